@@ -49,7 +49,7 @@ def start(host: Host) -> None:
         command = [*_RUNC, "run", "--detach", "--bundle", str(host.folder), host.id]
         # Under systemd, runc would hand these sockets to the host.
         env = {name: value for name, value in os.environ.items() if name not in ("NOTIFY_SOCKET", "LISTEN_FDS")}
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env, check=False)
     if done.returncode:
         raise LabError(f"{host.name} did not boot:\n{console(host)}")
 

@@ -23,7 +23,7 @@ def say(message: str) -> None:
 
 def run(*command: str | Path) -> str:
     """Return a command's output, or raise with what it printed."""
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False)
     if done.returncode:
         output = (done.stdout + done.stderr).strip()[-3000:]
         raise LabError(f"{shlex.join(map(str, command))} failed with status {done.returncode}:\n{output}")
@@ -32,9 +32,10 @@ def run(*command: str | Path) -> str:
 
 def succeeds(*command: str | Path, timeout: float = 30) -> bool:
     try:
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout).returncode == 0
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=False)
     except subprocess.TimeoutExpired:
         return False
+    return done.returncode == 0
 
 
 def become(command: list[str], env: Mapping[str, str] = os.environ) -> NoReturn:
