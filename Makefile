@@ -22,7 +22,7 @@ demo:
 	$(LAB) run ansible-playbook tests/molecule/default/verify.yml -i .lab/inventory
 	@echo 'The cluster is up.'
 	@echo '  Use it:        $(LAB) ssh m1 kubectl get nodes'
-	@echo '  Run a play:    $(LAB) run ansible-playbook playbooks/status.yml -i .lab/inventory'
+	@echo '  Run a play:    $(LAB) run ansible-playbook site.yml -i .lab/inventory --check'
 	@echo '  Take it down:  $(LAB) down'
 
 lint: setup

@@ -10,6 +10,7 @@ from . import conda, debian, images
 from .archives import Files, write_image, write_tgz
 from .cache import cached
 from .paths import PACKAGE
+from .system import run
 
 STABLE = ["busybox-static", "catatonit", "conntrack", "haproxy", "iptables", "nftables", "runc"]
 # Debian 13 has containerd 1.7, but users get 2.x. These programs run on Debian 13's libc.
@@ -49,7 +50,8 @@ def _build(folder: Path, version: str, kube: Path, coredns: Path, stable: debian
         add_image(folder, images.haproxy(stable)),
         add_image(folder, images.busybox(stable)),
     ]
-    manifest = {"format": 1, "kubernetes": version, "cni": "routed", "files": entries}
+    listed = run(kube / "kubeadm", "config", "images", "list", f"--kubernetes-version=v{version}").split()
+    manifest = {"format": 1, "kubernetes": version, "cni": "routed", "kubeadm_images": listed, "files": entries}
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
 
 

@@ -1,0 +1,71 @@
+---
+# Make the cluster match the inventory. A play for which the plan has no hosts matches nobody.
+- name: Read the inventory
+  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  gather_facts: false
+  any_errors_fatal: true
+  strategy: linear
+  tasks:
+    - name: Find the cluster's hosts and their settings
+      slipway.kubernetes.roster:
+      run_once: true # noqa: run-once[task]
+
+- name: Plan
+  hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"
+  <<: &every_play
+    gather_facts: false
+    become: true
+    any_errors_fatal: true
+    strategy: "{{ slipway_strategy | default('linear') }}"
+    vars:
+      ansible_pipelining: "{{ slipway_pipelining | default(true) }}"
+  roles: [slipway.kubernetes.plan]
+
+- name: Prepare the hosts
+  hosts: "{{ query('slipway.kubernetes.hosts', 'preparing') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.prepare]
+
+- name: Found the cluster
+  hosts: "{{ query('slipway.kubernetes.hosts', 'founder') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.master0]
+
+- name: Mend masters that are down
+  hosts: "{{ query('slipway.kubernetes.hosts', 'ailing_masters') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  roles: [slipway.kubernetes.reconfigure]
+
+- name: Join masters, one at a time
+  hosts: "{{ query('slipway.kubernetes.hosts', 'joining_masters') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  roles: [slipway.kubernetes.masters]
+
+- name: Reconfigure masters, one at a time
+  hosts: "{{ query('slipway.kubernetes.hosts', 'changing_masters') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  roles: [slipway.kubernetes.reconfigure]
+
+- name: Store the configuration
+  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.store]
+
+- name: Join workers
+  hosts: "{{ query('slipway.kubernetes.hosts', 'joining_workers') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.nodes]
+
+- name: Reconfigure workers, in batches
+  hosts: "{{ query('slipway.kubernetes.hosts', 'changing_workers') or '!all' }}"
+  <<: *every_play
+  serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
+  roles: [slipway.kubernetes.reconfigure]
+
+- name: Finish
+  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.ready]

@@ -1,0 +1,28 @@
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from ..plugin_utils import cni, options
+from ..plugin_utils.controller.adapter import Result
+from ..plugin_utils.controller.standalone import StandaloneAction
+from ..plugin_utils.files import File, to_yaml
+
+
+class ActionModule(StandaloneAction):
+    options = options.CNI_MANIFEST
+
+    def act(self) -> Result:
+        settings, own = self.read_options()
+        objects = cni.objects(str(settings.cni))
+        content = to_yaml(*objects)
+        result = self.write([File(own["dest"], content)] if own["dest"] else []) | {
+            "objects": objects,
+            "content": content,
+        }
+        if settings.cni == "routed" and settings.node_name:
+            service = cni.routed_service(settings, settings.node_name, 1500, own["python"], own["endpoint"])
+            result["files"] = [
+                {"path": file.path, "content": file.content, "mode": f"{file.mode:04o}"} for file in service.files
+            ]
+        return result

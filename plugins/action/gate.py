@@ -1,0 +1,19 @@
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from ..plugin_utils.controller.adapter import Result
+from ..plugin_utils.controller.planned import PlannedAction
+
+
+class ActionModule(PlannedAction):
+    def act(self) -> Result:
+        if self.plan.node.master and self.plan.restarts and not self.checking:
+            request = {
+                "ip": self.plan.node.ip,
+                "masters": self.cluster.backends,
+                "stops_etcd": "etcd" in self.plan.restarts,
+            }
+            self.call("gate", {**request, "timeout": self.settings.timeout})
+        return {}

@@ -1,0 +1,21 @@
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from ..plugin_utils import authorities, requests
+from ..plugin_utils.controller.adapter import Result
+from ..plugin_utils.controller.planned import PlannedAction
+
+
+class ActionModule(PlannedAction):
+    concern = "node"
+
+    def carry_out(self) -> Result:
+        shared = self.ca_material()
+        if self.plan.verb == "found":
+            shared = authorities.complete(shared, self.settings, self.now)
+            self.store.put(shared["pki/ca.crt"], "ca")
+        ca = self.store.get("ca") or self.stored("state", self.cluster.keeper).ca
+        token = None if self.plan.node.master else self.registered("nodes_join")["token"]
+        return self.call("join", {**requests.join(self.target, self.plan, shared, ca, self.now), "token": token})

@@ -1,0 +1,37 @@
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..plugin_utils import plan, software
+from ..plugin_utils.controller import kubeconfig_file, sourcing
+from ..plugin_utils.controller.adapter import Action, Result
+from ..plugin_utils.target import Target
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self) -> Result:
+        spec, supply = self.store.get("spec")
+        spec = replace(spec, settings=self.with_secrets(spec.settings))
+
+        def stored(kind: str) -> dict[str, Any]:
+            return {host: value for host in spec.roster.hosts if (value := self.store.get(kind, host)) is not None}
+
+        states = stored("state")
+        made = plan.make(spec, states, stored("silent"), supply, self.now)
+        findings = list(made.findings)
+        if made.cluster and made.hosts:
+            targets = [
+                Target(spec.settings[host], each.node, each.state, made.cluster) for host, each in made.hosts.items()
+            ]
+            findings += sourcing.prove(spec, {artifact for each in targets for artifact in software.to_send(each)})
+            findings += kubeconfig_file.check(spec.common.kubeconfig_file, states[made.cluster.keeper].ca)
+        for host, probes in made.probes.items():
+            self.store.put(probes, "probes", host)
+        self.store.put(replace(made, findings=findings), "draft")
+        return {}

@@ -1,0 +1,22 @@
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from ..plugin_utils import requests
+from ..plugin_utils.controller.adapter import Result, report
+from ..plugin_utils.controller.planned import PlannedAction
+
+
+class ActionModule(PlannedAction):
+    def act(self) -> Result:
+        draft = self.stored("draft")
+        result = report(draft.cluster_changes["ready"], self.diffing)
+        if self.checking:
+            return result | {"summary": ["This was a check. Nothing was changed."]}
+        reply = self.call("ready", requests.closing(self.target, draft.marks))
+        return result | {
+            "changed": bool(reply["actions"]),
+            "actions": reply["actions"],
+            "summary": requests.farewell(self.target, reply),
+        }

@@ -1,0 +1,42 @@
+"""The end of a run: marks on the nodes, every node Ready, and DNS that answers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import dns, kube, node_marks, tokens
+from .host import Host
+from .process import NotYet, wait_for
+
+
+def finish(host: Host, request: dict[str, Any]) -> dict[str, Any]:
+    api = kube.Api(patience=request["timeout"])
+    tokens.revoke_all(api)
+    nodes: dict[str, kube.Object] = {}
+
+    def check() -> None:
+        nodes.update({node["metadata"]["name"]: node for node in api.items(kube.NODES)})
+        waiting = []
+        for name, marks in request["marks"].items():
+            if name not in nodes:
+                waiting.append(f"{name} has not registered")
+                continue
+            if patch := node_marks.patch_for(nodes[name], marks["labels"], marks["taints"]):
+                api.merge(f"{kube.NODES}/{name}", patch)
+                host.did("mark", name)
+            if request["has_network"] and not kube.is_ready(nodes[name]):
+                waiting.append(f"{name}: {kube.why_not_ready(nodes[name])}")
+        if waiting:
+            raise NotYet("; ".join(waiting[:10]))
+
+    wait_for("the nodes to be Ready", check, request["timeout"], interval=0.5 + len(request["marks"]) / 200)
+    wait_for("kube-proxy", lambda: _check_proxies(api, set(request["marks"])), request["timeout"], interval=0.5)
+    dns.converge(host, api, request)
+    return {"nodes": len(nodes), "not_ready": [name for name, node in nodes.items() if not kube.is_ready(node)]}
+
+
+def _check_proxies(api: kube.Api, names: set[str]) -> None:
+    pods = {pod["spec"].get("nodeName"): pod for pod in api.system_pods("kube-proxy")}
+    for name in sorted(names):
+        if name not in pods or not kube.is_ready(pods[name]):
+            raise NotYet(f"on {name}: {kube.why_not_ready(pods[name]) if name in pods else 'there is no pod'}")

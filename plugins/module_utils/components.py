@@ -1,0 +1,110 @@
+"""The kubelet and the control-plane pods of one node: written by kubeadm, checked, and rolled back on failure."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import partial
+from typing import Any
+
+from . import disk, layout, static_pods, systemd, units
+from .host import Host
+from .process import HostError, attempt, run, wait_for
+
+_PHASES = {
+    "kubelet": ("kubelet-start",),
+    "etcd": ("etcd", "local"),
+    "kube-apiserver": ("control-plane", "apiserver"),
+    "kube-controller-manager": ("control-plane", "controller-manager"),
+    "kube-scheduler": ("control-plane", "scheduler"),
+}
+_MEMBER_PATCH = f"{layout.PATCHES_DIR}/etcd-member+json.json"
+
+
+def init_phase(*phase: str) -> None:
+    run(layout.KUBEADM, "init", "phase", *phase, f"--config={layout.KUBEADM_CONFIG}")
+
+
+def has_etcd_data() -> bool:
+    return bool(disk.listing(f"{layout.ETCD_DIR}/member"))
+
+
+def start(names: list[str], ip: str, timeout: float) -> None:
+    """Have kubeadm write these components anew, and wait until each runs as written."""
+    pods = [pod for pod in layout.STATIC_PODS if pod in names]
+    old_logs = {pod: static_pods.log_folders(pod) for pod in pods}
+    if "etcd" in pods and has_etcd_data():
+        # kubeadm writes the manifest of a founder. A member that loses its data must fail, not found a second cluster.
+        flag = {"op": "add", "path": "/spec/containers/0/command/-", "value": "--initial-cluster-state=existing"}
+        disk.write(_MEMBER_PATCH, json.dumps([flag]), 0o644)
+    elif "etcd" in pods:
+        disk.remove(_MEMBER_PATCH)
+    for pod in pods:
+        static_pods.new_revision(pod)
+        init_phase(*_PHASES[pod])
+    if "kubelet" in names:
+        init_phase(*_PHASES["kubelet"])
+    wait_until_healthy(names, ip, timeout, old_logs)
+
+
+def wait_until_healthy(names: list[str], ip: str, timeout: float, old_logs: dict[str, set[str]] | None = None) -> None:
+    for name in (name for name in _PHASES if name in names):
+        try:
+            if name == "kubelet":
+                units.wait_until_healthy(layout.KUBELET_UNIT, layout.KUBELET_HEALTH, timeout)
+            else:
+                wait_for(name, partial(static_pods.check, name, ip, (old_logs or {}).get(name)), timeout)
+        except HostError as error:
+            words = "" if name == "kubelet" else static_pods.last_words(name)
+            source = name if words else "The kubelet"
+            raise HostError(f"{error}\n{source} said:\n{words or systemd.journal(layout.KUBELET_UNIT)}") from None
+
+
+def record(host: Host, inputs: dict[str, str], verb: str) -> None:
+    """Keep what healthy components were made from, and their files, against which hand edits show."""
+    for name, digest in inputs.items():
+        files = {path: disk.read(path) for path in layout.generated_files(name)}
+        host.ledger["components"][name] = {"inputs": digest, "files": files}
+        for path in files:
+            host.did("write", path)
+        host.did(verb, name)
+    host.save()
+
+
+def reconfigure(host: Host, files: list[dict[str, Any]], inputs: dict[str, str], ip: str, timeout: float) -> None:
+    """Write `files` and restart the components in `inputs`, or leave everything as it was."""
+    names = list(inputs)
+    paths = [file["path"] for file in files] + [path for name in names for path in layout.generated_files(name)]
+    paths += [static_pods.revision_patch_path(name) for name in names if name in layout.STATIC_PODS]
+    # What an interrupted run saved is older, and the last state known to work.
+    earlier = json.loads(disk.read(layout.ROLLBACK) or "{}")
+    saved = {
+        "format": 1,
+        "files": {**disk.snapshot(paths), **earlier.get("files", {})},
+        "components": earlier.get("components") or dict(host.ledger["components"]),
+    }
+    disk.write(layout.ROLLBACK, json.dumps(saved), 0o600)
+    host.ledger["components"] = {name: held for name, held in host.ledger["components"].items() if name not in names}
+    host.save()
+    try:
+        host.write(files)
+        start(names, ip, timeout)
+    except HostError as error:
+        outcome = _roll_back(host, saved, names, ip, timeout)
+        raise HostError(f"{error}\n{outcome}") from None
+    record(host, inputs, "restart")
+    os.unlink(layout.ROLLBACK)
+
+
+def _roll_back(host: Host, saved: dict[str, Any], names: list[str], ip: str, timeout: float) -> str:
+    disk.restore(saved["files"])
+    if "kubelet" in names:
+        attempt("systemctl", "restart", layout.KUBELET_UNIT)
+    try:
+        wait_until_healthy(names, ip, timeout)
+    except HostError as error:
+        return f"The old files are back, but that did not help. {error}"
+    host.ledger["components"] = saved["components"]
+    host.save()
+    os.unlink(layout.ROLLBACK)
+    return f"The old files are back, and {', '.join(names)} ran again with them."

@@ -1,0 +1,111 @@
+"""CoreDNS: installed once the nodes are there, so that its pods land on different ones."""
+
+from __future__ import annotations
+
+import secrets
+import socket
+import struct
+import time
+from typing import Any
+
+from . import components, kube, layout
+from .host import Host
+from .process import NotYet, wait_for
+
+_DEPLOYMENT = f"{kube.SYSTEM_APPS}/deployments/coredns"
+
+
+def view(api: kube.Api) -> dict[str, Any]:
+    return {
+        "installed": api.get(_DEPLOYMENT) is not None and api.get(f"{kube.SYSTEM}/services/kube-dns") is not None,
+        "corefile": api.config_map("coredns").get("Corefile"),
+        "nodes": [pod["spec"].get("nodeName") for pod in api.system_pods("kube-dns")],
+    }
+
+
+def can_host(node: dict[str, Any]) -> bool:
+    taints = [taint for taint in node["spec"].get("taints", []) if taint["effect"] != "PreferNoSchedule"]
+    return all(taint["key"] in (layout.CONTROL_PLANE_ROLE, "CriticalAddonsOnly") for taint in taints)
+
+
+def is_crowded(pod_nodes: list[str | None], possible_nodes: int) -> bool:
+    return len(pod_nodes) > 1 and len(set(pod_nodes)) == 1 and None not in pod_nodes and possible_nodes > 1
+
+
+def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> None:
+    corefile, timeout = request["corefile"], request["timeout"]
+    before, earlier_actions = view(api), len(host.actions)
+    if not before["installed"]:
+        if corefile:
+            api.put_config_map("coredns", {"Corefile": corefile})
+        components.init_phase("addon", "coredns")
+        host.did("install", "CoreDNS")
+    if corefile and api.config_map("coredns").get("Corefile") != corefile:
+        api.put_config_map("coredns", {"Corefile": corefile})
+        stamp = {
+            "annotations": {"kubectl.kubernetes.io/restartedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+        }
+        api.merge(_DEPLOYMENT, {"spec": {"template": {"metadata": stamp}}})
+        if before["installed"]:
+            host.did("configure", "CoreDNS")
+    if not request["has_network"]:
+        return
+    wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=len(host.actions) > earlier_actions), timeout)
+    if _spread(api, timeout) and before["installed"]:
+        host.did("spread", "CoreDNS")
+    name = f"kubernetes.default.svc.{request['dns_domain']}"
+    wait_for("the cluster's DNS", lambda: _ask(request["dns_address"], name), timeout)
+
+
+def _spread(api: kube.Api, timeout: float) -> bool:
+    """Pods that share a node are lost together. Their anti-affinity sends a replacement elsewhere."""
+    moved = False
+    for _ in range(3):
+        pods = api.system_pods("kube-dns")
+        pod_nodes = [pod["spec"].get("nodeName") for pod in pods]
+        if not is_crowded(pod_nodes, 2) or not is_crowded(pod_nodes, sum(map(can_host, api.items(kube.NODES)))):
+            break
+        wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
+        api.delete(f"{kube.SYSTEM}/pods/{pods[0]['metadata']['name']}")
+        wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
+        moved = True
+    return moved
+
+
+def _check_pods(api: kube.Api, *, all_of_them: bool) -> None:
+    """A pod on a node that is down must not hold the run up."""
+    deployment = api.get(_DEPLOYMENT) or {}
+    status, wanted = deployment.get("status", {}), deployment["spec"]["replicas"]
+    pods = api.system_pods("kube-dns")
+    waiting = [pod for pod in pods if not kube.is_ready(pod)]
+    if len(waiting) < len(pods) and not all_of_them:
+        return
+    for pod in waiting:
+        node = pod["spec"].get("nodeName")
+        if len(waiting) == len(pods) or not node or kube.is_ready(api.get(f"{kube.NODES}/{node}") or {}):
+            raise NotYet(f"{pod['metadata']['name']}: {kube.why_not_ready(pod)}")
+    current = status.get("observedGeneration") == deployment["metadata"]["generation"]
+    if not current or len(pods) != wanted or status.get("updatedReplicas", 0) < wanted:
+        raise NotYet(f"{len(pods)} of {wanted} pods exist")
+
+
+def _ask(server: str, name: str) -> None:
+    """One real query through the Service's address proves kube-proxy, the pod network and CoreDNS together."""
+    six = ":" in server
+    labels = b"".join(bytes([len(part)]) + part.encode() for part in name.split("."))
+    query = (
+        secrets.token_bytes(2)
+        + struct.pack("!5H", 0x0100, 1, 0, 0, 0)
+        + labels
+        + struct.pack("!B2H", 0, 28 if six else 1, 1)
+    )
+    try:
+        with socket.socket(socket.AF_INET6 if six else socket.AF_INET, socket.SOCK_DGRAM) as line:
+            line.settimeout(1)
+            line.connect((server, 53))
+            line.send(query)
+            reply = line.recv(512)
+    except OSError as error:
+        raise NotYet(f"{server} does not answer ({error})") from None
+    if reply[6:8] == b"\0\0":
+        raise NotYet(f"{server} has no address for {name}")

@@ -1,0 +1,93 @@
+"""etcd's membership and health, through its JSON gateway."""
+
+from __future__ import annotations
+
+import json
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from urllib.parse import urlsplit
+
+from . import disk, layout, web
+from .process import HostError, NotYet
+
+Member = dict[str, Any]
+
+
+def peer_url(ip: str) -> str:
+    return f"https://{layout.host_port(ip, layout.ETCD_PEER_PORT)}"
+
+
+def client_url(ip: str) -> str:
+    return f"https://{layout.host_port(ip, layout.ETCD_CLIENT_PORT)}"
+
+
+def member_at(members: list[Member], ip: str) -> Member | None:
+    """Whole addresses are compared: .3 is not .30."""
+    found = [member for member in members if peer_url(ip) in member["peers"]]
+    if len(found) > 1:
+        raise HostError(f"etcd has {len(found)} members at {peer_url(ip)}. Remove the stale ones with etcdctl.")
+    return found[0] if found else None
+
+
+def address(member: Member) -> str:
+    return str(urlsplit(member["peers"][0]).hostname)
+
+
+def label(member: Member) -> str:
+    return f"{member['name'] or 'an unstarted member'} ({', '.join(member['peers'])})"
+
+
+def quorum_without(members: list[Member], leaving: list[Member]) -> bool:
+    voters = [member for member in members if not member["learner"] and member not in leaving]
+    return sum(member["healthy"] for member in voters) > len(voters) // 2
+
+
+class Etcd:
+    def __init__(self, ips: list[str]) -> None:
+        folder = f"{layout.PKI_DIR}/etcd"
+        identity = "\n".join(disk.read(f"{folder}/healthcheck-client.{part}") or "" for part in ("crt", "key"))
+        try:
+            self._tls = web.tls(disk.read(f"{folder}/ca.crt"), identity)
+        except ssl.SSLError as error:
+            raise HostError(f"The etcd client certificate in {folder} is missing or damaged ({error}).") from None
+        self._urls = [client_url(ip) for ip in ips]
+
+    def call(self, path: str, body: Any, urls: list[str] | None = None, timeout: float = 8) -> dict[str, Any]:
+        reasons = []
+        for url in urls or self._urls:
+            try:
+                reply: dict[str, Any] = json.loads(
+                    web.request(f"{url}/v3/{path}", self._tls, "POST", body, timeout=timeout)
+                )
+                return reply
+            except NotYet as reason:
+                reasons.append(str(reason))
+        raise NotYet("; ".join(reasons) or "no etcd address is known")
+
+    def members(self) -> list[Member]:
+        listed = self.call("cluster/member/list", {}, timeout=3)["members"]
+        with ThreadPoolExecutor(len(listed)) as pool:
+            return list(pool.map(self._examine, listed))
+
+    def remove(self, member: Member, members: list[Member]) -> None:
+        others = [url for other in members if other is not member and other["healthy"] for url in other["clients"]]
+        self.call("cluster/member/remove", {"ID": member["id"]}, others)
+
+    def _examine(self, listed: dict[str, Any]) -> Member:
+        member = {
+            "id": listed["ID"],
+            "name": listed.get("name", ""),
+            "peers": listed.get("peerURLs", []),
+            "clients": listed.get("clientURLs", []),
+            "learner": listed.get("isLearner", False),
+        }
+        trouble = "it has not started"
+        if member["clients"]:
+            try:
+                # /health makes a read through consensus, and fails while there is an alarm.
+                web.request(f"{member['clients'][0]}/health", self._tls, timeout=3)
+                trouble = ""
+            except NotYet as reason:
+                trouble = str(reason)
+        return {**member, "healthy": not trouble, "trouble": trouble}

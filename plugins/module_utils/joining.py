@@ -1,0 +1,174 @@
+"""Founding a cluster and joining one. Each starts from whatever an interrupted run left."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from . import components, disk, etcd, gate, kube, layout, reach, static_pods, systemd, tokens
+from .host import Host
+from .process import HostError, NotYet, run, wait_for
+
+Request = dict[str, Any]
+_JOIN_CONFIG = f"{layout.RUN_DIR}/join.yaml"
+_BOOTSTRAP_CONF = f"{layout.KUBERNETES_DIR}/bootstrap-kubelet.conf"
+_ROOT_KUBECONFIG = "/root/.kube/config"
+# Slipway has done these, or does them later, where a failure shows sooner and with the component's own words.
+_DONE_BEFORE_INIT = "preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,wait-control-plane"
+_NOT_FOR_INIT = "upload-certs,kubelet-finalize,addon/coredns,show-join-command"
+_NOT_FOR_JOIN = "preflight,control-plane-prepare,wait-control-plane"
+
+
+def found(host: Host, request: Request) -> None:
+    node, timeout = request["node"], request["timeout"]
+    _begin(host, request)
+    if not glob.glob(f"{layout.MANIFESTS_DIR}/*.yaml"):
+        components.init_phase("preflight")
+    _give_kubelet_identity(request["kubelet"])
+    components.start(list(request["inputs"]), node["ips"][0], timeout)
+    skipped = f"--skip-phases={_DONE_BEFORE_INIT},{_NOT_FOR_INIT}"
+    run(layout.KUBEADM, "init", f"--config={layout.KUBEADM_CONFIG}", skipped, "--skip-token-print")
+    api = kube.Api()
+    # kubeadm init always makes a token. Nobody else can have made one yet.
+    for secret in api.items(f"{kube.SYSTEM}/secrets", fieldSelector="type=bootstrap.kubernetes.io/token"):
+        api.delete(f"{kube.SYSTEM}/secrets/{secret['metadata']['name']}")
+    _finish(host, request, "found")
+
+
+def join_master(host: Host, request: Request) -> None:
+    node, timeout = request["node"], request["timeout"]
+    ip = node["ips"][0]
+    others = [other for other in request["masters"] if other != ip]
+    reach.require(request["probes"])
+    _begin(host, request)
+    gate.wait_until_safe(ip, others, timeout, joins=True, excused=request["blank_masters"])
+    api, cluster = kube.Api(), etcd.Etcd(others)
+    own = etcd.member_at(cluster.members(), ip)
+    if own and not own["learner"] and components.has_etcd_data():
+        # An interrupted run got this far. The member votes, so it stays.
+        components.start(list(request["inputs"]), ip, timeout)
+    else:
+        # etcd takes no new member while an old one is missing.
+        wait_for("etcd to drop old members", lambda: _drop_members(cluster, [ip, *request["blank_masters"]]), 60, 1)
+        _clear_earlier_attempt(host, api, node["name"])
+        token = tokens.create(api, request["token_lifetime"], timeout)
+        try:
+            _kubeadm_join_master(request, token)
+        finally:
+            tokens.revoke(api, token)
+        # An API server that starts before its etcd member votes only crashes and backs off.
+        made_by_join = () if request["stored_config_is_stale"] else ("kubelet", "etcd")
+        components.wait_until_healthy(["etcd"], ip, timeout)
+        components.start([name for name in request["inputs"] if name not in made_by_join], ip, timeout)
+    _finish(host, request, "join")
+
+
+def join_worker(host: Host, request: Request) -> None:
+    reach.require(request["probes"])
+    _begin(host, request)
+    resumed = os.path.exists(layout.KUBELET_CONF) and os.path.exists(layout.KUBELET_IDENTITY)
+    if not resumed:
+        _forget_kubelet()
+        disk.remove(f"{layout.PKI_DIR}/ca.crt")
+        with _join_config(request, request["token"]) as config:
+            _kubeadm_join(config)
+    disk.remove(_BOOTSTRAP_CONF)
+    if resumed or request["stored_config_is_stale"]:
+        components.start(["kubelet"], request["node"]["ips"][0], request["timeout"])
+    _finish(host, request, "join")
+
+
+def _begin(host: Host, request: Request) -> None:
+    host.ledger["node"] = {**request["node"], "joined": False}
+    host.save()
+    os.makedirs(layout.MANIFESTS_DIR, exist_ok=True)
+    host.write(request["files"])
+
+
+def _finish(host: Host, request: Request, verb: str) -> None:
+    if request["node"]["master"] and not os.path.lexists(_ROOT_KUBECONFIG):
+        host.claim([_ROOT_KUBECONFIG])
+        os.makedirs(os.path.dirname(_ROOT_KUBECONFIG), mode=0o700, exist_ok=True)
+        os.symlink(layout.ADMIN_CONF, _ROOT_KUBECONFIG)
+    host.ledger["node"]["joined"] = True
+    components.record(host, request["inputs"], "start")
+    host.did(verb, "the cluster")
+
+
+def _give_kubelet_identity(kubelet: dict[str, str]) -> None:
+    """Lay the first certificate out as the kubelet does when it rotates one, so that it has no bootstrap to wait for."""
+    folder = os.path.dirname(layout.KUBELET_IDENTITY)
+    first = f"{folder}/kubelet-client-{time.strftime('%Y-%m-%d-%H-%M-%S')}.pem"
+    disk.write(first, kubelet["identity"], 0o600)
+    disk.remove(layout.KUBELET_IDENTITY)
+    os.symlink(first, layout.KUBELET_IDENTITY)
+    disk.write(layout.KUBELET_CONF, kubelet["kubeconfig"], 0o600)
+
+
+def _forget_kubelet() -> None:
+    run("systemctl", "stop", layout.KUBELET_UNIT)
+    for path in (layout.KUBELET_CONF, _BOOTSTRAP_CONF, layout.KUBELET_IDENTITY):
+        disk.remove(path)
+
+
+def _drop_members(cluster: etcd.Etcd, ips: list[str]) -> None:
+    for ip in ips:
+        members = cluster.members()
+        if stale := etcd.member_at(members, ip):
+            if not etcd.quorum_without(members, [stale]):
+                raise NotYet("the other members have no quorum")
+            cluster.remove(stale, members)
+
+
+def _clear_earlier_attempt(host: Host, api: kube.Api, name: str) -> None:
+    """Take away what a former master of this name, or a half-done join, left here and in the cluster."""
+    manifests = [path for path in map(layout.manifest_path, layout.STATIC_PODS) if os.path.exists(path)]
+    for path in manifests:
+        disk.remove(path)
+    if manifests:
+        run("systemctl", "start", layout.KUBELET_UNIT)
+        wait_for("the old control plane to stop", lambda: reach.require_free(layout.MASTER_LISTENS), 120)
+    _forget_kubelet()
+    if components.has_etcd_data():
+        aside = f"{layout.STATE_DIR}/etcd-{time.strftime('%Y%m%d-%H%M%S')}"
+        run("mv", f"{layout.ETCD_DIR}/member", aside)
+        host.did("keep old etcd data in", aside)
+    api.forget_node(name)
+
+
+@contextmanager
+def _join_config(request: Request, token: str) -> Iterator[str]:
+    document = request["join"]
+    document["discovery"]["bootstrapToken"]["token"] = token
+    disk.write(_JOIN_CONFIG, json.dumps(document), 0o600)
+    try:
+        yield f"--config={_JOIN_CONFIG}"
+    finally:
+        disk.remove(_JOIN_CONFIG)
+        disk.remove(_BOOTSTRAP_CONF)
+
+
+def _kubeadm_join_master(request: Request, token: str) -> None:
+    with _join_config(request, token) as config:
+        _kubeadm_join("phase", "preflight", config)
+        _give_kubelet_identity(request["kubelet"])
+        static_pods.new_revision("etcd")
+        os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)
+        try:
+            _kubeadm_join(config, f"--skip-phases={_NOT_FOR_JOIN}")
+        except HostError as error:
+            raise HostError(f"{error}\netcd said:\n{static_pods.last_words('etcd')}") from None
+
+
+def _kubeadm_join(*arguments: str) -> None:
+    try:
+        run(layout.KUBEADM, "join", *arguments)
+    except HostError as error:
+        if not os.path.exists(layout.KUBELET_CONFIG):
+            raise
+        raise HostError(f"{error}\nThe kubelet said:\n{systemd.journal(layout.KUBELET_UNIT)}") from None

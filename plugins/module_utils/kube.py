@@ -1,0 +1,118 @@
+"""A small client for the Kubernetes API. Polling through it costs far less than starting kubectl."""
+
+from __future__ import annotations
+
+import json
+import ssl
+from typing import Any
+from urllib.parse import urlencode
+
+from . import credentials, disk, layout, web
+from .process import HostError, NotYet, run, wait_for
+
+Object = dict[str, Any]
+NODES = "/api/v1/nodes"
+SYSTEM = "/api/v1/namespaces/kube-system"
+SYSTEM_APPS = "/apis/apps/v1/namespaces/kube-system"
+
+
+class Api:
+    def __init__(self, kubeconfig: str = layout.ADMIN_CONF, server: str | None = None, patience: float = 60) -> None:
+        config = credentials.parse_kubeconfig(disk.read(kubeconfig) or "")
+        if not config["ca"]:
+            raise HostError(f"{kubeconfig} is missing or damaged.")
+        try:
+            self._tls = web.tls(config["ca"], f"{config['certificate']}\n{config['key']}")
+        except ssl.SSLError as error:
+            raise HostError(f"{kubeconfig} is damaged ({error}).") from None
+        self._server = server or config["server"]
+        self._patience = patience
+
+    def call(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object | None:
+        """None stands for "not found". Errors of a server that is starting or stopping are retried."""
+        replies: list[Object | None] = []
+
+        def once() -> None:
+            try:
+                replies.append(json.loads(web.request(self._server + path, self._tls, method, body, content_type, 30)))
+            except web.HttpError as error:
+                if error.status == 404:
+                    replies.append(None)
+                elif error.status == 409:
+                    raise Conflict(str(error)) from None
+                elif error.status in (400, 422):
+                    raise HostError(str(error)) from None
+                else:
+                    raise
+
+        try:
+            wait_for("the Kubernetes API", once, self._patience, interval=0.5)
+        except Conflict as conflict:
+            raise NotYet(str(conflict)) from None
+        return replies[0]
+
+    def get(self, path: str) -> Object | None:
+        return self.call("GET", path)
+
+    def items(self, path: str, **selectors: str) -> list[Object]:
+        found: list[Object] = (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
+        return found
+
+    def merge(self, path: str, patch: Object) -> Object | None:
+        return self.call("PATCH", path, patch, "application/merge-patch+json")
+
+    def delete(self, path: str, *, now: bool = False) -> bool:
+        return self.call("DELETE", path, {"gracePeriodSeconds": 0} if now else None) is not None
+
+    def config_map(self, name: str) -> dict[str, str]:
+        data: dict[str, str] = (self.get(f"{SYSTEM}/configmaps/{name}") or {}).get("data") or {}
+        return data
+
+    def put_config_map(self, name: str, data: dict[str, str]) -> None:
+        if self.merge(f"{SYSTEM}/configmaps/{name}", {"data": data}) is None:
+            self.call("POST", f"{SYSTEM}/configmaps", {"metadata": {"name": name}, "data": data})
+
+    def system_pods(self, app: str) -> list[Object]:
+        pods = self.items(f"{SYSTEM}/pods", labelSelector=f"k8s-app={app}")
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def forget_node(self, name: str) -> None:
+        """Delete a Node at once with its mirror pods, from which kubeadm learns etcd's addresses."""
+        self.delete(f"{NODES}/{name}")
+        for pod in layout.STATIC_PODS:
+            self.delete(f"{SYSTEM}/pods/{pod}-{name}", now=True)
+
+
+class Conflict(HostError):
+    """Someone else changed the object first. Repeating the same call cannot help."""
+
+
+def kubectl(*arguments: str, stdin: str | None = None) -> str:
+    return run(
+        layout.KUBECTL,
+        f"--kubeconfig={layout.ADMIN_CONF}",
+        f"--cache-dir={layout.RUN_DIR}/kubectl",
+        *arguments,
+        stdin=stdin,
+    )
+
+
+def ready_url(ip: str) -> str:
+    return f"https://{layout.host_port(ip, layout.API_PORT)}/readyz"
+
+
+def _readiness(item: Object) -> Object:
+    return next((each for each in item.get("status", {}).get("conditions", []) if each["type"] == "Ready"), {})
+
+
+def is_ready(item: Object) -> bool:
+    return _readiness(item).get("status") == "True"
+
+
+def why_not_ready(item: Object) -> str:
+    status = item.get("status", {})
+    for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
+        if waiting := container["state"].get("waiting"):
+            return f"{waiting.get('reason')} {waiting.get('message', '')}".strip()
+    messages = [each.get("message") for each in [_readiness(item), *status.get("conditions", [])]]
+    return next(filter(None, messages), "no status yet")

@@ -1,0 +1,74 @@
+"""Where things live on a host, and on which ports. Shared by the controller and the hosts."""
+
+from __future__ import annotations
+
+BIN_DIR = "/usr/local/bin"
+KUBEADM = f"{BIN_DIR}/kubeadm"
+KUBECTL = f"{BIN_DIR}/kubectl"
+CNI_BIN_DIR = "/opt/cni/bin"
+CNI_CONFIG_DIR = "/etc/cni/net.d"
+UNIT_DIR = "/etc/systemd/system"
+
+STATE_DIR = "/var/lib/slipway"
+LEDGER = f"{STATE_DIR}/ledger.json"
+ROLLBACK = f"{STATE_DIR}/rollback.json"
+RUN_DIR = "/run/slipway"
+# Unpacked images that run as systemd services. SELinux lets systemd start programs below /opt.
+ROOTS_DIR = "/opt/slipway"
+
+CONFIG_DIR = "/etc/slipway"
+KUBEADM_CONFIG = f"{CONFIG_DIR}/kubeadm.yaml"
+PATCHES_DIR = f"{CONFIG_DIR}/patches"
+KUBELET_PATCH = f"{PATCHES_DIR}/kubeletconfiguration-node+merge.json"
+BALANCER_CONFIG = f"{CONFIG_DIR}/haproxy/haproxy.cfg"
+ROUTED_CONFIG = f"{CONFIG_DIR}/routed.json"
+ROUTED_AGENT = "/usr/local/lib/slipway/routed.py"
+MODULES_CONFIG = "/etc/modules-load.d/slipway.conf"
+SYSCTL_CONFIG = "/etc/sysctl.d/99-zz-slipway.conf"
+CONTAINERD_CONFIG = "/etc/containerd/config.toml"
+CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
+
+KUBERNETES_DIR = "/etc/kubernetes"
+PKI_DIR = f"{KUBERNETES_DIR}/pki"
+MANIFESTS_DIR = f"{KUBERNETES_DIR}/manifests"
+ADMIN_CONF = f"{KUBERNETES_DIR}/admin.conf"
+KUBELET_CONF = f"{KUBERNETES_DIR}/kubelet.conf"
+AUDIT_POLICY = f"{KUBERNETES_DIR}/audit/policy.yaml"
+AUDIT_LOG_DIR = "/var/log/kubernetes/audit"
+KUBELET_DIR = "/var/lib/kubelet"
+KUBELET_CONFIG = f"{KUBELET_DIR}/config.yaml"
+KUBELET_FLAGS = f"{KUBELET_DIR}/kubeadm-flags.env"
+KUBELET_IDENTITY = f"{KUBELET_DIR}/pki/kubelet-client-current.pem"
+ETCD_DIR = "/var/lib/etcd"
+
+API_PORT = 6443
+BALANCER_PORT = 7443
+ETCD_CLIENT_PORT = 2379
+ETCD_PEER_PORT = 2380
+KUBELET_PORT = 10250
+BALANCER_ENDPOINT = f"127.0.0.1:{BALANCER_PORT}"
+KUBELET_HEALTH = "http://127.0.0.1:10248/healthz"
+NODE_LISTENS = (BALANCER_PORT, 10248, 10249, KUBELET_PORT, 10256)
+MASTER_LISTENS = (API_PORT, ETCD_CLIENT_PORT, ETCD_PEER_PORT, 2381, 10257, 10259)
+
+CONTAINERD_UNIT = "containerd.service"
+KUBELET_UNIT = "kubelet.service"
+BALANCER_UNIT = "slipway-balancer.service"
+ROUTED_UNIT = "slipway-routed.service"
+UNITS = (CONTAINERD_UNIT, KUBELET_UNIT, BALANCER_UNIT, ROUTED_UNIT)
+
+STATIC_PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+
+
+def manifest_path(pod: str) -> str:
+    return f"{MANIFESTS_DIR}/{pod}.yaml"
+
+
+def generated_files(component: str) -> list[str]:
+    """The files that kubeadm writes for a component."""
+    return [KUBELET_CONFIG, KUBELET_FLAGS] if component == "kubelet" else [manifest_path(component)]
+
+
+def host_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -1,0 +1,195 @@
+"""Everything that the plan needs to know about a host, read in one call that changes nothing."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import platform
+import socket
+import sys
+import time
+from typing import Any
+
+from . import (
+    components,
+    credentials,
+    disk,
+    dns,
+    etcd,
+    firewall,
+    images,
+    kernel,
+    kube,
+    layout,
+    node_marks,
+    programs,
+    reach,
+    stored,
+    swap,
+    systemd,
+    web,
+)
+from .host import read_ledger, wait_for_other_runs
+from .process import HostError, attempt, which
+
+_TOOLS = (
+    "ip",
+    "iptables",
+    "mount",
+    "nsenter",
+    "losetup",
+    "conntrack",
+    "swapoff",
+    "containerd",
+    "kubelet",
+    "dockerd",
+    "crio",
+)
+_SYSCTLS = (
+    "net/ipv4/ip_forward",
+    "net/ipv6/conf/all/forwarding",
+    "net/bridge/bridge-nf-call-iptables",
+    "net/bridge/bridge-nf-call-ip6tables",
+)
+_RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
+
+
+def observe() -> dict[str, Any]:
+    if os.geteuid() != 0:
+        raise HostError("Slipway needs root. Connect as root, or let the user become root.")
+    wait_for_other_runs(exclusive=False)
+    ledger = read_ledger()
+    return {**_machine(), **_network(), **_installed(ledger), **_membership(ledger), "time": time.time()}
+
+
+def _machine() -> dict[str, Any]:
+    return {
+        "hostname": socket.gethostname(),
+        "machine": platform.machine(),
+        "python": sys.executable,
+        "has_systemd": os.path.isdir("/run/systemd/system"),
+        "cpus": len(os.sched_getaffinity(0)),
+        "memory_mb": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
+        "cgroup_version": 2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
+        "tools": {name: path for name in _TOOLS if (path := which(name))},
+        "modules": kernel.present_modules(),
+        "swap_steps": swap.pending(),
+    }
+
+
+def _ip(*arguments: str) -> list[dict[str, Any]]:
+    listed: list[dict[str, Any]] = json.loads(attempt("ip", "-json", *arguments).stdout or "[]")
+    return listed
+
+
+def _network() -> dict[str, Any]:
+    addresses = [
+        {
+            "ip": each["local"],
+            "prefix": each["prefixlen"],
+            "device": link["ifname"],
+            "mtu": link["mtu"],
+            "temporary": bool(each.get("temporary")),
+        }
+        for link in _ip("address")
+        for each in link.get("addr_info", [])
+        if each.get("scope") == "global"
+    ]
+    routes = [
+        {"family": family, "device": route.get("dev") or route["nexthops"][0]["dev"], "source": route.get("prefsrc")}
+        for family in (4, 6)
+        for route in sorted(_ip(f"-{family}", "route", "show", "default"), key=lambda route: route.get("metric", 0))
+        if "dev" in route or "nexthops" in route
+    ]
+    keys = [*_SYSCTLS, *(f"net/ipv6/conf/{route['device']}/accept_ra" for route in routes if route["family"] == 6)]
+    resolvers = {path: (disk.read(path) or "").splitlines() for path in _RESOLVERS if os.path.exists(path)}
+    guard = firewall.kind()
+    return {
+        "addresses": addresses,
+        "default_routes": routes,
+        "sysctls": {key: kernel.sysctl(key) for key in keys},
+        "nameservers": {
+            path: [words[1] for words in map(str.split, lines) if words[:1] == ["nameserver"] and len(words) > 1]
+            for path, lines in resolvers.items()
+        },
+        "firewall": guard,
+        "openings": firewall.openings(guard),
+        "unsaved_rules": guard == "firewalld" and firewall.has_unsaved_rules(),
+        "zones": firewall.zones() if guard == "firewalld" else {},
+    }
+
+
+def _file(path: str) -> dict[str, Any]:
+    content, mode = disk.read(path) or "", disk.mode_of(path)
+    return {"sha256": disk.digest(content), "mode": mode, "content": content if mode & 0o004 else None}
+
+
+def _installed(ledger: dict[str, Any]) -> dict[str, Any]:
+    # Programs are judged by their stamps, and credentials by their certificates.
+    elsewhere = (layout.BIN_DIR, layout.CNI_BIN_DIR, layout.PKI_DIR, "/root/")
+    paths = {layout.CONTAINERD_CONFIG, *(path for path in ledger["files"] if not path.startswith(elsewhere))}
+    units = {
+        unit: {
+            "exists": state.get("LoadState", "not-found") != "not-found",
+            "active": state.get("ActiveState") == "active",
+            "enabled": state.get("UnitFileState") == "enabled",
+            "owed": systemd.owed(unit),
+        }
+        for unit, state in systemd.show(*layout.UNITS).items()
+    }
+    return {
+        "owned": ledger["files"],
+        "files": {path: _file(path) for path in paths if os.path.isfile(path)},
+        "programs": programs.intact(ledger),
+        "kubeadm_images": ledger.get("kubeadm_images", []),
+        "images": images.Containerd().pinned(),
+        "roots": [f"{layout.ROOTS_DIR}/{name}" for name in disk.listing(layout.ROOTS_DIR)],
+        "units": units,
+    }
+
+
+def _membership(ledger: dict[str, Any]) -> dict[str, Any]:
+    node = ledger["node"]
+    traces = [layout.KUBELET_CONF, f"{layout.PKI_DIR}/ca.crt", *glob.glob(f"{layout.MANIFESTS_DIR}/*")]
+    found = {
+        "record": node,
+        "traces": [path for path in traces if os.path.exists(path)] + [layout.ETCD_DIR] * components.has_etcd_data(),
+        "listeners": {} if node else reach.listeners(layout.NODE_LISTENS + layout.MASTER_LISTENS),
+        "credentials": credentials.public_view(layout.KUBERNETES_DIR),
+        "authorities": credentials.authority_digests(layout.KUBERNETES_DIR),
+        "components": {
+            name: {
+                "inputs": held["inputs"],
+                "edits": {
+                    path: [disk.read(path), good] for path, good in held["files"].items() if disk.read(path) != good
+                },
+            }
+            for name, held in ledger["components"].items()
+        },
+    }
+    if node and node["master"] and node["joined"]:
+        try:
+            found["cluster"] = _cluster(node["ips"][0])
+        except HostError as error:
+            found["api_trouble"] = str(error)
+    return found
+
+
+def _cluster(ip: str) -> dict[str, Any]:
+    web.check_health(kube.ready_url(ip))
+    api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=0)
+    nodes = {
+        node["metadata"]["name"]: {
+            "ips": [each["address"] for each in node["status"].get("addresses", []) if each["type"] == "InternalIP"],
+            "ready": kube.is_ready(node),
+            "marks": node_marks.essentials(node),
+        }
+        for node in api.items(kube.NODES)
+    }
+    return {
+        "nodes": nodes,
+        "members": etcd.Etcd([ip]).members(),
+        "stored": stored.held_inputs(api),
+        "dns": dns.view(api),
+    }

@@ -1,0 +1,64 @@
+"""Installing programs from their upstream files, and noticing when they were touched."""
+
+from __future__ import annotations
+
+import os
+import tarfile
+from typing import Any
+
+from . import disk, layout, systemd
+from .host import Host
+from .process import HostError, run
+
+
+def verify(item: dict[str, Any]) -> None:
+    if disk.file_digest(item["source"]) != item["sha256"]:
+        raise HostError(f"{item['name']} arrived damaged: its SHA-256 is not {item['sha256']}. Run again.")
+
+
+def install(host: Host, program: dict[str, Any]) -> None:
+    verify(program)
+    if program["unit"]:
+        systemd.owe(program["unit"], "restart")
+    if program["archive"]:
+        paths = _unpack(host, program)
+    else:
+        paths = [f"{program['folder']}/{program['name']}"]
+        host.claim(paths)
+        with open(program["source"], "rb") as source:
+            disk.write_stream(paths[0], source, 0o755)
+    if program["name"] == "kubeadm":
+        version = f"--kubernetes-version=v{program['version']}"
+        host.ledger["kubeadm_images"] = run(layout.KUBEADM, "config", "images", "list", version).split()
+    stamps = {path: _stamp(path) for path in paths}
+    host.ledger["programs"][program["name"]] = {"version": program["version"], "files": stamps}
+    host.save()
+    host.did("install", f"{program['name']} {program['version']}")
+
+
+def intact(ledger: dict[str, Any]) -> dict[str, str]:
+    """The version of each program that is as it was installed. Size and time tell that without reading 300 MB."""
+    return {
+        name: held["version"]
+        for name, held in ledger["programs"].items()
+        if all(_stamp(path) == stamp for path, stamp in held["files"].items())
+    }
+
+
+def _stamp(path: str) -> list[int] | None:
+    return [os.path.getsize(path), int(os.path.getmtime(path)), disk.mode_of(path)] if os.path.isfile(path) else None
+
+
+def _unpack(host: Host, program: dict[str, Any]) -> list[str]:
+    """Only executables are taken, and only by their last name, so that no entry can leave the folder."""
+    paths = []
+    with tarfile.open(program["source"]) as archive:
+        for member in archive:
+            path = f"{program['folder']}/{os.path.basename(member.name)}"
+            content = archive.extractfile(member) if member.isfile() and member.mode & 0o100 else None
+            # A CNI plugin that the host already has belongs to someone else.
+            if content and (path in host.ledger["files"] or not os.path.exists(path)):
+                host.claim([path])
+                disk.write_stream(path, content, 0o755)
+                paths.append(path)
+    return paths

@@ -1,0 +1,116 @@
+"""What the cluster itself stores: kubeadm's configuration, kube-proxy's, and the network's objects."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from . import components, disk, kube
+from .host import Host
+from .process import HostError, NotYet, wait_for
+
+RECORD = "slipway"
+_RECORD_FORMAT = "1"
+# Each part that kubeadm stores, under the name of its ConfigMap, with the phase that writes it.
+_PHASES = {
+    "kubeadm-config": ("upload-config", "kubeadm"),
+    "kubelet-config": ("upload-config", "kubelet"),
+    "kube-proxy": ("addon", "kube-proxy"),
+}
+NETWORK = "network"
+
+
+def held_inputs(api: kube.Api) -> dict[str, str]:
+    """What each part was made from. A part that was edited since is left out."""
+    record = api.config_map(RECORD)
+    if record.get("format", _RECORD_FORMAT) != _RECORD_FORMAT:
+        raise HostError(
+            f"The ConfigMap {RECORD} has format {record['format']}, from a newer Slipway. Upgrade the collection."
+        )
+    parts = {name: json.loads(record[name]) for name in (*_PHASES, NETWORK) if name in record}
+    return {name: part["inputs"] for name, part in parts.items() if part["content"] == _content(api, name, part)}
+
+
+def converge(host: Host, request: dict[str, Any]) -> None:
+    api = kube.Api(patience=request["timeout"])
+    held = held_inputs(api)
+    for name, inputs in request["inputs"].items():
+        if held.get(name) == inputs:
+            continue
+        part = {"inputs": inputs}
+        if name == NETWORK:
+            part["objects"] = _apply(request["network"])
+        elif name == "kube-proxy" and not request["founding"]:
+            _change_kube_proxy(api, request["timeout"])
+        elif not request["founding"]:
+            components.init_phase(*_PHASES[name])
+        part["content"] = _content(api, name, part)
+        api.put_config_map(RECORD, {"format": _RECORD_FORMAT, name: json.dumps(part)})
+        host.did("store", name)
+
+
+def _content(api: kube.Api, name: str, part: dict[str, Any]) -> str:
+    if name == NETWORK:
+        return "whole" if all(api.get(path) for path in part["objects"]) else "incomplete"
+    return disk.digest(json.dumps(api.config_map(name), sort_keys=True))
+
+
+def _apply(objects: list[dict[str, Any]]) -> list[str]:
+    """Return the API paths of the objects whose loss a later run should notice."""
+    if objects:
+        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        kube.kubectl(
+            "apply", "--server-side", "--force-conflicts", "--field-manager=slipway", "--filename=-", stdin=listed
+        )
+    return [_path(item) for item in objects if item["kind"] != "CustomResourceDefinition"]
+
+
+def _path(item: dict[str, Any]) -> str:
+    root = "/api/v1" if item["apiVersion"] == "v1" else f"/apis/{item['apiVersion']}"
+    namespace = f"/namespaces/{item['metadata']['namespace']}" if "namespace" in item["metadata"] else ""
+    return f"{root}{namespace}/{item['kind'].lower()}s/{item['metadata']['name']}"
+
+
+def _change_kube_proxy(api: kube.Api, timeout: float) -> None:
+    """Try the new configuration on one node before the others get it."""
+    before = api.config_map("kube-proxy")
+    components.init_phase(*_PHASES["kube-proxy"])
+    nodes = [node["metadata"]["name"] for node in api.items(kube.NODES) if kube.is_ready(node)]
+    try:
+        _replace_proxies(api, nodes[:1], timeout)
+    except HostError as error:
+        if not before:
+            raise
+        api.put_config_map("kube-proxy", before)
+        _replace_proxies(api, nodes[:1], timeout)
+        raise HostError(f"{error}\nkube-proxy's old configuration is back.") from None
+    size = max(1, len(nodes) // 5)
+    for first in range(1, len(nodes), size):
+        _replace_proxies(api, nodes[first : first + size], timeout)
+
+
+def _replace_proxies(api: kube.Api, nodes: list[str], timeout: float) -> None:
+    """The DaemonSet's own rolling update would stall at a node that is down."""
+
+    def pods() -> list[kube.Object]:
+        return [pod for pod in api.system_pods("kube-proxy") if pod["spec"].get("nodeName") in nodes]
+
+    for pod in pods():
+        api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}")
+    healthy_polls = 0
+
+    def check() -> None:
+        # kube-proxy has no readiness probe: it counts as up when it has stayed so for some seconds.
+        nonlocal healthy_polls
+        current = pods()
+        for pod in current:
+            if any(each["restartCount"] for each in pod["status"].get("containerStatuses", [])):
+                words = kube.kubectl("logs", "--namespace=kube-system", "--tail=8", pod["metadata"]["name"])
+                raise HostError(f"kube-proxy keeps exiting on {pod['spec']['nodeName']}. It said:\n{words}")
+        healthy_polls = healthy_polls + 1 if len(current) == len(nodes) and all(map(kube.is_ready, current)) else 0
+        if healthy_polls < 4:
+            raise NotYet(
+                "; ".join(kube.why_not_ready(pod) for pod in current if not kube.is_ready(pod)) or "it is starting"
+            )
+
+    wait_for("kube-proxy", check, timeout, interval=1)

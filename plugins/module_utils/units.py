@@ -1,0 +1,65 @@
+"""Bringing one systemd service to its wanted files and state."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import disk, systemd, web
+from .host import Host
+from .process import HostError, NotYet, attempt, run, wait_for
+
+
+def converge(host: Host, service: dict[str, Any], timeout: float) -> None:
+    unit = service["unit"]
+    stale = [file for file in service["files"] if disk.differs(file)]
+    before = disk.snapshot([file["path"] for file in stale])
+    for need in {file["needs"] for file in stale} - {None}:
+        systemd.owe(unit, need)
+    host.write(service["files"])
+    host.remove(service["obsolete"])
+
+    state = systemd.show(unit)[unit]
+    if systemd.owed(unit) == "restart" or state["NeedDaemonReload"] == "yes":
+        run("systemctl", "daemon-reload")
+    if state["UnitFileState"] != "enabled":
+        run("systemctl", "enable", unit)
+        host.did("enable", unit)
+    was_active = state["ActiveState"] == "active"
+    step = systemd.next_step(was_active, [systemd.owed(unit)]) if service["running"] else None
+    if step:
+        host.did(step, unit)
+        try:
+            _take(step, service, timeout)
+        except HostError as error:
+            message = f"{unit} did not come up: {error}\n{systemd.journal(unit)}"
+            if was_active and before:
+                disk.restore(before)
+                run("systemctl", "daemon-reload")
+                attempt("systemctl", "restart", unit)
+                message += "\nIts old files are back."
+            raise HostError(message) from None
+    systemd.settle(unit)
+
+
+def wait_until_healthy(unit: str, url: str, timeout: float) -> None:
+    def restarts() -> int:
+        return int(systemd.show(unit)[unit].get("NRestarts") or 0)
+
+    allowed = restarts() + 2
+
+    def check() -> None:
+        try:
+            web.check_health(url)
+        except NotYet:
+            if restarts() > allowed:
+                raise HostError(f"{unit} keeps exiting.") from None
+            raise
+
+    wait_for(unit, check, timeout)
+
+
+def _take(step: str, service: dict[str, Any], timeout: float) -> None:
+    # A unit that waits between two crashes ignores "start".
+    run("systemctl", "reload" if step == "reload" else "restart", service["unit"], timeout=timeout)
+    if service["health"]:
+        wait_until_healthy(service["unit"], service["health"], timeout)

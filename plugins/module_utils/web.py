@@ -1,0 +1,91 @@
+"""HTTP and TLS clients for the cluster's own endpoints. They never use a proxy."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import socket
+import ssl
+from contextlib import closing
+from typing import Any
+from urllib.parse import urlsplit
+
+from .process import NotYet
+
+# Lets an intermediate CA be the trust anchor, as Go does. Python names this flag from 3.10 on.
+_PARTIAL_CHAIN = 0x80000
+
+
+class HttpError(NotYet):
+    def __init__(self, url: str, status: int, body: str) -> None:
+        failed = [line for line in body.splitlines() if line.startswith("[-]")]
+        super().__init__(f"{url} answered {status}: {'; '.join(failed) or body[:400]}")
+        self.status = status
+
+
+def tls(ca: str | None = None, identity: str | None = None) -> ssl.SSLContext:
+    """`identity` is a certificate and its key. Without `ca` the server is not verified: for health checks only."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if ca:
+        context.load_verify_locations(cadata=ca)
+        context.verify_flags |= _PARTIAL_CHAIN
+    else:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    if identity:
+        # ssl reads keys only from files; this one exists in memory alone.
+        with open(os.memfd_create("identity"), "w", encoding="utf-8", errors="replace") as memory:
+            memory.write(identity)
+            memory.flush()
+            context.load_cert_chain(f"/proc/self/fd/{memory.fileno()}", password="")
+    return context
+
+
+def request(
+    url: str,
+    context: ssl.SSLContext | None = None,
+    method: str = "GET",
+    body: Any = None,
+    content_type: str = "application/json",
+    timeout: float = 10,
+) -> str:
+    parts = urlsplit(url)
+    connection = (
+        http.client.HTTPSConnection(parts.netloc, timeout=timeout, context=context or tls())
+        if parts.scheme == "https"
+        else http.client.HTTPConnection(parts.netloc, timeout=timeout)
+    )
+    try:
+        with closing(connection):
+            target = f"{parts.path}?{parts.query}" if parts.query else parts.path
+            connection.request(
+                method, target, None if body is None else json.dumps(body), {"Content-Type": content_type}
+            )
+            response = connection.getresponse()
+            text = response.read().decode("utf-8", "replace")
+    except (OSError, http.client.HTTPException) as error:
+        raise NotYet(f"{url} does not answer ({error})") from None
+    if response.status >= 300:
+        raise HttpError(url, response.status, text)
+    return text
+
+
+def check_health(url: str) -> None:
+    """A `tcp://` address need only accept a connection."""
+    parts = urlsplit(url)
+    if parts.scheme != "tcp":
+        request(url, timeout=4)
+        return
+    try:
+        socket.create_connection((parts.hostname, parts.port or 0), timeout=2).close()
+    except OSError as error:
+        raise NotYet(f"{parts.netloc} does not answer ({error})") from None
+
+
+def is_healthy(url: str) -> bool:
+    try:
+        check_health(url)
+    except NotYet:
+        return False
+    return True

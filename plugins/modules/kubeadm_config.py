@@ -1,0 +1,44 @@
+#!/usr/bin/python
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubeadm_config
+short_description: Make kubeadm's configuration for a host
+description:
+  - Builds the Init, Cluster, Join, Kubelet and KubeProxy documents (v1beta4), and applies patches to them.
+  - Without O(dest) it contacts no host. What it returns has a placeholder for the token.
+author: The Slipway contributors (!UNKNOWN)
+extends_documentation_fragment: slipway.kubernetes.options.kubeadm_config
+"""
+
+EXAMPLES = r"""
+- name: Write the configuration of a worker
+  slipway.kubernetes.kubeadm_config:
+    version: 1.34.3
+    role: node
+    node_name: w1
+    node_ip: 192.0.2.21
+    endpoint: api.example.com:6443
+    cluster_ca: "{{ pki.ca_cert }}"
+    token: "{{ join_token }}"
+    dest: /root/join.yaml
+"""
+
+RETURN = r"""
+actions:
+  description: What was done, or with C(--check) what would be.
+  returned: always
+  type: list
+  elements: str
+documents:
+  description: All five documents, by kind.
+  returned: success
+  type: dict
+content:
+  description: The documents of this role as YAML.
+  returned: success
+  type: str
+"""

@@ -1,0 +1,37 @@
+#!/usr/bin/python
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: ready
+short_description: Finish the cluster, and wait until it works
+description:
+  - Sets labels and taints, waits for the nodes of this run, installs and spreads CoreDNS, and asks it a name.
+author: The Slipway contributors (!UNKNOWN)
+extends_documentation_fragment: slipway.kubernetes.internal
+"""
+
+EXAMPLES = r"""
+- name: Finish the cluster, and wait until it works
+  slipway.kubernetes.ready:
+"""
+
+RETURN = r"""
+actions:
+  description: What was done, or with C(--check) what would be.
+  returned: always
+  type: list
+  elements: str
+summary:
+  description: The cluster's state, and the way to a kubeconfig.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils import closing, entry
+
+if __name__ == "__main__":
+    entry.change(closing.finish)

@@ -1,0 +1,39 @@
+#!/usr/bin/python
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: reconfigure
+short_description: Apply changed settings to a node's components
+description:
+  - Writes certificates and configuration, restarts the components that use them, and waits. If one does not come
+    back, the old files are restored and the task fails with that component's own words.
+author: The Slipway contributors (!UNKNOWN)
+extends_documentation_fragment: slipway.kubernetes.internal
+"""
+
+EXAMPLES = r"""
+- name: Apply changed settings to a node's components
+  slipway.kubernetes.reconfigure:
+"""
+
+RETURN = r"""
+actions:
+  description: What was done, or with C(--check) what would be.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from ..module_utils import components, entry
+from ..module_utils.host import Host
+
+
+def reconfigure(host: Host, request: entry.Request) -> None:
+    components.reconfigure(host, request["files"], request["inputs"], request["ip"], request["timeout"])
+
+
+if __name__ == "__main__":
+    entry.change(reconfigure)

@@ -1,0 +1,19 @@
+#!/usr/bin/python
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: roster
+short_description: Find the cluster's hosts and read their settings
+description:
+  - Reads the inventory on the controller, and contacts no host. It starts each run.
+author: The Slipway contributors (!UNKNOWN)
+extends_documentation_fragment: slipway.kubernetes.internal
+"""
+
+EXAMPLES = r"""
+- name: Find the cluster's hosts and read their settings
+  slipway.kubernetes.roster:
+"""

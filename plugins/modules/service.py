@@ -1,0 +1,40 @@
+#!/usr/bin/python
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: service
+short_description: Bring one of a node's services to its wanted state
+description:
+  - Writes its files in one call, and restarts or reloads it only if they changed. If it then fails, the old files
+    are put back.
+options:
+  name:
+    description: Which service.
+    type: str
+    required: true
+    choices: [runtime, balancer, network, kubelet]
+author: The Slipway contributors (!UNKNOWN)
+extends_documentation_fragment: slipway.kubernetes.internal
+"""
+
+EXAMPLES = r"""
+- name: Run containerd
+  slipway.kubernetes.service:
+    name: runtime
+"""
+
+RETURN = r"""
+actions:
+  description: What was done, or with C(--check) what would be.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from ..module_utils import entry, units
+
+if __name__ == "__main__":
+    entry.change(lambda host, request: units.converge(host, request["service"], request["timeout"]))

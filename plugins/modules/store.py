@@ -1,0 +1,32 @@
+#!/usr/bin/python
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: store
+short_description: Bring the cluster's stored configuration up to date
+description:
+  - kubeadm's and the kubelet's ConfigMaps, kube-proxy with a rolling restart, and the network's objects.
+author: The Slipway contributors (!UNKNOWN)
+extends_documentation_fragment: slipway.kubernetes.internal
+"""
+
+EXAMPLES = r"""
+- name: Bring the cluster's stored configuration up to date
+  slipway.kubernetes.store:
+"""
+
+RETURN = r"""
+actions:
+  description: What was done, or with C(--check) what would be.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from ..module_utils import entry, stored
+
+if __name__ == "__main__":
+    entry.change(stored.converge)

@@ -1,0 +1,87 @@
+"""Each node's own HAProxy in front of the API servers.
+
+It runs from the files of its image under systemd, because `kubeadm join` needs it before there is a kubelet,
+and because a restart of the runtime must not cut the node off.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+
+from ..module_utils import layout
+from .files import NOTICE, File, Service, fingerprint, unit_file
+from .target import Target
+
+
+def root_of(name: str, reference: str) -> str:
+    return f"{layout.ROOTS_DIR}/{name}-{fingerprint(reference)}"
+
+
+def config(backends: Iterable[str]) -> str:
+    sections = {
+        "global": [
+            "maxconn 2000",
+            "nbthread 1",
+            "log stdout format short daemon notice",
+            "spread-checks 20",
+            # After a reload the old process checks no health, so its connections must not linger.
+            "hard-stop-after 20s",
+        ],
+        "defaults": [
+            "mode tcp",
+            "log global",
+            "option tcpka",
+            "option redispatch 1",
+            "retries 3",
+            "timeout connect 1s",
+            "timeout check 3s",
+            # Watches and `kubectl logs --follow` are silent for long.
+            "timeout client 4h",
+            "timeout server 4h",
+            "timeout client-fin 10s",
+            "timeout server-fin 10s",
+        ],
+        "listen api": [
+            f"bind {layout.BALANCER_ENDPOINT}",
+            "balance roundrobin",
+            "option httpchk GET /readyz",
+            "http-check expect status 200",
+            # A check sends nothing secret. Clients verify the server themselves, through the plain TCP relay.
+            (
+                "default-server check check-ssl verify none inter 2s fastinter 1s downinter 1s fall 3 rise 1"
+                " on-marked-down shutdown-sessions"
+            ),
+            *(f"server {ip} {layout.host_port(ip, layout.API_PORT)}" for ip in backends),
+        ],
+    }
+    return NOTICE + "".join(f"{name}\n" + "".join(f"  {line}\n" for line in lines) for name, lines in sections.items())
+
+
+def config_file(backends: Iterable[str]) -> File:
+    return File(layout.BALANCER_CONFIG, config(backends), needs="reload")
+
+
+def service(target: Target) -> Service:
+    unit = unit_file(
+        layout.BALANCER_UNIT,
+        "This node's balancer for the Kubernetes API",
+        {
+            "RootDirectory": root_of("haproxy", target.image("haproxy")),
+            "BindReadOnlyPaths": posixpath.dirname(layout.BALANCER_CONFIG),
+            "MountAPIVFS": "yes",
+            "User": "nobody",
+            "NoNewPrivileges": "yes",
+            "LimitNOFILE": "8192",
+            "OOMScoreAdjust": "-999",
+            "ExecStart": f"/usr/local/sbin/haproxy -W -db -f {layout.BALANCER_CONFIG}",
+            # The image may have no kill of its own.
+            "RootDirectoryStartOnly": "yes",
+            "ExecReload": f"+systemctl kill --kill-who=main --signal=USR2 {layout.BALANCER_UNIT}",
+        },
+        After="network.target",
+        Before=layout.KUBELET_UNIT,
+    )
+    return Service(
+        layout.BALANCER_UNIT, (unit, config_file(target.cluster.backends)), f"tcp://{layout.BALANCER_ENDPOINT}"
+    )

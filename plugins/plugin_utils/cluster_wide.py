@@ -1,0 +1,57 @@
+"""What is done once for the whole cluster: its stored configuration, the nodes' marks, and DNS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..module_utils import dns, layout, node_marks, stored
+from . import cni, kubeadm
+from .changes import Change
+from .files import fingerprint
+from .identity import Node
+from .settings import Settings
+from .state import LiveCluster
+from .target import Target
+
+Marks = dict[str, Any]
+
+
+def stored_inputs(leader: Target) -> dict[str, str]:
+    made = leader.documents
+    return {
+        "kubeadm-config": fingerprint(made.cluster),
+        "kubelet-config": fingerprint(made.kubelet),
+        "kube-proxy": fingerprint(made.proxy, made.cluster.get("imageRepository"), made.cluster.get("featureGates")),
+        stored.NETWORK: fingerprint(cni.objects(leader.cluster.supply.cni)),
+    }
+
+
+def stored_differences(leader: Target, live: LiveCluster | None) -> list[Change]:
+    held = live.stored if live else {}
+    return [Change("store", name) for name, inputs in stored_inputs(leader).items() if held.get(name) != inputs]
+
+
+def marks(node: Node, settings: Settings) -> Marks:
+    role = {layout.CONTROL_PLANE_ROLE: ""} if node.master else {}
+    return {"labels": {**settings.node_labels, **role}, "taints": kubeadm.taints(node, settings)}
+
+
+def closing_differences(
+    wanted: Mapping[str, Marks], new: Iterable[str], settings: Settings, has_network: bool, live: LiveCluster | None
+) -> list[Change]:
+    """`wanted` has the marks of this run's nodes, and `new` the names of those that register in it."""
+    nodes = {name: node.marks for name, node in live.nodes.items()} if live else {}
+    nodes |= {name: {"metadata": {}, "spec": {}} for name in new}
+    found, after = [], dict(nodes)
+    for name, each in wanted.items():
+        if name in nodes and (patch := node_marks.patch_for(nodes[name], each["labels"], each["taints"])):
+            found.append(Change("mark", name))
+            after[name] = patch
+    if live is None or not live.dns["installed"]:
+        return [*found, Change("install", "CoreDNS")] if live or new else found
+    if settings.corefile and live.dns["corefile"] != settings.corefile:
+        found.append(Change("configure", "CoreDNS", live.dns["corefile"] or "", settings.corefile))
+    elif has_network and dns.is_crowded(live.dns["nodes"], sum(map(dns.can_host, after.values()))):
+        found.append(Change("spread", "CoreDNS"))
+    return found

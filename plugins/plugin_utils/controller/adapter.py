@@ -1,0 +1,191 @@
+"""The one file of the logic that knows Ansible: variables in, module calls out."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timezone
+from functools import cached_property
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.module_utils.common.text.converters import to_text
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from .. import settings as table
+from ..changes import Change
+from ..problems import Refusal
+from ..settings import Settings
+from .run_store import RunStore
+
+Result = dict[str, Any]
+
+
+class Unreachable(Exception):
+    pass
+
+
+class HostFailure(Exception):
+    def __init__(self, message: str, actions: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.actions = list(actions)
+
+
+def run_store() -> RunStore:
+    """In the folder that Ansible makes for this run alone, and removes at its end."""
+    return RunStore(constants.DEFAULT_LOCAL_TMP)
+
+
+def plain(value: Any) -> Any:
+    """Built-in types alone. Ansible's own carry tags, or are still encrypted."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(entry) for key, entry in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(entry) for entry in value]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    return "".join(to_text(value, nonstring="simplerepr"))
+
+
+def report(changes: Iterable[Change], diff: bool) -> Result:
+    """A task's result for these changes, with what --diff shows of them."""
+    listed = list(changes)
+    result: Result = {"changed": bool(listed), "actions": [str(change) for change in listed]}
+    if diff:
+        texts = [
+            {"before_header": each.subject, "after_header": each.subject, "before": each.before, "after": each.after}
+            for each in listed
+            if each.after is not None
+        ]
+        lines = "".join(f"{each}{f' ({each.reason})' if each.reason else ''}\n" for each in listed)
+        result["diff"] = [*texts, {"prepared": lines}]
+    return result
+
+
+class Action(ActionBase):  # type: ignore[misc]
+    """Subclasses write `act`, and raise Refusal or HostFailure to fail with a plain message."""
+
+    def act(self) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        self.variables: dict[str, Any] = task_vars or {}
+        self.now = datetime.now(timezone.utc)
+        self.store = run_store()
+        result: Result = super().run(tmp, self.variables)
+        self._from_modules: Result = {}
+        try:
+            result |= self.act()
+        except (Refusal, OSError) as refusal:
+            result |= {"failed": True, "msg": str(refusal)}
+        except HostFailure as failure:
+            result |= {
+                "failed": True,
+                "changed": bool(failure.actions),
+                "actions": failure.actions,
+                "msg": f"{self.host}: {failure}",
+            }
+        except Unreachable as reason:
+            result |= {"unreachable": True, "msg": str(reason)}
+        finally:
+            if self._connection._shell.tmpdir:
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+        return self._from_modules | result
+
+    @property
+    def host(self) -> str:
+        """The host that modules run on."""
+        return str(plain(self._task.delegate_to or self.inventory_host))
+
+    @property
+    def inventory_host(self) -> str:
+        return str(plain(self.variables["inventory_hostname"]))
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        return dict(plain(self._task.args))
+
+    @property
+    def checking(self) -> bool:
+        return bool(self._task.check_mode)
+
+    @property
+    def diffing(self) -> bool:
+        return bool(self._task.diff)
+
+    def warn(self, text: str) -> None:
+        Display().warning(text)
+
+    def variables_of(self, host: str) -> Mapping[str, Any]:
+        """A host's untemplated variables as this task would see them. `hostvars` lacks those of the play."""
+        if host == self.variables["inventory_hostname"]:
+            return self.variables
+        manager = self._task.get_variable_manager()
+        # Naming the play's hosts spares Ansible from listing them again for each one.
+        found: Mapping[str, Any] = manager.get_vars(
+            play=self._task.get_play(),
+            host=manager._inventory.get_host(host),
+            task=self._task,
+            _hosts=[host],
+            _hosts_all=[host],
+        )
+        return found
+
+    def resolve(self, variables: Mapping[str, Any], names: Iterable[str]) -> tuple[dict[str, Any], dict[str, str]]:
+        """The values of only these variables, so that a broken one elsewhere in the estate does no harm."""
+        templar = self._templar.copy_with_new_env(available_variables=variables)
+        resolved, unreadable = {}, {}
+        for name in names:
+            try:
+                resolved[plain(name)] = plain(templar.template(variables[name]))
+            except AnsibleError as error:
+                entry = table.TABLE.get(name.removeprefix(table.PREFIX))
+                cause = "" if entry and entry.secret else f": {str(error).splitlines()[0].rstrip('.')}"
+                unreadable[plain(name)] = (
+                    f"{name} cannot be read{cause}. Correct its template, or give the vault's password."
+                )
+        return resolved, unreadable
+
+    @cached_property
+    def settings(self) -> Settings:
+        variables = self.variables_of(self.host)
+        return table.read(self.resolve(variables, filter(table.is_ours, variables))[0])[0]
+
+    def with_secrets(self, stored: Mapping[str, Settings]) -> dict[str, Settings]:
+        """Secrets are cluster-wide and never stored, so they come from this task's own variables."""
+        return {host: table.with_secrets_of(each, self.settings) for host, each in stored.items()}
+
+    def registered(self, name: str) -> Result:
+        return dict(plain(self.variables[name]))
+
+    def call(self, module: str, request: Mapping[str, Any]) -> Result:
+        context = self._connection._play_context
+        # At -vvv the connection prints a module's raw answer, which may hold keys.
+        loud, context.no_log = context.no_log, True
+        self.called_at = time.time()
+        try:
+            raw = self._execute_module(
+                f"slipway.kubernetes.{module}", {"request": json.dumps({"slipway": request})}, task_vars=self.variables
+            )
+        except AnsibleConnectionFailure as error:
+            raise Unreachable(" ".join(str(error).split())) from None
+        finally:
+            context.no_log = loud
+        # The discovered interpreter comes back as a fact.
+        self._from_modules |= {key: raw[key] for key in ("ansible_facts",) if raw.get(key)}
+        if "reply" not in raw:
+            raise HostFailure(" ".join(str(raw[key]).strip() for key in ("msg", "module_stderr") if raw.get(key)))
+        reply: Result = json.loads(plain(raw["reply"]))
+        if "failure" in reply:
+            raise HostFailure(reply["failure"], reply.get("actions", ()))
+        return reply
+
+    def send(self, path: str, name: str) -> str:
+        """Copy a large file to the host's temporary folder, which is removed when the task ends."""
+        shell = self._connection._shell
+        return str(self._transfer_file(path, shell.join_path(shell.tmpdir or self._make_tmp_path(), name)))

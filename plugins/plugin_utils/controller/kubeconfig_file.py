@@ -1,0 +1,31 @@
+"""The admin kubeconfig that `slipway_kubeconfig_file` asks for on the controller."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...module_utils import credentials, disk
+from ..problems import Finding
+
+
+def path_of(setting: str) -> Path:
+    return Path(setting).expanduser().resolve()
+
+
+def check(setting: str | None, ca: str) -> Iterable[Finding]:
+    """It may be the user's ~/.kube/config, with other clusters in it."""
+    if setting and path_of(setting).exists():
+        text = disk.read(str(path_of(setting)))
+        ours = (
+            text is not None
+            and text.count("server:") == 1
+            and ca
+            and credentials.parse_kubeconfig(text)["ca"].split() == ca.split()
+        )
+        if text != "" and not ours:
+            yield Finding(
+                None,
+                f"slipway_kubeconfig_file {setting} exists, and is not a kubeconfig of this cluster alone. Delete it,"
+                " or choose another path.",
+            )

@@ -1,0 +1,60 @@
+"""The base of the public modules, which take settings as options and need no plan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any, ClassVar
+
+from .. import settings as table
+from ..changes import Change
+from ..files import File
+from ..options import Options
+from ..problems import Finding, Invalid, did_you_mean, refuse_if_any
+from ..settings import Settings
+from .adapter import Action, Result, report
+
+
+class StandaloneAction(Action):
+    options: ClassVar[Options]
+
+    def read_options(self) -> tuple[Settings, dict[str, Any]]:
+        """The options that are settings, and the module's own."""
+        own, known = self.options.own, [*self.options.settings, *self.options.own]
+        given = {name: value for name, value in self.arguments.items() if value not in (None, "")}
+        settings, complaints = table.read(
+            {name: given[name] for name in self.options.settings if name in given}, prefix=""
+        )
+        complaints |= {
+            name: f"{name} is not an option.{did_you_mean(name, known)}" for name in self.arguments if name not in known
+        }
+        complaints |= {name: f"{name} is required." for name in self.options.required if name not in given}
+        values = {}
+        for name, entry in own.items():
+            try:
+                value = given.get(name, entry.default)
+                values[name] = None if value is None else entry.kind.parse(value)
+            except Invalid as error:
+                complaints[name] = f"{name} {error}"
+        self.refuse(complaints.values())
+        return settings, values
+
+    def refuse(self, complaints: Iterable[str]) -> None:
+        refuse_if_any(Finding(self.host, text) for text in complaints)
+
+    def write(self, files: Iterable[File], reasons: Mapping[str, str] | None = None) -> Result:
+        wanted = {file.path: file for file in files}
+        if not wanted:
+            return report([], self.diffing)
+        reply = self.call("files", {"write": [asdict(file) for file in wanted.values()], "check": self.checking})
+        changes = [
+            Change(
+                "write",
+                path,
+                before,
+                None if wanted[path].secret else wanted[path].content,
+                (reasons or {}).get(path, ""),
+            )
+            for path, before in reply["written"].items()
+        ]
+        return report(changes, self.diffing)

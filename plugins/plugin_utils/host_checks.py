@@ -1,0 +1,156 @@
+"""Whether a host can be a node at all, and whether its settings can still change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from ..module_utils import layout
+from . import ranges, supply, system, x509
+from .problems import Finding, some, warning
+from .settings import Settings
+from .state import HostState
+from .supply import Supply
+from .target import Target
+
+# The program, and the package that has it on Debian and Ubuntu.
+_TOOLS = {"ip": "iproute2", "iptables": "iptables", "mount": "mount", "losetup": "mount", "nsenter": "util-linux"}
+_NOTABLE_SKEW = 10
+
+
+def fixed_settings(settings: Settings, source: Supply) -> dict[str, str]:
+    """What a cluster keeps for life. Only an upgrade changes the version."""
+    return {
+        "version": str(source.version),
+        "cluster_name": settings.cluster_name,
+        "pod_cidr": ranges.joined(settings.pod_cidr),
+        "service_cidr": ranges.joined(settings.service_cidr),
+        "node_prefix": str(settings.node_prefix),
+        "node_prefix_ipv6": str(settings.node_prefix_ipv6),
+        "dns_domain": settings.dns_domain,
+        "cni": source.cni,
+    }
+
+
+def check_fixed(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:
+    for name, held in state.record.fixed.items() if state.record else ():
+        if wanted.get(name, held) != held:
+            way_out = (
+                "site.yml never changes the version" if name == "version" else "That cannot change on a live cluster"
+            )
+            yield Finding(
+                host,
+                f"slipway_{name} is {wanted[name]}, but the cluster has {held}. {way_out}: set it back, or build a new"
+                " cluster.",
+            )
+
+
+def check_clocks(states: Mapping[str, HostState]) -> Iterable[Finding]:
+    """Certificates start five minutes early, so no two clocks, the controller's included, may differ by more."""
+    skews = {"the controller": 0.0, **{host: state.skew for host, state in states.items()}}
+    limit = x509.BACKDATING.total_seconds()
+    beyond = {host: skew for host, skew in skews.items() if abs(skew) > limit}
+    for host, skew in skews.items():
+        if abs(skew) > _NOTABLE_SKEW:
+            amount = f"{abs(skew) / 60:.0f} min" if abs(skew) >= 120 else f"{abs(skew):.0f} s"
+            text = (
+                f"its clock is {amount} {'ahead of' if skew > 0 else 'behind'} the controller's. Synchronise the"
+                " clocks."
+            )
+            yield Finding(host, text, fatal=host in beyond)
+    first, last = min(skews, key=skews.__getitem__), max(skews, key=skews.__getitem__)
+    if not beyond and skews[last] - skews[first] > limit:
+        yield Finding(
+            None, f"The clocks of {first} and {last} are {skews[last] - skews[first]:.0f} s apart. Synchronise them."
+        )
+
+
+def check_machine(
+    host: str, master: bool, settings: Settings, state: HostState, minor: int | None
+) -> Iterable[Finding]:
+    def problem(text: str) -> Finding:
+        return Finding(host, text)
+
+    if not state.has_systemd:
+        yield problem("it does not run systemd, which Slipway needs.")
+    if state.arch is None:
+        yield problem(f"its architecture is {state.machine}. Slipway supports amd64 and arm64.")
+    tools = {**_TOOLS, **({"conntrack": "conntrack"} if minor == 31 else {})}
+    if lacking := [tool for tool in tools if tool not in state.tools]:
+        yield problem(
+            f"it lacks {', '.join(lacking)}. Install the packages that hold them; on Debian:"
+            f" {' '.join(dict.fromkeys(map(tools.__getitem__, lacking)))}."
+        )
+    if system.resolver_file(settings, state) is None:
+        servers = some(state.nameservers.get("/etc/resolv.conf", ())) or "no name server"
+        yield problem(
+            f"/etc/resolv.conf has {servers}, which pods cannot use. Name a file with reachable servers in"
+            " slipway_resolv_conf."
+        )
+    if state.joined:
+        return
+    ignored = {word.lower() for word in settings.ignore_preflight_errors}
+    for check, has, needs, unit in (("NumCPU", state.cpus, 2, "CPUs"), ("Mem", state.memory_mb, 1700, "MB of memory")):
+        if master and has < needs and not ignored & {check.lower(), "all"}:
+            yield problem(
+                f"a master needs {needs} {unit}, and it has {has}. Add more, or put {check} in"
+                " slipway_ignore_preflight_errors."
+            )
+    if state.cgroup_version == 1 and (minor or 0) >= 35 and settings.kubelet_config.get("failCgroupV1") is not False:
+        yield problem("it uses cgroup v1, on which Kubernetes 1.35 and later do not start. Boot it with cgroup v2.")
+    yield from map(problem, _occupants(master, state))
+
+
+def _occupants(master: bool, state: HostState) -> Iterable[str]:
+    def is_foreign(unit: str, program: str) -> bool:
+        return f"{layout.UNIT_DIR}/{unit}" not in state.owned and (
+            state.unit(unit).exists or state.tools.get(program, "") not in ("", *state.owned)
+        )
+
+    own_balancer = f"{layout.UNIT_DIR}/{layout.BALANCER_UNIT}" in state.owned
+    for port in (*layout.NODE_LISTENS, *(layout.MASTER_LISTENS if master else ())):
+        if str(port) in state.listeners and not (port == layout.BALANCER_PORT and own_balancer):
+            yield f"port {port} is in use by {state.listeners[str(port)]}, and the node needs it. Stop that program."
+    if is_foreign(layout.KUBELET_UNIT, "kubelet"):
+        yield "it has a kubelet that Slipway did not install. Uninstall it."
+    if is_foreign(layout.CONTAINERD_UNIT, "containerd") or (
+        layout.CONTAINERD_CONFIG in state.files and layout.CONTAINERD_CONFIG not in state.owned
+    ):
+        yield f"it has a containerd, or a {layout.CONTAINERD_CONFIG}, that Slipway did not install. Uninstall it."
+
+
+def check_target(target: Target) -> Iterable[Finding]:
+    host, state, source = target.node.host, target.state, target.cluster.supply
+    if shut := system.shut_openings(target):
+        if target.settings.firewall == "leave":
+            yield warning(
+                host, f"{state.firewall} is on, and slipway_firewall is leave. It must allow: {', '.join(shut)}."
+            )
+        elif state.unsaved_rules and any(opening.startswith("to ") for opening in shut):
+            yield Finding(
+                host,
+                "firewalld must be reloaded once, which would lose its unsaved rules. Keep them with `firewall-cmd"
+                " --runtime-to-permanent`, drop them with `firewall-cmd --reload`, or set slipway_firewall to leave.",
+            )
+    offered = {name: source.program(name, state.arch) for name in supply.program_names(target.node.master)}
+    if not any(offered.values()):
+        built_for = some(sorted({each.arch for each in source.artifacts if each.arch}))
+        yield Finding(
+            host, f"it is {state.arch}, and slipway_bundle is for {built_for}. Build a bundle for {state.arch} too."
+        )
+        return
+    absent = [name for name, program in offered.items() if not program]
+    absent += [image.upstream for image in target.images if not source.archive(image, state.arch)]
+    if absent:
+        yield Finding(
+            host,
+            f"slipway_bundle lacks {', '.join(absent)} for {state.arch}. Build it again with this inventory's"
+            " settings.",
+        )
+    for name, program in offered.items():
+        if (
+            program
+            and state.joined
+            and state.programs.get(name, program.version) != program.version
+            and not name.startswith("kube")
+        ):
+            yield warning(host, f"it keeps {name} {state.programs[name]}. New nodes get {program.version}.")

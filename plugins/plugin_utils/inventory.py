@@ -1,0 +1,156 @@
+"""From an inventory to the spec: which hosts form the cluster, and with which settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from . import settings as table
+from .problems import Finding, Refusal, did_you_mean, some, warning
+from .settings import PREFIX, TABLE, Settings
+
+Groups = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Roster:
+    masters: tuple[str, ...]
+    # The hosts of the nodes group, which may include masters.
+    nodes: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.masters + self.nodes))
+
+
+@dataclass(frozen=True)
+class Spec:
+    roster: Roster
+    settings: Mapping[str, Settings]
+    # Each host's `ansible_host`, which may or may not be an address of its own.
+    ssh_targets: Mapping[str, str]
+    # The hosts that --limit leaves.
+    in_play: frozenset[str]
+    findings: tuple[Finding, ...]
+    # Settings that were given wrongly somewhere. Checks that build on them would only add noise.
+    invalid: frozenset[str]
+
+    @property
+    def common(self) -> Settings:
+        return self.settings[self.roster.hosts[0]]
+
+
+def choose_roster(groups: Groups, named: Mapping[str, tuple[str | None, str | None]]) -> Roster | None:
+    """`named` has the masters' and nodes' groups that each host of this run names. None: no cluster is in the run."""
+    members = {name: set(hosts) for name, hosts in groups.items()}
+    pairs = {given: _complete(groups, *given) for given in set(named.values())}
+    clusters = {
+        pairs[given]: given
+        for host, given in named.items()
+        if any(host in members.get(group, ()) for group in pairs[given])
+    }
+    if len(clusters) > 1:
+        raise Refusal(
+            "The run holds several clusters, whose masters' and nodes' groups are"
+            f" {some(map(' + '.join, sorted(clusters)))}. Choose one with --limit, or with -e"
+            " slipway_masters_group=GROUP -e slipway_nodes_group=GROUP."
+        )
+    if not clusters and pairs and all(groups.get(masters) for masters, _ in pairs.values()):
+        return None
+    given = next(iter(clusters.values() or sorted(pairs, key=lambda each: each[0] is None)), (None, None))
+    masters, nodes = _complete(groups, *given)
+    return Roster(
+        tuple(groups.get(masters, ())), tuple(groups.get(nodes, ())), tuple(_check(groups, masters, nodes, given))
+    )
+
+
+def _complete(groups: Groups, masters: str | None, nodes: str | None) -> tuple[str, str]:
+    kubespray = not groups.get("masters") and "kube_control_plane" in groups and masters in (None, "kube_control_plane")
+    return masters or ("kube_control_plane" if kubespray else "masters"), nodes or (
+        "kube_node" if kubespray else "nodes"
+    )
+
+
+def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, str | None]) -> Iterable[Finding]:
+    filled = [name for name, hosts in groups.items() if hosts and name not in (masters, nodes, "all", "ungrouped")]
+    if not groups.get(masters):
+        yield Finding(
+            None,
+            f"There are no masters: the inventory's group {masters} is missing or empty.{did_you_mean(masters, filled)}"
+            " Put hosts in it, or name your own group in slipway_masters_group.",
+        )
+    elif len(groups[masters]) % 2 == 0:
+        count = len(groups[masters])
+        yield warning(None, f"{count} masters survive no more failures than {count - 1}. Use an odd number.")
+    if given[1] and nodes not in groups:
+        yield Finding(
+            None, f"slipway_nodes_group {nodes} is not a group of the inventory.{did_you_mean(nodes, filled)}"
+        )
+    elif not given[1] and masters not in ("masters", "kube_control_plane") and groups.get(nodes):
+        yield Finding(
+            None,
+            f"slipway_masters_group is {masters}, so it is unclear whether the group {nodes} belongs to this cluster."
+            " Set slipway_nodes_group too.",
+        )
+    elif nodes not in groups:
+        for name in (name for name in filled if name.lower() in ("node", "nodes", "worker", "workers", "kube_node")):
+            yield warning(
+                None, f"The group {name} is not part of the cluster. To use it, set slipway_nodes_group={name}."
+            )
+
+
+def make_spec(
+    roster: Roster,
+    given: Mapping[str, Mapping[str, Any]],
+    ssh_targets: Mapping[str, str],
+    in_play: Iterable[str],
+    unreadable: Mapping[str, Mapping[str, str]] | None = None,
+) -> Spec:
+    """`given` has each host's variables, and `unreadable` a sentence for each one that Ansible could not template."""
+    findings, invalid, settings = list(roster.findings), set(), {}
+    known: dict[str, tuple[Settings, dict[str, str]]] = {}
+    for host in roster.hosts:
+        key = repr(given[host])
+        if key not in known:
+            known[key] = table.read(given[host])
+        settings[host], complaints = known[key]
+        for variable, complaint in {**complaints, **(unreadable or {}).get(host, {})}.items():
+            findings.append(Finding(host, complaint))
+            invalid.add(variable.removeprefix(PREFIX))
+    disagreements = dict(_disagreements(settings, invalid))
+    findings += disagreements.values()
+    return Spec(
+        roster, settings, ssh_targets, frozenset(in_play), tuple(findings), frozenset({*invalid, *disagreements})
+    )
+
+
+def without_secrets(spec: Spec, more_findings: Iterable[Finding]) -> Spec:
+    """The spec as it may be stored."""
+    blank = Settings()
+    settings = {host: table.with_secrets_of(each, blank) for host, each in spec.settings.items()}
+    return replace(spec, settings=settings, findings=(*spec.findings, *more_findings))
+
+
+def _disagreements(settings: Mapping[str, Settings], invalid: set[str]) -> Iterable[tuple[str, Finding]]:
+    for name in (name for name, entry in TABLE.items() if not entry.per_host and name not in invalid):
+        camps: list[tuple[Any, list[str]]] = []
+        for host, each in settings.items():
+            value = getattr(each, name)
+            camp = next((hosts for other, hosts in camps if other == value), None)
+            if camp is None:
+                camps.append((value, [host]))
+            else:
+                camp.append(host)
+        if len(camps) > 1:
+            views = [
+                f"{'not set' if value is None else table.shown(name, value).strip() or 'a value of their own'} on"
+                f" {some(hosts)}"
+                for value, hosts in camps[:5]
+            ]
+            text = (
+                f"{PREFIX}{name} must be the same on every host, but is {'; '.join(views)}. Set it once, for a group"
+                " that holds them all."
+            )
+            yield name, Finding(None, text)

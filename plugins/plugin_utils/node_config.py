@@ -1,0 +1,128 @@
+"""What kubeadm and the components read on a node, and which component must restart when it changes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ..module_utils import credentials, layout
+from . import audit, authorities, changes, pki, system
+from .changes import Change
+from .files import NOTICE, File, fingerprint, to_json, to_yaml
+from .target import Target
+
+_SECTIONS = {
+    "etcd": "etcd",
+    "kube-apiserver": "apiServer",
+    "kube-controller-manager": "controllerManager",
+    "kube-scheduler": "scheduler",
+}
+# The fields of the ClusterConfiguration that a kubelet depends on. A worker gets no others.
+_GENERAL = (
+    "apiVersion",
+    "kind",
+    "kubernetesVersion",
+    "clusterName",
+    "controlPlaneEndpoint",
+    "imageRepository",
+    "networking",
+    "featureGates",
+)
+
+
+@dataclass(frozen=True)
+class Work:
+    """What is to be done to a node's components, as far as it can be known without a private key."""
+
+    files: list[File]
+    # The shared files that this master lacks, and its certificates that are due.
+    authority_files: list[str]
+    leaves: dict[pki.Leaf, str]
+    # The components to start anew, with the fingerprint of what each is made from.
+    inputs: dict[str, str]
+
+
+def _general(target: Target) -> dict[str, Any]:
+    return {key: value for key, value in target.documents.cluster.items() if key in _GENERAL}
+
+
+def _kubelet_patch(target: Target) -> dict[str, Any]:
+    """What differs between nodes, and so must stay out of the cluster's stored configuration."""
+    return {
+        "resolvConf": system.resolver_file(target.settings, target.state),
+        "failSwapOn": target.settings.swap == "disable",
+    }
+
+
+def files(target: Target) -> list[File]:
+    made, policy = target.documents, target.settings.audit_policy
+    documents = made.for_init() if target.node.master else (made.init, _general(target), made.kubelet)
+    found = [
+        File(layout.KUBEADM_CONFIG, NOTICE + to_yaml(*documents)),
+        File(layout.KUBELET_PATCH, to_json(_kubelet_patch(target)), needs="kubelet"),
+    ]
+    if target.node.master and policy:
+        content = to_yaml(policy if isinstance(policy, dict) else audit.DEFAULT_POLICY)
+        found.append(File(layout.AUDIT_POLICY, NOTICE + content, needs="kube-apiserver"))
+    return found
+
+
+def inputs(target: Target) -> dict[str, str]:
+    made = target.documents
+    registration = {key: made.init["nodeRegistration"].get(key) for key in ("name", "criSocket", "kubeletExtraArgs")}
+    pods = {
+        pod: fingerprint(_general(target), made.cluster.get(key))
+        for pod, key in _SECTIONS.items()
+        if target.node.master
+    }
+    return {**pods, "kubelet": fingerprint(_general(target), made.kubelet, registration, _kubelet_patch(target))}
+
+
+def leaves(target: Target) -> list[pki.Leaf]:
+    return (
+        pki.leaves(target.documents.cluster, target.node.name, target.node.ip, target.settings)
+        if target.node.master
+        else []
+    )
+
+
+def work(target: Target, now: datetime, *, unregistered: bool = False) -> Work:
+    """`unregistered`: the cluster has lost this host's Node object, which a restart of the kubelet brings back."""
+    state = target.state
+    stale_files = changes.stale(files(target), state)
+    issuers = {name: state.credentials.get(name, {}).get("certificate", "") for name in authorities.COMMON_NAMES}
+    due = pki.due(leaves(target), state.credentials, issuers, target.settings, now)
+    lacking = [name for name in credentials.AUTHORITY_FILES if target.node.master and name not in state.authorities]
+    touched = {*(file.needs for file in stale_files), *(leaf.user for leaf in due), "kubelet" if unregistered else None}
+
+    def must_start(name: str, digest: str) -> bool:
+        held = state.components.get(name)
+        return not (state.joined and held) or name in touched or held["inputs"] != digest or bool(held["edits"])
+
+    return Work(
+        stale_files, lacking, due, {name: digest for name, digest in inputs(target).items() if must_start(name, digest)}
+    )
+
+
+def differences(target: Target, to_do: Work) -> list[Change]:
+    folder, state = layout.KUBERNETES_DIR, target.state
+    found = [
+        *changes.writes(to_do.files, state),
+        *(Change("write", f"{folder}/{name}") for name in to_do.authority_files),
+        *(
+            Change("write", f"{folder}/{name}", reason=why if state.joined else "")
+            for leaf, why in to_do.leaves.items()
+            for name in leaf.files
+        ),
+    ]
+    for name in to_do.inputs:
+        edits: Mapping[str, list[str | None]] = state.components.get(name, {}).get("edits", {})
+        for path in layout.generated_files(name):
+            before, after = edits.get(path, (None, None))
+            found.append(
+                Change("write", path, before or "", after, "it was edited") if after else Change("write", path)
+            )
+        found.append(Change("restart" if state.joined else "start", name))
+    return found

@@ -1,0 +1,256 @@
+"""The plan: a pure function of the spec and the observed state. It gives each host a verb, or every reason to refuse."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from ..module_utils import etcd, gate
+from . import (
+    authorities,
+    cluster_wide,
+    host_checks,
+    identity,
+    membership,
+    node_config,
+    probes,
+    ranges,
+    software,
+    system,
+)
+from .changes import Change
+from .identity import Node
+from .inventory import Spec
+from .membership import Survey
+from .problems import Finding, Refusal, some, warning
+from .state import HostState
+from .supply import Supply
+from .target import Cluster, Target
+
+_SHARED_RANGES = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
+
+
+@dataclass(frozen=True)
+class HostPlan:
+    node: Node
+    state: HostState
+    # found, join, update or keep
+    verb: str
+    # By concern, which is also by task.
+    changes: Mapping[str, list[Change]]
+    work: node_config.Work
+    probes: list[probes.Probe] = field(default_factory=list)
+    # For a joining master: the blank ones that come after it.
+    blank_masters: tuple[str, ...] = ()
+
+    @property
+    def restarts(self) -> list[str]:
+        return [each.subject for found in self.changes.values() for each in found if each.verb in ("start", "restart")]
+
+
+@dataclass(frozen=True)
+class Plan:
+    findings: list[Finding]
+    # What each host tries to reach before anything changes.
+    probes: Mapping[str, list[probes.Probe]]
+    # The rest is there only if no finding is fatal.
+    cluster: Cluster | None = None
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    hosts: Mapping[str, HostPlan] = field(default_factory=dict)
+    # The hosts of each play, in order.
+    stages: Mapping[str, list[str]] = field(default_factory=dict)
+    cluster_changes: Mapping[str, list[Change]] = field(default_factory=dict)
+    marks: Mapping[str, cluster_wide.Marks] = field(default_factory=dict)
+    # Nodes whose host came back blank. Their Node objects go before they join again.
+    replaced: tuple[str, ...] = ()
+
+
+def make(
+    spec: Spec, states: Mapping[str, HostState], silent: Mapping[str, str], supply: Supply | None, now: datetime
+) -> Plan:
+    """With no supply, its own problem is among the spec's findings, and only the checks that do without it run."""
+    nodes, naming = identity.identify(spec, states)
+    survey = Survey(spec, nodes, states, silent)
+    findings = [*spec.findings, *naming, *membership.check(survey), *_check(survey, supply, now)]
+    reach = probes.wanted(survey)
+    early = {host: probes.before_any_change(each, survey) for host, each in reach.items()}
+    leader, keeper = next(iter(survey.joined_masters), survey.founder), survey.keeper
+    if not (supply and leader and keeper and all(nodes[host].ips and nodes[host].name for host in states)):
+        return Plan(findings, early)
+    cluster = Cluster(supply, survey.backends(), leader, keeper, founding=survey.founder is not None)
+    targets = {host: Target(spec.settings[host], nodes[host], states[host], cluster) for host in states}
+    findings += [
+        finding for host in survey.playing if states[host].arch for finding in host_checks.check_target(targets[host])
+    ]
+    if any(finding.fatal for finding in findings) or not survey.playing:
+        return Plan(findings, early)
+    return _schedule(survey, targets, Plan(findings, early, cluster), reach, now)
+
+
+def _check(survey: Survey, supply: Supply | None, now: datetime) -> Iterable[Finding]:
+    spec, states, live = survey.spec, survey.states, survey.live
+    yield from host_checks.check_clocks(states)
+    fixed = host_checks.fixed_settings(spec.common, supply) if supply else {}
+    for host, state in states.items():
+        yield from host_checks.check_fixed(
+            host, state, {name: value for name, value in fixed.items() if name not in spec.invalid}
+        )
+    for host in survey.playing:
+        yield from host_checks.check_machine(
+            host, survey.nodes[host].master, spec.settings[host], states[host], supply.version.minor if supply else None
+        )
+    if not _SHARED_RANGES & spec.invalid:
+        count = len(
+            {node.name or node.host for node in survey.nodes.values() if node.name or not live}
+            | set(live.nodes if live else ())
+        )
+        yield from (Finding(None, text) for text in ranges.complaints(spec.common, count))
+        for host, state in states.items():
+            yield from ranges.check_node(spec.common, survey.nodes[host], state)
+    if supply and supply.cni == "routed":
+        others = [ip for node in live.nodes.values() for ip in node.ips] if live else []
+        yield from ranges.check_one_segment([survey.nodes[host] for host in states], states, others)
+    try:
+        authorities.users_own(spec.common, states[survey.keeper].ca if survey.keeper else "", now)
+    except Refusal as refusal:
+        yield Finding(None, str(refusal))
+
+
+def _host_plan(survey: Survey, target: Target, founder: str | None, now: datetime) -> HostPlan:
+    live, state = survey.live, target.state
+    work = node_config.work(target, now, unregistered=bool(live and target.node.name not in live.nodes))
+    changes = {
+        "system": system.differences(target),
+        **software.differences(target),
+        "node": node_config.differences(target, work),
+    }
+    verb = "update" if any(changes.values()) else "keep"
+    if not state.joined:
+        verb = "found" if target.node.host == founder else "join"
+        changes["node"].append(Change(verb, "the cluster"))
+    return HostPlan(target.node, state, verb, changes, work)
+
+
+def _schedule(
+    survey: Survey, targets: Mapping[str, Target], draft: Plan, reach: Mapping[str, list[probes.Probe]], now: datetime
+) -> Plan:
+    spec, live, founder, playing = survey.spec, survey.live, survey.founder, survey.playing
+    cluster = targets[playing[0]].cluster
+    hosts = {host: _host_plan(survey, targets[host], founder, now) for host in playing}
+    stages = _stages(survey, hosts, cluster)
+    joining = stages["joining_masters"]
+    for place, host in enumerate(joining):
+        blank = tuple(hosts[later].node.ip for later in joining[place + 1 :] if not hosts[later].state.record)
+        hosts[host] = replace(hosts[host], blank_masters=blank)
+    for host in survey.newcomers:
+        hosts[host] = replace(hosts[host], probes=reach.get(host, []))
+
+    findings = [*draft.findings, *_check_gate(survey, hosts, stages)]
+    storing = cluster_wide.stored_differences(targets[cluster.leader], live)
+    stale = not cluster.founding and any(change.subject.startswith("kube") for change in storing)
+    # The stored configuration is what later nodes start from, so it follows the masters and never leads them.
+    held_back = stale and bool(live and live.stored) and not set(spec.roster.masters) <= spec.in_play
+    if held_back:
+        findings.append(
+            warning(
+                None,
+                "The cluster's stored configuration is behind the settings. Run again with every master in --limit.",
+            )
+        )
+    marks = {hosts[host].node.name: cluster_wide.marks(hosts[host].node, spec.settings[host]) for host in playing}
+    new = [hosts[host].node.name for host in survey.newcomers] + [
+        name for name in marks if live and name not in live.nodes
+    ]
+    closing = cluster_wide.closing_differences(marks, new, spec.common, cluster.supply.cni != "none", live)
+    blank_workers = [
+        hosts[host] for host in stages["joining_workers"] if "kubelet.conf" not in hosts[host].state.credentials
+    ]
+    return replace(
+        draft,
+        findings=findings,
+        cluster=replace(cluster, stale_for_masters=stale, stale_for_workers=held_back),
+        nodes={host: survey.nodes[host] for host in survey.states},
+        hosts=hosts,
+        stages=stages,
+        cluster_changes={"stored": [] if held_back else storing, "ready": closing},
+        marks=marks,
+        replaced=tuple(each.node.name for each in blank_workers if live and each.node.name in live.nodes),
+    )
+
+
+def _stages(survey: Survey, hosts: Mapping[str, HostPlan], cluster: Cluster) -> dict[str, list[str]]:
+    joining = [host for host in survey.newcomers if hosts[host].verb == "join"]
+    changing = [host for host, each in hosts.items() if each.verb == "update"]
+    rolling = [host for host in changing if hosts[host].restarts or hosts[host].changes["node"]]
+    masters = [host for host in rolling if hosts[host].node.master]
+    ailing = [host for host in masters if hosts[host].state.cluster is None]
+    # A master that an interrupted run left half changed is finished before another is touched.
+    masters.sort(key=lambda host: len(hosts[host].state.components))
+    grows = any(hosts[host].node.master for host in joining)
+    rolls = set(rolling)
+    return {
+        "preparing": [host for host, each in hosts.items() if each.verb != "keep" and host not in rolls],
+        "founder": [host for host, each in hosts.items() if each.verb == "found"],
+        "ailing_masters": ailing,
+        "joining_masters": [host for host in joining if hosts[host].node.master],
+        "changing_masters": [host for host in masters if host not in ailing],
+        "joining_workers": [host for host in joining if not hosts[host].node.master],
+        "changing_workers": [host for host in rolling if not hosts[host].node.master],
+        "bystanders": [
+            host
+            for host in survey.spec.roster.hosts
+            if grows and host not in survey.spec.in_play and host not in survey.silent
+        ],
+        "closer": [cluster.leader if cluster.leader in hosts else next(iter(hosts))],
+        "leader": [cluster.leader],
+        "keeper": [cluster.keeper],
+        # Not hosts, but read with them: a play's `serial` sees no inventory variable.
+        "batch": [survey.spec.common.batch],
+    }
+
+
+def _check_gate(survey: Survey, hosts: Mapping[str, HostPlan], stages: Mapping[str, list[str]]) -> Iterable[Finding]:
+    """A master that is down, and that this run will not mend, would stop it half way. Say so now."""
+    live = survey.live
+    if live is None:
+        return
+    mended = {hosts[host].node.ip for host in (*stages["ailing_masters"], *stages["joining_masters"])}
+    members = [member for member in live.members if etcd.address(member) not in mended]
+    apis = {
+        survey.nodes[host].ip: bool(survey.states[host].cluster)
+        for host in survey.joined_masters
+        if survey.nodes[host].ip not in mended
+    }
+    for host in (*stages["joining_masters"], *(host for host in stages["changing_masters"] if hosts[host].restarts)):
+        joins = hosts[host].verb == "join"
+        if found := gate.obstacles(members, hosts[host].node.ip, apis, stops_etcd=True, joins=joins):
+            yield Finding(
+                host,
+                f"it cannot {'join' if joins else 'be changed'} while {'; '.join(found)}. Repair or remove that master"
+                " first.",
+            )
+
+
+def summary(plan: Plan) -> list[str]:
+    """The plan as a person reads it: a line for each host that changes."""
+    lines = []
+    active = [each for each in plan.hosts.values() if each.verb != "keep"]
+    width = max((len(each.node.host) for each in active), default=0)
+    for each in active:
+        changes = [change for found in each.changes.values() for change in found]
+        counts = Counter(change.verb for change in changes)
+        nouns = {"install": "program", "add image": "image", "write": "file"}
+        parts = [f"{counts[verb]} {noun}{'s' * (counts[verb] > 1)}" for verb, noun in nouns.items() if counts[verb]]
+        if each.verb == "update":
+            parts += [str(change) for change in changes if change.verb not in nouns]
+        part = "master" if each.node.master else "worker"
+        lines.append(
+            f"{each.node.host:<{width}}  {each.verb:<6} {part} {each.node.name} at {each.node.ip} - {', '.join(parts)}"
+        )
+    if shared := [str(change) for found in plan.cluster_changes.values() for change in found]:
+        lines.append(f"In the cluster - {some(shared, 12)}")
+    if kept := len(plan.hosts) - len(active):
+        lines.append(f"{kept} of {len(plan.hosts)} hosts need no change.")
+    return lines

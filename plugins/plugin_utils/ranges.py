@@ -1,0 +1,98 @@
+"""Whether the pod and service ranges fit each other, the nodes, and the network that they are on."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterable, Mapping
+
+from .identity import Node
+from .kinds import Network
+from .problems import Finding, warning
+from .settings import PREFIX, Settings
+from .state import HostState
+
+
+def node_prefix(settings: Settings, pods: Network) -> int:
+    return settings.node_prefix if pods.version == 4 else settings.node_prefix_ipv6
+
+
+def joined(ranges: Iterable[Network]) -> str:
+    return ",".join(map(str, ranges))
+
+
+def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Iterable[str]:
+    pod, service = f"{prefix}pod_cidr", f"{prefix}service_cidr"
+    if [each.version for each in settings.pod_cidr] != [each.version for each in settings.service_cidr]:
+        yield (
+            f"{pod} {joined(settings.pod_cidr)} and {service} {joined(settings.service_cidr)} differ in their IP"
+            " families. Give both the same families, in the same order."
+        )
+    for services in settings.service_cidr:
+        if services.num_addresses < 16:
+            yield (
+                f"{service} {services} is too small: DNS takes the tenth address. Use /{services.max_prefixlen - 4} or"
+                " larger."
+            )
+        elif services.max_prefixlen - services.prefixlen > 20:
+            yield (
+                f"{service} {services} is too large for the API server. Use /{services.max_prefixlen - 20} or smaller."
+            )
+    for pods in settings.pod_cidr:
+        share, name = node_prefix(settings, pods), f"{prefix}node_prefix{'' if pods.version == 4 else '_ipv6'}"
+        room = 2 ** (share - pods.prefixlen) if share >= pods.prefixlen else 0
+        if room < node_count:
+            yield (
+                f"{pod} {pods} is too small: with a /{share} for each, it holds {room} nodes, and there are"
+                f" {node_count}. Choose a larger range, or a larger {name}."
+            )
+        elif share - pods.prefixlen > 16:
+            yield (
+                f"{pod} {pods} has more than 65,536 shares of /{share}, which Kubernetes refuses. Choose a smaller"
+                f" range, or a smaller {name}."
+            )
+        for services in settings.service_cidr:
+            if pods.overlaps(services):
+                yield f"{pod} {pods} overlaps {service} {services}. Choose ranges that lie apart."
+
+
+def _segment(state: HostState, ip: str) -> Network:
+    address = state.address(ip)
+    return ipaddress.ip_network(f"{ip}/{address.prefix}" if address else ip, strict=False)
+
+
+def check_node(settings: Settings, node: Node, state: HostState) -> Iterable[Finding]:
+    for noun, ranges in (("pod", settings.pod_cidr), ("service", settings.service_cidr)):
+        for each, ip in ((each, ip) for each in ranges for ip in node.ips):
+            name = f"{PREFIX}{noun}_cidr {each}"
+            if ipaddress.ip_address(ip) in each:
+                yield Finding(node.host, f"slipway_node_ip {ip} lies inside {name}. Choose another {noun} range.")
+            elif _segment(state, ip).overlaps(each):
+                yield warning(
+                    node.host,
+                    f"its network {_segment(state, ip)} overlaps {name}. Machines in that range will be out of reach.",
+                )
+
+
+def check_one_segment(
+    nodes: list[Node], states: Mapping[str, HostState], other_ips: Iterable[str]
+) -> Iterable[Finding]:
+    """The `routed` network uses each node as a gateway, so all must be neighbours."""
+    everyone = [ipaddress.ip_address(ip) for ip in (*other_ips, *(ip for node in nodes for ip in node.ips))]
+    for family in {address.version for address in everyone}:
+        segments = {
+            node.host: (ip, _segment(states[node.host], ip))
+            for node in nodes
+            for ip in node.ips
+            if ipaddress.ip_address(ip).version == family
+        }
+        outsiders = {
+            segment: [address for address in everyone if address.version == family and address not in segment]
+            for segment in {segment for _, segment in segments.values()}
+        }
+        for host, (_, segment) in segments.items():
+            if outsiders[segment]:
+                yield Finding(
+                    host,
+                    f"slipway_cni routed needs all nodes on one network segment, but {outsiders[segment][0]} is outside"
+                    f" {segment}. Choose another slipway_cni, or set slipway_node_ip to addresses on a shared segment.",
+                )

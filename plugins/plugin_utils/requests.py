@@ -1,0 +1,100 @@
+"""What the host's modules are asked to do for a node, with the keys that only then are made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from ..module_utils import layout
+from . import host_checks, node_config, patches, pki, x509
+from .files import File
+from .plan import HostPlan
+from .problems import some
+from .target import Target
+
+
+def token_lifetime(timeout: int) -> int:
+    return max(900, 3 * timeout)
+
+
+def node_files(target: Target, work: node_config.Work, shared: Mapping[str, str], now: datetime) -> list[File]:
+    """The files to write. `shared` has the CAs with their keys, and is empty where none is needed."""
+    contents = {name: content for name, content in shared.items() if name in work.authority_files}
+    if work.leaves:
+        contents |= pki.issue(work.leaves, shared, target.settings, now)
+    return [*work.files, *pki.as_files(contents)]
+
+
+def reconfigure(target: Target, plan: HostPlan, shared: Mapping[str, str], now: datetime) -> dict[str, Any]:
+    return {
+        "files": [asdict(file) for file in node_files(target, plan.work, shared, now)],
+        "inputs": plan.work.inputs,
+        "ip": target.node.ip,
+        "timeout": target.settings.timeout,
+    }
+
+
+def join(target: Target, plan: HostPlan, shared: Mapping[str, str], ca: str, now: datetime) -> dict[str, Any]:
+    node, settings, cluster = target.node, target.settings, target.cluster
+    pins = [x509.pin(each) for each in x509.load_certificates(ca)]
+    request = {
+        **reconfigure(target, plan, shared, now),
+        "node": {
+            "name": node.name,
+            "ips": node.ips,
+            "master": node.master,
+            "founder": plan.verb == "found",
+            "fixed": host_checks.fixed_settings(settings, cluster.supply),
+        },
+        "join": patches.merge(target.documents.join, {"discovery": {"bootstrapToken": {"caCertHashes": pins}}}),
+        "masters": cluster.backends,
+        "blank_masters": plan.blank_masters,
+        "probes": plan.probes,
+        "token_lifetime": token_lifetime(settings.timeout),
+        "stored_config_is_stale": cluster.stale_for_masters if node.master else cluster.stale_for_workers,
+    }
+    if node.master:
+        request["kubelet"] = pki.kubelet_start(
+            pki.kubelet_leaf(target.documents.cluster, node.name), shared, settings, now
+        )
+    return request
+
+
+def admin_endpoint(target: Target) -> str:
+    return f"https://{layout.host_port(target.node.ip, layout.API_PORT)}"
+
+
+def closing(leader: Target, marks: Mapping[str, Any]) -> dict[str, Any]:
+    settings = leader.settings
+    return {
+        "marks": marks,
+        "has_network": leader.cluster.supply.cni != "none",
+        "corefile": settings.corefile,
+        "dns_address": str(settings.service_cidr[0][10]),
+        "dns_domain": settings.dns_domain,
+        "timeout": settings.timeout,
+    }
+
+
+def farewell(leader: Target, reply: Mapping[str, Any]) -> list[str]:
+    settings, source = leader.settings, leader.cluster.supply
+    ready = f"{reply['nodes'] - len(reply['not_ready'])} of {reply['nodes']} nodes are Ready"
+    lines = [
+        f"Cluster {settings.cluster_name} runs Kubernetes {source.version}."
+        f" {ready}{'' if source.cni == 'none' else ', and DNS answers'}."
+    ]
+    if reply["not_ready"]:
+        cause = "until you install a pod network" if source.cni == "none" else "and not part of this run"
+        lines.append(f"Not Ready, {cause} - {some(reply['not_ready'], 10)}")
+    lines.append(f"kubectl works as root on every master, such as {leader.node.host}.")
+    if settings.kubeconfig_file:
+        return [*lines, f"From here, use kubectl --kubeconfig {settings.kubeconfig_file}"]
+    return [
+        *lines,
+        (
+            "For a kubeconfig on this machine, run again with -e"
+            f" slipway_kubeconfig_file=~/.kube/{settings.cluster_name}.conf"
+        ),
+    ]

@@ -1,0 +1,250 @@
+"""The one table of settings. Validation, the modules' options and the reference page all come from it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields, replace
+from datetime import timedelta
+from typing import Any
+
+from . import kinds, patches, values
+from .kinds import Network, Taint, Version
+from .problems import Invalid, did_you_mean
+from .values import Kind
+
+PREFIX = "slipway_"
+# Names that the interface reserves and this release does not act on. Setting one is an error, never ignored.
+RESERVED = (
+    "mirror",
+    "api_endpoint",
+    "cni_interface",
+    "cni_encapsulation",
+    "cni_source",
+    "kubeadm_patches_json6902",
+    "node_kubeadm_patches",
+    "node_kubeadm_patches_json6902",
+    "cloud_provider",
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: Kind
+    default: Any
+    about: str
+    # What an absent value means, where the default is not a plain value.
+    otherwise: str
+    per_host: bool
+    secret: bool
+
+
+def setting(
+    kind: Kind, default: Any, about: str, *, otherwise: str = "", per_host: bool = False, secret: bool = False
+) -> Any:
+    entry = Entry(kind, default, about, otherwise, per_host, secret)
+    return field(
+        default_factory=lambda: None if default is None else kind.parse(default),
+        metadata={"entry": entry},
+        repr=not secret,
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    version: Version | None = setting(
+        kinds.KUBERNETES_VERSION,
+        None,
+        "The Kubernetes release, 1.31 or later: `1.34.3` or `v1.34.3`.",
+        otherwise="the bundle's; else required",
+    )
+    bundle: str | None = setting(values.PATH, None, "An offline bundle on the controller.")
+    cluster_name: str = setting(
+        kinds.CLUSTER_NAME, "kubernetes", "The cluster's name, in kubeadm's configuration and in kubeconfigs."
+    )
+    masters_group: str | None = setting(
+        values.TEXT,
+        None,
+        "The inventory group of the masters.",
+        otherwise="`masters`, else `kube_control_plane`",
+        per_host=True,
+    )
+    nodes_group: str | None = setting(
+        values.TEXT,
+        None,
+        "The inventory group of the hosts that run workloads.",
+        otherwise="`nodes`, else `kube_node`",
+        per_host=True,
+    )
+    kubeconfig_file: str | None = setting(values.PATH, None, "Where on the controller to write an admin kubeconfig.")
+
+    pod_cidr: tuple[Network, ...] = setting(kinds.RANGES, "10.244.0.0/16", "The pods' addresses.")
+    service_cidr: tuple[Network, ...] = setting(kinds.RANGES, "10.96.0.0/12", "The Services' addresses.")
+    node_prefix: int = setting(
+        values.whole_number(8, 30), 24, "The prefix length of each node's share of the IPv4 pod range."
+    )
+    node_prefix_ipv6: int = setting(values.whole_number(32, 126), 64, "The same for the IPv6 pod range.")
+    dns_domain: str = setting(kinds.DNS_NAME, "cluster.local", "The domain of Services' names.")
+    corefile: str | None = setting(
+        values.BLOCK, None, "CoreDNS's whole Corefile.", otherwise="kubeadm's, or what the cluster has"
+    )
+    cni: str | None = setting(
+        values.one_of("routed", "none", later=("calico", "flannel", "cilium")),
+        None,
+        "The pod network.",
+        otherwise="the bundle's",
+    )
+    cni_mtu: int | None = setting(values.whole_number(576, 65535), None, "The pods' MTU.", otherwise="automatic")
+    api_balancer: str = setting(
+        values.one_of("haproxy", later=("ipvs", "external")), "haproxy", "How nodes reach the API servers."
+    )
+
+    cert_sans: tuple[str, ...] = setting(kinds.SANS, [], "Extra names and addresses of the API server.")
+    key_algorithm: str = setting(
+        values.one_of("RSA-2048", "RSA-3072", "RSA-4096", "ECDSA-P256"), "RSA-2048", "The kind of new keys."
+    )
+    ca_lifetime: timedelta = setting(values.DURATION, "10y", "How long new CAs are valid, up to `100y`.")
+    cert_lifetime: timedelta = setting(
+        values.DURATION, "1y", "How long certificates are valid, up to `100y`. None outlives its CA."
+    )
+    ca_cert: str | None = setting(
+        values.PEM, None, "Your own root or intermediate CA, to serve as the cluster's CA.", otherwise="a new CA"
+    )
+    ca_key: str | None = setting(
+        values.PEM, None, "That CA's unencrypted private key. Keep it in a vault.", secret=True
+    )
+
+    audit_policy: bool | dict[str, Any] = setting(
+        kinds.AUDIT_POLICY, True, "Slipway's audit policy, no audit log, or your own Policy."
+    )
+    api_server_args: dict[str, str] = setting(kinds.FLAGS, {}, "Extra flags of the API server, by name.")
+    kubelet_config: dict[str, Any] = setting(patches.FIELDS, {}, "Fields of the KubeletConfiguration.")
+    kube_proxy_config: dict[str, Any] = setting(patches.FIELDS, {}, "Fields of the KubeProxyConfiguration.")
+    kubeadm_patches: tuple[tuple[str, dict[str, Any]], ...] = setting(
+        patches.PATCHES,
+        [],
+        "Merge patches for kubeadm's documents: mappings or YAML text, each with a `kind`. Arguments and volumes merge"
+        " by name, and SANs append.",
+    )
+
+    image_repository: str | None = setting(
+        kinds.REPOSITORY, None, "A registry that replaces the upstream ones. Each image keeps its path below it."
+    )
+    etcd_version: str | None = setting(kinds.ETCD_TAG, None, "The tag of etcd's image.", otherwise="kubeadm's")
+    haproxy_image: str | None = setting(
+        kinds.IMAGE,
+        None,
+        "The balancer's image, laid out like the official one.",
+        otherwise="the bundle's, else the official one",
+    )
+    extra_images: tuple[str, ...] = setting(kinds.IMAGES, [], "Further images that every node gets.")
+
+    node_name: str | None = setting(
+        kinds.NODE_NAME,
+        None,
+        "The node's name.",
+        otherwise="the inventory name in lower case; for an IP address, the hostname",
+        per_host=True,
+    )
+    node_ip: tuple[str, ...] | None = setting(
+        kinds.NODE_ADDRESSES,
+        None,
+        "The address of the node's kubelet, API server and etcd member.",
+        otherwise="an inventory address that the host owns, else its default route's",
+        per_host=True,
+    )
+    node_labels: dict[str, str] = setting(kinds.LABELS, {}, "The node's labels.", per_host=True)
+    node_taints: tuple[Taint, ...] = setting(
+        kinds.TAINTS, [], "The node's taints, each `key=value:Effect` or a mapping.", per_host=True
+    )
+    swap: str = setting(
+        values.one_of("disable", "keep"),
+        "disable",
+        "Turn swap off for good, or let the kubelet tolerate it.",
+        per_host=True,
+    )
+    firewall: str = setting(
+        values.one_of("open", "leave"),
+        "open",
+        "Open the cluster's ports in firewalld or ufw, or leave that to you.",
+        per_host=True,
+    )
+    resolv_conf: str | None = setting(
+        values.PATH,
+        None,
+        "The resolver file that the node's pods inherit.",
+        otherwise="the host's, past any local stub",
+        per_host=True,
+    )
+    ignore_preflight_errors: tuple[str, ...] = setting(
+        values.WORDS, [], "kubeadm's preflight checks to ignore, such as `NumCPU`.", per_host=True
+    )
+    containerd_restrict_oom_score_adj: bool = setting(
+        values.BOOLEAN, False, "For hosts that are containers and lack CAP_SYS_RESOURCE.", per_host=True
+    )
+
+    timeout: int = setting(values.SECONDS, 240, "How long each wait may take.", per_host=True)
+    batch: str = setting(values.BATCH, "20%", "How many workers restart a component at a time.")
+    pipelining: bool = setting(
+        values.BOOLEAN, True, "Ansible's pipelining. Turn it off where sudo has `requiretty`.", per_host=True
+    )
+    strategy: str = setting(
+        values.TEXT, "linear", "The plays' strategy, which must run hosts in step. Give it with `-e`."
+    )
+
+
+TABLE: dict[str, Entry] = {each.name: each.metadata["entry"] for each in fields(Settings)}
+
+
+SECRETS = tuple(name for name, entry in TABLE.items() if entry.secret)
+
+
+def with_secrets_of(settings: Settings, source: Settings) -> Settings:
+    return replace(settings, **{name: getattr(source, name) for name in SECRETS})
+
+
+def is_ours(variable: str) -> bool:
+    """Whether a variable is, or tries to be, a setting."""
+    lowered = variable.lower().replace("-", "_")
+    if lowered.startswith(PREFIX):
+        return True
+    head, _, tail = lowered.partition("_")
+    return tail in TABLE and head[:1] == "s" and bool(did_you_mean(head, ["slipway"], cutoff=0.8))
+
+
+def read(
+    given: Mapping[str, Any], prefix: str = PREFIX, names: Collection[str] = TABLE
+) -> tuple[Settings, dict[str, str]]:
+    """The settings, and a sentence for each variable that is wrong. Wrong ones keep their defaults."""
+    parsed, complaints = {}, {}
+    for variable, value in given.items():
+        name = variable.removeprefix(prefix) if variable.startswith(prefix) else ""
+        blank = value is None or (isinstance(value, str) and not value.strip())
+        if name in RESERVED:
+            if not blank and value != []:
+                complaints[variable] = f"{variable} is not available in this release. Remove it."
+        elif name not in names:
+            hint = did_you_mean(variable.lower().split("_", 1)[-1] if prefix else variable, names).replace(
+                "mean ", f"mean {prefix}"
+            )
+            complaints[variable] = f"{variable} is not a setting.{hint or ' See docs/settings.md for the list.'}"
+        elif not blank:
+            try:
+                parsed[name] = TABLE[name].kind.parse(value)
+            except Invalid as error:
+                complaints[variable] = f"{variable}{shown(name, value)} {error}"
+    settings = Settings(**parsed)
+    if bool(settings.ca_cert) != bool(settings.ca_key) and not {f"{prefix}ca_cert", f"{prefix}ca_key"} & set(
+        complaints
+    ):
+        complaints[f"{prefix}ca_key"] = f"{prefix}ca_cert and {prefix}ca_key go together. Set both, or neither."
+    return settings, complaints
+
+
+def shown(name: str, value: Any) -> str:
+    """A value for a message, after a space; nothing for a secret, a structure or a long text."""
+    if TABLE[name].secret or TABLE[name].kind in (values.PEM, patches.PATCHES) or isinstance(value, dict):
+        return ""
+    spelt = (
+        ",".join(map(str, value)) if isinstance(value, (list, tuple)) and not isinstance(value, Version) else str(value)
+    )
+    return "" if len(spelt) > 120 or "\n" in spelt.strip() else f" {spelt.strip() or 'none'}"

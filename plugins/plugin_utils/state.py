@@ -1,0 +1,139 @@
+"""What was observed on a host, and in the cluster behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..module_utils import layout
+
+_ARCHITECTURES = {"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
+
+
+@dataclass(frozen=True)
+class Address:
+    ip: str
+    prefix: int
+    device: str
+    mtu: int
+    temporary: bool = False
+
+
+@dataclass(frozen=True)
+class Unit:
+    exists: bool = False
+    active: bool = False
+    enabled: bool = False
+    # A restart or reload that an interrupted run still owes.
+    owed: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a host noted when it began to found or join."""
+
+    name: str
+    ips: list[str]
+    master: bool
+    founder: bool
+    joined: bool
+    # The settings that cannot change afterwards, as text.
+    fixed: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class LiveNode:
+    ips: list[str]
+    ready: bool
+    marks: dict[str, Any]
+
+    @property
+    def master(self) -> bool:
+        return layout.CONTROL_PLANE_ROLE in self.marks["metadata"]["labels"]
+
+
+@dataclass(frozen=True)
+class LiveCluster:
+    nodes: Mapping[str, LiveNode]
+    members: list[dict[str, Any]]
+    stored: Mapping[str, str]
+    dns: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class HostState:
+    hostname: str
+    machine: str
+    python: str
+    has_systemd: bool
+    cpus: int
+    memory_mb: int
+    cgroup_version: int
+    # Seconds that the host's clock is ahead of the controller's.
+    skew: float
+    tools: Mapping[str, str]
+    modules: Sequence[str]
+    swap_steps: Sequence[Sequence[str]]
+
+    addresses: Sequence[Address]
+    default_routes: Sequence[Mapping[str, Any]]
+    sysctls: Mapping[str, str | None]
+    nameservers: Mapping[str, Sequence[str]]
+    firewall: str | None = None
+    openings: Sequence[str] = ()
+    zones: Mapping[str, str] = field(default_factory=dict)
+    unsaved_rules: bool = False
+    listeners: Mapping[str, str] = field(default_factory=dict)
+
+    owned: Sequence[str] = ()
+    files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    programs: Mapping[str, str] = field(default_factory=dict)
+    kubeadm_images: Sequence[str] = ()
+    # The pinned images, or None where the runtime does not answer.
+    images: Sequence[str] | None = None
+    roots: Sequence[str] = ()
+    units: Mapping[str, Unit] = field(default_factory=dict)
+
+    record: Record | None = None
+    # Files that show a Kubernetes node, whoever made it.
+    traces: Sequence[str] = ()
+    credentials: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    authorities: Mapping[str, str] = field(default_factory=dict)
+    components: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # Only on a master whose own API server is ready.
+    cluster: LiveCluster | None = None
+    api_trouble: str = ""
+
+    @property
+    def arch(self) -> str | None:
+        return _ARCHITECTURES.get(self.machine)
+
+    @property
+    def joined(self) -> bool:
+        return bool(self.record and self.record.joined)
+
+    @property
+    def ca(self) -> str:
+        return str(self.credentials.get("pki/ca", {}).get("certificate", ""))
+
+    def address(self, ip: str) -> Address | None:
+        return next((each for each in self.addresses if each.ip == ip), None)
+
+    def unit(self, name: str) -> Unit:
+        return self.units.get(name, Unit())
+
+
+def from_observation(observed: Mapping[str, Any], asked_at: float, answered_at: float) -> HostState:
+    """The host read its clock between the two times, so only what lies outside them counts as skew."""
+    data = dict(observed)
+    clock = data.pop("time")
+    data["skew"] = clock - min(max(clock, asked_at), answered_at)
+    data["addresses"] = [Address(**each) for each in data["addresses"]]
+    data["units"] = {name: Unit(**each) for name, each in data["units"].items()}
+    data["record"] = data["record"] and Record(**data["record"])
+    if live := data.get("cluster"):
+        data["cluster"] = LiveCluster(
+            **{**live, "nodes": {name: LiveNode(**each) for name, each in live["nodes"].items()}}
+        )
+    return HostState(**data)

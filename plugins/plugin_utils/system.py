@@ -1,0 +1,90 @@
+"""What a node needs of its operating system: kernel modules, sysctls, no swap, open ports and a resolver file."""
+
+from __future__ import annotations
+
+import ipaddress
+from dataclasses import dataclass
+
+from ..module_utils import layout
+from . import changes, kinds
+from .changes import Change
+from .files import NOTICE, File
+from .settings import Settings
+from .state import HostState
+from .target import Target
+
+_MODULES = ("overlay", "br_netfilter")
+_NODE_PORTS = ("10250/tcp", "10256/tcp", "30000-32767/tcp", "30000-32767/udp")
+_MASTER_PORTS = ("6443/tcp", "2379-2380/tcp")
+
+
+@dataclass(frozen=True)
+class System:
+    modules: tuple[str, ...]
+    sysctls: dict[str, str]
+    files: tuple[File, ...]
+    disable_swap: bool
+    firewall: str | None
+    # Only those that are still shut.
+    openings: tuple[str, ...]
+
+
+def wanted(target: Target) -> System:
+    sysctls = _sysctls(target)
+    files = (
+        File(layout.MODULES_CONFIG, NOTICE + "".join(f"{name}\n" for name in _MODULES)),
+        File(layout.SYSCTL_CONFIG, NOTICE + "".join(f"{key} = {value}\n" for key, value in sysctls.items())),
+    )
+    shut = shut_openings(target) if target.settings.firewall == "open" else ()
+    return System(_MODULES, sysctls, files, target.settings.swap == "disable", target.state.firewall, shut)
+
+
+def _sysctls(target: Target) -> dict[str, str]:
+    sysctls = {"net/ipv4/ip_forward": "1", "net/bridge/bridge-nf-call-iptables": "1"}
+    if 6 in map(kinds.family, target.node.ips):
+        # Forwarding makes the kernel ignore router advertisements, and with them it would lose its default route.
+        sysctls |= {
+            key: "2" for key, value in target.state.sysctls.items() if key.endswith("/accept_ra") and value != "0"
+        }
+        sysctls |= {"net/ipv6/conf/all/forwarding": "1", "net/bridge/bridge-nf-call-ip6tables": "1"}
+    return sysctls
+
+
+def shut_openings(target: Target) -> tuple[str, ...]:
+    state = target.state
+    if state.firewall is None:
+        return ()
+    zone = f" in {state.zones.get(target.device, state.zones[''])}" if state.firewall == "firewalld" else ""
+    ports = [port + zone for port in (*(_MASTER_PORTS if target.node.master else ()), *_NODE_PORTS)]
+    pods = [f"{side} {each}" for each in target.settings.pod_cidr for side in ("to", "from")]
+    return tuple(opening for opening in (*pods, *ports) if opening not in state.openings)
+
+
+def differences(target: Target) -> list[Change]:
+    system, state = wanted(target), target.state
+    found = [
+        *changes.writes(system.files, state),
+        *(Change("load", name) for name in system.modules if name not in state.modules),
+        *(Change("set", key) for key, value in system.sysctls.items() if _will_differ(state, key, value)),
+        *(Change(verb, subject) for verb, subject in state.swap_steps if system.disable_swap),
+        *(Change("open", opening) for opening in system.openings),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _will_differ(state: HostState, key: str, value: str) -> bool:
+    # The bridge's keys appear with their module, and start at 1.
+    return (state.sysctls.get(key) or "1") != value
+
+
+def resolver_file(settings: Settings, state: HostState) -> str | None:
+    """The first file whose servers a pod can reach. A loopback stub would send CoreDNS round in a circle."""
+    if settings.resolv_conf:
+        return settings.resolv_conf
+
+    def is_loopback(server: str) -> bool:
+        return bool(kinds.as_ip(server)) and ipaddress.ip_address(server).is_loopback
+
+    usable = [path for path, servers in state.nameservers.items() if servers and not any(map(is_loopback, servers))]
+    forwards = not settings.corefile or "resolv.conf" in settings.corefile
+    return next(iter(usable), None if forwards else "/etc/resolv.conf")

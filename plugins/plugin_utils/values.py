@@ -1,0 +1,182 @@
+"""General parsers for settings as people type them: in YAML, in INI inventories and after -e."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import yaml
+
+from .problems import Invalid, did_you_mean
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A setting's type: its name in the reference, its type for ansible-doc, and its parser."""
+
+    name: str
+    parse: Callable[[Any], Any]
+    ansible_type: str = "str"
+
+
+def text(value: Any) -> str:
+    if isinstance(value, bool):
+        raise Invalid("was read as true or false, not as text. Put it in quotes.")
+    if isinstance(value, float):
+        raise Invalid("was read as a number, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
+    if not isinstance(value, (str, int)):
+        raise Invalid("must be one piece of text, not a list or a mapping.")
+    return str(value).strip()
+
+
+def boolean(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise Invalid("must be true or false.")
+    return word in ("true", "yes", "on", "1")
+
+
+def whole_number(low: int, high: int) -> Kind:
+    def parse(value: Any) -> int:
+        digits = str(value).strip()
+        if not re.fullmatch(r"[0-9]+", digits) or not low <= int(digits) <= high:
+            raise Invalid(f"must be a whole number from {low} to {high}.")
+        return int(digits)
+
+    return Kind("number", parse, "int")
+
+
+def one_of(*choices: str, later: tuple[str, ...] = ()) -> Kind:
+    """`later` are names that the interface reserves and this release does not have yet."""
+
+    def parse(value: Any) -> str:
+        word = str(value).strip().lower()
+        found = next((choice for choice in choices if choice.lower() == word), None)
+        if found is None:
+            trouble = "is not available in this release." if word in later else "is not a choice."
+            raise Invalid(f"{trouble}{did_you_mean(word, choices)} Choose from: {', '.join(choices)}.")
+        return found
+
+    return Kind(" \\| ".join(f"`{choice}`" for choice in choices), parse)
+
+
+def from_yaml(source: str) -> list[Any]:
+    try:
+        return [document for document in yaml.safe_load_all(source) if document is not None]
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise Invalid(f"is not valid YAML{where}: {getattr(error, 'problem', 'it cannot be read')}.") from None
+
+
+def items(value: Any) -> list[Any]:
+    """A list, or text with commas or spaces. Empty entries are dropped."""
+    if isinstance(value, str):
+        stripped = value.strip()
+        if stripped.startswith("[") and stripped.endswith("]"):
+            stripped = stripped[1:-1]
+        return [word.strip("'\"") for word in re.split(r"[,\s]+", stripped) if word.strip("'\"")]
+    if isinstance(value, (list, tuple)):
+        return [each for entry in value if entry is not None for each in items(entry)]
+    return [value]
+
+
+def list_of(name: str, parse: Callable[[Any], Any]) -> Kind:
+    def parse_all(value: Any) -> tuple[Any, ...]:
+        parsed = []
+        for entry in items(value):
+            try:
+                parsed.append(parse(entry))
+            except Invalid as error:
+                raise Invalid(f"holds {entry!r}, which {error}") from None
+        return tuple(dict.fromkeys(parsed))
+
+    return Kind(name, parse_all, "raw")
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """A mapping, or the same as YAML or JSON text."""
+    if isinstance(value, str):
+        documents = from_yaml(value)
+        value = documents[0] if len(documents) == 1 else None
+    if not isinstance(value, dict):
+        raise Invalid("must be a mapping, such as {name: value}.")
+    return {str(key): entry for key, entry in value.items()}
+
+
+def flag_value(value: Any) -> str:
+    """A value as a command line or a label spells it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, (dict, list)):
+        raise Invalid(f"has the value {value!r} where one piece of text belongs.")
+    return "" if value is None else str(value)
+
+
+def pairs(value: Any) -> dict[str, Any]:
+    """A mapping, or `name=value` entries as a list or with commas."""
+    if isinstance(value, dict) or (isinstance(value, str) and re.match(r"\s*(\{|[^=\s]+:\s)", value)):
+        return mapping(value)
+    found: dict[str, Any] = {}
+    for entry in items(value):
+        if not isinstance(entry, dict) and "=" not in str(entry):
+            raise Invalid(f"holds {entry!r}, which is not name=value.")
+        found.update(mapping(entry) if isinstance(entry, dict) else dict([entry.split("=", 1)]))
+    return found
+
+
+_SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1}
+_UNIT_WORDS = {"year": "y", "day": "d", "hour": "h", "minute": "min", "second": "s"}
+
+
+def duration(value: Any) -> timedelta:
+    spelt = re.sub(r"(year|day|hour|minute|second)s?", lambda word: _UNIT_WORDS[word.group(1)], str(value).lower())
+    spelt = spelt.replace(" ", "")
+    if re.fullmatch(r"[0-9]+m", spelt):
+        raise Invalid("could mean minutes or months. Write minutes as `min`, and months as days: `180d`.")
+    if not re.fullmatch(r"([0-9]{1,10}(y|d|h|min|m|s))+", spelt):
+        raise Invalid("is not a duration. Give a number and a unit, such as 10y, 90d, 12h, 30min or 45s.")
+    seconds = sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"([0-9]+)(y|d|h|min|m|s)", spelt))
+    if not 0 < seconds <= 36525 * 86400:
+        raise Invalid("must be more than zero, and at most 100 years.")
+    return timedelta(seconds=seconds)
+
+
+def seconds(value: Any) -> int:
+    spelt = str(value).strip()
+    return int(duration(re.sub(r"^([0-9]+)m$", r"\1min", f"{spelt}s" if spelt.isdigit() else spelt)).total_seconds())
+
+
+def batch(value: Any) -> str:
+    spelt = str(value).replace(" ", "")
+    if not re.fullmatch(r"[1-9][0-9]*|(100|[1-9][0-9]?)%", spelt):
+        raise Invalid("must be a number of hosts, or a share such as 20%.")
+    return spelt
+
+
+def block(value: Any) -> str:
+    """A whole file's text."""
+    if not isinstance(value, str):
+        raise Invalid("must be text.")
+    return value.removeprefix("\ufeff").replace("\r\n", "\n").strip() + "\n"
+
+
+def pem(value: Any) -> str:
+    if "-----BEGIN " not in block(value):
+        raise Invalid("is not PEM text. To read a file, use \"{{ lookup('file', 'PATH') }}\".")
+    return block(value)
+
+
+TEXT = Kind("text", text)
+PATH = Kind("path", text)
+BOOLEAN = Kind("true \\| false", boolean, "bool")
+MAPPING = Kind("mapping", mapping, "raw")
+DURATION = Kind("duration", duration)
+SECONDS = Kind("seconds", seconds)
+BATCH = Kind("number or share", batch)
+BLOCK = Kind("text", block)
+PEM = Kind("PEM text", pem)
+WORDS = list_of("list", text)

@@ -1,0 +1,15 @@
+---
+- name: Join with the CA keys in memory
+  block:
+    - name: Fetch the CA keys from another master
+      slipway.kubernetes.authorities:
+      delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'keeper') }}"
+      register: ca_material
+      no_log: true
+
+    - name: Issue certificates, and join as a master
+      slipway.kubernetes.join:
+  always:
+    - name: Forget the CA keys
+      ansible.builtin.set_fact:
+        ca_material: {}

@@ -1,0 +1,22 @@
+---
+- name: Wait until this node may be changed
+  slipway.kubernetes.gate:
+
+- name: Prepare
+  ansible.builtin.import_role:
+    name: slipway.kubernetes.prepare
+
+- name: Reconfigure with the CA keys in memory
+  block:
+    - name: Fetch the CA keys, if certificates are due
+      slipway.kubernetes.authorities:
+      delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'keeper') }}"
+      register: ca_material
+      no_log: true
+
+    - name: Reconfigure the components
+      slipway.kubernetes.reconfigure:
+  always:
+    - name: Forget the CA keys
+      ansible.builtin.set_fact:
+        ca_material: {}
