@@ -17,5 +17,5 @@ class ActionModule(PlannedAction):
             shared = authorities.complete(shared, self.settings, self.now)
             self.store.put(shared["pki/ca.crt"], "ca")
         ca = self.store.get("ca") or self.stored("state", self.cluster.keeper).ca
-        token = None if self.plan.node.master else self.registered("nodes_join")["token"]
+        token = None if self.plan.node.master else self.secrets()["token"]
         return self.call("join", {**requests.join(self.target, self.plan, shared, ca, self.now), "token": token})

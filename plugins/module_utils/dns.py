@@ -58,7 +58,7 @@ def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> None:
 
 
 def _spread(api: kube.Api, timeout: float) -> bool:
-    """Pods that share a node are lost together. Their anti-affinity sends a replacement elsewhere."""
+    """Pods that share a node are lost together. Their spread constraint sends a replacement elsewhere."""
     moved = False
     for _ in range(3):
         pods = api.system_pods("kube-dns")

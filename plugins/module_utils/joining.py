@@ -101,7 +101,7 @@ def _finish(host: Host, request: Request, verb: str) -> None:
 
 
 def _give_kubelet_identity(kubelet: dict[str, str]) -> None:
-    """Lay the first certificate out as the kubelet does when it rotates one, so that it has no bootstrap to wait for."""
+    """Lay the first certificate out as the kubelet does when it rotates one, so that it waits for no bootstrap."""
     folder = os.path.dirname(layout.KUBELET_IDENTITY)
     first = f"{folder}/kubelet-client-{time.strftime('%Y-%m-%d-%H-%M-%S')}.pem"
     disk.write(first, kubelet["identity"], 0o600)

@@ -9,7 +9,7 @@ module: authorities
 short_description: Fetch the CA keys into the controller's memory
 description:
   - Reads them from the master that the task is delegated to, and only when the host needs a certificate. Run it
-    with C(no_log), register the result as C(ca_material), and clear that afterwards.
+    with C(no_log), register the result, and clear that afterwards.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
@@ -18,6 +18,6 @@ EXAMPLES = r"""
 - name: Fetch the CA keys
   slipway.kubernetes.authorities:
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'keeper') }}"
-  register: ca_material
+  register: masters_authorities
   no_log: true
 """

@@ -10,6 +10,11 @@ short_description: Found the cluster, or join it
 description:
   - Issues a master's certificates, runs kubeadm, and waits for the node's components. It finishes what an
     interrupted run began.
+options:
+  secrets_in:
+    description: The name of the registered result that holds the CA keys, or the join token.
+    type: str
+    required: true
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
@@ -17,6 +22,7 @@ extends_documentation_fragment: slipway.kubernetes.internal
 EXAMPLES = r"""
 - name: Found the cluster, or join it
   slipway.kubernetes.join:
+    secrets_in: masters_authorities
 """
 
 RETURN = r"""

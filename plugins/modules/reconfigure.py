@@ -10,6 +10,11 @@ short_description: Apply changed settings to a node's components
 description:
   - Writes certificates and configuration, restarts the components that use them, and waits. If one does not come
     back, the old files are restored and the task fails with that component's own words.
+options:
+  secrets_in:
+    description: The name of the registered result that holds the CA keys.
+    type: str
+    required: true
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
@@ -17,6 +22,7 @@ extends_documentation_fragment: slipway.kubernetes.internal
 EXAMPLES = r"""
 - name: Apply changed settings to a node's components
   slipway.kubernetes.reconfigure:
+    secrets_in: masters_authorities
 """
 
 RETURN = r"""

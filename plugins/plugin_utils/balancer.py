@@ -23,14 +23,12 @@ def config(backends: Iterable[str]) -> str:
         "global": [
             "maxconn 2000",
             "nbthread 1",
-            "log stdout format short daemon notice",
             "spread-checks 20",
             # After a reload the old process checks no health, so its connections must not linger.
             "hard-stop-after 20s",
         ],
         "defaults": [
             "mode tcp",
-            "log global",
             "option tcpka",
             "option redispatch 1",
             "retries 3",
@@ -70,8 +68,7 @@ def service(target: Target) -> Service:
             "RootDirectory": root_of("haproxy", target.image("haproxy")),
             "BindReadOnlyPaths": posixpath.dirname(layout.BALANCER_CONFIG),
             "MountAPIVFS": "yes",
-            "User": "nobody",
-            "NoNewPrivileges": "yes",
+            "DynamicUser": "yes",
             "LimitNOFILE": "8192",
             "OOMScoreAdjust": "-999",
             "ExecStart": f"/usr/local/sbin/haproxy -W -db -f {layout.BALANCER_CONFIG}",

@@ -31,6 +31,26 @@ _GENERAL = (
     "featureGates",
 )
 
+# A pod on a lost node is sent queries for most of a minute more. So CoreDNS keeps apart, and off the masters if it can.
+_NOT_A_MASTER = {"matchExpressions": [{"key": layout.CONTROL_PLANE_ROLE, "operator": "DoesNotExist"}]}
+_DNS_PLACEMENT = {
+    "affinity": {
+        "nodeAffinity": {
+            "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": _NOT_A_MASTER}]
+        }
+    },
+    "topologySpreadConstraints": [
+        {
+            "topologyKey": "kubernetes.io/hostname",
+            "maxSkew": 1,
+            "whenUnsatisfiable": "DoNotSchedule",
+            "nodeTaintsPolicy": "Honor",
+            "labelSelector": {"matchLabels": {"k8s-app": "kube-dns"}},
+            "matchLabelKeys": ["pod-template-hash"],
+        }
+    ],
+}
+
 
 @dataclass(frozen=True)
 class Work:
@@ -63,6 +83,8 @@ def files(target: Target) -> list[File]:
         File(layout.KUBEADM_CONFIG, NOTICE + to_yaml(*documents)),
         File(layout.KUBELET_PATCH, to_json(_kubelet_patch(target)), needs="kubelet"),
     ]
+    if target.node.master:
+        found.append(File(layout.DNS_PATCH, to_json({"spec": {"template": {"spec": _DNS_PLACEMENT}}})))
     if target.node.master and policy:
         content = to_yaml(policy if isinstance(policy, dict) else audit.DEFAULT_POLICY)
         found.append(File(layout.AUDIT_POLICY, NOTICE + content, needs="kube-apiserver"))

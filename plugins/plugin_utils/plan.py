@@ -1,4 +1,4 @@
-"""The plan: a pure function of the spec and the observed state. It gives each host a verb, or every reason to refuse."""
+"""The plan: a pure function of the spec and the observed state. It gives each host a verb, or refuses."""
 
 from __future__ import annotations
 

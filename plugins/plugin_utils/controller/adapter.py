@@ -160,8 +160,9 @@ class Action(ActionBase):  # type: ignore[misc]
         """Secrets are cluster-wide and never stored, so they come from this task's own variables."""
         return {host: table.with_secrets_of(each, self.settings) for host, each in stored.items()}
 
-    def registered(self, name: str) -> Result:
-        return dict(plain(self.variables[name]))
+    def secrets(self) -> Result:
+        """An earlier task's result. It is passed by name, since callbacks may print a task's arguments."""
+        return dict(plain(self.variables[self.arguments["secrets_in"]]))
 
     def call(self, module: str, request: Mapping[str, Any]) -> Result:
         context = self._connection._play_context

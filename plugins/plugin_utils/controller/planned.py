@@ -37,7 +37,7 @@ class PlannedAction(Action):
 
     def ca_material(self) -> dict[str, str]:
         """What the task `authorities` fetched. Workers get none."""
-        return dict(json.loads(self.registered("ca_material")["files"])) if self.plan.node.master else {}
+        return dict(json.loads(self.secrets()["files"])) if self.plan.node.master else {}
 
     def stored(self, *key: str) -> Any:
         value = self.store.get(*key)

@@ -3,12 +3,13 @@
   block:
     - name: Fetch any CA keys that an interrupted run left
       slipway.kubernetes.authorities:
-      register: ca_material
+      register: master0_authorities
       no_log: true
 
     - name: Issue certificates, and found the cluster
       slipway.kubernetes.join:
+        secrets_in: master0_authorities
   always:
     - name: Forget the CA keys
       ansible.builtin.set_fact:
-        ca_material: {}
+        master0_authorities: {}

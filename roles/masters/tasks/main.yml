@@ -4,12 +4,13 @@
     - name: Fetch the CA keys from another master
       slipway.kubernetes.authorities:
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'keeper') }}"
-      register: ca_material
+      register: masters_authorities
       no_log: true
 
     - name: Issue certificates, and join as a master
       slipway.kubernetes.join:
+        secrets_in: masters_authorities
   always:
     - name: Forget the CA keys
       ansible.builtin.set_fact:
-        ca_material: {}
+        masters_authorities: {}

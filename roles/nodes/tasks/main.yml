@@ -11,6 +11,7 @@
 
     - name: Join as a worker
       slipway.kubernetes.join:
+        secrets_in: nodes_join
   always:
     - name: Revoke the join token
       slipway.kubernetes.join_token:

@@ -11,12 +11,13 @@
     - name: Fetch the CA keys, if certificates are due
       slipway.kubernetes.authorities:
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'keeper') }}"
-      register: ca_material
+      register: reconfigure_authorities
       no_log: true
 
     - name: Reconfigure the components
       slipway.kubernetes.reconfigure:
+        secrets_in: reconfigure_authorities
   always:
     - name: Forget the CA keys
       ansible.builtin.set_fact:
-        ca_material: {}
+        reconfigure_authorities: {}

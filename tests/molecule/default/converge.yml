@@ -1,0 +1,3 @@
+---
+- name: Build the cluster
+  ansible.builtin.import_playbook: slipway.kubernetes.site

@@ -1,0 +1,9 @@
+---
+- name: Take the lab up
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Run lab up
+      ansible.builtin.command:
+        argv: ["{{ playbook_dir }}/../../lab/lab", up]
+      changed_when: true

@@ -1,0 +1,13 @@
+---
+ansible:
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/.lab/inventory
+  env:
+    ANSIBLE_CONFIG: ${MOLECULE_PROJECT_DIRECTORY}/ansible.cfg
+    ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
+# Otherwise molecule installs a copy of the collection, which goes stale.
+prerun: false
+scenario:
+  test_sequence: [create, converge, idempotence, verify, side_effect, verify, destroy]
