@@ -1,0 +1,175 @@
+"""The lab, driven as a user would drive it."""
+
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+LAB = str(ROOT / "tests/lab/lab")
+INVENTORY = ROOT / ".lab/inventory"
+BUSYBOX = "lab.test/busybox:1"
+
+
+def eventually(check, timeout=120, interval=1):
+    """Repeat `check` until it neither fails an assertion nor returns something false."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            result = check()
+            assert result is None or result, f"still {result!r} after {timeout} s"
+            return result
+        except AssertionError:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(interval)
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+    # (host, action) for everything that the tasks reported.
+    actions: set
+    seconds: float
+
+    @property
+    def text(self):
+        """The output, whichever way Ansible folded its lines."""
+        return " ".join(self.output.replace("\\n", " ").split())
+
+    @property
+    def changed(self):
+        return sum(map(int, re.findall(r" changed=(\d+) +unreachable", self.output)))
+
+    def of(self, host):
+        return {action for name, action in self.actions if name == host}
+
+
+class Lab:
+    def __init__(self, masters, nodes, version="1.34.3"):
+        self.do("up", "--masters", str(masters), "--nodes", str(nodes), "--version", version)
+
+    def do(self, *words):
+        subprocess.run([LAB, *words], check=True, stdin=subprocess.DEVNULL)
+
+    def ssh(self, host, command, stdin="", check=True):
+        done = subprocess.run([LAB, "ssh", host, command], input=stdin, capture_output=True, text=True, timeout=300)
+        assert not (check and done.returncode), f"{host}: {command}\n{done.stdout}{done.stderr}"
+        return done.stdout.strip()
+
+    def put(self, host, path, content):
+        self.ssh(host, f"mkdir -p {shlex.quote(os.path.dirname(path))} && cat > {shlex.quote(path)}", content)
+
+    def kubectl(self, command, on="m1", **options):
+        return self.ssh(on, f"kubectl --request-timeout=20s {command}", **options)
+
+    def get(self, what, on="m1"):
+        return json.loads(self.kubectl(f"get {what} -o json", on))
+
+    def ready_nodes(self, on="m1"):
+        rows = [line.split() for line in self.kubectl("get nodes --no-headers", on).splitlines()]
+        return sorted(row[0] for row in rows if row[1] == "Ready")
+
+    def start_pod(self, name, node, on="m1", image=BUSYBOX):
+        spec = shlex.quote(json.dumps({"spec": {"nodeName": node, "terminationGracePeriodSeconds": 1}}))
+        command = f"run {name} --image={image} --overrides={spec} --command -- /bin/sleep 9999"
+        eventually(lambda: self.kubectl(command, on))
+        self.ssh(on, f"kubectl wait --for=condition=Ready pod/{name} --timeout=90s")
+
+    def processes(self, host):
+        """Changes when anything of the cluster restarts."""
+        pattern = "^(containerd|kubelet|haproxy|etcd|kube-.*|coredns)$"
+        return self.ssh(host, f"pgrep -l '{pattern}'; systemctl show -p MainPID slipway-routed")
+
+    def disk(self, host):
+        """Changes when anything is installed or configured."""
+        folders = "/etc /usr/local /opt /var/lib /root/.kube"
+        return self.ssh(host, f"find {folders} -not -type d -printf '%p %s %T@\\n' 2>/dev/null | sort | sha256sum")
+
+    def edit(self, name, change):
+        path = INVENTORY / name
+        document = yaml.safe_load(path.read_text())
+        change(document)
+        path.write_text(yaml.safe_dump(document, sort_keys=False))
+
+    def settings(self):
+        return yaml.safe_load((INVENTORY / "group_vars/all.yml").read_text())
+
+    def set(self, **variables):
+        """None removes a variable."""
+
+        def change(document):
+            document.update(variables)
+            for name in [name for name, value in variables.items() if value is None]:
+                del document[name]
+
+        self.edit("group_vars/all.yml", change)
+
+    def play(self, *arguments, playbook="site.yml", fails=False, kill_when=None, cwd=ROOT, env=None, **variables):
+        """`kill_when` gets the output so far. Once it returns true, the run is killed."""
+        with tempfile.TemporaryDirectory() as folder:
+            log, actions = Path(folder, "log"), Path(folder, "actions")
+            actions.touch()
+            recording = {
+                "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).parent / "callback_plugins"),
+                "ACTIONS_FILE": str(actions),
+            }
+            command = [
+                LAB,
+                "run",
+                "ansible-playbook",
+                str(playbook),
+                "-i",
+                str(INVENTORY),
+                "-e",
+                json.dumps(variables),
+                *arguments,
+            ]
+            began = time.monotonic()
+            with log.open("w") as output:
+                process = subprocess.Popen(
+                    command,
+                    cwd=cwd,
+                    env={**os.environ, **recording, "PYTHONUNBUFFERED": "1", **(env or {})},
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            try:
+                while process.poll() is None and not (kill_when and kill_when(log.read_text())):
+                    time.sleep(0.1)
+            finally:
+                _kill_tree(process)
+            done = {tuple(json.loads(line)) for line in actions.read_text().splitlines()}
+            run = Run(process.returncode, log.read_text(), done, time.monotonic() - began)
+        print(f"--- {playbook} {' '.join(arguments)}: status {run.status}, {run.seconds:.0f} s")
+        expected = run.status == -signal.SIGKILL if kill_when else (run.status != 0) == fails
+        assert expected, run.output[-6000:]
+        return run
+
+    def verify(self):
+        """A pod on one node reaches a pod on another through a Service's name."""
+        self.play(playbook="tests/molecule/default/verify.yml")
+
+
+def _kill_tree(process):
+    """Ansible's workers start sessions of their own, so its descendants are found one by one."""
+    if process.poll() is None:
+        process.send_signal(signal.SIGSTOP)
+        pending, found = [process.pid], []
+        while pending:
+            found.append(pending.pop())
+            listed = subprocess.run(["pgrep", "-P", str(found[-1])], capture_output=True, text=True).stdout
+            pending += map(int, listed.split())
+        subprocess.run(["kill", "-KILL", *map(str, found)], capture_output=True)
+    process.wait()

@@ -1,0 +1,146 @@
+"""Three masters and two workers, from blank hosts to the loss of each master. The tests run in order."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+from scenarios.harness import BUSYBOX, LAB, Lab, eventually
+
+MASTERS, WORKERS = ["m1", "m2", "m3"], ["w1", "w2"]
+HOSTS = MASTERS + WORKERS
+
+
+@pytest.fixture(scope="module")
+def lab():
+    return Lab(3, 2)
+
+
+def test_all_problems_are_reported_together_and_nothing_changes(lab):
+    lab.ssh("m2", "systemd-run --unit=squatter python3 -m http.server 2379")
+    lab.ssh("m3", "nft add table inet test; nft 'add chain inet test in { type filter hook input priority 0; }'")
+    lab.ssh("m3", "nft add rule inet test in tcp dport 2380 drop")
+    before = [lab.disk(host) for host in HOSTS]
+    run = lab.play(fails=True, slipway_pod_cidr="10.77.0.0/16", slipway_dns_domian="example.test")
+    assert "slipway_dns_domian is not a setting. Did you mean slipway_dns_domain?" in run.text
+    assert "w1: slipway_node_ip 10.77.0.101 lies inside slipway_pod_cidr 10.77.0.0/16" in run.text
+    assert "m2: port 2379 is in use by python3" in run.text
+    assert "m1, m2: it cannot reach m3 at 10.77.0.13 on TCP port 2380" in run.text
+    assert [lab.disk(host) for host in HOSTS] == before
+    lab.ssh("m2", "systemctl stop squatter")
+    lab.ssh("m3", "nft delete table inet test")
+
+
+def test_no_cluster_is_founded_while_a_master_is_silent(lab):
+    lab.do("stop", "m3")
+    run = lab.play("--limit", "m1,w1", fails=True)
+    lab.do("start", "m3")
+    assert "m3: this master does not answer" in run.text
+    assert run.changed == 0
+
+
+def test_check_predicts_the_install_and_no_secret_is_printed(lab, tmp_path):
+    lab.ssh("m1", "echo https_proxy=http://127.0.0.1:9 >> /etc/environment")
+    before, hosts_file = [lab.disk(host) for host in HOSTS], lab.ssh("w1", "cat /etc/hosts")
+    check = lab.play("--check", "--diff")
+    assert "m1 found master m1 at 10.77.0.11" in check.text
+    assert "w2 join worker w2 at 10.77.0.102" in check.text
+    assert [lab.disk(host) for host in HOSTS] == before
+
+    cache = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path)}
+    real = lab.play("-vvv", "--diff", env=cache)
+    assert real.actions == check.actions
+    assert lab.ready_nodes() == HOSTS
+    assert "5 of 5 nodes are Ready, and DNS answers" in real.text
+    kept = [path.read_text() for path in tmp_path.iterdir()] + [
+        lab.ssh(host, "journalctl -t 'ansible-slipway.kubernetes.join'") for host in HOSTS
+    ]
+    for text in (real.output, *kept):
+        assert "PRIVATE KEY" not in text
+        assert "LS0tLS1CRUdJTi" not in text  # "-----BEGIN" in a kubeconfig
+        assert not re.findall(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b", text)
+    assert lab.ssh("w1", "cat /etc/hosts") == hosts_file
+    assert "proxy" not in lab.ssh("m1", "grep -rih 'name: .*_proxy' /etc/kubernetes/manifests", check=False).lower()
+
+
+def test_a_second_run_changes_and_restarts_nothing(lab):
+    before = [lab.processes(host) for host in HOSTS]
+    assert lab.play().changed == 0
+    assert lab.play("--check").changed == 0
+    assert [lab.processes(host) for host in HOSTS] == before
+    pods = lab.get("pods -A")["items"]
+    assert {status["restartCount"] for pod in pods for status in pod["status"]["containerStatuses"]} == {0}
+
+
+def test_workers_hold_only_their_own_keys_and_no_token_is_left(lab):
+    for worker in WORKERS:
+        holders = lab.ssh(
+            worker,
+            "grep -rlE 'PRIVATE KEY|client-key-data|token:' /etc/kubernetes /etc/slipway /root /run/slipway"
+            " /var/lib/slipway /var/lib/kubelet/pki",
+        )
+        assert {path.rpartition("/")[0] for path in holders.split()} == {"/var/lib/kubelet/pki"}
+        assert lab.ssh(worker, "kubectl", check=False) == ""
+    assert lab.get("secrets -A")["items"] == []
+
+
+def test_the_audit_log_has_who_changed_a_secret_but_not_its_content(lab):
+    lab.kubectl("create secret generic audited --from-literal=word=hunter2")
+    lines = [
+        line
+        for host in MASTERS
+        for line in lab.ssh(host, "grep audited /var/log/kubernetes/audit/audit.log", check=False).splitlines()
+    ]
+    event = next(json.loads(line) for line in lines if '"verb":"create"' in line)
+    assert event["user"]["username"] == "kubernetes-admin"
+    assert "requestObject" not in event
+
+
+def test_traffic_that_leaves_the_cluster_is_masqueraded(lab):
+    lab.verify()
+    lab.start_pod("asker", "w1")
+    listen = "import socket; s = socket.create_server(('10.77.0.1', 8099)); s.settimeout(30); print(s.accept()[1][0])"
+    with subprocess.Popen([LAB, "run", sys.executable, "-c", listen], stdout=subprocess.PIPE, text=True) as outside:
+        eventually(
+            lambda: (
+                lab.kubectl("exec asker -- nc -w 2 10.77.0.1 8099", check=False) == "" and outside.poll() is not None
+            ),
+            30,
+        )
+        assert outside.stdout.read().strip() == "10.77.0.101"
+
+
+def test_the_kubeconfig_works_from_the_controller(lab, tmp_path):
+    config = tmp_path / "my cluster.conf"
+    assert lab.play(slipway_kubeconfig_file=str(config)).changed == 1
+    programs = subprocess.check_output([LAB, "programs"], text=True).strip()
+    listed = subprocess.check_output(
+        [LAB, "run", f"{programs}/kubectl", "--kubeconfig", config, "get", "nodes", "-o", "name"], text=True
+    )
+    assert listed.split() == [f"node/{host}" for host in HOSTS]
+    assert config.stat().st_mode & 0o777 == 0o600
+    assert lab.play(slipway_kubeconfig_file=str(config)).changed == 0
+    config.write_text("server: another\n")
+    assert "is not a kubeconfig of this cluster alone" in lab.play(fails=True, slipway_kubeconfig_file=str(config)).text
+
+
+@pytest.mark.parametrize("lost", MASTERS)
+def test_the_cluster_works_with_any_one_master_off(lab, lost):
+    other = next(master for master in MASTERS if master != lost)
+    lab.do("stop", lost)
+    eventually(lambda: lab.kubectl(f"create deployment without-{lost} --image={BUSYBOX} -- sleep 9999", other), 30)
+    # Past the time after which a kubelet that lost the API would be marked.
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
+        assert set(WORKERS) <= set(eventually(lambda: lab.ready_nodes(other), 15))
+        assert "10.96.0.1" in lab.kubectl("exec asker -- nslookup kubernetes.default.svc.cluster.local", other)
+    lab.ssh(other, f"kubectl rollout status deployment/without-{lost} --timeout=60s")
+    assert lost not in lab.ready_nodes(other)
+    lab.do("start", lost)
+    eventually(
+        lambda: (
+            lab.ready_nodes(other) == HOSTS and lab.kubectl("get --raw /readyz --server https://127.0.0.1:6443", lost)
+        )
+    )
