@@ -19,7 +19,7 @@ class ActionModule(StandaloneAction):
     def act(self) -> Result:
         settings, own = self.read_options()
         founds, ca = own["role"] == "master0", x509.load_certificates(own["cluster_ca"] or "")
-        complaints = list(ranges.complaints(settings, 1, prefix=""))
+        complaints = [*ranges.complaints(settings, 1, prefix=""), *ranges.address_complaints(settings)]
         if own["cluster_ca"] and not ca:
             complaints.append("cluster_ca holds no readable certificate.")
         elif own["dest"] and not founds and not (ca and own["token"]):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from . import settings as table
+from . import x509
 from .problems import Finding, Refusal, did_you_mean, some, warning
 from .settings import PREFIX, TABLE, Settings
 
@@ -129,7 +130,11 @@ def make_spec(
 def without_secrets(spec: Spec, more_findings: Iterable[Finding]) -> Spec:
     """The spec as it may be stored."""
     blank = Settings()
-    settings = {host: table.with_secrets_of(each, blank) for host, each in spec.settings.items()}
+    # A CA often comes as one file with its key, given for both settings.
+    settings = {
+        host: replace(table.with_secrets_of(each, blank), ca_cert=each.ca_cert and x509.without_keys(each.ca_cert))
+        for host, each in spec.settings.items()
+    }
     return replace(spec, settings=settings, findings=(*spec.findings, *more_findings))
 
 

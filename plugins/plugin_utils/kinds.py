@@ -55,6 +55,8 @@ def kubernetes_version(value: Any) -> Version:
 
 def as_ip(value: str) -> str | None:
     """The address in its one canonical spelling, or None if `value` is not an address."""
+    if "%" in value:  # A zone means nothing to another host, and a certificate cannot hold one.
+        return None
     try:
         return str(ipaddress.ip_address(value.removeprefix("[").removesuffix("]")))
     except ValueError:
@@ -108,10 +110,9 @@ def dns_name(value: Any) -> str:
 
 
 def node_name(value: Any) -> str:
-    name = dns_name(value)
-    if len(name) > 63:
+    if len(values.text(value).removesuffix(".")) > 63:
         raise Invalid("is longer than the 63 characters that a node's hostname label can hold.")
-    return name
+    return dns_name(value)
 
 
 def cluster_name(value: Any) -> str:
@@ -150,6 +151,8 @@ def labels(value: Any) -> dict[str, str]:
 
 def taint(value: Any) -> Taint:
     if isinstance(value, dict) and set(value) <= set(Taint._fields):
+        if isinstance(value.get("value"), float):
+            raise Invalid("has a number as its value, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
         key, content, effect = (values.flag_value(value.get(part)) for part in Taint._fields)
     else:
         pair, _, effect = str(value).rpartition(":")
@@ -174,6 +177,9 @@ def flags(value: Any) -> dict[str, str]:
     if isinstance(entries, list):
         if not all(isinstance(entry, str) and "=" in entry for entry in entries):
             raise Invalid("must be a mapping, or a list of name=value.")
+        names = [entry.partition("=")[0].lstrip("-") for entry in entries]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise Invalid(f"gives {twice} twice. To repeat a flag, list it under extraArgs in a kubeadm patch.")
         entries = dict(entry.split("=", 1) for entry in entries)
     return {name.lstrip("-"): values.flag_value(entry) for name, entry in values.mapping(entries).items()}
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ..module_utils import credentials, etcd
+from ..module_utils.process import HostError
 from .identity import Node
 from .inventory import Spec
 from .problems import Finding, some, warning
@@ -91,7 +92,10 @@ def check(survey: Survey) -> Iterable[Finding]:
                 " that did, or leave it out.",
             )
     if survey.joined_masters:
-        yield from _existing(survey)
+        try:
+            yield from _existing(survey)
+        except HostError as error:  # From etcd.member_at.
+            yield Finding(None, str(error))
     else:
         yield from _founding(survey)
 

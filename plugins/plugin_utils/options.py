@@ -30,7 +30,8 @@ def _own(kind: Kind, default: Any, about: str) -> Entry:
 def _endpoint(value: Any) -> str:
     spelt = values.text(value).removeprefix("https://").rstrip("/")
     host, _, port = (spelt, "", "") if kinds.as_ip(spelt) or ":" not in spelt else spelt.rpartition(":")
-    if not re.fullmatch(r"[0-9]{0,5}", port) or not 0 < int(port or 1) < 65536:
+    mistyped_ip = re.fullmatch(r"[0-9.]+", host) and not kinds.as_ip(host)
+    if mistyped_ip or not re.fullmatch(r"[0-9]{0,5}", port) or not 0 < int(port or 1) < 65536:
         raise Invalid("is not host[:port].")
     return layout.host_port(kinds.as_ip(host) or kinds.dns_name(host), int(port or layout.API_PORT))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from . import kinds, values
@@ -18,6 +19,12 @@ API_VERSIONS = {
 }
 _ARGUMENT_LISTS = ("extraArgs", "kubeletExtraArgs")
 _SAN_LISTS = ("certSANs", "serverCertSANs", "peerCertSANs")
+_SECTIONS = ("apiServer", "controllerManager", "scheduler")
+# The kubelet's fields that are whole numbers. Others, such as reservedSystemCPUs, are text that may look like one.
+_NUMBER_FIELD = re.compile(
+    r"max[A-Z]\w+|\w+(QPS|Burst|ThresholdPercent|Seconds)|containerLogMax(Files|Workers)|podsPerCore|podPidsLimit"
+    r"|evictionMaxPodGracePeriod|nodeStatusMaxImages|oomScoreAdj|readOnlyPort"
+)
 # Other files depend on these fields, so they come from a setting, or are Slipway's own.
 _RESERVED = {
     "kubernetesVersion": "slipway_version",
@@ -56,8 +63,12 @@ def merge(target: Any, patch: Any) -> Any:
             merged[key] = _merge_arguments(merged.get(key, []), value)
         elif key in _SAN_LISTS:
             merged[key] = list(dict.fromkeys([*merged.get(key, []), *kinds.SANS.parse(value)]))
-        elif key == "extraVolumes" and isinstance(value, list) and all(isinstance(each, dict) for each in value):
-            merged[key] = list({each.get("name"): each for each in [*merged.get(key, []), *value]}.values())
+        elif key == "extraVolumes":
+            if not isinstance(value, list) or not all(
+                isinstance(each, dict) and isinstance(each.get("name"), str) for each in value
+            ):
+                raise Invalid("has extraVolumes that are not a list of mappings, each with a name.")
+            merged[key] = list({each["name"]: each for each in [*merged.get(key, []), *value]}.values())
         else:
             merged[key] = merge(merged.get(key), value)
     return merged
@@ -74,14 +85,28 @@ def _merge_arguments(held: list[dict[str, str]], patch: Any) -> list[dict[str, s
 
 
 def _touches(patch: Any, path: list[str]) -> bool:
-    if not path or patch is None:
+    if not path or not isinstance(patch, dict):
         return True
-    return isinstance(patch, dict) and path[0] in patch and _touches(patch[path[0]], path[1:])
+    return path[0] in patch and _touches(patch[path[0]], path[1:])
+
+
+def _unquoted(key: str, value: Any) -> Any:
+    """Quotes and templates turn numbers and switches into text, which kubeadm would refuse only on the host."""
+    if key == "featureGates" and isinstance(value, dict):
+        return {gate: _unquoted("", switch) for gate, switch in value.items()}
+    if isinstance(value, str) and _NUMBER_FIELD.fullmatch(key) and re.fullmatch(r"-?[0-9]{1,18}", value):
+        return int(value)
+    return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
 def fields(value: Any) -> Document:
     """The body of a patch."""
-    body = {key: entry for key, entry in values.mapping(value).items() if key not in ("kind", "apiVersion")}
+    body = {
+        key: _unquoted(key, entry) for key, entry in values.mapping(value).items() if key not in ("kind", "apiVersion")
+    }
+    for section in _SECTIONS:
+        if not isinstance(body.get(section), (dict, type(None))):
+            raise Invalid(f"has a plain value for {section}, which must be a mapping, such as {{extraArgs: {{v: 2}}}}.")
     for path, setting in _RESERVED.items():
         if _touches(body, path.split(".")):
             raise Invalid(
@@ -100,7 +125,8 @@ def parse(value: Any) -> tuple[tuple[str, Document], ...]:
         if isinstance(document, list):
             patches.extend(parse(document))
             continue
-        kind = values.mapping(document).get("kind")
+        document = values.mapping(document)
+        kind = document.get("kind")
         if not isinstance(kind, str) or kind not in API_VERSIONS:
             raise Invalid(
                 f"has a patch of kind {kind!r}, which matches no document.{did_you_mean(str(kind), API_VERSIONS)}"

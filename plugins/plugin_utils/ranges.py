@@ -45,6 +45,8 @@ def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Ite
                 f"{pod} {pods} is too small: with a /{share} for each, it holds {room} nodes, and there are"
                 f" {node_count}. Choose a larger range, or a larger {name}."
             )
+        elif pods.num_addresses < 16:
+            yield f"{pod} {pods} is too small for kubeadm. Use /{pods.max_prefixlen - 4} or larger."
         elif share - pods.prefixlen > 16:
             yield (
                 f"{pod} {pods} has more than 65,536 shares of /{share}, which Kubernetes refuses. Choose a smaller"
@@ -53,6 +55,16 @@ def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Ite
         for services in settings.service_cidr:
             if pods.overlaps(services):
                 yield f"{pod} {pods} overlaps {service} {services}. Choose ranges that lie apart."
+
+
+def address_complaints(settings: Settings) -> Iterable[str]:
+    """For the public modules, which know a node only by its options."""
+    for ip in map(ipaddress.ip_address, settings.node_ip or ()):
+        if ip.version not in [each.version for each in settings.service_cidr]:
+            yield f"node_ip {ip} is IPv{ip.version}, but service_cidr has no such range. Make them agree."
+        for noun, ranges in (("pod", settings.pod_cidr), ("service", settings.service_cidr)):
+            for each in (each for each in ranges if ip in each):
+                yield f"node_ip {ip} lies inside {noun}_cidr {each}. Choose another {noun} range."
 
 
 def _segment(state: HostState, ip: str) -> Network:

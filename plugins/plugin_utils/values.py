@@ -22,6 +22,12 @@ class Kind:
     ansible_type: str = "str"
 
 
+def _uncommented(spelt: str) -> str:
+    if re.search(r"\s[#;]", spelt):
+        raise Invalid("ends in a comment, which an INI inventory keeps in the value. Put it on a line of its own.")
+    return spelt
+
+
 def text(value: Any) -> str:
     if isinstance(value, bool):
         raise Invalid("was read as true or false, not as text. Put it in quotes.")
@@ -29,7 +35,7 @@ def text(value: Any) -> str:
         raise Invalid("was read as a number, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
     if not isinstance(value, (str, int)):
         raise Invalid("must be one piece of text, not a list or a mapping.")
-    return str(value).strip()
+    return _uncommented(str(value).strip())
 
 
 def boolean(value: Any) -> bool:
@@ -66,7 +72,7 @@ def one_of(*choices: str, later: tuple[str, ...] = ()) -> Kind:
 def from_yaml(source: str) -> list[Any]:
     try:
         return [document for document in yaml.safe_load_all(source) if document is not None]
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:  # A date that does not exist is a ValueError.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         raise Invalid(f"is not valid YAML{where}: {getattr(error, 'problem', 'it cannot be read')}.") from None
@@ -75,7 +81,9 @@ def from_yaml(source: str) -> list[Any]:
 def items(value: Any) -> list[Any]:
     """A list, or text with commas or spaces. Empty entries are dropped."""
     if isinstance(value, str):
-        stripped = value.strip()
+        stripped = _uncommented(value.strip())
+        if re.match(r"(\[\s*)?\{", stripped):
+            return [entry for each in from_yaml(stripped) for entry in (each if isinstance(each, list) else [each])]
         if stripped.startswith("[") and stripped.endswith("]"):
             stripped = stripped[1:-1]
         return [word.strip("'\"") for word in re.split(r"[,\s]+", stripped) if word.strip("'\"")]

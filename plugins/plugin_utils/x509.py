@@ -87,8 +87,12 @@ def load_certificates(pem: str) -> list[Certificate]:
     blocks = re.findall(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", pem, re.DOTALL)
     try:
         return [x509.load_pem_x509_certificate(block.encode()) for block in blocks]
-    except ValueError:
+    except (ValueError, x509.InvalidVersion):
         return []
+
+
+def without_keys(pem: str) -> str:
+    return re.sub(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*KEY-----|\Z)", "", pem, flags=re.DOTALL)
 
 
 def pin(certificate: Certificate) -> str:
@@ -115,15 +119,15 @@ def can_sign(certificate: Certificate) -> bool:
 
 
 def is_signed_by(certificate: Certificate, issuer: Certificate) -> bool:
-    key, digest = issuer.public_key(), certificate.signature_hash_algorithm
     try:
+        key, digest = issuer.public_key(), certificate.signature_hash_algorithm
         if digest and isinstance(key, rsa.RSAPublicKey):
             key.verify(certificate.signature, certificate.tbs_certificate_bytes, padding.PKCS1v15(), digest)
         elif digest and isinstance(key, ec.EllipticCurvePublicKey):
             key.verify(certificate.signature, certificate.tbs_certificate_bytes, ec.ECDSA(digest))
         else:
             return False
-    except InvalidSignature:
+    except (InvalidSignature, UnsupportedAlgorithm, ValueError):
         return False
     return certificate.issuer == issuer.subject
 
