@@ -1,0 +1,139 @@
+"""The one place where tests make the logic's input objects, so that a new field costs one edit."""
+
+from datetime import UTC, datetime
+
+from plugins.plugin_utils import inventory, kinds, kubeadm
+from plugins.plugin_utils import settings as table
+from plugins.plugin_utils import supply as supplies
+from plugins.plugin_utils.identity import Node
+from plugins.plugin_utils.state import Address, HostState, LiveCluster, LiveNode, Record
+from plugins.plugin_utils.target import Cluster, Target
+
+NOW = datetime(2030, 6, 1, 12, tzinfo=UTC)
+VERSION = "1.34.3"
+# ECDSA keys take no time to make.
+QUICK = {"key_algorithm": "ECDSA-P256"}
+DUAL_STACK = {"pod_cidr": "10.244.0.0/16,fd00:10::/56", "service_cidr": "10.96.0.0/12,fd00:20::/112"}
+DUAL_STACK_IPV6_FIRST = {"pod_cidr": "fd00:10::/56,10.244.0.0/16", "service_cidr": "fd00:20::/112,10.96.0.0/12"}
+IPV6_ONLY = {"pod_cidr": "fd00:10::/56", "service_cidr": "fd00:20::/112"}
+KUBEADM_IMAGES = (
+    *(f"registry.k8s.io/kube-{name}:v{VERSION}" for name in ("apiserver", "controller-manager", "scheduler", "proxy")),
+    "registry.k8s.io/coredns/coredns:v1.12.1",
+    "registry.k8s.io/pause:3.10.1",
+    "registry.k8s.io/etcd:3.6.5-0",
+)
+
+
+def variables(**given):
+    return {table.PREFIX + name: value for name, value in given.items()}
+
+
+def settings(**given):
+    """From values as a user types them."""
+    made, complaints = table.read(variables(**given))
+    assert complaints == {}
+    return made
+
+
+def complaint(**given):
+    [sentence] = table.read(variables(**given))[1].values()
+    return sentence
+
+
+def supply(*, version=VERSION, cni="routed", kubeadm_images=KUBEADM_IMAGES, **fields):
+    def artifact(kind, name, **more):
+        return supplies.Artifact(kind=kind, name=name, arch="amd64", path=name, sha256="0" * 64, size=1, **more)
+
+    programs = [artifact("program", name, version=version) for name in supplies.PROGRAMS]
+    images = [
+        artifact("image", reference.rpartition("/")[2].partition(":")[0], reference=reference)
+        for reference in (*kubeadm_images, supplies.HAPROXY_IMAGE)
+    ]
+    return supplies.Supply(
+        version=kinds.release(version),
+        cni=cni,
+        artifacts=(*programs, *images),
+        kubeadm_images=tuple(kubeadm_images),
+        **fields,
+    )
+
+
+def address(spelt, *, device="eth0", **fields):
+    ip, _, prefix = spelt.partition("/")
+    return Address(ip=ip, prefix=int(prefix or (64 if ":" in ip else 24)), device=device, mtu=1500, **fields)
+
+
+def host(*addresses, **fields):
+    """A blank host that is fit to be a master, with default routes on eth0."""
+    held = [address(each) if isinstance(each, str) else each for each in addresses]
+    families = sorted({kinds.family(each.ip) for each in held if each.device == "eth0"})
+    blank = {
+        "hostname": "debian",
+        "machine": "x86_64",
+        "python": "/usr/bin/python3",
+        "has_systemd": True,
+        "cpus": 4,
+        "memory_mb": 8000,
+        "cgroup_version": 2,
+        "skew": 0.0,
+        "tools": {name: f"/usr/bin/{name}" for name in ("ip", "iptables", "mount", "losetup", "nsenter", "conntrack")},
+        "modules": [],
+        "swap_steps": [],
+        "addresses": held,
+        "default_routes": [{"family": family, "device": "eth0", "source": None} for family in families],
+        "sysctls": {"net/ipv4/ip_forward": "0"},
+        "nameservers": {"/etc/resolv.conf": ["192.0.2.53"]},
+    }
+    return HostState(**blank | fields)
+
+
+def node(*, name="m1", ips=("192.0.2.11",), master=True, runs_workloads=False):
+    return Node(host=name, name=name, ips=tuple(ips), master=master, runs_workloads=runs_workloads)
+
+
+def record(*, name, ips, master, founder=False, joined=True, fixed=None):
+    return Record(name=name, ips=list(ips), master=master, founder=founder, joined=joined, fixed=fixed or {})
+
+
+def member(ip, *, name="", healthy=True):
+    bracketed = f"[{ip}]" if ":" in ip else ip
+    return {
+        "id": ip,
+        "name": name or ip,
+        "peers": [f"https://{bracketed}:2380"],
+        "clients": [f"https://{bracketed}:2379"],
+        "learner": False,
+        "healthy": healthy,
+        "trouble": "" if healthy else "no answer",
+    }
+
+
+def live_node(*, ips, marks=None):
+    return LiveNode(ips=list(ips), ready=True, marks=marks or {"metadata": {"labels": {}}, "spec": {}})
+
+
+def live_cluster(*, nodes, members, stored, dns):
+    return LiveCluster(nodes=nodes, members=members, stored=stored, dns=dns)
+
+
+def spec(*, groups, given, ssh_targets=None, in_play=None):
+    """`given` has each host's variables."""
+    roster = inventory.choose_roster(groups, dict.fromkeys(given, (None, None)))
+    return inventory.make_spec(roster, given, ssh_targets or {}, roster.hosts if in_play is None else in_play)
+
+
+def cluster(*, version=VERSION):
+    return Cluster(supply=supply(version=version), backends=("192.0.2.11",), leader="m1", keeper="m1", founding=True)
+
+
+def target(*, settings, node, state=None, cluster):
+    return Target(settings=settings, node=node, state=state or host(*node.ips), cluster=cluster)
+
+
+def documents(*, version=VERSION, for_node=None, **given):
+    return kubeadm.documents(for_node or node(), settings(**given), kubeadm.Surroundings(kinds.release(version)))
+
+
+def ips_for(made, last=11):
+    """An address of each of the settings' families, in their order."""
+    return [f"192.0.2.{last}" if each.version == 4 else f"2001:db8::{last}" for each in made.service_cidr]

@@ -1,0 +1,213 @@
+"""An inventory with its hosts, in memory. `applied` carries a plan out on them, change by change."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from plugins.module_utils import credentials, disk, layout, node_marks
+from plugins.plugin_utils import authorities, balancer, cluster_wide, host_checks, plan, problems, requests
+from plugins.plugin_utils.state import Unit
+
+from . import builders
+
+MASTERS, WORKERS = ("m1", "m2", "m3"), ("w1", "w2")
+IPS = {"m1": "192.0.2.11", "m2": "192.0.2.12", "m3": "192.0.2.13", "w1": "192.0.2.21", "w2": "192.0.2.22"}
+_PLAYS = ("preparing", "founder", "ailing_masters", "joining_masters", "changing_masters")
+_PLAYS += ("joining_workers", "changing_workers")
+
+
+@dataclass(frozen=True)
+class Estate:
+    masters: tuple = MASTERS
+    workers: tuple = WORKERS
+    states: dict = field(default_factory=lambda: {host: builders.host(ip) for host, ip in IPS.items()})
+    common: dict = field(default_factory=lambda: builders.variables(**builders.QUICK))
+    own: dict = field(default_factory=dict)
+    ssh_targets: dict = field(default_factory=dict)
+    silent: tuple = ()
+    limit: tuple | None = None
+    supply: object = field(default_factory=builders.supply)
+    now: datetime = builders.NOW
+    # The CAs with their keys, once there is a cluster.
+    shared: dict = field(default_factory=dict)
+
+    def but(self, **fields):
+        return replace(self, **fields)
+
+    def setting(self, host=None, /, **given):
+        if host is None:
+            return self.but(common=self.common | builders.variables(**given))
+        return self.but(own=self.own | {host: self.own.get(host, {}) | builders.variables(**given)})
+
+    def having(self, host, state=None, /, **fields):
+        return self.but(states=self.states | {host: replace(state or self.states[host], **fields)})
+
+    def with_live(self, **fields):
+        """Change what every master reports of the cluster."""
+        states = {
+            host: replace(state, cluster=state.cluster and replace(state.cluster, **fields))
+            for host, state in self.states.items()
+        }
+        return self.but(states=states)
+
+    @property
+    def live(self):
+        return next((state.cluster for state in self.states.values() if state.cluster), None)
+
+    def spec(self):
+        return builders.spec(
+            groups={"masters": self.masters, "nodes": self.workers},
+            given={host: self.common | self.own.get(host, {}) for host in (*self.masters, *self.workers)},
+            ssh_targets=self.ssh_targets,
+            in_play=self.limit,
+        )
+
+    def attempt(self):
+        spec = self.spec()
+        asked = [host for host in spec.roster.hosts if host in spec.in_play or host in self.masters]
+        states = {host: self.states[host] for host in asked if host not in self.silent}
+        return plan.make(spec, states, dict.fromkeys(self.silent, "timed out"), self.supply, self.now)
+
+    def plan(self):
+        made = self.attempt()
+        assert problems.sentences(made.findings, fatal=True) == []
+        return made
+
+    def problems(self):
+        return problems.sentences(self.attempt().findings, fatal=True)
+
+    def problem(self):
+        found = self.problems()
+        assert len(found) == 1, found
+        return found[0]
+
+    def warnings(self):
+        return problems.sentences(self.plan().findings, fatal=False)
+
+    def restarts(self):
+        return {host: sorted(each.restarts) for host, each in self.plan().hosts.items() if each.restarts}
+
+    def plays(self):
+        """The plays that have hosts."""
+        stages = self.plan().stages
+        return {name: stages[name] for name in _PLAYS if stages[name]}
+
+    def changes(self, host):
+        return [change for found in self.plan().hosts[host].changes.values() for change in found]
+
+    def written(self, host):
+        return {change.subject: change.after for change in self.changes(host) if change.verb == "write"}
+
+    def applied(self):
+        made, spec = self.plan(), self.spec()
+        shared = authorities.complete(self.shared, spec.common, self.now)
+        targets = {
+            host: builders.target(
+                settings=spec.settings[host], node=node, state=self.states[host], cluster=made.cluster
+            )
+            for host, node in made.nodes.items()
+        }
+        states = self.states | {
+            host: _host_after(targets[host], each, shared, self.now) for host, each in made.hosts.items()
+        }
+        live = _cluster_after(self.live, made, targets[made.cluster.leader])
+        for host, state in states.items():
+            if state.joined and state.record.master:
+                states[host] = replace(state, cluster=live)
+        return self.but(states=states, shared=shared)
+
+
+def view_of(contents):
+    """What a host reports of these files below /etc/kubernetes."""
+    view = {}
+    for name, content in contents.items():
+        if name.endswith(".crt"):
+            view[name[:-4]] = {"certificate": content, "has_key": f"{name[:-4]}.key" in contents}
+        elif name.endswith(".conf"):
+            config = credentials.parse_kubeconfig(content)
+            view[name] = {part: config[part] for part in ("certificate", "server", "ca")} | {"has_key": True}
+    return view
+
+
+def _host_after(target, host_plan, shared, now):
+    state, node = target.state, target.node
+    files, programs, sysctls, units = dict(state.files), dict(state.programs), dict(state.sysctls), dict(state.units)
+    modules, images, roots, openings = [*state.modules], [*(state.images or ())], [*state.roots], [*state.openings]
+    components, record, swap_steps = dict(state.components), state.record, [*state.swap_steps]
+    for change in (change for found in host_plan.changes.values() for change in found):
+        match change.verb, change.subject:
+            case step if step in swap_steps:
+                swap_steps.remove(step)
+            case "write", path:
+                if change.after is not None:
+                    files[path] = {"sha256": disk.digest(change.after), "mode": 0o644, "content": change.after}
+            case "remove", path:
+                del files[path]
+            case "load", name:
+                modules.append(name)
+            case "set", key:
+                sysctls[key] = "2" if key.endswith("accept_ra") else "1"
+            case "open", opening:
+                openings.append(opening)
+            case "install", program:
+                programs.update([program.split()])
+            case "add image", reference:
+                images.append(reference)
+            case "unpack", reference:
+                roots.append(balancer.root_of("haproxy", reference))
+            case "enable", unit:
+                units[unit] = replace(units.get(unit, Unit()), exists=True, enabled=True)
+            case "start" | "restart" | "reload", unit if unit.endswith(".service"):
+                units[unit] = replace(units[unit], active=True, owed=None)
+            case "start" | "restart", name:
+                components[name] = {"inputs": host_plan.work.inputs[name], "edits": {}}
+            case "found" | "join", _:
+                fixed = host_checks.fixed_settings(target.settings, target.cluster.supply)
+                founder = change.verb == "found"
+                record = builders.record(name=node.name, ips=node.ips, master=node.master, founder=founder, fixed=fixed)
+                units[layout.KUBELET_UNIT] = replace(units[layout.KUBELET_UNIT], active=True)
+            case _:
+                raise AssertionError(f"The estate does not know how to {change}.")
+    written = requests.node_files(target, host_plan.work, shared if node.master else {}, now)
+    contents = {file.path.removeprefix(f"{layout.KUBERNETES_DIR}/"): file.content for file in written}
+    from_kubeadm = {"pki/ca": {"certificate": shared["pki/ca.crt"], "has_key": node.master}, "kubelet.conf": {}}
+    return replace(
+        state,
+        files=files,
+        owned=sorted(files),
+        programs=programs,
+        sysctls=sysctls,
+        units=units,
+        modules=modules,
+        images=images,
+        roots=roots,
+        openings=openings,
+        swap_steps=swap_steps,
+        components=components,
+        record=record,
+        traces=[layout.KUBELET_CONF],
+        credentials=from_kubeadm | state.credentials | view_of(contents),
+        authorities=state.authorities | {name: disk.digest(contents[name]) for name in shared if name in contents},
+    )
+
+
+def marked(node, patch):
+    """The Node after a merge patch from node_marks."""
+    labels = node["metadata"].get("labels", {}) | patch["metadata"]["labels"]
+    kept = {key: value for key, value in labels.items() if value is not None}
+    return {"metadata": {"labels": kept, "annotations": patch["metadata"]["annotations"]}, "spec": patch["spec"]}
+
+
+def _cluster_after(live, made, leader):
+    nodes, members = dict(live.nodes if live else {}), list(live.members if live else [])
+    for each in made.hosts.values():
+        if each.node.name not in nodes or each.node.name in made.replaced:
+            nodes[each.node.name] = builders.live_node(ips=each.node.ips)
+        if each.node.master and each.node.ip not in [member["id"] for member in members]:
+            members.append(builders.member(each.node.ip, name=each.node.name))
+    for name in (change.subject for change in made.cluster_changes["ready"] if change.verb == "mark"):
+        patch = node_marks.patch_for(nodes[name].marks, made.marks[name]["labels"], made.marks[name]["taints"])
+        nodes[name] = replace(nodes[name], marks=marked(nodes[name].marks, patch))
+    inputs = cluster_wide.stored_inputs(leader)
+    stored = {change.subject: inputs[change.subject] for change in made.cluster_changes["stored"]}
+    dns = {"installed": True, "corefile": leader.settings.corefile or "kubeadm's", "nodes": list(nodes)[-2:]}
+    return builders.live_cluster(nodes=nodes, members=members, stored=(live.stored if live else {}) | stored, dns=dns)

@@ -1,0 +1,61 @@
+"""The real kubeadm and Ansible, confined to temporary folders."""
+
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+VERSIONS = ("1.31.4", "1.32.3", "1.33.4", "1.34.3")
+# kubeadm says this of any lifetime above its own defaults.
+LONG_LIFETIME = "is more than the recommended default"
+# And this whenever it makes a kubeconfig for a balancer whose port is not the API server's.
+BALANCER_PORT = "port specified in controlPlaneEndpoint overrides bindPort"
+
+
+@functools.cache
+def _programs(version):
+    command = [sys.executable, ROOT / "tests/lab/lab", "programs", "--version", version]
+    return Path(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
+
+
+class Kubeadm:
+    def __init__(self, version, folder):
+        self.version, self._folder = version, folder
+
+    def attempt(self, *words, config):
+        """`config` must name the version, or kubeadm asks the internet for the newest."""
+        path = self._folder / "kubeadm.yaml"
+        path.write_text(config)
+        command = [_programs(self.version) / "kubeadm", *words, f"--config={path}"]
+        return subprocess.run(command, env={"HOME": str(self._folder)}, capture_output=True, text=True, timeout=60)
+
+    def run(self, *words, config, allowed=()):
+        """What it printed. A failure, or a warning that is not allowed, fails the test."""
+        done = self.attempt(*words, config=config)
+        assert done.returncode == 0, done.stderr
+        assert [line for line in done.stderr.splitlines() if not any(each in line for each in allowed)] == []
+        assert "warning" not in done.stdout.lower()
+        return done.stdout
+
+
+def ansible(program, *arguments, folder):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")} | {
+        "ANSIBLE_CONFIG": str(ROOT / "ansible.cfg"),
+        "ANSIBLE_HOME": str(folder / "ansible-home"),
+        "ANSIBLE_REMOTE_TEMP": str(folder / "ansible-remote"),
+        "ANSIBLE_PYTHON_INTERPRETER": sys.executable,
+        "ANSIBLE_NOCOLOR": "1",
+        # Whatever the code under test does, it reaches no host.
+        "ANSIBLE_SSH_EXECUTABLE": "/bin/false",
+    }
+    return subprocess.run(
+        [Path(sys.executable).with_name(program), *arguments],
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )

@@ -1,0 +1,141 @@
+"""Each supported kubeadm judges our documents."""
+
+import pytest
+
+from plugins.module_utils import layout
+from plugins.plugin_utils import node_config, ranges, supply
+from plugins.plugin_utils.files import to_yaml
+
+from . import builders
+from .programs import LONG_LIFETIME
+
+PATCHES = [
+    {"kind": "ClusterConfiguration", "scheduler": {"extraArgs": {"v": 2}}, "apiServer": {"certSANs": ["a.example"]}},
+    "kind: KubeletConfiguration\nmaxPods: 60\n---\nkind: KubeProxyConfiguration\nmode: nftables\n",
+    {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": {"v": 3}}},
+]
+FLAG_UNREAD = pytest.mark.xfail(strict=True, reason="kubeadm reads only node-cidr-mask-size-ipv4 and -ipv6")
+CENTURY = {"ca_lifetime": "100y", "cert_lifetime": "100y"}
+CASES = {
+    "defaults": {},
+    "other ranges and domain": {
+        "pod_cidr": "10.77.0.0/17",
+        "service_cidr": "172.30.0.0/24",
+        "node_prefix": 26,
+        "dns_domain": "k8s.example",
+        "cluster_name": "Prod_1",
+        "cert_sans": ["", "*.api.example", "192.0.2.9"],
+    },
+    "dual stack": builders.DUAL_STACK,
+    "dual stack with IPv6 first": builders.DUAL_STACK_IPV6_FIRST,
+    "IPv6 only": builders.IPV6_ONLY,
+    "patches, taints, a registry and ECDSA": {
+        "kubeadm_patches": PATCHES,
+        "node_taints": ["tier=db:NoSchedule", "spot:PreferNoSchedule"],
+        "api_server_args": {"event-ttl": "2h", "profiling": False},
+        "ignore_preflight_errors": "NumCPU,Mem",
+        "image_repository": "registry.example:5000/mirror",
+        "etcd_version": "3.5.24",
+        "audit_policy": False,
+        "key_algorithm": "ECDSA-P256",
+        "cert_lifetime": "90d",
+    },
+}
+
+
+def target(kubeadm, given, *, master):
+    settings = builders.settings(**given)
+    node = builders.node(name="n1", ips=builders.ips_for(settings), master=master)
+    return builders.target(settings=settings, node=node, cluster=builders.cluster(version=kubeadm.version))
+
+
+def config_on(host):
+    return next(file.content for file in node_config.files(host) if file.path == layout.KUBEADM_CONFIG)
+
+
+def listed(kubeadm, config):
+    return kubeadm.run("config", "images", "list", config=config).split()
+
+
+def assert_valid(kubeadm, given, allowed=()):
+    master, worker = target(kubeadm, given, master=True), target(kubeadm, given, master=False)
+    for config in (
+        config_on(master),
+        config_on(worker),
+        to_yaml(master.documents.join),
+        to_yaml(worker.documents.join),
+    ):
+        assert kubeadm.run("config", "validate", config=config, allowed=allowed) == "ok\n"
+    assert f"/kube-proxy:v{kubeadm.version}\n" in kubeadm.run(
+        "config", "images", "list", config=config_on(master), allowed=allowed
+    )
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_masters_and_workers_documents_are_valid_with_no_warning(kubeadm, case):
+    assert_valid(kubeadm, CASES[case])
+
+
+def test_a_hundred_years_are_valid(kubeadm):
+    assert_valid(kubeadm, CENTURY, allowed=[LONG_LIFETIME])
+
+
+@pytest.mark.xfail(strict=True, reason="kubeadm warns of the lifetimes that the ClusterConfiguration passes on")
+def test_a_hundred_years_draw_no_warning(newest_kubeadm):
+    assert_valid(newest_kubeadm, CENTURY)
+
+
+def test_a_workers_trimmed_file_names_the_same_images_for_it(kubeadm):
+    given = {"image_repository": "registry.example/mirror"}
+    master, worker = (
+        [
+            each
+            for each in listed(kubeadm, config_on(target(kubeadm, given, master=part)))
+            if "/pause:" in each or "/kube-proxy:" in each
+        ]
+        for part in (True, False)
+    )
+    assert (worker, len(worker)) == (master, 2)
+
+
+@pytest.fixture(scope="session")
+def default_images(kubeadm):
+    return listed(kubeadm, config_on(target(kubeadm, {}, master=True)))
+
+
+@pytest.mark.parametrize("etcd_version", [None, "3.5.24"])
+@pytest.mark.parametrize("repository", [None, "registry.example:5000/mirror"])
+def test_hosts_get_exactly_the_images_that_kubeadm_asks_for(kubeadm, default_images, repository, etcd_version):
+    host = target(kubeadm, {"image_repository": repository, "etcd_version": etcd_version}, master=True)
+    source = builders.supply(version=kubeadm.version, kubeadm_images=default_images)
+    ours = [image.reference for image in supply.images(host.settings, source, default_images, True)]
+    balancer = supply.HAPROXY_IMAGE.replace("docker.io", repository or "docker.io")
+    assert sorted(ours) == sorted([*listed(kubeadm, config_on(host)), balancer])
+
+
+def test_a_misspelt_field_would_be_noticed(kubeadm):
+    host = target(kubeadm, {"kubeadm_patches": [{"kind": "ClusterConfiguration", "apiSever": {}}]}, master=True)
+    assert "apiSever" in kubeadm.attempt("config", "validate", config=config_on(host)).stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "fits"),
+    [
+        ({"service_cidr": "10.96.0.0/28"}, True),
+        ({"service_cidr": "10.96.0.0/29"}, False),
+        ({"service_cidr": "10.96.0.0/11"}, False),
+        ({"pod_cidr": "10.244.0.0/24"}, True),
+        ({"pod_cidr": "10.244.0.0/25"}, False),
+        pytest.param({"pod_cidr": "10.244.0.0/28", "node_prefix": 30}, True, marks=FLAG_UNREAD),
+        pytest.param(
+            {**builders.IPV6_ONLY, "pod_cidr": "fd00:10::/112", "node_prefix_ipv6": 120}, True, marks=FLAG_UNREAD
+        ),
+        ({"pod_cidr": "10.244.0.0/29", "node_prefix": 30}, False),
+        ({**builders.IPV6_ONLY, "pod_cidr": "fd00:10::/48"}, True),
+        ({**builders.IPV6_ONLY, "pod_cidr": "fd00:10::/47"}, False),
+    ],
+)
+def test_our_limits_on_ranges_are_kubeadms(newest_kubeadm, given, fits):
+    host = target(newest_kubeadm, given, master=True)
+    theirs = newest_kubeadm.attempt("config", "validate", config=config_on(host)).returncode == 0
+    assert (theirs, not list(ranges.complaints(host.settings, 1))) == (fits, fits)
