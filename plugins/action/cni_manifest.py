@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from ..plugin_utils import cni, options
+from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.standalone import StandaloneAction
 from ..plugin_utils.files import File, to_yaml
@@ -14,7 +15,7 @@ class ActionModule(StandaloneAction):
 
     def act(self) -> Result:
         settings, own = self.read_options()
-        objects = cni.objects(str(settings.cni))
+        objects = cni.objects(str(settings.cni), sourcing.network_alone(settings))
         content = to_yaml(*objects)
         result = self.write([File(own["dest"], content)] if own["dest"] else []) | {
             "objects": objects,

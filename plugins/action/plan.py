@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import secrets
 from dataclasses import replace
 from typing import Any
 
@@ -23,14 +24,17 @@ class ActionModule(Action):
             return {host: value for host in spec.roster.hosts if (value := self.store.get(kind, host)) is not None}
 
         states = stored("state")
-        made = plan.make(spec, states, stored("silent"), supply, self.now)
+        made = plan.make(spec, states, stored("silent"), supply, self.now, secrets.token_hex(32))
         findings = list(made.findings)
         if made.cluster and made.hosts:
             targets = [
                 Target(spec.settings[host], each.node, each.state, made.cluster) for host, each in made.hosts.items()
             ]
-            findings += sourcing.prove(spec, {artifact for each in targets for artifact in software.to_send(each)})
-            findings += kubeconfig_file.check(spec.common.kubeconfig_file, states[made.cluster.keeper].ca)
+            cluster, sending = made.cluster, {artifact for each in targets for artifact in software.to_send(each)}
+            ready, troubles = sourcing.make_ready(sending, cluster.supply, spec.common)
+            made = replace(made, cluster=replace(cluster, supply=sourcing.with_files(cluster.supply, ready)))
+            findings += troubles
+            findings += kubeconfig_file.check(spec.common.kubeconfig_file, states[cluster.keeper].ca)
         for host, probes in made.probes.items():
             self.store.put(probes, "probes", host)
         self.store.put(replace(made, findings=findings), "draft")

@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from ..plugin_utils import software, supply
+from ..plugin_utils import software
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.planned import PlannedAction
 
@@ -15,7 +15,18 @@ class ActionModule(PlannedAction):
 
     def carry_out(self) -> Result:
         programs = [
-            {**asdict(supply.PROGRAMS[each.name]), **asdict(each), "source": self.send(each.path, each.name)}
+            {
+                **asdict(software.placement(self.target, each.name)),
+                **asdict(each),
+                "source": self.send(each.path, each.name),
+            }
             for each in software.missing_programs(self.target)
         ]
-        return self.call("programs", {"programs": programs})
+        reply = self.call("programs", {"programs": programs})
+        # Online, this is where the later tasks learn the names of kubeadm's images.
+        self.store.put(
+            replace(self.target.state, programs=reply["programs"], kubeadm_images=reply["kubeadm_images"]),
+            "state",
+            self.host,
+        )
+        return reply

@@ -4,34 +4,22 @@
 from __future__ import annotations
 
 from ..plugin_utils import inventory
-from ..plugin_utils import settings as table
 from ..plugin_utils.controller import sourcing
-from ..plugin_utils.controller.adapter import Action, Result, plain
+from ..plugin_utils.controller.adapter import Result
+from ..plugin_utils.controller.inventory_action import InventoryAction
 from ..plugin_utils.problems import refuse_if_any
 
-_GROUP_SETTINGS = ("slipway_masters_group", "slipway_nodes_group")
 
-
-class ActionModule(Action):
-    _requires_connection = False
-
+class ActionModule(InventoryAction):
     def act(self) -> Result:
         self.store.clear()
-        groups = plain(self.variables["groups"])
-        limited = self.variables.get("ansible_limit") is not None
-        in_run = plain(self.variables["ansible_play_hosts_all"]) if limited else groups["all"]
-        roster = inventory.choose_roster(groups, {host: self._named_groups(host) for host in in_run})
+        roster = self.roster()
         if roster is None:
             return {"msg": "No host of a cluster is in this run."}
         if not roster.hosts:
             refuse_if_any(roster.findings)
-        given, unreadable, targets = {}, {}, {}
-        for host in roster.hosts:
-            variables = self.variables_of(host)
-            given[host], unreadable[host] = self.resolve(variables, filter(table.is_ours, variables))
-            targets[host] = str(self.resolve(variables, {"ansible_host"} & set(variables))[0].get("ansible_host", host))
-        spec = inventory.make_spec(roster, given, targets, set(in_run) & set(roster.hosts), unreadable)
-        supply, findings = sourcing.find(spec)
+        spec = self.spec(roster)
+        supply, findings = sourcing.find(spec.common, spec.invalid)
         spec = inventory.without_secrets(spec, findings)
         if not roster.masters:
             refuse_if_any(spec.findings)
@@ -42,9 +30,3 @@ class ActionModule(Action):
         }
         self.store.put(stages, "stages")
         return {}
-
-    def _named_groups(self, host: str) -> tuple[str | None, str | None]:
-        variables = self.variables_of(host)
-        named = self.resolve(variables, (name for name in _GROUP_SETTINGS if name in variables))[0]
-        masters, nodes = (str(named.get(name) or "").strip() or None for name in _GROUP_SETTINGS)
-        return masters, nodes

@@ -19,7 +19,7 @@ class ActionModule(PlannedAction):
             "inputs": {
                 name: inputs for name, inputs in cluster_wide.stored_inputs(self.target).items() if name in parts
             },
-            "network": cni.objects(self.cluster.supply.cni),
+            "network": cni.objects(self.cluster.supply.cni, self.cluster.supply.network),
             "founding": self.cluster.founding,
             "timeout": self.settings.timeout,
         }

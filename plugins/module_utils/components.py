@@ -86,6 +86,8 @@ def reconfigure(host: Host, files: list[dict[str, Any]], inputs: dict[str, str],
     disk.write(layout.ROLLBACK, json.dumps(saved), 0o600)
     host.ledger["components"] = {name: held for name, held in host.ledger["components"].items() if name not in names}
     host.save()
+    for unit in {file["needs"] for file in files} & set(layout.UNITS):
+        systemd.owe(unit, "restart")
     try:
         host.write(files)
         start(names, ip, timeout)

@@ -81,7 +81,10 @@ def _commands(firewall: str, opening: str, *, adding: bool) -> list[tuple[str, .
         return [("ufw", *verb, opening.replace("-", ":"), *comment)]
     if words[0] == "to":
         return [*_policy_commands(words[1], adding=adding), ("firewall-cmd", "--reload")]
-    zone, noun, value = ("trusted", "source", words[1]) if words[0] == "from" else (words[2], "port", words[0])
+    if words[0] == "from":
+        zone, noun, value = "trusted", "source", words[1]
+    else:
+        zone, noun, value = words[2], "port" if "/" in words[0] else "protocol", words[0]
     change = ("firewall-cmd", f"--zone={zone}", f"--{'add' if adding else 'remove'}-{noun}={value}")
     return [change, (*change, "--permanent")]
 
@@ -104,7 +107,11 @@ def _policy_commands(destination: str, *, adding: bool) -> list[tuple[str, ...]]
 
 def _firewalld_openings(*options: str) -> set[str]:
     listed = _firewalld_zones(*options)
-    ports = {f"{port} in {zone}" for zone, fields in listed.items() for port in fields.get("ports", [])}
+    ports = {
+        f"{port} in {zone}"
+        for zone, fields in listed.items()
+        for port in (*fields.get("ports", []), *fields.get("protocols", []))
+    }
     policies = run("firewall-cmd", "--list-all-policies", *options)
     forwarded = {f"to {target}" for target in re.findall(r'destination address="(\S+)" accept', policies)}
     return ports | forwarded | {f"from {source}" for source in listed.get("trusted", {}).get("sources", [])}

@@ -4,57 +4,133 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from . import disk, layout, programs
-from .process import attempt, run
-
-_CTR = ("ctr", f"--address={layout.CONTAINERD_SOCKET}", "--namespace=k8s.io")
-# The kubelet's garbage collection spares images with this label.
-_PINNED = "io.cri-containerd.pinned=pinned"
+from . import cri, disk, layout
+from .process import HostError, attempt, last_lines, run
 
 
 class Containerd:
-    def pinned(self) -> list[str] | None:
-        """None when the runtime does not answer."""
-        if not os.path.exists(layout.CONTAINERD_SOCKET):
-            return None
-        listed = attempt(*_CTR, "images", "list", "--quiet", 'labels."io.cri-containerd.pinned"==pinned', timeout=20)
-        return None if listed.returncode else listed.stdout.split()
+    unit = layout.CONTAINERD_UNIT
 
-    def load(self, archive: str) -> None:
-        run(*_CTR, "images", "import", "--local", archive)
+    def __init__(self, socket: str, snapshotter: str = "") -> None:
+        self.socket = socket
+        self._ctr = ("ctr", f"--address={socket}", "--namespace=k8s.io", "images")
+        self._snapshotter = [f"--snapshotter={snapshotter}"] if snapshotter else []
 
-    def rename(self, old: str, new: str) -> None:
-        run(*_CTR, "images", "tag", "--force", old, new)
+    def kept(self) -> list[str]:
+        return run(*self._ctr, "list", "--quiet", 'labels."io.cri-containerd.pinned"==pinned', timeout=20).split()
 
-    def pin(self, reference: str) -> None:
-        run(*_CTR, "images", "label", reference, _PINNED)
+    def load(self, archive: str, reference: str) -> None:
+        run(*self._ctr, "import", "--local", *self._snapshotter, archive)
 
-    def unpack(self, reference: str, folder: str) -> None:
-        """Copy an image's files out, for a service that must run whatever the runtime does."""
-        mounted, draft = f"{layout.RUN_DIR}/image", f"{folder}.draft"
-        unmount = (*_CTR, "images", "unmount", "--rm", mounted)
-        os.makedirs(mounted, exist_ok=True)
-        os.makedirs(layout.ROOTS_DIR, exist_ok=True)
+    def name(self, old: str, new: str) -> None:
+        run(*self._ctr, "tag", "--force", old, new)
+
+    def keep(self, reference: str) -> None:
+        """The kubelet's garbage collection spares an image with this label."""
+        run(*self._ctr, "label", reference, "io.cri-containerd.pinned=pinned")
+
+    @contextmanager
+    def mounted(self, reference: str) -> Iterator[str]:
+        folder = f"{layout.RUN_DIR}/image"
+        unmount = (*self._ctr, "unmount", "--rm", *self._snapshotter, folder)
+        os.makedirs(folder, exist_ok=True)
         attempt(*unmount)
-        shutil.rmtree(draft, ignore_errors=True)
-        run(*_CTR, "images", "mount", reference, mounted)
+        run(*self._ctr, "mount", *self._snapshotter, reference, folder)
         try:
-            run("cp", "--archive", "--no-target-directory", mounted, draft)
+            yield folder
         finally:
             attempt(*unmount)
-        os.chmod(draft, 0o755)
-        run("sync", "--file-system", draft)
-        os.rename(draft, folder)
-        disk.relabel(folder)
 
 
-def add(runtime: Containerd, image: dict[str, Any]) -> None:
-    """The pin comes last, and is what later runs look for."""
-    programs.verify(image)
-    runtime.load(image["source"])
-    os.unlink(image["source"])
-    if image["reference"] != image["upstream"]:
-        runtime.rename(image["upstream"], image["reference"])
-    runtime.pin(image["reference"])
+class Crio:
+    """CRI-O has no tool of its own for this. podman shares its store."""
+
+    unit = layout.CRIO_UNIT
+
+    def __init__(self, socket: str) -> None:
+        self.socket = socket
+
+    def kept(self) -> list[str]:
+        return cri.image_names(self.socket)
+
+    def load(self, archive: str, reference: str) -> None:
+        self.name(run("podman", "pull", "--quiet", f"oci-archive:{archive}").split()[-1], reference)
+
+    def name(self, old: str, new: str) -> None:
+        run("podman", "tag", old, new)
+
+    def keep(self, reference: str) -> None:
+        """CRI-O's configuration lists the pinned images."""
+
+    @contextmanager
+    def mounted(self, reference: str) -> Iterator[str]:
+        folder = run("podman", "image", "mount", reference).strip()
+        try:
+            yield folder
+        finally:
+            attempt("podman", "image", "unmount", reference)
+
+
+def store_of(runtime: dict[str, Any]) -> Containerd | Crio:
+    socket = runtime.get("socket", layout.CONTAINERD_SOCKET)
+    return Crio(socket) if socket == layout.CRIO_SOCKET else Containerd(socket, runtime.get("snapshotter", ""))
+
+
+def kept(runtime: dict[str, Any]) -> list[str] | None:
+    """The images that are safe from garbage collection, or None when the runtime does not answer."""
+    store = store_of(runtime)
+    try:
+        return store.kept() if os.path.exists(store.socket) else None
+    except HostError:
+        return None
+
+
+def add(store: Containerd | Crio, image: dict[str, Any], timeout: float) -> None:
+    """From its archive, else from its registry. The pin comes last, and is what later runs look for."""
+    reference, upstream = image["reference"], image["upstream"]
+    if image["name"] == "sandbox":
+        # The pause image that the host's own runtime asks for. Where it is absent, ours stands in.
+        if reference not in cri.image_names(store.socket):
+            store.name(upstream, reference)
+    elif image["source"]:
+        store.load(image["source"], upstream)
+        if reference != upstream:
+            store.name(upstream, reference)
+    else:
+        _pull(store, reference, timeout)
+    store.keep(reference)
+
+
+def _pull(store: Containerd | Crio, reference: str, timeout: float) -> None:
+    for last_try in (False, False, True):
+        try:
+            cri.pull(store.socket, reference, timeout)
+            return
+        except cri.Declined:
+            if last_try:
+                journal = attempt("journalctl", "--unit", store.unit, "--lines=50", "--output=cat", "--no-pager").stdout
+                words = "\n".join(
+                    line.replace('\\"', "'") for line in journal.splitlines() if reference in line and "rror" in line
+                )
+                raise HostError(
+                    f"The runtime cannot pull {reference}. Check slipway_image_repository, slipway_registries,"
+                    " slipway_trusted_cas and the proxy settings, or install from a bundle. It"
+                    f" said:\n{last_lines(words, 1)}"
+                ) from None
+
+
+def unpack(store: Containerd | Crio, reference: str, folder: str) -> None:
+    """Copy an image's files out, for a service that must run whatever the runtime does."""
+    draft = f"{folder}.draft"
+    os.makedirs(layout.ROOTS_DIR, exist_ok=True)
+    shutil.rmtree(draft, ignore_errors=True)
+    with store.mounted(reference) as source:
+        run("cp", "--archive", "--no-target-directory", source, draft)
+    os.chmod(draft, 0o755)
+    run("sync", "--file-system", draft)
+    os.rename(draft, folder)
+    disk.relabel(folder)

@@ -18,6 +18,7 @@ from . import (
     dns,
     etcd,
     firewall,
+    host_runtimes,
     images,
     kernel,
     kube,
@@ -34,17 +35,8 @@ from .host import read_ledger, wait_for_other_runs
 from .process import HostError, attempt, which
 
 _TOOLS = (
-    "ip",
-    "iptables",
-    "mount",
-    "nsenter",
-    "losetup",
-    "conntrack",
-    "swapoff",
-    "containerd",
-    "kubelet",
-    "dockerd",
-    "crio",
+    *("ip", "iptables", "mount", "nsenter", "losetup", "conntrack", "podman"),
+    *("containerd", "ctr", "runc", "crictl", "crio", "kubeadm", "kubelet", "kubectl"),
 )
 _SYSCTLS = (
     "net/ipv4/ip_forward",
@@ -126,9 +118,14 @@ def _file(path: str) -> dict[str, Any]:
 
 
 def _installed(ledger: dict[str, Any]) -> dict[str, Any]:
+    runtimes = host_runtimes.observe(ledger["files"])
     # Programs are judged by their stamps, and credentials by their certificates.
-    elsewhere = (layout.BIN_DIR, layout.CNI_BIN_DIR, layout.PKI_DIR, "/root/")
-    paths = {layout.CONTAINERD_CONFIG, *(path for path in ledger["files"] if not path.startswith(elsewhere))}
+    paths = {layout.CONTAINERD_CONFIG, layout.CRICTL_CONFIG, *ledger["files"]}
+    paths = {
+        path
+        for path in paths
+        if os.path.isfile(path) and not os.access(path, os.X_OK) and not path.startswith(layout.PKI_DIR)
+    }
     units = {
         unit: {
             "exists": state.get("LoadState", "not-found") != "not-found",
@@ -140,10 +137,16 @@ def _installed(ledger: dict[str, Any]) -> dict[str, Any]:
     }
     return {
         "owned": ledger["files"],
-        "files": {path: _file(path) for path in paths if os.path.isfile(path)},
+        "files": {path: _file(path) for path in paths},
         "programs": programs.intact(ledger),
         "kubeadm_images": ledger.get("kubeadm_images", []),
-        "images": images.Containerd().pinned(),
+        "runtimes": runtimes,
+        "images": {name: images.kept(runtime) for name, runtime in {"install": {}, **runtimes}.items()},
+        "registry_images": ledger.get("registry", {}),
+        "registry_password": disk.read(layout.REGISTRY_PASSWORD),
+        "cni_configs": [
+            name for name in disk.listing(layout.CNI_CONFIG_DIR) if name.endswith((".conf", ".conflist", ".json"))
+        ],
         "roots": [f"{layout.ROOTS_DIR}/{name}" for name in disk.listing(layout.ROOTS_DIR)],
         "units": units,
     }
@@ -155,7 +158,11 @@ def _membership(ledger: dict[str, Any]) -> dict[str, Any]:
     found = {
         "record": node,
         "traces": [path for path in traces if os.path.exists(path)] + [layout.ETCD_DIR] * components.has_etcd_data(),
-        "listeners": {} if node else reach.listeners(layout.NODE_LISTENS + layout.MASTER_LISTENS),
+        "listeners": {}
+        if node
+        else reach.listeners(
+            (*layout.NODE_LISTENS, *layout.MASTER_LISTENS, layout.REGISTRY_PORT, layout.REGISTRY_RELAY_PORT)
+        ),
         "credentials": credentials.public_view(layout.KUBERNETES_DIR),
         "authorities": credentials.authority_digests(layout.KUBERNETES_DIR),
         "components": {

@@ -56,7 +56,7 @@ def run(
 
 
 def last_lines(text: str, count: int = 15) -> str:
-    return "\n".join(line[:400] for line in text.strip().splitlines()[-count:])
+    return "\n".join(line[:800] for line in text.strip().splitlines()[-count:])
 
 
 def wait_for(what: str, check: Callable[[], object], timeout: float, interval: float = 0.3) -> None:

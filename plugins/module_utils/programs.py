@@ -30,7 +30,8 @@ def install(host: Host, program: dict[str, Any]) -> None:
     if program["name"] == "kubeadm":
         version = f"--kubernetes-version=v{program['version']}"
         host.ledger["kubeadm_images"] = run(layout.KUBEADM, "config", "images", "list", version).split()
-    stamps = {path: _stamp(path) for path in paths}
+    # Calico and Flannel put their own builds of some CNI plugins in place, so those need only exist.
+    stamps = {path: [] if program["name"] == "cni-plugins" else _stamp(path) for path in paths}
     host.ledger["programs"][program["name"]] = {"version": program["version"], "files": stamps}
     host.save()
     host.did("install", f"{program['name']} {program['version']}")
@@ -41,7 +42,7 @@ def intact(ledger: dict[str, Any]) -> dict[str, str]:
     return {
         name: held["version"]
         for name, held in ledger["programs"].items()
-        if all(_stamp(path) == stamp for path, stamp in held["files"].items())
+        if all(_stamp(path) == stamp if stamp else os.path.exists(path) for path, stamp in held["files"].items())
     }
 
 

@@ -11,6 +11,11 @@ from .process import HostError, NotYet, attempt, run, wait_for
 
 def converge(host: Host, service: dict[str, Any], timeout: float) -> None:
     unit = service["unit"]
+    if service["retired"]:
+        attempt("systemctl", "disable", "--now", unit)
+        host.remove(service["obsolete"])
+        run("systemctl", "daemon-reload")
+        return
     stale = [file for file in service["files"] if disk.differs(file)]
     before = disk.snapshot([file["path"] for file in stale])
     for need in {file["needs"] for file in stale} - {None}:

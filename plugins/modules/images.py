@@ -8,7 +8,8 @@ DOCUMENTATION = r"""
 module: images
 short_description: Give the runtime the images that it lacks
 description:
-  - Pins each against garbage collection, and unpacks those that run as systemd services.
+  - Imports them from the bundle or pulls them, and pins each against garbage collection. It unpacks those that run
+    as systemd services, and fills the embedded registry.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
@@ -26,17 +27,22 @@ actions:
   elements: str
 """
 
-from ..module_utils import entry, images
+from ..module_utils import entry, images, programs, registry_store
 from ..module_utils.host import Host
 
 
 def converge(host: Host, request: entry.Request) -> None:
-    runtime = images.Containerd()
+    store = images.store_of(request["runtime"])
+    for archive in request["archives"]:
+        programs.verify(archive)
     for image in request["images"]:
-        images.add(runtime, image)
+        images.add(store, image, request["timeout"])
         host.did("add image", image["reference"])
+    for reference, archives in request["served"].items():
+        registry_store.fill(host, reference, archives)
+        host.did("serve", reference)
     for reference, folder in request["roots"].items():
-        runtime.unpack(reference, folder)
+        images.unpack(store, reference, folder)
         host.did("unpack", reference)
 
 

@@ -30,9 +30,10 @@ from ..module_utils import entry, programs
 from ..module_utils.host import Host
 
 
-def install(host: Host, request: entry.Request) -> None:
+def install(host: Host, request: entry.Request) -> dict[str, object]:
     for program in request["programs"]:
         programs.install(host, program)
+    return {"programs": programs.intact(host.ledger), "kubeadm_images": host.ledger.get("kubeadm_images", [])}
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ options:
     description: Which service.
     type: str
     required: true
-    choices: [runtime, balancer, network, kubelet]
+    choices: [runtime, balancer, network, kubelet, registry]
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
@@ -34,7 +34,16 @@ actions:
   elements: str
 """
 
-from ..module_utils import entry, units
+from ..module_utils import entry, layout, registry_store, units
+from ..module_utils.host import Host
+
+
+def converge(host: Host, request: entry.Request) -> None:
+    for file in request["service"]["files"]:
+        if file["path"] == layout.REGISTRY_PASSWORD:
+            registry_store.write_htpasswd(host, file["content"])
+    units.converge(host, request["service"], request["timeout"])
+
 
 if __name__ == "__main__":
-    entry.change(lambda host, request: units.converge(host, request["service"], request["timeout"]))
+    entry.change(converge)

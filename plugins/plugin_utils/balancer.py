@@ -7,7 +7,7 @@ and because a restart of the runtime must not cut the node off.
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..module_utils import layout
 from .files import NOTICE, File, Service, fingerprint, unit_file
@@ -18,7 +18,22 @@ def root_of(name: str, reference: str) -> str:
     return f"{layout.ROOTS_DIR}/{name}-{fingerprint(reference)}"
 
 
-def config(backends: Iterable[str]) -> str:
+def _relay(endpoint: str, health: str, backends: Iterable[str], port: int) -> list[str]:
+    return [
+        f"bind {endpoint}",
+        "balance roundrobin",
+        f"option httpchk GET {health}",
+        "http-check expect status 200",
+        # A check sends nothing secret. Clients verify the server themselves, through the plain TCP relay.
+        (
+            "default-server check check-ssl verify none inter 2s fastinter 1s downinter 1s fall 3 rise 1 on-marked-down"
+            " shutdown-sessions"
+        ),
+        *(f"server {ip} {layout.host_port(ip, port)}" for ip in backends),
+    ]
+
+
+def config(backends: Sequence[str], registry: bool = False) -> str:
     sections = {
         "global": [
             "maxconn 2000",
@@ -40,24 +55,15 @@ def config(backends: Iterable[str]) -> str:
             "timeout client-fin 10s",
             "timeout server-fin 10s",
         ],
-        "listen api": [
-            f"bind {layout.BALANCER_ENDPOINT}",
-            "balance roundrobin",
-            "option httpchk GET /readyz",
-            "http-check expect status 200",
-            # A check sends nothing secret. Clients verify the server themselves, through the plain TCP relay.
-            (
-                "default-server check check-ssl verify none inter 2s fastinter 1s downinter 1s fall 3 rise 1"
-                " on-marked-down shutdown-sessions"
-            ),
-            *(f"server {ip} {layout.host_port(ip, layout.API_PORT)}" for ip in backends),
-        ],
+        "listen api": _relay(layout.BALANCER_ENDPOINT, "/readyz", backends, layout.API_PORT),
     }
+    if registry:
+        sections["listen registry"] = _relay(layout.REGISTRY_ENDPOINT, "/", backends, layout.REGISTRY_PORT)
     return NOTICE + "".join(f"{name}\n" + "".join(f"  {line}\n" for line in lines) for name, lines in sections.items())
 
 
-def config_file(backends: Iterable[str]) -> File:
-    return File(layout.BALANCER_CONFIG, config(backends), needs="reload")
+def config_file(backends: Sequence[str], registry: bool) -> File:
+    return File(layout.BALANCER_CONFIG, config(backends, registry), needs="reload")
 
 
 def service(target: Target) -> Service:
@@ -80,5 +86,7 @@ def service(target: Target) -> Service:
         Before=layout.KUBELET_UNIT,
     )
     return Service(
-        layout.BALANCER_UNIT, (unit, config_file(target.cluster.backends)), f"tcp://{layout.BALANCER_ENDPOINT}"
+        layout.BALANCER_UNIT,
+        (unit, config_file(target.cluster.backends, target.settings.embedded_registry)),
+        f"tcp://{layout.BALANCER_ENDPOINT}",
     )

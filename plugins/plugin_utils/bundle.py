@@ -2,24 +2,68 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import posixpath
 import re
 from typing import Any
 
 from . import kinds
+from .files import fingerprint
 from .problems import Invalid
-from .supply import Artifact, Supply
+from .supply import PROGRAMS, Artifact, Supply
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+MANIFEST_SUM = "manifest.json.sha256"
+TOP_LEVEL = (MANIFEST, MANIFEST_SUM, "programs", "images", "manifests")
+
+
+def is_archive(name: str) -> bool:
+    return name.endswith((".tar", ".tar.gz", ".tgz"))
+
+
+def path_of(artifact: Artifact) -> str:
+    if artifact.kind == "image":
+        readable = re.sub(r"[^\w.-]+", "-", artifact.reference.rpartition("/")[2])
+        return f"images/{artifact.arch}/{readable}-{fingerprint(artifact.reference)[:8]}.tar"
+    if artifact.kind == "manifest":
+        return f"manifests/{artifact.name}-{artifact.version}.yaml"
+    return f"programs/{artifact.arch}/{artifact.name}-{artifact.version}{'.tar.gz' * PROGRAMS[artifact.name].archive}"
+
+
+def manifest(supply: Supply) -> dict[str, str]:
+    """The manifest, and the file with its checksum."""
+
+    def entry(each: Artifact) -> dict[str, Any]:
+        identity = {"reference": each.reference} if each.reference else {"version": each.version}
+        return {
+            "kind": each.kind,
+            "name": each.name,
+            **identity,
+            "arch": each.arch,
+            "path": path_of(each),
+            "size": each.size,
+            "sha256": each.sha256,
+        }
+
+    facts = {
+        "format": FORMAT,
+        "kubernetes": str(supply.version),
+        "cni": supply.cni,
+        "kubeadm_images": supply.kubeadm_images,
+    }
+    text = json.dumps({**facts, "files": list(map(entry, supply.artifacts))}, indent=1) + "\n"
+    return {MANIFEST: text, MANIFEST_SUM: f"{hashlib.sha256(text.encode()).hexdigest()}  {MANIFEST}\n"}
 
 
 def is_inside(path: str) -> bool:
     return bool(path) and not path.startswith("/") and ".." not in path.split("/") and "\0" not in path
 
 
-def parse(text: str | bytes, folder: str) -> Supply:
+def parse(text: bytes, folder: str, checksum: str | None = None) -> Supply:
+    if checksum is not None and checksum.split()[:1] != [hashlib.sha256(text).hexdigest()]:
+        raise Invalid(f"has a damaged {MANIFEST}: its SHA-256 is wrong. Build or copy it again.")
     try:
         manifest = json.loads(text)
         if manifest["format"] != FORMAT:

@@ -47,6 +47,6 @@ def of_service(service: Service, state: HostState, *, new_program: bool = False)
     return [
         *writes(service.files, state),
         *(Change("remove", path) for path in service.obsolete),
-        *([] if unit.enabled else [Change("enable", service.unit)]),
+        *([] if unit.enabled or service.retired else [Change("enable", service.unit)]),
         *([Change(step, service.unit)] if step else []),
     ]

@@ -23,7 +23,7 @@ def stored_inputs(leader: Target) -> dict[str, str]:
         "kubeadm-config": fingerprint(made.cluster),
         "kubelet-config": fingerprint(made.kubelet),
         "kube-proxy": fingerprint(made.proxy, made.cluster.get("imageRepository"), made.cluster.get("featureGates")),
-        stored.NETWORK: fingerprint(cni.objects(leader.cluster.supply.cni)),
+        stored.NETWORK: fingerprint(cni.objects(leader.cluster.supply.cni, leader.cluster.supply.network)),
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 from ..module_utils import layout, routed_agent
@@ -13,9 +14,9 @@ from .target import Target
 _RBAC = "rbac.authorization.k8s.io"
 
 
-def objects(plugin: str) -> list[dict[str, Any]]:
-    if plugin == "none":
-        return []
+def objects(plugin: str, upstream: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
+    if plugin != "routed":
+        return list(upstream)
     # kube-proxy's token on every node can read the same.
     metadata = {"name": "slipway:routed"}
     return [

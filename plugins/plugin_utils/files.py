@@ -36,6 +36,8 @@ class Service:
     running: bool = True
     # Files of ours that are no longer wanted.
     obsolete: tuple[str, ...] = ()
+    # The whole service is no longer wanted.
+    retired: bool = False
 
 
 class _Dumper(yaml.SafeDumper):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from ..module_utils import layout
-from . import ranges, supply, system, x509
+from . import ranges, runtime, software, system, x509
 from .problems import Finding, some, warning
 from .settings import Settings
 from .state import HostState
@@ -15,6 +15,11 @@ from .target import Target
 # The program, and the package that has it on Debian and Ubuntu.
 _TOOLS = {"ip": "iproute2", "iptables": "iptables", "mount": "mount", "losetup": "mount", "nsenter": "util-linux"}
 _NOTABLE_SKEW = 10
+
+
+def tools(minor: int | None) -> dict[str, str]:
+    """What the host's own packages must provide."""
+    return {**_TOOLS, **({"conntrack": "conntrack"} if minor == 31 else {})}
 
 
 def fixed_settings(settings: Settings, source: Supply) -> dict[str, str]:
@@ -28,6 +33,7 @@ def fixed_settings(settings: Settings, source: Supply) -> dict[str, str]:
         "node_prefix_ipv6": str(settings.node_prefix_ipv6),
         "dns_domain": settings.dns_domain,
         "cni": source.cni,
+        "runtime": settings.runtime,
     }
 
 
@@ -74,11 +80,11 @@ def check_machine(
         yield problem("it does not run systemd, which Slipway needs.")
     if state.arch is None:
         yield problem(f"its architecture is {state.machine}. Slipway supports amd64 and arm64.")
-    tools = {**_TOOLS, **({"conntrack": "conntrack"} if minor == 31 else {})}
-    if lacking := [tool for tool in tools if tool not in state.tools]:
+    packages = tools(minor)
+    if lacking := [tool for tool in packages if tool not in state.tools]:
         yield problem(
             f"it lacks {', '.join(lacking)}. Install the packages that hold them; on Debian:"
-            f" {' '.join(dict.fromkeys(map(tools.__getitem__, lacking)))}."
+            f" {' '.join(dict.fromkeys(map(packages.__getitem__, lacking)))}."
         )
     if system.resolver_file(settings, state) is None:
         servers = some(state.nameservers.get("/etc/resolv.conf", ())) or "no name server"
@@ -97,25 +103,45 @@ def check_machine(
             )
     if state.cgroup_version == 1 and (minor or 0) >= 35 and settings.kubelet_config.get("failCgroupV1") is not False:
         yield problem("it uses cgroup v1, on which Kubernetes 1.35 and later do not start. Boot it with cgroup v2.")
-    yield from map(problem, _occupants(master, state))
+    yield from map(problem, _occupants(master, settings, state))
 
 
-def _occupants(master: bool, state: HostState) -> Iterable[str]:
+def _occupants(master: bool, settings: Settings, state: HostState) -> Iterable[str]:
     def is_foreign(unit: str, program: str) -> bool:
         return f"{layout.UNIT_DIR}/{unit}" not in state.owned and (
             state.unit(unit).exists or state.tools.get(program, "") not in ("", *state.owned)
         )
 
     own_balancer = f"{layout.UNIT_DIR}/{layout.BALANCER_UNIT}" in state.owned
-    for port in (*layout.NODE_LISTENS, *(layout.MASTER_LISTENS if master else ())):
-        if str(port) in state.listeners and not (port == layout.BALANCER_PORT and own_balancer):
+    relayed = (layout.BALANCER_PORT, layout.REGISTRY_RELAY_PORT) if own_balancer else ()
+    ports = [*layout.NODE_LISTENS, *(layout.MASTER_LISTENS if master else ())]
+    if settings.embedded_registry:
+        ports += [layout.REGISTRY_RELAY_PORT, *([layout.REGISTRY_PORT] if master else [])]
+    for port in ports:
+        if str(port) in state.listeners and port not in relayed:
             yield f"port {port} is in use by {state.listeners[str(port)]}, and the node needs it. Stop that program."
     if is_foreign(layout.KUBELET_UNIT, "kubelet"):
         yield "it has a kubelet that Slipway did not install. Uninstall it."
-    if is_foreign(layout.CONTAINERD_UNIT, "containerd") or (
-        layout.CONTAINERD_CONFIG in state.files and layout.CONTAINERD_CONFIG not in state.owned
-    ):
-        yield f"it has a containerd, or a {layout.CONTAINERD_CONFIG}, that Slipway did not install. Uninstall it."
+    if state.cni_configs and not state.record and settings.cni != "none":
+        yield (
+            f"{layout.CNI_CONFIG_DIR} holds {some(state.cni_configs)}, of another network, which pods might get. Move"
+            " it away."
+        )
+    own_runtime = settings.runtime == "install"
+    if own_runtime and (is_foreign(layout.CONTAINERD_UNIT, "containerd") or "crio" in state.tools):
+        name = "crio" if "crio" in state.tools else "containerd"
+        yield (
+            f"it has a {name} that Slipway did not install. To use it, set slipway_runtime to host-{name}; or"
+            " uninstall it."
+        )
+        return
+    programs = ["kubeadm", *(["kubectl"] if master else []), *(["ctr", "runc", "crictl"] if own_runtime else [])]
+    in_the_way = [path for path in map(state.tools.get, programs) if path and path.startswith(f"{layout.BIN_DIR}/")]
+    in_the_way += [
+        path for path in (layout.CONTAINERD_CONFIG, layout.CRICTL_CONFIG) if own_runtime and path in state.files
+    ]
+    if foreign := [path for path in in_the_way if path not in state.owned]:
+        yield f"Slipway would overwrite {', '.join(foreign)}, which it did not install. Move that away."
 
 
 def check_target(target: Target) -> Iterable[Finding]:
@@ -131,21 +157,31 @@ def check_target(target: Target) -> Iterable[Finding]:
                 "firewalld must be reloaded once, which would lose its unsaved rules. Keep them with `firewall-cmd"
                 " --runtime-to-permanent`, drop them with `firewall-cmd --reload`, or set slipway_firewall to leave.",
             )
-    offered = {name: source.program(name, state.arch) for name in supply.program_names(target.node.master)}
-    if not any(offered.values()):
-        built_for = some(sorted({each.arch for each in source.artifacts if each.arch}))
+    yield from (Finding(host, text) for text in runtime.complaints(target))
+    if unapplied := runtime.unapplied(target):
+        yield warning(
+            host,
+            f"its own runtime is not edited, so {', '.join(unapplied)} will not reach it in full. Set that up in the"
+            " runtime itself.",
+        )
+    if state.arch not in source.architectures:
         yield Finding(
-            host, f"it is {state.arch}, and slipway_bundle is for {built_for}. Build a bundle for {state.arch} too."
+            host,
+            f"it is {state.arch}, and slipway_bundle is for {some(source.architectures)}. Build the bundle with"
+            f" {state.arch} in slipway_bundle_architectures.",
         )
         return
-    absent = [name for name, program in offered.items() if not program]
-    absent += [image.upstream for image in target.images if not source.archive(image, state.arch)]
-    if absent:
+    if absent := source.lacks(
+        software.program_names(target),
+        target.all_images if target.settings.embedded_registry else target.images,
+        state.arch,
+    ):
         yield Finding(
             host,
             f"slipway_bundle lacks {', '.join(absent)} for {state.arch}. Build it again with this inventory's"
             " settings.",
         )
+    offered = {name: source.program(name, state.arch) for name in software.program_names(target)}
     for name, program in offered.items():
         if (
             program

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ..module_utils import credentials, layout
-from . import audit, authorities, changes, pki, system
+from . import audit, authorities, changes, pki, registry, system
 from .changes import Change
 from .files import NOTICE, File, fingerprint, to_json, to_yaml
 from .target import Target
@@ -73,6 +73,7 @@ def _kubelet_patch(target: Target) -> dict[str, Any]:
     return {
         "resolvConf": system.resolver_file(target.settings, target.state),
         "failSwapOn": target.settings.swap == "disable",
+        "cgroupDriver": target.host_runtime.get("cgroup_driver", "systemd"),
     }
 
 
@@ -103,10 +104,10 @@ def inputs(target: Target) -> dict[str, str]:
 
 
 def leaves(target: Target) -> list[pki.Leaf]:
-    return (
-        pki.leaves(target.documents.cluster, target.node.name, target.node.ip, target.settings)
-        if target.node.master
-        else []
+    if not target.node.master:
+        return []
+    return pki.leaves(target.documents.cluster, target.node.name, target.node.ip, target.settings) + registry.leaves(
+        target
     )
 
 

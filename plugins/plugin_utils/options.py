@@ -90,7 +90,7 @@ KUBEADM_CONFIG = Options(
     required=("version", *_NODE),
 )
 CNI_MANIFEST = Options(
-    ("cni", "pod_cidr", "cni_mtu", "node_name"),
+    ("cni", "pod_cidr", "cni_mtu", "node_name", "cni_source", "image_repository", "mirror", "trusted_cas", "cache_dir"),
     {
         "dest": _own(values.PATH, None, "A file on the host for the manifest."),
         "python": _own(values.PATH, "/usr/bin/python3", "The node's Python, for the `routed` service."),

@@ -17,6 +17,7 @@ from . import (
     node_config,
     probes,
     ranges,
+    registry,
     software,
     system,
 )
@@ -68,7 +69,12 @@ class Plan:
 
 
 def make(
-    spec: Spec, states: Mapping[str, HostState], silent: Mapping[str, str], supply: Supply | None, now: datetime
+    spec: Spec,
+    states: Mapping[str, HostState],
+    silent: Mapping[str, str],
+    supply: Supply | None,
+    now: datetime,
+    new_password: str = "",
 ) -> Plan:
     """With no supply, its own problem is among the spec's findings, and only the checks that do without it run."""
     nodes, naming = identity.identify(spec, states)
@@ -79,7 +85,10 @@ def make(
     leader, keeper = next(iter(survey.joined_masters), survey.founder), survey.keeper
     if not (supply and leader and keeper and all(nodes[host].ips and nodes[host].name for host in states)):
         return Plan(findings, early)
-    cluster = Cluster(supply, survey.backends(), leader, keeper, founding=survey.founder is not None)
+    listed = (state.images_of_kubeadm(str(supply.version)) for state in states.values())
+    supply = replace(supply, kubeadm_images=supply.kubeadm_images or tuple(next(filter(None, listed), ())))
+    password = next(filter(None, (states[host].registry_password for host in survey.joined_masters)), new_password)
+    cluster = Cluster(supply, survey.backends(), leader, keeper, survey.founder is not None, registry_password=password)
     targets = {host: Target(spec.settings[host], nodes[host], states[host], cluster) for host in states}
     findings += [
         finding for host in survey.playing if states[host].arch for finding in host_checks.check_target(targets[host])
@@ -92,8 +101,8 @@ def make(
 def _check(survey: Survey, supply: Supply | None, now: datetime) -> Iterable[Finding]:
     spec, states, live = survey.spec, survey.states, survey.live
     yield from host_checks.check_clocks(states)
-    fixed = host_checks.fixed_settings(spec.common, supply) if supply else {}
     for host, state in states.items():
+        fixed = host_checks.fixed_settings(spec.settings[host], supply) if supply else {}
         yield from host_checks.check_fixed(
             host, state, {name: value for name, value in fixed.items() if name not in spec.invalid}
         )
@@ -109,6 +118,12 @@ def _check(survey: Survey, supply: Supply | None, now: datetime) -> Iterable[Fin
         yield from (Finding(None, text) for text in ranges.complaints(spec.common, count))
         for host, state in states.items():
             yield from ranges.check_node(spec.common, survey.nodes[host], state)
+    if spec.common.embedded_registry and not spec.common.bundle and "bundle" not in spec.invalid:
+        yield Finding(
+            None,
+            "slipway_embedded_registry is filled from a bundle, and slipway_bundle is not set. Set it, or turn the"
+            " registry off.",
+        )
     if supply and supply.cni == "routed":
         others = [ip for node in live.nodes.values() for ip in node.ips] if live else []
         yield from ranges.check_one_segment([survey.nodes[host] for host in states], states, others)
@@ -123,7 +138,7 @@ def _host_plan(survey: Survey, target: Target, founder: str | None, now: datetim
     work = node_config.work(target, now, unregistered=bool(live and target.node.name not in live.nodes))
     changes = {
         "system": system.differences(target),
-        **software.differences(target),
+        **software.differences(target, new_certificates=any(leaf.name == registry.LEAF for leaf in work.leaves)),
         "node": node_config.differences(target, work),
     }
     verb = "update" if any(changes.values()) else "keep"
@@ -183,7 +198,12 @@ def _schedule(
 def _stages(survey: Survey, hosts: Mapping[str, HostPlan], cluster: Cluster) -> dict[str, list[str]]:
     joining = [host for host in survey.newcomers if hosts[host].verb == "join"]
     changing = [host for host, each in hosts.items() if each.verb == "update"]
-    rolling = [host for host in changing if hosts[host].restarts or hosts[host].changes["node"]]
+    # The registry needs its certificate, so it comes after the node's own files.
+    rolling = [
+        host
+        for host in changing
+        if hosts[host].restarts or hosts[host].changes["node"] or hosts[host].changes.get("registry")
+    ]
     masters = [host for host in rolling if hosts[host].node.master]
     ailing = [host for host in masters if hosts[host].state.cluster is None]
     # A master that an interrupted run left half changed is finished before another is touched.

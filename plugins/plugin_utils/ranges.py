@@ -67,7 +67,7 @@ def address_complaints(settings: Settings) -> Iterable[str]:
                 yield f"node_ip {ip} lies inside {noun}_cidr {each}. Choose another {noun} range."
 
 
-def _segment(state: HostState, ip: str) -> Network:
+def segment(state: HostState, ip: str) -> Network:
     address = state.address(ip)
     return ipaddress.ip_network(f"{ip}/{address.prefix}" if address else ip, strict=False)
 
@@ -78,10 +78,10 @@ def check_node(settings: Settings, node: Node, state: HostState) -> Iterable[Fin
             name = f"{PREFIX}{noun}_cidr {each}"
             if ipaddress.ip_address(ip) in each:
                 yield Finding(node.host, f"slipway_node_ip {ip} lies inside {name}. Choose another {noun} range.")
-            elif _segment(state, ip).overlaps(each):
+            elif segment(state, ip).overlaps(each):
                 yield warning(
                     node.host,
-                    f"its network {_segment(state, ip)} overlaps {name}. Machines in that range will be out of reach.",
+                    f"its network {segment(state, ip)} overlaps {name}. Machines in that range will be out of reach.",
                 )
 
 
@@ -92,19 +92,19 @@ def check_one_segment(
     everyone = [ipaddress.ip_address(ip) for ip in (*other_ips, *(ip for node in nodes for ip in node.ips))]
     for family in {address.version for address in everyone}:
         segments = {
-            node.host: (ip, _segment(states[node.host], ip))
+            node.host: (ip, segment(states[node.host], ip))
             for node in nodes
             for ip in node.ips
             if ipaddress.ip_address(ip).version == family
         }
         outsiders = {
-            segment: [address for address in everyone if address.version == family and address not in segment]
-            for segment in {segment for _, segment in segments.values()}
+            each: [address for address in everyone if address.version == family and address not in each]
+            for each in {each for _, each in segments.values()}
         }
-        for host, (_, segment) in segments.items():
-            if outsiders[segment]:
+        for host, (_, own) in segments.items():
+            if outsiders[own]:
                 yield Finding(
                     host,
-                    f"slipway_cni routed needs all nodes on one network segment, but {outsiders[segment][0]} is outside"
-                    f" {segment}. Choose another slipway_cni, or set slipway_node_ip to addresses on a shared segment.",
+                    f"slipway_cni routed needs all nodes on one network segment, but {outsiders[own][0]} is outside"
+                    f" {own}. Choose another slipway_cni, or set slipway_node_ip to addresses on a shared segment.",
                 )

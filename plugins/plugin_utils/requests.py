@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
 from ..module_utils import layout
-from . import host_checks, node_config, patches, pki, x509
+from . import host_checks, node_config, patches, pki, registry, x509
 from .files import File
 from .plan import HostPlan
 from .problems import some
@@ -24,7 +24,11 @@ def node_files(target: Target, work: node_config.Work, shared: Mapping[str, str]
     contents = {name: content for name, content in shared.items() if name in work.authority_files}
     if work.leaves:
         contents |= pki.issue(work.leaves, shared, target.settings, now)
-    return [*work.files, *pki.as_files(contents)]
+    issued = [
+        replace(file, needs=layout.REGISTRY_UNIT) if registry.LEAF in file.path else file
+        for file in pki.as_files(contents)
+    ]
+    return [*work.files, *issued]
 
 
 def reconfigure(target: Target, plan: HostPlan, shared: Mapping[str, str], now: datetime) -> dict[str, Any]:

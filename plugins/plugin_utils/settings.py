@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from typing import Any
 
-from . import kinds, patches, values
+from . import kinds, patches, sources, values
 from .kinds import Network, Taint, Version
 from .problems import Invalid, did_you_mean
 from .values import Kind
@@ -15,11 +15,9 @@ from .values import Kind
 PREFIX = "slipway_"
 # Names that the interface reserves and this release does not act on. Setting one is an error, never ignored.
 RESERVED = (
-    "mirror",
     "api_endpoint",
     "cni_interface",
     "cni_encapsulation",
-    "cni_source",
     "kubeadm_patches_json6902",
     "node_kubeadm_patches",
     "node_kubeadm_patches_json6902",
@@ -57,7 +55,13 @@ class Settings:
         "The Kubernetes release, 1.31 or later: `1.34.3` or `v1.34.3`.",
         otherwise="the bundle's; else required",
     )
-    bundle: str | None = setting(values.PATH, None, "An offline bundle on the controller.")
+    bundle: str | None = setting(
+        sources.LOCATION,
+        None,
+        "An offline bundle: a folder or an archive, on the controller or at an address.",
+        otherwise="none: download",
+        secret=True,
+    )
     cluster_name: str = setting(
         kinds.CLUSTER_NAME, "kubernetes", "The cluster's name, in kubeadm's configuration and in kubeconfigs."
     )
@@ -88,10 +92,16 @@ class Settings:
         values.BLOCK, None, "CoreDNS's whole Corefile.", otherwise="kubeadm's, or what the cluster has"
     )
     cni: str | None = setting(
-        values.one_of("routed", "none", later=("calico", "flannel", "cilium")),
+        values.one_of("calico", "flannel", "routed", "none", later=("cilium",)),
         None,
         "The pod network.",
-        otherwise="the bundle's",
+        otherwise="the bundle's; else `calico`",
+    )
+    cni_source: str | None = setting(
+        values.PATH,
+        None,
+        "A copy of the network's upstream manifest on the controller.",
+        otherwise="the bundle's, or download",
     )
     cni_mtu: int | None = setting(values.whole_number(576, 65535), None, "The pods' MTU.", otherwise="automatic")
     api_balancer: str = setting(
@@ -126,6 +136,64 @@ class Settings:
         " by name, and SANs append.",
     )
 
+    mirror: str | None = setting(
+        sources.URL,
+        None,
+        "An address that replaces the upstream download sites. Each site's name stays in the path.",
+        secret=True,
+    )
+    cache_dir: str = setting(
+        values.PATH, "~/.cache/slipway", "Where the controller keeps downloads and unpacked bundles."
+    )
+    program_versions: dict[str, str] = setting(
+        sources.PROGRAM_VERSIONS,
+        {},
+        "Other versions of `containerd`, `runc`, `cni-plugins` or `crictl`. `crictl: none` leaves it out.",
+        otherwise="the newest pinned ones",
+    )
+    checksums: dict[str, str] = setting(
+        sources.CHECKSUMS, {}, "SHA-256 sums by `program/version/architecture`, beside or in place of the pinned ones."
+    )
+    trusted_cas: str | None = setting(
+        sources.CERTIFICATES,
+        None,
+        "CAs to trust for the mirror, a bundle's address and registries, beside the system's.",
+    )
+    registries: dict[str, sources.Registry] = setting(
+        sources.REGISTRIES,
+        {},
+        "For each registry: `mirrors`, `username`, `password`, `skip_verify`, `plain_http`.",
+        secret=True,
+    )
+    http_proxy: str | None = setting(
+        sources.PROXY, None, "The proxy of containerd, and of the controller if it has none of its own.", secret=True
+    )
+    https_proxy: str | None = setting(
+        sources.PROXY, None, "The same for HTTPS.", otherwise="`slipway_http_proxy`", secret=True
+    )
+    no_proxy: tuple[str, ...] = setting(
+        sources.BYPASS, [], "What bypasses the proxy, beside the cluster's own addresses and names."
+    )
+    bundle_architectures: tuple[str, ...] = setting(
+        sources.ARCHITECTURES,
+        [],
+        "What the playbook `bundle` builds or verifies for: `amd64`, `arm64`.",
+        otherwise="`amd64`; when verifying, the bundle's",
+    )
+    bundle_mode: str = setting(
+        values.one_of("auto", "build", "verify"),
+        "auto",
+        "What the playbook `bundle` does. `auto` verifies a bundle that exists, and builds one that does not.",
+    )
+    embedded_registry: bool = setting(
+        values.BOOLEAN, False, "Serve the bundle's images from a registry on every master."
+    )
+    registry_image: str | None = setting(
+        kinds.IMAGE,
+        None,
+        "That registry's image, laid out like the official one.",
+        otherwise="the bundle's, else the official one",
+    )
     image_repository: str | None = setting(
         kinds.REPOSITORY, None, "A registry that replaces the upstream ones. Each image keeps its path below it."
     )
@@ -155,6 +223,18 @@ class Settings:
     node_labels: dict[str, str] = setting(kinds.LABELS, {}, "The node's labels.", per_host=True)
     node_taints: tuple[Taint, ...] = setting(
         kinds.TAINTS, [], "The node's taints, each `key=value:Effect` or a mapping.", per_host=True
+    )
+    runtime: str = setting(
+        values.one_of("install", "host-containerd", "host-crio"),
+        "install",
+        "Install containerd, or use the runtime that the host has.",
+        per_host=True,
+    )
+    crio_capabilities: str = setting(
+        values.one_of("strict", "docker"),
+        "strict",
+        "Containers' default capabilities under CRI-O: its own, or Docker's wider set.",
+        per_host=True,
     )
     swap: str = setting(
         values.one_of("disable", "keep"),
@@ -242,7 +322,11 @@ def read(
 
 def shown(name: str, value: Any) -> str:
     """A value for a message, after a space; nothing for a secret, a structure or a long text."""
-    if TABLE[name].secret or TABLE[name].kind in (values.PEM, patches.PATCHES) or isinstance(value, dict):
+    if (
+        TABLE[name].secret
+        or TABLE[name].kind in (values.PEM, sources.CERTIFICATES, patches.PATCHES)
+        or isinstance(value, dict)
+    ):
         return ""
     spelt = (
         ",".join(map(str, value)) if isinstance(value, (list, tuple)) and not isinstance(value, Version) else str(value)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..module_utils import layout
-from . import balancer, changes, cni, runtime, supply
+from . import balancer, changes, cni, registry, runtime, supply
 from .changes import Change
 from .files import Service, unit_file
 from .supply import Artifact, Image
@@ -17,6 +18,7 @@ def kubelet_service(target: Target) -> Service:
         f"--bootstrap-kubeconfig={layout.KUBERNETES_DIR}/bootstrap-kubelet.conf --kubeconfig={layout.KUBELET_CONF}"
         f" --config={layout.KUBELET_CONFIG}"
     )
+    engine = layout.CRIO_UNIT if target.settings.runtime == "host-crio" else layout.CONTAINERD_UNIT
     unit = unit_file(
         layout.KUBELET_UNIT,
         "The Kubernetes node agent",
@@ -27,8 +29,8 @@ def kubelet_service(target: Target) -> Service:
             "ExecStart": f"{layout.BIN_DIR}/kubelet {flags} $KUBELET_KUBEADM_ARGS",
         },
         ConditionPathExists=layout.KUBELET_CONFIG,
-        Wants=f"network-online.target {layout.CONTAINERD_UNIT}",
-        After=f"network-online.target {layout.CONTAINERD_UNIT}",
+        Wants=f"network-online.target {engine}",
+        After=f"network-online.target {engine}",
     )
     # Until the node has joined, starting it is kubeadm's job.
     return Service(layout.KUBELET_UNIT, (unit,), layout.KUBELET_HEALTH, running=target.state.joined)
@@ -39,13 +41,25 @@ SERVICES: dict[str, Callable[[Target], Service | None]] = {
     "balancer": balancer.service,
     "network": cni.service,
     "kubelet": kubelet_service,
+    "registry": registry.service,
 }
+
+
+def program_names(target: Target) -> list[str]:
+    return supply.program_names(target.node.master, own_runtime=target.settings.runtime == "install")
+
+
+def placement(target: Target, name: str) -> supply.Program:
+    """The host's own containerd may look for CNI plugins in its distribution's folder."""
+    folders = target.host_runtime.get("cni_bin_dirs", []) if name == "cni-plugins" else []
+    elsewhere = folders and layout.CNI_BIN_DIR not in folders
+    return replace(supply.PROGRAMS[name], folder=folders[0]) if elsewhere else supply.PROGRAMS[name]
 
 
 def missing_programs(target: Target) -> list[Artifact]:
     """A node that has joined keeps the versions that it has: changing them is an upgrade."""
     state = target.state
-    offered = [target.cluster.supply.program(name, state.arch) for name in supply.program_names(target.node.master)]
+    offered = [target.cluster.supply.program(name, state.arch) for name in program_names(target)]
     return [
         program
         for program in offered
@@ -57,26 +71,41 @@ def missing_programs(target: Target) -> list[Artifact]:
 
 
 def missing_images(target: Target) -> list[Image]:
-    return [image for image in target.images if image.reference not in (target.state.images or ())]
+    return [
+        image
+        for image in target.images
+        if image.reference not in (target.state.images.get(target.settings.runtime) or ())
+    ]
 
 
 def to_send(target: Target) -> list[Artifact]:
     archives = [target.cluster.supply.archive(image, target.state.arch) for image in missing_images(target)]
-    return [*missing_programs(target), *filter(None, archives)]
+    return [
+        *missing_programs(target),
+        *filter(None, archives),
+        *(each for served in registry.missing(target).values() for each in served),
+    ]
 
 
 def missing_roots(target: Target) -> dict[str, str]:
     """The folder for each image that runs as a service."""
-    roots = {target.image("haproxy"): balancer.root_of("haproxy", target.image("haproxy"))}
+    roots = {
+        each.reference: balancer.root_of(each.name, each.reference)
+        for each in target.images
+        if each.name in ("haproxy", "registry")
+    }
     return {reference: root for reference, root in roots.items() if root not in target.state.roots}
 
 
-def differences(target: Target) -> dict[str, list[Change]]:
+def differences(target: Target, new_certificates: bool = False) -> dict[str, list[Change]]:
     programs = missing_programs(target)
     renewed = {supply.PROGRAMS[program.name].unit for program in programs}
+    renewed |= {layout.REGISTRY_UNIT} if new_certificates else set()
     found = {
         "programs": [Change("install", str(program)) for program in programs],
         "images": [Change("add image", image.reference) for image in missing_images(target)]
+        + ([] if target.kubeadm_images else [Change("add image", "each that kubeadm lists")])
+        + [Change("serve", reference) for reference in registry.missing(target)]
         + [Change("unpack", reference) for reference in missing_roots(target)],
     }
     for concern, make in SERVICES.items():

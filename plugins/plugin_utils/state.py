@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils import layout
 
-_ARCHITECTURES = {"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
+ARCHITECTURES = {"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,12 @@ class HostState:
     files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     programs: Mapping[str, str] = field(default_factory=dict)
     kubeadm_images: Sequence[str] = ()
-    # The pinned images, or None where the runtime does not answer.
-    images: Sequence[str] | None = None
+    # By the value of `slipway_runtime`: the host's own runtimes, and the pinned images of each that answers.
+    runtimes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    images: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
+    registry_images: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    registry_password: str | None = field(default=None, repr=False)
+    cni_configs: Sequence[str] = ()
     roots: Sequence[str] = ()
     units: Mapping[str, Unit] = field(default_factory=dict)
 
@@ -107,7 +111,7 @@ class HostState:
 
     @property
     def arch(self) -> str | None:
-        return _ARCHITECTURES.get(self.machine)
+        return ARCHITECTURES.get(self.machine)
 
     @property
     def joined(self) -> bool:
@@ -119,6 +123,9 @@ class HostState:
 
     def address(self, ip: str) -> Address | None:
         return next((each for each in self.addresses if each.ip == ip), None)
+
+    def images_of_kubeadm(self, version: str) -> Sequence[str]:
+        return self.kubeadm_images if self.programs.get("kubeadm") == version else ()
 
     def unit(self, name: str) -> Unit:
         return self.units.get(name, Unit())

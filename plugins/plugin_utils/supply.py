@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ..module_utils import layout
 from .kinds import Version
 from .settings import Settings
 
 HAPROXY_IMAGE = "docker.io/library/haproxy:3.2.19-alpine"
-_MASTERS_ONLY = (*layout.STATIC_PODS, "kubectl")
+REGISTRY_IMAGE = "docker.io/library/registry:2.8.3"
+_MASTERS_ONLY = (*layout.STATIC_PODS, "kubectl", "registry")
+_OF_THE_RUNTIME = ("containerd", "runc", "crictl")
+_OPTIONAL = ("crictl",)
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,13 @@ PROGRAMS = {
     "containerd": Program(archive=True, unit=layout.CONTAINERD_UNIT),
     "runc": Program(),
     "cni-plugins": Program(layout.CNI_BIN_DIR, archive=True),
+    "crictl": Program(archive=True),
 }
 
 
 @dataclass(frozen=True)
 class Artifact:
-    """One file on the controller: a program as upstream publishes it, or an image as an OCI archive."""
+    """One file: a program or manifest as upstream publishes it, or an image as an OCI archive."""
 
     kind: str
     name: str
@@ -45,6 +50,9 @@ class Artifact:
     size: int
     version: str = ""
     reference: str = ""
+    # For a file that must be downloaded before it has a path.
+    url: str = ""
+    checksum_url: str = ""
 
     def __str__(self) -> str:
         return self.reference or f"{self.name} {self.version}"
@@ -64,8 +72,25 @@ class Supply:
     version: Version
     cni: str
     artifacts: tuple[Artifact, ...]
-    # What this version's kubeadm lists by default.
+    # What this version's kubeadm lists by default. Online, that is not known until some host has kubeadm.
     kubeadm_images: tuple[str, ...]
+    # From a bundle. Otherwise each host pulls its own images.
+    offline: bool = True
+    # The network's upstream objects as edited, and the upstream names of their images.
+    network: tuple[dict[str, Any], ...] = ()
+    network_images: tuple[str, ...] = ()
+
+    @property
+    def architectures(self) -> list[str]:
+        return sorted({each.arch for each in self.artifacts if each.kind == "program"})
+
+    def lacks(self, programs: Iterable[str], wanted: Iterable[Image], arch: str | None) -> list[str]:
+        absent = [name for name in programs if name not in _OPTIONAL and not self.program(name, arch)]
+        return absent + [
+            image.upstream
+            for image in wanted
+            if self.offline and image.name != "sandbox" and not self.archive(image, arch)
+        ]
 
     def program(self, name: str, arch: str | None) -> Artifact | None:
         return next(
@@ -73,6 +98,8 @@ class Supply:
         )
 
     def archive(self, image: Image, arch: str | None) -> Artifact | None:
+        if image.name == "sandbox":
+            return None
         return next((each for each in self.artifacts if (each.reference, each.arch) == (image.upstream, arch)), None)
 
     def references(self, name: str) -> list[str]:
@@ -81,8 +108,12 @@ class Supply:
         )
 
 
-def program_names(master: bool) -> list[str]:
-    return [name for name in PROGRAMS if master or name not in _MASTERS_ONLY]
+def program_names(master: bool, own_runtime: bool = True) -> list[str]:
+    return [
+        name
+        for name in PROGRAMS
+        if (master or name not in _MASTERS_ONLY) and (own_runtime or name not in _OF_THE_RUNTIME)
+    ]
 
 
 def relocated(reference: str, repository: str | None) -> str:
@@ -101,11 +132,14 @@ def images(settings: Settings, supply: Supply, kubeadm_images: Sequence[str], ma
             name = path.rpartition("/")[2]
             yield moved(name, f"{path}:{settings.etcd_version or tag}" if name == "etcd" else reference)
 
-    own = settings.haproxy_image
-    balancer = (
-        Image("haproxy", own, own) if own else moved("haproxy", next(iter(supply.references("haproxy")), HAPROXY_IMAGE))
-    )
-    extras = [
-        Image("extra", each, each) for each in dict.fromkeys([*settings.extra_images, *supply.references("extra")])
+    def of_service(name: str, given: str | None, official: str) -> Image:
+        return Image(name, given, given) if given else moved(name, next(iter(supply.references(name)), official))
+
+    found = [
+        *of_kubeadm(),
+        of_service("haproxy", settings.haproxy_image, HAPROXY_IMAGE),
+        *([of_service("registry", settings.registry_image, REGISTRY_IMAGE)] if settings.embedded_registry else []),
+        *(moved("network", each) for each in supply.network_images),
+        *(Image("extra", each, each) for each in dict.fromkeys([*settings.extra_images, *supply.references("extra")])),
     ]
-    return [image for image in (*of_kubeadm(), balancer, *extras) if master or image.name not in _MASTERS_ONLY]
+    return [image for image in found if master or image.name not in _MASTERS_ONLY]

@@ -6,7 +6,7 @@ import ipaddress
 from dataclasses import dataclass
 
 from ..module_utils import layout
-from . import changes, kinds
+from . import changes, kinds, upstream_cni
 from .changes import Change
 from .files import NOTICE, File
 from .settings import Settings
@@ -55,9 +55,19 @@ def shut_openings(target: Target) -> tuple[str, ...]:
     if state.firewall is None:
         return ()
     zone = f" in {state.zones.get(target.device, state.zones[''])}" if state.firewall == "firewalld" else ""
-    ports = [port + zone for port in (*(_MASTER_PORTS if target.node.master else ()), *_NODE_PORTS)]
+    ports = [
+        port + zone for port in (*(_MASTER_PORTS if target.node.master else ()), *_NODE_PORTS, *_further_ports(target))
+    ]
     pods = [f"{side} {each}" for each in target.settings.pod_cidr for side in ("to", "from")]
     return tuple(opening for opening in (*pods, *ports) if opening not in state.openings)
+
+
+def _further_ports(target: Target) -> list[str]:
+    cni = target.cluster.supply.cni
+    registry = [f"{layout.REGISTRY_PORT}/tcp"] if target.settings.embedded_registry and target.node.master else []
+    # IP in IP is protocol 4. Under ufw, Calico's own rules let it in.
+    tunnel = ["4"] if cni == "calico" and target.state.firewall == "firewalld" else []
+    return [*registry, *upstream_cni.PORTS.get(cni, ()), *tunnel]
 
 
 def differences(target: Target) -> list[Change]:

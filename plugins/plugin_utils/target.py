@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from . import kubeadm, supply
+from ..module_utils import layout
+from . import kinds, kubeadm, supply
 from .identity import Node
 from .settings import Settings
 from .state import HostState
@@ -26,6 +29,7 @@ class Cluster:
     # Whether kubeadm's stored configuration is behind the settings when masters, or workers, join.
     stale_for_masters: bool = False
     stale_for_workers: bool = False
+    registry_password: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -35,19 +39,42 @@ class Target:
     state: HostState
     cluster: Cluster
 
+    @property
+    def host_runtime(self) -> Mapping[str, Any]:
+        """Empty where Slipway installs its own."""
+        return self.state.runtimes.get(self.settings.runtime, {})
+
+    @property
+    def cri_socket(self) -> str:
+        return f"unix://{self.host_runtime.get('socket', layout.CONTAINERD_SOCKET)}"
+
     @cached_property
     def documents(self) -> kubeadm.Documents:
-        return kubeadm.documents(self.node, self.settings, kubeadm.Surroundings(self.cluster.supply.version))
+        around = kubeadm.Surroundings(self.cluster.supply.version, cri_socket=self.cri_socket)
+        return kubeadm.documents(self.node, self.settings, around)
+
+    @property
+    def kubeadm_images(self) -> Sequence[str]:
+        return self.cluster.supply.kubeadm_images or self.state.images_of_kubeadm(str(self.cluster.supply.version))
+
+    @cached_property
+    def all_images(self) -> list[Image]:
+        return supply.images(self.settings, self.cluster.supply, self.kubeadm_images, master=True)
 
     @cached_property
     def images(self) -> list[Image]:
-        source = self.cluster.supply
-        return supply.images(
-            self.settings, source, source.kubeadm_images or self.state.kubeadm_images, self.node.master
-        )
+        """Those that the node keeps. With the embedded registry, it pulls the user's when a pod asks."""
+        found = supply.images(self.settings, self.cluster.supply, self.kubeadm_images, self.node.master)
+        found = [image for image in found if image.name != "extra" or not self.settings.embedded_registry]
+        sandbox = self.host_runtime.get("sandbox_image")
+        if sandbox and kinds.image(sandbox) != self.image("pause"):
+            found.append(Image("sandbox", self.image("pause"), kinds.image(sandbox)))
+        return found
 
     def image(self, name: str) -> str:
-        return next(image.reference for image in self.images if image.name == name)
+        return next(
+            (image.reference for image in self.all_images if image.name == name), f"({name}, as kubeadm names it)"
+        )
 
     @property
     def device(self) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+from slipway_lab import debian
 
 ROOT = Path(__file__).resolve().parents[2]
 LAB = str(ROOT / "tests/lab/lab")
@@ -62,9 +63,10 @@ class Lab:
         subprocess.run([LAB, *words], check=True, stdin=subprocess.DEVNULL)
 
     def ssh(self, host, command, stdin="", check=True):
-        done = subprocess.run([LAB, "ssh", host, command], input=stdin, capture_output=True, text=True, timeout=300)
-        assert not (check and done.returncode), f"{host}: {command}\n{done.stdout}{done.stderr}"
-        return done.stdout.strip()
+        data = stdin if isinstance(stdin, bytes) else stdin.encode()
+        done = subprocess.run([LAB, "ssh", host, command], input=data, capture_output=True, timeout=300)
+        assert not (check and done.returncode), f"{host}: {command}\n{(done.stdout + done.stderr).decode()}"
+        return done.stdout.decode().strip()
 
     def put(self, host, path, content):
         self.ssh(host, f"mkdir -p {shlex.quote(os.path.dirname(path))} && cat > {shlex.quote(path)}", content)
@@ -156,6 +158,14 @@ class Lab:
         expected = run.status == -signal.SIGKILL if kill_when else (run.status != 0) == fails
         assert expected, run.output[-6000:]
         return run
+
+    def install_package(self, host, package):
+        """Debian's own package, on a host that has no way to Debian's archive."""
+        self.ssh(
+            host,
+            "cat > /var/tmp/package.deb && dpkg --install /var/tmp/package.deb",
+            debian.package("trixie", package).read_bytes(),
+        )
 
     def verify(self):
         """A pod on one node reaches a pod on another through a Service's name."""

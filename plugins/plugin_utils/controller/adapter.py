@@ -153,7 +153,10 @@ class Action(ActionBase):  # type: ignore[misc]
 
     @cached_property
     def settings(self) -> Settings:
-        variables = self.variables_of(self.host)
+        return self.settings_of(self.host)
+
+    def settings_of(self, host: str) -> Settings:
+        variables = self.variables_of(host)
         return table.read(self.resolve(variables, filter(table.is_ours, variables))[0])[0]
 
     def with_secrets(self, stored: Mapping[str, Settings]) -> dict[str, Settings]:

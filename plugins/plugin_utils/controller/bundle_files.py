@@ -1,24 +1,155 @@
-"""A bundle on the controller's disk."""
+"""Opening a bundle: a folder or an archive, on the controller's disk or at an address."""
 
 from __future__ import annotations
 
+import gzip
+import hashlib
+import http.client
+import shutil
+import tarfile
+import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import IO
+from urllib.parse import urlsplit
 
 from ...module_utils import disk
-from .. import bundle
+from .. import bundle, sources
+from ..files import fingerprint
 from ..problems import Invalid
 from ..supply import Artifact, Supply
+from .downloads import Downloader, locked
+
+AGAIN = "Build or copy it again."
 
 
-def open_bundle(location: str) -> Supply:
-    folder = Path(location).expanduser().absolute()
-    if not folder.exists():
-        raise Invalid("does not exist on the controller. Give the bundle's path.")
+def open_bundle(location: str, downloader: Downloader) -> Supply:
+    if sources.is_url(location):
+        try:
+            return (_remote_archive if bundle.is_archive(urlsplit(location).path) else _remote_folder)(
+                location, downloader
+            )
+        except Invalid as error:
+            raise Invalid(str(error).removeprefix(f"{sources.public(location)} ")) from None
+    path = Path(location).expanduser().absolute()
+    if not path.exists():
+        raise Invalid("does not exist on the controller. Give the bundle's path, or build it with the playbook bundle.")
+    if path.is_dir():
+        return read_folder(path)
+    status = path.stat()
+    folder, stamp = _place(downloader, str(path)), f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    with locked(folder):
+        if disk.read(f"{folder}/.stamp") != stamp:
+            _unpack(path, folder, stamp)
+    return read_folder(folder)
+
+
+def read_folder(folder: Path) -> Supply:
     if not (folder / bundle.MANIFEST).is_file():
         raise Invalid(f"is not a bundle: it has no {bundle.MANIFEST}.")
-    return bundle.parse((folder / bundle.MANIFEST).read_bytes(), str(folder))
+    return bundle.parse(
+        (folder / bundle.MANIFEST).read_bytes(), str(folder), disk.read(f"{folder}/{bundle.MANIFEST_SUM}")
+    )
+
+
+def _place(downloader: Downloader, location: str) -> Path:
+    """One folder in the cache for each location, whatever it holds over time."""
+    return downloader.cache / "bundles" / fingerprint(location)
+
+
+def _remote_archive(url: str, downloader: Downloader) -> Supply:
+    folder = _place(downloader, sources.public(url))
+    with locked(folder):
+        held = disk.read(f"{folder}/.stamp")
+        try:
+            with downloader.open(url, method="HEAD") as answer:
+                stamp = " ".join(answer.headers.get(name, "") for name in ("Content-Length", "ETag", "Last-Modified"))
+        except (OSError, http.client.HTTPException):
+            # The copy that was proven earlier serves while the server is away.
+            stamp = held or ""
+        if held != stamp:
+            archive = folder.with_name(f"{folder.name}-{fingerprint(stamp)}.archive")
+            downloader.fetch(url, archive)
+            try:
+                _unpack(archive, folder, stamp)
+            finally:
+                archive.unlink()
+    return read_folder(folder)
+
+
+def _remote_folder(url: str, downloader: Downloader) -> Supply:
+    """Only the manifest is fetched now. Each file follows when a host needs it."""
+    folder = _place(downloader, sources.public(url))
+    with locked(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+        for name in (bundle.MANIFEST, bundle.MANIFEST_SUM):
+            downloader.fetch(sources.below(url, name), folder / name)
+        found = read_folder(folder)
+    return replace(
+        found,
+        artifacts=tuple(
+            replace(each, path="", url=str(Path(each.path).relative_to(folder))) for each in found.artifacts
+        ),
+    )
+
+
+def _unpack(archive: Path, folder: Path, stamp: str) -> None:
+    draft = folder.with_name(f"{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        prove_archive(archive, draft)
+        (draft / ".stamp").write_text(stamp)
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def prove_archive(archive: Path, folder: Path) -> None:
+    """Unpack into `folder` in one pass of constant memory, and check every file against the manifest."""
+    folder.mkdir(parents=True)
+    with archive.open("rb") as raw:
+        compressed = raw.peek(2)[:2] == b"\x1f\x8b"
+        try:
+            digests = _extract(gzip.GzipFile(fileobj=raw) if compressed else raw, folder)
+        except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise Invalid(f"is truncated or damaged, or is no tar archive ({error}). {AGAIN}") from None
+    # `tar -cf bundle.tar FOLDER` puts everything one level down.
+    if len(tops := list(folder.iterdir())) == 1 and (tops[0] / bundle.MANIFEST).is_file():
+        digests = {str(folder / Path(path).relative_to(tops[0])): digest for path, digest in digests.items()}
+        wrapper = tops[0].rename(folder.with_name(f"{folder.name}.inner"))
+        wrapper.replace(folder)
+    for artifact in read_folder(folder).artifacts:
+        if artifact.path not in digests:
+            raise Invalid(f"lacks {Path(artifact.path).name}, the file of {artifact}. {AGAIN}")
+        if digests[artifact.path] != artifact.sha256:
+            raise Invalid(f"has a damaged {artifact}: its SHA-256 is wrong. {AGAIN}")
+
+
+def _extract(stream: IO[bytes] | gzip.GzipFile, folder: Path) -> dict[str, str]:
+    digests = {}
+    with tarfile.open(fileobj=stream, mode="r:") as tar:
+        for member in tar:
+            if not bundle.is_inside(member.name) or not (member.isfile() or member.isdir()):
+                raise Invalid(f"holds {member.name}, which is a link or lies outside it. Do not use this archive.")
+            if content := tar.extractfile(member):
+                path, summary = folder / PurePosixPath(member.name), hashlib.sha256()
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as output:
+                    while block := content.read(1 << 20):
+                        summary.update(block)
+                        output.write(block)
+                digests[str(path)] = summary.hexdigest()
+        end = tar.offset
+    # tarfile takes a damaged header or a sudden end for the end of the archive. A true end is blocks of zeros.
+    while block := stream.read(1 << 20):
+        if block.strip(b"\0"):
+            raise tarfile.ReadError("a damaged header")
+    if stream.tell() % tarfile.BLOCKSIZE or stream.tell() < end + 2 * tarfile.BLOCKSIZE:
+        raise tarfile.ReadError("its end is missing")
+    return digests
 
 
 def damage(artifacts: Iterable[Artifact]) -> list[str]:
@@ -37,4 +168,4 @@ def damage(artifacts: Iterable[Artifact]) -> list[str]:
         )
 
     with ThreadPoolExecutor(4) as pool:
-        return [f"{sentence} Build or copy it again." for sentence in pool.map(examine, set(artifacts)) if sentence]
+        return sorted(f"{sentence} {AGAIN}" for sentence in pool.map(examine, set(artifacts)) if sentence)

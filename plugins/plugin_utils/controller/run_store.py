@@ -1,4 +1,6 @@
-"""What one task of a run leaves for later ones: observed state and the plan. It never holds a secret.
+"""What one task of a run leaves for later ones: observed state and the plan. It holds no key and no secret setting.
+
+The one secret in it is the embedded registry's pull password. The folder is private, and ends with the run.
 
 Variables would do too, but Ansible would template users' text in them again, and copy the whole plan for each host.
 """

@@ -1,46 +1,171 @@
-"""Finding the supply for a spec, and proving the files that the plan will send."""
+"""Finding the supply for some settings, and having the files that the plan will send ready and proven."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import json
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from ..inventory import Spec
-from ..problems import Finding, Invalid
+from ...module_utils import disk
+from .. import releases, sources, upstream_cni
+from ..kinds import Version
+from ..problems import Finding, Invalid, refuse_if_any, warning
+from ..settings import Settings
 from ..supply import Artifact, Supply
 from . import bundle_files
+from .downloads import Downloader
+
+CHECKSUMS = Path(__file__).with_name("checksums.json")
+DEFAULT_CNI = "calico"
+# Without these there is no telling what to fetch, or from where.
+_DECIDING = {
+    "bundle",
+    "version",
+    "cni",
+    "cni_source",
+    "mirror",
+    "cache_dir",
+    "checksums",
+    "program_versions",
+    "trusted_cas",
+}
 
 
-def find(spec: Spec) -> tuple[Supply | None, list[Finding]]:
-    settings = spec.common
-    if "bundle" in spec.invalid:
-        return None, []
-    if not settings.bundle:
-        findings = [
-            Finding(None, "slipway_bundle is not set, and this release installs only from a bundle. Give its path.")
+def about_bundle(settings: Settings, sentence: str) -> Finding:
+    return Finding(None, f"slipway_bundle {sources.public(settings.bundle or '')} {sentence}")
+
+
+def find(settings: Settings, invalid: Collection[str] = ()) -> tuple[Supply | None, list[Finding]]:
+    if "bundle" not in invalid and "version" not in invalid and not (settings.bundle or settings.version):
+        return None, [
+            Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.34.3, or a slipway_bundle.")
         ]
-        if settings.version is None and "version" not in spec.invalid:
-            findings.append(
-                Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.34.3, or a bundle.")
-            )
+    if _DECIDING & set(invalid):
+        return None, []
+    supply, findings = _from_bundle(settings, settings.bundle) if settings.bundle else from_upstream(settings)
+    if supply is None:
         return None, findings
+    supply, more = with_network(supply, settings)
+    return supply, findings + more
+
+
+def from_upstream(settings: Settings) -> tuple[Supply | None, list[Finding]]:
+    if settings.version is None:
+        return None, [Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.34.3.")]
+    cni = settings.cni or DEFAULT_CNI
+    artifacts = releases.artifacts(settings.version, cni, settings, json.loads(CHECKSUMS.read_text()))
+    return Supply(settings.version, cni, tuple(artifacts), kubeadm_images=(), offline=False), []
+
+
+def _from_bundle(settings: Settings, location: str) -> tuple[Supply | None, list[Finding]]:
     try:
-        supply = bundle_files.open_bundle(settings.bundle)
-    except (Invalid, OSError) as error:
-        return None, [Finding(None, f"slipway_bundle {settings.bundle} {error}")]
+        supply = bundle_files.open_bundle(location, Downloader(settings))
+    except Invalid as error:
+        return None, [about_bundle(settings, str(error))]
+    except OSError as error:
+        return None, [about_bundle(settings, f"cannot be read into slipway_cache_dir {settings.cache_dir}: {error}.")]
     findings = []
     if settings.version not in (None, supply.version):
+        way_out = "Remove slipway_version, or use a bundle of that version."
         findings.append(
-            Finding(
-                None,
-                f"slipway_version is {settings.version}, but slipway_bundle {settings.bundle} holds {supply.version}."
-                " Remove slipway_version, or use a bundle of that version.",
-            )
+            about_bundle(settings, f"holds {supply.version}, but slipway_version is {settings.version}. {way_out}")
         )
+    for name, version in settings.program_versions.items():
+        held = {each.version for each in supply.artifacts if each.name == name}
+        if version != "none" and held != {version}:
+            findings.append(
+                about_bundle(
+                    settings,
+                    f"does not hold {name} {version}, which slipway_program_versions asks for. Build it again.",
+                )
+            )
     return replace(supply, cni=settings.cni or supply.cni), findings
 
 
-def prove(spec: Spec, artifacts: Iterable[Artifact]) -> list[Finding]:
-    return [
-        Finding(None, f"slipway_bundle {spec.common.bundle} {sentence}") for sentence in bundle_files.damage(artifacts)
-    ]
+def with_network(supply: Supply, settings: Settings) -> tuple[Supply, list[Finding]]:
+    """Read and edit the network's manifest, which also tells its images."""
+    if supply.cni not in releases.MANIFESTS:
+        unused = f"slipway_cni_source is set, but slipway_cni {supply.cni} has no upstream manifest. Remove it."
+        return supply, [Finding(None, unused)] if settings.cni_source else []
+    findings = [Finding(None, text) for text in upstream_cni.complaints(supply.cni, settings)]
+    label = f"slipway_cni_source {settings.cni_source}" if settings.cni_source else f"The manifest of {supply.cni}"
+    others = tuple(each for each in supply.artifacts if each.kind != "manifest")
+    try:
+        if settings.cni_source:
+            path = Path(settings.cni_source).expanduser().absolute()
+            manifests = [
+                Artifact(
+                    "manifest", supply.cni, "", str(path), disk.file_digest(str(path)), path.stat().st_size, "local"
+                )
+            ]
+        else:
+            manifests = [each for each in supply.artifacts if (each.kind, each.name) == ("manifest", supply.cni)]
+            if not manifests:
+                return supply, [
+                    about_bundle(settings, f"has no manifest of {supply.cni}. Build it again with this slipway_cni.")
+                ]
+            manifests, troubles = make_ready(manifests, supply, settings)
+            if not manifests or any(each.fatal for each in troubles):
+                return supply, findings + troubles
+        objects = upstream_cni.load(Path(manifests[0].path).read_bytes())
+        images = upstream_cni.images(objects)
+        edited = tuple(upstream_cni.edit(supply.cni, objects, settings))
+    except Invalid as error:
+        return supply, [*findings, Finding(None, f"{label} {error}")]
+    except OSError as error:
+        return supply, [*findings, Finding(None, f"{label} cannot be read: {error.strerror}.")]
+    return replace(supply, artifacts=(*others, *manifests), network=edited, network_images=images), findings
+
+
+def network_alone(settings: Settings) -> tuple[dict[str, Any], ...]:
+    """The network's objects with no cluster around them. They do not depend on Kubernetes' version."""
+    cni, table = settings.cni or DEFAULT_CNI, json.loads(CHECKSUMS.read_text())
+    manifests = tuple(releases.manifests(cni, settings, table))
+    supply, findings = with_network(Supply(Version(0, 0, 0), cni, manifests, (), offline=False), settings)
+    refuse_if_any(replace(each, text=each.text.replace("slipway_", "")) for each in findings)
+    return supply.network
+
+
+def make_ready(
+    artifacts: Iterable[Artifact], supply: Supply, settings: Settings
+) -> tuple[list[Artifact], list[Finding]]:
+    """Download what is not on the controller, and check what is. Return those that now have a file."""
+    wanted, downloader = set(artifacts), Downloader(settings)
+    local = [each for each in wanted if not each.url]
+    findings = [about_bundle(settings, sentence) for sentence in bundle_files.damage(local)]
+    if not supply.offline and (settings.mirror or "").startswith("http:") and any(not each.sha256 for each in wanted):
+        findings.append(
+            warning(
+                None,
+                "slipway_mirror has no TLS, and also gives the checksums of files that are not pinned. Put them in"
+                " slipway_checksums.",
+            )
+        )
+
+    def obtain(artifact: Artifact) -> Artifact | None:
+        try:
+            return downloader.obtain(artifact)
+        except Invalid as error:
+            findings.append(Finding(None, str(error)))
+        except OSError as error:
+            findings.append(
+                Finding(
+                    None,
+                    f"slipway_cache_dir {settings.cache_dir} cannot be written: {error.strerror}. Choose another"
+                    " folder.",
+                )
+            )
+        return None
+
+    with ThreadPoolExecutor(4) as pool:
+        fetched = list(pool.map(obtain, (each for each in wanted if each.url)))
+    return [*local, *filter(None, fetched)], findings
+
+
+def with_files(supply: Supply, ready: Iterable[Artifact]) -> Supply:
+    """The supply with the paths of these files."""
+    by_url = {each.url: each for each in ready if each.url}
+    return replace(supply, artifacts=tuple(by_url.get(each.url, each) for each in supply.artifacts))

@@ -13,3 +13,7 @@
     - name: Forget the CA keys
       ansible.builtin.set_fact:
         master0_authorities: {}
+
+- name: Run the embedded registry, if it is on
+  slipway.kubernetes.service:
+    name: registry

@@ -14,3 +14,7 @@
     - name: Forget the CA keys
       ansible.builtin.set_fact:
         masters_authorities: {}
+
+- name: Run the embedded registry, if it is on
+  slipway.kubernetes.service:
+    name: registry

@@ -21,3 +21,7 @@
     - name: Forget the CA keys
       ansible.builtin.set_fact:
         reconfigure_authorities: {}
+
+- name: Run the embedded registry, if it is on
+  slipway.kubernetes.service:
+    name: registry

@@ -12,7 +12,7 @@ from .cache import cached
 from .paths import PACKAGE
 from .system import run
 
-STABLE = ["busybox-static", "catatonit", "conntrack", "haproxy", "iptables", "nftables", "runc"]
+STABLE = ["busybox-static", "catatonit", "conntrack", "docker-registry", "haproxy", "iptables", "nftables", "runc"]
 # Debian 13 has containerd 1.7, but users get 2.x. These programs run on Debian 13's libc.
 TESTING = ["containerd", "containernetworking-plugins", "etcd-client", "etcd-server"]
 CNI_PLUGINS = ("bandwidth", "bridge", "host-local", "loopback", "portmap", "ptp")
@@ -48,6 +48,7 @@ def _build(folder: Path, version: str, kube: Path, coredns: Path, stable: debian
         add_tarball(folder, "cni-plugins", testing.version("containernetworking-plugins"), "tgz", plugins),
         *(add_image(folder, image) for image in images.kubernetes_images(version, kube, coredns, stable, testing)),
         add_image(folder, images.haproxy(stable)),
+        add_image(folder, images.registry(stable)),
         add_image(folder, images.busybox(stable)),
     ]
     listed = run(kube / "kubeadm", "config", "images", "list", f"--kubernetes-version=v{version}").split()

@@ -65,3 +65,9 @@ class Tree:
 def unpack(suite: str, packages: list[str]) -> Tree:
     options = ["--variant=extract", f"--include={','.join(packages)}", f"--extract-hook={_RECORD_VERSIONS}"]
     return Tree(bootstrap(f"{suite}-files", suite, options))
+
+
+def package(suite: str, name: str) -> Path:
+    """The .deb itself."""
+    keep = f'--extract-hook=cp "$1"/var/cache/apt/archives/{name}_*.deb "$1/package.deb"'
+    return bootstrap(f"{suite}-{name}", suite, ["--variant=extract", f"--include={name}", keep]) / "package.deb"

@@ -69,6 +69,11 @@ def haproxy(tree: Tree) -> Image:
     return Image("haproxy", f"lab.test/haproxy:{tree.version('haproxy')}", files, config)
 
 
+def registry(tree: Tree) -> Image:
+    files = tree.with_libraries({"bin/registry": tree.find("docker-registry")})
+    return Image("registry", f"lab.test/registry:{tree.version('docker-registry')}", {**BASE, **files}, {})
+
+
 def busybox(tree: Tree) -> Image:
     program = tree.find("busybox")
     applets = {f"bin/{name}": Link("busybox") for name in run(program, "--list").split()}

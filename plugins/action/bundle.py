@@ -1,0 +1,49 @@
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from ..plugin_utils import bundling, inventory
+from ..plugin_utils.controller import bundle_builder
+from ..plugin_utils.controller.adapter import Result
+from ..plugin_utils.controller.inventory_action import InventoryAction
+from ..plugin_utils.problems import Finding, refuse_if_any
+from ..plugin_utils.settings import Settings
+
+
+class ActionModule(InventoryAction):
+    def act(self) -> Result:
+        if self.arguments["step"] == "start":
+            return self._start()
+        host, building, source = self.store.get("bundle")
+        settings = self.settings_of(host)
+        if self.arguments["step"] == "add":
+            artifact = next(each for each in source.artifacts if bundling.label(each) == self.arguments["item"])
+            return {"changed": self.checking or bundle_builder.add(artifact, source, settings)}
+        if building and not self.checking:
+            bundle_builder.finish(source, settings)
+        outcome = (
+            "would be built"
+            if building and self.checking
+            else "is built and proven"
+            if building
+            else "is whole, and fits the settings"
+        )
+        return {"changed": building, "summary": bundling.summary(source, settings, outcome)}
+
+    def _start(self) -> Result:
+        self.store.clear()
+        roster = self.roster()
+        # A bundle needs no hosts: settings from -e or group_vars/all will do.
+        spec = self.spec(inventory.Roster(roster.hosts if roster and roster.hosts else (self.inventory_host,), ()))
+        settings: Settings = spec.common
+        unset = (
+            []
+            if settings.bundle or "bundle" in spec.invalid
+            else ["slipway_bundle is not set. Give the path of the folder or the .tar file to build."]
+        )
+        refuse_if_any([*spec.findings, *(Finding(None, text) for text in unset)])
+        building = bundle_builder.should_build(settings)
+        source = bundle_builder.contents(settings) if building else bundle_builder.verify(settings)
+        self.store.put((spec.roster.hosts[0], building, source), "bundle")
+        return {"wanted": [bundling.label(each) for each in source.artifacts] if building else []}

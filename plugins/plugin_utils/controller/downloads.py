@@ -1,0 +1,163 @@
+"""Downloads on the controller: over verified TLS, resumed when cut off, and whole before they get their name."""
+
+from __future__ import annotations
+
+import base64
+import fcntl
+import http.client
+import shutil
+import ssl
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ...module_utils import disk
+from .. import releases, sources
+from ..files import fingerprint
+from ..problems import Invalid
+from ..settings import Settings
+from ..supply import Artifact
+
+_TRIES = 4
+
+
+class _CutOff(OSError):
+    pass
+
+
+class _NoDowngrade(urllib.request.HTTPRedirectHandler):
+    def redirect_request(
+        self, req: urllib.request.Request, fp: Any, code: int, msg: str, headers: Any, newurl: str
+    ) -> urllib.request.Request | None:
+        if req.type == "https" and not newurl.startswith("https:"):
+            raise Invalid(f"{sources.public(req.full_url)} redirects to an address without TLS.")
+        return super().redirect_request(req, fp, code, msg, headers, newurl)
+
+
+def proxies(settings: Settings) -> dict[str, str]:
+    """The controller's own proxy variables come first: it may be on another network than the hosts."""
+    given = {"http": settings.http_proxy, "https": settings.https_proxy or settings.http_proxy}
+    chosen = {scheme: address for scheme, address in given.items() if address}
+    bypass = {"no": ",".join(("localhost", "127.0.0.1", *settings.no_proxy))} if chosen else {}
+    own = urllib.request.getproxies_environment()
+    return own if {"http", "https"} & set(own) else chosen | bypass
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Two runs may share one cache."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_name(f".{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+class Downloader:
+    def __init__(self, settings: Settings) -> None:
+        self.cache = Path(settings.cache_dir).expanduser().absolute()
+        self._settings, self._cas, self._proxies = settings, settings.trusted_cas, proxies(settings)
+
+    def open(self, url: str, headers: Mapping[str, str] | None = None, method: str = "GET") -> http.client.HTTPResponse:
+        parts = urlsplit(url)
+        address = parts.netloc.rpartition("@")[2]
+        request = urllib.request.Request(
+            parts._replace(netloc=address).geturl(), headers=dict(headers or {}), method=method
+        )
+        if parts.username:
+            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
+            request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(login).decode()}")
+        context = ssl.create_default_context()
+        if self._cas:
+            context.load_verify_locations(cadata=self._cas)
+        direct = urllib.request.proxy_bypass_environment(address, self._proxies)  # type: ignore[attr-defined]
+        handlers = (
+            urllib.request.ProxyHandler({} if direct else self._proxies),
+            urllib.request.HTTPSHandler(context=context),
+            _NoDowngrade(),
+        )
+        response: http.client.HTTPResponse = urllib.request.build_opener(*handlers).open(request, timeout=30)
+        return response
+
+    def fetch(self, url: str, target: Path, sha256: str = "") -> None:
+        """`target` appears only when it is whole. What an earlier try left beside it is continued."""
+        draft = target.with_name(f"{target.name}.part")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        for tries_left in reversed(range(_TRIES)):
+            resumed = draft.exists()
+            try:
+                self._continue(url, draft)
+            except (OSError, http.client.HTTPException) as error:
+                reason = getattr(error, "reason", error)
+                hopeless = isinstance(reason, ssl.SSLCertVerificationError) or 400 <= getattr(error, "code", 0) < 500
+                if hopeless or not tries_left:
+                    raise Invalid(f"{sources.public(url)} cannot be downloaded: {_explain(error)}") from None
+                time.sleep(0 if isinstance(error, _CutOff) else 1)
+                continue
+            if not sha256 or disk.file_digest(str(draft)) == sha256:
+                draft.replace(target)
+                return
+            draft.unlink()
+            if not resumed:
+                break
+        raise Invalid(
+            f"{sources.public(url)} does not have the SHA-256 {sha256}. If it is a build of your own, put its sum in"
+            " slipway_checksums."
+        )
+
+    def _continue(self, url: str, draft: Path) -> None:
+        held = draft.stat().st_size if draft.exists() else 0
+        try:
+            response = self.open(url, {"Range": f"bytes={held}-"} if held else {})
+        except urllib.error.HTTPError as error:
+            if error.code != 416:
+                raise
+            response = self.open(url)
+        with response, draft.open("ab" if response.status == 206 else "wb") as output:
+            shutil.copyfileobj(response, output, 1 << 20)
+            # http.client counts down what the server promised, and does not complain about a rest.
+            if response.length:
+                raise _CutOff(f"the connection ended {response.length} bytes early")
+
+    def _address(self, url: str) -> str:
+        """Artifacts are stored, so they leave out the mirror's or bundle's address, which may hold a password."""
+        return (
+            releases.mirrored(url, self._settings.mirror)
+            if sources.is_url(url)
+            else sources.below(self._settings.bundle or "", url)
+        )
+
+    def obtain(self, artifact: Artifact) -> Artifact:
+        """The artifact with its file in the cache."""
+        sha256 = artifact.sha256 or self.published_checksum(artifact)
+        path = self.cache / "files" / sha256
+        with locked(path):
+            if not path.exists() or disk.file_digest(str(path)) != sha256:
+                self.fetch(self._address(artifact.url), path, sha256)
+        return replace(artifact, path=str(path), sha256=sha256, size=path.stat().st_size)
+
+    def published_checksum(self, artifact: Artifact) -> str:
+        url = self._address(artifact.checksum_url)
+        path = self.cache / "checksums" / fingerprint(sources.public(url))
+        with locked(path):
+            if not path.exists():
+                self.fetch(url, path)
+            digest = releases.published_checksum(path.read_text(errors="replace"), artifact.url)
+            if digest is None:
+                path.unlink()
+                raise Invalid(f"{sources.public(url)} has no SHA-256 for {artifact}. Put it in slipway_checksums.")
+        return digest
+
+
+def _explain(error: Exception) -> str:
+    reason = getattr(error, "reason", error)
+    if isinstance(reason, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({reason.verify_message}). Put its CA in slipway_trusted_cas."
+    if isinstance(error, urllib.error.HTTPError):
+        return f"the server answered {error.code} {error.reason}. Check the version and the address."
+    return f"{reason}. Check the network, slipway_mirror and the proxy settings, or install from a bundle."

@@ -1,0 +1,85 @@
+"""Copying an image from its registry into an OCI archive."""
+
+from __future__ import annotations
+
+import base64
+import io
+import json
+import os
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.process import last_lines
+from .. import bundling
+from ..problems import Refusal
+from ..settings import Settings
+from ..sources import Registry
+from ..supply import Image
+from .downloads import proxies
+
+
+def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
+    """`target` appears only when it is whole, and of the right architecture."""
+    environment = os.environ | {f"{scheme.upper()}_PROXY": address for scheme, address in proxies(settings).items()}
+    target.parent.mkdir(parents=True, exist_ok=True)
+    failures = []
+    with (
+        tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch,
+        tempfile.TemporaryDirectory() as private,
+    ):
+        for source in bundling.image_sources(image, settings):
+            command = [
+                "skopeo",
+                "--override-os=linux",
+                f"--override-arch={arch}",
+                f"--tmpdir={scratch}",
+                "copy",
+                "--quiet",
+                "--retry-times=2",
+            ]
+            # A relative name, because skopeo ends the path at its first colon.
+            command += [
+                *_access(source, settings, Path(private)),
+                f"docker://{source}",
+                f"oci-archive:image.tar:{image.upstream}",
+            ]
+            done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True, check=False)
+            if done.returncode:
+                failures.append(last_lines(done.stderr, 2))
+            elif (found := _architecture(Path(scratch, "image.tar"))) != arch:
+                failures.append(f"{source} is for {found}.")
+            else:
+                Path(scratch, "image.tar").replace(target)
+                return
+    raise Refusal(
+        f"{image.reference} cannot be copied for {arch}. Mend that and run again: what is done is kept.", *failures
+    )
+
+
+def _access(source: str, settings: Settings, private: Path) -> list[str]:
+    host = source.split("/")[0]
+    registry = settings.registries.get(host, Registry())
+    options = ["--src-tls-verify=false"] if registry.skip_verify or registry.plain_http else []
+    if settings.trusted_cas:
+        (private / "cas.crt").write_text(settings.trusted_cas)
+        options.append(f"--src-cert-dir={private}")
+    if registry.username:
+        # In a file, since every user can read a command line.
+        login = base64.b64encode(f"{registry.username}:{registry.password}".encode()).decode()
+        (private / "auth.json").write_text(json.dumps({"auths": {host: {"auth": login}}}))
+        options.append(f"--src-authfile={private / 'auth.json'}")
+    return options
+
+
+def _architecture(archive: Path) -> str:
+    """skopeo takes an image of a single architecture whatever it was asked for."""
+    with tarfile.open(archive) as tar:
+
+        def read(name: str) -> Any:
+            return json.load(tar.extractfile(name) or io.BytesIO())
+
+        manifest = read("blobs/" + read("index.json")["manifests"][0]["digest"].replace(":", "/"))
+        return str(read("blobs/" + manifest["config"]["digest"].replace(":", "/"))["architecture"])

@@ -1,0 +1,99 @@
+"""The embedded registry: read-only, on every master, behind each node's balancer."""
+
+from __future__ import annotations
+
+import base64
+import posixpath
+from typing import Any
+
+from ..module_utils import layout, registry_store
+from . import balancer
+from .authorities import CLUSTER
+from .files import NOTICE, File, Service, to_yaml, unit_file
+from .pki import Leaf
+from .supply import Artifact, Image
+from .target import Target
+from .x509 import Profile
+
+LEAF = "pki/registry"
+_CONFIG = f"{layout.REGISTRY_DIR}/config.yaml"
+_TLS = {"certificate": f"{layout.KUBERNETES_DIR}/{LEAF}.crt", "key": f"{layout.KUBERNETES_DIR}/{LEAF}.key"}
+
+
+def is_here(target: Target) -> bool:
+    return target.settings.embedded_registry and target.node.master
+
+
+def leaves(target: Target) -> list[Leaf]:
+    profile = Profile("slipway-registry", usages=frozenset(["server"]), sans=frozenset(["127.0.0.1", target.node.ip]))
+    return [Leaf(LEAF, CLUSTER, profile)] if is_here(target) else []
+
+
+def service(target: Target) -> Service | None:
+    if not is_here(target):
+        ours = tuple(
+            path
+            for path in target.state.owned
+            if path.startswith(layout.REGISTRY_DIR) or path.endswith(layout.REGISTRY_UNIT)
+        )
+        return Service(layout.REGISTRY_UNIT, (), obsolete=ours, running=False, retired=True) if ours else None
+    config = {
+        "version": "0.1",
+        "log": {"level": "warn", "accesslog": {"disabled": True}},
+        "storage": {
+            "filesystem": {"rootdirectory": layout.REGISTRY_DATA},
+            # Were it writable, the masters' copies would drift apart, and any node could replace any image.
+            "maintenance": {"readonly": {"enabled": True}, "uploadpurging": {"enabled": False}},
+        },
+        "auth": {"htpasswd": {"realm": "slipway", "path": layout.REGISTRY_HTPASSWD}},
+        "http": {"addr": layout.host_port(target.node.ip, layout.REGISTRY_PORT), "tls": _TLS},
+    }
+    unit = unit_file(
+        layout.REGISTRY_UNIT,
+        "The registry of the bundle's images",
+        {
+            "RootDirectory": balancer.root_of("registry", target.image("registry")),
+            "BindReadOnlyPaths": [layout.REGISTRY_DIR, layout.REGISTRY_DATA, *_TLS.values()],
+            "MountAPIVFS": "yes",
+            "CapabilityBoundingSet": "",
+            "NoNewPrivileges": "yes",
+            "ExecStart": f"/bin/registry serve {_CONFIG}",
+        },
+        After="network.target",
+    )
+    files = (
+        unit,
+        File(_CONFIG, NOTICE + to_yaml(config), needs="restart"),
+        File(layout.REGISTRY_PASSWORD, target.cluster.registry_password, 0o600, needs="restart"),
+    )
+    return Service(layout.REGISTRY_UNIT, files, f"https://{layout.host_port(target.node.ip, layout.REGISTRY_PORT)}/")
+
+
+def holdings(target: Target) -> dict[str, list[Artifact]]:
+    """Each image of the bundle under the name that nodes ask for, with its archive for every architecture."""
+    source = target.cluster.supply
+    served: list[Image] = target.all_images if is_here(target) else []
+    return {
+        image.reference: [each for each in source.artifacts if each.reference == image.upstream] for image in served
+    }
+
+
+def missing(target: Target) -> dict[str, list[Artifact]]:
+    held = target.state.registry_images
+    return {
+        reference: archives
+        for reference, archives in holdings(target).items()
+        if held.get(reference) != sorted(each.sha256 for each in archives)
+    }
+
+
+def mirror_of(host: str, password: str) -> tuple[str, dict[str, Any]]:
+    """The entry of containerd's hosts.toml that sends pulls for a registry's images here."""
+    login = base64.b64encode(f"{registry_store.USER}:{password}".encode()).decode()
+    options = {
+        "capabilities": ["pull", "resolve"],
+        "override_path": True,
+        "ca": f"{layout.PKI_DIR}/ca.crt",
+        "header": {"Authorization": f"Basic {login}"},
+    }
+    return posixpath.join(f"https://{layout.REGISTRY_ENDPOINT}/v2", registry_store.folder_of(host)), options

@@ -1,0 +1,102 @@
+"""Where upstream publishes each program and manifest, and which versions a cluster gets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from . import kinds
+from .kinds import Version
+from .settings import Settings
+from .supply import Artifact
+
+ARCHITECTURES = ("amd64", "arm64")
+_GITHUB = "https://github.com/{}/releases/download/v{{version}}/{}"
+_KUBERNETES = "https://dl.k8s.io/release/v{{version}}/bin/linux/{{arch}}/{}"
+
+
+@dataclass(frozen=True)
+class Source:
+    url: str
+    # Where the checksum of a version that is not pinned is published.
+    checksum_url: str = "{url}.sha256"
+
+
+SOURCES = {
+    **{name: Source(_KUBERNETES.format(name)) for name in ("kubeadm", "kubelet", "kubectl")},
+    # The static build, because the other needs a newer glibc than the RHEL family has.
+    "containerd": Source(
+        _GITHUB.format("containerd/containerd", "containerd-static-{version}-linux-{arch}.tar.gz"), "{url}.sha256sum"
+    ),
+    "runc": Source(
+        _GITHUB.format("opencontainers/runc", "runc.{arch}"), _GITHUB.format("opencontainers/runc", "runc.sha256sum")
+    ),
+    "cni-plugins": Source(_GITHUB.format("containernetworking/plugins", "cni-plugins-linux-{arch}-v{version}.tgz")),
+    "crictl": Source(_GITHUB.format("kubernetes-sigs/cri-tools", "crictl-v{version}-linux-{arch}.tar.gz")),
+}
+MANIFESTS = {
+    "calico": Source("https://raw.githubusercontent.com/projectcalico/calico/v{version}/manifests/calico.yaml", ""),
+    "flannel": Source(
+        "https://raw.githubusercontent.com/flannel-io/flannel/v{version}/Documentation/kube-flannel.yml", ""
+    ),
+}
+
+
+def key(name: str, version: str, arch: str) -> str:
+    """A file's name in the table of checksums."""
+    return "/".join(filter(None, (name, version, arch)))
+
+
+def _pinned_versions(name: str, table: Mapping[str, str]) -> list[Version]:
+    return sorted({kinds.release(each.split("/")[1]) for each in table if each.startswith(f"{name}/")})
+
+
+def _version(name: str, kubernetes: Version, settings: Settings, table: Mapping[str, str]) -> str:
+    if name.startswith("kube"):
+        return str(kubernetes)
+    pinned = _pinned_versions(name, table)
+    # crictl's minor follows Kubernetes'.
+    nearest = min(pinned, key=lambda each: abs(each.minor - kubernetes.minor)) if name == "crictl" else pinned[-1]
+    return settings.program_versions.get(name, str(nearest))
+
+
+def artifact(name: str, version: str, arch: str, checksums: Mapping[str, str]) -> Artifact:
+    """With upstream's own addresses, and no checksum unless one is pinned."""
+    source = SOURCES.get(name) or MANIFESTS[name]
+    url = source.url.format(version=version, arch=arch)
+    return Artifact(
+        kind="program" if name in SOURCES else "manifest",
+        name=name,
+        arch=arch,
+        path="",
+        sha256=checksums.get(key(name, version, arch), ""),
+        size=0,
+        version=version,
+        url=url,
+        checksum_url=source.checksum_url.format(url=url, version=version),
+    )
+
+
+def manifests(cni: str, settings: Settings, table: Mapping[str, str]) -> Iterable[Artifact]:
+    if cni in MANIFESTS:
+        yield artifact(cni, str(_pinned_versions(cni, table)[-1]), "", {**table, **settings.checksums})
+
+
+def artifacts(kubernetes: Version, cni: str, settings: Settings, table: Mapping[str, str]) -> Iterable[Artifact]:
+    for name in SOURCES:
+        if (version := _version(name, kubernetes, settings, table)) != "none":
+            yield from (artifact(name, version, arch, {**table, **settings.checksums}) for arch in ARCHITECTURES)
+    yield from manifests(cni, settings, table)
+
+
+def mirrored(url: str, mirror: str | None) -> str:
+    """The site's name stays in the path, so that one mirror can hold them all."""
+    return f"{mirror}/{url.removeprefix('https://')}" if mirror else url
+
+
+def published_checksum(text: str, url: str) -> str | None:
+    """From a file with one bare sum, or with lines of `sum  name`."""
+    rows = re.findall(r"^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S+))?[ \t\r]*$", text, re.MULTILINE)
+    wanted = url.rpartition("/")[2]
+    return next((digest.lower() for digest, name in rows if name.rpartition("/")[2] in ("", wanted)), None)

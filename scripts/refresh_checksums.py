@@ -1,0 +1,62 @@
+"""Pin upstream's published checksums of some releases.
+
+    python -m scripts.refresh_checksums kubernetes=1.36.5 containerd=2.3.5 calico=3.32.2
+
+The newest pinned version of each program but Kubernetes becomes its default. Review the diff before you commit it.
+"""
+
+import argparse
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from plugins.module_utils import disk
+from plugins.plugin_utils import kinds, releases
+from plugins.plugin_utils.controller import sourcing
+from plugins.plugin_utils.controller.downloads import Downloader
+from plugins.plugin_utils.problems import Invalid
+from plugins.plugin_utils.settings import Settings
+
+
+def checksums(name: str, version: str, downloader: Downloader, mirror: str | None) -> dict[str, str]:
+    if name in releases.MANIFESTS:
+        # Manifests come with no published sum.
+        path = downloader.cache / name
+        downloader.fetch(releases.mirrored(releases.artifact(name, version, "", {}).url, mirror), path)
+        return {releases.key(name, version, ""): disk.file_digest(str(path))}
+    programs = ("kubeadm", "kubelet", "kubectl") if name == "kubernetes" else (name,)
+    return {
+        releases.key(program, version, arch): downloader.published_checksum(
+            releases.artifact(program, version, arch, {})
+        )
+        for program in programs
+        for arch in releases.ARCHITECTURES
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("releases", nargs="+", metavar="NAME=VERSION")
+    parser.add_argument("--mirror", help="as slipway_mirror")
+    parser.add_argument("--table", type=Path, default=sourcing.CHECKSUMS)
+    options = parser.parse_args()
+    table = json.loads(options.table.read_text())
+    with tempfile.TemporaryDirectory() as cache:
+        downloader = Downloader(replace(Settings(), cache_dir=cache, mirror=options.mirror))
+        for release in options.releases:
+            name, _, version = release.partition("=")
+            if name not in ("kubernetes", *releases.SOURCES, *releases.MANIFESTS):
+                parser.error(f"{name} is not a program of the table")
+            try:
+                found = checksums(name, str(kinds.release(version)), downloader, options.mirror)
+            except Invalid as error:
+                parser.error(f"{release}: {error}")
+            if moved := [key for key, digest in found.items() if table.get(key, digest) != digest]:
+                parser.error(f"upstream now gives other sums for {', '.join(moved)}. Find out why")
+            table |= found
+    options.table.write_text(json.dumps(table, indent=0, sort_keys=True) + "\n")
+
+
+if __name__ == "__main__":
+    main()
