@@ -8,6 +8,8 @@ from . import dns, kube, node_marks, tokens
 from .host import Host
 from .process import NotYet, wait_for
 
+_NOT_READY = "node.kubernetes.io/not-ready"
+
 
 def finish(host: Host, request: dict[str, Any]) -> dict[str, Any]:
     api = kube.Api(patience=request["timeout"])
@@ -26,6 +28,10 @@ def finish(host: Host, request: dict[str, Any]) -> dict[str, Any]:
                 host.did("mark", name)
             if request["has_network"] and not kube.is_ready(nodes[name]):
                 waiting.append(f"{name}: {kube.why_not_ready(nodes[name])}")
+            elif request["has_network"] and any(
+                each["key"] == _NOT_READY for each in nodes[name]["spec"].get("taints", [])
+            ):
+                waiting.append(f"{name} is Ready, but kube-controller-manager has not opened it to pods")
         if waiting:
             raise NotYet("; ".join(waiting[:10]))
 

@@ -6,6 +6,7 @@ import secrets
 import socket
 import struct
 import time
+from functools import partial
 from typing import Any
 
 from . import components, kube, layout
@@ -66,10 +67,17 @@ def _spread(api: kube.Api, timeout: float) -> bool:
         if not is_crowded(pod_nodes, 2) or not is_crowded(pod_nodes, sum(map(can_host, api.items(kube.NODES)))):
             break
         wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
-        api.delete(f"{kube.SYSTEM}/pods/{pods[0]['metadata']['name']}")
+        path = f"{kube.SYSTEM}/pods/{pods[0]['metadata']['name']}"
+        api.delete(path)
+        wait_for("a CoreDNS pod to move", partial(_check_gone, api, path), timeout)
         wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
         moved = True
     return moved
+
+
+def _check_gone(api: kube.Api, path: str) -> None:
+    if api.get(path):
+        raise NotYet("the old one is still stopping")
 
 
 def _check_pods(api: kube.Api, *, all_of_them: bool) -> None:
