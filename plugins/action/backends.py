@@ -15,7 +15,7 @@ from ..plugin_utils.files import Service
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
-        file = balancer.config_file(self.cluster.backends, self.settings.embedded_registry)
+        file = balancer.config_file(self.stored("backends"), self.settings.embedded_registry)
         service = asdict(Service(layout.BALANCER_UNIT, (file,)))
         try:
             before = self.call(

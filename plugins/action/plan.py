@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import secrets
 from dataclasses import replace
-from typing import Any
 
 from ..plugin_utils import plan, software
 from ..plugin_utils.controller import kubeconfig_file, sourcing
@@ -19,12 +18,8 @@ class ActionModule(Action):
     def act(self) -> Result:
         spec, supply = self.store.get("spec")
         spec = replace(spec, settings=self.with_secrets(spec.settings))
-
-        def stored(kind: str) -> dict[str, Any]:
-            return {host: value for host in spec.roster.hosts if (value := self.store.get(kind, host)) is not None}
-
-        states = stored("state")
-        made = plan.make(spec, states, stored("silent"), supply, self.now, secrets.token_hex(32))
+        states, silent = (self.store.by_host(kind, spec.roster.hosts) for kind in ("state", "silent"))
+        made = plan.make(spec, states, silent, supply, self.now, secrets.token_hex(32))
         findings = list(made.findings)
         if made.cluster and made.hosts:
             targets = [

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import inventory
+from ..plugin_utils import inventory, removal
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.inventory_action import InventoryAction
@@ -19,9 +19,14 @@ class ActionModule(InventoryAction):
         if not roster.hosts:
             refuse_if_any(roster.findings)
         spec = self.spec(roster)
-        supply, findings = sourcing.find(spec.common, spec.invalid)
+        operation = self.arguments.get("operation", "site")
+        if operation == "site":
+            supply, findings = sourcing.find(spec.common, spec.invalid)
+        else:
+            # Taking nodes away needs no programs, so it works when the bundle is long gone.
+            supply, findings = None, list(removal.check_request(spec, operation))
         spec = inventory.without_secrets(spec, findings)
-        if not roster.masters:
+        if not roster.masters or operation != "site":
             refuse_if_any(spec.findings)
         self.store.put((spec, supply), "spec")
         stages = {

@@ -17,13 +17,12 @@ class ActionModule(Action):
             for host in draft.probes
             for text in self.store.get("blocked", host) or ()
         ]
-        for text in problems.sentences(draft.findings, fatal=False):
-            self.warn(text)
-        problems.refuse_if_any([*draft.findings, *blocked])
+        self.judge([*draft.findings, *blocked])
         for host, each in draft.hosts.items():
             self.store.put(each, "plan", host)
         for host, node in draft.nodes.items():
             self.store.put(node, "node", host)
         self.store.put(draft.cluster, "cluster")
+        self.store.put(draft.cluster and draft.cluster.backends, "backends")
         self.store.put(draft.stages, "stages")
         return {"summary": plan.summary(draft)}

@@ -113,3 +113,16 @@ def image_names(path: str) -> list[str]:
 
 def pull(path: str, reference: str, timeout: float) -> None:
     call(path, "ImageService/PullImage", field(1, field(1, reference.encode())), timeout)
+
+
+def remove_image(path: str, reference: str) -> None:
+    call(path, "ImageService/RemoveImage", field(1, field(1, reference.encode())), 60)
+
+
+def pod_ids(path: str) -> list[bytes]:
+    return [fields(pod, 1)[0] for pod in fields(call(path, "RuntimeService/ListPodSandbox"), 1)]
+
+
+def remove_pod(path: str, pod_id: bytes) -> None:
+    for method in ("StopPodSandbox", "RemovePodSandbox"):
+        call(path, f"RuntimeService/{method}", field(1, pod_id), 60)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import ssl
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from . import disk, layout, web
-from .process import HostError, NotYet
+from .process import HostError, NotYet, wait_for
 
 Member = dict[str, Any]
 
@@ -70,9 +71,26 @@ class Etcd:
         with ThreadPoolExecutor(len(listed)) as pool:
             return list(pool.map(self._examine, listed))
 
-    def remove(self, member: Member, members: list[Member]) -> None:
-        others = [url for other in members if other is not member and other["healthy"] for url in other["clients"]]
-        self.call("cluster/member/remove", {"ID": member["id"]}, others)
+    def remove(self, ip: str) -> None:
+        """Take the member at `ip` out, if there is one and the others keep quorum. Leadership moves off it first."""
+        members = self.members()
+        leaving = member_at(members, ip)
+        if leaving is None:
+            return
+        if not quorum_without(members, [leaving]):
+            raise NotYet(f"without {label(leaving)}, the other members would have no quorum")
+        heirs = [member for member in members if member is not leaving and member["healthy"] and not member["learner"]]
+        if (
+            leaving["healthy"]
+            and self.call("maintenance/status", {}, leaving["clients"]).get("leader") == leaving["id"]
+        ):
+            self.call("maintenance/transfer-leadership", {"targetID": heirs[0]["id"]}, leaving["clients"])
+        self.call("cluster/member/remove", {"ID": leaving["id"]}, heirs[0]["clients"])
+
+    def remove_all(self, ips: list[str], timeout: float) -> None:
+        """etcd refuses a change for some seconds after the last one."""
+        for ip in ips:
+            wait_for(f"etcd to drop the member at {ip}", partial(self.remove, ip), timeout, interval=1)
 
     def _examine(self, listed: dict[str, Any]) -> Member:
         member = {

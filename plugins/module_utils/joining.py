@@ -12,12 +12,10 @@ from typing import Any
 
 from . import components, disk, etcd, gate, kube, layout, reach, static_pods, systemd, tokens
 from .host import Host
-from .process import HostError, NotYet, run, wait_for
+from .process import HostError, run, wait_for
 
 Request = dict[str, Any]
 _JOIN_CONFIG = f"{layout.RUN_DIR}/join.yaml"
-_BOOTSTRAP_CONF = f"{layout.KUBERNETES_DIR}/bootstrap-kubelet.conf"
-_ROOT_KUBECONFIG = "/root/.kube/config"
 # Slipway has done these, or does them later, where a failure shows sooner and with the component's own words.
 _DONE_BEFORE_INIT = "preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,wait-control-plane"
 _NOT_FOR_INIT = "upload-certs,kubelet-finalize,addon/coredns,show-join-command"
@@ -54,7 +52,7 @@ def join_master(host: Host, request: Request) -> None:
         components.start(list(request["inputs"]), ip, timeout)
     else:
         # etcd takes no new member while an old one is missing.
-        wait_for("etcd to drop old members", lambda: _drop_members(cluster, [ip, *request["blank_masters"]]), 60, 1)
+        cluster.remove_all([ip, *request["blank_masters"]], timeout)
         _clear_earlier_attempt(host, api, node["name"])
         token = tokens.create(api, request["token_lifetime"], timeout)
         try:
@@ -77,7 +75,7 @@ def join_worker(host: Host, request: Request) -> None:
         disk.remove(f"{layout.PKI_DIR}/ca.crt")
         with _join_config(request, request["token"]) as config:
             _kubeadm_join(config)
-    disk.remove(_BOOTSTRAP_CONF)
+    disk.remove(layout.BOOTSTRAP_CONF)
     if resumed or request["stored_config_is_stale"]:
         components.start(["kubelet"], request["node"]["ips"][0], request["timeout"])
     _finish(host, request, "join")
@@ -91,10 +89,10 @@ def _begin(host: Host, request: Request) -> None:
 
 
 def _finish(host: Host, request: Request, verb: str) -> None:
-    if request["node"]["master"] and not os.path.lexists(_ROOT_KUBECONFIG):
-        host.claim([_ROOT_KUBECONFIG])
-        os.makedirs(os.path.dirname(_ROOT_KUBECONFIG), mode=0o700, exist_ok=True)
-        os.symlink(layout.ADMIN_CONF, _ROOT_KUBECONFIG)
+    if request["node"]["master"] and not os.path.lexists(layout.ROOT_KUBECONFIG):
+        host.claim([layout.ROOT_KUBECONFIG])
+        os.makedirs(os.path.dirname(layout.ROOT_KUBECONFIG), mode=0o700, exist_ok=True)
+        os.symlink(layout.ADMIN_CONF, layout.ROOT_KUBECONFIG)
     host.ledger["node"]["joined"] = True
     components.record(host, request["inputs"], "start")
     host.did(verb, "the cluster")
@@ -112,17 +110,8 @@ def _give_kubelet_identity(kubelet: dict[str, str]) -> None:
 
 def _forget_kubelet() -> None:
     run("systemctl", "stop", layout.KUBELET_UNIT)
-    for path in (layout.KUBELET_CONF, _BOOTSTRAP_CONF, layout.KUBELET_IDENTITY):
+    for path in (layout.KUBELET_CONF, layout.BOOTSTRAP_CONF, layout.KUBELET_IDENTITY):
         disk.remove(path)
-
-
-def _drop_members(cluster: etcd.Etcd, ips: list[str]) -> None:
-    for ip in ips:
-        members = cluster.members()
-        if stale := etcd.member_at(members, ip):
-            if not etcd.quorum_without(members, [stale]):
-                raise NotYet("the other members have no quorum")
-            cluster.remove(stale, members)
 
 
 def _clear_earlier_attempt(host: Host, api: kube.Api, name: str) -> None:
@@ -150,7 +139,7 @@ def _join_config(request: Request, token: str) -> Iterator[str]:
         yield f"--config={_JOIN_CONFIG}"
     finally:
         disk.remove(_JOIN_CONFIG)
-        disk.remove(_BOOTSTRAP_CONF)
+        disk.remove(layout.BOOTSTRAP_CONF)
 
 
 def _kubeadm_join_master(request: Request, token: str) -> None:

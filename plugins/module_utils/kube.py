@@ -28,13 +28,17 @@ class Api:
         self._server = server or config["server"]
         self._patience = patience
 
+    def once(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object:
+        reply: Object = json.loads(web.request(self._server + path, self._tls, method, body, content_type, 15))
+        return reply
+
     def call(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object | None:
         """None stands for "not found". Errors of a server that is starting or stopping are retried."""
         replies: list[Object | None] = []
 
-        def once() -> None:
+        def ask() -> None:
             try:
-                replies.append(json.loads(web.request(self._server + path, self._tls, method, body, content_type, 30)))
+                replies.append(self.once(method, path, body, content_type))
             except web.HttpError as error:
                 if error.status == 404:
                     replies.append(None)
@@ -46,7 +50,7 @@ class Api:
                     raise
 
         try:
-            wait_for("the Kubernetes API", once, self._patience, interval=0.5)
+            wait_for("the Kubernetes API", ask, self._patience, interval=0.5)
         except Conflict as conflict:
             raise NotYet(str(conflict)) from None
         return replies[0]

@@ -157,6 +157,7 @@ def _membership(ledger: dict[str, Any]) -> dict[str, Any]:
     traces = [layout.KUBELET_CONF, f"{layout.PKI_DIR}/ca.crt", *glob.glob(f"{layout.MANIFESTS_DIR}/*")]
     found = {
         "record": node,
+        "resetting": ledger.get("resetting", False),
         "traces": [path for path in traces if os.path.exists(path)] + [layout.ETCD_DIR] * components.has_etcd_data(),
         "listeners": {}
         if node
@@ -175,7 +176,7 @@ def _membership(ledger: dict[str, Any]) -> dict[str, Any]:
             for name, held in ledger["components"].items()
         },
     }
-    if node and node["master"] and node["joined"]:
+    if node and node["master"] and node["joined"] and not found["resetting"]:
         try:
             found["cluster"] = _cluster(node["ips"][0])
         except HostError as error:

@@ -58,3 +58,12 @@ def disable(host: Host) -> None:
             host.save()
             run("systemctl", verb, "--", subject)
         host.did(verb, subject)
+
+
+def allow(units: dict[str, str]) -> None:
+    """Undo `disable`."""
+    for unit, verb in units.items():
+        attempt("systemctl", "unmask" if verb == "mask" else "enable", "--", unit)
+    if MARK in (fstab := disk.read(FSTAB) or ""):
+        lines = [line.removeprefix(MARK) for line in fstab.splitlines(keepends=True)]
+        disk.write(os.path.realpath(FSTAB), "".join(lines), disk.mode_of(FSTAB))

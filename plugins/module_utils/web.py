@@ -21,7 +21,7 @@ class HttpError(NotYet):
     def __init__(self, url: str, status: int, body: str) -> None:
         failed = [line for line in body.splitlines() if line.startswith("[-]")]
         super().__init__(f"{url} answered {status}: {'; '.join(failed) or body[:400]}")
-        self.status = status
+        self.status, self.body = status, body
 
 
 def tls(ca: str | None = None, identity: str | None = None) -> ssl.SSLContext:

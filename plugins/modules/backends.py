@@ -6,15 +6,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: backends
-short_description: Tell a balancer outside the run about new masters
+short_description: Tell a node's balancer which masters there are
 description:
-  - For hosts that C(--limit) leaves out. One that does not answer, or is not a node yet, is left alone.
+  - For removals, and for hosts outside C(--limit). One that does not answer, or is not a node yet, is left alone.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
 EXAMPLES = r"""
-- name: Tell a balancer outside the run about new masters
+- name: Tell a node's balancer which masters there are
   slipway.kubernetes.backends:
 """
 
@@ -28,13 +28,15 @@ actions:
 
 from typing import Any
 
-from ..module_utils import disk, entry, layout, units
+from ..module_utils import disk, entry, layout, systemd, units
 from ..module_utils.host import Host, read_ledger
 
 
 def follow(request: entry.Request) -> dict[str, Any]:
     file = request["service"]["files"][0]
-    if layout.BALANCER_CONFIG not in read_ledger()["files"] or not disk.differs(file):
+    if layout.BALANCER_CONFIG not in read_ledger()["files"] or not (
+        disk.differs(file) or systemd.owed(layout.BALANCER_UNIT)
+    ):
         return {"before": None}
     before = disk.read(file["path"]) or ""
     if not request["check"]:

@@ -27,7 +27,7 @@ actions:
   elements: str
 """
 
-from ..module_utils import entry, images, programs, registry_store
+from ..module_utils import cri, entry, images, programs, registry_store
 from ..module_utils.host import Host
 
 
@@ -35,6 +35,10 @@ def converge(host: Host, request: entry.Request) -> None:
     store = images.store_of(request["runtime"])
     for archive in request["archives"]:
         programs.verify(archive)
+    # A reset takes out of the host's own runtime only the images that were not there before.
+    new = {image["reference"] for image in request["images"]} - set(cri.image_names(store.socket))
+    host.ledger.update(socket=store.socket, images=sorted({*host.ledger.get("images", ()), *new}))
+    host.save()
     for image in request["images"]:
         images.add(store, image, request["timeout"])
         host.did("add image", image["reference"])

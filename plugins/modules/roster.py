@@ -9,6 +9,12 @@ module: roster
 short_description: Find the cluster's hosts and read their settings
 description:
   - Reads the inventory on the controller, and contacts no host. It starts each run.
+options:
+  operation:
+    description: The playbook that is run.
+    type: str
+    default: site
+    choices: [site, remove_node, reset]
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """

@@ -76,6 +76,17 @@ def check_machine(
     def problem(text: str) -> Finding:
         return Finding(host, text)
 
+    if state.resetting:
+        yield problem("its reset or removal was interrupted. Run that playbook again to finish it.")
+    prefixes = tuple(f"{layout.MANIFESTS_DIR}/{pod}." for pod in layout.STATIC_PODS)
+    if copies := [
+        path
+        for path in state.traces
+        if path.startswith(prefixes) and path not in map(layout.manifest_path, layout.STATIC_PODS)
+    ]:
+        yield problem(
+            f"the kubelet also loads {some(copies)}, which may hide the real manifest. Move it out of that folder."
+        )
     if not state.has_systemd:
         yield problem("it does not run systemd, which Slipway needs.")
     if state.arch is None:

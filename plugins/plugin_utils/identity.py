@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import kinds
 from .inventory import Spec
@@ -45,6 +45,15 @@ def identify(spec: Spec, states: Mapping[str, HostState]) -> tuple[dict[str, Nod
             findings += [] if {"node_ip", "service_cidr"} & spec.invalid else [Finding(host, str(error))]
         nodes[host] = Node(host, name, ips, host in masters, host in workloads)
     return nodes, [*findings, *_duplicates(nodes.values(), states)]
+
+
+def as_recorded(spec: Spec, states: Mapping[str, HostState]) -> dict[str, Node]:
+    """The same, but a host's own record wins over settings that contradict it."""
+    nodes = identify(spec, states)[0]
+    records = {host: state.record for host, state in states.items() if state.record}
+    return nodes | {
+        host: replace(nodes[host], name=record.name, ips=tuple(record.ips)) for host, record in records.items()
+    }
 
 
 def _name(host: str, settings: Settings, state: HostState | None) -> str:

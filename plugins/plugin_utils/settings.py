@@ -262,6 +262,13 @@ class Settings:
         values.BOOLEAN, False, "For hosts that are containers and lack CAP_SYS_RESOURCE.", per_host=True
     )
 
+    remove: tuple[str, ...] = setting(
+        values.WORDS, [], "For `remove_node`: the nodes to remove, by inventory name, node name or address."
+    )
+    confirm: str | None = setting(values.TEXT, None, "For `remove_node` and `reset`: the cluster's name.")
+    drain_timeout: int = setting(values.SECONDS, 120, "How long a node may take to drain.")
+    force_drain: bool = setting(values.BOOLEAN, False, "Delete pods that a disruption budget protects.")
+
     timeout: int = setting(values.SECONDS, 240, "How long each wait may take.", per_host=True)
     batch: str = setting(values.BATCH, "20%", "How many workers restart a component at a time.")
     pipelining: bool = setting(

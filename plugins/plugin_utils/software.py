@@ -15,7 +15,7 @@ from .target import Target
 
 def kubelet_service(target: Target) -> Service:
     flags = (
-        f"--bootstrap-kubeconfig={layout.KUBERNETES_DIR}/bootstrap-kubelet.conf --kubeconfig={layout.KUBELET_CONF}"
+        f"--bootstrap-kubeconfig={layout.BOOTSTRAP_CONF} --kubeconfig={layout.KUBELET_CONF}"
         f" --config={layout.KUBELET_CONFIG}"
     )
     engine = layout.CRIO_UNIT if target.settings.runtime == "host-crio" else layout.CONTAINERD_UNIT

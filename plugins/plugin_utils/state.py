@@ -100,6 +100,7 @@ class HostState:
     units: Mapping[str, Unit] = field(default_factory=dict)
 
     record: Record | None = None
+    resetting: bool = False
     # Files that show a Kubernetes node, whoever made it.
     traces: Sequence[str] = ()
     credentials: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

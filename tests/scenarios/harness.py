@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 LAB = str(ROOT / "tests/lab/lab")
 INVENTORY = ROOT / ".lab/inventory"
 BUSYBOX = "lab.test/busybox:1"
+_ETCD_FILES = {"cacert": "ca.crt", "cert": "healthcheck-client.crt", "key": "healthcheck-client.key"}
 
 
 def eventually(check, timeout=120, interval=1):
@@ -41,6 +42,8 @@ class Run:
     # (host, action) for everything that the tasks reported.
     actions: set
     seconds: float
+    # What --check --diff printed before it.
+    diff: str = ""
 
     @property
     def text(self):
@@ -86,6 +89,42 @@ class Lab:
         command = f"run {name} --image={image} --overrides={spec} --command -- /bin/sleep 9999"
         eventually(lambda: self.kubectl(command, on))
         self.ssh(on, f"kubectl wait --for=condition=Ready pod/{name} --timeout=90s")
+
+    def etcdctl(self, command, on="m1"):
+        files = " ".join(f"--{flag}=/etc/kubernetes/pki/etcd/{name}" for flag, name in _ETCD_FILES.items())
+        return json.loads(
+            self.ssh(on, f"nsenter -t $(pidof -s etcd) -m -r /usr/local/bin/etcdctl {files} -w json {command}")
+        )
+
+    def assert_one_cluster(self, masters, workers=()):
+        """One CA, etcd members equal to masters, and all nodes Ready."""
+        for master in masters:
+            members = self.etcdctl("member list", master)["members"]
+            assert sorted(member.get("name") for member in members if not member.get("isLearner")) == sorted(masters)
+            assert len(members) == len(masters)
+        assert len({self.ssh(host, "cat /etc/kubernetes/pki/ca.crt") for host in (*masters, *workers)}) == 1
+        assert self.ready_nodes(masters[0]) == sorted([*masters, *workers])
+
+    def backends(self, host):
+        return re.findall(r"server (\S+) \S+:6443", self.ssh(host, "cat /etc/slipway/haproxy/haproxy.cfg"))
+
+    def unlist(self, host):
+        self.edit("hosts.yml", lambda groups: [group["hosts"].pop(host, None) for group in groups.values()])
+
+    def remove(self, nodes, *arguments, **options):
+        return self.play(
+            *arguments,
+            playbook="playbooks/remove_node.yml",
+            **{"slipway_remove": nodes, "slipway_confirm": "kubernetes", **options},
+        )
+
+    def predicted(self, *arguments, **options):
+        """A real run that does exactly what --check said."""
+        check = self.play("--check", "--diff", *arguments, **options)
+        real = self.play(*arguments, **options)
+        assert real.actions == check.actions
+        real.diff = check.output
+        return real
 
     def processes(self, host):
         """Changes when anything of the cluster restarts."""

@@ -73,6 +73,9 @@ def test_one_host_from_the_tarball_with_sudo_swap_a_stub_resolver_and_an_own_ca(
     assert "resolvConf" not in lab.kubectl("-n kube-system get configmap kubelet-config -o yaml")
     lab.verify()
     assert lab.play(**mine).changed == 0
+    lab.play(**mine | {"playbook": "slipway.kubernetes.reset"}, slipway_confirm="kubernetes")
+    assert lab.ssh("m1", "cat /etc/fstab") == FSTAB.strip()
+    assert lab.ssh("m1", "systemctl is-enabled swap.target dev-zram0.swap").split() == ["static", "enabled"]
 
 
 @pytest.mark.parametrize(("version", "firewalls"), [("1.32", ("ufw", "firewalld")), ("1.33", ("firewalld", "ufw"))])
@@ -88,8 +91,7 @@ def test_a_master_and_a_worker_from_git_behind_firewalls(tmp_path, version, fire
     lab.set(ansible_user="ops", slipway_node_labels="tier=all")
     mine = estate(tmp_path)
 
-    check = lab.play("--check", **mine)
-    assert lab.play(**mine).actions == check.actions
+    lab.predicted(**mine)
     assert lab.get("node m1")["spec"]["taints"] == [
         {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
     ]
@@ -112,3 +114,15 @@ def test_a_master_and_a_worker_from_git_behind_firewalls(tmp_path, version, fire
             ("Status: active", "running")
         )
     assert lab.play(**mine).changed == 0
+
+    lab.play(**mine | {"playbook": "slipway.kubernetes.reset"}, slipway_confirm="kubernetes")
+    for host, firewall in zip(("m1", "w1"), firewalls, strict=True):
+        rules = lab.ssh(
+            host,
+            "ufw show added"
+            if firewall == "ufw"
+            else "firewall-cmd --list-all-zones; firewall-cmd --list-all-policies",
+        )
+        assert "22/tcp" in rules or " ssh" in rules
+        assert "10250" not in rules
+        assert "10.244" not in rules

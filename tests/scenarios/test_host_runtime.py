@@ -63,8 +63,7 @@ def test_it_joins_with_its_own_cgroup_driver_and_keeps_its_settings(lab):
     for host, text in configs.items():
         configure(lab, host, text)
     before = [lab.ssh(host, "pidof containerd") for host in configs]
-    check = lab.play("--check")
-    assert lab.play().actions == check.actions
+    lab.predicted()
     lab.verify()
     assert [lab.ssh(host, "pidof containerd") for host in configs] == before
     for (host, text), driver in zip(configs.items(), ("cgroupfs", "systemd"), strict=True):
@@ -73,3 +72,11 @@ def test_it_joins_with_its_own_cgroup_driver_and_keeps_its_settings(lab):
         assert lab.get(f"node {host}")["status"]["nodeInfo"]["containerRuntimeVersion"].startswith("containerd://1.7")
         assert lab.ssh(host, "ls /var/lib/my-containers/io.containerd.content.v1.content/blobs/sha256")
     assert lab.play().changed == 0
+
+
+def test_a_reset_leaves_it_running_with_its_settings(lab):
+    before = lab.ssh("w1", "pidof containerd")
+    lab.play(playbook="playbooks/reset.yml", slipway_confirm="kubernetes")
+    assert lab.ssh("w1", "pidof containerd") == before
+    assert lab.ssh("w1", f"cat {CONFIG}") == MINE.strip()
+    assert lab.ssh("w1", "ctr -n k8s.io containers list -q; ctr -n k8s.io images list -q") == ""

@@ -15,9 +15,10 @@ from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from .. import problems
 from .. import settings as table
 from ..changes import Change
-from ..problems import Refusal
+from ..problems import Finding, Refusal
 from ..settings import Settings
 from .run_store import RunStore
 
@@ -120,6 +121,11 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def warn(self, text: str) -> None:
         Display().warning(text)
+
+    def judge(self, findings: list[Finding]) -> None:
+        for text in problems.sentences(findings, fatal=False):
+            self.warn(text)
+        problems.refuse_if_any(findings)
 
     def variables_of(self, host: str) -> Mapping[str, Any]:
         """A host's untemplated variables as this task would see them. `hostvars` lacks those of the play."""

@@ -11,6 +11,7 @@ import hashlib
 import os
 import pickle
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,9 @@ class RunStore:
         draft = self._path(key).with_suffix(f".{os.getpid()}")
         draft.write_bytes(pickle.dumps(value))
         draft.replace(self._path(key))
+
+    def by_host(self, kind: str, hosts: Iterable[str]) -> dict[str, Any]:
+        return {host: value for host in hosts if (value := self.get(kind, host)) is not None}
 
     def get(self, *key: str) -> Any:
         """None if nothing was put there."""

@@ -1,12 +1,6 @@
 ---
-- name: Observe the hosts
-  slipway.kubernetes.observe:
-
-- name: Observe the masters outside the limit
-  slipway.kubernetes.observe:
-  delegate_to: "{{ item }}"
-  loop: "{{ query('slipway.kubernetes.hosts', 'outside') }}"
-  run_once: true
+- name: Observe
+  ansible.builtin.import_tasks: observe.yml
 
 - name: Make the plan
   slipway.kubernetes.plan:

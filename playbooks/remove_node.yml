@@ -1,0 +1,75 @@
+---
+# Remove the nodes in slipway_remove. A Node object goes last, so an interrupted run still finds what is left.
+- name: Read the inventory
+  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  gather_facts: false
+  any_errors_fatal: true
+  strategy: linear
+  tasks:
+    - name: Find the cluster's hosts and their settings
+      slipway.kubernetes.roster:
+        operation: remove_node
+      run_once: true # noqa: run-once[task]
+
+- name: Plan
+  hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"
+  <<: &every_play
+    gather_facts: false
+    become: true
+    any_errors_fatal: true
+    strategy: "{{ slipway_strategy | default('linear') }}"
+    vars:
+      ansible_pipelining: "{{ slipway_pipelining | default(true) }}"
+  roles:
+    - role: slipway.kubernetes.plan_removal
+      plan_removal_operation: remove_node
+
+- name: Drain
+  hosts: "{{ query('slipway.kubernetes.hosts', 'leader') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Move the pods away
+      slipway.kubernetes.departure:
+        step: drain
+
+- name: Turn the balancers away from the masters that leave
+  hosts: "{{ query('slipway.kubernetes.hosts', 'staying') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Update the balancer
+      slipway.kubernetes.backends:
+
+- name: Stop the API servers that leave
+  hosts: "{{ query('slipway.kubernetes.hosts', 'leaving_masters') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Stop the control plane, but for etcd
+      slipway.kubernetes.teardown:
+        only_api: true
+
+- name: Shrink etcd
+  hosts: "{{ query('slipway.kubernetes.hosts', 'leader') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Remove the members, one at a time
+      slipway.kubernetes.departure:
+        step: leave
+
+- name: Clean the hosts that answer
+  hosts: "{{ query('slipway.kubernetes.hosts', 'leaving') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Remove what Slipway installed
+      slipway.kubernetes.teardown:
+
+- name: Finish
+  hosts: "{{ query('slipway.kubernetes.hosts', 'leader') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Delete the Node objects
+      slipway.kubernetes.departure:
+        step: delete
+
+    - name: Show the summary
+      ansible.builtin.debug:
+        msg: "{{ ['This was a check. Nothing was changed.'] if ansible_check_mode else plan_removal_result.farewell }}"

@@ -1,0 +1,41 @@
+---
+# Take the cluster off its hosts.
+- name: Read the inventory
+  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  gather_facts: false
+  any_errors_fatal: true
+  strategy: linear
+  tasks:
+    - name: Find the cluster's hosts and their settings
+      slipway.kubernetes.roster:
+        operation: reset
+      run_once: true # noqa: run-once[task]
+
+- name: Plan
+  hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"
+  <<: &every_play
+    gather_facts: false
+    become: true
+    any_errors_fatal: true
+    strategy: "{{ slipway_strategy | default('linear') }}"
+    vars:
+      ansible_pipelining: "{{ slipway_pipelining | default(true) }}"
+  roles:
+    - role: slipway.kubernetes.plan_removal
+      plan_removal_operation: reset
+
+- name: Clean the hosts
+  hosts: "{{ query('slipway.kubernetes.hosts', 'leaving') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Remove what Slipway installed
+      slipway.kubernetes.teardown:
+
+- name: Finish
+  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Name the hosts that were missed
+      ansible.builtin.fail:
+        msg: "{{ plan_removal_result.farewell | join('; ') }}. Run this again when they are back."
+      when: plan_removal_result.farewell | length > 0

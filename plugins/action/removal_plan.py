@@ -1,0 +1,24 @@
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from ..plugin_utils import identity, removal
+from ..plugin_utils.controller.adapter import Action, Result
+from ..plugin_utils.membership import Survey
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self) -> Result:
+        spec, _ = self.store.get("spec")
+        states, silent = (self.store.by_host(kind, spec.roster.hosts) for kind in ("state", "silent"))
+        # A node whose name or address has gone wrong must still be able to leave.
+        survey = Survey(spec, identity.as_recorded(spec, states), states, silent)
+        made = removal.plan_reset(survey) if self.arguments["operation"] == "reset" else removal.plan_removal(survey)
+        self.judge([*spec.findings, *made.findings])
+        self.store.put(made, "removal")
+        self.store.put(made.backends, "backends")
+        self.store.put(made.stages, "stages")
+        return {"summary": list(made.summary), "farewell": list(made.farewell)}

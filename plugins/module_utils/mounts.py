@@ -1,0 +1,48 @@
+"""Deleting folders that may have mounts below them, without ever entering one."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+
+from . import disk
+from .process import attempt
+
+
+def below(folder: str) -> list[str]:
+    """Deepest first. Only the mount table shows a bind mount of the same filesystem."""
+    rows = (disk.read("/proc/self/mountinfo") or "").splitlines()
+    points = [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), row.split(" ")[4]) for row in rows]
+    return sorted((point for point in points if point.startswith(os.path.realpath(folder) + "/")), reverse=True)
+
+
+def unmount_below(folder: str) -> None:
+    """Never lazily: a mount that is busy must stay visible, so that it is spared."""
+    for point in below(folder):
+        attempt("umount", point, timeout=30)
+
+
+def delete(folder: str) -> list[str]:
+    """Return the mounts that were spared. A folder that is itself a mount or a link is only emptied."""
+    spared = set(below(folder))
+
+    def empty(path: str) -> None:
+        for entry in list(os.scandir(path)):
+            if entry.path in spared:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                empty(entry.path)
+                remove_if_empty(entry.path)
+            else:
+                os.unlink(entry.path)
+
+    if os.path.isdir(folder):
+        empty(os.path.realpath(folder))
+        remove_if_empty(folder)
+    return sorted(spared)
+
+
+def remove_if_empty(folder: str) -> None:
+    with suppress(OSError):
+        os.rmdir(folder)
