@@ -33,6 +33,7 @@ class ActionModule(StandaloneAction):
             Version(*settings.version or ()),
             own["endpoint"],
             patches_dir=None,
+            kubeadm_issues=True,
             audit_policy_file=own["audit_policy_file"],
         )
         around = replace(around, ca_pin=x509.pin(ca[0])) if ca else around

@@ -15,6 +15,7 @@ from .patches import API_VERSIONS, Document
 from .settings import Settings
 
 CONTROL_PLANE_TAINT = Taint(layout.CONTROL_PLANE_ROLE, "", "NoSchedule")
+_KUBEADM_LIFETIMES = (timedelta(days=3650), timedelta(days=365))
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Surroundings:
     audit_policy_file: str | None = layout.AUDIT_POLICY
     ca_pin: str = "sha256:" + "0" * 64
     token: str = tokens.PLACEHOLDER
+    # Whether kubeadm, and not Slipway, may be the one to make the certificates.
+    kubeadm_issues: bool = False
 
 
 @dataclass(frozen=True)
@@ -94,12 +97,17 @@ def _go_duration(span: timedelta) -> str:
 
 
 def _cluster(settings: Settings, around: Surroundings) -> Document:
-    dual = len(settings.pod_cidr) > 1
     shares = {
-        f"node-cidr-mask-size{f'-ipv{pods.version}' if dual else ''}": ranges.node_prefix(settings, pods)
-        for pods in settings.pod_cidr
+        f"node-cidr-mask-size-ipv{pods.version}": ranges.node_prefix(settings, pods) for pods in settings.pod_cidr
     }
     repository = settings.image_repository
+    lifetimes = {
+        "caCertificateValidityPeriod": max(settings.ca_lifetime, settings.cert_lifetime),
+        "certificateValidityPeriod": settings.cert_lifetime,
+    }
+    if not around.kubeadm_issues:
+        # kubeadm warns about more than its defaults, at every call.
+        lifetimes = dict(zip(lifetimes, map(min, lifetimes.values(), _KUBEADM_LIFETIMES), strict=True))
     return {
         "kubernetesVersion": f"v{around.version}",
         "clusterName": settings.cluster_name,
@@ -111,8 +119,7 @@ def _cluster(settings: Settings, around: Surroundings) -> Document:
             "dnsDomain": settings.dns_domain,
         },
         "encryptionAlgorithm": settings.key_algorithm,
-        "caCertificateValidityPeriod": _go_duration(max(settings.ca_lifetime, settings.cert_lifetime)),
-        "certificateValidityPeriod": _go_duration(settings.cert_lifetime),
+        **{field: _go_duration(span) for field, span in lifetimes.items()},
         "apiServer": {"certSANs": list(settings.cert_sans) or None, **_auditing(settings, around.audit_policy_file)},
         "controllerManager": {"extraArgs": shares},
         "etcd": {"local": {"dataDir": layout.ETCD_DIR, "imageTag": settings.etcd_version}},

@@ -310,9 +310,9 @@ def read(
             if not blank and value != []:
                 complaints[variable] = f"{variable} is not available in this release. Remove it."
         elif name not in names:
-            hint = did_you_mean(variable.lower().split("_", 1)[-1] if prefix else variable, names).replace(
-                "mean ", f"mean {prefix}"
-            )
+            hint = did_you_mean(
+                variable.lower().replace("-", "_").split("_", 1)[-1] if prefix else variable, names
+            ).replace("mean ", f"mean {prefix}")
             complaints[variable] = f"{variable} is not a setting.{hint or ' See docs/settings.md for the list.'}"
         elif not blank:
             try:

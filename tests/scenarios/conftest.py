@@ -8,3 +8,9 @@ from scenarios.harness import LAB
 def _lab_goes_down():
     yield
     subprocess.run([LAB, "down"], check=True)
+
+
+def pytest_runtest_logreport(report):
+    """These runs are long, so a failure is shown when it happens."""
+    if report.failed:
+        print(f"\nFAILED {report.nodeid}\n{report.longreprtext}", flush=True)

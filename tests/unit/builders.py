@@ -130,8 +130,9 @@ def target(*, settings, node, state=None, cluster):
     return Target(settings=settings, node=node, state=state or host(*node.ips), cluster=cluster)
 
 
-def documents(*, version=VERSION, for_node=None, **given):
-    return kubeadm.documents(for_node or node(), settings(**given), kubeadm.Surroundings(kinds.release(version)))
+def documents(*, version=VERSION, for_node=None, kubeadm_issues=False, **given):
+    around = kubeadm.Surroundings(kinds.release(version), kubeadm_issues=kubeadm_issues)
+    return kubeadm.documents(for_node or node(), settings(**given), around)
 
 
 def ips_for(made, last=11):

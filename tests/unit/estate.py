@@ -131,7 +131,12 @@ def view_of(contents):
 def _host_after(target, host_plan, shared, now):
     state, node = target.state, target.node
     files, programs, sysctls, units = dict(state.files), dict(state.programs), dict(state.sysctls), dict(state.units)
-    modules, images, roots, openings = [*state.modules], [*(state.images or ())], [*state.roots], [*state.openings]
+    modules, images, roots, openings = (
+        [*state.modules],
+        [*state.images.get("install", ())],
+        [*state.roots],
+        [*state.openings],
+    )
     components, record, swap_steps = dict(state.components), state.record, [*state.swap_steps]
     for change in (change for found in host_plan.changes.values() for change in found):
         match change.verb, change.subject:
@@ -178,7 +183,7 @@ def _host_after(target, host_plan, shared, now):
         sysctls=sysctls,
         units=units,
         modules=modules,
-        images=images,
+        images={"install": images},
         roots=roots,
         openings=openings,
         swap_steps=swap_steps,

@@ -87,11 +87,7 @@ def test_an_even_number_of_masters_warns(blank):
         ("slipway_verison", "slipway_version"),
         ("SLIPWAY_VERSION", "slipway_version"),
         ("slipway-version", "slipway_version"),
-        pytest.param(
-            "slipway-pod-cidr",
-            "slipway_pod_cidr",
-            marks=pytest.mark.xfail(strict=True, reason="The hint splits the name only at an underscore"),
-        ),
+        ("slipway-pod-cidr", "slipway_pod_cidr"),
         ("slipwya_dns_domain", "slipway_dns_domain"),
     ],
 )

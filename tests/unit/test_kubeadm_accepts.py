@@ -7,14 +7,12 @@ from plugins.plugin_utils import node_config, ranges, supply
 from plugins.plugin_utils.files import to_yaml
 
 from . import builders
-from .programs import LONG_LIFETIME
 
 PATCHES = [
     {"kind": "ClusterConfiguration", "scheduler": {"extraArgs": {"v": 2}}, "apiServer": {"certSANs": ["a.example"]}},
     "kind: KubeletConfiguration\nmaxPods: 60\n---\nkind: KubeProxyConfiguration\nmode: nftables\n",
     {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": {"v": 3}}},
 ]
-FLAG_UNREAD = pytest.mark.xfail(strict=True, reason="kubeadm reads only node-cidr-mask-size-ipv4 and -ipv6")
 CENTURY = {"ca_lifetime": "100y", "cert_lifetime": "100y"}
 CASES = {
     "defaults": {},
@@ -77,10 +75,9 @@ def test_masters_and_workers_documents_are_valid_with_no_warning(kubeadm, case):
 
 
 def test_a_hundred_years_are_valid(kubeadm):
-    assert_valid(kubeadm, CENTURY, allowed=[LONG_LIFETIME])
+    assert_valid(kubeadm, CENTURY)
 
 
-@pytest.mark.xfail(strict=True, reason="kubeadm warns of the lifetimes that the ClusterConfiguration passes on")
 def test_a_hundred_years_draw_no_warning(newest_kubeadm):
     assert_valid(newest_kubeadm, CENTURY)
 
@@ -126,10 +123,8 @@ def test_a_misspelt_field_would_be_noticed(kubeadm):
         ({"service_cidr": "10.96.0.0/11"}, False),
         ({"pod_cidr": "10.244.0.0/24"}, True),
         ({"pod_cidr": "10.244.0.0/25"}, False),
-        pytest.param({"pod_cidr": "10.244.0.0/28", "node_prefix": 30}, True, marks=FLAG_UNREAD),
-        pytest.param(
-            {**builders.IPV6_ONLY, "pod_cidr": "fd00:10::/112", "node_prefix_ipv6": 120}, True, marks=FLAG_UNREAD
-        ),
+        ({"pod_cidr": "10.244.0.0/28", "node_prefix": 30}, True),
+        ({**builders.IPV6_ONLY, "pod_cidr": "fd00:10::/112", "node_prefix_ipv6": 120}, True),
         ({"pod_cidr": "10.244.0.0/29", "node_prefix": 30}, False),
         ({**builders.IPV6_ONLY, "pod_cidr": "fd00:10::/48"}, True),
         ({**builders.IPV6_ONLY, "pod_cidr": "fd00:10::/47"}, False),

@@ -56,7 +56,7 @@ def make_with_kubeadm(kubeadm, made, folder, allowed=()):
 def make_both(kubeadm, given, ours, theirs):
     settings, now = builders.settings(**given), datetime.now(UTC)
     node = builders.node(ips=builders.ips_for(settings))
-    made = builders.documents(version=kubeadm.version, for_node=node, **given)
+    made = builders.documents(version=kubeadm.version, for_node=node, kubeadm_issues=True, **given)
     leaves = [*pki.leaves(made.cluster, node.name, node.ip, settings), pki.kubelet_leaf(made.cluster, node.name)]
     shared = authorities.complete({}, settings, now)
     for file in pki.as_files(shared | pki.issue(leaves, shared, settings, now), str(ours)):
