@@ -124,7 +124,7 @@ def _installed(ledger: dict[str, Any]) -> dict[str, Any]:
     paths = {
         path
         for path in paths
-        if os.path.isfile(path) and not os.access(path, os.X_OK) and not path.startswith(layout.PKI_DIR)
+        if os.path.isfile(path) and not os.access(path, os.X_OK) and not path.startswith(f"{layout.PKI_DIR}/")
     }
     units = {
         unit: {

@@ -34,7 +34,7 @@ def service(target: Target) -> Service | None:
         ours = tuple(
             path
             for path in target.state.owned
-            if path.startswith(layout.REGISTRY_DIR) or path.endswith(layout.REGISTRY_UNIT)
+            if path.startswith(f"{layout.REGISTRY_DIR}/") or path.endswith(layout.REGISTRY_UNIT)
         )
         return Service(layout.REGISTRY_UNIT, (), obsolete=ours, running=False, retired=True) if ours else None
     config = {

@@ -1,6 +1,8 @@
 """An install from the upstream sites, a bundle built from them, and installs from that bundle alone. In order."""
 
 import io
+import json
+import os
 import shutil
 import tarfile
 
@@ -41,11 +43,11 @@ def air_gapped(lab, archive):
 
 def test_a_cluster_from_a_version_alone_and_a_second_run_downloads_nothing(lab, upstream):
     # Nothing listens at the proxy: the pulls work only if the bypass list is right.
-    lab.set(slipway_https_proxy="http://someone:hunter2@10.77.0.1:9")
+    proxy = {"slipway_https_proxy": "http://someone:hunter2@10.77.0.1:9"}
     own_proxy = {"https_proxy": "http://127.0.0.1:9", "no_proxy": "10.77.0.1"}
-    run = lab.play("-vvv", "--diff", env=own_proxy)
+    run = lab.play("-vvv", "--diff", env=own_proxy, **proxy)
     assert "hunter2" not in run.output
-    assert PASSWORD[-5:] not in run.output
+    assert PASSWORD[-6:] not in run.output
     lab.verify()
     images = {each["image"] for pod in lab.get("pods -n kube-system")["items"] for each in pod["spec"]["containers"]}
     assert {image.split("/mirror/")[0] for image in images} == {REGISTRY}
@@ -56,9 +58,28 @@ def test_a_cluster_from_a_version_alone_and_a_second_run_downloads_nothing(lab, 
     assert "PROXY" not in lab.ssh("m1", "cat /etc/kubernetes/manifests/*; cat /proc/$(pidof kubelet)/environ")
 
     before = upstream.requests()
-    assert lab.play(env=own_proxy).changed == 0
+    assert lab.play(env=own_proxy, **proxy).changed == 0
     assert upstream.requests() == before
-    lab.set(slipway_https_proxy=None)
+
+
+@pytest.mark.parametrize(
+    ("plugin", "file"), [("calico", "calico-v3.32.1.yaml"), ("flannel", "kube-flannel-v0.28.9.yml")]
+)
+def test_the_api_server_accepts_the_edited_upstream_manifests(lab, tmp_path, plugin, file):
+    if "SLIPWAY_UPSTREAM_DIR" not in os.environ:
+        pytest.skip("SLIPWAY_UPSTREAM_DIR does not name a folder with the upstream manifests")
+    options = {
+        "cni": plugin,
+        "cni_source": f"{os.environ['SLIPWAY_UPSTREAM_DIR']}/{file}",
+        "cni_mtu": 1400,
+        "dest": "/root/cni.yaml",
+    }
+    play = {"hosts": "m1", "gather_facts": False, "tasks": [{"slipway.kubernetes.cni_manifest": options}]}
+    (tmp_path / "cni.yml").write_text(json.dumps([play]))
+    lab.play(playbook=tmp_path / "cni.yml")
+    lab.kubectl("create namespace kube-flannel", check=False)
+    applied = lab.ssh("m1", "kubectl apply --server-side --dry-run=server --validate=strict --filename=/root/cni.yaml")
+    assert "daemonset.apps/" in applied
 
 
 def test_a_bundle_build_resumes_and_is_verified_against_the_inventory(lab, upstream, archive):

@@ -35,7 +35,6 @@ def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
                 "skopeo",
                 "--override-os=linux",
                 f"--override-arch={arch}",
-                f"--tmpdir={scratch}",
                 "copy",
                 "--quiet",
                 "--retry-times=2",
