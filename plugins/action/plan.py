@@ -18,7 +18,7 @@ class ActionModule(Action):
     def act(self) -> Result:
         spec, supply = self.store.get("spec")
         spec = replace(spec, settings=self.with_secrets(spec.settings))
-        states, silent = (self.store.by_host(kind, spec.roster.hosts) for kind in ("state", "silent"))
+        states, silent = self.store.observations(spec)
         made = plan.make(spec, states, silent, supply, self.now, secrets.token_hex(32))
         findings = list(made.findings)
         if made.cluster and made.hosts:

@@ -13,7 +13,7 @@ class ActionModule(Action):
 
     def act(self) -> Result:
         spec, _ = self.store.get("spec")
-        states, silent = (self.store.by_host(kind, spec.roster.hosts) for kind in ("state", "silent"))
+        states, silent = self.store.observations(spec)
         # A node whose name or address has gone wrong must still be able to leave.
         survey = Survey(spec, identity.as_recorded(spec, states), states, silent)
         made = removal.plan_reset(survey) if self.arguments["operation"] == "reset" else removal.plan_removal(survey)

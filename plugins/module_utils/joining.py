@@ -12,7 +12,7 @@ from typing import Any
 
 from . import components, disk, etcd, gate, kube, layout, reach, static_pods, systemd, tokens
 from .host import Host
-from .process import HostError, run, wait_for
+from .process import HostError, NotYet, run, wait_for
 
 Request = dict[str, Any]
 _JOIN_CONFIG = f"{layout.RUN_DIR}/join.yaml"
@@ -50,6 +50,7 @@ def join_master(host: Host, request: Request) -> None:
     if own and not own["learner"] and components.has_etcd_data():
         # An interrupted run got this far. The member votes, so it stays.
         components.start(list(request["inputs"]), ip, timeout)
+        _note_socket(request)
     else:
         # etcd takes no new member while an old one is missing.
         cluster.remove_all([ip, *request["blank_masters"]], timeout)
@@ -78,7 +79,23 @@ def join_worker(host: Host, request: Request) -> None:
     disk.remove(layout.BOOTSTRAP_CONF)
     if resumed or request["stored_config_is_stale"]:
         components.start(["kubelet"], request["node"]["ips"][0], request["timeout"])
+    if resumed:
+        _note_socket(request)
     _finish(host, request, "join")
+
+
+def _note_socket(request: Request) -> None:
+    """The last thing that kubeadm join does before 1.34. Its upgrades fail without it."""
+    if int(request["node"]["fixed"]["version"].split(".")[1]) >= 34:
+        return
+    note = {"kubeadm.alpha.kubernetes.io/cri-socket": request["join"]["nodeRegistration"]["criSocket"]}
+    api = kube.Api(layout.KUBELET_CONF)
+
+    def annotate() -> None:
+        if api.merge(f"{kube.NODES}/{request['node']['name']}", {"metadata": {"annotations": note}}) is None:
+            raise NotYet("it has not registered")
+
+    wait_for("the kubelet", annotate, request["timeout"])
 
 
 def _begin(host: Host, request: Request) -> None:

@@ -26,6 +26,7 @@ def fixed_settings(settings: Settings, source: Supply) -> dict[str, str]:
     """What a cluster keeps for life. Only an upgrade changes the version."""
     return {
         "version": str(source.version),
+        "etcd_version": settings.etcd_version or "kubeadm's",
         "cluster_name": settings.cluster_name,
         "pod_cidr": ranges.joined(settings.pod_cidr),
         "service_cidr": ranges.joined(settings.service_cidr),
@@ -41,7 +42,9 @@ def check_fixed(host: str, state: HostState, wanted: Mapping[str, str]) -> Itera
     for name, held in state.record.fixed.items() if state.record else ():
         if wanted.get(name, held) != held:
             way_out = (
-                "site.yml never changes the version" if name == "version" else "That cannot change on a live cluster"
+                "site.yml never changes the version"
+                if name.endswith("version")
+                else "That cannot change on a live cluster"
             )
             yield Finding(
                 host,

@@ -133,6 +133,14 @@ def test_check_predicts_a_new_worker_under_limit_and_marks_converge(lab):
     assert node["spec"]["taints"] == [{"key": "theirs", "effect": "PreferNoSchedule"}]
 
 
+def test_a_worker_whose_join_fails_leaves_no_token_and_joins_next_time(lab):
+    lab.do("wipe", "w2")
+    run = lab.play("--limit", "w2", fails=True, slipway_ignore_preflight_errors=[])
+    assert "SystemVerification" in run.text
+    assert lab.get("secrets -A")["items"] == []
+    assert "join the cluster" in lab.play().of("w2")
+
+
 def test_a_removal_without_a_known_target_or_the_right_name_changes_nothing(lab):
     before = json.dumps([node["spec"] for node in lab.get("nodes")["items"]])
     for variables, words in (

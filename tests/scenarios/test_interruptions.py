@@ -56,7 +56,7 @@ class TestWhileGrowingAndChanging:
     @pytest.fixture(scope="class")
     @classmethod
     def lab(cls):
-        lab = Lab(1, 0)
+        lab = Lab(1, 0, "1.33")
         lab.play()
         return lab
 
@@ -79,6 +79,8 @@ class TestWhileGrowingAndChanging:
         lab.do("add", "w2")
         interrupt(lab, "w2", "test -e /var/lib/kubelet/pki/kubelet-client-current.pem")
         finish(lab, ["m1", "m2", "m3"], ["w1", "w2"])
+        for node in lab.get("nodes")["items"]:
+            assert "kubeadm.alpha.kubernetes.io/cri-socket" in node["metadata"]["annotations"]
 
     @pytest.mark.parametrize(
         ("ttl", "host", "file", "on_the_host_too"),

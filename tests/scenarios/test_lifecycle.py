@@ -10,7 +10,8 @@ SERVED_NAMES = (
     " server_hostname='api.example.com').getpeercert())\""
 )
 FILES = (
-    "find /etc /usr/local /opt /var/lib /root/.kube -type f -o -type l 2>/dev/null | grep -v ^/var/lib/systemd | sort"
+    "find /etc /usr/local /opt /var/lib /root/.kube/config -type f -o -type l 2>/dev/null | grep -v ^/var/lib/systemd |"
+    " sort"
 )
 
 

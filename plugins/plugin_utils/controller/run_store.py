@@ -11,9 +11,11 @@ import hashlib
 import os
 import pickle
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from ..inventory import Spec
+from ..state import HostState
 
 
 class RunStore:
@@ -32,8 +34,16 @@ class RunStore:
         draft.write_bytes(pickle.dumps(value))
         draft.replace(self._path(key))
 
-    def by_host(self, kind: str, hosts: Iterable[str]) -> dict[str, Any]:
-        return {host: value for host in hosts if (value := self.get(kind, host)) is not None}
+    def observations(self, spec: Spec) -> tuple[dict[str, HostState], dict[str, str]]:
+        """The state of each host that answered, and for each other one that counts, why it did not."""
+        states = {host: state for host in spec.roster.hosts if (state := self.get("state", host))}
+        # Ansible drops a host that failed in an earlier play of the user's. It is as unknown as one that is down.
+        missing = [
+            host
+            for host in spec.roster.hosts
+            if host not in states and (host in spec.in_play or host in spec.roster.masters)
+        ]
+        return states, {host: self.get("silent", host) or "it failed earlier in this playbook" for host in missing}
 
     def get(self, *key: str) -> Any:
         """None if nothing was put there."""
