@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from plugins.module_utils import disk
-from plugins.plugin_utils import kinds, releases
+from plugins.plugin_utils import kinds, releases, sources
 from plugins.plugin_utils.controller import sourcing
 from plugins.plugin_utils.controller.downloads import Downloader
 from plugins.plugin_utils.problems import Invalid
@@ -38,7 +38,7 @@ def checksums(name: str, version: str, downloader: Downloader, mirror: str | Non
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("releases", nargs="+", metavar="NAME=VERSION")
-    parser.add_argument("--mirror", help="as slipway_mirror")
+    parser.add_argument("--mirror", type=sources.url, help="as slipway_mirror")
     parser.add_argument("--table", type=Path, default=sourcing.CHECKSUMS)
     options = parser.parse_args()
     table = json.loads(options.table.read_text())

@@ -12,6 +12,12 @@ _LINKS = {"": ("kube-ipvs0",), "calico": ("vxlan.calico",), "flannel": ("flannel
 _ROUTE_PROTOCOLS = {"routed": routed_agent.ROUTE_PROTOCOL, "calico": "bird"}
 
 
+def _target(rule: str) -> str:
+    """The chain that a rule ends by jumping to. Its last word alone may be a comment or a log prefix."""
+    found = re.search(r"(?:^| )-[jg] (\S+)\s*$", rule)
+    return found.group(1) if found else ""
+
+
 def undoing(saved: str, prefixes: tuple[str, ...]) -> str:
     """From iptables-save's output, the input for `iptables-restore --noflush` that removes these chains."""
     script = []
@@ -21,8 +27,7 @@ def undoing(saved: str, prefixes: tuple[str, ...]) -> str:
         jumps = [
             f"-D {chain} {rule}"
             for _, chain, rule in (each for each in rules if len(each) == 3)
-            if chain not in chains
-            and (rule.split()[-1] in chains or ("cali-" in prefixes and '--comment "cali:' in rule))
+            if chain not in chains and (_target(rule) in chains or ("cali-" in prefixes and '--comment "cali:' in rule))
         ]
         if chains:
             script += [

@@ -78,7 +78,7 @@ def parse(text: bytes, folder: str, checksum: str | None = None) -> Supply:
         )
     except Invalid:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise Invalid(f"has a damaged {MANIFEST} ({type(error).__name__}: {error}). Build or copy it again.") from None
 
 
@@ -87,6 +87,8 @@ def _artifact(entry: dict[str, Any], folder: str) -> Artifact:
         raise Invalid(f"names the file {entry['path']}, which lies outside it. Do not use this bundle.")
     if not re.fullmatch(r"[0-9a-f]{64}", entry["sha256"]):
         raise ValueError(f"{entry['path']} has no SHA-256")
+    if not all(isinstance(entry[name], str) for name in ("kind", "name", "arch")):
+        raise ValueError(f"the kind, name or arch of {entry['path']} is not text")
     texts = {name: str(entry.get(name, "")) for name in ("version", "reference")}
-    path = posixpath.join(folder, entry["path"])
+    path = posixpath.join(folder, posixpath.normpath(entry["path"]))
     return Artifact(entry["kind"], entry["name"], entry["arch"], path, entry["sha256"], int(entry["size"]), **texts)

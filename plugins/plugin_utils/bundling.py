@@ -27,6 +27,9 @@ def complaints(images: Iterable[Image]) -> Iterable[str]:
 def gaps(bundle: Supply, settings: Settings) -> Iterable[str]:
     """What a cluster with these settings would ask for in vain."""
     images = supply.images(settings, bundle, bundle.kubeadm_images, master=True)
+    if not bundle.architectures:
+        yield "holds no programs."
+        return
     for arch in settings.bundle_architectures or bundle.architectures:
         if arch not in bundle.architectures:
             yield f"is for {', '.join(bundle.architectures)}, not for {arch}."

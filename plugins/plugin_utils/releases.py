@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from . import kinds
+from . import kinds, sources
 from .kinds import Version
 from .settings import Settings
 from .supply import Artifact
@@ -57,7 +57,7 @@ def _version(name: str, kubernetes: Version, settings: Settings, table: Mapping[
         return str(kubernetes)
     pinned = _pinned_versions(name, table)
     # crictl's minor follows Kubernetes'.
-    nearest = min(pinned, key=lambda each: abs(each.minor - kubernetes.minor)) if name == "crictl" else pinned[-1]
+    nearest = min(reversed(pinned), key=lambda each: abs(each.minor - kubernetes.minor) if name == "crictl" else 0)
     return settings.program_versions.get(name, str(nearest))
 
 
@@ -92,7 +92,7 @@ def artifacts(kubernetes: Version, cni: str, settings: Settings, table: Mapping[
 
 def mirrored(url: str, mirror: str | None) -> str:
     """The site's name stays in the path, so that one mirror can hold them all."""
-    return f"{mirror}/{url.removeprefix('https://')}" if mirror else url
+    return sources.below(mirror, url.removeprefix("https://")) if mirror else url
 
 
 def published_checksum(text: str, url: str) -> str | None:

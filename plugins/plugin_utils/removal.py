@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..module_utils import etcd
+from ..module_utils.process import HostError
 from . import kinds
 from .inventory import Spec
 from .membership import Survey
@@ -76,6 +77,36 @@ def _check_names(survey: Survey) -> Iterable[Finding]:
             )
 
 
+def _check_cas(survey: Survey) -> Iterable[Finding]:
+    """Most clusters have the default name, so only the CA tells them apart."""
+    master = survey.joined_masters[0]
+    ours = survey.states[master].ca.split()
+    for host, state in survey.states.items():
+        if ours and state.record and state.ca and state.ca.split() != ours:
+            yield Finding(
+                host, f"it belongs to another cluster than {master}, for their CAs differ. Check the inventory."
+            )
+
+
+def _without_gateways(survey: Survey, live: LiveCluster) -> Survey:
+    """A silent host's address is its SSH target, which may be another node that forwards a port to it."""
+
+    def is_anothers(ip: str, host: str) -> bool:
+        holders = {name for name, node in live.nodes.items() if ip in node.ips}
+        return ip != kinds.as_ip(host) and any(
+            node.name in holders or (other in survey.states and ip in node.ips)
+            for other, node in survey.nodes.items()
+            if other != host
+        )
+
+    guessed = {
+        host: replace(node, ips=tuple(ip for ip in node.ips if not is_anothers(ip, host)))
+        for host, node in survey.nodes.items()
+        if host not in survey.states
+    }
+    return replace(survey, nodes={**survey.nodes, **guessed})
+
+
 def _resolve(word: str, survey: Survey, live: LiveCluster) -> set[tuple[str, str]]:
     """The name and address of each node that `word` may mean. Addresses are compared whole."""
     wanted = kinds.as_ip(word) or word.lower()
@@ -86,6 +117,7 @@ def _resolve(word: str, survey: Survey, live: LiveCluster) -> set[tuple[str, str
         if etcd.address(each) not in known.values()
     }
     found = {(name, ip) for name, ip in known.items() if wanted in (name, ip)}
+    found |= {(name, known[name]) for name, node in live.nodes.items() if wanted in node.ips}
     for host, node in survey.nodes.items():
         if wanted in (host.lower(), node.name, *node.ips):
             # The address of a host that did not answer is only a guess, so its name counts first.
@@ -118,6 +150,14 @@ def plan_removal(survey: Survey) -> Removal:
                 Finding(None, f"No master serves the cluster ({cause}). A node can leave only while etcd has quorum."),
             ]
         )
+    findings = findings or list(_check_cas(survey))
+    try:
+        return _choose(_without_gateways(survey, live), live, findings)
+    except HostError as error:  # From etcd.member_at.
+        return Removal([*findings, Finding(None, str(error))])
+
+
+def _choose(survey: Survey, live: LiveCluster, findings: list[Finding]) -> Removal:
     leavers: dict[str, Leaver] = {}
     for word in survey.spec.common.remove:
         meant = sorted(_resolve(word, survey, live))

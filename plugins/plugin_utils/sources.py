@@ -12,6 +12,8 @@ from .problems import Invalid, did_you_mean
 from .values import Kind
 
 _CHOOSABLE = ("containerd", "runc", "cni-plugins", "crictl")
+# Docker Hub as `docker login` and containerd spell it. Image names know it only as docker.io.
+_DOCKER_HUB = r"^(index|registry-1)\.docker\.io(/v1)?$"
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,12 @@ def below(base: str, path: str) -> str:
 
 
 def url(value: Any) -> str:
-    spelt = values.text(value).rstrip("/")
+    # A signature in the query may end in a slash of its own.
+    spelt = re.sub(r"^([^?]*?)/+(?=\?|$)", r"\1", values.text(value))
     try:
         parts = urlsplit(spelt)
-        valid = is_url(spelt) and bool(parts.hostname) and parts.port != 0 and not re.search(r"[\s'\"\\]", spelt)
+        host = (parts.hostname or "").encode("idna")
+        valid = is_url(spelt) and bool(host) and parts.port != 0 and not re.search(r"[\s'\"\\#]", spelt)
     except ValueError:
         valid = False
     if not valid:
@@ -65,7 +69,7 @@ def location(value: Any) -> str:
 def registries(value: Any) -> dict[str, Registry]:
     found: dict[str, dict[str, Any]] = {}
     parsers = {
-        "mirrors": values.items,
+        "mirrors": lambda given: tuple(map(mirror, values.items(given))),
         "username": values.text,
         "password": _password,
         "skip_verify": values.boolean,
@@ -74,9 +78,25 @@ def registries(value: Any) -> dict[str, Registry]:
 
     def enter(address: Any) -> tuple[str, dict[str, Any]]:
         spelt = values.text(address)
-        name = kinds.repository(spelt.removeprefix("http://"))
+        host, slash, path = re.sub(r"(?i)^https?://", "", spelt).partition("/")
+        # containerd's own files spell a mirror with the API's /v2, which is no part of an image's name.
+        name = kinds.repository(host.lower() + re.sub(r"^/v2(?=/|$)", "", slash + path))
+        name = re.sub(_DOCKER_HUB, "docker.io", name)
         entry = found.setdefault(name.split("/")[0], {})
-        return name, entry | {"plain_http": True} if spelt.startswith("http://") else entry
+        if spelt.lower().startswith("http://"):
+            entry["plain_http"] = True
+        return name, entry
+
+    def mirror(address: Any) -> str:
+        try:
+            return enter(address)[0]
+        except Invalid as error:
+            if "@" in str(address):
+                raise Invalid(
+                    "has a mirror with a login in its address. Give the mirror an entry of its own, with username and"
+                    " password."
+                ) from None
+            raise Invalid(f"has a mirror that {error}") from None
 
     for address, given in values.mapping(value).items():
         try:
@@ -88,13 +108,10 @@ def registries(value: Any) -> dict[str, Registry]:
                     raise Invalid(
                         f"has the option {option}.{did_you_mean(option, parsers)} The options are {', '.join(parsers)}."
                     )
-                entry[option] = parsers[option](content)
+                if content is not None:
+                    entry[option] = parsers[option](content)
             if bool(entry.get("username")) != bool(entry.get("password")):
                 raise Invalid("needs both a username and a password.")
-            found[name] = entry
-            mirrors = [enter(mirror) for mirror in entry.get("mirrors", ())]
-            found |= {mirror.split("/")[0]: options for mirror, options in mirrors}
-            found[name]["mirrors"] = tuple(mirror for mirror, _ in mirrors)
         except Invalid as error:
             raise Invalid(f"holds {address.rpartition('@')[2]}, which {error}") from None
     return {name: Registry(**options) for name, options in sorted(found.items())}
@@ -128,8 +145,8 @@ def checksums(value: Any) -> dict[str, str]:
     found = {}
     for name, digest in values.pairs(value).items():
         found[name.replace("/v", "/")] = str(digest).strip().lower().removeprefix("sha256:")
-        names = "|".join(("kubeadm", "kubelet", "kubectl", *_CHOOSABLE))
-        if not re.fullmatch(rf"({names})/v?[0-9.]+/(amd64|arm64)|(calico|flannel)/v?[0-9.]+", name):
+        names, version = "|".join(("kubeadm", "kubelet", "kubectl", *_CHOOSABLE)), r"v?[0-9]+\.[0-9]+\.[0-9]+"
+        if not re.fullmatch(rf"({names})/{version}/(amd64|arm64)|(calico|flannel)/{version}", name):
             raise Invalid(f"has the key {name}. Write program/version/architecture, such as runc/1.4.3/amd64.")
         if not re.fullmatch(r"[0-9a-f]{64}", found[name.replace("/v", "/")]):
             raise Invalid(f"has no SHA-256 for {name}: that is 64 hexadecimal digits.")

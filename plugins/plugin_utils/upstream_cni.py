@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -20,11 +21,23 @@ PORTS = {"calico": ("179/tcp",), "flannel": ("8472/udp",)}
 def load(text: str | bytes) -> list[Object]:
     try:
         objects = [each for each in yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) if each]
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):  # A date that does not exist is a ValueError.
         raise Invalid("is not valid YAML.") from None
     if not all(isinstance(each, dict) and {"apiVersion", "kind", "metadata"} <= set(each) for each in objects):
         raise Invalid("is not a list of Kubernetes objects.")
     return objects
+
+
+@contextmanager
+def _known_shape() -> Iterator[None]:
+    try:
+        yield
+    except Invalid:
+        raise
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise Invalid(
+            f"is not laid out as Slipway expects ({type(error).__name__}: {error}). Use the pinned release."
+        ) from None
 
 
 def _containers(objects: Iterable[Object]) -> list[Object]:
@@ -32,6 +45,7 @@ def _containers(objects: Iterable[Object]) -> list[Object]:
     return [container for pod in pods for container in (*pod.get("initContainers", ()), *pod["containers"])]
 
 
+@_known_shape()
 def images(objects: Iterable[Object]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(kinds.image(container["image"]) for container in _containers(objects)))
 
@@ -54,6 +68,7 @@ def _set_env(container: Object, name: str, **source: Any) -> None:
     container["env"] = [*(each for each in container.get("env", ()) if each["name"] != name), {"name": name, **source}]
 
 
+@_known_shape()
 def edit(plugin: str, objects: list[Object], settings: Settings) -> list[Object]:
     """Changes `objects` in place, and returns them."""
     pods = str(settings.pod_cidr[0])

@@ -7,6 +7,7 @@ import hashlib
 import http.client
 import shutil
 import tarfile
+import urllib.error
 import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -59,13 +60,24 @@ def _place(downloader: Downloader, location: str) -> Path:
     return downloader.cache / "bundles" / fingerprint(location)
 
 
+def _remote_stamp(url: str, downloader: Downloader) -> str:
+    try:
+        answer = downloader.open(url, method="HEAD")
+    except urllib.error.HTTPError as error:
+        if error.code not in (403, 405, 501):
+            raise
+        # A signed address is good for GET alone. Its body is left unread.
+        answer = downloader.open(url)
+    with answer:
+        return " ".join(answer.headers.get(name, "") for name in ("Content-Length", "ETag", "Last-Modified"))
+
+
 def _remote_archive(url: str, downloader: Downloader) -> Supply:
     folder = _place(downloader, sources.public(url))
     with locked(folder):
         held = disk.read(f"{folder}/.stamp")
         try:
-            with downloader.open(url, method="HEAD") as answer:
-                stamp = " ".join(answer.headers.get(name, "") for name in ("Content-Length", "ETag", "Last-Modified"))
+            stamp = _remote_stamp(url, downloader)
         except (OSError, http.client.HTTPException):
             # The copy that was proven earlier serves while the server is away.
             stamp = held or ""
@@ -116,9 +128,11 @@ def prove_archive(archive: Path, folder: Path) -> None:
             digests = _extract(gzip.GzipFile(fileobj=raw) if compressed else raw, folder)
         except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise Invalid(f"is truncated or damaged, or is no tar archive ({error}). {AGAIN}") from None
-    # `tar -cf bundle.tar FOLDER` puts everything one level down.
+    # `tar -cf bundle.tar FOLDER` puts everything one level down, and on macOS a file ._FOLDER beside it.
+    for litter in filter(Path.is_file, list(folder.glob("._*"))):
+        litter.unlink()
     if len(tops := list(folder.iterdir())) == 1 and (tops[0] / bundle.MANIFEST).is_file():
-        digests = {str(folder / Path(path).relative_to(tops[0])): digest for path, digest in digests.items()}
+        digests = {path.replace(str(tops[0]), str(folder), 1): digest for path, digest in digests.items()}
         wrapper = tops[0].rename(folder.with_name(f"{folder.name}.inner"))
         wrapper.replace(folder)
     for artifact in read_folder(folder).artifacts:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import base64
 import fcntl
 import http.client
+import ipaddress
 import shutil
 import ssl
+import string
 import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from ...module_utils import disk
 from .. import releases, sources
@@ -38,6 +40,28 @@ class _NoDowngrade(urllib.request.HTTPRedirectHandler):
         if req.type == "https" and not newurl.startswith("https:"):
             raise Invalid(f"{sources.public(req.full_url)} redirects to an address without TLS.")
         return super().redirect_request(req, fp, code, msg, headers, newurl)
+
+
+class _Proxies(urllib.request.ProxyHandler):
+    """Chooses for each request, since a redirect may cross the bypass list."""
+
+    def __init__(self, chosen: dict[str, str]) -> None:
+        super().__init__(chosen)
+        self._no_proxy = chosen.get("no", "")
+
+    def proxy_open(self, req: urllib.request.Request, proxy: str, type: str) -> Any:
+        return None if bypasses(req.host, self._no_proxy) else super().proxy_open(req, proxy, type)
+
+
+def bypasses(address: str, no_proxy: str) -> bool:
+    """As containerd and skopeo read the list. urllib alone knows neither ranges nor `*.example.com`."""
+    entries = [entry.strip() for entry in no_proxy.split(",")]
+    for entry in entries:
+        with suppress(ValueError):
+            if ipaddress.ip_address(urlsplit(f"//{address}").hostname or "") in ipaddress.ip_network(entry, False):
+                return True
+    names = {"no": ",".join(entry.removeprefix("*") for entry in entries)}
+    return "*" in entries or bool(urllib.request.proxy_bypass_environment(address, names))  # type: ignore[attr-defined]
 
 
 def proxies(settings: Settings) -> dict[str, str]:
@@ -66,8 +90,9 @@ class Downloader:
     def open(self, url: str, headers: Mapping[str, str] | None = None, method: str = "GET") -> http.client.HTTPResponse:
         parts = urlsplit(url)
         address = parts.netloc.rpartition("@")[2]
+        path, query = (quote(part, safe=string.punctuation) for part in (parts.path, parts.query))
         request = urllib.request.Request(
-            parts._replace(netloc=address).geturl(), headers=dict(headers or {}), method=method
+            parts._replace(netloc=address, path=path, query=query).geturl(), headers=dict(headers or {}), method=method
         )
         if parts.username:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
@@ -75,9 +100,8 @@ class Downloader:
         context = ssl.create_default_context()
         if self._cas:
             context.load_verify_locations(cadata=self._cas)
-        direct = urllib.request.proxy_bypass_environment(address, self._proxies)  # type: ignore[attr-defined]
         handlers = (
-            urllib.request.ProxyHandler({} if direct else self._proxies),
+            _Proxies(self._proxies),
             urllib.request.HTTPSHandler(context=context),
             _NoDowngrade(),
         )
@@ -145,9 +169,9 @@ class Downloader:
         url = self._address(artifact.checksum_url)
         path = self.cache / "checksums" / fingerprint(sources.public(url))
         with locked(path):
-            if not path.exists():
+            if not (digest := releases.published_checksum(disk.read(str(path)) or "", artifact.url)):
                 self.fetch(url, path)
-            digest = releases.published_checksum(path.read_text(errors="replace"), artifact.url)
+                digest = releases.published_checksum(disk.read(str(path)) or "", artifact.url)
             if digest is None:
                 path.unlink()
                 raise Invalid(f"{sources.public(url)} has no SHA-256 for {artifact}. Put it in slipway_checksums.")

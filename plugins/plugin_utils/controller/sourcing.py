@@ -13,7 +13,7 @@ from ...module_utils import disk
 from .. import releases, sources, upstream_cni
 from ..kinds import Version
 from ..problems import Finding, Invalid, refuse_if_any, warning
-from ..settings import Settings
+from ..settings import TABLE, Settings
 from ..supply import Artifact, Supply
 from . import bundle_files
 from .downloads import Downloader
@@ -67,6 +67,10 @@ def _from_bundle(settings: Settings, location: str) -> tuple[Supply | None, list
         return None, [about_bundle(settings, str(error))]
     except OSError as error:
         return None, [about_bundle(settings, f"cannot be read into slipway_cache_dir {settings.cache_dir}: {error}.")]
+    try:
+        TABLE["cni"].kind.parse(settings.cni or supply.cni)
+    except Invalid as error:
+        return None, [about_bundle(settings, f"is for the network {supply.cni}, which {error}")]
     findings = []
     if settings.version not in (None, supply.version):
         way_out = "Remove slipway_version, or use a bundle of that version."
