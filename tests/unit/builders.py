@@ -1,5 +1,6 @@
 """The one place where tests make the logic's input objects, so that a new field costs one edit."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from plugins.plugin_utils import inventory, kinds, kubeadm
@@ -40,19 +41,21 @@ def complaint(**given):
     return sentence
 
 
-def supply(*, version=VERSION, cni="routed", kubeadm_images=KUBEADM_IMAGES, **fields):
+def supply(
+    *, version=VERSION, cni="routed", kubeadm_images=KUBEADM_IMAGES, more_images=(), arches=("amd64",), **fields
+):
     def artifact(kind, name, **more):
-        return supplies.Artifact(kind=kind, name=name, arch="amd64", path=name, sha256="0" * 64, size=1, **more)
+        return supplies.Artifact(kind=kind, name=name, arch="", path=name, sha256="0" * 64, size=1, **more)
 
     programs = [artifact("program", name, version=version) for name in supplies.PROGRAMS]
     images = [
         artifact("image", reference.rpartition("/")[2].partition(":")[0], reference=reference)
-        for reference in (*kubeadm_images, supplies.HAPROXY_IMAGE)
+        for reference in (*kubeadm_images, supplies.HAPROXY_IMAGE, *more_images)
     ]
     return supplies.Supply(
         version=kinds.release(version),
         cni=cni,
-        artifacts=(*programs, *images),
+        artifacts=tuple(replace(each, arch=arch) for arch in arches for each in (*programs, *images)),
         kubeadm_images=tuple(kubeadm_images),
         **fields,
     )

@@ -1,10 +1,14 @@
 """Shared fixtures, and one seeded profile for all property tests."""
 
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from .estate import Estate
 from .programs import VERSIONS, Kubeadm
+from .web import Site
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -32,3 +36,32 @@ def blank():
 def built(blank):
     """The same after one run."""
     return blank.applied()
+
+
+@pytest.fixture(scope="session")
+def upstream():
+    """The folder with unchanged copies of upstream's files."""
+    if not os.environ.get("SLIPWAY_UPSTREAM_DIR"):
+        pytest.skip("SLIPWAY_UPSTREAM_DIR does not name a folder with upstream's manifests and releases.yml")
+    return Path(os.environ["SLIPWAY_UPSTREAM_DIR"])
+
+
+@pytest.fixture
+def plain_environment(monkeypatch):
+    """A controller with no proxy and no CAs of its own."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
+    monkeypatch.setenv("SSL_CERT_DIR", os.devnull)
+
+
+@pytest.fixture(scope="session")
+def _running_site(tmp_path_factory):
+    with Site.running(tmp_path_factory.mktemp("site")) as running:
+        yield running
+
+
+@pytest.fixture
+def site(_running_site, plain_environment, tmp_path):
+    """An empty TLS file server on the loopback address."""
+    return _running_site.emptied(cache=tmp_path / "cache")

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from plugins.module_utils import credentials, disk, layout, node_marks
-from plugins.plugin_utils import authorities, balancer, cluster_wide, host_checks, plan, problems, requests
+from plugins.plugin_utils import authorities, cluster_wide, host_checks, identity, plan, problems, requests, software
+from plugins.plugin_utils import registry as embedded
+from plugins.plugin_utils.membership import Survey
 from plugins.plugin_utils.state import Unit
 
 from . import builders
@@ -29,6 +31,8 @@ class Estate:
     now: datetime = builders.NOW
     # The CAs with their keys, once there is a cluster.
     shared: dict = field(default_factory=dict)
+    # What this run would give a new embedded registry.
+    password: str = "first-password"
 
     def but(self, **fields):
         return replace(self, **fields)
@@ -61,11 +65,16 @@ class Estate:
             in_play=self.limit,
         )
 
-    def attempt(self):
+    def survey(self):
+        """As a removal or a reset sees the hosts."""
         spec = self.spec()
         asked = [host for host in spec.roster.hosts if host in spec.in_play or host in self.masters]
         states = {host: self.states[host] for host in asked if host not in self.silent}
-        return plan.make(spec, states, dict.fromkeys(self.silent, "timed out"), self.supply, self.now)
+        return Survey(spec, identity.as_recorded(spec, states), states, dict.fromkeys(self.silent, "timed out"))
+
+    def attempt(self):
+        seen = self.survey()
+        return plan.make(seen.spec, seen.states, seen.silent, self.supply, self.now, self.password)
 
     def plan(self):
         made = self.attempt()
@@ -97,6 +106,16 @@ class Estate:
     def written(self, host):
         return {change.subject: change.after for change in self.changes(host) if change.verb == "write"}
 
+    def target(self, host):
+        made = self.plan()
+        return builders.target(
+            settings=self.spec().settings[host], node=made.nodes[host], state=self.states[host], cluster=made.cluster
+        )
+
+    def files(self, host):
+        """The files of the host's services by path, the secret ones too."""
+        return _service_files(self.target(host))
+
     def applied(self):
         made, spec = self.plan(), self.spec()
         shared = authorities.complete(self.shared, spec.common, self.now)
@@ -116,6 +135,10 @@ class Estate:
         return self.but(states=states, shared=shared)
 
 
+def wiped(estate, *hosts):
+    return estate.but(states=estate.states | {host: builders.host(estate.states[host].addresses[0]) for host in hosts})
+
+
 def view_of(contents):
     """What a host reports of these files below /etc/kubernetes."""
     view = {}
@@ -128,16 +151,22 @@ def view_of(contents):
     return view
 
 
+def _service_files(target):
+    services = filter(None, (make(target) for make in software.SERVICES.values()))
+    return {file.path: file for service in services for file in service.files}
+
+
 def _host_after(target, host_plan, shared, now):
     state, node = target.state, target.node
     files, programs, sysctls, units = dict(state.files), dict(state.programs), dict(state.sysctls), dict(state.units)
     modules, images, roots, openings = (
         [*state.modules],
-        [*state.images.get("install", ())],
+        [*state.images.get(target.settings.runtime, ())],
         [*state.roots],
         [*state.openings],
     )
     components, record, swap_steps = dict(state.components), state.record, [*state.swap_steps]
+    served, of_services = dict(state.registry_images), _service_files(target)
     for change in (change for found in host_plan.changes.values() for change in found):
         match change.verb, change.subject:
             case step if step in swap_steps:
@@ -145,6 +174,8 @@ def _host_after(target, host_plan, shared, now):
             case "write", path:
                 if change.after is not None:
                     files[path] = {"sha256": disk.digest(change.after), "mode": 0o644, "content": change.after}
+                elif secret := of_services.get(path):
+                    files[path] = {"sha256": disk.digest(secret.content), "mode": secret.mode, "content": None}
             case "remove", path:
                 del files[path]
             case "load", name:
@@ -158,7 +189,9 @@ def _host_after(target, host_plan, shared, now):
             case "add image", reference:
                 images.append(reference)
             case "unpack", reference:
-                roots.append(balancer.root_of("haproxy", reference))
+                roots.append(software.missing_roots(target)[reference])
+            case "serve", reference:
+                served[reference] = sorted(each.sha256 for each in embedded.holdings(target)[reference])
             case "enable", unit:
                 units[unit] = replace(units.get(unit, Unit()), exists=True, enabled=True)
             case "start" | "restart" | "reload", unit if unit.endswith(".service"):
@@ -183,7 +216,9 @@ def _host_after(target, host_plan, shared, now):
         sysctls=sysctls,
         units=units,
         modules=modules,
-        images={"install": images},
+        images={target.settings.runtime: images},
+        registry_images=served,
+        registry_password=target.cluster.registry_password if layout.REGISTRY_PASSWORD in files else None,
         roots=roots,
         openings=openings,
         swap_steps=swap_steps,
@@ -205,7 +240,8 @@ def marked(node, patch):
 def _cluster_after(live, made, leader):
     nodes, members = dict(live.nodes if live else {}), list(live.members if live else [])
     for each in made.hosts.values():
-        if each.node.name not in nodes or each.node.name in made.replaced:
+        # A master that joins deletes its old Node itself.
+        if each.node.name not in nodes or each.node.name in made.replaced or (each.node.master and each.verb == "join"):
             nodes[each.node.name] = builders.live_node(ips=each.node.ips)
         if each.node.master and each.node.ip not in [member["id"] for member in members]:
             members.append(builders.member(each.node.ip, name=each.node.name))

@@ -59,7 +59,8 @@ CHANGES = {
     "labels": ({"node_labels": "tier=db"}, {}, [f"mark {host}" for host in EVERYONE]),
     "taints": ({"node_taints": "a:PreferNoSchedule"}, {}, [f"mark {host}" for host in EVERYONE]),
     "timeout": ({"timeout": 600}, {}, []),
-    "CA lifetime": ({"ca_lifetime": "20y"}, {}, ["store kubeadm-config"]),
+    "CA lifetime": ({"ca_lifetime": "5y"}, {}, ["store kubeadm-config"]),
+    "CA lifetime above what kubeadm is told": ({"ca_lifetime": "20y"}, {}, []),
 }
 
 

@@ -5,11 +5,7 @@ from dataclasses import replace
 import pytest
 
 from . import builders
-from .estate import IPS, Estate
-
-
-def wiped(estate, *hosts):
-    return estate.but(states=estate.states | {host: builders.host(IPS[host]) for host in hosts})
+from .estate import IPS, Estate, wiped
 
 
 def members(*, sick=()):

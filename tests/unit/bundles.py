@@ -1,0 +1,97 @@
+"""Small bundles, whole and spoilt. Programs and images can be any bytes here."""
+
+import io
+import json
+import tarfile
+from dataclasses import replace
+from pathlib import Path
+
+from plugins.plugin_utils import bundle, problems
+from plugins.plugin_utils.controller import sourcing
+
+from . import builders
+from .web import sha256
+
+
+def content_of(artifact):
+    return f"{artifact} for {artifact.arch}\n".encode()
+
+
+def described(supply):
+    """With the sizes and sums of `content_of`."""
+    files = (replace(each, sha256=sha256(content_of(each)), size=len(content_of(each))) for each in supply.artifacts)
+    return replace(supply, artifacts=tuple(files))
+
+
+def files(supply=None):
+    supply = described(supply or builders.supply())
+    texts = {name: text.encode() for name, text in bundle.manifest(supply).items()}
+    return texts | {bundle.path_of(each): content_of(each) for each in supply.artifacts}
+
+
+def with_manifest(held, change):
+    """The files with a manifest that `change` has edited, and with its right sum."""
+    manifest = json.loads(held["manifest.json"])
+    change(manifest)
+    text = json.dumps(manifest).encode()
+    return held | {"manifest.json": text, "manifest.json.sha256": f"{sha256(text)}  manifest.json\n".encode()}
+
+
+def as_folder(held, folder):
+    for name, content in held.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def as_tar(held, *, prefix="", more=(), **fields):
+    """`more` are members with no content, which come first. `fields` are set on all others."""
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as tar:
+        for member in more:
+            tar.addfile(member)
+        for name, content in held.items():
+            tar.addfile(member_of(prefix + name, size=len(content), **fields), io.BytesIO(content))
+    return stream.getvalue()
+
+
+def member_of(name, **fields):
+    member = tarfile.TarInfo(name)
+    for key, value in fields.items():
+        setattr(member, key, value)
+    return member
+
+
+def contents(supply):
+    """What a bundle gives, wherever its files lie."""
+    held = {replace(each, path="", url=""): Path(each.path).read_bytes() for each in supply.artifacts}
+    return replace(supply, artifacts=()), held
+
+
+def expected(supply=None):
+    supply = described(supply or builders.supply())
+    return replace(supply, artifacts=()), {replace(each, path=""): content_of(each) for each in supply.artifacts}
+
+
+def attempt(settings):
+    """Open the bundle and ready all its files, as a run does before it changes a host."""
+    supply, findings = sourcing.find(settings)
+    if supply:
+        ready, more = sourcing.make_ready(supply.artifacts, supply, settings)
+        supply, findings = sourcing.with_files(supply, ready), findings + more
+    return supply, problems.sentences(findings, fatal=True)
+
+
+def opened(settings):
+    supply, refusals = attempt(settings)
+    assert refusals == []
+    return contents(supply)
+
+
+def refusal(settings):
+    [sentence] = attempt(settings)[1]
+    return sentence.removeprefix(f"slipway_bundle {settings.bundle} ")
+
+
+def local(path, **given):
+    return builders.settings(bundle=str(path), cache_dir=str(path.parent / "cache"), **given)
