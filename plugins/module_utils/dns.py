@@ -5,13 +5,12 @@ from __future__ import annotations
 import secrets
 import socket
 import struct
-import time
 from functools import partial
 from typing import Any
 
 from . import components, kube, layout
 from .host import Host
-from .process import NotYet, wait_for
+from .process import HostError, NotYet, wait_for
 
 _DEPLOYMENT = f"{kube.SYSTEM_APPS}/deployments/coredns"
 
@@ -37,18 +36,16 @@ def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> None:
     corefile, timeout = request["corefile"], request["timeout"]
     before, earlier_actions = view(api), len(host.actions)
     if not before["installed"]:
+        components.init_phase("addon", "coredns")
         if corefile:
             api.put_config_map("coredns", {"Corefile": corefile})
-        components.init_phase("addon", "coredns")
+            # A pod that is this young serves nobody yet, and may have mounted kubeadm's Corefile.
+            for pod in api.system_pods("kube-dns"):
+                api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}", now=True)
         host.did("install", "CoreDNS")
-    if corefile and api.config_map("coredns").get("Corefile") != corefile:
-        api.put_config_map("coredns", {"Corefile": corefile})
-        stamp = {
-            "annotations": {"kubectl.kubernetes.io/restartedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
-        }
-        api.merge(_DEPLOYMENT, {"spec": {"template": {"metadata": stamp}}})
-        if before["installed"]:
-            host.did("configure", "CoreDNS")
+    elif corefile and before["corefile"] != corefile:
+        _change_corefile(api, corefile, before["corefile"], request)
+        host.did("configure", "CoreDNS")
     if not request["has_network"]:
         return
     wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=len(host.actions) > earlier_actions), timeout)
@@ -56,6 +53,32 @@ def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> None:
         host.did("spread", "CoreDNS")
     name = f"kubernetes.default.svc.{request['dns_domain']}"
     wait_for("the cluster's DNS", lambda: _ask(request["dns_address"], name), timeout)
+
+
+def _change_corefile(api: kube.Api, new: str, old: str | None, request: dict[str, Any]) -> None:
+    """The rollout keeps an old pod until a new one is ready, so a bad Corefile can be taken back in time."""
+
+    def roll_out(corefile: str) -> None:
+        api.put_config_map("coredns", {"Corefile": corefile})
+        stamp = {"annotations": {"slipway.kubernetes/revision": secrets.token_hex(6)}}
+        api.merge(_DEPLOYMENT, {"spec": {"template": {"metadata": stamp}}})
+
+    def check() -> None:
+        for pod in api.system_pods("kube-dns"):
+            if pod["metadata"]["name"] not in old_pods and (words := kube.crash_words(pod)):
+                raise HostError(f"CoreDNS keeps exiting. It said:\n{words}")
+        _check_pods(api, all_of_them=True)
+
+    old_pods = [pod["metadata"]["name"] for pod in api.system_pods("kube-dns")]
+    roll_out(new)
+    try:
+        if request["has_network"]:
+            wait_for("CoreDNS", check, request["timeout"])
+    except HostError as error:
+        if old is None:
+            raise
+        roll_out(old)
+        raise HostError(f"{error}\nThe old Corefile is back.") from None
 
 
 def _spread(api: kube.Api, timeout: float) -> bool:

@@ -113,6 +113,16 @@ def is_ready(item: Object) -> bool:
     return _readiness(item).get("status") == "True"
 
 
+def crash_words(pod: Object) -> str:
+    """The last lines of a pod in kube-system that has had to be restarted; nothing for any other."""
+    if not any(each["restartCount"] for each in pod["status"].get("containerStatuses", [])):
+        return ""
+    try:
+        return kubectl("logs", "--namespace=kube-system", "--tail=8", pod["metadata"]["name"]).strip() or "nothing"
+    except HostError as error:
+        return f"nothing that could be read: {error}"
+
+
 def why_not_ready(item: Object) -> str:
     status = item.get("status", {})
     for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):

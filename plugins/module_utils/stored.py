@@ -104,8 +104,7 @@ def _replace_proxies(api: kube.Api, nodes: list[str], timeout: float) -> None:
         nonlocal healthy_polls
         current = pods()
         for pod in current:
-            if any(each["restartCount"] for each in pod["status"].get("containerStatuses", [])):
-                words = kube.kubectl("logs", "--namespace=kube-system", "--tail=8", pod["metadata"]["name"])
+            if words := kube.crash_words(pod):
                 raise HostError(f"kube-proxy keeps exiting on {pod['spec']['nodeName']}. It said:\n{words}")
         healthy_polls = healthy_polls + 1 if len(current) == len(nodes) and all(map(kube.is_ready, current)) else 0
         if healthy_polls < 4:

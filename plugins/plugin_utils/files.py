@@ -63,11 +63,11 @@ def to_toml(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> str:
     def key(name: str) -> str:
         return name if name.replace("_", "").isalnum() else json.dumps(name)
 
-    plain = [
-        f"{key(name)} = {json.dumps(value, ensure_ascii=False)}\n"
-        for name, value in table.items()
-        if not isinstance(value, dict)
-    ]
+    def spelt(value: Any) -> str:
+        # The one character that TOML escapes and JSON does not.
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+    plain = [f"{key(name)} = {spelt(value)}\n" for name, value in table.items() if not isinstance(value, dict)]
     header = [f"\n[{'.'.join(map(key, path))}]\n"] if path and (plain or not table) else []
     nested = [to_toml(value, (*path, name)) for name, value in table.items() if isinstance(value, dict)]
     return "".join(header + plain + nested)

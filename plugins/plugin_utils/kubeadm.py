@@ -80,6 +80,8 @@ def documents(node: Node, settings: Settings, around: Surroundings) -> Documents
     }
     changes = [
         *bodies.items(),
+        # Otherwise open watches keep a stopping API server alive until it is killed, 30 s later.
+        ("ClusterConfiguration", {"apiServer": {"extraArgs": {"shutdown-watch-termination-grace-period": "3s"}}}),
         ("ClusterConfiguration", {"apiServer": {"extraArgs": settings.api_server_args}}),
         ("KubeletConfiguration", settings.kubelet_config),
         ("KubeProxyConfiguration", settings.kube_proxy_config),

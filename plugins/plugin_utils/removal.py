@@ -257,7 +257,8 @@ def _check_quorum(live: LiveCluster, draft: Removal, *, has_leader: bool) -> Ite
 def plan_reset(survey: Survey) -> Removal:
     spec, findings = survey.spec, list(_check_names(survey))
     # With --limit, a cluster may go on without these hosts.
-    live = next((survey.states[host].cluster for host in survey.joined_masters if host not in spec.in_play), None)
+    outside = [host for host in spec.roster.masters if host not in spec.in_play]
+    live = survey.live if any(host in survey.silent or host in survey.joined_masters for host in outside) else None
     for host in survey.playing if live else ():
         node, state = survey.nodes[host], survey.states[host]
         if live and state.record and node.ips and etcd.member_at(live.members, node.ip):

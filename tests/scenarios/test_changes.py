@@ -60,7 +60,7 @@ def test_an_invalid_flag_is_rolled_back_on_the_first_master_and_reaches_no_other
     assert lab.play().changed == 0
 
 
-def test_invalid_kubelet_and_kube_proxy_options_are_rolled_back(lab):
+def test_invalid_kubelet_kube_proxy_and_dns_settings_are_rolled_back(lab):
     settings = lab.settings()
     run = lab.play(fails=True, slipway_kubelet_config={**settings["slipway_kubelet_config"], "maxPods": -1})
     assert "maxPods" in run.text.partition("The kubelet said")[2]
@@ -68,6 +68,10 @@ def test_invalid_kubelet_and_kube_proxy_options_are_rolled_back(lab):
     run = lab.play(fails=True, slipway_kube_proxy_config={**settings["slipway_kube_proxy_config"], "mode": "nonsense"})
     assert "kube-proxy's old configuration is back" in run.text
     assert "nonsense" not in lab.kubectl("-n kube-system get configmap kube-proxy -o yaml")
+    run = lab.play(fails=True, slipway_corefile=".:53 {\n  nonsense\n}")
+    assert "Unknown directive 'nonsense'" in run.text
+    assert "The old Corefile is back" in run.text
+    assert lab.play().changed == 0
 
 
 def test_check_predicts_changed_settings_which_reach_every_component(lab, writes):

@@ -63,3 +63,8 @@ def test_a_reset_under_a_limit_may_take_a_worker_and_no_member_of_etcd(built):
     assert refusal.startswith("m1: it is a master of a cluster that --limit leaves running.")
     left = built.with_live(members=built.live.members[1:]).but(limit=("m1",))
     assert refusals(removal.plan_reset(left.survey())) == []
+
+
+def test_a_serving_master_is_not_reset_alone_because_the_others_do_not_answer_ssh(built):
+    [refusal] = refusals(removal.plan_reset(built.but(limit=("m1",), silent=("m2", "m3")).survey()))
+    assert refusal.startswith("m1: it is a master of a cluster that --limit leaves running.")
