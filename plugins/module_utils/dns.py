@@ -51,6 +51,9 @@ def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> None:
     wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=len(host.actions) > earlier_actions), timeout)
     if _spread(api, timeout) and before["installed"]:
         host.did("spread", "CoreDNS")
+    # Under a network with policies, the user may since have shut hosts out. Ready pods must then do.
+    if before["installed"] and request["has_policies"]:
+        return
     name = f"kubernetes.default.svc.{request['dns_domain']}"
     wait_for("the cluster's DNS", lambda: _ask(request["dns_address"], name), timeout)
 

@@ -31,6 +31,9 @@ _GENERAL = (
     "featureGates",
 )
 
+# A worker has a CA without its key. kubeadm takes that for a master with an external CA, and then demands its leaves.
+_NO_CERTIFICATES = {"certificatesDir": "/nonexistent"}
+
 # A pod on a lost node is sent queries for most of a minute more. So CoreDNS keeps apart, and off the masters if it can.
 _NOT_A_MASTER = {"matchExpressions": [{"key": layout.CONTROL_PLANE_ROLE, "operator": "DoesNotExist"}]}
 _DNS_PLACEMENT = {
@@ -68,20 +71,32 @@ def _general(target: Target) -> dict[str, Any]:
     return {key: value for key, value in target.documents.cluster.items() if key in _GENERAL}
 
 
+def _init(target: Target) -> dict[str, Any]:
+    """Every node is reconfigured through kubeadm's init phases. One that joined keeps the registration of its join."""
+    made, record, cluster = target.documents, target.state.record, target.cluster
+    founder = record.founder if record else cluster.founding and cluster.leader == target.node.host
+    return made.init if founder else made.init | {"nodeRegistration": made.join["nodeRegistration"]}
+
+
 def _kubelet_patch(target: Target) -> dict[str, Any]:
     """What differs between nodes, and so must stay out of the cluster's stored configuration."""
-    return {
+    patch = {
         "resolvConf": system.resolver_file(target.settings, target.state),
         "failSwapOn": target.settings.swap == "disable",
         "cgroupDriver": target.host_runtime.get("cgroup_driver", "systemd"),
     }
+    if not target.node.master:
+        # kubeadm would derive this from _NO_CERTIFICATES.
+        own = target.documents.kubelet.get("authentication", {}).get("x509", {})
+        patch["authentication"] = {"x509": {"clientCAFile": f"{layout.PKI_DIR}/ca.crt", **own}}
+    return patch
 
 
 def files(target: Target) -> list[File]:
     made, policy = target.documents, target.settings.audit_policy
-    documents = made.for_init() if target.node.master else (made.init, _general(target), made.kubelet)
+    rest = made.for_init()[1:] if target.node.master else (_general(target) | _NO_CERTIFICATES, made.kubelet)
     found = [
-        File(layout.KUBEADM_CONFIG, NOTICE + to_yaml(*documents)),
+        File(layout.KUBEADM_CONFIG, NOTICE + to_yaml(_init(target), *rest)),
         File(layout.KUBELET_PATCH, to_json(_kubelet_patch(target)), needs="kubelet"),
     ]
     if target.node.master:
@@ -94,7 +109,9 @@ def files(target: Target) -> list[File]:
 
 def inputs(target: Target) -> dict[str, str]:
     made = target.documents
-    registration = {key: made.init["nodeRegistration"].get(key) for key in ("name", "criSocket", "kubeletExtraArgs")}
+    registration = {
+        key: _init(target)["nodeRegistration"].get(key) for key in ("name", "criSocket", "kubeletExtraArgs")
+    }
     pods = {
         pod: fingerprint(_general(target), made.cluster.get(key))
         for pod, key in _SECTIONS.items()

@@ -75,6 +75,7 @@ def closing(leader: Target, marks: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "marks": marks,
         "has_network": leader.cluster.supply.cni != "none",
+        "has_policies": leader.cluster.supply.cni == "calico",
         "corefile": settings.corefile,
         "dns_address": str(settings.service_cidr[0][10]),
         "dns_domain": settings.dns_domain,

@@ -139,8 +139,15 @@ def test_check_predicts_a_new_worker_under_limit_and_marks_converge(lab):
 
 def test_a_worker_whose_join_fails_leaves_no_token_and_joins_next_time(lab):
     lab.do("wipe", "w2")
-    run = lab.play("--limit", "w2", fails=True, slipway_ignore_preflight_errors=[])
-    assert "SystemVerification" in run.text
+    patch = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": {"no-such-flag": "1"}}}
+    run = lab.play(
+        "--limit",
+        "w2",
+        fails=True,
+        slipway_kubeadm_patches=[*lab.settings()["slipway_kubeadm_patches"], patch],
+        slipway_timeout=10,
+    )
+    assert "unknown flag: --no-such-flag" in run.text
     assert lab.get("secrets -A")["items"] == []
     assert "join the cluster" in lab.play().of("w2")
 

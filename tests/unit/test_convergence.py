@@ -175,3 +175,11 @@ def test_a_setting_that_is_fixed_for_life_is_refused_by_name(built, name, new, o
 )
 def test_so_are_the_version_and_the_network(built, fields, words):
     assert words in built.but(supply=builders.supply(**fields)).problem()
+
+
+def test_a_patch_of_a_registration_reaches_the_running_kubelets_that_it_is_for(built):
+    def patched(kind):
+        return built.setting(kubeadm_patches=[{"kind": kind, "nodeRegistration": {"kubeletExtraArgs": {"v": 4}}}])
+
+    assert patched("InitConfiguration").restarts() == {"m1": ["kubelet"]}
+    assert patched("JoinConfiguration").restarts() == {host: ["kubelet"] for host in ("m2", "m3", "w1", "w2")}
