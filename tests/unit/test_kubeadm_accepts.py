@@ -74,12 +74,8 @@ def test_masters_and_workers_documents_are_valid_with_no_warning(kubeadm, case):
     assert_valid(kubeadm, CASES[case])
 
 
-def test_a_hundred_years_are_valid(kubeadm):
+def test_a_hundred_years_are_valid_with_no_warning(kubeadm):
     assert_valid(kubeadm, CENTURY)
-
-
-def test_a_hundred_years_draw_no_warning(newest_kubeadm):
-    assert_valid(newest_kubeadm, CENTURY)
 
 
 def test_a_workers_trimmed_file_names_the_same_images_for_it(kubeadm):
