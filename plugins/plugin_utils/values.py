@@ -181,7 +181,6 @@ def pem(value: Any) -> str:
 TEXT = Kind("text", text)
 PATH = Kind("path", text)
 BOOLEAN = Kind("true \\| false", boolean, "bool")
-MAPPING = Kind("mapping", mapping, "raw")
 DURATION = Kind("duration", duration)
 SECONDS = Kind("seconds", seconds)
 BATCH = Kind("number or share", batch)
