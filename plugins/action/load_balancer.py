@@ -21,4 +21,4 @@ class ActionModule(PlannedAction):
         front, step = self.stored("draft").fronts[self.host], self.arguments["step"]
         if step == "system":
             return self.call("system", system.request(front.system, self.settings))
-        return self.call("service", {"service": asdict(front.services[step]), "timeout": self.settings.timeout})
+        return self.call("service", {"services": [asdict(front.services[step])], "timeout": self.settings.timeout})

@@ -3,8 +3,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import asdict, replace
+
+from ansible.module_utils.common.validation import check_type_list
 
 from ..plugin_utils import software
 from ..plugin_utils.changes import Change
@@ -12,26 +13,22 @@ from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.planned import PlannedAction
 from ..plugin_utils.files import Service
 
+_CONCERNS = {"timers": ("backup_timer", "renew_timer")}
+
 
 class ActionModule(PlannedAction):
     def _concerns(self) -> list[str]:
-        name = self.arguments["name"]
-        return [
-            each
-            for each in (["backup_timer", "renew_timer"] if name == "timers" else [name])
-            if self.plan.changes.get(each)
-        ]
+        named = (each for name in check_type_list(self.arguments["name"]) for each in _CONCERNS.get(name, (name,)))
+        return [each for each in named if self.plan.changes.get(each)]
 
     def planned(self) -> list[Change]:
         return [change for concern in self._concerns() for change in self.plan.changes[concern]]
 
     def carry_out(self) -> Result:
-        services: Iterable[Service] = filter(
-            None, (software.SERVICES[concern](self.target) for concern in self._concerns())
-        )
-        if self.arguments["name"] == "kubelet" and not {"start", "restart"} & {each.verb for each in self.planned()}:
-            services = (replace(each, running=False) for each in services)
-        replies = [
-            self.call("service", {"service": asdict(each), "timeout": self.settings.timeout}) for each in services
-        ]
-        return {"actions": [action for reply in replies for action in reply["actions"]]}
+        services = [asdict(service) for service in map(self._service, self._concerns()) if service]
+        return self.call("service", {"services": services, "timeout": self.settings.timeout})
+
+    def _service(self, concern: str) -> Service | None:
+        service = software.SERVICES[concern](self.target)
+        is_started = {"start", "restart"} & {each.verb for each in self.plan.changes[concern]}
+        return replace(service, running=False) if service and concern == "kubelet" and not is_started else service

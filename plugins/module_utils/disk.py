@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import io
 import os
@@ -60,6 +61,25 @@ def write_stream(path: str, source: IO[bytes], mode: int) -> None:
         os.fchmod(target.fileno(), mode)
         os.fsync(target.fileno())
     os.replace(draft, path)
+    relabel(path)
+
+
+def move_in(source: str, path: str, mode: int) -> None:
+    """Make a file that was sent root's own. On one file system that costs no copy."""
+    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
+    with open(source, "rb") as content:
+        os.fchown(content.fileno(), os.geteuid(), os.getegid())
+        # The login user's folder may have handed an ACL down.
+        with suppress(OSError):
+            os.removexattr(content.fileno(), "system.posix_acl_access")
+        os.fchmod(content.fileno(), mode)
+        os.fsync(content.fileno())
+        try:
+            os.replace(source, path)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            write_stream(path, content, mode)
     relabel(path)
 
 

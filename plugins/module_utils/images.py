@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 
 from . import cri, disk, layout
 from .process import HostError, attempt, last_lines, run
+
+_AT_ONCE = 3
 
 
 class Containerd:
@@ -94,7 +97,20 @@ def kept(runtime: dict[str, Any]) -> list[str] | None:
         return None
 
 
-def add(store: Containerd | Crio, image: dict[str, Any], timeout: float) -> None:
+def add_all(store: Containerd | Crio, images: list[dict[str, Any]], timeout: float) -> Iterator[str]:
+    """Several at a time. Yield the reference of each that was added, also when another fails."""
+    # The sandbox's image may be our pause image under another name, so it comes last.
+    for batch in ([each for each in images if (each["name"] == "sandbox") == last] for last in (False, True)):
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            jobs = {each["reference"]: pool.submit(_add, store, each, timeout) for each in batch}
+            wait(jobs.values(), return_when=FIRST_EXCEPTION)
+            pool.shutdown(cancel_futures=True)
+        yield from (reference for reference, job in jobs.items() if not (job.cancelled() or job.exception()))
+        for job in (job for job in jobs.values() if not job.cancelled()):
+            job.result()
+
+
+def _add(store: Containerd | Crio, image: dict[str, Any], timeout: float) -> None:
     """From its archive, else from its registry. The pin comes last, and is what later runs look for."""
     reference, upstream = image["reference"], image["upstream"]
     if image["name"] == "sandbox":

@@ -25,8 +25,7 @@ def install(host: Host, program: dict[str, Any]) -> None:
     else:
         paths = [f"{program['folder']}/{program['name']}"]
         host.claim(paths)
-        with open(program["source"], "rb") as source:
-            disk.write_stream(paths[0], source, 0o755)
+        disk.move_in(program["source"], paths[0], 0o755)
     if program["name"] == "kubeadm":
         host.ledger["kubeadm_images"] = images_of(layout.KUBEADM, program["version"])
     # Calico and Flannel put their own builds of some CNI plugins in place, so those need only exist.

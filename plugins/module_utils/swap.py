@@ -39,10 +39,8 @@ def pending() -> list[tuple[str, str]]:
     for unit, state in systemd.show("swap.target", *_SERVICES).items():
         if state.get("LoadState") == "loaded":
             steps.append(("mask", unit))
-    # Those that were written by hand may hang anywhere.
-    for line in attempt(
-        "systemctl", "list-unit-files", "--type=swap", "--state=enabled", "--no-legend"
-    ).stdout.splitlines():
+    # Those that were written by hand may hang anywhere. With --type in place of a pattern, systemd reads every unit.
+    for line in attempt("systemctl", "list-unit-files", "--state=enabled", "--no-legend", "*.swap").stdout.splitlines():
         steps.append(("disable", line.split()[0]))
     return steps
 

@@ -24,11 +24,12 @@ def converge(host: Host, service: dict[str, Any], timeout: float) -> None:
     host.remove(service["obsolete"])
 
     state = systemd.show(unit)[unit]
-    if systemd.owed(unit) == "restart" or state["NeedDaemonReload"] == "yes":
-        run("systemctl", "daemon-reload")
-    if state["UnitFileState"] != "enabled":
-        run("systemctl", "enable", unit)
+    is_new = state["UnitFileState"] != "enabled"
+    if is_new:
+        run("systemctl", "enable", "--no-reload", unit)
         host.did("enable", unit)
+    if is_new or systemd.owed(unit) == "restart" or state["NeedDaemonReload"] == "yes":
+        run("systemctl", "daemon-reload")
     was_active = state["ActiveState"] == "active"
     step = systemd.next_step(was_active, [systemd.owed(unit)]) if service["running"] else None
     if step:

@@ -27,7 +27,7 @@ actions:
   elements: str
 """
 
-from ..module_utils import cri, entry, images, programs, registry_store
+from ..module_utils import cri, disk, entry, images, programs, registry_store
 from ..module_utils.host import Host
 
 
@@ -39,12 +39,14 @@ def converge(host: Host, request: entry.Request) -> None:
     new = {image["reference"] for image in request["images"]} - set(cri.image_names(store.socket))
     host.ledger.update(socket=store.socket, images=sorted({*host.ledger.get("images", ()), *new}))
     host.save()
-    for image in request["images"]:
-        images.add(store, image, request["timeout"])
-        host.did("add image", image["reference"])
+    for reference in images.add_all(store, request["images"], request["timeout"]):
+        host.did("add image", reference)
     for reference, archives in request["served"].items():
         registry_store.fill(host, reference, archives)
         host.did("serve", reference)
+    # Or the sync that follows an unpacking would write them all to the disk.
+    for archive in request["archives"]:
+        disk.remove(archive["source"])
     for reference, folder in request["roots"].items():
         images.unpack(store, reference, folder)
         host.did("unpack", reference)

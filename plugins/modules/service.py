@@ -6,14 +6,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: service
-short_description: Bring one of a node's services to its wanted state
+short_description: Bring a node's services to their wanted state
 description:
-  - Writes its files in one call, and restarts or reloads it only if they changed. If it then fails, the old files
-    are put back.
+  - Writes the files of each in turn, and restarts or reloads it only if they changed. If it then fails, its old
+    files are put back, and the rest are left alone.
 options:
   name:
-    description: Which service.
-    type: str
+    description: Which services, in order.
+    type: list
+    elements: str
     required: true
     choices: [runtime, balancer, ipvs, network, kubelet, registry, timers]
 author: The Slipway contributors (!UNKNOWN)
@@ -39,10 +40,11 @@ from ..module_utils.host import Host
 
 
 def converge(host: Host, request: entry.Request) -> None:
-    for file in request["service"]["files"]:
-        if file["path"] == layout.REGISTRY_PASSWORD:
-            registry_store.write_htpasswd(host, file["content"])
-    units.converge(host, request["service"], request["timeout"])
+    for service in request["services"]:
+        for file in service["files"]:
+            if file["path"] == layout.REGISTRY_PASSWORD:
+                registry_store.write_htpasswd(host, file["content"])
+        units.converge(host, service, request["timeout"])
 
 
 if __name__ == "__main__":

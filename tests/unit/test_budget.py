@@ -21,4 +21,4 @@ def test_with_nothing_to_change_each_host_is_asked_once(tmp_path):
 
 def test_a_new_worker_gets_one_call_for_each_concern_and_costs_the_others_little(tmp_path):
     made = calls(tmp_path, wiped(recorded.estate(2).applied(), "w2"))
-    assert {host: len(modules) for host, modules in made.items()} == {"m1": 5, "m2": 2, "m3": 2, "w1": 2, "w2": 10}
+    assert {host: len(modules) for host, modules in made.items()} == {"m1": 5, "m2": 2, "m3": 2, "w1": 2, "w2": 8}

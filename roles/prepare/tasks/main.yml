@@ -12,22 +12,6 @@
 - name: Add the images
   slipway.kubernetes.images:
 
-- name: Run the API balancer
+- name: Set up the balancer, the pod network's service, the kubelet and the timers
   slipway.kubernetes.service:
-    name: balancer
-
-- name: Run the IPVS balancer, if it is chosen
-  slipway.kubernetes.service:
-    name: ipvs
-
-- name: Run the pod network's service
-  slipway.kubernetes.service:
-    name: network
-
-- name: Install the kubelet's service
-  slipway.kubernetes.service:
-    name: kubelet
-
-- name: Set the timers that are asked for
-  slipway.kubernetes.service:
-    name: timers
+    name: [balancer, ipvs, network, kubelet, timers]
