@@ -1,4 +1,4 @@
-"""Kernel modules and sysctls."""
+"""Kernel modules, sysctls and SELinux's booleans."""
 
 from __future__ import annotations
 
@@ -8,15 +8,38 @@ from . import disk
 from .host import Host
 from .process import HostError, attempt
 
+_SELINUX = "/sys/fs/selinux"
+_BOOLEANS = ("haproxy_connect_any", "keepalived_connect_any")
 
-def present_modules() -> list[str]:
-    """Judged by what they offer, for modprobe can fail on what is built in."""
-    features = {
+
+def _features() -> dict[str, bool]:
+    """Modules are judged by what they offer, for modprobe can fail on what is built in."""
+    return {
         "overlay": "overlay" in (disk.read("/proc/filesystems") or "").split(),
         "br_netfilter": os.path.isdir("/proc/sys/net/bridge"),
         "ip_vs": os.path.exists("/proc/net/ip_vs"),
     }
-    return [name for name, present in features.items() if present]
+
+
+def present_modules() -> list[str]:
+    return [name for name, present in _features().items() if present]
+
+
+def absent_modules() -> list[str]:
+    """Those that cannot be loaded because they are not installed."""
+    return [
+        name
+        for name, present in _features().items()
+        if not present and f"Module {name} not found" in attempt("modprobe", "--dry-run", name).stderr
+    ]
+
+
+def selinux_off() -> list[str]:
+    """Which of the booleans that let HAProxy and keepalived reach the API servers' port are off, and enforced."""
+    if disk.read(f"{_SELINUX}/enforce") != "1":
+        return []
+    # Each file has the current value, then the pending one.
+    return [name for name in _BOOLEANS if (disk.read(f"{_SELINUX}/booleans/{name}") or "").startswith("0")]
 
 
 def load(host: Host, modules: list[str]) -> None:

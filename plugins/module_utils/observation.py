@@ -21,6 +21,7 @@ from . import (
     images,
     kernel,
     layout,
+    packages,
     programs,
     reach,
     swap,
@@ -41,6 +42,8 @@ _SYSCTLS = (
     "net/ipv4/vs/conntrack",
     "net/ipv4/vs/expire_nodest_conn",
 )
+# The distribution's services that get in a node's way.
+_OTHER_UNITS = ("wicked.service", "nm-cloud-setup.service", "nm-cloud-setup.timer", "fapolicyd.service")
 _RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 
 
@@ -63,7 +66,10 @@ def _machine() -> dict[str, Any]:
         "memory_mb": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
         "cgroup_version": 2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
         "tools": {name: path for name in _TOOLS if (path := which(name))},
+        "package_manager": packages.manager(),
         "modules": kernel.present_modules(),
+        "absent_modules": kernel.absent_modules(),
+        "selinux_off": kernel.selinux_off(),
         "swap_steps": swap.pending(),
     }
 
@@ -131,7 +137,7 @@ def _installed(ledger: dict[str, Any]) -> dict[str, Any]:
             "enabled": state.get("UnitFileState") == "enabled",
             "owed": systemd.owed(unit),
         }
-        for unit, state in systemd.show(*layout.UNITS).items()
+        for unit, state in systemd.show(*layout.UNITS, *_OTHER_UNITS).items()
     }
     return {
         "owned": ledger["files"],

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+
+from . import disk
 from .host import Host
 from .process import HostError, attempt, run, which
 
@@ -10,6 +13,16 @@ _INSTALLERS = {
     "dnf": ("install", "--assumeyes"),
     "zypper": ("--non-interactive", "install"),
 }
+_FAMILIES = {"debian": "apt-get", "fedora": "dnf", "rhel": "dnf", "suse": "zypper", "sles": "zypper"}
+# Neither may ask a question, or give up at once on a lock that an automatic update holds.
+_ENVIRONMENTS = {"apt-get": {"DEBIAN_FRONTEND": "noninteractive"}, "zypper": {"ZYPP_LOCK_TIMEOUT": "120"}}
+
+
+def manager() -> str:
+    """The distribution's own comes first, for SUSE has an apt-get that only imitates Debian's."""
+    names = " ".join(re.findall(r"^ID(?:_LIKE)?=(.*)", disk.read("/etc/os-release") or "", re.MULTILINE))
+    own = [_FAMILIES[name] for name in re.findall(r"\w+", names) if name in _FAMILIES]
+    return next(filter(which, (*own, *_INSTALLERS)), "apt-get")
 
 
 def install(host: Host, names: list[str], environment: dict[str, str]) -> None:
@@ -17,13 +30,15 @@ def install(host: Host, names: list[str], environment: dict[str, str]) -> None:
     missing = [name for name in names if not which(name)]
     if not missing:
         return
-    manager = next(filter(which, _INSTALLERS), "apt-get")
-    environment = {"DEBIAN_FRONTEND": "noninteractive", **environment}
-    if manager == "apt-get":
-        attempt(manager, "update", env=environment, timeout=120)
+    program = manager()
+    environment = {**_ENVIRONMENTS.get(program, {}), **environment}
+    if program == "apt-get":
+        attempt(program, "update", env=environment, timeout=120)
     try:
-        run(manager, *_INSTALLERS[manager], *missing, env=environment, timeout=600)
+        run(program, *_INSTALLERS[program], *missing, env=environment, timeout=600)
     except HostError as error:
-        raise HostError(f"It needs {' and '.join(missing)}. Install that from its own packages. {error}") from None
+        # zypper also fails after it has installed everything, when some other repository did not answer.
+        if program != "zypper" or not all(map(which, missing)):
+            raise HostError(f"It needs {' and '.join(missing)}. Install that from its own packages. {error}") from None
     for name in missing:
         host.did("install package", name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from ..module_utils import layout
@@ -14,6 +15,12 @@ from .target import Target
 
 # The program, and the package that has it on Debian and Ubuntu.
 _TOOLS = {"ip": "iproute2", "iptables": "iptables", "mount": "mount", "losetup": "mount", "nsenter": "util-linux"}
+# By package manager: the systems, and the packages that have another name there.
+_SYSTEMS: dict[str, tuple[str, dict[str, str]]] = {
+    "apt-get": ("Debian", {}),
+    "dnf": ("RHEL", {"iproute2": "iproute", "mount": "util-linux", "conntrack": "conntrack-tools"}),
+    "zypper": ("SUSE", {"mount": "util-linux", "conntrack": "conntrack-tools"}),
+}
 _NOTABLE_SKEW = 10
 
 
@@ -120,10 +127,15 @@ def check_machine(
         yield problem(f"its architecture is {state.machine}. Slipway supports amd64 and arm64.")
     packages = tools(minor)
     if lacking := [tool for tool in packages if tool not in state.tools]:
+        family, renamed = _SYSTEMS[state.package_manager]
+        names = dict.fromkeys(renamed.get(packages[tool], packages[tool]) for tool in lacking)
         yield problem(
-            f"it lacks {', '.join(lacking)}. Install the packages that hold them; on Debian:"
-            f" {' '.join(dict.fromkeys(map(packages.__getitem__, lacking)))}."
+            f"it lacks {', '.join(lacking)}. Install the packages that hold them; on {family}: {' '.join(names)}."
         )
+    if absent := [name for name in system.kernel_modules(settings) if name in state.absent_modules]:
+        # Without the release, dnf takes the modules of the newest kernel and not of the running one.
+        package = f"kernel-modules-extra-{state.kernel}" if state.package_manager == "dnf" else "its extra modules"
+        yield problem(f"its kernel lacks {', '.join(absent)}. Install {package}.")
     if system.resolver_file(settings, state) is None:
         servers = some(state.nameservers.get("/etc/resolv.conf", ())) or "no name server"
         yield problem(
@@ -141,7 +153,28 @@ def check_machine(
                 f"a master needs {needs} {unit}, and it has {has}. Add more, or put {check} in"
                 " slipway_ignore_preflight_errors."
             )
+    release = [int(each) for each in re.findall(r"\d+", state.kernel)[:2]]
+    # From 1.34 on, kubeadm only warns of it.
+    if minor in (32, 33) and release and release < [4, 19] and not ignored & {"systemverification", "all"}:
+        yield problem(
+            f"kubeadm 1.{minor} refuses its kernel, {state.kernel}. Boot Linux 4.19 or later, or put SystemVerification"
+            " in slipway_ignore_preflight_errors."
+        )
     yield from map(problem, _occupants(master, settings, state))
+    yield from (warning(host, text) for text in _hindrances(settings, state))
+
+
+def _hindrances(settings: Settings, state: HostState) -> Iterable[str]:
+    """No reason to refuse, for the host may have rules of its own that allow for a node."""
+    if settings.api_balancer == "ipvs" and "keepalived_connect_any" in state.selinux_off:
+        yield "SELinux may keep keepalived from the API servers. Run `setsebool -P keepalived_connect_any 1`."
+    if cloud := [unit for unit in ("nm-cloud-setup.service", "nm-cloud-setup.timer") if state.unit(unit).enabled]:
+        yield f"nm-cloud-setup adds routing rules that can cut pods off. Disable {' and '.join(cloud)}, and reboot."
+    if state.unit("fapolicyd.service").active:
+        yield (
+            "fapolicyd is on, and by default lets only packaged programs run. Allow those in"
+            f" {layout.BIN_DIR}, {layout.CNI_BIN_DIR} and {layout.ROOTS_DIR}."
+        )
 
 
 def _occupants(master: bool, settings: Settings, state: HostState) -> Iterable[str]:

@@ -89,6 +89,11 @@ class HostState:
     nameservers: Mapping[str, Sequence[str]]
     # As `uname -r` prints it.
     kernel: str = ""
+    # Modules of which this kernel has no file.
+    absent_modules: Sequence[str] = ()
+    package_manager: str = "apt-get"
+    # The SELinux booleans that a balancer needs and that are off, while SELinux enforces.
+    selinux_off: Sequence[str] = ()
     firewall: str | None = None
     openings: Sequence[str] = ()
     zones: Mapping[str, str] = field(default_factory=dict)

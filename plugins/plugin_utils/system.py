@@ -32,12 +32,17 @@ class System:
     disable_swap: bool = False
 
 
+def kernel_modules(settings: Settings) -> tuple[str, ...]:
+    return (*_MODULES, *(["ip_vs"] if "ipvs" in (settings.api_balancer, settings.kube_proxy_mode) else []))
+
+
 def wanted(target: Target) -> System:
-    settings, sysctls = target.settings, _sysctls(target)
-    modules = (*_MODULES, *(["ip_vs"] if "ipvs" in (settings.api_balancer, settings.kube_proxy_mode) else []))
+    settings, sysctls, modules = target.settings, _sysctls(target), kernel_modules(target.settings)
+    # Whenever SUSE's wicked reapplies the network, it takes forwarding from the files under this name.
+    stored = sysctls | ({"net/ipv4/conf/all/forwarding": "1"} if target.state.unit("wicked.service").enabled else {})
     files = (
         File(layout.MODULES_CONFIG, NOTICE + "".join(f"{name}\n" for name in modules)),
-        File(layout.SYSCTL_CONFIG, NOTICE + "".join(f"{key} = {value}\n" for key, value in sysctls.items())),
+        File(layout.SYSCTL_CONFIG, NOTICE + "".join(f"{key} = {value}\n" for key, value in stored.items())),
     )
     closed = shut_openings(target) if settings.firewall == "open" else ()
     packages = ("keepalived",) if settings.api_balancer == "ipvs" else ()
