@@ -15,9 +15,9 @@
     gather_facts: false
     become: true
     any_errors_fatal: true
-    strategy: "{{ slipway_strategy | default('linear') }}"
+    strategy: "{{ slipway_strategy | default('linear', true) }}"
     vars:
-      ansible_pipelining: "{{ slipway_pipelining | default(true) }}"
+      ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
   roles: [slipway.kubernetes.plan]
 
 - name: Remove Karmada

@@ -10,7 +10,7 @@ _HEAD = """\
 Set these in the inventory, in `group_vars`, in the `vars` of an `import_playbook`, or with `-e`.
 
 - A list may also be text with commas. A mapping may also be YAML or JSON text.
-- An empty value means the default.
+- An empty value means the default. Only Karmada's name and namespace may not be empty.
 - A duration is a number and a unit: `10y`, `90d`, `12h`, `30min`, `45s`.
 - A relative path on the controller starts from the working directory.
 - Any other variable that starts with `slipway_` is an error, so a misspelling cannot pass unseen.

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import cni, endpoint, options
+from ..plugin_utils import endpoint, options, routed
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.standalone import StandaloneAction
@@ -17,14 +17,14 @@ class ActionModule(StandaloneAction):
         settings, own = self.read_options()
         needs_endpoint = settings.cni == "routed" or settings.kube_proxy_mode == "none"
         api = own["endpoint"] or (endpoint.of(settings) if needs_endpoint else None)
-        objects = cni.objects(str(settings.cni), sourcing.network_alone(settings, api))
+        objects = routed.objects(str(settings.cni), sourcing.network_alone(settings, api))
         content = to_yaml(*objects)
         result = self.write([File(own["dest"], content)] if own["dest"] else []) | {
             "objects": objects,
             "content": content,
         }
         if settings.cni == "routed" and settings.node_name:
-            service = cni.routed_service(settings, settings.node_name, 1500, own["python"], str(api))
+            service = routed.service_of(settings, settings.node_name, 1500, own["python"], str(api))
             result["files"] = [
                 {"path": file.path, "content": file.content, "mode": f"{file.mode:04o}"} for file in service.files
             ]

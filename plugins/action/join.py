@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ..module_utils import layout
-from ..plugin_utils import api_server, authorities, requests
+from ..plugin_utils import api_server, authorities, module_requests
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.planned import PlannedAction
 
@@ -20,4 +20,4 @@ class ActionModule(PlannedAction):
             self.store.put(shared["pki/ca.crt"], "ca")
         ca = self.store.get("ca") or self.stored("state", self.cluster.keeper).ca
         token = None if self.plan.node.master else self.secrets()["token"]
-        return self.call("join", {**requests.join(self.target, self.plan, shared, ca, self.now), "token": token})
+        return self.call("join", {**module_requests.join(self.target, self.plan, shared, ca, self.now), "token": token})

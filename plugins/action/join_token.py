@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import requests
+from ..plugin_utils import module_requests
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.planned import PlannedAction
 
@@ -15,7 +15,7 @@ class ActionModule(PlannedAction):
         draft, timeout = self.stored("draft"), self.settings.timeout
         # With few forks, the last of many workers joins long after the first.
         rounds = -(-len(draft.stages["joining_workers"]) // int(self.variables.get("ansible_forks", 5)))
-        lifetime = requests.token_lifetime(timeout) + 30 * rounds
+        lifetime = module_requests.token_lifetime(timeout) + 30 * rounds
         request = {
             "state": self.arguments["state"],
             "replaced": draft.replaced,

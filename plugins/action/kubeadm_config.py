@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..plugin_utils import kubeadm, options, ranges, x509
+from ..plugin_utils import cidrs, kubeadm, options, x509
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.standalone import StandaloneAction
 from ..plugin_utils.files import File, to_yaml
@@ -20,7 +20,7 @@ class ActionModule(StandaloneAction):
     def act(self) -> Result:
         settings, own = self.read_options()
         founds, ca = own["role"] == "master0", x509.load_certificates(own["cluster_ca"] or "")
-        complaints = [*ranges.complaints(settings, 1, prefix=""), *ranges.address_complaints(settings)]
+        complaints = [*cidrs.complaints(settings, 1, prefix=""), *cidrs.address_complaints(settings)]
         if own["cluster_ca"] and not ca:
             complaints.append("cluster_ca holds no readable certificate.")
         elif own["dest"] and not founds and not (ca and own["token"]):

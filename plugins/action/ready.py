@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import farewell, requests
+from ..plugin_utils import farewell, module_requests
 from ..plugin_utils.controller.adapter import Result, report
 from ..plugin_utils.controller.planned import PlannedAction
 
@@ -14,7 +14,7 @@ class ActionModule(PlannedAction):
         result = report(draft.cluster_changes["ready"], self.diffing)
         if self.checking:
             return result | {"summary": ["This was a check. Nothing was changed."]}
-        reply = self.call("ready", requests.closing(self.target, draft.marks))
+        reply = self.call("ready", module_requests.closing(self.target, draft.marks))
         return result | {
             "changed": bool(reply["actions"]),
             "actions": reply["actions"],

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import requests
+from ..plugin_utils import module_requests
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.planned import PlannedAction
 
@@ -12,4 +12,6 @@ class ActionModule(PlannedAction):
     concern = "node"
 
     def carry_out(self) -> Result:
-        return self.call("reconfigure", requests.reconfigure(self.target, self.plan, self.ca_material(), self.now))
+        return self.call(
+            "reconfigure", module_requests.reconfigure(self.target, self.plan, self.ca_material(), self.now)
+        )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils import layout, snapshots
-from ..plugin_utils import requests, restoring
+from ..plugin_utils import module_requests, restoring
 from ..plugin_utils.changes import Change
 from ..plugin_utils.controller import backup_file
 from ..plugin_utils.controller.adapter import Result
@@ -87,12 +87,15 @@ class ActionModule(PlannedAction):
             facts, shared = backup_file.keys(_path(self.settings), self.settings.backup_passphrase)
             if facts != backup.facts:
                 raise Refusal("slipway_backup_file has changed during this run. Run it again.")
-            return {**requests.join(target, self.plan, shared, backup.ca, self.now), "was_joined": target.state.joined}
+            return {
+                **module_requests.join(target, self.plan, shared, backup.ca, self.now),
+                "was_joined": target.state.joined,
+            }
         if step == "stop":
-            return {"record": requests.record(target), "was_joined": target.state.joined}
+            return {"record": module_requests.record(target), "was_joined": target.state.joined}
         if step == "reconcile":
             marks = {node.name: draft.marks[node.name] for node in masters}
             return {"marks": marks, "listed": [node.name for node in draft.nodes.values()]}
         if step == "hear":
-            return requests.kubelets(self.cluster, list(draft.marks), self.settings.timeout)
+            return module_requests.kubelets(self.cluster, list(draft.marks), self.settings.timeout)
         return {"aside": restoring.aside(backup)}

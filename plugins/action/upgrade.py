@@ -6,7 +6,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ..plugin_utils import host_checks, kinds, requests
+from ..plugin_utils import fixed_settings, kinds, module_requests
 from ..plugin_utils.changes import Change
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.adapter import Result, plain
@@ -52,12 +52,12 @@ class ActionModule(PlannedAction):
         if step == "record":
             target = self.target
             request: dict[str, Any] = {
-                "fixed": host_checks.fixed_settings(target.settings, self.cluster.supply),
+                "fixed": fixed_settings.of(target.settings, self.cluster.supply),
                 "runtime": dict(target.host_runtime),
                 "images": [image.reference for image in target.images],
             }
         else:
             names = [each.node.name for each in self._plans() if step == "uncordon" or each.changes["drain"]]
-            request = requests.kubelets(self.cluster, names, settings.timeout)
+            request = module_requests.kubelets(self.cluster, names, settings.timeout)
             request |= {"drain_timeout": settings.drain_timeout, "force": settings.force_drain}
         return self.call("upgrade", {"step": step, **request})

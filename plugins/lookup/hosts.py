@@ -9,6 +9,8 @@ short_description: The hosts that the plan gives to a play
 description:
   - Routes hosts by the plan, so that a play with nothing to do matches nobody and costs nothing.
   - Unlike groups, it starts afresh with each run of the playbook, so one playbook can build several clusters.
+  - A few terms give what a play needs before it has a host, such as V(batch), its C(serial), and the task files of
+    an upgrade.
 options:
   _terms:
     description: A stage of the plan, such as V(joining_masters).

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from . import kinds, manifest, ranges
+from . import cidrs, kinds, manifest
 from .kinds import Endpoint
 from .manifest import Object
 from .settings import Settings
@@ -59,7 +59,7 @@ def _environment(settings: Settings) -> dict[str, str]:
     for family, pods in pools.items():
         address, pool = "IP" if family == 4 else "IP6", f"CALICO_IPV{family}POOL"
         # Each node needs a block of its own, and a small range has too few of the stock size.
-        block = max(_BLOCK_SIZES[family], ranges.node_prefix(settings, pods), pods.prefixlen)
+        block = max(_BLOCK_SIZES[family], cidrs.node_prefix(settings, pods), pods.prefixlen)
         env |= {
             address: "autodetect",
             f"{address}_AUTODETECTION_METHOD": _detection(settings.cni_interface, family),

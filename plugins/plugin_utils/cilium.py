@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any
 
 from ..module_utils import layout
-from . import kinds, manifest, ranges
+from . import cidrs, kinds, manifest
 from .kinds import Endpoint, Network
 from .manifest import Object
 from .problems import Invalid, some
@@ -80,7 +80,7 @@ def _decided(settings: Settings, api: Endpoint | None) -> dict[str, dict[str, An
             f"{pool}PodCIDRList": [str(pods)] if pods else [],
         }
         if pods:
-            decided[share] = {f"{pool}MaskSize": ranges.node_prefix(settings, pods)}
+            decided[share] = {f"{pool}MaskSize": cidrs.node_prefix(settings, pods)}
     if tunnelled:
         decided["slipway_pod_cidr"]["underlayProtocol"] = f"ipv{min(pools)}"
     if settings.cni_encapsulation == "vxlan":
@@ -137,7 +137,7 @@ def complaints(settings: Settings) -> Iterable[str]:
             " beginnings, such as bond0|eth.*, or remove it and set slipway_node_ip."
         )
     for pods in settings.pod_cidr:
-        if not 0 <= (share := ranges.node_prefix(settings, pods)) - pods.prefixlen <= 16:
+        if not 0 <= (share := cidrs.node_prefix(settings, pods)) - pods.prefixlen <= 16:
             yield (
                 f"slipway_pod_cidr {pods} does not split into 1 to 65,536 shares of /{share}, as Cilium needs. Change"
                 f" it, or slipway_node_prefix{'_ipv6' * (pods.version == 6)}."

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..module_utils import dns, layout, node_marks, stored
-from . import cni, kubeadm
+from . import kubeadm, routed
 from .changes import Change
 from .files import fingerprint
 from .identity import Node
@@ -25,7 +25,7 @@ def stored_inputs(leader: Target) -> dict[str, str]:
         "kube-proxy": fingerprint(
             made.proxy, supply.version, *map(made.cluster.get, ("imageRepository", "featureGates"))
         ),
-        stored.NETWORK: f"{supply.network_version} {fingerprint(cni.objects(supply.cni, supply.network))}".strip(),
+        stored.NETWORK: f"{supply.network_version} {fingerprint(routed.objects(supply.cni, supply.network))}".strip(),
         **dict(supply.addons),
     }
     if leader.settings.kube_proxy_mode == "none":

@@ -1,4 +1,4 @@
-"""Whether a host can be a node at all, and whether its settings can still change."""
+"""Whether a host can be a node."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ..module_utils import layout
-from . import api_server, endpoint, ranges, runtime, software, system, upstream_cni, x509
+from . import api_server, runtime, software, system, upstream_cni, x509
 from .problems import Finding, Invalid, some, warning
 from .settings import Settings
 from .state import HostState
-from .supply import Supply
 from .target import Target
 
 # The program, and the package that has it on Debian and Ubuntu.
@@ -27,54 +26,6 @@ _NOTABLE_SKEW = 10
 def tools(minor: int | None) -> dict[str, str]:
     """What the host's own packages must provide."""
     return {**_TOOLS, **({"conntrack": "conntrack"} if minor == 31 else {})}
-
-
-def fixed_settings(settings: Settings, source: Supply) -> dict[str, str]:
-    """What a cluster keeps for life. Only an upgrade changes the version."""
-    return {
-        "version": str(source.version),
-        "etcd_version": settings.etcd_version or "kubeadm's",
-        "cluster_name": settings.cluster_name,
-        "pod_cidr": ranges.joined(settings.pod_cidr),
-        "service_cidr": ranges.joined(settings.service_cidr),
-        "node_prefix": str(settings.node_prefix),
-        "node_prefix_ipv6": str(settings.node_prefix_ipv6),
-        "dns_domain": settings.dns_domain,
-        "cni": source.cni,
-        "runtime": settings.runtime,
-        **_shape(settings),
-        # Calico makes its pools once, and no network changes its tunnels without cutting pods off.
-        "cni_encapsulation": upstream_cni.encapsulation(source.cni, settings),
-    }
-
-
-def _shape(settings: Settings) -> dict[str, str]:
-    return {
-        "api_balancer": settings.api_balancer,
-        "api_endpoint": str(settings.api_endpoint or "none"),
-        "floating_address": settings.floating_address or "none",
-        "floating_router_id": str(settings.floating_router_id or "none"),
-        "ipvs_address": endpoint.virtual_address(settings) if settings.api_balancer == "ipvs" else "none",
-        "ipvs_name": settings.ipvs_name or "none",
-        "cloud_provider": settings.cloud_provider or "none",
-        "encrypt_secrets": str(api_server.encrypts(settings)).lower(),
-        "kube_proxy_mode": "none" if settings.kube_proxy_mode == "none" else "a kube-proxy",
-    }
-
-
-def check_fixed(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:
-    unrecorded = _shape(Settings(encrypt_secrets=False))
-    for name, held in {**unrecorded, **state.record.fixed}.items() if state.record and state.record.fixed else ():
-        if wanted.get(name, held) != held:
-            way_out = (
-                "site.yml never changes the version: set it back, or run upgrade.yml"
-                if name.endswith("version")
-                else "That cannot change on a live cluster: set it back, or build a new cluster"
-            )
-            yield Finding(
-                host,
-                f"slipway_{name} is {wanted[name]}, but the cluster has {held}. {way_out}.",
-            )
 
 
 def check_unfinished(host: str, state: HostState, operation: str) -> Iterable[Finding]:
@@ -264,7 +215,7 @@ def check_target(target: Target) -> Iterable[Finding]:
                 " --runtime-to-permanent`, drop them with `firewall-cmd --reload`, or set slipway_firewall to leave.",
             )
     yield from (Finding(host, text) for text in runtime.complaints(target))
-    yield from (Finding(host, text) for text in upstream_cni.host_complaints(source.cni, target.settings, state.kernel))
+    yield from (Finding(host, text) for text in upstream_cni.host_complaints(source.cni, state.kernel))
     protocols = [each for each in upstream_cni.openings(source.cni, target.settings) if "/" not in each]
     # Calico lets its own tunnel in.
     if protocols and state.firewall == "ufw" and source.cni != "calico" and not state.joined:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from . import host_ranges, kinds, kubespray, setting_checks, x509
+from . import host_ranges, kinds, kubespray, setting_checks, settings_reader, x509
 from . import settings as table
 from .problems import Finding, Refusal, did_you_mean, some, warning
 from .settings import PREFIX, TABLE, Settings
@@ -150,7 +150,7 @@ def make_spec(
     for host in roster.hosts:
         key = repr(given[host])
         if key not in known:
-            known[key] = table.read(given[host])
+            known[key] = settings_reader.read(given[host])
         settings[host], complaints = known[key]
         for variable, complaint in {**complaints, **(unreadable or {}).get(host, {})}.items():
             findings.append(Finding(host, complaint))
@@ -190,7 +190,7 @@ def with_load_balancers(spec: Spec, hosts: tuple[str, ...], given: Mapping[str, 
     """They take the cluster's settings, whichever groups those are given for, and keep their own per-host ones."""
     settings, findings = dict(spec.settings), list(spec.findings)
     for host in (host for host in hosts if host not in settings):
-        own, complaints = table.read(given[host])
+        own, complaints = settings_reader.read(given[host])
         findings += (Finding(host, text) for text in complaints.values())
         settings[host] = replace(spec.common, **{name: getattr(own, name) for name in TABLE if TABLE[name].per_host})
     spec = replace(spec, roster=replace(spec.roster, load_balancers=hosts), settings=settings, findings=tuple(findings))
@@ -223,13 +223,13 @@ def _disagreements(settings: Mapping[str, Settings], invalid: set[str]) -> Itera
             else:
                 camp.append(host)
         if len(camps) > 1:
-            views = [
-                f"{'not set' if value is None else table.shown(name, value).strip() or 'a value of their own'} on"
-                f" {some(hosts)}"
-                for value, hosts in camps[:5]
-            ]
+            views = [f"{_spelt(name, value)} on {some(hosts)}" for value, hosts in camps[:5]]
             text = (
                 f"{PREFIX}{name} must be the same on every host, but is {'; '.join(views)}. Set it once, for a group"
                 " that holds them all."
             )
             yield name, Finding(None, text)
+
+
+def _spelt(name: str, value: Any) -> str:
+    return "not set" if value is None else settings_reader.shown(name, value).strip() or "a value of their own"

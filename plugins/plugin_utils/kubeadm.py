@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from ..module_utils import layout, tokens
-from . import api_server, endpoint, kinds, kubeadm_file, patches, ranges, values
+from . import api_server, cidrs, endpoint, kinds, kubeadm_file, patches, values
 from .identity import Node
 from .kinds import Taint, Version
 from .patches import API_VERSIONS, Document
@@ -116,8 +116,8 @@ def _on_users_file(
         "version": f"v{around.version}",
         "cluster_name": settings.cluster_name,
         "endpoint": around.endpoint,
-        "pod_cidr": ranges.joined(settings.pod_cidr),
-        "service_cidr": ranges.joined(settings.service_cidr),
+        "pod_cidr": cidrs.joined(settings.pod_cidr),
+        "service_cidr": cidrs.joined(settings.service_cidr),
         "dns_domain": settings.dns_domain,
         "cert_sans": list(settings.cert_sans),
         "image_repository": settings.image_repository or "registry.k8s.io",
@@ -206,9 +206,7 @@ def go_duration(span: timedelta) -> str:
 
 
 def _cluster(settings: Settings, around: Surroundings) -> Document:
-    shares = {
-        f"node-cidr-mask-size-ipv{pods.version}": ranges.node_prefix(settings, pods) for pods in settings.pod_cidr
-    }
+    shares = {f"node-cidr-mask-size-ipv{pods.version}": cidrs.node_prefix(settings, pods) for pods in settings.pod_cidr}
     repository = settings.image_repository
     virtual = [endpoint.virtual_address(settings)] if settings.api_balancer == "ipvs" else []
     virtual += [settings.floating_address] if settings.floating_address else []
@@ -225,8 +223,8 @@ def _cluster(settings: Settings, around: Surroundings) -> Document:
         "controlPlaneEndpoint": around.endpoint,
         "imageRepository": repository,
         "networking": {
-            "podSubnet": ranges.joined(settings.pod_cidr),
-            "serviceSubnet": ranges.joined(settings.service_cidr),
+            "podSubnet": cidrs.joined(settings.pod_cidr),
+            "serviceSubnet": cidrs.joined(settings.service_cidr),
             "dnsDomain": settings.dns_domain,
         },
         "encryptionAlgorithm": settings.key_algorithm,

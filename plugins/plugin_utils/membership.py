@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..module_utils import credentials, etcd, layout
 from ..module_utils.process import HostError
@@ -236,3 +236,16 @@ def _against_live(node: Node, live: LiveCluster, owners: Mapping[str, str]) -> I
         yield Finding(
             node.host, f"the cluster has a master at {node.ip}, and this host is listed as a worker. {way_out}."
         )
+
+
+def joined_only(spec: Spec, states: Mapping[str, HostState]) -> tuple[Spec, list[Finding]]:
+    """Joining is left to `site`."""
+    blank = [host for host in spec.roster.hosts if host in states and not states[host].joined]
+    if not any(host in states and states[host].joined for host in spec.roster.masters):
+        return spec, [
+            Finding(None, "No master that answered has joined a cluster. Check the inventory, or run site.yml.")
+        ]
+    findings = (
+        [warning(None, f"Left out, for they have not joined: {some(blank)}. site.yml adds them.")] if blank else []
+    )
+    return replace(spec, in_play=spec.in_play - set(blank)), findings

@@ -11,14 +11,15 @@ from ..module_utils import etcd, gate, stored
 from . import (
     addons,
     authorities,
+    cidrs,
     cluster_wide,
+    fixed_settings,
     host_checks,
     host_plan,
     load_balancers,
     membership,
     node_config,
     probes,
-    ranges,
 )
 from .changes import Change
 from .host_plan import HostPlan
@@ -106,16 +107,13 @@ def _of_nodes(
     leader, keeper = next(iter(survey.joined_masters), survey.founder), survey.keeper
     if not (supply and leader and keeper and all(nodes[host].ips and nodes[host].name for host in states)):
         return Plan(findings, early)
-    listed = (state.images_of_kubeadm(str(supply.version)) for state in states.values())
-    supply = replace(supply, kubeadm_images=supply.kubeadm_images or tuple(next(filter(None, listed), ())))
-    password = next(filter(None, (states[host].registry_password for host in survey.joined_masters)), new_password)
     cluster = Cluster(
-        supply,
+        with_kubeadm_images(supply, states),
         survey.backends(),
         leader,
         keeper,
         survey.founder is not None,
-        registry_password=password,
+        registry_password=registry_password(states, survey.joined_masters) or new_password,
         operation=operation,
         is_partial=_is_partial(survey, supply, operation),
         completed=completed,
@@ -125,6 +123,16 @@ def _of_nodes(
     if any(finding.fatal for finding in findings) or not survey.playing:
         return Plan(findings, early)
     return _schedule(survey, targets, Plan(findings, early, cluster), reach, now)
+
+
+def with_kubeadm_images(supply: Supply, states: Mapping[str, HostState]) -> Supply:
+    """A bundle lists them. Online, any host with this version's kubeadm does."""
+    listed = (state.images_of_kubeadm(str(supply.version)) for state in states.values())
+    return replace(supply, kubeadm_images=supply.kubeadm_images or tuple(next(filter(None, listed), ())))
+
+
+def registry_password(states: Mapping[str, HostState], masters: Iterable[str]) -> str | None:
+    return next(filter(None, (states[host].registry_password for host in masters)), None)
 
 
 def _is_partial(survey: Survey, supply: Supply, operation: str) -> bool:
@@ -155,9 +163,9 @@ def check(survey: Survey, supply: Supply | None, now: datetime, operation: str) 
     # What a new cluster gets, it keeps.
     yield from (Finding(None, text, fatal=lasts and not survey.joined_masters) for text, lasts in spec.unheeded)
     for host, state in states.items():
-        fixed = host_checks.fixed_settings(spec.settings[host], supply) if supply else {}
+        fixed = fixed_settings.of(spec.settings[host], supply) if supply else {}
         loose = {*spec.invalid, *(() if operation == "site" else ("version", "etcd_version"))}
-        yield from host_checks.check_fixed(host, state, {name: fixed[name] for name in fixed if name not in loose})
+        yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in loose})
         yield from host_checks.check_unfinished(host, state, operation)
     for host in survey.playing:
         yield from host_checks.check_machine(
@@ -168,9 +176,9 @@ def check(survey: Survey, supply: Supply | None, now: datetime, operation: str) 
             {node.name or node.host for node in survey.nodes.values() if node.name or not live}
             | set(live.nodes if live else ())
         )
-        yield from (Finding(None, text) for text in ranges.complaints(spec.common, count))
+        yield from (Finding(None, text) for text in cidrs.complaints(spec.common, count))
         for host, state in states.items():
-            yield from ranges.check_node(spec.common, survey.nodes[host], state)
+            yield from cidrs.check_node(spec.common, survey.nodes[host], state)
     if spec.common.embedded_registry and not (spec.common.bundle or "bundle" in spec.invalid):
         yield Finding(
             None,
@@ -179,7 +187,7 @@ def check(survey: Survey, supply: Supply | None, now: datetime, operation: str) 
         )
     if supply and supply.cni == "routed":
         others = [ip for node in live.nodes.values() for ip in node.ips] if live else []
-        yield from ranges.check_one_segment([survey.nodes[host] for host in states], states, others)
+        yield from cidrs.check_one_segment([survey.nodes[host] for host in states], states, others)
     try:
         authorities.users_own(spec.common, states[survey.keeper].ca if survey.keeper else "", now)
     except Refusal as refusal:

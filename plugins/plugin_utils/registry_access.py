@@ -6,7 +6,7 @@ import ipaddress
 from typing import Any
 
 from ..module_utils import layout
-from . import ranges, registry
+from . import cidrs, registry
 from .files import NOTICE, File, to_toml
 from .settings import Settings
 from .sources import Registry
@@ -65,7 +65,7 @@ def credentials(settings: Settings) -> dict[str, Any]:
 def bypass_list(target: Target) -> list[str]:
     """Whole segments, so that a new node beside this one changes nothing here."""
     settings = target.settings
-    segments = [ranges.segment(target.state, ip) for ip in target.node.ips]
+    segments = [cidrs.segment(target.state, ip) for ip in target.node.ips]
     masters = [ip for ip in target.cluster.backends if not any(ipaddress.ip_address(ip) in each for each in segments)]
     inside = [*segments, *masters, *settings.pod_cidr, *settings.service_cidr, ".svc", f".{settings.dns_domain}"]
     return list(

@@ -10,14 +10,14 @@ from typing import Any
 from ..module_utils import layout
 from . import (
     addons,
+    cidrs,
     cloud,
-    cni,
     host_checks,
     identity,
     kinds,
     load_balancers,
     node_config,
-    ranges,
+    routed,
     software,
     sources,
     system,
@@ -123,9 +123,9 @@ def _check(spec: Spec, nodes: Mapping[str, Node]) -> Iterable[Finding]:
     yield from load_balancers.check_inventory(spec)
     yield from (warning(None, text) for text, _ in spec.unheeded)
     if not spec.invalid & {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}:
-        yield from (Finding(None, text) for text in ranges.complaints(spec.common, len(nodes)))
+        yield from (Finding(None, text) for text in cidrs.complaints(spec.common, len(nodes)))
         for node in nodes.values():
-            yield from (each for each in ranges.check_node(spec.common, node, _plain_host(())) if each.fatal)
+            yield from (each for each in cidrs.check_node(spec.common, node, _plain_host(())) if each.fatal)
     known = [
         replace(n, name="", ips=tuple(ip for ip in n.ips if ip not in _UNKNOWN_IPS.values())) for n in nodes.values()
     ]
@@ -160,7 +160,7 @@ def render(
         except Invalid as error:
             findings.append(Finding(host, str(error)))
     if supply.cni not in ("routed", "none"):
-        files["cni.yaml"] = to_yaml(*map(_hidden, cni.objects(supply.cni, supply.network)))
+        files["cni.yaml"] = to_yaml(*map(_hidden, routed.objects(supply.cni, supply.network)))
     for place, (part, objects) in enumerate(parts.items(), 1):
         name = "cloud" if part == cloud.PART else f"addons/{place:02}-{part.removeprefix(addons.PREFIX)}"
         files[f"{name}.yaml"] = to_yaml(*map(_hidden, objects))

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ..module_utils import etcd, layout
-from . import cluster_wide, host_checks, host_plan, membership, plan, probes, upgrade_checks
+from . import cluster_wide, fixed_settings, host_plan, membership, plan, probes, upgrade_checks
 from .changes import Change
 from .host_plan import HostPlan
 from .inventory import Spec
@@ -64,16 +64,13 @@ def make(
     if any(each.fatal for each in findings) or not all(survey.nodes[host].ips for host in survey.states):
         return Plan(findings, reach)
     backends = tuple(sorted(survey.nodes[host].ip for host in masters))
-    password = next(filter(None, (states[host].registry_password for host in masters)), new_password)
-    listed = (state.images_of_kubeadm(str(supply.version)) for state in states.values())
-    supply = replace(supply, kubeadm_images=supply.kubeadm_images or tuple(next(filter(None, listed), ())))
     cluster = Cluster(
-        supply,
+        plan.with_kubeadm_images(supply, states),
         backends,
         masters[0],
         masters[0],
         False,
-        registry_password=password,
+        registry_password=plan.registry_password(states, masters) or new_password,
         operation="restore",
         completed=completed,
     )
@@ -132,7 +129,7 @@ def _check(survey: Survey, supply: Supply, backup: Backup) -> Iterable[Finding]:
     spec, held = survey.spec, dict(backup.facts["settings"])
     # A backup from the middle of an upgrade may hold what the new version wrote.
     held["version"] = backup.facts.get("upgrading") or held["version"]
-    for name, wanted in host_checks.fixed_settings(spec.common, supply).items():
+    for name, wanted in fixed_settings.of(spec.common, supply).items():
         if name not in ("runtime", "etcd_version") and held.get(name, wanted) != wanted:
             yield Finding(
                 None, f"slipway_{name} is {wanted}, but the backup was made with {held[name]}. Set it to that."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from typing import Any
@@ -12,7 +11,6 @@ from . import json_patch, kinds, patches, pod_patches, sources, values
 from . import kubeadm_file as kubeadm_files
 from .karmada import components as karmada_kinds
 from .kinds import Network, Taint, Version
-from .problems import Invalid, did_you_mean
 from .values import Kind
 
 PREFIX = "slipway_"
@@ -288,7 +286,10 @@ class Settings:
         secret=True,
     )
     http_proxy: str | None = setting(
-        sources.PROXY, None, "The proxy of containerd, and of the controller if it has none of its own.", secret=True
+        sources.PROXY,
+        None,
+        "The proxy of containerd, of package installs, and of a controller that has none.",
+        secret=True,
     )
     https_proxy: str | None = setting(
         sources.PROXY, None, "The same for HTTPS.", otherwise="`slipway_http_proxy`", secret=True
@@ -525,62 +526,3 @@ SECRETS = tuple(name for name, entry in TABLE.items() if entry.secret)
 
 def with_secrets_of(settings: Settings, source: Settings) -> Settings:
     return replace(settings, **{name: getattr(source, name) for name in SECRETS})
-
-
-def limits(name: str) -> tuple[int, int]:
-    """The most text and values that a setting may hold."""
-    scale = addon_kinds.SCALE if name in ("addons", "cloud_manifest") else 1
-    return values.MOST_TEXT * scale, values.MOST_VALUES * scale
-
-
-def is_ours(variable: str) -> bool:
-    """Whether a variable is, or tries to be, a setting."""
-    lowered = variable.lower().replace("-", "_")
-    if lowered.startswith(PREFIX):
-        return True
-    head, _, tail = lowered.partition("_")
-    return tail in TABLE and head[:1] == "s" and bool(did_you_mean(head, ["slipway"], cutoff=0.8))
-
-
-def read(
-    given: Mapping[str, Any], prefix: str = PREFIX, names: Collection[str] = TABLE
-) -> tuple[Settings, dict[str, str]]:
-    """The settings, and a sentence for each variable that is wrong. Wrong ones keep their defaults."""
-    parsed, complaints = {}, {}
-    for variable, value in given.items():
-        name = variable.removeprefix(prefix) if variable.startswith(prefix) else ""
-        blank = value is None or (isinstance(value, str) and not value.strip())
-        if name not in names:
-            hint = did_you_mean(
-                variable.lower().replace("-", "_").split("_", 1)[-1] if prefix else variable, names
-            ).replace("mean ", f"mean {prefix}")
-            complaints[variable] = f"{variable} is not a setting.{hint or ' See docs/settings.md for the list.'}"
-        elif blank and not TABLE[name].kind.may_be_blank:
-            complaints[variable] = f"{variable} is empty. Give a value, or remove it to get {TABLE[name].default}."
-        elif not blank:
-            try:
-                values.check_size(value, *limits(name))
-                parsed[name] = TABLE[name].kind.parse(value)
-            except Invalid as error:
-                complaints[variable] = f"{variable}{shown(name, value)} {error}"
-    settings = Settings(**parsed)
-    if bool(settings.ca_cert) != bool(settings.ca_key) and not {f"{prefix}ca_cert", f"{prefix}ca_key"} & set(
-        complaints
-    ):
-        complaints[f"{prefix}ca_key"] = f"{prefix}ca_cert and {prefix}ca_key go together. Set both, or neither."
-    return settings, complaints
-
-
-def shown(name: str, value: Any) -> str:
-    """A value for a message, after a space; nothing for a secret, a structure or a long text."""
-    if (
-        TABLE[name].secret
-        or TABLE[name].kind in (values.PEM, sources.CERTIFICATES)
-        or "patches" in name
-        or isinstance(value, dict)
-    ):
-        return ""
-    spelt = (
-        ",".join(map(str, value)) if isinstance(value, (list, tuple)) and not hasattr(value, "_fields") else str(value)
-    )
-    return "" if len(spelt) > 120 or "\n" in spelt.strip() else f" {spelt.strip() or 'none'}"

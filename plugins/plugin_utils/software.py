@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..module_utils import layout
-from . import balancer, changes, cni, ipvs, registry, runtime, supply, timers
+from . import balancer, changes, ipvs, registry, routed, runtime, supply, timers
 from .changes import Change
 from .files import Service, unit_file
 from .supply import Artifact, Image
@@ -41,7 +41,7 @@ SERVICES: dict[str, Callable[[Target], Service | None]] = {
     "runtime": runtime.service,
     "balancer": balancer.service,
     "ipvs": ipvs.service,
-    "network": cni.service,
+    "network": routed.service,
     "kubelet": kubelet_service,
     "registry": registry.service,
     "backup_timer": timers.backup,

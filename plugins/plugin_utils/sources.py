@@ -180,3 +180,7 @@ REGISTRIES = Kind("mapping", registries, "raw")
 PROGRAM_VERSIONS = Kind("mapping", program_versions, "raw")
 CHECKSUMS = Kind("mapping", checksums, "raw")
 ARCHITECTURES = values.list_of("list", architecture)
+
+
+def relocated(reference: str, repository: str | None) -> str:
+    return f"{repository}/{reference.split('/', 1)[1]}" if repository else reference

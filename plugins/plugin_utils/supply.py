@@ -10,6 +10,7 @@ from ..module_utils import layout
 from .karmada import instance
 from .kinds import Version
 from .settings import Settings
+from .sources import relocated
 
 HAPROXY_IMAGE = "docker.io/library/haproxy:3.2.19-alpine"
 REGISTRY_IMAGE = "docker.io/library/registry:2.8.3"
@@ -125,10 +126,6 @@ def program_names(master: bool, own_runtime: bool = True) -> list[str]:
 
 def runs_haproxy(settings: Settings) -> bool:
     return settings.api_balancer == "haproxy" or settings.embedded_registry
-
-
-def relocated(reference: str, repository: str | None) -> str:
-    return f"{repository}/{reference.split('/', 1)[1]}" if repository else reference
 
 
 def images(settings: Settings, supply: Supply, kubeadm_images: Sequence[str], master: bool) -> list[Image]:

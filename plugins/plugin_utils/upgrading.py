@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ..module_utils import layout
-from . import host_checks, host_plan, membership, plan, renewing, upgrade_checks
+from . import fixed_settings, host_plan, membership, plan, upgrade_checks
 from .changes import Change
 from .host_plan import HostPlan
 from .inventory import Spec
@@ -33,7 +33,7 @@ def make(
     now: datetime,
     new_password: str = "",
 ) -> Plan:
-    spec, findings = renewing.joined_only(spec, states)
+    spec, findings = membership.joined_only(spec, states)
     if supply is None or any(each.fatal for each in findings):
         return Plan([*spec.findings, *findings], {})
     survey = membership.survey(spec, states, silent)[0]
@@ -72,7 +72,7 @@ def _in_turns(whole: HostPlan, target: Target, survey: Survey) -> HostPlan:
         made = host_plan.split(
             made, target, "control_plane", {"programs": programs}, replace(work, inputs=pods, kubelet="")
         )
-    fixed = host_checks.fixed_settings(target.settings, target.cluster.supply)
+    fixed = fixed_settings.of(target.settings, target.cluster.supply)
     node = survey.live.nodes.get(name) if survey.live else None
     drained = bool(node and node.drained)
     is_behind = state.record is not None and any(

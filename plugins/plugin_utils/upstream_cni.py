@@ -7,10 +7,12 @@ import warnings
 from collections.abc import Iterable
 from typing import Protocol
 
-from . import calico, cilium, flannel, kinds, manifest, ranges, supply
+from . import calico, cidrs, cilium, flannel, kinds, manifest
 from .kinds import Endpoint
 from .manifest import Object
-from .settings import Settings, shown
+from .settings import Settings
+from .settings_reader import shown
+from .sources import relocated
 
 _IPV6_MTU = 1280
 
@@ -41,7 +43,7 @@ def openings(plugin: str, settings: Settings) -> tuple[str, ...]:
     return _PLUGINS[plugin].openings(settings) if plugin in _PLUGINS else ()
 
 
-def host_complaints(plugin: str, settings: Settings, kernel_release: str) -> Iterable[str]:
+def host_complaints(plugin: str, kernel_release: str) -> Iterable[str]:
     return cilium.kernel_complaints(kernel_release) if plugin == "cilium" else ()
 
 
@@ -55,7 +57,7 @@ def edit(plugin: str, objects: list[Object], settings: Settings, api: Endpoint |
     """Changes `objects` in place, and returns them. With no `api`, pods use the Service `kubernetes`."""
     _PLUGINS[plugin].edit(objects, settings, api)
     for each in manifest.containers(objects):
-        each["image"] = supply.relocated(kinds.image(each["image"]), settings.image_repository)
+        each["image"] = relocated(kinds.image(each["image"]), settings.image_repository)
     return objects
 
 
@@ -95,7 +97,7 @@ def _interface_fault(given: str, settings: Settings) -> str | None:
     if address := kinds.as_ip(given):
         if kinds.family(address) not in [each.version for each in settings.pod_cidr]:
             return (
-                f"is IPv{kinds.family(address)}, but slipway_pod_cidr {ranges.joined(settings.pod_cidr)} is not. Give"
+                f"is IPv{kinds.family(address)}, but slipway_pod_cidr {cidrs.joined(settings.pod_cidr)} is not. Give"
                 " an address of that family."
             )
         return None if kinds.is_node_address(address) else "leads to no other host. Give an address on their network."

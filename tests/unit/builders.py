@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from plugins.plugin_utils import inventory, kinds, kubeadm
+from plugins.plugin_utils import inventory, kinds, kubeadm, settings_reader
 from plugins.plugin_utils import settings as table
 from plugins.plugin_utils import supply as supplies
 from plugins.plugin_utils.identity import Node
@@ -31,13 +31,13 @@ def variables(**given):
 
 def settings(**given):
     """From values as a user types them."""
-    made, complaints = table.read(variables(**given))
+    made, complaints = settings_reader.read(variables(**given))
     assert complaints == {}
     return made
 
 
 def complaint(**given):
-    [sentence] = table.read(variables(**given))[1].values()
+    [sentence] = settings_reader.read(variables(**given))[1].values()
     return sentence
 
 

@@ -7,12 +7,12 @@ from plugins.module_utils import credentials, disk, layout, node_marks
 from plugins.plugin_utils import (
     authorities,
     cluster_wide,
-    host_checks,
+    fixed_settings,
     identity,
+    module_requests,
     pki,
     plan,
     problems,
-    requests,
     software,
 )
 from plugins.plugin_utils import registry as embedded
@@ -219,13 +219,13 @@ def _host_after(target, host_plan, shared, now):
                 if name == "kubelet":
                     units[layout.KUBELET_UNIT] = replace(units[layout.KUBELET_UNIT], active=True, owed=None)
             case "found" | "join", _:
-                fixed = host_checks.fixed_settings(target.settings, target.cluster.supply)
+                fixed = fixed_settings.of(target.settings, target.cluster.supply)
                 founder = change.verb == "found"
                 record = builders.record(name=node.name, ips=node.ips, master=node.master, founder=founder, fixed=fixed)
                 units[layout.KUBELET_UNIT] = replace(units[layout.KUBELET_UNIT], active=True)
             case _:
                 raise AssertionError(f"The estate does not know how to {change}.")
-    written = requests.node_files(target, host_plan.work, shared if node.master else {}, now)
+    written = module_requests.node_files(target, host_plan.work, shared if node.master else {}, now)
     contents = {file.path.removeprefix(f"{layout.KUBERNETES_DIR}/"): file.content for file in written}
     from_kubeadm = {"pki/ca": {"certificate": shared["pki/ca.crt"], "has_key": node.master}}
     if host_plan.work.kubelet or not state.joined:

@@ -15,6 +15,7 @@ from plugins.plugin_utils.supply import Image
 from . import builders, bundles
 
 SUPPLY = builders.supply()
+POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: 'nginx:1'}]}\n"
 
 
 def gather(settings, supply=SUPPLY):
@@ -77,6 +78,7 @@ def test_an_archive_that_fails_its_proof_does_not_replace_the_old_one(tmp_path, 
         ({"embedded_registry": True}, "lacks docker.io/library/registry:2.8.3 for amd64."),
         ({"etcd_version": "3.6.6"}, "lacks registry.k8s.io/etcd:3.6.6-0 for amd64."),
         ({"bundle_architectures": "x86_64, linux/arm64"}, "is for amd64, not for arm64."),
+        ({"addons": [{"name": "web", "manifest": POD}]}, "lacks docker.io/library/nginx:1 for amd64."),
     ],
 )
 def test_verifying_names_what_the_inventory_would_ask_for_in_vain(tmp_path, given, gap):

@@ -1,4 +1,4 @@
-"""Ubuntu, RHEL and SUSE. The states in distributions.yml are written from each system's documentation, not captured."""
+"""Ubuntu, RHEL and SUSE. The states in distributions.yml were written for these tests, not captured."""
 
 import subprocess
 from dataclasses import replace

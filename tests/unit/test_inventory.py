@@ -2,8 +2,7 @@
 
 import pytest
 
-from plugins.plugin_utils import inventory, problems
-from plugins.plugin_utils import settings as table
+from plugins.plugin_utils import inventory, problems, settings_reader
 from plugins.plugin_utils.problems import Finding, Refusal
 
 from . import builders
@@ -92,13 +91,13 @@ def test_an_even_number_of_masters_warns(blank):
     ],
 )
 def test_a_misspelt_variable_gets_a_suggestion(variable, meant):
-    assert table.is_ours(variable)
-    assert table.read({variable: "x"})[1] == {variable: f"{variable} is not a setting. Did you mean {meant}?"}
+    assert settings_reader.is_ours(variable)
+    assert settings_reader.read({variable: "x"})[1] == {variable: f"{variable} is not a setting. Did you mean {meant}?"}
 
 
 @pytest.mark.parametrize("variable", ["ansible_timeout", "ssh_timeout", "swap_version", "skipper_version", "version"])
 def test_the_estates_other_variables_are_not_ours(variable):
-    assert not table.is_ours(variable)
+    assert not settings_reader.is_ours(variable)
 
 
 def test_hosts_that_disagree_are_named_with_their_values(blank):

@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils import layout
-from plugins.plugin_utils import node_config, ranges, supply
+from plugins.plugin_utils import cidrs, node_config, supply
 from plugins.plugin_utils.files import to_yaml
 
 from . import builders
@@ -156,4 +156,4 @@ def test_a_misspelt_field_would_be_noticed(kubeadm):
 def test_our_limits_on_ranges_are_kubeadms(newest_kubeadm, given, fits):
     host = target(newest_kubeadm, given, master=True)
     theirs = newest_kubeadm.attempt("config", "validate", config=config_on(host)).returncode == 0
-    assert (theirs, not list(ranges.complaints(host.settings, 1))) == (fits, fits)
+    assert (theirs, not list(cidrs.complaints(host.settings, 1))) == (fits, fits)

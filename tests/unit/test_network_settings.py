@@ -106,6 +106,6 @@ def test_the_openings_follow_the_encapsulation(cni, given, wanted):
     ],
 )
 def test_only_cilium_checks_the_kernel(release, fit):
-    found = list(upstream_cni.host_complaints("cilium", builders.settings(), release))
+    found = list(upstream_cni.host_complaints("cilium", release))
     assert [release in each for each in found] == ([] if fit else [True])
-    assert list(upstream_cni.host_complaints("calico", builders.settings(), release)) == []
+    assert list(upstream_cni.host_complaints("calico", release)) == []

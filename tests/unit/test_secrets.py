@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from plugins.plugin_utils import authorities, inventory, plan_summary, requests, x509
+from plugins.plugin_utils import authorities, inventory, module_requests, plan_summary, x509
 from plugins.plugin_utils import settings as table
 
 from . import builders
@@ -68,7 +68,7 @@ def test_a_key_under_a_misspelt_name_is_not_shown():
 def test_a_worker_is_sent_the_cas_pin_and_no_credential(with_ca):
     made, settings = with_ca.plan(), with_ca.spec().common
     target = builders.target(settings=settings, node=made.nodes["w1"], cluster=made.cluster)
-    request = requests.join(target, made.hosts["w1"], CA, CERTIFICATE, builders.NOW)
+    request = module_requests.join(target, made.hosts["w1"], CA, CERTIFICATE, builders.NOW)
     assert not holds_a_key(request)
     assert "client-key-data" not in json.dumps(request)
     assert request["join"]["discovery"]["bootstrapToken"]["caCertHashes"] == [

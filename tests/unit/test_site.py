@@ -1,7 +1,11 @@
-"""site.yml with inventories that describe no cluster."""
+"""site.yml under real Ansible, with inventories and hosts that are not as they should be."""
+
+import json
+import subprocess
 
 import pytest
 
+from . import recorded
 from .programs import ROOT, ansible
 
 MISSPELT = (
@@ -23,3 +27,22 @@ def test_it_fails_with_a_clear_message_before_any_host_is_asked(tmp_path, invent
     assert [words for words in (*expected, *hints) if words not in said] == []
     assert said.count("PLAY [") == 1
     assert "Traceback" not in said
+
+
+def test_a_python_that_is_too_old_is_named(tmp_path):
+    python = tmp_path / "python3.6"
+    python.write_text("#!/bin/sh\necho 'SyntaxError: future feature annotations is not defined' >&2\nexit 1\n")
+    python.chmod(0o755)
+    recorded.write(tmp_path, recorded.estate(0), states=False)
+    local = ("-e", f"ansible_connection=local ansible_python_interpreter={python}")
+    done = subprocess.run(**recorded.invocation(tmp_path, "site.yml", *local), capture_output=True, text=True)
+    assert "install Python 3.9 or later, and name it in ansible_python_interpreter" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize("blank", ["", None])
+def test_a_blank_strategy_or_pipelining_is_the_default(tmp_path, blank):
+    recorded.write(tmp_path, recorded.estate(0).applied())
+    given = json.dumps({"slipway_strategy": blank, "slipway_pipelining": blank})
+    done = subprocess.run(**recorded.invocation(tmp_path, "site.yml", "--check", "-e", given), capture_output=True)
+    # Recorded hosts answer only modules that are pipelined.
+    assert b"3 of 3 hosts need no change" in done.stdout

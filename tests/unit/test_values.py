@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.plugin_utils import options
+from plugins.plugin_utils import options, settings_reader
 from plugins.plugin_utils import settings as table
 from plugins.plugin_utils.kinds import Taint
 from plugins.plugin_utils.problems import Invalid
@@ -125,7 +125,7 @@ _ANYTHING = st.recursive(
 
 @given(_ANYTHING)
 def test_any_value_is_either_read_or_complained_of_by_name(value):
-    _, complaints = table.read(builders.variables(**dict.fromkeys(table.TABLE, value)))
+    _, complaints = settings_reader.read(builders.variables(**dict.fromkeys(table.TABLE, value)))
     assert [variable for variable, sentence in complaints.items() if variable not in sentence] == []
 
 

@@ -16,12 +16,12 @@ from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from .. import problems, values
+from .. import problems, settings_reader, values
 from .. import settings as table
 from ..changes import Change
 from ..problems import Finding, Invalid, Refusal
 from ..settings import Settings
-from . import addon_files
+from . import user_files
 from .run_store import RunStore
 
 Result = dict[str, Any]
@@ -59,7 +59,7 @@ def from_file(name: str, value: Any) -> Any:
     """A setting's value, or the text of the file that it names."""
     is_path = isinstance(value, str) and value.strip() and "\n" not in value.strip()
     if is_path and name in table.TABLE and table.TABLE[name].kind.in_file:
-        return addon_files.read_text(Path(value.strip()).expanduser())
+        return user_files.read_text(Path(value.strip()).expanduser())
     return value
 
 
@@ -137,6 +137,11 @@ class Action(ActionBase):  # type: ignore[misc]
             self.warn(text)
         problems.refuse_if_any(findings)
 
+    @cached_property
+    def live_inventory(self) -> Any:
+        """Ansible's own, which it does not offer to plugins."""
+        return self._task.get_variable_manager()._inventory
+
     def variables_of(self, host: str) -> Mapping[str, Any]:
         """A host's untemplated variables as this task would see them. `hostvars` lacks those of the play."""
         if host == self.variables["inventory_hostname"]:
@@ -145,7 +150,7 @@ class Action(ActionBase):  # type: ignore[misc]
         # Naming the play's hosts spares Ansible from listing them again for each one.
         found: Mapping[str, Any] = manager.get_vars(
             play=self._task.get_play(),
-            host=manager._inventory.get_host(host),
+            host=self.live_inventory.get_host(host),
             task=self._task,
             _hosts=[host],
             _hosts_all=[host],
@@ -159,7 +164,7 @@ class Action(ActionBase):  # type: ignore[misc]
         for name in names:
             try:
                 setting = name.removeprefix(table.PREFIX)
-                values.check_size(variables[name], *table.limits(setting))
+                values.check_size(variables[name], *settings_reader.limits(setting))
                 resolved[plain(name)] = from_file(setting, plain(templar.template(variables[name])))
             except Invalid as error:
                 unreadable[plain(name)] = f"{name} {error}"
@@ -177,7 +182,7 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def settings_of(self, host: str) -> Settings:
         variables = self.variables_of(host)
-        return table.read(self.resolve(variables, filter(table.is_ours, variables))[0])[0]
+        return settings_reader.read(self.resolve(variables, filter(settings_reader.is_ours, variables))[0])[0]
 
     def with_secrets(self, stored: Mapping[str, Settings]) -> dict[str, Settings]:
         """Secrets are cluster-wide and never stored, so they come from the first master's variables."""

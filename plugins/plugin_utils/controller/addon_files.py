@@ -12,17 +12,7 @@ from ..kinds import Version
 from ..problems import Finding, Invalid, some, warning
 from ..settings import Settings
 from ..supply import Supply
-
-
-def read_text(path: Path, most: int = values.MOST_TEXT) -> str:
-    try:
-        if path.stat().st_size > most:
-            raise Invalid(f"is over the limit of {most >> 20} MiB. Split it.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise Invalid(f"cannot be read from {path.absolute()} on the controller: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"is not UTF-8 in {path}. Save it so.") from None
+from .user_files import read_text
 
 
 def _objects(addon: Addon) -> list[Object]:

@@ -182,7 +182,8 @@ def verify(settings: Settings) -> Supply:
     """Every file against the manifest, and the manifest against the settings."""
     found, findings = sourcing.find(settings)
     if found:
-        findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(found, settings)]
+        wanted = with_addon_images(replace(settings, version=found.version))
+        findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(found, wanted)]
         findings += sourcing.make_ready(found.artifacts, found, settings)[1]
     try:
         refuse_if_any(findings)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from .. import host_ranges, inventory, kubespray
-from .. import settings as table
+from .. import host_ranges, inventory, kubespray, settings_reader
 from ..problems import Refusal
 from .adapter import Action, plain
 
@@ -28,10 +27,6 @@ class InventoryAction(Action):
         limited = self.variables.get("ansible_limit") is not None
         return list(plain(self.variables["ansible_play_hosts_all"])) if limited else self._groups["all"]
 
-    @cached_property
-    def _inventory(self) -> Any:
-        return self._task.get_variable_manager()._inventory
-
     def roster(self) -> inventory.Roster | None:
         groups = self._groups
         # Before anything is read of each host. A larger estate than this may still hold a cluster of a good size.
@@ -43,7 +38,7 @@ class InventoryAction(Action):
 
     def unexpanded(self, roster: inventory.Roster) -> list[tuple[str, str]]:
         """Each host of the cluster that Ansible does not yet know in the groups of its range, with that range."""
-        wanted, known = {*roster.hosts, *self._groups.get(inventory.LOAD_BALANCERS, ())}, self._inventory.hosts
+        wanted, known = {*roster.hosts, *self._groups.get(inventory.LOAD_BALANCERS, ())}, self.live_inventory.hosts
         found = []
         for name in filter(host_ranges.is_range, self._groups["all"]):
             if name in wanted or name.split("-")[0] in wanted:
@@ -61,7 +56,7 @@ class InventoryAction(Action):
 
         def read(host: str) -> None:
             variables = self.variables_of(host)
-            given[host], unreadable[host] = self.resolve(variables, filter(table.is_ours, variables))
+            given[host], unreadable[host] = self.resolve(variables, filter(settings_reader.is_ours, variables))
             found = self.resolve(variables, (name for name in ("ansible_host", "ip", "ip6") if name in variables))[0]
             targets[host] = str(found.pop("ansible_host", host)).strip()
             listed[host] = tuple(str(each).strip() for each in found.values() if each)
@@ -97,8 +92,8 @@ class InventoryAction(Action):
         ranges = [name for name in in_run if host_ranges.is_range(name) and name.split("-")[0] in hosts]
         if ranges and self.variables.get("ansible_limit") is not None:
             # The play began before a range's hosts were added.
-            self._inventory.clear_pattern_cache()
-            added = {each.name for each in self._inventory.get_hosts("all", ignore_restrictions=True)}
+            self.live_inventory.clear_pattern_cache()
+            added = {each.name for each in self.live_inventory.get_hosts("all", ignore_restrictions=True)}
             for name in (name for name in ranges if not added & set(host_ranges.members(name))):
                 raise Refusal(f"--limit cannot name the range {name}. Name a group that holds it.")
             in_run |= added

@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import values
 from ..problems import Invalid, some
-from .addon_files import read_text
+from .user_files import read_text
 
 
 def _entry(config: dict[str, Any], kind: str, name: Any) -> dict[str, Any]:

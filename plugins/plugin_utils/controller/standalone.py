@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, ClassVar
 
-from .. import settings as table
+from .. import settings_reader
 from ..changes import Change
 from ..files import File
 from ..options import Options
@@ -28,7 +28,7 @@ class StandaloneAction(Action):
                 chosen[name] = from_file(name, given[name])
             except Invalid as error:
                 self.refuse([f"{name} {error}"])
-        settings, complaints = table.read(chosen, prefix="")
+        settings, complaints = settings_reader.read(chosen, prefix="")
         complaints |= {
             name: f"{name} is not an option.{did_you_mean(name, known)}" for name in self.arguments if name not in known
         }

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..plan import Plan
 from ..problems import Finding, Invalid
 from ..settings import PREFIX, Settings
-from . import addon_files
+from . import user_files
 
 
 def added(made: Plan, settings: Settings) -> Plan:
@@ -19,7 +19,7 @@ def added(made: Plan, settings: Settings) -> Plan:
             path = Path(given).expanduser().absolute()
             stages[name] = [str(path)]
             try:
-                addon_files.read_text(path)
+                user_files.read_text(path)
             except Invalid as error:
                 findings.append(Finding(None, f"{PREFIX}{name} {given} {error}"))
     return replace(made, stages=stages, findings=findings)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from .. import membership, plan, renewing
+from .. import membership, plan
 from ..inventory import Spec
 from ..plan import Plan
 from ..problems import Finding
@@ -18,7 +18,7 @@ def make(
     spec: Spec, states: Mapping[str, HostState], silent: Mapping[str, str], supply: Supply | None, now: datetime
 ) -> Plan:
     """With no supply, as for a removal, no image is needed."""
-    spec, findings = renewing.joined_only(spec, states)
+    spec, findings = membership.joined_only(spec, states)
     survey = membership.survey(spec, states, silent)[0]
     if survey.joined_masters and survey.live is None:
         findings.append(

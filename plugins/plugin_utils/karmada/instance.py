@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .. import kinds
+from .. import kinds, sources
 from ..problems import Finding, warning
 from ..settings import Settings
 from .components import AGGREGATED, API, API_PORT, ETCD, TABLE, WEBHOOK, Choice
@@ -75,7 +75,7 @@ class Instance:
             return given, given
         program, registry = TABLE[component].program, self.settings.karmada_registry or self.settings.image_repository
         upstream = self.stock.get(program) or f"docker.io/karmada/{program}:v{self.settings.karmada_version}"
-        return upstream, f"{registry}/{upstream.split('/', 1)[1]}" if registry else upstream
+        return upstream, sources.relocated(upstream, registry)
 
     def images(self) -> list[tuple[str, str]]:
         return [self.image(name) for name in TABLE if self.replicas(name)]

@@ -9,3 +9,4 @@ argument_specs:
         description: The playbook that the settings are checked for.
         type: str
         default: site
+        choices: [site, upgrade, backup, restore, renew_certs, kubeconfig, status, remove_node, reset, karmada, karmada_remove]

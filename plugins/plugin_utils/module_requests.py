@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ..module_utils import layout
-from . import cluster_wide, host_checks, node_config, patches, pki, x509
+from . import cluster_wide, fixed_settings, node_config, patches, pki, x509
 from .files import File
 from .host_plan import HostPlan
 from .target import Cluster, Target
@@ -44,7 +44,7 @@ def reconfigure(target: Target, plan: HostPlan, shared: Mapping[str, str], now: 
 
 def record(target: Target, *, founder: bool = False) -> dict[str, Any]:
     """What a host notes when it begins to join."""
-    node, fixed = target.node, host_checks.fixed_settings(target.settings, target.cluster.supply)
+    node, fixed = target.node, fixed_settings.of(target.settings, target.cluster.supply)
     return {"name": node.name, "ips": node.ips, "master": node.master, "founder": founder, "fixed": fixed}
 
 

@@ -1,4 +1,4 @@
-"""The pod network: objects for the cluster, and files for each host."""
+"""The `routed` network: objects for the cluster, and a service for each host."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _RBAC = "rbac.authorization.k8s.io"
 
 
 def objects(plugin: str, upstream: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
+    """Ours for `routed`, and for any other network those of upstream."""
     if plugin != "routed":
         return list(upstream)
     # kube-proxy's token on every node can read the same.
@@ -36,7 +37,7 @@ def objects(plugin: str, upstream: Sequence[dict[str, Any]] = ()) -> list[dict[s
     ]
 
 
-def routed_service(
+def service_of(
     settings: Settings, node_name: str, mtu: int, python: str, endpoint: str = layout.BALANCER_ENDPOINT
 ) -> Service:
     config = {
@@ -61,6 +62,6 @@ def service(target: Target) -> Service | None:
     if target.cluster.supply.cni != "routed":
         return None
     address = target.state.address(target.node.ip)
-    return routed_service(
+    return service_of(
         target.settings, target.node.name, address.mtu if address else 1500, target.state.python, target.endpoint
     )

@@ -1,0 +1,19 @@
+"""Reading a text file that a setting names."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .. import values
+from ..problems import Invalid
+
+
+def read_text(path: Path, most: int = values.MOST_TEXT) -> str:
+    try:
+        if path.stat().st_size > most:
+            raise Invalid(f"is over the limit of {most >> 20} MiB. Split it.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise Invalid(f"cannot be read from {path.absolute()} on the controller: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Invalid(f"is not UTF-8 in {path}. Save it so.") from None
