@@ -82,7 +82,8 @@ def wait_until_healthy(names: list[str], ip: str, timeout: float, old_logs: dict
             if name == "kubelet":
                 units.wait_until_healthy(layout.KUBELET_UNIT, layout.KUBELET_HEALTH, timeout)
             else:
-                wait_for(name, partial(static_pods.check, name, ip, (old_logs or {}).get(name)), timeout)
+                watch = static_pods.crash_watch(name, old_logs[name]) if old_logs else None
+                wait_for(name, partial(static_pods.check, name, ip, watch), timeout)
         except HostError as error:
             words = "" if name == "kubelet" else static_pods.last_words(name)
             source = name if words else "The kubelet"

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 
 from . import disk, kube, layout, web
@@ -30,8 +31,20 @@ def log_folders(pod: str) -> set[str]:
     return set(glob.glob(f"/var/log/pods/kube-system_{pod}-*/{pod}"))
 
 
-def check(pod: str, ip: str, old_log_folders: set[str] | None = None) -> None:
-    """Pass when the process of the present manifest is healthy. With `old_log_folders`, give up on a crash loop."""
+def crash_watch(pod: str, old_log_folders: set[str]) -> Callable[[], None]:
+    """A check that fails on a crash loop. Crashes before now do not count: the pod may have waited for another."""
+    before = {folder: _latest_start(folder) for folder in log_folders(pod)}
+
+    def watch() -> None:
+        for folder in log_folders(pod) - old_log_folders:
+            if _latest_start(folder) - before.get(folder, 0) > _CRASHES_ALLOWED:
+                raise HostError(f"{pod} keeps exiting.") from None
+
+    return watch
+
+
+def check(pod: str, ip: str, watch: Callable[[], None] | None = None) -> None:
+    """Pass when the process of the present manifest is healthy."""
     manifest = disk.read(layout.manifest_path(pod)) or ""
     try:
         revision = re.search(rf"name: {_VARIABLE}\s+value: (\w+)", manifest)
@@ -39,10 +52,8 @@ def check(pod: str, ip: str, old_log_folders: set[str] | None = None) -> None:
             raise NotYet("its process is not running")
         web.check_health(_health_url(pod, ip, manifest))
     except NotYet:
-        if old_log_folders is not None:
-            for folder in log_folders(pod) - old_log_folders:
-                if _latest_start(folder) > _CRASHES_ALLOWED:
-                    raise HostError(f"{pod} keeps exiting.") from None
+        if watch:
+            watch()
         raise
 
 
