@@ -38,15 +38,16 @@ def service(target: Target) -> Service | None:
     settings, address = target.settings, endpoint.virtual_address(target.settings)
     if settings.api_balancer != "ipvs":
         return None
-    # The route gives requests the node's address as their source, whichever way the default route goes.
-    before_start = [f"ip route replace {address} dev {quoted(target.device)} src {target.node.ip}"]
+    # IPVS keeps a request's route when it picks the node's own API server, so that route must be a local one.
+    # Its source is the node's address, to which the other masters can answer.
+    route = f"local {address} dev lo src {target.node.ip}"
+    before_start = [f"ip route replace {route}"]
     files = [config_file(target.cluster.backends, settings)]
     if settings.ipvs_name:
         # At each start, because cloud-init may write /etc/hosts anew at boot.
         before_start.append(f"{quoted(target.state.python)} -I {layout.HOSTS_KEEPER} {address} {settings.ipvs_name}")
         files.append(File(layout.HOSTS_KEEPER, inspect.getsource(hosts_entry), needs="restart"))
     about = "This node's IPVS balancer for the Kubernetes API"
-    unit = keepalived.unit(
-        layout.IPVS_UNIT, about, "check", layout.IPVS_CONFIG, before_start, Before=layout.KUBELET_UNIT
-    )
+    around = {"ExecStartPre": before_start, "ExecStopPost": [f"-ip route delete {route}"]}
+    unit = keepalived.unit(layout.IPVS_UNIT, about, "check", layout.IPVS_CONFIG, around, Before=layout.KUBELET_UNIT)
     return Service(layout.IPVS_UNIT, (unit, *files))

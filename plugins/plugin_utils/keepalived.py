@@ -21,14 +21,16 @@ def config_file(path: str, blocks: Mapping[str, Any]) -> File:
     return File(path, NOTICE + "".join(_lines(blocks)), needs="reload")
 
 
-def unit(name: str, description: str, mode: str, config: str, before_start: Sequence[str] = (), **order: str) -> File:
+def unit(
+    name: str, description: str, mode: str, config: str, commands: Mapping[str, list[str]] | None = None, **order: str
+) -> File:
     """`mode` is vrrp or check. Its own pid files let it run beside the host's keepalived."""
     stem = name.removesuffix(".service")
     pids = f"--pid=/run/{stem}/main.pid --vrrp_pid=/run/{stem}/vrrp.pid --checkers_pid=/run/{stem}/checkers.pid"
     service: dict[str, str | Sequence[str]] = {
         "RuntimeDirectory": stem,
         "OOMScoreAdjust": "-999",
-        "ExecStartPre": before_start,
+        **(commands or {}),
         "ExecStart": f"/usr/sbin/keepalived --dont-fork --{mode} --use-file={config} {pids}",
         "ExecReload": f"systemctl kill --kill-who=main --signal=HUP {name}",
         "KillMode": "mixed",
