@@ -25,7 +25,8 @@
   <<: *every_play
   tasks:
     - name: Add the images
-      slipway.kubernetes.images:
+      slipway.kubernetes.prepare:
+        concerns: [images]
 
 - name: Install Karmada
   hosts: "{{ query('slipway.kubernetes.hosts', 'karmada') or '!all' }}"

@@ -34,6 +34,16 @@
   <<: *every_play
   roles: [slipway.kubernetes.master0]
 
+- name: Start a new cluster's network
+  hosts: "{{ query('slipway.kubernetes.hosts', 'early_storer') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.store]
+
+- name: Join its first workers, which get Ready while the masters join
+  hosts: "{{ query('slipway.kubernetes.hosts', 'early_workers') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.nodes]
+
 - name: Replace certificates that have expired
   hosts: "{{ query('slipway.kubernetes.hosts', 'expired_masters') or '!all' }}"
   <<: *every_play
@@ -58,7 +68,7 @@
   roles: [slipway.kubernetes.reconfigure]
 
 - name: Store the configuration
-  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.hosts', 'storer') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.store]
 

@@ -46,7 +46,8 @@
   <<: *every_play
   tasks:
     - name: Add the images
-      slipway.kubernetes.images:
+      slipway.kubernetes.prepare:
+        concerns: [images]
       vars:
         plan_part: images
 

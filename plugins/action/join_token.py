@@ -14,7 +14,7 @@ class ActionModule(PlannedAction):
             return {}
         draft, timeout = self.stored("draft"), self.settings.timeout
         # With few forks, the last of many workers joins long after the first.
-        rounds = -(-len(draft.stages["joining_workers"]) // int(self.variables.get("ansible_forks", 5)))
+        rounds = -(-len(self.variables["ansible_play_batch"]) // int(self.variables.get("ansible_forks", 5)))
         lifetime = module_requests.token_lifetime(timeout) + 30 * rounds
         request = {
             "state": self.arguments["state"],

@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
 from ..plugin_utils import system
 from ..plugin_utils.changes import Change
 from ..plugin_utils.controller.adapter import Result
@@ -18,7 +16,7 @@ class ActionModule(PlannedAction):
         return front.differences(self.stored("state", self.host)).get(self.arguments["step"], [])
 
     def carry_out(self) -> Result:
-        front, step = self.stored("draft").fronts[self.host], self.arguments["step"]
-        if step == "system":
-            return self.call("system", system.request(front.system, self.settings))
-        return self.call("service", {"services": [asdict(front.services[step])], "timeout": self.settings.timeout})
+        front, name = self.stored("draft").fronts[self.host], self.arguments["step"]
+        if name == "system":
+            return self.call("prepare", {"steps": [system.step(front.system, self.settings)]})
+        return self.call("prepare", {"steps": [front.services[name].step(self.settings.timeout)]})

@@ -30,6 +30,7 @@ def found(host: Host, request: Request) -> None:
     components.give_kubelet_identity(request["kubelet"])
     components.start(list(request["inputs"]), node["ips"][0], timeout)
     _wait_for_endpoint(request)
+    _hasten_registration(node["name"], timeout)
     skipped = f"--skip-phases={_DONE_BEFORE_INIT},{_NOT_FOR_INIT}"
     run(layout.KUBEADM, "init", f"--config={layout.SHARED_KUBEADM_CONFIG}", skipped, "--skip-token-print")
     api = kube.Api()
@@ -111,6 +112,12 @@ def begin(host: Host, request: Request) -> None:
 def _wait_for_endpoint(request: Request) -> None:
     what = f"the balancer at {request['endpoint']} to pass requests on to port {layout.API_PORT} of the masters"
     wait_for(what, lambda: web.check_health(f"https://{request['endpoint']}/readyz"), request["timeout"])
+
+
+def _hasten_registration(name: str, timeout: float) -> None:
+    """A kubelet that started before the API has backed off by up to 7 s. Its pods outlive a restart."""
+    if kube.Api(layout.KUBELET_CONF, patience=timeout).get(f"{kube.NODES}/{name}") is None:
+        run("systemctl", "restart", layout.KUBELET_UNIT)
 
 
 def finish(host: Host, request: Request, verb: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import yaml
@@ -38,6 +38,10 @@ class Service:
     obsolete: tuple[str, ...] = ()
     # The whole service is no longer wanted.
     retired: bool = False
+
+    def step(self, timeout: int) -> dict[str, Any]:
+        """For the module `prepare`."""
+        return {"kind": "service", "service": asdict(self), "timeout": timeout}
 
 
 def retired(unit: str, owned: Iterable[str], *starts: str) -> Service | None:

@@ -32,6 +32,8 @@ from .supply import Supply
 from .target import Cluster, Target
 
 _SHARED_RANGES = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
+# Few, for a node keeps its connections to the API server that it found first.
+_EARLY_WORKERS = 10
 
 
 @dataclass(frozen=True)
@@ -281,6 +283,11 @@ def _stages(survey: Survey, hosts: Mapping[str, HostPlan], cluster: Cluster) -> 
     masters.sort(key=lambda host: len(hosts[host].state.components))
     grows = any(hosts[host].node.master for host in joining)
     rolls = set(rolling)
+    workers = [host for host in joining if not hosts[host].node.master]
+    closer = [cluster.leader if cluster.leader in hosts else next(iter(hosts))]
+    # In a new cluster, the network and the first workers come up while the other masters join.
+    overlaps = cluster.founding and grows
+    early = _EARLY_WORKERS if overlaps else 0
     return {
         "preparing": [host for host, each in hosts.items() if each.verb != "keep" and host not in rolls],
         "founder": [host for host, each in hosts.items() if each.verb == "found"],
@@ -288,14 +295,17 @@ def _stages(survey: Survey, hosts: Mapping[str, HostPlan], cluster: Cluster) -> 
         "ailing_masters": ailing,
         "joining_masters": [host for host in joining if hosts[host].node.master],
         "changing_masters": [host for host in masters if host not in ailing],
-        "joining_workers": [host for host in joining if not hosts[host].node.master],
+        "early_storer": closer if overlaps else [],
+        "early_workers": workers[:early],
+        "storer": [] if overlaps else closer,
+        "joining_workers": workers[early:],
         "changing_workers": [host for host in rolling if not hosts[host].node.master],
         "bystanders": [
             host
             for host in survey.spec.roster.everyone
             if grows and host not in survey.spec.in_play and host not in survey.silent
         ],
-        "closer": [cluster.leader if cluster.leader in hosts else next(iter(hosts))],
+        "closer": closer,
         "leader": [cluster.leader],
         "keeper": [cluster.keeper],
         # Not hosts, but read with them: a play's `serial` sees no inventory variable.

@@ -49,10 +49,10 @@ def wanted(target: Target) -> System:
     return System(target.state.firewall, closed, packages, modules, sysctls, files, settings.swap == "disable")
 
 
-def request(system: System, settings: Settings) -> dict[str, Any]:
+def step(system: System, settings: Settings) -> dict[str, Any]:
     proxies = {"http_proxy": settings.http_proxy, "https_proxy": settings.https_proxy or settings.http_proxy}
     proxies["no_proxy"] = ",".join(settings.no_proxy)
-    return {**asdict(system), "proxy": {name: value for name, value in proxies.items() if value}}
+    return {"kind": "system", **asdict(system), "proxy": {name: value for name, value in proxies.items() if value}}
 
 
 def _sysctls(target: Target) -> dict[str, str]:

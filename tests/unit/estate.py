@@ -23,7 +23,7 @@ from . import builders
 
 MASTERS, WORKERS = ("m1", "m2", "m3"), ("w1", "w2")
 IPS = {"m1": "192.0.2.11", "m2": "192.0.2.12", "m3": "192.0.2.13", "w1": "192.0.2.21", "w2": "192.0.2.22"}
-_PLAYS = ("preparing", "founder", "ailing_masters", "joining_masters", "changing_masters")
+_PLAYS = ("preparing", "founder", "early_workers", "ailing_masters", "joining_masters", "changing_masters")
 _PLAYS += ("joining_workers", "changing_workers")
 
 

@@ -19,6 +19,6 @@ def test_with_nothing_to_change_each_host_is_asked_once(tmp_path):
     assert calls(tmp_path, recorded.estate(2).applied()) == expected | {"m1": ["observe", "ready"]}
 
 
-def test_a_new_worker_gets_one_call_for_each_concern_and_costs_the_others_little(tmp_path):
+def test_a_new_worker_gets_five_calls_and_costs_the_others_little(tmp_path):
     made = calls(tmp_path, wiped(recorded.estate(2).applied(), "w2"))
-    assert {host: len(modules) for host, modules in made.items()} == {"m1": 5, "m2": 2, "m3": 2, "w1": 2, "w2": 8}
+    assert {host: len(modules) for host, modules in made.items()} == {"m1": 5, "m2": 2, "m3": 2, "w1": 2, "w2": 5}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from . import builders
+from . import builders, recorded
 from .estate import IPS, Estate, wiped
 
 
@@ -16,9 +16,19 @@ def test_the_first_master_founds_and_the_others_join(blank):
     assert blank.plays() == {
         "preparing": ["m1", "m2", "m3", "w1", "w2"],
         "founder": ["m1"],
+        "early_workers": ["w1", "w2"],
         "joining_masters": ["m2", "m3"],
-        "joining_workers": ["w1", "w2"],
     }
+
+
+def test_only_a_new_cluster_s_network_and_first_workers_go_ahead_of_the_masters(blank):
+    large = recorded.estate(12)
+    stages = large.plan().stages
+    assert (stages["early_storer"], stages["storer"]) == (["m1"], [])
+    assert (len(stages["early_workers"]), stages["joining_workers"]) == (10, ["w11", "w12"])
+    grown = blank.but(masters=("m1",), workers=()).applied().but(masters=blank.masters, workers=blank.workers)
+    stages = grown.plan().stages
+    assert (stages["early_storer"], stages["early_workers"], stages["storer"]) == ([], [], ["m1"])
 
 
 def test_a_blank_host_put_first_joins_under_the_clusters_ca(built):

@@ -15,5 +15,5 @@
         master0_authorities: {}
 
 - name: Run the embedded registry, if it is on
-  slipway.kubernetes.service:
-    name: registry
+  slipway.kubernetes.prepare:
+    concerns: [registry]

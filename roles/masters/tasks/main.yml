@@ -16,5 +16,5 @@
         masters_authorities: {}
 
 - name: Run the embedded registry, if it is on
-  slipway.kubernetes.service:
-    name: registry
+  slipway.kubernetes.prepare:
+    concerns: [registry]

@@ -1,17 +1,8 @@
 ---
-- name: Set up the kernel, swap and the firewall
-  slipway.kubernetes.system:
+- name: Set up the kernel, swap and the firewall, and install the programs
+  slipway.kubernetes.prepare:
+    concerns: [system, programs]
 
-- name: Install the programs
-  slipway.kubernetes.programs:
-
-- name: Run the container runtime
-  slipway.kubernetes.service:
-    name: runtime
-
-- name: Add the images
-  slipway.kubernetes.images:
-
-- name: Set up the balancer, the pod network's service, the kubelet and the timers
-  slipway.kubernetes.service:
-    name: [balancer, ipvs, network, kubelet, timers]
+- name: Run the container runtime, add the images, and set up the node's services
+  slipway.kubernetes.prepare:
+    concerns: [runtime, images, balancer, ipvs, network, kubelet, backup_timer, renew_timer]

@@ -23,5 +23,5 @@
         reconfigure_authorities: {}
 
 - name: Run the embedded registry, if it is on
-  slipway.kubernetes.service:
-    name: registry
+  slipway.kubernetes.prepare:
+    concerns: [registry]

@@ -25,8 +25,8 @@
   run_once: true
 
 - name: Run the embedded registry, if it is on
-  slipway.kubernetes.service:
-    name: registry
+  slipway.kubernetes.prepare:
+    concerns: [registry]
 
 - name: Record the version
   slipway.kubernetes.upgrade:

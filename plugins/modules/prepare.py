@@ -1,0 +1,46 @@
+#!/usr/bin/python
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: prepare
+short_description: Bring a host's system, programs, images and services to what the plan wants
+description:
+  - Takes the concerns in turn, in one call, and stops at the first that fails.
+  - V(system) is kernel modules, sysctls, swap, and openings in firewalld or ufw.
+  - V(programs) are sent from the controller, and their SHA-256 is checked on arrival.
+  - V(images) are imported from the bundle or pulled, and pinned against garbage collection. Those that run as systemd
+    services are unpacked, and the embedded registry is filled.
+  - The rest are services. Each is restarted or reloaded only if its files changed. If it then fails, its old files are
+    put back.
+options:
+  concerns:
+    description: Which, in order. Online, the names of images are known only in a task after V(programs).
+    type: list
+    elements: str
+    required: true
+    choices: [system, programs, runtime, images, balancer, ipvs, network, kubelet, backup_timer, renew_timer, registry]
+author: The Slipway contributors (!UNKNOWN)
+extends_documentation_fragment: slipway.kubernetes.internal
+"""
+
+EXAMPLES = r"""
+- name: Run containerd, and add the images
+  slipway.kubernetes.prepare:
+    concerns: [runtime, images]
+"""
+
+RETURN = r"""
+actions:
+  description: What was done, or with C(--check) what would be.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from ..module_utils import entry, preparing
+
+if __name__ == "__main__":
+    entry.change(preparing.take_steps)
