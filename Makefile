@@ -1,8 +1,8 @@
-# Every target works on a fresh machine. demo, test and test-all need root. See docs/lab.md.
+# Every target installs what it needs. All but lint and unit need root. See docs/lab.md.
 LAB := tests/lab/lab
 TOOLS := PATH="$$PWD/.venv/bin:$$PATH"
 
-.PHONY: help setup demo lint unit test test-all bench
+.PHONY: help setup demo lint unit test test-vm test-all bench
 # The targets share one lab.
 .NOTPARALLEL:
 
@@ -11,7 +11,8 @@ help:
 	@echo 'make lint      ruff, mypy and ansible-lint'
 	@echo 'make unit      unit tests'
 	@echo 'make test      lint, unit and the main molecule scenario'
-	@echo 'make test-all  test and every other scenario'
+	@echo 'make test-vm   the molecule scenario in QEMU guests, or on the VMs of SLIPWAY_INVENTORY'
+	@echo 'make test-all  test and the scenarios in containers, with the matrix'
 	@echo 'make bench     the benchmark; PARTS=install, scale or wide runs one part'
 
 setup:
@@ -37,6 +38,10 @@ unit: setup
 
 test: lint unit
 	$(TOOLS) MOLECULE_GLOB='tests/molecule/*/molecule.yml' molecule test
+
+test-vm: setup
+	$(TOOLS) MOLECULE_GLOB='tests/molecule/*/molecule.yml' SLIPWAY_INVENTORY="$${SLIPWAY_INVENTORY:-$$PWD/.lab/inventory}" \
+		molecule test --scenario-name vm
 
 test-all: test
 	$(TOOLS) pytest tests/scenarios

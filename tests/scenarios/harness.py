@@ -59,8 +59,8 @@ class Run:
 
 
 class Lab:
-    def __init__(self, masters, nodes, version="1.34.3"):
-        self.do("up", "--masters", str(masters), "--nodes", str(nodes), "--version", version)
+    def __init__(self, masters, nodes, version="1.34.3", *options):
+        self.do("up", "--masters", str(masters), "--nodes", str(nodes), "--version", version, *options)
 
     def do(self, *words):
         subprocess.run([LAB, *words], check=True, stdin=subprocess.DEVNULL)

@@ -25,8 +25,8 @@ NEEDS = {
 }
 
 
-def missing_packages() -> list[str]:
-    return sorted({package for need, package in NEEDS.items() if not _present(need)})
+def missing_packages(more: dict[str, str] | None = None) -> list[str]:
+    return sorted({package for need, package in (NEEDS | (more or {})).items() if not _present(need)})
 
 
 def _present(need: str) -> bool:

@@ -5,12 +5,12 @@ import os
 import platform
 from pathlib import Path
 
-from . import bootstrap, conda, host, lifecycle, network, ssh
+from . import bootstrap, conda, flavour, host, lifecycle, network, ssh, vm
 from .paths import PACKAGE, VENV
 from .system import LabError, become, locked, say
 
 _HOST_COMMANDS = {
-    "add": "add a blank host: m* to masters, others to nodes",
+    "add": "add a blank host: m* to masters, lb* to load_balancers, others to nodes",
     "stop": "cut a host's power",
     "start": "power a host on",
     "wipe": "give a host a blank disk",
@@ -41,6 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     up = commands.add_parser("up", help="boot blank hosts, in place of this clone's lab")
     up.add_argument("--masters", type=_count, default=3, metavar="N")
     up.add_argument("--nodes", type=_count, default=2, metavar="N")
+    up.add_argument("--debian", choices=flavour.DEBIAN, default=flavour.DEBIAN[0])
+    up.add_argument("--vm", action="store_true", help="QEMU guests with a kernel of their own, in place of containers")
     run = commands.add_parser("run", help="run a command on the lab's network, with the project's tools")
     login = commands.add_parser("ssh", help="run a command as root on a host")
     login.add_argument("host", metavar="HOST")
@@ -104,12 +106,12 @@ def _change(options: argparse.Namespace, arguments: list[str]) -> None:
         options.version = conda.full_version(options.version)
         if platform.machine() != "x86_64":
             raise LabError(f"the lab needs an x86_64 machine, and this one is {platform.machine()}.")
-        bootstrap.install_packages(bootstrap.missing_packages())
+        bootstrap.install_packages(bootstrap.missing_packages(vm.NEEDS if options.vm else {}))
     if options.command in ("up", "add"):  # the others, `down` above all, work without a venv
         bootstrap.enter_venv(arguments)
     with locked(PACKAGE):  # one change at a time in a clone
         if options.command == "up":
-            lifecycle.up(options.masters, options.nodes, options.version)
+            lifecycle.up(options.masters, options.nodes, options.version, flavour.Flavour(options.vm, options.debian))
         elif options.command == "down":
             lifecycle.down()
         else:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import bundle
+from . import bundle, debian
+from .cache import cached
 
 
 @contextmanager
@@ -19,3 +20,16 @@ def from_bundle(base: Path, folder: Path) -> Iterator[list[bundle.Entry]]:
     yield manifest["files"]
     (folder / "manifest.json").unlink()
     (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def for_debian_12(base: Path) -> Path:
+    """Debian 13's runc needs a newer libc. Upstream's is static."""
+    tree = debian.unpack("bookworm", ["runc"])
+
+    def build(folder: Path) -> None:
+        with from_bundle(base, folder) as files:
+            (folder / "programs/runc").unlink()
+            runc = bundle.add_program(folder, "runc", tree.version("runc"), tree.find("runc"))
+            files[:] = [runc if each["name"] == "runc" else each for each in files]
+
+    return cached("bundle-debian-12", [base.name, tree.root.name], build)

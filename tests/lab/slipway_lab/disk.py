@@ -5,7 +5,8 @@ import shutil
 import uuid
 from pathlib import Path
 
-from . import debian, ssh
+from . import debian, ssh, vm
+from .flavour import Flavour
 from .host import GATEWAY, Host
 from .system import run
 
@@ -37,10 +38,12 @@ _FILES = {
     "etc/resolv.conf": f"nameserver {GATEWAY}\n",
     "etc/sudoers.d/ops": "ops ALL=(ALL:ALL) NOPASSWD: ALL\n",
     # All connections come from one address, and tests break them on purpose.
-    "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/lab_host_key\nPerSourcePenalties no\nMaxStartups 100\n",
+    "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/lab_host_key\nMaxStartups 100\n",
     # So that every user can log in as soon as sshd answers.
     "etc/systemd/system/ssh.service.d/lab.conf": "[Unit]\nAfter=systemd-user-sessions.service\n",
     "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no\nAudit=\nSystemMaxUse=64M\n",
+}
+_OF_CONTAINERS = {
     # Only the settings that belong to the host's own network namespace.
     "etc/systemd/system/systemd-sysctl.service.d/lab.conf": (
         "[Service]\nExecStart=\n"
@@ -49,19 +52,24 @@ _FILES = {
 }
 
 
-def base() -> Path:
-    hooks = [f'--customize-hook=chroot "$1" {command}' for command in _CUSTOMISE]
-    return debian.bootstrap("host-root", "trixie", ["--variant=minbase", f"--include={PACKAGES}", *hooks])
+def base(host: Host, flavour: Flavour) -> Path:
+    commands = [*_CUSTOMISE, *(["systemctl enable systemd-networkd"] if flavour.vm else [])]
+    hooks = [f'--customize-hook=chroot "$1" {command}' for command in commands]
+    packages = f"{PACKAGES},{vm.PACKAGES}" if flavour.vm else PACKAGES
+    return debian.bootstrap("host-root", flavour.suite(host), ["--variant=minbase", f"--include={packages}", *hooks])
 
 
-def create(host: Host, base_root: Path) -> None:
+def create(host: Host, base_root: Path, flavour: Flavour) -> None:
     """Give an unmounted host a blank disk, in place of any that it has."""
     disk = host.folder / "disk"
     if disk.exists():
         shutil.rmtree(disk)
     upper = disk / "upper"
     key = ssh.PUBLIC_KEY.read_text()
-    files = _FILES | {
+    files = _FILES | (vm.files(host) if flavour.vm else _OF_CONTAINERS)
+    if flavour.suite(host) != "bookworm":  # whose sshd has no penalties yet
+        files["etc/ssh/sshd_config.d/lab.conf"] += "PerSourcePenalties no\n"
+    files |= {
         "etc/hostname": f"{host.name}\n",
         "etc/hosts": f"127.0.0.1 localhost\n127.0.1.1 {host.name}\n::1 localhost ip6-localhost ip6-loopback\n",
         "etc/machine-id": f"{uuid.uuid4().hex}\n",
@@ -81,6 +89,12 @@ def create(host: Host, base_root: Path) -> None:
     # containerd's overlays cannot sit on an overlay, so /var is a plain folder.
     run("cp", "-a", base_root / "var", disk / "var")
     (disk / "lower").symlink_to(base_root)  # the cache's path may hold characters that mount options cannot
+    if flavour.vm:
+        mount(host)
+        try:
+            vm.make_disks(host)
+        finally:
+            unmount(host)
 
 
 def mount(host: Host) -> None:

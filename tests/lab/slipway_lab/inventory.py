@@ -51,7 +51,7 @@ _Dumper.add_representer(
 )
 
 
-def create(hosts: list[Host], version: str, bundle_folder: Path) -> None:
+def create(hosts: list[Host], version: str, bundle_folder: Path, *, is_vm: bool) -> None:
     groups: dict[str, dict[str, object]] = {"masters": {}, "nodes": {}}
     for host in hosts:
         groups[_group(host)][host.name] = {"ansible_host": host.address}
@@ -68,7 +68,10 @@ def create(hosts: list[Host], version: str, bundle_folder: Path) -> None:
         "slipway_etcd_version": bundle.reference(bundle_folder, "etcd").rsplit(":", 1)[1],
         "slipway_haproxy_image": bundle.reference(bundle_folder, "haproxy"),
         "slipway_extra_images": [images.BUSYBOX],
-        # The hosts share the machine's kernel, limits and disk.
+        "slipway_corefile": _COREFILE,
+    }
+    # Containers share the machine's kernel, limits and disk.
+    allowances = {
         "slipway_ignore_preflight_errors": ["SystemVerification"],
         "slipway_containerd_restrict_oom_score_adj": True,
         "slipway_kubelet_config": {
@@ -76,9 +79,8 @@ def create(hosts: list[Host], version: str, bundle_folder: Path) -> None:
             "evictionHard": dict.fromkeys(_EVICTION_SIGNALS, "0%"),
         },
         "slipway_kube_proxy_config": {"conntrack": {"maxPerCore": 0}},
-        "slipway_corefile": _COREFILE,
     }
-    _write(INVENTORY / "group_vars/all.yml", settings)
+    _write(INVENTORY / "group_vars/all.yml", settings | ({} if is_vm else allowances))
 
 
 def add(host: Host) -> None:

@@ -4,35 +4,42 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
-from . import bundle, container, disk, network, ssh
+from . import bundle, container, derived, disk, flavour, network, ssh, vm
+from .flavour import Flavour
 from .host import Host, all_hosts, allocate, find
 from .paths import INVENTORY, STATE
 from .system import LabError, say
 
-_BOOT_SECONDS = 90
+_BOOT_SECONDS = {"container": 90, "guest": 600}
 
 
-def up(masters: int, nodes: int, version: str) -> None:
+def up(masters: int, nodes: int, version: str, kind: Flavour) -> None:
     from . import inventory  # needs the venv, which `down` must do without
 
+    if not (kind.vm or Path("/proc/sys/net/bridge").is_dir()):
+        raise LabError("the hosts need br_netfilter, and the lab loads no module. Run `modprobe br_netfilter`.")
     hosts: list[Host] = []
     for prefix, count in (("m", masters), ("w", nodes)):
         for number in range(1, count + 1):
             hosts.append(allocate(f"{prefix}{number}", hosts))
     # Build first, so that a failure leaves the running lab alone.
     with ThreadPoolExecutor() as pool:
-        base = pool.submit(disk.base)
+        building = pool.submit(lambda: [disk.base(host, kind) for host in hosts])
         bundle_folder = bundle.ensure(version)
-    base_root = base.result()
+    roots = building.result()
+    if kind.debian != "13":
+        bundle_folder = derived.for_debian_12(bundle_folder)
     down()
     STATE.mkdir(mode=0o700, parents=True)
+    kind.save()
     ssh.prepare()
     network.create()
-    for host in hosts:
-        disk.create(host, base_root)
+    for host, root in zip(hosts, roots, strict=True):
+        disk.create(host, root, kind)
         _power_on(host)
-    inventory.create(hosts, version, bundle_folder)
+    inventory.create(hosts, version, bundle_folder, is_vm=kind.vm)
     for host in hosts:
         _wait_for_sshd(host)
     say(f"up, with the bundle of Kubernetes {version}: {' '.join(host.name for host in hosts)}")
@@ -41,15 +48,16 @@ def up(masters: int, nodes: int, version: str) -> None:
 def add(name: str) -> None:
     from . import inventory
 
-    host, base_root = allocate(name, all_hosts()), disk.base()
+    host, kind = allocate(name, all_hosts()), flavour.current()
+    base_root = disk.base(host, kind)
     inventory.add(host)
-    disk.create(host, base_root)
+    disk.create(host, base_root, kind)
     start(name)
 
 
 def start(name: str) -> None:
     host = find(name)
-    if not container.is_running(host):
+    if not _is_running(host):
         _power_off(host)  # it may have halted by itself, which leaves its mounts and cgroups
         _power_on(host)
     _wait_for_sshd(host)
@@ -60,9 +68,10 @@ def stop(name: str) -> None:
 
 
 def wipe(name: str) -> None:
-    host, base_root = find(name), disk.base()
+    host, kind = find(name), flavour.current()
+    base_root = disk.base(host, kind)
     _power_off(host)
-    disk.create(host, base_root)
+    disk.create(host, base_root, kind)
     _power_on(host)
     _wait_for_sshd(host)
 
@@ -79,7 +88,14 @@ def down() -> None:
         INVENTORY.parent.rmdir()
 
 
+def _is_running(host: Host) -> bool:
+    return vm.is_running(host) or container.is_running(host)
+
+
 def _power_on(host: Host) -> None:
+    if flavour.current().vm:
+        vm.start(host)
+        return
     disk.mount(host)
     network.connect(host)
     container.start(host)
@@ -88,16 +104,18 @@ def _power_on(host: Host) -> None:
 def _power_off(host: Host) -> None:
     network.unplug(host)  # first, or dying processes would close their connections politely
     container.kill(host)
+    vm.kill(host)
     ssh.close_connections(host)
     network.remove(host.id)
     disk.unmount(host)
 
 
 def _wait_for_sshd(host: Host) -> None:
-    deadline = time.monotonic() + _BOOT_SECONDS
+    seconds = _BOOT_SECONDS["guest" if flavour.current().vm else "container"]
+    deadline = time.monotonic() + seconds
     while not ssh.answers(host):
-        if not container.is_running(host):
+        if not _is_running(host):
             raise LabError(f"{host.name} halted while booting:\n{container.console(host)}")
         if time.monotonic() > deadline:
-            raise LabError(f"{host.name} runs, but its sshd did not answer within {_BOOT_SECONDS} s.")
+            raise LabError(f"{host.name} runs, but its sshd did not answer within {seconds} s.")
         time.sleep(0.1)

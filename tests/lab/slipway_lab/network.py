@@ -28,7 +28,7 @@ def is_up() -> bool:
 def create() -> None:
     _add_namespace(LAB)
     # A fixed MAC, or the bridge would borrow a port's and change it whenever that host stops.
-    _ip(LAB, "link", "add", "br0", "address", _mac(1), "type", "bridge")
+    _ip(LAB, "link", "add", "br0", "address", mac(1), "type", "bridge")
     _ip(LAB, "address", "add", f"{GATEWAY}/24", "dev", "br0")
     _ip(LAB, "link", "set", "br0", "up")
     if _HAS_IPV6:
@@ -37,7 +37,7 @@ def create() -> None:
 
 def connect(host: Host) -> None:
     _add_namespace(host.id)
-    peer = ["peer", "name", "eth0", "address", _mac(host.number), "netns", host.id]
+    peer = ["peer", "name", "eth0", "address", mac(host.number), "netns", host.id]
     _ip(LAB, "link", "add", _port(host), "type", "veth", *peer)
     _ip(LAB, "link", "set", _port(host), "master", "br0", "up")
     _ip(host.id, "address", "add", f"{host.address}/24", "dev", "eth0")
@@ -47,6 +47,14 @@ def connect(host: Host) -> None:
         _ip(host.id, "address", "add", f"{host.address6}/64", "dev", "eth0", "nodad")
         _ip(host.id, "route", "add", "default", "via", GATEWAY6)
     succeeds("ip", "-n", LAB, "neighbour", "flush", "to", host.address)  # forget that it was unreachable
+
+
+def add_tap(host: Host) -> str:
+    """The port of a guest, which sets its own addresses."""
+    _ip(LAB, "tuntap", "add", _port(host), "mode", "tap")
+    _ip(LAB, "link", "set", _port(host), "master", "br0", "up")
+    succeeds("ip", "-n", LAB, "neighbour", "flush", "to", host.address)
+    return _port(host)
 
 
 def unplug(host: Host) -> None:
@@ -81,5 +89,5 @@ def _port(host: Host) -> str:
     return f"v{host.number}"
 
 
-def _mac(number: int) -> str:
+def mac(number: int) -> str:
     return f"02:77:00:00:00:{number:02x}"

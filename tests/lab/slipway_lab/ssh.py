@@ -21,7 +21,7 @@ _OPTIONS = {
     "ServerAliveInterval": "5",
     "ServerAliveCountMax": "4",
     # Both ends share the machine's cores.
-    "Ciphers": "aes128-gcm@openssh.com",
+    "Ciphers": "aes128-gcm@openssh.com,chacha20-poly1305@openssh.com",
     "KexAlgorithms": "curve25519-sha256",
 }
 _SHARING = {"ControlMaster": "auto", "ControlPersist": "60s", "ControlPath": f"{_SOCKETS}/%h_%p_%r"}

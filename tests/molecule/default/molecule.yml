@@ -9,5 +9,6 @@ ansible:
     ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
 # Otherwise molecule installs a copy of the collection, which goes stale.
 prerun: false
+# The first destroy makes molecule forget a run that was killed, after which it would skip create.
 scenario:
-  test_sequence: [create, converge, idempotence, verify, side_effect, verify, destroy]
+  test_sequence: [destroy, create, converge, idempotence, verify, side_effect, verify, destroy]

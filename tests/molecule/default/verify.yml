@@ -4,9 +4,10 @@
   gather_facts: false
   become: true
   vars:
-    image: lab.test/busybox:1
+    image: "{{ verify_image | default('lab.test/busybox:1') }}"
     hosts_in_cluster: "{{ (groups.masters + groups.nodes) | unique }}"
     workers: "{{ groups.nodes or groups.masters }}"
+    tries: "{{ verify_tries | default(90) }}"
     check_namespace: "verify-{{ started.stdout }}"
   tasks:
     - name: Choose a namespace for this check
@@ -18,7 +19,7 @@
       ansible.builtin.command: kubectl get nodes --no-headers
       register: listed
       until: listed.stdout_lines | select('search', ' Ready ') | list | length == hosts_in_cluster | length
-      retries: 90
+      retries: "{{ tries }}"
       delay: 2
       changed_when: false
 
@@ -28,7 +29,7 @@
         stdin: "{{ lookup('template', 'traffic.yml.j2') }}"
       register: applied
       until: applied is succeeded
-      retries: 30
+      retries: "{{ tries }}"
       delay: 2
       changed_when: true
 
@@ -39,7 +40,7 @@
           http://server.{{ check_namespace }}.svc.{{ slipway_dns_domain | default('cluster.local') }}/cgi-bin/caller
       register: answer
       until: answer is succeeded
-      retries: 60
+      retries: "{{ tries }}"
       delay: 2
       changed_when: false
 

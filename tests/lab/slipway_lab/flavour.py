@@ -1,0 +1,30 @@
+"""What kind of hosts this lab has."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+
+from .host import Host
+from .paths import STATE
+
+_FILE = STATE / "flavour.json"
+DEBIAN = ("13", "12", "mixed")
+
+
+@dataclass(frozen=True)
+class Flavour:
+    vm: bool = False
+    debian: str = DEBIAN[0]
+
+    def suite(self, host: Host) -> str:
+        """In a mixed lab m1, m3, w2 and so on are the older."""
+        is_older = self.debian == "mixed" and host.number % 2 == host.name.startswith("m")
+        return "bookworm" if self.debian == "12" or is_older else "trixie"
+
+    def save(self) -> None:
+        _FILE.write_text(json.dumps(asdict(self)))
+
+
+def current() -> Flavour:
+    return Flavour(**json.loads(_FILE.read_text())) if _FILE.exists() else Flavour()
