@@ -10,7 +10,6 @@ from scenarios.harness import LAB, Lab
 
 from . import reference, scale, timing
 
-HOSTS = ["m1", "m2", "m3", "w1", "w2"]
 WIDE = 20
 
 
@@ -33,11 +32,11 @@ def install(folder):
     by_hand = show("kubeadm by hand", sum(phases.values()), phases)
 
     lab = Lab(3, 2)
-    fresh = show("site.yml on blank hosts", *timing.site(lab, HOSTS))
-    again = timing.site(lab, HOSTS)
+    fresh = show("site.yml on blank hosts", *timing.site(lab))
+    again = timing.site(lab)
     show("site.yml with nothing to change", *again)
     lab.do("add", "w3")
-    one_more = show("site.yml with one new worker", *timing.site(lab, [*HOSTS, "w3"]))
+    one_more = show("site.yml with one new worker", *timing.site(lab))
     return [
         row("Fresh 3 + 2 install / reference", fresh / by_hand, 1.0),
         row("Second run / reference", again[0] / by_hand, 0.1),
@@ -60,8 +59,8 @@ def wide(_):
     lab.set(slipway_timeout=600)
     lab.play("--limit", "masters")
     workers = [f"w{number}" for number in range(1, WIDE + 1)]
-    seconds = show(f"site.yml with {WIDE} new workers", *timing.site(lab, workers[:1]))
-    lab.assert_one_cluster(HOSTS[:3], workers)
+    seconds = show(f"site.yml with {WIDE} new workers", *timing.site(lab))
+    lab.assert_one_cluster(["m1", "m2", "m3"], workers)
     assert lab.play().changed == 0
     return [f"3 + {WIDE} hosts converge, at {seconds / WIDE:.1f} s for each added worker"]
 

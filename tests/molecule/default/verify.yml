@@ -47,6 +47,9 @@
     - name: Read the client's own address
       ansible.builtin.command: kubectl --namespace={{ check_namespace }} get pod client --output=jsonpath={.status.podIP}
       register: client
+      until: client is succeeded
+      retries: "{{ tries }}"
+      delay: 2
       changed_when: false
 
     - name: Check that the server saw that address
@@ -55,5 +58,9 @@
         success_msg: "The server on {{ workers | first }} answered {{ client.stdout }} on {{ workers | last }}."
 
     - name: Clean up
-      ansible.builtin.command: kubectl delete namespace {{ check_namespace }} --wait=false
+      ansible.builtin.command: kubectl delete namespace {{ check_namespace }} --wait=false --ignore-not-found
+      register: deleted
+      until: deleted is succeeded
+      retries: "{{ tries }}"
+      delay: 2
       changed_when: true

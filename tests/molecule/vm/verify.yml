@@ -30,6 +30,6 @@
       when: slipway_api_balancer | default('') == 'ipvs'
       register: table
       until: table.stdout | regex_findall(':192B +Masq +1 ') | length >= groups.masters | length
-      retries: 20
+      retries: "{{ verify_tries | default(90) }}"
       delay: 2
       changed_when: false
