@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import endpoint, options, routed
+from ..plugin_utils import cluster_wide, endpoint, options, routed
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.standalone import StandaloneAction
@@ -17,7 +17,7 @@ class ActionModule(StandaloneAction):
         settings, own = self.read_options()
         needs_endpoint = settings.cni == "routed" or settings.kube_proxy_mode == "none"
         api = own["endpoint"] or (endpoint.of(settings) if needs_endpoint else None)
-        objects = routed.objects(str(settings.cni), sourcing.network_alone(settings, api))
+        objects = cluster_wide.network_objects(str(settings.cni), sourcing.network_alone(settings, api))
         content = to_yaml(*objects)
         result = self.write([File(own["dest"], content)] if own["dest"] else []) | {
             "objects": objects,

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ..module_utils import stored
-from ..plugin_utils import cluster_wide, routed
+from ..plugin_utils import cluster_wide
 from ..plugin_utils.changes import Change
 from ..plugin_utils.controller import addon_files
 from ..plugin_utils.controller.adapter import Result
@@ -21,7 +21,7 @@ class ActionModule(PlannedAction):
     def carry_out(self) -> Result:
         supply, inputs = self.cluster.supply, cluster_wide.stored_inputs(self.target)
         parts = [change.subject for change in self.planned()]
-        objects = {stored.NETWORK: routed.objects(supply.cni, supply.network)}
+        objects = {stored.NETWORK: cluster_wide.network_objects(supply.cni, supply.network)}
         if set(parts) & set(dict(supply.addons)):
             loaded, findings = addon_files.load(self.settings, supply.version)
             refuse_if_any(findings)

@@ -6,7 +6,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ..plugin_utils import fixed_settings, kinds, module_requests
+from ..plugin_utils import fixed_settings, kinds, module_requests, upgrade_checks
 from ..plugin_utils.changes import Change
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.adapter import Result, plain
@@ -26,7 +26,9 @@ class ActionModule(PlannedAction):
         kubeadm = supply and state and supply.program("kubeadm", state.arch)
         if not kubeadm or supply.kubeadm_images or state.images_of_kubeadm(kubeadm.version):
             return {}
-        if not (state.record and 0 <= supply.version.minor - kinds.release(state.record.fixed["version"]).minor <= 1):
+        if not (
+            state.record and upgrade_checks.is_one_step(kinds.release(state.record.fixed["version"]), supply.version)
+        ):
             return {}  # The plan refuses that step, so nothing is downloaded for it.
         ready, findings = sourcing.make_ready([kubeadm], supply, self.settings)
         refuse_if_any(findings)

@@ -11,13 +11,9 @@ from collections.abc import Iterable, Sequence
 
 from ..module_utils import layout
 from . import supply
-from .files import NOTICE, File, Service, fingerprint, retired, unit_file
+from .files import NOTICE, File, Service, retired, unit_file
 from .settings import Settings
 from .target import Target
-
-
-def root_of(name: str, reference: str) -> str:
-    return f"{layout.ROOTS_DIR}/{name}-{fingerprint(reference)}"
 
 
 def _relay(endpoint: str, health: str, backends: Iterable[str], port: int) -> list[str]:
@@ -84,7 +80,7 @@ def service(target: Target) -> Service | None:
         layout.BALANCER_UNIT,
         "This node's balancer for the Kubernetes API",
         {
-            "RootDirectory": root_of("haproxy", target.image("haproxy")),
+            "RootDirectory": target.root_of("haproxy"),
             "BindReadOnlyPaths": posixpath.dirname(layout.BALANCER_CONFIG),
             "MountAPIVFS": "yes",
             "DynamicUser": "yes",

@@ -17,6 +17,10 @@ from .target import Target
 Marks = dict[str, Any]
 
 
+def network_objects(plugin: str, upstream: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return routed.objects() if plugin == "routed" else list(upstream)
+
+
 def stored_inputs(leader: Target) -> dict[str, str]:
     made, supply = leader.shared_documents, leader.cluster.supply
     inputs = {
@@ -25,7 +29,7 @@ def stored_inputs(leader: Target) -> dict[str, str]:
         "kube-proxy": fingerprint(
             made.proxy, supply.version, *map(made.cluster.get, ("imageRepository", "featureGates"))
         ),
-        stored.NETWORK: f"{supply.network_version} {fingerprint(routed.objects(supply.cni, supply.network))}".strip(),
+        stored.NETWORK: f"{supply.network_version} {fingerprint(network_objects(supply.cni, supply.network))}".strip(),
         **dict(supply.addons),
     }
     if leader.settings.kube_proxy_mode == "none":

@@ -7,7 +7,6 @@ import posixpath
 from typing import Any
 
 from ..module_utils import layout, registry_store
-from . import balancer
 from .authorities import CLUSTER
 from .files import NOTICE, File, Service, retired, to_yaml, unit_file
 from .pki import Leaf
@@ -47,7 +46,7 @@ def service(target: Target) -> Service | None:
         layout.REGISTRY_UNIT,
         "The registry of the bundle's images",
         {
-            "RootDirectory": balancer.root_of("registry", target.image("registry")),
+            "RootDirectory": target.root_of("registry"),
             "BindReadOnlyPaths": [layout.REGISTRY_DIR, layout.REGISTRY_DATA, *_TLS.values()],
             "MountAPIVFS": "yes",
             "CapabilityBoundingSet": "",

@@ -17,7 +17,6 @@ from . import (
     kinds,
     load_balancers,
     node_config,
-    routed,
     software,
     sources,
     system,
@@ -160,7 +159,7 @@ def render(
         except Invalid as error:
             findings.append(Finding(host, str(error)))
     if supply.cni not in ("routed", "none"):
-        files["cni.yaml"] = to_yaml(*map(_hidden, routed.objects(supply.cni, supply.network)))
+        files["cni.yaml"] = to_yaml(*map(_hidden, supply.network))
     for place, (part, objects) in enumerate(parts.items(), 1):
         name = "cloud" if part == cloud.PART else f"addons/{place:02}-{part.removeprefix(addons.PREFIX)}"
         files[f"{name}.yaml"] = to_yaml(*map(_hidden, objects))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
 from typing import Any
 
 from ..module_utils import layout, routed_agent
@@ -14,10 +13,7 @@ from .target import Target
 _RBAC = "rbac.authorization.k8s.io"
 
 
-def objects(plugin: str, upstream: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
-    """Ours for `routed`, and for any other network those of upstream."""
-    if plugin != "routed":
-        return list(upstream)
+def objects() -> list[dict[str, Any]]:
     # kube-proxy's token on every node can read the same.
     metadata = {"name": "slipway:routed"}
     return [

@@ -101,9 +101,7 @@ def to_send(target: Target) -> list[Artifact]:
 def missing_roots(target: Target) -> dict[str, str]:
     """The folder for each image that runs as a service."""
     roots = {
-        each.reference: balancer.root_of(each.name, each.reference)
-        for each in target.images
-        if each.name in ("haproxy", "registry")
+        each.reference: target.root_of(each.name) for each in target.images if each.name in ("haproxy", "registry")
     }
     return {reference: root for reference, root in roots.items() if root not in target.state.roots}
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..module_utils import layout
 from . import endpoint, kinds, kubeadm, supply
+from .files import fingerprint
 from .identity import Node
 from .settings import Settings
 from .state import HostState
@@ -106,6 +107,10 @@ class Target:
         return next(
             (image.reference for image in self.all_images if image.name == name), f"({name}, as kubeadm names it)"
         )
+
+    def root_of(self, name: str) -> str:
+        """Where an image that runs as a service is unpacked."""
+        return f"{layout.ROOTS_DIR}/{name}-{fingerprint(self.image(name))}"
 
     @property
     def device(self) -> str:

@@ -32,6 +32,11 @@ def versions(survey: Survey, host: str) -> list[Version]:
     return list(filter(None, map(parsed, spelt)))
 
 
+def is_one_step(held: Version, target: Version) -> bool:
+    """Kubernetes and etcd both go to the same minor version or the next, and no further."""
+    return 0 <= target.minor - held.minor <= 1
+
+
 def check_versions(survey: Survey, target: Version) -> Iterable[Finding]:
     masters = {host: versions(survey, host) for host in survey.joined_masters}
     kubelets = {name: parsed(node.version) for name, node in survey.live.nodes.items()} if survey.live else {}
@@ -43,7 +48,7 @@ def check_versions(survey: Survey, target: Version) -> Iterable[Finding]:
             f"slipway_version {target} is older than the cluster's {newest}, and Kubernetes cannot be downgraded. To go"
             " back, restore the backup from before the upgrade.",
         )
-    elif target.minor > oldest.minor + 1:
+    elif not is_one_step(oldest, target):
         yield Finding(
             None,
             f"slipway_version {target} skips a minor version, for the cluster runs {oldest}. Upgrade to"
@@ -80,7 +85,7 @@ def check_etcd(survey: Survey, image: str) -> Iterable[Finding]:
     wanted = parsed(image.rpartition(":")[2])
     for host in survey.joined_masters:
         held = parsed(survey.states[host].etcd.get("version", ""))
-        if held and wanted and not 0 <= wanted.minor - held.minor <= 1:
+        if held and wanted and not is_one_step(held, wanted):
             yield Finding(
                 host,
                 f"etcd cannot go from {held} to {wanted}. Give the same or the next minor in slipway_etcd_version.",

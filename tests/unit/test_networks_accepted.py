@@ -53,7 +53,7 @@ def test_each_variant_is_accepted_and_has_no_stock_range(kubeconfig, upstream, t
 
 
 def test_routed_is_accepted_and_an_unknown_field_is_not(kubeconfig):
-    objects = routed.objects("routed")
+    objects = routed.objects()
     assert apply(kubeconfig, objects, "--dry-run=server").returncode == 0
     done = apply(kubeconfig, [objects[0] | {"rulez": []}], "--dry-run=server")
     assert done.returncode and "rulez" in done.stderr
