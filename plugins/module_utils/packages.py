@@ -15,7 +15,11 @@ _INSTALLERS = {
 }
 _FAMILIES = {"debian": "apt-get", "fedora": "dnf", "rhel": "dnf", "suse": "zypper", "sles": "zypper"}
 # Neither may ask a question, or give up at once on a lock that an automatic update holds.
-_ENVIRONMENTS = {"apt-get": {"DEBIAN_FRONTEND": "noninteractive"}, "zypper": {"ZYPP_LOCK_TIMEOUT": "120"}}
+# After any install, Ubuntu 24.04's needrestart would restart every service that uses an outdated library.
+_ENVIRONMENTS = {
+    "apt-get": {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"},
+    "zypper": {"ZYPP_LOCK_TIMEOUT": "120"},
+}
 
 
 def manager() -> str:

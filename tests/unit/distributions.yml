@@ -1,6 +1,6 @@
 # What `observe` would report of each system once it is fit to be a node, where that differs from builders.host.
-# Not captured. RHEL's and SUSE's follow their documentation and sources. Ubuntu's, and everywhere the device names,
-# builds, firewall and swap, are examples.
+# Not captured. They follow each system's documentation and sources, but the device names, builds, firewall and swap
+# are examples.
 ubuntu-22.04: &ubuntu
   kernel: 5.15.0-119-generic
   package_manager: apt-get

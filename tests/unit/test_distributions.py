@@ -178,6 +178,7 @@ def machine(monkeypatch):
 
 
 APT = "apt-get -o DPkg::Lock::Timeout=120 install --yes --no-install-recommends keepalived"
+APT_ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
 DNF = "dnf install --assumeyes keepalived"
 ZYPPER = "zypper --non-interactive install keepalived"
 
@@ -185,8 +186,8 @@ ZYPPER = "zypper --non-interactive install keepalived"
 @pytest.mark.parametrize(
     ("release", "commands", "environment"),
     [
-        ("ID=debian", ["apt-get update", APT], {"DEBIAN_FRONTEND": "noninteractive"}),
-        ("ID=ubuntu\nID_LIKE=debian", ["apt-get update", APT], {"DEBIAN_FRONTEND": "noninteractive"}),
+        ("ID=debian", ["apt-get update", APT], APT_ENVIRONMENT),
+        ("ID=ubuntu\nID_LIKE=debian", ["apt-get update", APT], APT_ENVIRONMENT),
         ('ID="rhel"\nID_LIKE="fedora"', [DNF], {}),
         ('ID="rocky"\nID_LIKE="rhel centos fedora"', [DNF], {}),
         ('ID="sles"\nID_LIKE="suse"', [ZYPPER], {"ZYPP_LOCK_TIMEOUT": "120"}),
