@@ -8,12 +8,12 @@ from typing import Any
 from ansible.plugins.action.add_host import ActionModule as AddHost
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
-from ..plugin_utils.controller.adapter import Result
+from ..plugin_utils.controller.adapter import Result, inventory_of
 
 
 class ActionModule(AddHost):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
-        inventory, name = self._task.get_variable_manager()._inventory, self._task.args["name"]
+        inventory, name = inventory_of(self._task), self._task.args["name"]
         entry = inventory.get_host(self._task.args["range"])
         own = {**entry.vars, **get_vars_from_inventory_sources(self._loader, inventory._sources, [entry], "task")}
         # A line of its own for one address of the range wins.

@@ -42,6 +42,11 @@ def run_store() -> RunStore:
     return RunStore(constants.DEFAULT_LOCAL_TMP)
 
 
+def inventory_of(task: Any) -> Any:
+    """Ansible's own, which it does not offer to plugins."""
+    return task.get_variable_manager()._inventory
+
+
 def plain(value: Any) -> Any:
     """Built-in types alone. Ansible's own carry tags, or are still encrypted."""
     if isinstance(value, Mapping):
@@ -139,8 +144,7 @@ class Action(ActionBase):  # type: ignore[misc]
 
     @cached_property
     def live_inventory(self) -> Any:
-        """Ansible's own, which it does not offer to plugins."""
-        return self._task.get_variable_manager()._inventory
+        return inventory_of(self._task)
 
     def variables_of(self, host: str) -> Mapping[str, Any]:
         """A host's untemplated variables as this task would see them. `hostvars` lacks those of the play."""
