@@ -45,12 +45,12 @@ class HostPlan:
         return [name for name in started if not name.endswith(".timer")]
 
 
-def make(target: Target, now: datetime, *, restart: Collection[str] = ()) -> HostPlan:
+def make(target: Target, now: datetime, *, restart: Collection[str], api_is_down: bool) -> HostPlan:
     state = target.state
     if target.cluster.operation == "renew_certs":
         work = node_config.renewal(target)
         return HostPlan(target.node, state, "update", {"node": node_config.differences(target, work)}, work)
-    work = node_config.work(target, now, restart=restart)
+    work = node_config.work(target, now, restart=restart, api_is_down=api_is_down)
     found = {
         "system": system.differences(system.wanted(target), state),
         **software.differences(target, new_certificates=any(leaf.unit for leaf in work.leaves)),

@@ -140,7 +140,7 @@ def leaves(target: Target) -> list[pki.Leaf]:
     )
 
 
-def work(target: Target, now: datetime, *, restart: Collection[str] = ()) -> Work:
+def work(target: Target, now: datetime, *, restart: Collection[str], api_is_down: bool) -> Work:
     """`restart` has components that start anew whatever their state."""
     state = target.state
     wanted = files(target)
@@ -152,7 +152,8 @@ def work(target: Target, now: datetime, *, restart: Collection[str] = ()) -> Wor
     optional = [path for path in state.owned if pod_patches.target_of(path) or path in api_server.PATHS]
     obsolete = sorted(set(optional) - {file.path for file in wanted})
     touched = {*(file.needs for file in stale_files), *(leaf.user for leaf in due), *restart}
-    kubelet = pki.kubelet_reason(state.credentials.get("kubelet.conf"), now) if state.joined else ""
+    identity = state.credentials.get("kubelet.conf")
+    kubelet = pki.kubelet_reason(identity, now, api_is_down=api_is_down) if state.joined else ""
     touched |= {"kubelet"} if kubelet else set()
     touched |= set(map(pod_patches.target_of, obsolete))
 

@@ -152,13 +152,16 @@ def expiry(held: Mapping[str, Any] | None) -> datetime | None:
     return x509.validity(chain[0])[1] if chain else None
 
 
-def kubelet_reason(held: Mapping[str, Any] | None, now: datetime) -> str:
+def kubelet_reason(held: Mapping[str, Any] | None, now: datetime, *, api_is_down: bool) -> str:
     """A kubelet renews its own before nine tenths of its life have passed, if it can reach the API."""
     chain = x509.load_certificates(held["certificate"]) if held and held["has_key"] else []
     if not chain:
         return "it is missing or damaged"
     start, end = x509.validity(chain[0])
-    return f"the kubelet has not renewed it, and it ends on {end:%Y-%m-%d}" if end - now < (end - start) / 20 else ""
+    if end - now < (end - start) / 20:
+        return f"the kubelet has not renewed it, and it ends on {end:%Y-%m-%d}"
+    # Should it end before the API is back, the kubelet would exit in the middle of the run.
+    return "it ends within a day, and the API is down" if api_is_down and end - now < timedelta(days=1) else ""
 
 
 def kubeconfig(cluster_name: str, server: str, ca: str, user_name: str, user: Mapping[str, str]) -> str:

@@ -198,7 +198,8 @@ def check(survey: Survey, supply: Supply | None, now: datetime, operation: str) 
 
 def _of_host(target: Target, live: LiveCluster | None, now: datetime) -> HostPlan:
     # A restart of the kubelet brings a deleted Node object back.
-    made = host_plan.make(target, now, restart=["kubelet"] if live and target.node.name not in live.nodes else [])
+    restart = ["kubelet"] if live and target.node.name not in live.nodes else []
+    made = host_plan.make(target, now, restart=restart, api_is_down=live is None)
     expired = target.state.joined and node_config.has_expired(target, now)
     return host_plan.certificates_first(made, target) if expired else made
 

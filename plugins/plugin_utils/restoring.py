@@ -107,7 +107,7 @@ def make(
 def _of_host(target: Target, backup: Backup, now: datetime) -> HostPlan:
     """Every kubelet restarts, to drop what it remembers, and to register if the backup is older than its node."""
     state = target.state
-    made = host_plan.make(target, now, restart=(*layout.STATIC_PODS, "kubelet"))
+    made = host_plan.make(target, now, restart=(*layout.STATIC_PODS, "kubelet"), api_is_down=True)
     more = {"record": [Change("record", f"version {target.cluster.new_version}")]}
     if target.node.master:
         kept = [Change("move aside", "etcd's old data", reason=f"to {aside(backup)}")] * (

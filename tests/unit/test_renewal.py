@@ -33,6 +33,15 @@ def test_a_kubelet_is_left_to_renew_its_own_while_it_still_can(built):
     assert "w1" not in built.but(now=built.now + timedelta(days=330)).restarts()
 
 
+def test_a_kubelet_gets_a_certificate_if_its_own_could_end_before_the_api_is_back(built):
+    short_lived = built.setting(cert_lifetime="1h").but(now=built.now + timedelta(days=400)).applied()
+    assert not short_lived.plan().hosts["w1"].work.kubelet
+    for host in built.masters:
+        short_lived, built = short_lived.having(host, cluster=None), built.having(host, cluster=None)
+    assert short_lived.plan().hosts["w1"].work.kubelet == "it ends within a day, and the API is down"
+    assert not built.plan().hosts["w1"].work.kubelet
+
+
 def test_renewal_on_demand_changes_no_configuration(built):
     estate = built.setting(api_server_args={"v": 3}).but(planner=renewed)
     made = estate.plan().hosts["m1"]
