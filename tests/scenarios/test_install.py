@@ -132,21 +132,26 @@ def test_the_kubeconfig_works_from_the_controller(lab, tmp_path):
     assert "is not a kubeconfig of this cluster alone" in lab.play(fails=True, slipway_kubeconfig_file=str(config)).text
 
 
-@pytest.mark.parametrize("lost", MASTERS)
+@pytest.fixture(params=MASTERS)
+def lost(lab, request):
+    lab.do("stop", request.param)
+    yield request.param
+    lab.do("start", request.param)
+    eventually(lambda: lab.kubectl("get --raw /readyz --server https://127.0.0.1:6443", request.param))
+    eventually(lambda: lab.ready_nodes(request.param) == HOSTS)
+
+
 def test_the_cluster_works_with_any_one_master_off(lab, lost):
     other = next(master for master in MASTERS if master != lost)
-    lab.do("stop", lost)
     eventually(lambda: lab.kubectl(f"create deployment without-{lost} --image={BUSYBOX} -- sleep 9999", other), 30)
-    # Past the time after which a kubelet that lost the API would be marked.
-    deadline = time.monotonic() + 60
-    while time.monotonic() < deadline:
-        assert set(WORKERS) <= set(eventually(lambda: lab.ready_nodes(other), 15))
+    # A kubelet that lost the API would be marked within a heartbeat of the dead master. That takes 50 s from the
+    # election of a new controller manager, if the dead master had the old one.
+    began = last_ready = time.monotonic()
+    while time.monotonic() < last_ready + 15:
+        ready = eventually(lambda: lab.ready_nodes(other), 15)
+        assert set(HOSTS) - {lost} <= set(ready)
         assert "10.96.0.1" in lab.kubectl("exec asker -- nslookup kubernetes.default.svc.cluster.local", other)
+        if lost in ready:
+            last_ready = time.monotonic()
+            assert last_ready < began + 120
     lab.ssh(other, f"kubectl rollout status deployment/without-{lost} --timeout=60s")
-    assert lost not in lab.ready_nodes(other)
-    lab.do("start", lost)
-    eventually(
-        lambda: (
-            lab.ready_nodes(other) == HOSTS and lab.kubectl("get --raw /readyz --server https://127.0.0.1:6443", lost)
-        )
-    )
