@@ -121,7 +121,9 @@ def test_an_upgrade_that_is_killed_after_the_first_master_is_finished_under_load
 
     nodes = {node["metadata"]["name"]: node["status"] for node in lab.get("nodes")["items"]}
     assert {status["nodeInfo"]["kubeletVersion"][:7] for status in nodes.values()} == {"v1.34.3"}
-    images = {each["image"] for pod in lab.get("-n kube-system pods")["items"] for each in pod["spec"]["containers"]}
+    # An old CoreDNS serves on for five seconds after its deletion.
+    staying = [pod for pod in lab.get("-n kube-system pods")["items"] if "deletionTimestamp" not in pod["metadata"]]
+    images = {each["image"] for pod in staying for each in pod["spec"]["containers"]}
     assert {image.rpartition(":")[2] for image in images if "etcd" not in image} == {"v1.34.3", "v1.12.1"}
     assert (nodes["w1"]["capacity"]["pods"], nodes["w2"]["capacity"]["pods"]) == ("77", "110")
     assert "--event-ttl=2h" in lab.ssh("m2", "pgrep -a kube-apiserver")
