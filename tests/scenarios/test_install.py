@@ -143,6 +143,7 @@ def lost(lab, request):
 
 def test_the_cluster_works_with_any_one_master_off(lab, lost):
     other = next(master for master in MASTERS if master != lost)
+    ask = "nslookup kubernetes.default.svc.cluster.local | grep -A1 ^Name"
     eventually(lambda: lab.kubectl(f"create deployment without-{lost} --image={BUSYBOX} -- sleep 9999", other), 30)
     # A kubelet that lost the API would be marked within a heartbeat of the dead master. That takes 50 s from the
     # election of a new controller manager, if the dead master had the old one.
@@ -150,7 +151,8 @@ def test_the_cluster_works_with_any_one_master_off(lab, lost):
     while time.monotonic() < last_ready + 15:
         ready = eventually(lambda: lab.ready_nodes(other), 15)
         assert set(HOSTS) - {lost} <= set(ready)
-        assert "10.96.0.1" in lab.kubectl("exec asker -- nslookup kubernetes.default.svc.cluster.local", other)
+        # HAProxy may strand a connection to the API (docs/balancers.md). DNS gets no second try.
+        assert "10.96.0.1" in eventually(lambda: lab.kubectl(f"exec asker -- sh -c '{ask}; echo asked'", other), 15)
         if lost in ready:
             last_ready = time.monotonic()
             assert last_ready < began + 120
