@@ -148,7 +148,8 @@ def test_the_cluster_works_with_any_one_master_off(lab, lost):
     # A kubelet that lost the API would be marked within a heartbeat of the dead master. That takes 50 s from the
     # election of a new controller manager, if the dead master had the old one.
     began = last_ready = time.monotonic()
-    while time.monotonic() < last_ready + 15:
+    ready = HOSTS
+    while lost in ready or time.monotonic() < last_ready + 15:
         ready = eventually(lambda: lab.ready_nodes(other), 15)
         assert set(HOSTS) - {lost} <= set(ready)
         # HAProxy may strand a connection to the API (docs/balancers.md). DNS gets no second try.
