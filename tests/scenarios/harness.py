@@ -75,7 +75,9 @@ class Lab:
         self.ssh(host, f"mkdir -p {shlex.quote(os.path.dirname(path))} && cat > {shlex.quote(path)}", content)
 
     def kubectl(self, command, on="m1", **options):
-        return self.ssh(on, f"kubectl --request-timeout=20s {command}", **options)
+        # --request-timeout does not cover the dial of an exec, which would outlast any `eventually`.
+        limit = "timeout 20 " if command.startswith("exec ") else ""
+        return self.ssh(on, f"{limit}kubectl --request-timeout=20s {command}", **options)
 
     def get(self, what, on="m1"):
         return json.loads(self.kubectl(f"get {what} -o json", on))
