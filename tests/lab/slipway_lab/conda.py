@@ -1,5 +1,6 @@
 """Programs from conda-forge, which packages the Kubernetes releases that Debian does not."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from .system import LabError, run
 
 VERSIONS = {"1.31": "1.31.4", "1.32": "1.32.3", "1.33": "1.33.4", "1.34": "1.34.3"}
 DEFAULT_VERSION = VERSIONS["1.34"]
+# Copied on import, as the test that first needs a program may have taken the proxies and CAs away.
+_CALLERS_ENV = dict(os.environ)
 
 
 def full_version(text: str) -> str:
@@ -30,6 +33,6 @@ def kubernetes(version: str) -> Path:
 
 def _install(specs: list[str], prefix: Path) -> None:
     try:
-        run(sys.executable, "-P", Path(__file__).with_name("conda_install.py"), prefix, *specs)
+        run(sys.executable, "-P", Path(__file__).with_name("conda_install.py"), prefix, *specs, env=_CALLERS_ENV)
     except LabError as error:
         raise LabError(f"cannot install {' '.join(specs)} from conda-forge: {error}") from error

@@ -21,9 +21,11 @@ def say(message: str) -> None:
     sys.stderr.write(f"lab: {message}\n")  # one write, as builds run in threads
 
 
-def run(*command: str | Path) -> str:
+def run(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
     """Return a command's output, or raise with what it printed."""
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False)
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False, env=env
+    )
     if done.returncode:
         output = (done.stdout + done.stderr).strip()[-3000:]
         raise LabError(f"{shlex.join(map(str, command))} failed with status {done.returncode}:\n{output}")
