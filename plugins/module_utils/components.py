@@ -28,6 +28,18 @@ def init_phase(*phase: str, config: str = layout.KUBEADM_CONFIG) -> None:
     run(layout.KUBEADM, "init", "phase", *phase, f"--config={config}")
 
 
+def api_phase(*phase: str, timeout: float, config: str = layout.SHARED_KUBEADM_CONFIG) -> None:
+    """A phase that only writes to the API can be repeated. kubeadm gives some of its calls one try of 10 s."""
+
+    def run_once() -> None:
+        try:
+            init_phase(*phase, config=config)
+        except HostError as error:
+            raise NotYet(str(error)) from None
+
+    wait_for("the API to take kubeadm's objects", run_once, timeout, interval=2)
+
+
 def validate(config: str = layout.KUBEADM_CONFIG) -> None:
     """Every other command of kubeadm only warns of a field that it does not know, and drops it."""
     try:

@@ -40,7 +40,7 @@ def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> str:
     corefile, timeout = request["corefile"], request["timeout"]
     before, earlier_actions = view(api), len(host.actions)
     if not before["installed"] or request["dns_image"] not in (None, before["image"]):
-        _install(api, corefile)
+        _install(api, corefile, timeout)
         host.did("upgrade" if before["installed"] else "install", "CoreDNS")
     elif corefile and before["corefile"] != corefile:
         _change_corefile(api, corefile, before["corefile"], request)
@@ -58,15 +58,24 @@ def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> str:
     return "answers"
 
 
-def _install(api: kube.Api, corefile: str | None) -> None:
+def _install(api: kube.Api, corefile: str | None, timeout: float) -> None:
     """Over an older CoreDNS, kubeadm keeps the number of replicas, and migrates the Corefile."""
-    old_pods = [pod["metadata"]["name"] for pod in api.system_pods("kube-dns")]
-    components.init_phase("addon", "coredns")
-    if corefile and api.config_map("coredns").get("Corefile") != corefile:
-        api.put_config_map("coredns", {"Corefile": corefile})
-        # A pod that is this young serves nobody yet, and may have mounted kubeadm's Corefile.
-        for name in {pod["metadata"]["name"] for pod in api.system_pods("kube-dns")} - set(old_pods):
-            api.delete(f"{kube.SYSTEM}/pods/{name}", now=True)
+    components.api_phase("addon", "coredns", timeout=timeout, config=layout.KUBEADM_CONFIG)
+    if not corefile or api.config_map("coredns").get("Corefile") == corefile:
+        return
+    api.put_config_map("coredns", {"Corefile": corefile})
+    # The pods may have mounted kubeadm's Corefile. Deleting is quicker, while none of them serves.
+    pods = api.system_pods("kube-dns")
+    if any(map(kube.is_ready, pods)):
+        _start_rollout(api)
+    else:
+        for pod in pods:
+            api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}", now=True)
+
+
+def _start_rollout(api: kube.Api) -> None:
+    stamp = {"annotations": {"slipway.kubernetes/revision": secrets.token_hex(6)}}
+    api.merge(_DEPLOYMENT, {"spec": {"template": {"metadata": stamp}}})
 
 
 def _change_corefile(api: kube.Api, new: str, old: str | None, request: dict[str, Any]) -> None:
@@ -74,8 +83,7 @@ def _change_corefile(api: kube.Api, new: str, old: str | None, request: dict[str
 
     def roll_out(corefile: str) -> None:
         api.put_config_map("coredns", {"Corefile": corefile})
-        stamp = {"annotations": {"slipway.kubernetes/revision": secrets.token_hex(6)}}
-        api.merge(_DEPLOYMENT, {"spec": {"template": {"metadata": stamp}}})
+        _start_rollout(api)
 
     def check() -> None:
         for pod in api.system_pods("kube-dns"):

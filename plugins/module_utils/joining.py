@@ -33,7 +33,7 @@ def found(host: Host, request: Request) -> None:
     _hasten_registration(node["name"], timeout)
     skipped = f"--skip-phases={_DONE_BEFORE_INIT},{_NOT_FOR_INIT}"
     run(layout.KUBEADM, "init", f"--config={layout.SHARED_KUBEADM_CONFIG}", skipped, "--skip-token-print")
-    api = kube.Api()
+    api = kube.Api(patience=timeout)
     # kubeadm init always makes a token. Nobody else can have made one yet.
     for name in tokens.names(api):
         api.delete(f"{kube.SYSTEM}/secrets/{name}")
@@ -47,7 +47,7 @@ def join_master(host: Host, request: Request) -> None:
     reach.require(request["probes"])
     begin(host, request)
     gate.wait_until_safe(ip, others, timeout, joins=True, excused=request["blank_masters"])
-    api, cluster = kube.Api(), etcd.Etcd(others)
+    api, cluster = kube.Api(patience=timeout), etcd.Etcd(others)
     own = etcd.member_at(cluster.members(), ip)
     if own and not own["learner"] and components.has_etcd_data():
         # An interrupted run got this far. The member votes, so it stays.
@@ -91,7 +91,7 @@ def note_socket(request: Request) -> None:
     if int(request["node"]["fixed"]["version"].split(".")[1]) >= 34:
         return
     note = {"kubeadm.alpha.kubernetes.io/cri-socket": request["join"]["nodeRegistration"]["criSocket"]}
-    api = kube.Api(layout.KUBELET_CONF)
+    api = kube.Api(layout.KUBELET_CONF, patience=request["timeout"])
 
     def annotate() -> None:
         if api.merge(f"{kube.NODES}/{request['node']['name']}", {"metadata": {"annotations": note}}) is None:

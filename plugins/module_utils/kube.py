@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import ssl
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
@@ -47,7 +48,7 @@ class Api:
 
     def call(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object | None:
         """None stands for "not found". Errors of a server that is starting or stopping are retried."""
-        replies: list[Object | None] = []
+        replies: list[Object | Conflict | None] = []
 
         def ask() -> None:
             try:
@@ -56,16 +57,15 @@ class Api:
                 if error.status == 404:
                     replies.append(None)
                 elif error.status == 409:
-                    raise Conflict(str(error)) from None
+                    replies.append(Conflict(str(error)))
                 elif error.status in (400, 422):
                     raise HostError(str(error)) from None
                 else:
                     raise
 
-        try:
-            wait_for("the Kubernetes API", ask, self._patience, interval=0.5)
-        except Conflict as conflict:
-            raise NotYet(str(conflict)) from None
+        wait_for("the Kubernetes API", ask, self._patience, interval=0.5)
+        if isinstance(replies[0], Conflict):
+            raise replies[0]
         return replies[0]
 
     def get(self, path: str) -> Object | None:
@@ -74,6 +74,11 @@ class Api:
     def items(self, path: str, **selectors: str) -> list[Object]:
         found: list[Object] = (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
         return found
+
+    def create(self, collection: str, item: Object) -> None:
+        """For a name that nobody else uses: a conflict then means that a try whose answer was lost went through."""
+        with suppress(Conflict):
+            self.call("POST", collection, item)
 
     def merge(self, path: str, patch: Object) -> Object | None:
         return self.call("PATCH", path, patch, "application/merge-patch+json")
@@ -87,7 +92,7 @@ class Api:
 
     def put_config_map(self, name: str, data: dict[str, str]) -> None:
         if self.merge(f"{SYSTEM}/configmaps/{name}", {"data": data}) is None:
-            self.call("POST", f"{SYSTEM}/configmaps", {"metadata": {"name": name}, "data": data})
+            self.create(f"{SYSTEM}/configmaps", {"metadata": {"name": name}, "data": data})
 
     def system_pods(self, app: str) -> list[Object]:
         pods = self.items(f"{SYSTEM}/pods", labelSelector=f"k8s-app={app}")
@@ -100,8 +105,8 @@ class Api:
             self.delete(f"{SYSTEM}/pods/{pod}-{name}", now=True)
 
 
-class Conflict(HostError):
-    """Someone else changed the object first. Repeating the same call cannot help."""
+class Conflict(NotYet):
+    """The object changed first. Repeating the same call cannot help, but reading it again can."""
 
 
 def kubectl(*arguments: str, stdin: str | None = None) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from . import components, disk, kube, layout, manifests, tokens
+from . import components, disk, kube, manifests, tokens
 from .host import Host
 from .process import HostError, NotYet, wait_for
 
@@ -43,18 +43,18 @@ def converge(host: Host, request: dict[str, Any]) -> None:
         elif name == "kube-proxy" and not request["founding"]:
             _change_kube_proxy(api, request["timeout"])
         elif not request["founding"]:
-            components.init_phase(*_PHASES[name], config=layout.SHARED_KUBEADM_CONFIG)
+            components.api_phase(*_PHASES[name], timeout=request["timeout"])
         if name == "kubeadm-config" and request["upgrading"]:
-            _refresh_join_rules(api)
+            _refresh_join_rules(api, request["timeout"])
         part["content"] = _content(api, name, part)
         api.put_config_map(RECORD, {"format": _RECORD_FORMAT, name: json.dumps(part)})
         host.did("store", name)
 
 
-def _refresh_join_rules(api: kube.Api) -> None:
+def _refresh_join_rules(api: kube.Api, timeout: float) -> None:
     """The new version's RBAC for joining nodes. kubeadm writes it only along with a token, which nobody needs."""
     before = set(tokens.names(api))
-    components.init_phase("bootstrap-token", "--skip-token-print", config=layout.SHARED_KUBEADM_CONFIG)
+    components.api_phase("bootstrap-token", "--skip-token-print", timeout=timeout)
     for name in set(tokens.names(api)) - before:
         api.delete(f"{kube.SYSTEM}/secrets/{name}")
 
@@ -87,7 +87,7 @@ def _apply(api: kube.Api, name: str, objects: list[kube.Object], timeout: float)
 def _change_kube_proxy(api: kube.Api, timeout: float) -> None:
     """Try the new configuration on one node before the others get it."""
     before = api.config_map("kube-proxy")
-    components.init_phase(*_PHASES["kube-proxy"], config=layout.SHARED_KUBEADM_CONFIG)
+    components.api_phase(*_PHASES["kube-proxy"], timeout=timeout)
     nodes = [node["metadata"]["name"] for node in api.items(kube.NODES) if kube.is_ready(node)]
     try:
         _replace_proxies(api, nodes[:1], timeout)

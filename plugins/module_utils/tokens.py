@@ -29,7 +29,7 @@ def create(api: kube.Api, lifetime: float, timeout: float) -> str:
             "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
         },
     }
-    api.call("POST", f"{kube.SYSTEM}/secrets", secret)
+    api.create(f"{kube.SYSTEM}/secrets", secret)
 
     def signed() -> None:
         # kubeadm would wait for this too, but in steps of five seconds.

@@ -1,6 +1,8 @@
 """Changes to a live cluster of three masters: what is refused, predicted and rolled back. In order."""
 
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scenarios.harness import BUSYBOX, Lab, eventually
@@ -71,6 +73,26 @@ def test_invalid_kubelet_kube_proxy_and_dns_settings_are_rolled_back(lab):
     run = lab.play(fails=True, slipway_corefile=".:53 {\n  nonsense\n}")
     assert "Unknown directive 'nonsense'" in run.text
     assert "The old Corefile is back" in run.text
+    assert lab.play().changed == 0
+
+
+def test_coredns_is_installed_though_the_api_fails_kubeadm_at_first(lab):
+    lab.kubectl("-n kube-system delete deployment/coredns configmap/coredns service/kube-dns")
+    lab.kubectl("-n kube-system create quota closed --hard=services=0")
+    eventually(lambda: lab.get("-n kube-system quota closed")["status"])
+
+    def open_after_a_refusal():
+        # kubeadm asks for the Service straight after the Deployment.
+        eventually(lambda: lab.kubectl("-n kube-system get deployment coredns"))
+        time.sleep(5)
+        assert lab.get("-n kube-system services")["items"] == []
+        lab.kubectl("-n kube-system delete quota closed")
+
+    with ThreadPoolExecutor() as pool:
+        opening = pool.submit(open_after_a_refusal)
+        run = lab.play()
+        opening.result()
+    assert {action for _, action in run.actions} == {"install CoreDNS"}
     assert lab.play().changed == 0
 
 
