@@ -65,11 +65,12 @@ def give_kubelet_identity(kubelet: dict[str, str]) -> None:
         disk.remove(f"{folder}/kubelet.{part}")
 
 
-def start(names: list[str], ip: str, timeout: float) -> None:
+def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = False) -> None:
     """Have kubeadm write these components anew, and wait until each runs as written."""
     old_logs = {pod: static_pods.log_folders(pod) for pod in layout.STATIC_PODS if pod in names}
     launch(names)
-    wait_until_healthy(names, ip, timeout, old_logs)
+    # A bad flag can look like a slow start. Where the old files worked, going back to them is better than waiting.
+    wait_until_healthy(names, ip, timeout, old_logs, excuse_slowness=not can_roll_back)
 
 
 def launch(names: list[str]) -> None:
@@ -88,13 +89,22 @@ def launch(names: list[str]) -> None:
         systemd.settle(layout.KUBELET_UNIT)
 
 
-def wait_until_healthy(names: list[str], ip: str, timeout: float, old_logs: dict[str, set[str]] | None = None) -> None:
+def wait_until_healthy(
+    names: list[str],
+    ip: str,
+    timeout: float,
+    old_logs: dict[str, set[str]] | None = None,
+    *,
+    excuse_slowness: bool = False,
+) -> None:
     for name in (name for name in _PHASES if name in names):
         try:
             if name == "kubelet":
                 units.wait_until_healthy(layout.KUBELET_UNIT, layout.KUBELET_HEALTH, timeout)
             else:
-                watch = static_pods.crash_watch(name, old_logs[name]) if old_logs else None
+                watch = None
+                if old_logs:
+                    watch = static_pods.crash_watch(name, old_logs[name], excuse_slowness=excuse_slowness)
                 wait_for(name, partial(static_pods.check, name, ip, watch), timeout)
         except HostError as error:
             words = "" if name == "kubelet" else static_pods.last_words(name)
@@ -144,7 +154,7 @@ def reconfigure(host: Host, request: dict[str, Any]) -> None:
         if request.get("kubelet"):
             give_kubelet_identity(request["kubelet"])
             host.did("write", layout.KUBELET_IDENTITY)
-        start(names, ip, timeout)
+        start(names, ip, timeout, can_roll_back=True)
         if request["upgrading"] and "kubelet" in names and host.ledger["node"]["master"]:
             _wait_until_steady(ip, timeout)
     except HostError as error:

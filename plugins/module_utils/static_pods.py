@@ -15,6 +15,8 @@ from .process import HostError, NotYet, last_lines
 
 _VARIABLE = "SLIPWAY_REVISION"
 _CRASHES_ALLOWED = 1
+# The API server gives its start-up work a minute or less, which no flag changes. A later start may be in time.
+_STARTED_TOO_SLOWLY = re.compile(r'PostStartHook "[^"]+" failed')
 
 
 def revision_patch_path(pod: str) -> str:
@@ -31,14 +33,20 @@ def log_folders(pod: str) -> set[str]:
     return set(glob.glob(f"/var/log/pods/kube-system_{pod}-*/{pod}"))
 
 
-def crash_watch(pod: str, old_log_folders: set[str]) -> Callable[[], None]:
+def crash_watch(pod: str, old_log_folders: set[str], *, excuse_slowness: bool = False) -> Callable[[], None]:
     """A check that fails on a crash loop. Crashes before now do not count: the pod may have waited for another."""
     before = {folder: _latest_start(folder) for folder in log_folders(pod)}
 
     def watch() -> None:
         for folder in log_folders(pod) - old_log_folders:
-            if _latest_start(folder) - before.get(folder, 0) > _CRASHES_ALLOWED:
+            latest = _latest_start(folder)
+            if latest - before.get(folder, 0) <= _CRASHES_ALLOWED:
+                continue
+            # The kubelet keeps the log of one dead container: that of the latest start, or of the one before.
+            logs = (disk.read(f"{folder}/{start}.log") or "" for start in (latest - 1, latest))
+            if not (excuse_slowness and any(map(_STARTED_TOO_SLOWLY.search, logs))):
                 raise HostError(f"{pod} keeps exiting.") from None
+            before[folder] = latest
 
     return watch
 
