@@ -1,8 +1,10 @@
 """Pin upstream's published checksums of some releases.
 
-    python -m scripts.refresh_checksums kubernetes=1.36.5 containerd=2.3.5 calico=3.32.2
+    python -m scripts.refresh_checksums kubernetes=1.36.5 containerd=2.3.5 cri-o=1.36.4 calico=3.32.2
+    python -m scripts.refresh_checksums --kubespray kubespray/roles/kubespray_defaults/vars/main/checksums.yml
 
-The newest pinned version of each program but Kubernetes becomes its default. Review the diff before you commit it.
+The newest pinned version of a program becomes its default; of crictl and CRI-O, the newest of the nearest minor to
+Kubernetes'. Review the diff before you commit it. For a new minor, also bring plugin_utils/support.py up to date.
 """
 
 import argparse
@@ -11,12 +13,29 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import yaml
+
 from plugins.module_utils import disk
 from plugins.plugin_utils import kinds, releases, sources
 from plugins.plugin_utils.controller import sourcing
 from plugins.plugin_utils.controller.downloads import Downloader
 from plugins.plugin_utils.problems import Invalid
 from plugins.plugin_utils.settings import Settings
+
+# kubespray's tables of the programs whose version follows Kubernetes', so that a new row moves no other default.
+KUBESPRAY = {"cri-o": "crio_archive", **{name: name for name in ("kubeadm", "kubelet", "kubectl", "crictl")}}
+
+
+def recorded_by_kubespray(path: Path) -> dict[str, str]:
+    """For a machine that cannot reach upstream's sites."""
+    tables = yaml.safe_load(path.read_text())
+    return {
+        releases.key(name, version, arch): digest.removeprefix("sha256:")
+        for name, theirs in KUBESPRAY.items()
+        for arch in releases.ARCHITECTURES
+        for version, digest in tables[f"{theirs}_checksums"][arch].items()
+        if not name.startswith("kube") or version in tables["kubeadm_checksums"][arch]
+    }
 
 
 def checksums(name: str, version: str, downloader: Downloader, mirror: str | None) -> dict[str, str]:
@@ -37,11 +56,22 @@ def checksums(name: str, version: str, downloader: Downloader, mirror: str | Non
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("releases", nargs="+", metavar="NAME=VERSION")
+    parser.add_argument("releases", nargs="*", metavar="NAME=VERSION")
+    parser.add_argument("--kubespray", type=Path, metavar="FILE", help="take Kubernetes, crictl and CRI-O from it")
     parser.add_argument("--mirror", type=sources.url, help="as slipway_mirror")
     parser.add_argument("--table", type=Path, default=sourcing.CHECKSUMS)
     options = parser.parse_args()
     table = json.loads(options.table.read_text())
+
+    def add(found: dict[str, str]) -> None:
+        if moved := [key for key, digest in found.items() if table.get(key, digest) != digest]:
+            parser.error(f"upstream now gives other sums for {', '.join(moved)}. Find out why")
+        table.update(found)
+
+    if options.kubespray:
+        add(recorded_by_kubespray(options.kubespray))
+    elif not options.releases:
+        parser.error("name a release, or give --kubespray")
     with tempfile.TemporaryDirectory() as cache:
         downloader = Downloader(replace(Settings(), cache_dir=cache, mirror=options.mirror))
         for release in options.releases:
@@ -49,12 +79,9 @@ def main() -> None:
             if name not in ("kubernetes", *releases.SOURCES, *releases.MANIFESTS, *releases.TOOLS):
                 parser.error(f"{name} is not a program of the table")
             try:
-                found = checksums(name, str(kinds.release(version)), downloader, options.mirror)
+                add(checksums(name, str(kinds.release(version)), downloader, options.mirror))
             except Invalid as error:
                 parser.error(f"{release}: {error}")
-            if moved := [key for key, digest in found.items() if table.get(key, digest) != digest]:
-                parser.error(f"upstream now gives other sums for {', '.join(moved)}. Find out why")
-            table |= found
     options.table.write_text(json.dumps(table, indent=0, sort_keys=True) + "\n")
 
 
