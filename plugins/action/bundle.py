@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import bundling
+from ..plugin_utils import bundling, support
 from ..plugin_utils.controller import bundle_builder
 from ..plugin_utils.controller.adapter import Result
 from ..plugin_utils.controller.inventory_action import InventoryAction
@@ -43,5 +43,6 @@ class ActionModule(InventoryAction):
         refuse_if_any([*spec.findings, *(Finding(None, text) for text in unset)])
         building = bundle_builder.should_build(settings)
         source = bundle_builder.contents(settings) if building else bundle_builder.verify(settings)
+        self.judge(list(support.check_release(source.version, self.now)))
         self.store.put((spec.roster.hosts[0], building, source), "bundle")
         return {"wanted": [bundling.label(each) for each in source.artifacts] if building else []}

@@ -6,7 +6,7 @@ from __future__ import annotations
 import secrets
 from dataclasses import replace
 
-from ..plugin_utils import plan, renewing, restoring, software, upgrading
+from ..plugin_utils import plan, renewing, restoring, software, support, upgrading
 from ..plugin_utils.controller import kubeconfig_file, sourcing, upgrade_hooks
 from ..plugin_utils.controller.adapter import Action, Result
 from ..plugin_utils.karmada import hosting
@@ -32,6 +32,8 @@ class ActionModule(Action):
         else:
             made = plan.make(*known)
         findings = list(made.findings)
+        if supply and operation in ("site", "upgrade"):
+            findings += support.check_release(supply.version, self.now)
         if made.cluster and made.hosts and supply and not any(each.fatal for each in findings):
             targets = [
                 Target(replace(spec.settings[host], **made.cluster.completed), each.node, each.state, made.cluster)

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from ..plugin_utils import rendering
+from ..plugin_utils import rendering, support
 from ..plugin_utils.controller import addon_files
 from ..plugin_utils.controller.adapter import Action, Result
 from ..plugin_utils.problems import Finding
@@ -38,6 +38,7 @@ class ActionModule(Action):
         spec = replace(spec, settings=self.with_secrets(spec.settings))
         parts = addon_files.load(spec.common, supply.version)[0] if supply else {}
         files, findings = rendering.render(spec, supply, parts)
+        findings += support.check_release(supply.version, self.now) if supply else ()
         folder = Path(spec.common.render_dir or "").expanduser().absolute()
         if not spec.common.render_dir and "render_dir" not in spec.invalid:
             findings.append(

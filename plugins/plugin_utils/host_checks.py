@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ..module_utils import layout
-from . import api_server, runtime, software, system, upstream_cni, x509
+from . import api_server, runtime, software, support, system, upstream_cni, x509
 from .problems import Finding, Invalid, some, warning
 from .settings import Settings
 from .state import HostState
@@ -93,8 +93,6 @@ def check_machine(
             f"/etc/resolv.conf has {servers}, which pods cannot use. Name a file with reachable servers in"
             " slipway_resolv_conf."
         )
-    if state.cgroup_version == 1 and (minor or 0) >= 35 and settings.kubelet_config.get("failCgroupV1") is not False:
-        yield problem("it uses cgroup v1, on which Kubernetes 1.35 and later do not start. Boot it with cgroup v2.")
     if state.joined:
         return
     ignored = {word.lower() for word in settings.ignore_preflight_errors}
@@ -177,6 +175,7 @@ def check_documents(target: Target) -> Iterable[Finding]:
     except Invalid as error:
         yield Finding(host, str(error))
         return
+    yield from support.check_node(target)
     if target.node.master:
         yield from (Finding(host, text) for text in api_server.complaints(made.cluster, settings))
     if settings.node_static_pod_patches and not target.node.master:

@@ -80,10 +80,9 @@ def make(
         upgrade_checks.parsed(each)
         for each in (backup.facts["etcd"]["version"], targets[masters[0]].image("etcd").rpartition(":")[2])
     )
-    if wrote and reads and reads.minor < wrote.minor:
-        findings.append(
-            Finding(None, f"etcd {wrote} wrote the backup, and {reads} cannot read it. Set slipway_etcd_version.")
-        )
+    if wrote and reads and not upgrade_checks.is_one_step(wrote, reads):
+        text = f"etcd {wrote} wrote the backup, and {reads} cannot read it. Set slipway_etcd_version to {wrote}."
+        findings.append(Finding(None, text))
     if any(each.fatal for each in findings):
         return Plan(findings, reach)
     stages = {

@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 
+from . import etcd_releases
 from .kinds import Version
 from .membership import Survey
 from .problems import Finding, some, warning
 
 # How many minor versions a kubelet may be behind the API server.
 _KUBELET_SKEW = 3
-# etcd 3.6 takes over only from this release on.
-_ETCD_BEFORE_3_6 = Version(3, 5, 20)
-# Before this one, members that were removed long ago can come back in 3.6.
-_ETCD_ADVISED = Version(3, 5, 26)
 
 
 def parsed(text: str) -> Version | None:
@@ -81,27 +78,13 @@ def check_health(survey: Survey) -> Iterable[Finding]:
             yield Finding(host, "it is not Ready. Mend it first, or leave it out with --limit.")
 
 
-def check_etcd(survey: Survey, image: str) -> Iterable[Finding]:
-    wanted = parsed(image.rpartition(":")[2])
-    for host in survey.joined_masters:
-        held = parsed(survey.states[host].etcd.get("version", ""))
-        if held and wanted and not is_one_step(held, wanted):
-            yield Finding(
-                host,
-                f"etcd cannot go from {held} to {wanted}. Give the same or the next minor in slipway_etcd_version.",
-            )
-        elif held and wanted and held < _ETCD_BEFORE_3_6 and wanted.minor == 6:
-            yield Finding(
-                host,
-                f"etcd {held} must reach {_ETCD_BEFORE_3_6} before 3.6. Upgrade to the newest patch release of the"
-                " present Kubernetes first, or with a newer 3.5 in slipway_etcd_version.",
-            )
-        elif held and wanted and held < _ETCD_ADVISED and wanted.minor == 6:
-            yield warning(
-                host,
-                f"etcd advises {_ETCD_ADVISED} before 3.6, and this is {held}. If masters were ever removed, upgrade"
-                " with that in slipway_etcd_version first.",
-            )
+def check_etcd(survey: Survey, kubeadm_images: Iterable[str]) -> Iterable[Finding]:
+    stock = next((each for each in kubeadm_images if "/etcd:" in each), "")
+    wanted = etcd_releases.version_of(survey.spec.common.etcd_version or stock)
+    reported = {host: parsed(survey.states[host].etcd.get("version", "")) for host in survey.joined_masters}
+    if wanted:
+        running = min(min(versions(survey, host)) for host in survey.joined_masters)
+        yield from etcd_releases.check_step({host: held for host, held in reported.items() if held}, wanted, running)
 
 
 def check_apis(survey: Survey, target: Version) -> Iterable[Finding]:

@@ -39,6 +39,7 @@ def make(
     survey = membership.survey(spec, states, silent)[0]
     findings += [
         *upgrade_checks.check_versions(survey, supply.version),
+        *upgrade_checks.check_etcd(survey, plan.with_kubeadm_images(supply, states).kubeadm_images),
         *upgrade_checks.check_health(survey),
         *upgrade_checks.check_apis(survey, supply.version),
     ]
@@ -48,7 +49,6 @@ def make(
         assert made.cluster
         target = Target(replace(spec.settings[host], **made.cluster.completed), whole.node, whole.state, made.cluster)
         hosts[host] = _in_turns(whole, target, survey)
-        findings += upgrade_checks.check_etcd(survey, target.image("etcd")) if host == made.cluster.leader else ()
     draining = [each.node.name for each in hosts.values() if each.changes["drain"]]
     # With no plan, because something else is wrong, every node in the run counts.
     suspects = draining if hosts else [survey.nodes[host].name for host in survey.playing if _drains(survey)]
