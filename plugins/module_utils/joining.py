@@ -26,7 +26,7 @@ def found(host: Host, request: Request) -> None:
     node, timeout = request["node"], request["timeout"]
     begin(host, request)
     if not glob.glob(f"{layout.MANIFESTS_DIR}/*.yaml"):
-        components.init_phase("preflight")
+        components.init_phase("preflight", *_excuses(request))
     components.give_kubelet_identity(request["kubelet"])
     components.start(list(request["inputs"]), node["ips"][0], timeout)
     _wait_for_endpoint(request)
@@ -38,6 +38,14 @@ def found(host: Host, request: Request) -> None:
     for name in tokens.names(api):
         api.delete(f"{kube.SYSTEM}/secrets/{name}")
     finish(host, request, "found")
+
+
+def _excuses(request: Request) -> list[str]:
+    """kubeadm wants etcd's folder empty, which a disk of its own never is. Only a member's data is in the way."""
+    # kubeadm refuses a check's name beside `all`.
+    if not disk.listing(layout.ETCD_DIR) or components.has_etcd_data() or "all" in request["ignored_checks"]:
+        return []
+    return [f"--ignore-preflight-errors=DirAvailable-{layout.ETCD_DIR.replace('/', '-')}"]
 
 
 def join_master(host: Host, request: Request) -> None:
@@ -167,7 +175,7 @@ def _join_config(request: Request, token: str) -> Iterator[str]:
 
 def _kubeadm_join_master(request: Request, token: str) -> None:
     with _join_config(request, token) as config:
-        _kubeadm_join("phase", "preflight", config)
+        _kubeadm_join("phase", "preflight", config, *_excuses(request))
         components.give_kubelet_identity(request["kubelet"])
         static_pods.new_revision("etcd")
         os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)

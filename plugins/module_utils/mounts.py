@@ -23,13 +23,18 @@ def unmount_below(folder: str) -> None:
         attempt("umount", point, timeout=30)
 
 
+def _is_the_disks_own(path: str) -> bool:
+    """fsck needs this folder, and may have put files in it."""
+    return os.path.basename(path) == "lost+found" and os.path.ismount(os.path.realpath(os.path.dirname(path)))
+
+
 def delete(folder: str) -> list[str]:
     """Return the mounts that were spared. A folder that is itself a mount or a link is only emptied."""
     spared = set(below(folder))
 
     def empty(path: str) -> None:
         for entry in list(os.scandir(path)):
-            if entry.path in spared:
+            if entry.path in spared or _is_the_disks_own(entry.path):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 empty(entry.path)
@@ -44,5 +49,6 @@ def delete(folder: str) -> list[str]:
 
 
 def remove_if_empty(folder: str) -> None:
-    with suppress(OSError):
-        os.rmdir(folder)
+    if not _is_the_disks_own(folder):
+        with suppress(OSError):
+            os.rmdir(folder)

@@ -160,6 +160,7 @@ def _installed(ledger: dict[str, Any]) -> dict[str, Any]:
 def _membership(ledger: dict[str, Any], operation: str) -> dict[str, Any]:
     node = ledger["node"]
     traces = [layout.KUBELET_CONF, f"{layout.PKI_DIR}/ca.crt", *glob.glob(f"{layout.MANIFESTS_DIR}/*")]
+    traces = [path for path in traces if not path.endswith("/lost+found")]
     found = {
         "record": node,
         "resetting": ledger.get("resetting", False),

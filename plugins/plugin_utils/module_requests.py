@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ..module_utils import layout
-from . import cluster_wide, fixed_settings, node_config, patches, pki, x509
+from . import cluster_wide, fixed_settings, node_config, patches, pki, support, x509
 from .files import File
 from .host_plan import HostPlan
 from .target import Cluster, Target
@@ -55,6 +55,7 @@ def join(target: Target, plan: HostPlan, shared: Mapping[str, str], ca: str, now
         **reconfigure(target, plan, shared, now),
         "node": record(target, founder=plan.verb == "found"),
         "join": patches.merge(target.documents.join, {"discovery": {"bootstrapToken": {"caCertHashes": pins}}}),
+        "ignored_checks": support.ignored_checks(target),
         "masters": cluster.backends,
         "blank_masters": plan.blank_masters,
         "probes": plan.probes,
