@@ -21,7 +21,7 @@ class ActionModule(StandaloneAction):
             "apiServer": {"certSANs": settings.cert_sans},
             "etcd": {"local": {}},
         }
-        wanted = pki.leaves(cluster, name, ip, settings)
+        wanted = pki.leaves(cluster, name, ip, settings, settings.version)
         # A running kubelet points its kubeconfig at a certificate that it renews itself.
         if not held["view"].get("kubelet.conf", {}).get("rotates"):
             wanted.append(pki.kubelet_leaf(cluster, name))

@@ -6,10 +6,11 @@ import json
 import os
 import re
 import time
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from . import disk, layout, static_pods, systemd, units
+from . import disk, kubelet_access, layout, static_pods, systemd, units
 from .host import Host
 from .process import HostError, NotYet, attempt, run, wait_for
 
@@ -21,6 +22,7 @@ _PHASES = {
     "kube-scheduler": ("control-plane", "scheduler"),
 }
 _STEADY_SECONDS = 10
+_GRANT_SECONDS = 15
 _MEMBER_PATCH = f"{layout.PATCHES_DIR}/etcd-member+json.json"
 
 
@@ -127,6 +129,10 @@ def reconfigure(host: Host, request: dict[str, Any]) -> None:
     """Write `files` and restart the components in `inputs`, or leave everything as it was."""
     files, inputs, ip, timeout = (request[key] for key in ("files", "inputs", "ip", "timeout"))
     names = list(inputs)
+    if request["upgrading"] and "kube-apiserver" in names:
+        # An interrupted upgrade may have left the API down. kubeadm then grants it, with the stored configuration.
+        with suppress(HostError):
+            kubelet_access.grant(request["upgrading"], _GRANT_SECONDS)
     paths = [file["path"] for file in files] + [path for name in names for path in layout.generated_files(name)]
     paths += request["obsolete"]
     paths += [static_pods.revision_patch_path(name) for name in names if name in layout.STATIC_PODS]

@@ -11,6 +11,8 @@ description:
   - Makes the three CAs, the service-account pair, and every certificate and kubeconfig that kubeadm would make.
   - Valid files are kept. A certificate is issued again when it is damaged, when its names, key type or lifetime
     differ from the options, or in the last fifth of its life. A CA is never replaced.
+  - With C(version), the API server's certificate for the kubelets is that release's. Without it, it is in the group
+    C(kubeadm:cluster-admins), which works with every release.
   - Keys are made on the controller, and are never returned or shown. To share CAs between masters, copy the CA and
     C(sa) files to the next master first.
 author: The Slipway contributors (!UNKNOWN)

@@ -135,9 +135,10 @@ def inputs(target: Target) -> dict[str, str]:
 def leaves(target: Target) -> list[pki.Leaf]:
     if not target.node.master:
         return []
-    return pki.leaves(target.documents.cluster, target.node.name, target.node.ip, target.settings) + registry.leaves(
-        target
-    )
+    node, record, version = target.node, target.state.record, target.cluster.supply.version
+    is_running = bool(record and record.fixed.get("version") == str(version))
+    own = pki.leaves(target.documents.cluster, node.name, node.ip, target.settings, version, is_running=is_running)
+    return own + registry.leaves(target)
 
 
 def work(target: Target, now: datetime, *, restart: Collection[str], api_is_down: bool) -> Work:

@@ -39,7 +39,7 @@ _KEYS = ("cluster_name", "cert_sans", "key_algorithm", "ca_lifetime", "cert_life
 _ENDPOINT = {"endpoint": _own(kinds.ENDPOINT, layout.BALANCER_ENDPOINT, "Where nodes reach the API.")}
 
 PKI = Options(
-    (*_NODE, "service_cidr", "dns_domain", *_KEYS, "ca_cert", "ca_key"),
+    ("version", *_NODE, "service_cidr", "dns_domain", *_KEYS, "ca_cert", "ca_key"),
     {
         "dest": _own(
             values.PATH,

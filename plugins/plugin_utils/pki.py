@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
 import yaml
 
-from ..module_utils import layout
+from ..module_utils import kubelet_access, layout
 from . import authorities, x509
 from .authorities import CLUSTER, ETCD, FRONT_PROXY
 from .files import File
+from .kinds import Version
 from .settings import Settings
 from .x509 import Profile
 
@@ -33,6 +34,8 @@ class Leaf:
     server: str | None = None
     # A service of Slipway's that must restart to use a new one. kubeadm cannot renew those, so they last like a CA.
     unit: str | None = None
+    # A former profile that is no reason for a restart. It goes when the certificate is next issued.
+    tolerated: Profile | None = None
 
     def lifetime(self, settings: Settings) -> timedelta:
         return max(settings.ca_lifetime, settings.cert_lifetime) if self.unit else settings.cert_lifetime
@@ -46,8 +49,28 @@ def _client(common_name: str, *organisations: str) -> Profile:
     return Profile(common_name, frozenset(organisations), frozenset(["client"]))
 
 
-def leaves(cluster: Mapping[str, Any], name: str, ip: str, settings: Settings) -> list[Leaf]:
-    """What kubeadm would issue for this final ClusterConfiguration on this master."""
+def _kubelet_client(version: Version | None, is_running: bool) -> Leaf:
+    """That of an admin works with every release, so it also serves where the release is not known."""
+    admin = _client(kubelet_access.USER, "kubeadm:cluster-admins")
+    leaf = Leaf("pki/apiserver-kubelet-client", CLUSTER, admin, _API_SERVER)
+    if version and kubelet_access.is_narrow(version):
+        return replace(leaf, profile=_client(kubelet_access.USER), tolerated=admin if is_running else None)
+    return leaf
+
+
+def leaves(
+    cluster: Mapping[str, Any],
+    name: str,
+    ip: str,
+    settings: Settings,
+    version: Version | None = None,
+    *,
+    is_running: bool = False,
+) -> list[Leaf]:
+    """What that version's kubeadm would issue for this final ClusterConfiguration on this master.
+
+    `is_running` says that the master already runs that version.
+    """
     endpoint = cluster["controlPlaneEndpoint"]
     service = ["kubernetes", "default", "svc", settings.dns_domain]
     api_names = {
@@ -71,12 +94,7 @@ def leaves(cluster: Mapping[str, Any], name: str, ip: str, settings: Settings) -
             Profile(_API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names)),
             _API_SERVER,
         ),
-        Leaf(
-            "pki/apiserver-kubelet-client",
-            CLUSTER,
-            _client("kube-apiserver-kubelet-client", "kubeadm:cluster-admins"),
-            _API_SERVER,
-        ),
+        _kubelet_client(version, is_running),
         Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), _API_SERVER),
         Leaf("pki/apiserver-etcd-client", ETCD, _client("kube-apiserver-etcd-client"), _API_SERVER),
         Leaf("pki/etcd/server", ETCD, etcd("serverCertSANs"), "etcd"),
@@ -126,7 +144,7 @@ def _reason(leaf: Leaf, held: Mapping[str, Any] | None, issuer_pem: str, setting
             f"-{san}" for san in profile.sans - leaf.profile.sans
         ]
         return f"its names change: {' '.join(sorted(changes))}"
-    if profile != leaf.profile:
+    if profile not in (leaf.profile, leaf.tolerated):
         return "its subject or usage is wrong"
     if x509.algorithm_of(chain[0]) != settings.key_algorithm:
         return f"its key is not {settings.key_algorithm}"
