@@ -44,6 +44,9 @@ class ActionModule(Action):
         finally:
             database.unlink(missing_ok=True)
         self.call("backup", {"done": True})
+        # No failure: the backup is good, and an upgrade, which begins with one, is the way to another image.
+        if reply["doubt"]:
+            self.warn(f"{self.host}: {reply['doubt']}")
         state = "encrypted" if self.settings.backup_passphrase else "not encrypted, and holds the cluster's keys"
         return result | {
             "summary": [f"{path} is proven, and has {path.stat().st_size / 1e6:.1f} MB.", f"It is {state}."]

@@ -95,7 +95,8 @@ class ActionModule(PlannedAction):
             return {"record": module_requests.record(target), "was_joined": target.state.joined}
         if step == "reconcile":
             marks = {node.name: draft.marks[node.name] for node in masters}
-            return {"marks": marks, "listed": [node.name for node in draft.nodes.values()]}
+            listed = [node.name for node in draft.nodes.values()]
+            return {"marks": marks, "listed": listed, "version": self.cluster.new_version}
         if step == "hear":
             return module_requests.kubelets(self.cluster, list(draft.marks), self.settings.timeout)
         return {"aside": restoring.aside(backup)}

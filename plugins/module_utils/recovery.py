@@ -6,7 +6,22 @@ import os
 import shutil
 from typing import Any
 
-from . import closing, components, cri, disk, etcd, images, joining, kube, layout, node_marks, programs, reach
+from . import (
+    closing,
+    components,
+    cri,
+    disk,
+    etcd,
+    images,
+    joining,
+    kube,
+    kubelet_access,
+    layout,
+    node_marks,
+    programs,
+    reach,
+    restore_tool,
+)
 from .host import Host
 from .process import HostError, NotYet, run, wait_for
 
@@ -22,8 +37,12 @@ def unpack(host: Host, request: Request) -> None:
     root = f"{_WORKSHOP}/root"
     images.unpack(images.store_of(request["runtime"]), request["image"], root)
     shutil.move(request["source"], f"{root}/snapshot.db")
-    # The images of etcd 3.5 have no etcdutl, and the etcdctl of 3.6 cannot restore.
-    tool = "etcdutl" if os.path.lexists(f"{root}/usr/local/bin/etcdutl") else "etcdctl"
+    tool = restore_tool.find(root)
+    if tool is None:
+        shutil.rmtree(_WORKSHOP)
+        raise HostError(
+            f"{request['image']} has no tool that restores a snapshot. Nothing was stopped. {restore_tool.WAY_OUT}"
+        )
     flags = {
         "data-dir": "/restored",
         "name": request["node"],
@@ -33,26 +52,26 @@ def unpack(host: Host, request: Request) -> None:
         "bump-revision": request["bump"],
     }
     words = [f"--{name}={value}" for name, value in flags.items()]
-    try:
-        run("chroot", root, f"/usr/local/bin/{tool}", "snapshot", "restore", "/snapshot.db", "--mark-compacted", *words)
-    except HostError as error:
-        hint = f"\n{request['image']} has no etcdutl. If it is of etcd 3.6, choose a later slipway_etcd_version."
-        raise HostError(f"{error}{hint if tool == 'etcdctl' else ''}") from None
+    run("chroot", root, tool, "snapshot", "restore", "/snapshot.db", "--mark-compacted", *words)
     os.rename(f"{root}/restored/member", f"{_WORKSHOP}/member")
     shutil.rmtree(root)
     _check_room()
     host.did("unpack", "the snapshot")
 
 
+def _size(folder: str) -> int:
+    return sum(os.path.getsize(f"{top}/{name}") for top, _, names in os.walk(folder) for name in names)
+
+
 def _check_room() -> None:
-    """Where etcd has a disk of its own, moving its data means copying it."""
-    if not components.has_etcd_data() or os.stat(layout.ETCD_DIR).st_dev == os.stat(_WORKSHOP).st_dev:
+    """Where etcd has a disk of its own, moving its data means copying it: the old off that disk, the new onto it."""
+    if not os.path.isdir(layout.ETCD_DIR) or os.stat(layout.ETCD_DIR).st_dev == os.stat(_WORKSHOP).st_dev:
         return
-    size = sum(
-        os.path.getsize(f"{top}/{name}") for top, _, names in os.walk(f"{layout.ETCD_DIR}/member") for name in names
-    )
-    if shutil.disk_usage(_WORKSHOP).free < size * 1.1:
-        raise HostError(f"{layout.STATE_DIR} lacks room for {size >> 20} MiB of etcd's old data. Nothing was stopped.")
+    old, new = _size(f"{layout.ETCD_DIR}/member"), _size(f"{_WORKSHOP}/member")
+    if shutil.disk_usage(_WORKSHOP).free < old * 1.1:
+        raise HostError(f"{layout.STATE_DIR} lacks room for {old >> 20} MiB of etcd's old data. Nothing was stopped.")
+    if shutil.disk_usage(layout.ETCD_DIR).free + old < new * 1.1:
+        raise HostError(f"{layout.ETCD_DIR} lacks room for {new >> 20} MiB of restored data. Nothing was stopped.")
 
 
 def stop(host: Host, request: Request) -> None:
@@ -111,6 +130,8 @@ def wait(host: Host, request: Request) -> None:
 def reconcile(host: Host, request: Request) -> None:
     """The snapshot knows the masters of its day. Those that are gone leave with their pods, and the new get marks."""
     api = kube.Api(patience=request["timeout"])
+    # A backup from the start of an upgrade has the new version, and may lack its binding.
+    kubelet_access.grant(request["version"], request["timeout"])
     for node in api.items(kube.NODES, labelSelector=layout.CONTROL_PLANE_ROLE):
         name = node["metadata"]["name"]
         if name not in request["listed"]:

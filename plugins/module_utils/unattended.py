@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from . import components, disk, etcd, gate, layout, snapshots
+from . import components, disk, etcd, gate, layout, restore_tool, snapshots
 from .host import Host
 from .process import HostError, NotYet, run, wait_for
 
@@ -40,6 +40,8 @@ def back_up(host: Host, job: dict[str, Any]) -> None:
     for old in sorted(glob.glob(f"{layout.BACKUP_DIR}/{'[0-9]' * 8}-{'[0-9]' * 6}.backup"))[: -job["keep"]]:
         disk.remove(old)
     print(f"Wrote {path}")
+    if doubt := restore_tool.doubt(host.ledger["node"]["ips"][0]):
+        print(doubt)
 
 
 def _seconds_left() -> float:

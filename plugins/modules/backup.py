@@ -41,7 +41,7 @@ summary:
 import os
 from typing import Any
 
-from ..module_utils import entry, snapshots
+from ..module_utils import entry, restore_tool, snapshots
 from ..module_utils.host import read_ledger
 
 
@@ -49,11 +49,12 @@ def handle(request: entry.Request) -> dict[str, Any]:
     if request.get("done"):
         snapshots.note(read_ledger()["node"])
         return {}
-    facts, files = snapshots.take(read_ledger(), request["path"])
+    ledger = read_ledger()
+    facts, files = snapshots.take(ledger, request["path"])
     # The login user fetches it, from a folder that only this user can enter.
     folder = os.stat(os.path.dirname(request["path"]))
     os.chown(request["path"], folder.st_uid, folder.st_gid)
-    return {"facts": facts, "files": files}
+    return {"facts": facts, "files": files, "doubt": restore_tool.doubt(ledger["node"]["ips"][0])}
 
 
 if __name__ == "__main__":
