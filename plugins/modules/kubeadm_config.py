@@ -17,7 +17,7 @@ extends_documentation_fragment: slipway.kubernetes.options.kubeadm_config
 EXAMPLES = r"""
 - name: Write the configuration of a worker
   slipway.kubernetes.kubeadm_config:
-    version: 1.34.3
+    version: 1.36.4
     role: node
     node_name: w1
     node_ip: 192.0.2.21

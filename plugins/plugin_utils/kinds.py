@@ -48,10 +48,10 @@ class Taint(NamedTuple):
 
 def release(value: Any) -> Version:
     if isinstance(value, float):
-        raise Invalid('was read as a number, which turns 1.30 into 1.3. Quote it and give all three parts: "1.34.3".')
+        raise Invalid('was read as a number, which turns 1.30 into 1.3. Quote it and give all three parts: "1.36.4".')
     found = re.fullmatch(r"[vV]?([0-9]+)\.([0-9]+)\.([0-9]+)", values.text(value))
     if not found:
-        raise Invalid("is not a version. Give all three parts, such as 1.34.3 or v1.34.3.")
+        raise Invalid("is not a version. Give all three parts, such as 1.36.4 or v1.36.4.")
     return Version(*map(int, found.groups()))
 
 
@@ -259,7 +259,7 @@ def image(value: Any) -> str:
 def etcd_tag(value: Any) -> str:
     found = re.fullmatch(r"v?(3\.[0-9]+\.[0-9]+)(-[0-9]+)?", values.text(value))
     if not found:
-        raise Invalid("is not an etcd version such as 3.5.24-0.")
+        raise Invalid("is not an etcd version such as 3.6.11-0.")
     return found.group(1) + (found.group(2) or "-0")
 
 

@@ -44,7 +44,7 @@ class Settings:
     version: Version | None = setting(
         kinds.KUBERNETES_VERSION,
         None,
-        "The Kubernetes release, 1.31 or later: `1.34.3` or `v1.34.3`.",
+        "The Kubernetes release, 1.31 or later: `1.36.4` or `v1.36.4`.",
         otherwise="the bundle's; else required",
     )
     bundle: str | None = setting(

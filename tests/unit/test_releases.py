@@ -145,7 +145,7 @@ def test_no_version_and_no_bundle_is_one_clear_problem():
     supply, findings = sourcing.find(builders.settings())
     assert supply is None
     assert problems.sentences(findings, fatal=True) == [
-        "slipway_version is not set. Give a Kubernetes release, such as 1.34.3, or a slipway_bundle."
+        "slipway_version is not set. Give a Kubernetes release, such as 1.36.4, or a slipway_bundle."
     ]
 
 

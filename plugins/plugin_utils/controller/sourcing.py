@@ -42,7 +42,7 @@ def about_bundle(settings: Settings, sentence: str) -> Finding:
 def find(settings: Settings, invalid: Collection[str] = ()) -> tuple[Supply | None, list[Finding]]:
     if "bundle" not in invalid and "version" not in invalid and not (settings.bundle or settings.version):
         return None, [
-            Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.34.3, or a slipway_bundle.")
+            Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.36.4, or a slipway_bundle.")
         ]
     if _DECIDING & set(invalid):
         return None, []
@@ -55,7 +55,7 @@ def find(settings: Settings, invalid: Collection[str] = ()) -> tuple[Supply | No
 
 def from_upstream(settings: Settings) -> tuple[Supply | None, list[Finding]]:
     if settings.version is None:
-        return None, [Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.34.3.")]
+        return None, [Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.36.4.")]
     cni = settings.cni or DEFAULT_CNI
     artifacts = releases.artifacts(settings.version, cni, settings, json.loads(CHECKSUMS.read_text()))
     return Supply(settings.version, cni, tuple(artifacts), kubeadm_images=(), offline=False), []
