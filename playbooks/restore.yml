@@ -57,10 +57,11 @@
         step: record
 
 - name: Finish
-  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"
   <<: *every_play
   pre_tasks:
     - name: Wait until every kubelet is heard from
       slipway.kubernetes.restore:
         step: hear
+      run_once: true # noqa: run-once[task]
   roles: [slipway.kubernetes.ready]

@@ -84,6 +84,6 @@
   roles: [slipway.kubernetes.reconfigure]
 
 - name: Finish
-  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.ready]

@@ -80,6 +80,6 @@
   roles: [slipway.kubernetes.upgrade_node]
 
 - name: Finish
-  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.ready]

@@ -42,7 +42,8 @@ class ActionModule(InventoryAction):
         )
         refuse_if_any([*spec.findings, *(Finding(None, text) for text in unset)])
         building = bundle_builder.should_build(settings)
-        source = bundle_builder.contents(settings) if building else bundle_builder.verify(settings)
+        runtimes = {each.runtime for each in spec.settings.values()}
+        source = (bundle_builder.contents if building else bundle_builder.verify)(settings, runtimes)
         self.judge(list(support.check_release(source.version, self.now)))
         self.store.put((spec.roster.hosts[0], building, source), "bundle")
         return {"wanted": [bundling.label(each) for each in source.artifacts] if building else []}

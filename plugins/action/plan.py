@@ -6,7 +6,7 @@ from __future__ import annotations
 import secrets
 from dataclasses import replace
 
-from ..plugin_utils import plan, renewing, restoring, software, support, upgrading
+from ..plugin_utils import fixed_settings, plan, renewing, restoring, software, support, upgrading
 from ..plugin_utils.controller import kubeconfig_file, sourcing, upgrade_hooks
 from ..plugin_utils.controller.adapter import Action, Result
 from ..plugin_utils.karmada import hosting
@@ -20,11 +20,15 @@ class ActionModule(Action):
         spec, supply = self.store.get("spec")
         spec, operation = replace(spec, settings=self.with_secrets(spec.settings)), self.store.get("operation")
         states, silent = self.store.observations(spec)
+        backup = self.store.get("backup")
+        records = [backup.facts["settings"]] if backup else fixed_settings.recorded(states)
+        spec, supply = sourcing.as_founded(spec, supply, records)
         known = (spec, states, silent, supply, self.now, secrets.token_hex(32))
         if operation == "upgrade":
             made = upgrade_hooks.added(upgrading.make(*known), spec.common)
         elif operation == "restore":
-            made = restoring.make(*known, self.store.get("backup"))
+            assert supply, "the roster refuses a restore that has none"
+            made = restoring.make(spec, states, silent, supply, *known[4:], backup)
         elif operation.startswith("karmada"):
             made = hosting.make(spec, states, silent, supply, self.now)
         elif operation == "renew_certs":

@@ -13,8 +13,10 @@ class ActionModule(PlannedAction):
         draft = self.stored("draft")
         result = report(draft.cluster_changes["ready"], self.diffing)
         if self.checking:
-            return result | {"summary": ["This was a check. Nothing was changed."]}
-        reply = self.call("ready", module_requests.closing(self.target, draft.marks))
+            return result | {"summary": farewell.OF_A_CHECK}
+        newcomers = [each.node.name for each in draft.hosts.values() if not each.state.joined]
+        reply = self.call("ready", module_requests.closing(self.target, draft.marks, newcomers))
+        self.store.put(reply, "closing")
         return result | {
             "changed": bool(reply["actions"]),
             "actions": reply["actions"],

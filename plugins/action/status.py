@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..module_utils import disk
-from ..plugin_utils import identity, membership, plan, status, status_table
+from ..plugin_utils import fixed_settings, identity, membership, plan, status, status_table
+from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.adapter import Action, Result
 
 
@@ -19,6 +20,7 @@ class ActionModule(Action):
         spec, supply = self.store.get("spec")
         spec = replace(spec, settings=self.with_secrets(spec.settings))
         states, silent = self.store.observations(spec)
+        spec, supply = sourcing.as_founded(spec, supply, fixed_settings.recorded(states))
         survey = replace(membership.survey(spec, states, silent)[0], nodes=identity.as_recorded(spec, states))
         drift = plan.make(spec, states, silent, supply, self.now) if supply and survey.joined_masters else None
         fronts = [host for host in spec.roster.load_balancers if host in silent]

@@ -6,7 +6,7 @@ from __future__ import annotations
 from ..plugin_utils.changes import Change
 from ..plugin_utils.controller.adapter import Result, report
 from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.problems import Refusal
+from ..plugin_utils.problems import Refusal, some
 
 
 class ActionModule(PlannedAction):
@@ -21,4 +21,6 @@ class ActionModule(PlannedAction):
         reply = self.call("teardown", request)
         for mount in reply["spared"]:
             self.warn(f"{self.host}: {mount} is still mounted, so it and its data were left in place.")
+        if stayed := reply.get("pods"):
+            self.warn(f"{self.host}: its runtime could not remove these pods, which were killed: {some(stayed)}.")
         return report((Change(*action.split(" ", 1)) for action in dict.fromkeys(reply["actions"])), self.diffing)

@@ -1,12 +1,13 @@
-"""The end of a run: marks on the nodes, every node Ready, and DNS that answers."""
+"""The end of a run: marks on the nodes, every node Ready, and the pods of the network and of DNS."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from typing import Any
 
-from . import dns, kube, layout, node_marks, tokens
+from . import dns, kube, layout, network_health, node_marks, tokens, traffic
 from .host import Host
+from .networks import NETWORKS
 from .process import HostError, NotYet, wait_for
 
 _NOT_READY = "node.kubernetes.io/not-ready"
@@ -36,14 +37,23 @@ def finish(host: Host, request: dict[str, Any]) -> dict[str, Any]:
         if waiting:
             raise NotYet("; ".join(waiting[:10]))
 
-    wait_for("the nodes to be Ready", check, request["timeout"], interval=0.5 + len(request["marks"]) / 200)
-    if request["has_proxy"]:
-        wait_for("kube-proxy", lambda: _check_proxies(api, set(request["marks"])), request["timeout"], interval=0.5)
-    closed = _uninitialised(api, request) if any(map(_is_uninitialised, nodes.values())) else []
-    # CoreDNS has nowhere to run while the cloud's controller has opened no node, or too few.
-    outcome = dns.converge(host, api, {**request, "has_network": request["has_network"] and not closed})
+    network, names, timeout = NETWORKS[request["cni"]], set(request["marks"]), request["timeout"]
+    wait_for("the nodes to be Ready", check, timeout, interval=0.5 + len(names) / 200)
     not_ready = [name for name, node in nodes.items() if not kube.is_ready(node)]
-    return {"nodes": len(nodes), "not_ready": not_ready, "uninitialised": closed, "dns": outcome}
+    network_health.wait_for_daemons(api, network_health.PROXY, names, timeout, current=False)
+    # A node is Ready once the network's file is there, whatever its agent does. A node that is down stalls a rollout.
+    network_health.wait_for_daemons(api, network.agent, names, timeout, current=not not_ready)
+    closed = _uninitialised(api, request) if any(map(_is_uninitialised, nodes.values())) else []
+    # Pods have nowhere to run while the cloud's controller has opened no node, or too few.
+    has_pods = request["has_network"] and not closed
+    traffic.start_pods(api, request["newcomers"] if has_pods else (), request["pause_image"])
+    outcome = dns.converge(host, api, {**request, "has_network": has_pods})
+    reply = {"nodes": len(nodes), "not_ready": not_ready, "uninitialised": closed, "dns": outcome}
+    if not has_pods:
+        return reply
+    traffic.wait_for_pods(api, names, timeout)
+    network_health.wait_for_controller(api, network, timeout)
+    return {**reply, "targets": traffic.targets(api, network, api.items(kube.NODES))}
 
 
 def wait_for_kubelets(api: kube.Api, request: dict[str, Any]) -> None:
@@ -67,6 +77,8 @@ def wait_for_kubelets(api: kube.Api, request: dict[str, Any]) -> None:
             del waiting[name]
 
     wait_for("the kubelets", check, request["timeout"], interval=0.5)
+    agent = NETWORKS[request["cni"]].agent
+    network_health.wait_for_daemons(api, agent, request["names"], request["timeout"], current=False)
 
 
 def _is_uninitialised(node: kube.Object) -> bool:
@@ -85,10 +97,3 @@ def _uninitialised(api: kube.Api, request: dict[str, Any]) -> list[str]:
     with suppress(HostError):
         wait_for("the cloud", check, min(60, request["timeout"]) * request["has_cloud_controller"], interval=1)
     return names
-
-
-def _check_proxies(api: kube.Api, names: set[str]) -> None:
-    pods = {pod["spec"].get("nodeName"): pod for pod in api.system_pods("kube-proxy")}
-    for name in sorted(names):
-        if name not in pods or not kube.is_ready(pods[name]):
-            raise NotYet(f"on {name}: {kube.why_not_ready(pods[name]) if name in pods else 'there is no pod'}")

@@ -5,21 +5,32 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from . import dns, drain, etcd, kube, layout, node_marks, snapshots, static_pods, stored, web
+from . import dns, drain, etcd, kube, layout, network_health, node_marks, snapshots, static_pods, stored, web
+from .networks import NETWORKS
 from .process import HostError
 
 
-def read(ip: str, operation: str) -> dict[str, Any]:
+def read(ip: str, operation: str, cni: str) -> dict[str, Any]:
     web.check_health(kube.ready_url(ip))
     api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=0)
-    found = {
-        "nodes": {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)},
+    nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
+    found: dict[str, Any] = {
+        "nodes": nodes,
         "members": etcd.Etcd([ip]).members(),
         "stored": stored.held_inputs(api),
         "dns": dns.view(api),
     }
     if operation in ("upgrade", "status"):
         found["version"] = api.once("GET", "/version")["gitVersion"]
+        ready = [name for name, node in nodes.items() if node["ready"]]
+        found["network_troubles"] = [
+            *(
+                f"on {name}, {trouble}"
+                for selector in (NETWORKS[cni].agent, network_health.PROXY)
+                for name, trouble in network_health.troubles(api, selector, ready).items()
+            ),
+            *filter(None, [network_health.controller_trouble(api, NETWORKS[cni])]),
+        ]
     if operation == "upgrade":
         found.update(budgets=drain.blocking_budgets(api), doomed_apis=doomed_apis(api.text("/metrics")))
     return found

@@ -36,7 +36,7 @@ def is_crowded(pod_nodes: list[str | None], possible_nodes: int) -> bool:
 
 
 def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> str:
-    """Return how far DNS was seen to work: "waits", "ready" or "answers"."""
+    """Return how far DNS was seen to work: "waits" or "ready"."""
     corefile, timeout = request["corefile"], request["timeout"]
     before, earlier_actions = view(api), len(host.actions)
     if not before["installed"] or request["dns_image"] not in (None, before["image"]):
@@ -50,12 +50,7 @@ def converge(host: Host, api: kube.Api, request: dict[str, Any]) -> str:
     wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=len(host.actions) > earlier_actions), timeout)
     if _spread(api, timeout) and before["installed"]:
         host.did("spread", "CoreDNS")
-    # Under a network with policies, the user may since have shut hosts out. Ready pods must then do.
-    if before["installed"] and request["has_policies"]:
-        return "ready"
-    name = f"kubernetes.default.svc.{request['dns_domain']}"
-    wait_for("the cluster's DNS", lambda: _ask(request["dns_address"], name), timeout)
-    return "answers"
+    return "ready"
 
 
 def _install(api: kube.Api, corefile: str | None, timeout: float) -> None:
@@ -142,7 +137,7 @@ def _check_pods(api: kube.Api, *, all_of_them: bool) -> None:
         raise NotYet(f"{len(pods)} of {wanted} pods exist")
 
 
-def _ask(server: str, name: str) -> None:
+def ask(server: str, name: str) -> None:
     """One real query through the Service's address proves kube-proxy, the pod network and CoreDNS together."""
     six = ":" in server
     labels = b"".join(bytes([len(part)]) + part.encode() for part in name.split("."))

@@ -6,9 +6,12 @@ import re
 
 from . import disk, systemd
 from .host import Host
-from .process import attempt, run, which
+from .process import HostError, attempt, run, which
 
 _UFW_COMMENT = ("comment", "slipway")
+# ufw's commands know few IP protocols. Rules for the others go in this file, which it loads first.
+_UFW_RULES = "/etc/ufw/before.rules"
+_UFW_PROTOCOL = "ufw-before-input -p {} -m comment --comment slipway -j ACCEPT"
 
 
 def kind() -> str | None:
@@ -22,7 +25,7 @@ def kind() -> str | None:
 def openings(firewall: str | None) -> list[str]:
     """What is open, in the plan's words: `6443/tcp`, `30000-32767/udp`, `from 10.244.0.0/16`, `to 10.244.0.0/16`.
 
-    ufw lets VRRP in by its multicast address: `group 224.0.0.18`.
+    A bare number is an IP protocol. ufw lets VRRP in by its multicast address: `group 224.0.0.18`.
     firewalld has one list for each zone, so there a port reads `6443/tcp in public`.
     """
     if firewall == "ufw":
@@ -31,7 +34,8 @@ def openings(firewall: str | None) -> list[str]:
         sources = set(re.findall(r"^ufw allow (from \S+)(?: comment|$)", added, re.MULTILINE))
         routed = re.findall(r"^ufw route allow ((?:from|to) \S+)(?: comment|$)", added, re.MULTILINE)
         groups = [f"group {each}" for each in re.findall(r"^ufw allow to (\S+)(?: comment|$)", added, re.MULTILINE)]
-        return ports + groups + [rule for rule in routed if rule.startswith("to ") or rule in sources]
+        protocols = re.findall(rf"^-A {_UFW_PROTOCOL.format('([0-9]+)')}$", disk.read(_UFW_RULES) or "", re.MULTILINE)
+        return ports + groups + protocols + [rule for rule in routed if rule.startswith("to ") or rule in sources]
     if firewall == "firewalld":
         return sorted(_firewalld_openings() & _firewalld_openings("--permanent"))
     return []
@@ -64,18 +68,38 @@ def open_up(host: Host, firewall: str, wanted: list[str]) -> None:
         host.save()
         for command in _commands(firewall, opening, adding=True):
             run(*command)
+        _keep_ufw_protocol(firewall, opening, adding=True)
         host.did("open", opening)
 
 
 def close(firewall: str, opening: str) -> None:
     for command in _commands(firewall, opening, adding=False):
         attempt(*command)
+    _keep_ufw_protocol(firewall, opening, adding=False)
+
+
+def with_ufw_protocol(rules: str, protocol: str, *, adding: bool) -> str:
+    line = f"-A {_UFW_PROTOCOL.format(protocol)}\n"
+    others = rules.replace(line, "")
+    end = re.search(r"^\*filter\b.*?^(COMMIT)", others, re.MULTILINE | re.DOTALL)
+    if not adding:
+        return others
+    if not end:
+        raise HostError(f"{_UFW_RULES} has no filter table. Restore it from ufw's package.")
+    return others[: end.start(1)] + line + others[end.start(1) :]
+
+
+def _keep_ufw_protocol(firewall: str, opening: str, *, adding: bool) -> None:
+    if firewall == "ufw" and opening.isdecimal() and (rules := disk.read(_UFW_RULES)) is not None:
+        disk.write(_UFW_RULES, with_ufw_protocol(rules, opening, adding=adding), disk.mode_of(_UFW_RULES))
 
 
 def _commands(firewall: str, opening: str, *, adding: bool) -> list[tuple[str, ...]]:
     words = opening.split()
     if firewall == "ufw":
         verb, comment = (("allow",), _UFW_COMMENT) if adding else (("delete", "allow"), ())
+        if opening.isdecimal():
+            return [("iptables", "--wait", "-I" if adding else "-D", *_UFW_PROTOCOL.format(opening).split())]
         if words[0] == "from":
             return [("ufw", *verb, *words, *comment), ("ufw", "route", *verb, *words, *comment)]
         if words[0] == "group":

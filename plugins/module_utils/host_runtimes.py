@@ -27,7 +27,16 @@ def observe(owned: list[str]) -> dict[str, dict[str, Any]]:
 
 
 def _crio() -> dict[str, Any]:
-    return {"socket": layout.CRIO_SOCKET, "cgroup_driver": cri.cgroup_driver(layout.CRIO_SOCKET)}
+    return {
+        "socket": layout.CRIO_SOCKET,
+        "version": _version("crio"),
+        "cgroup_driver": cri.cgroup_driver(layout.CRIO_SOCKET),
+    }
+
+
+def _version(program: str) -> str:
+    found = re.search(r"\d+\.\d+\.\d+", run(program, "--version"))
+    return found.group() if found else "0.0.0"
 
 
 def _containerd() -> dict[str, Any]:
@@ -56,11 +65,10 @@ def _containerd() -> dict[str, Any]:
             f"{path} sets SystemdCgroup, and the running containerd does not use it. Check the file's version line, and"
             " restart containerd"
         )
-    version = re.search(r"\d+\.\d+\.\d+", run("containerd", "--version"))
     hosts_dir = setting(r"""(?:cri|images)['"]\.registry\]\s+config_path""").split(":")[0]
     return {
         "socket": socket,
-        "version": version.group() if version else "0.0.0",
+        "version": _version("containerd"),
         "cgroup_driver": "systemd" if systemd_cgroups else "cgroupfs",
         "sandbox_image": running.get("sandboxImage") or setting(r"\bsandbox"),
         "snapshotter": running["containerd"].get("snapshotter") or setting(r"""images['"]\]\s+snapshotter"""),

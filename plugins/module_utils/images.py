@@ -13,6 +13,8 @@ from . import cri, disk, layout
 from .process import HostError, attempt, last_lines, run
 
 _AT_ONCE = 3
+# By the value of `slipway_runtime`, in the form in which a host's own runtime is observed.
+OWN_RUNTIMES: dict[str, dict[str, Any]] = {"install": {}, "crio": {"socket": layout.CRIO_SOCKET}}
 
 
 class Containerd:

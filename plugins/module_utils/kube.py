@@ -132,11 +132,14 @@ def is_ready(item: Object) -> bool:
 
 
 def crash_words(pod: Object) -> str:
-    """The last lines of a pod in kube-system that has had to be restarted; nothing for any other."""
-    if not any(each["restartCount"] for each in pod["status"].get("containerStatuses", [])):
+    """The last lines of a pod that has had to be restarted; nothing for any other."""
+    statuses = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
+    crashed = [each["name"] for each in statuses if each["restartCount"]]
+    if not crashed:
         return ""
+    where = (f"--namespace={pod['metadata']['namespace']}", f"--container={crashed[-1]}", pod["metadata"]["name"])
     try:
-        return kubectl("logs", "--namespace=kube-system", "--tail=8", pod["metadata"]["name"]).strip() or "nothing"
+        return kubectl("logs", "--tail=8", *where).strip() or "nothing"
     except HostError as error:
         return f"nothing that could be read: {error}"
 

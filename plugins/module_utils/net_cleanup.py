@@ -2,35 +2,19 @@
 
 from __future__ import annotations
 
-import glob
+import ipaddress
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
-from . import disk, mounts, routed_agent
+from . import cilium_cleanup, mounts
+from .networks import NETWORKS, Network
 from .process import attempt, run
 
-_CHAINS = {
-    "": ("KUBE-",),
-    "routed": ("SLIPWAY-",),
-    "calico": ("cali-",),
-    "flannel": ("FLANNEL-",),
-    "cilium": ("CILIUM_", "OLD_CILIUM_"),
-}
-_LINKS = {
-    "": ("kube-ipvs0",),
-    "calico": ("vxlan.calico", "vxlan-v6.calico"),
-    "flannel": ("flannel.1", "flannel-v6.1", "flannel.ipip", "cni0"),
-    "cilium": ("cilium_host", "cilium_vxlan", "cilium_geneve", "cilium_wg0", "lxc_health"),
-}
-# Without BIRD, Calico's routes have protocol 80.
-_ROUTE_PROTOCOLS = {"routed": (routed_agent.ROUTE_PROTOCOL,), "calico": ("bird", "80")}
-# With no tunnel, these two route to other nodes' pods under a protocol that is not theirs alone.
-_SHARED_PROTOCOLS = {"flannel": "boot", "cilium": "kernel"}
-# Each mounts the cgroups below its folder.
-_MOUNTS = {"calico": "/run/calico", "cilium": "/run/cilium"}
-_BPF = "/sys/fs/bpf"
-_CILIUM_SYSCTLS = "/etc/sysctl.d/99-zzz-override_cilium.conf"
-_CILIUM_PROXY_TABLES = ("2004", "2005")
+_PROXY = Network(
+    links=("kube-ipvs0",), chains=("KUBE-",), ipsets=("KUBE-",), nft_tables=("ip kube-proxy", "ip6 kube-proxy")
+)
+_HOST_PORT_CHAINS = ("CNI-HOSTPORT-", "CNI-DN-")
 
 
 def _target(rule: str) -> str:
@@ -61,47 +45,62 @@ def undoing(saved: str, prefixes: tuple[str, ...]) -> str:
     return "".join(f"{line}\n" for line in script)
 
 
-def clean(cni: str, pod_ranges: Iterable[str] = ()) -> None:
-    prefixes = _CHAINS[""] + _CHAINS.get(cni, ())
-    # kube-proxy brings its own iptables, and may have chosen the other backend.
-    for tool in (f"{family}{backend}" for family in ("iptables", "ip6tables") for backend in ("", "-nft", "-legacy")):
-        if script := undoing(attempt(f"{tool}-save").stdout, prefixes):
-            run(f"{tool}-restore", "--wait", "--noflush", stdin=script)
-    for family in ("ip", "ip6"):
-        attempt("nft", "delete", "table", family, "kube-proxy")
-    for link in _LINKS[""] + _LINKS.get(cni, ()):
-        attempt("ip", "link", "delete", link)
-    for protocol in _ROUTE_PROTOCOLS.get(cni, ()):
+def host_port_chains(saved: str, cni_name: str) -> tuple[str, ...]:
+    """The plugin portmap also serves podman and nerdctl. Its shared chains go only when nobody else is in them."""
+    users = re.findall(r'^-A CNI-HOSTPORT-DNAT .*dnat name: \\"(.*?)\\".* -j (\S+)$', saved, re.MULTILINE)
+    ours = tuple(chain for name, chain in users if name == cni_name)
+    return _HOST_PORT_CHAINS if cni_name and len(ours) == len(users) else ours
+
+
+def clean(cni: str, pod_cidrs: Iterable[str] = ()) -> None:
+    network = NETWORKS[cni]
+    _remove_chains(network)
+    _remove_virtual_servers()
+    for table in _PROXY.nft_tables + network.nft_tables:
+        attempt("nft", "delete", "table", *table.split())
+    # After the rules, which hold them.
+    for name in attempt("ipset", "list", "-name").stdout.split():
+        if name.startswith(_PROXY.ipsets + network.ipsets):
+            attempt("ipset", "destroy", name)
+    if cni == "cilium":
+        cilium_cleanup.clean()
+    for link in re.findall(r"^\d+: ([^:@]+)", attempt("ip", "-oneline", "link").stdout, re.MULTILINE):
+        if any(fnmatchcase(link, pattern) for pattern in _PROXY.links + network.links):
+            attempt("ip", "link", "delete", link)
+    for protocol in network.route_protocols:
         for family in ("-4", "-6"):
             attempt("ip", family, "route", "flush", "proto", protocol)
-    for pods in pod_ranges if cni in _SHARED_PROTOCOLS else ():
-        _remove_gateway_routes(pods, _SHARED_PROTOCOLS[cni])
-    if cni == "cilium":
-        _detach_cilium()
-    if cni in _MOUNTS:
-        mounts.unmount_below(_MOUNTS[cni])
+    for pods in pod_cidrs:
+        for protocol in network.shared_route_protocols:
+            _remove_routes(pods, protocol)
+        # The kernel's own IP-in-IP device cannot be deleted.
+        if "tunl0" in network.shared_links:
+            attempt("ip", "address", "flush", "dev", "tunl0", "to", pods)
+    # Calico and Cilium mount the cgroups below their folders.
+    for folder in network.folders:
+        mounts.unmount_below(folder)
 
 
-def _remove_gateway_routes(pods: str, protocol: str) -> None:
-    """A route with no gateway may be that of the host's own network."""
+def _remove_chains(network: Network) -> None:
+    # kube-proxy brings its own iptables, and may have chosen the other backend.
+    for tool in (f"{family}{backend}" for family in ("iptables", "ip6tables") for backend in ("", "-nft", "-legacy")):
+        saved = attempt(f"{tool}-save").stdout
+        if script := undoing(saved, _PROXY.chains + network.chains + host_port_chains(saved, network.cni_name)):
+            run(f"{tool}-restore", "--wait", "--noflush", stdin=script)
+
+
+def _remove_virtual_servers() -> None:
+    """In IPVS mode: those at Services' addresses, which kube-proxy keeps on its device, and at node ports."""
+    held = re.findall(r"inet6? ([^/]+)/", attempt("ip", "address", "show", "dev", "kube-ipvs0").stdout)
+    listed = attempt("ipvsadm", "--save", "--numeric").stdout if held else ""
+    for protocol, address, port in re.findall(r"^-A (\S+) (\S+):(\d+) ", listed, re.MULTILINE):
+        if str(ipaddress.ip_address(address.strip("[]"))) in held or 30000 <= int(port) <= 32767:
+            attempt("ipvsadm", "--delete-service", protocol, f"{address}:{port}")
+
+
+def _remove_routes(pods: str, protocol: str) -> None:
+    """A route that leads straight to a link may be that of the host's own network."""
     route = ("ip", "-6" if ":" in pods else "-4", "route")
     listed = attempt(*route, "show", "root", pods, "proto", protocol).stdout
-    for destination, gateway in re.findall(r"^(\S+/\d+) via (\S+)", listed, re.MULTILINE):
-        attempt(*route, "delete", destination, "via", gateway, "proto", protocol)
-
-
-def _detach_cilium() -> None:
-    """Its programs outlive its pods, and would go on translating Services' addresses."""
-    # Before Linux 6.6 they hang on tc filters. Later ones, and those on sockets, go with their pins.
-    for device in re.findall(r"^\d+: ([^:@]+)", attempt("ip", "-oneline", "link").stdout, re.MULTILINE):
-        for side in ("ingress", "egress"):
-            listed = attempt("tc", "filter", "show", "dev", device, side).stdout
-            for priority, handle in re.findall(r"pref (\d+) bpf .*handle (\S+) cil_", listed):
-                attempt("tc", "filter", "delete", "dev", device, side, "pref", priority, "handle", handle, "bpf")
-    mounts.delete(f"{_BPF}/cilium")
-    for path in (*glob.glob(f"{_BPF}/tc/globals/cilium_*"), _CILIUM_SYSCTLS):
-        disk.remove(path)
-    for family in ("-4", "-6"):
-        for table in _CILIUM_PROXY_TABLES:
-            attempt("ip", family, "rule", "delete", "table", table)
-            attempt("ip", family, "route", "flush", "table", table)
+    for words in re.findall(r"^(\S+ via \S+|blackhole \S+)", listed, re.MULTILINE):
+        attempt(*route, "delete", *words.split(), "proto", protocol)

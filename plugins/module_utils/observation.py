@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import platform
 import socket
@@ -21,6 +20,7 @@ from . import (
     images,
     kernel,
     layout,
+    netlink,
     packages,
     programs,
     reach,
@@ -28,11 +28,11 @@ from . import (
     systemd,
 )
 from .host import read_ledger, wait_for_other_runs
-from .process import HostError, attempt, which
+from .process import HostError, which
 
 _TOOLS = (
-    *("ip", "iptables", "mount", "nsenter", "losetup", "conntrack", "podman", "haproxy", "keepalived"),
-    *("containerd", "ctr", "runc", "crictl", "crio", "kubeadm", "kubelet", "kubectl"),
+    *packages.HOLDERS,
+    *("containerd", "ctr", "runc", "crictl", "crio", "pinns", "kubeadm", "kubelet", "kubectl"),
 )
 _SYSCTLS = (
     "net/ipv4/ip_forward",
@@ -43,7 +43,10 @@ _SYSCTLS = (
     "net/ipv4/vs/expire_nodest_conn",
 )
 # The distribution's services that get in a node's way.
-_OTHER_UNITS = ("wicked.service", "nm-cloud-setup.service", "nm-cloud-setup.timer", "fapolicyd.service")
+_OTHER_UNITS = (
+    *(layout.NETWORK_MANAGER_UNIT, layout.NETWORKD_UNIT, "wicked.service"),
+    *("nm-cloud-setup.service", "nm-cloud-setup.timer", "fapolicyd.service"),
+)
 _RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 
 
@@ -67,6 +70,7 @@ def _machine() -> dict[str, Any]:
         "cgroup_version": 2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
         "tools": {name: path for name in _TOOLS if (path := which(name))},
         "package_manager": packages.manager(),
+        "can_install": bool(which(packages.manager())),
         "modules": kernel.present_modules(),
         "absent_modules": kernel.absent_modules(),
         "selinux_off": kernel.selinux_off(),
@@ -74,36 +78,14 @@ def _machine() -> dict[str, Any]:
     }
 
 
-def _ip(*arguments: str) -> list[dict[str, Any]]:
-    listed: list[dict[str, Any]] = json.loads(attempt("ip", "-json", *arguments).stdout or "[]")
-    return listed
-
-
 def _network() -> dict[str, Any]:
-    addresses = [
-        {
-            "ip": each["local"],
-            "prefix": each["prefixlen"],
-            "device": link["ifname"],
-            "mtu": link["mtu"],
-            "temporary": bool(each.get("temporary")),
-        }
-        for link in _ip("address")
-        for each in link.get("addr_info", [])
-        if each.get("scope") == "global"
-    ]
-    routes = [
-        {"family": family, "device": route.get("dev") or route["nexthops"][0]["dev"], "source": route.get("prefsrc")}
-        for family in (4, 6)
-        for route in sorted(_ip(f"-{family}", "route", "show", "default"), key=lambda route: route.get("metric", 0))
-        if "dev" in route or "nexthops" in route
-    ]
+    links = netlink.observe()
+    routes = links["default_routes"]
     keys = [*_SYSCTLS, *(f"net/ipv6/conf/{route['device']}/accept_ra" for route in routes if route["family"] == 6)]
     resolvers = {path: (disk.read(path) or "").splitlines() for path in _RESOLVERS if os.path.exists(path)}
     guard = firewall.kind()
     return {
-        "addresses": addresses,
-        "default_routes": routes,
+        **links,
         "sysctls": {key: kernel.sysctl(key) for key in keys},
         "nameservers": {
             path: [words[1] for words in map(str.split, lines) if words[:1] == ["nameserver"] and len(words) > 1]
@@ -145,10 +127,11 @@ def _installed(ledger: dict[str, Any]) -> dict[str, Any]:
         "programs": programs.intact(ledger),
         "kubeadm_images": ledger.get("kubeadm_images", []),
         "runtimes": runtimes,
-        "images": {name: images.kept(runtime) for name, runtime in {"install": {}, **runtimes}.items()},
+        "images": {name: images.kept(runtime) for name, runtime in {**images.OWN_RUNTIMES, **runtimes}.items()},
         "registry_images": ledger.get("registry", {}),
         "registry_password": disk.read(layout.REGISTRY_PASSWORD),
         "containerd_data": bool(set(disk.listing(layout.CONTAINERD_DATA)) - {"lost+found"}),
+        "containerd_drop_ins": bool(glob.glob(layout.CONTAINERD_DROP_INS)),
         "cni_configs": [
             name for name in disk.listing(layout.CNI_CONFIG_DIR) if name.endswith((".conf", ".conflist", ".json"))
         ],
@@ -183,7 +166,7 @@ def _membership(ledger: dict[str, Any], operation: str) -> dict[str, Any]:
     }
     if node and node["master"] and node["joined"] and not found["resetting"]:
         try:
-            found["cluster"] = cluster_view.read(node["ips"][0], operation)
+            found["cluster"] = cluster_view.read(node["ips"][0], operation, node["fixed"]["cni"])
         except HostError as error:
             found["api_trouble"] = str(error)
         if operation in ("status", "upgrade", "backup", "restore"):

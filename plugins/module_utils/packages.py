@@ -1,13 +1,27 @@
-"""Installing the distribution's own HAProxy and keepalived."""
+"""Installing the distribution's own packages."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from . import disk
 from .host import Host
 from .process import HostError, attempt, run, which
 
+# Each program that a host may need, and the package that has it on Debian and Ubuntu.
+HOLDERS = {
+    "ip": "iproute2",
+    "mount": "mount",
+    "losetup": "mount",
+    "nsenter": "util-linux",
+    "nft": "nftables",
+    **{name: name for name in ("iptables", "conntrack", "ipset", "ipvsadm", "podman", "haproxy", "keepalived")},
+}
+_RENAMED = {
+    "dnf": {"iproute2": "iproute", "mount": "util-linux", "conntrack": "conntrack-tools"},
+    "zypper": {"mount": "util-linux", "conntrack": "conntrack-tools"},
+}
 _INSTALLERS = {
     "apt-get": ("-o", "DPkg::Lock::Timeout=120", "install", "--yes", "--no-install-recommends"),
     "dnf": ("install", "--assumeyes"),
@@ -29,12 +43,16 @@ def manager() -> str:
     return next(filter(which, (*own, *_INSTALLERS)), "apt-get")
 
 
-def install(host: Host, names: list[str], environment: dict[str, str]) -> None:
-    """Each package has a program of its own name."""
-    missing = [name for name in names if not which(name)]
-    if not missing:
+def holding(tools: Iterable[str], package_manager: str) -> list[str]:
+    renamed = _RENAMED.get(package_manager, {})
+    return list(dict.fromkeys(renamed.get(HOLDERS[tool], HOLDERS[tool]) for tool in tools))
+
+
+def install(host: Host, tools: list[str], environment: dict[str, str]) -> None:
+    if all(map(which, tools)):
         return
     program = manager()
+    missing = holding((tool for tool in tools if not which(tool)), program)
     environment = {**_ENVIRONMENTS.get(program, {}), **environment}
     if program == "apt-get":
         attempt(program, "update", env=environment, timeout=120)
@@ -42,7 +60,7 @@ def install(host: Host, names: list[str], environment: dict[str, str]) -> None:
         run(program, *_INSTALLERS[program], *missing, env=environment, timeout=600)
     except HostError as error:
         # zypper also fails after it has installed everything, when some other repository did not answer.
-        if program != "zypper" or not all(map(which, missing)):
+        if program != "zypper" or not all(map(which, tools)):
             raise HostError(f"It needs {' and '.join(missing)}. Install that from its own packages. {error}") from None
     for name in missing:
         host.did("install package", name)

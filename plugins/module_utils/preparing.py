@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import cri, disk, firewall, images, kernel, layout, packages, programs, registry_store, swap, units
+from . import cri, disk, firewall, images, kernel, layout, packages, programs, registry_store, swap, systemd, units
 from .host import Host
+from .process import run
 
 Step = dict[str, Any]
 
@@ -18,8 +19,15 @@ def take_steps(host: Host, request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _system(host: Host, step: Step) -> None:
-    packages.install(host, step["packages"], step["proxy"])
+    packages.install(host, step["tools"], step["proxy"])
+    for file in (file for file in step["files"] if file["needs"] and disk.differs(file)):
+        systemd.owe(file["needs"], "reload")
     host.write(step["files"])
+    for unit, verb in step["network_managers"].items():
+        if systemd.owed(unit):
+            run("systemctl", verb, unit)
+            systemd.settle(unit)
+            host.did(verb, unit)
     kernel.load(host, step["modules"])
     kernel.set_sysctls(host, step["sysctls"])
     if step["disable_swap"]:

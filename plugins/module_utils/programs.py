@@ -57,8 +57,10 @@ def _unpack(host: Host, program: dict[str, Any]) -> list[str]:
     paths = []
     with tarfile.open(program["source"]) as archive:
         for member in archive:
-            path = f"{program['folder']}/{os.path.basename(member.name)}"
-            content = archive.extractfile(member) if member.isfile() and member.mode & 0o100 else None
+            folders = program["members"] or {member.name: program["folder"]}
+            path = f"{folders.get(member.name)}/{os.path.basename(member.name)}"
+            is_wanted = member.name in folders and member.isfile() and member.mode & 0o100
+            content = archive.extractfile(member) if is_wanted else None
             # A CNI plugin that the host already has belongs to someone else.
             if content and (path in host.ledger["files"] or not os.path.exists(path)):
                 host.claim([path])

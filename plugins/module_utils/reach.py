@@ -18,7 +18,7 @@ def blocked(probes: list[dict[str, Any]]) -> list[str]:
     """One sentence for each peer with ports out of reach."""
     pairs = [(probe["ip"], port) for probe in probes for port in probe["ports"]]
     with ThreadPoolExecutor(32) as pool:
-        reasons = dict(zip(pairs, pool.map(_obstacle, pairs)))
+        reasons = dict(zip(pairs, pool.map(obstacle, pairs)))
     sentences = []
     for probe in probes:
         if ports := [port for port in probe["ports"] if reasons[probe["ip"], port]]:
@@ -35,9 +35,9 @@ def require(probes: list[dict[str, Any]]) -> None:
         raise HostError("\n".join(f"This host {sentence}" for sentence in sentences))
 
 
-def _obstacle(address: tuple[str, int]) -> str:
+def obstacle(address: tuple[str, int], timeout: float = 4) -> str:
     try:
-        socket.create_connection(address, timeout=4).close()
+        socket.create_connection(address, timeout).close()
     except ConnectionRefusedError:
         pass  # The host answered: nothing listens there yet.
     except OSError as error:

@@ -9,27 +9,23 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from . import cri, disk, firewall, hosts_entry, layout, mounts, net_cleanup, reach, routed_agent, swap, systemd
+from . import cri, disk, firewall, hosts_entry, layout, mounts, net_cleanup, reach, swap, systemd
 from .host import Host
+from .networks import NETWORKS, Network
 from .process import HostError, attempt, run, wait_for
 
 Ledger = dict[str, Any]
-# A verb, its subject, and the work, which may return the mounts that it spared.
+# A verb, its subject, and the work, which may return the mounts that it spared, or the pods that stayed.
 Step = tuple[str, str, Callable[[], object]]
-_CNI_FILES = {
-    "routed": (routed_agent.CNI_FILE,),
-    "calico": ("10-calico.conflist", "calico-kubeconfig"),
-    "flannel": ("10-flannel.conflist",),
-    "cilium": ("05-cilium.conflist",),
-}
-_CNI_FOLDERS = {
-    "routed": ("/run/slipway-ipam",),
-    "calico": ("/var/lib/calico", "/run/calico"),
-    "flannel": ("/run/flannel", "/var/lib/cni/flannel"),
-    "cilium": ("/run/cilium",),
-}
 # Removed where that leaves nothing of the user's in them.
-_PARENTS = (layout.KUBERNETES_DIR, "/etc/containerd", "/etc/cni", "/opt/cni", "/opt/containerd", "/root/.kube")
+_PARENTS = (
+    *(layout.KUBERNETES_DIR, "/etc/containerd", "/etc/crio", layout.CRIO_HELPERS_DIR),
+    *("/etc/cni", "/opt/cni", "/var/lib/cni", "/opt/containerd", "/root/.kube"),
+)
+_RUNTIMES = (layout.CONTAINERD_UNIT, layout.CRIO_UNIT)
+# Pods are taken down while these still lead to the API.
+_BALANCERS = (layout.BALANCER_UNIT, layout.IPVS_UNIT, layout.FLOATING_UNIT, layout.FRONT_UNIT)
+_IDLE_PLUGIN = "#!/bin/sh\nexit 0\n"
 
 
 def steps(ledger: Ledger) -> list[Step]:
@@ -37,11 +33,15 @@ def steps(ledger: Ledger) -> list[Step]:
     if not ledger["files"]:
         return []
     own_units = [unit for unit in layout.UNITS if f"{layout.UNIT_DIR}/{unit}" in ledger["files"]]
-    own_runtime = layout.CONTAINERD_UNIT in own_units
-    found: list[Step] = [("stop", unit, partial(_stop, unit)) for unit in own_units if unit != layout.CONTAINERD_UNIT]
-    if ledger["node"]:
-        found += _node_steps(ledger["node"], ledger.get("socket", layout.CONTAINERD_SOCKET))
-    found += _own_runtime_steps() if own_runtime else _host_runtime_steps(ledger)
+    node, socket = ledger["node"], ledger.get("socket", layout.CONTAINERD_SOCKET)
+    found = _stops(unit for unit in own_units if unit not in _RUNTIMES + _BALANCERS)
+    if node:
+        found.append(("remove", "all pods", partial(_remove_pods, socket, NETWORKS[node["fixed"]["cni"]])))
+    found += _stops(unit for unit in own_units if unit in _BALANCERS)
+    found += _node_steps(node) if node else ()
+    found += _own_containerd_steps() if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
+    if layout.CRIO_UNIT in own_units:
+        found += [*_stops([layout.CRIO_UNIT]), *_deletions("/run/crio", "/var/lib/crio", "/var/log/crio")]
     found += [
         ("close", opening, partial(firewall.close, kind, opening))
         for opening, kind in ledger.get("firewall", {}).items()
@@ -54,31 +54,39 @@ def steps(ledger: Ledger) -> list[Step]:
     return found + _deletions(layout.CONFIG_DIR, layout.ROOTS_DIR, layout.LIBRARY_DIR, layout.REGISTRY_DATA)
 
 
-def _node_steps(node: dict[str, Any], socket: str) -> Iterator[Step]:
-    cni, ranges = node["fixed"]["cni"], node["fixed"]["pod_cidr"].split(",")
-    yield "remove", "all pods", partial(_remove_pods, socket)
+def _node_steps(node: dict[str, Any]) -> Iterator[Step]:
+    cni, pod_cidrs = node["fixed"]["cni"], node["fixed"]["pod_cidr"].split(",")
+    network = NETWORKS[cni]
     yield "unmount", "the pods' volumes", _unmount_volumes
-    yield "remove", "Kubernetes' rules, routes and links", partial(net_cleanup.clean, cni, ranges)
+    yield "remove", "Kubernetes' rules, routes and links", partial(net_cleanup.clean, cni, pod_cidrs)
     made_by_others = [
         layout.KUBELET_CONF,
         layout.BOOTSTRAP_CONF,
         f"{layout.PKI_DIR}/ca.crt",
         *map(layout.manifest_path, layout.STATIC_PODS),
+        *(f"{layout.CNI_CONFIG_DIR}/{name}" for name in network.cni_files),
+        *(f"{layout.CNI_BIN_DIR}/{name}" for name in network.plugins),
     ]
-    yield from _removals([*made_by_others, *(f"{layout.CNI_CONFIG_DIR}/{name}" for name in _CNI_FILES.get(cni, ()))])
-    yield from _deletions(layout.KUBELET_DIR, "/var/log/pods", "/var/log/containers", *_CNI_FOLDERS.get(cni, ()))
+    yield from _removals(made_by_others)
+    yield from _deletions(layout.KUBELET_DIR, "/var/log/pods", "/var/log/containers", *network.folders)
     if node["master"]:
         yield from _deletions(f"{layout.ETCD_DIR}/member")
 
 
-def _own_runtime_steps() -> Iterator[Step]:
+def _stops(units: Iterable[str]) -> list[Step]:
+    return [("stop", unit, partial(_stop, unit)) for unit in units]
+
+
+def _own_containerd_steps() -> Iterator[Step]:
     yield "stop", layout.CONTAINERD_UNIT, _stop_containerd
     # Docker or nerdctl may since have kept images and containers in this containerd, under their own namespace.
     shared = set(disk.listing(f"{layout.CONTAINERD_DATA}/io.containerd.runtime.v2.task")) - {"k8s.io"}
     yield from _deletions("/run/containerd", *([] if shared else [layout.CONTAINERD_DATA]))
 
 
-def _host_runtime_steps(ledger: Ledger) -> Iterator[Step]:
+def _image_steps(ledger: Ledger) -> Iterator[Step]:
+    """For a store that is shared: with the host's own runtime, or with podman."""
+
     def forget(reference: str) -> None:
         with suppress(HostError):
             cri.remove_image(ledger["socket"], reference)
@@ -112,27 +120,43 @@ def _stop_containerd() -> None:
     mounts.unmount_below("/run/containerd")
 
 
-def _remove_pods(socket: str) -> None:
-    """Through the runtime, which also takes each pod's network down."""
+def _remove_pods(socket: str, network: Network) -> list[str]:
+    """Through the runtime, which also takes each pod's network down. Return why any pod could not go."""
     attempt("systemctl", "start", layout.CRIO_UNIT if socket == layout.CRIO_SOCKET else layout.CONTAINERD_UNIT)
-    with suppress(HostError), ThreadPoolExecutor(8) as pool:
-        list(pool.map(partial(cri.remove_pod, socket), cri.pod_ids(socket)))
+    # The masters are reset at the same time, and a pod stays while its plugin fails. Its link goes with its namespace,
+    # and in a cluster that goes on, the network's controller frees its address.
+    if os.path.isfile(plugin := f"{layout.CNI_BIN_DIR}/{network.dependent_plugin}"):
+        disk.write(plugin, _IDLE_PLUGIN, 0o755)
+
+    def remove(pod_id: bytes) -> str:
+        try:
+            cri.remove_pod(socket, pod_id)
+        except HostError as error:
+            return f"{pod_id.decode()[:12]} ({error})"
+        return ""
+
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            stayed = list(filter(None, pool.map(remove, cri.pod_ids(socket))))
+    except HostError as error:
+        stayed = [f"any ({error})"]
     # For what a broken runtime left running.
     attempt("systemctl", "kill", "--signal=KILL", "kubepods.slice")
     attempt("systemctl", "stop", "kubepods.slice")
+    return stayed
 
 
-def tear_down(host: Host) -> list[str]:
-    """Return the mounts that stay. The ledger goes last, so that an interrupted reset can be finished."""
+def tear_down(host: Host) -> dict[str, list[str]]:
+    """Return the mounts and the pods that stay. The ledger goes last, so that an interrupted reset can be finished."""
+    left: dict[str, list[str]] = {"spared": [], "pods": []}
     to_do = steps(host.ledger)
     if not to_do:
-        return []
+        return left
     host.ledger["resetting"] = True
     host.save()
-    spared: list[str] = []
     for verb, subject, work in to_do:
-        outcome = work()
-        spared += outcome if verb == "delete" and isinstance(outcome, list) else []
+        if isinstance(outcome := work(), list):
+            left["spared" if verb == "delete" else "pods"] += outcome
         host.did(verb, subject)
     for parent in (*_PARENTS, layout.ETCD_DIR):
         for folder, _, _ in os.walk(parent, topdown=False):
@@ -141,7 +165,7 @@ def tear_down(host: Host) -> list[str]:
     attempt("systemctl", "reset-failed", *layout.UNITS)
     mounts.delete(f"{layout.RUN_DIR}/owed")
     mounts.delete(layout.STATE_DIR)
-    return spared
+    return left
 
 
 def stop_serving(timeout: float) -> None:

@@ -8,7 +8,8 @@ DOCUMENTATION = r"""
 module: ready
 short_description: Finish the cluster, and wait until it works
 description:
-  - Sets labels and taints, waits for the nodes of this run, installs and spreads CoreDNS, and asks it a name.
+  - Sets labels and taints, waits for the nodes of this run and their network's pods, and installs and spreads CoreDNS.
+  - Starts a pod on each new node, which M(slipway.kubernetes.traffic) tries and then removes.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """

@@ -47,8 +47,7 @@ def handle(request: entry.Request) -> dict[str, Any]:
     if request["check"]:
         return {"actions": [f"{verb} {subject}" for verb, subject, _ in teardown.steps(read_ledger())], "spared": []}
     host = Host()
-    spared = teardown.tear_down(host)
-    return {"actions": host.actions, "spared": spared}
+    return {**teardown.tear_down(host), "actions": host.actions}
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from . import host_checks, sources, supply
+from . import host_tools, sources, supply
 from .settings import Settings
 from .sources import Registry
 from .supply import Artifact, Image, Supply
@@ -24,7 +24,7 @@ def complaints(images: Iterable[Image]) -> Iterable[str]:
             )
 
 
-def gaps(bundle: Supply, settings: Settings) -> Iterable[str]:
+def gaps(bundle: Supply, settings: Settings, runtimes: Collection[str] = ("install",)) -> Iterable[str]:
     """What a cluster with these settings would ask for in vain."""
     images = supply.images(settings, bundle, bundle.kubeadm_images, master=True)
     if not bundle.architectures:
@@ -40,7 +40,7 @@ def gaps(bundle: Supply, settings: Settings) -> Iterable[str]:
     for arch in settings.bundle_architectures or bundle.architectures:
         if arch not in bundle.architectures:
             yield f"is for {', '.join(bundle.architectures)}, not for {arch}."
-        elif absent := bundle.lacks(supply.program_names(master=True), images, arch):
+        elif absent := bundle.lacks(supply.program_names(True, runtimes), images, arch):
             yield f"lacks {', '.join(absent)} for {arch}."
 
 
@@ -58,6 +58,6 @@ def summary(bundle: Supply, settings: Settings, outcome: str) -> list[str]:
         ),
         (
             "Hosts bring from their own packages - systemd, Python 3.9 or later,"
-            f" {', '.join(host_checks.tools(bundle.version.minor))}."
+            f" {', '.join([*host_tools.required(settings, bundle), *host_tools.for_reset(settings, bundle)])}."
         ),
     ]

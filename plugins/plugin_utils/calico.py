@@ -25,7 +25,13 @@ _IDLE_POOL = {
 
 
 def encapsulation(settings: Settings) -> str:
-    return settings.cni_encapsulation or ("vxlan" if any(each.version == 6 for each in settings.pod_cidr) else "ipip")
+    """VXLAN passes where IP in IP does not, as on Azure, and needs no BGP."""
+    return settings.cni_encapsulation or "vxlan"
+
+
+def upstream_encapsulation(settings: Settings) -> str:
+    """That of upstream's manifest, as far as it can carry the cluster's addresses."""
+    return "vxlan" if any(each.version == 6 for each in settings.pod_cidr) else "ipip"
 
 
 def openings(settings: Settings) -> tuple[str, ...]:

@@ -7,14 +7,18 @@ from typing import Any
 
 from .problems import some
 from .target import Target
+from .traffic_proof import Proof
 
+OF_A_CHECK = ["This was a check. Nothing was changed."]
 _DNS = {"answers": ", and DNS answers", "ready": ", and so is CoreDNS", "waits": ""}
 
 
-def summary(leader: Target, reply: Mapping[str, Any]) -> list[str]:
+def summary(leader: Target, reply: Mapping[str, Any], proof: Proof | None = None) -> list[str]:
     settings, source = leader.settings, leader.cluster.supply
+    dns = "answers" if proof and proof.dns_answers else reply["dns"]
     ready = f"{reply['nodes'] - len(reply['not_ready'])} of {reply['nodes']} nodes are Ready"
-    lines = [f"Cluster {settings.cluster_name} runs Kubernetes {source.version}. {ready}{_DNS[reply['dns']]}."]
+    lines = [f"Cluster {settings.cluster_name} runs Kubernetes {source.version}. {ready}{_DNS[dns]}."]
+    lines += proof.lines if proof else []
     if reply["not_ready"]:
         cause = "until you install a pod network" if source.cni == "none" else "and not part of this run"
         lines.append(f"Not Ready, {cause} - {some(reply['not_ready'], 10)}")

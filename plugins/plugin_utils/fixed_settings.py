@@ -44,6 +44,10 @@ def _shape(settings: Settings) -> dict[str, str]:
     }
 
 
+def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
+    return [state.record.fixed for state in states.values() if state.record]
+
+
 def check(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:
     unrecorded = _shape(Settings(encrypt_secrets=False))
     for name, held in {**unrecorded, **state.record.fixed}.items() if state.record and state.record.fixed else ():

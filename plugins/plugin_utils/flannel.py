@@ -40,6 +40,8 @@ def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> Non
     for name, value in (manifest.endpoint_env(api) if api else {}).items():
         manifest.set_env(node, name, value=value)
     manifest.set_env(node, "NODE_IP", valueFrom={"fieldRef": {"fieldPath": "status.hostIP"}})
+    if len(settings.pod_cidr) == 2 and not settings.cni_interface:
+        _name_both_addresses(node, settings)
     kept = [each for each in node["args"] if not each.startswith("--iface")]
     node["args"] = [*kept, *_interface_flags(settings)]
     config["net-conf.json"] = _network(config["net-conf.json"], settings)
@@ -54,17 +56,24 @@ def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> Non
     manifest.restart_with(manifest.owner(objects, node), config)
 
 
+def _name_both_addresses(node: Object, settings: Settings) -> None:
+    """Flannel would take the other family's first address. The two come as one text, which a shell splits."""
+    manifest.set_env(node, "NODE_IPS", valueFrom={"fieldRef": {"fieldPath": "status.hostIPs"}})
+    halves = dict(zip((each.version for each in settings.pod_cidr), ("${NODE_IPS%,*}", "${NODE_IPS#*,}"), strict=True))
+    script = f'exec "$0" "$@" --iface="{halves[4]}" --public-ipv6="{halves[6]}"'
+    node["command"] = ["/bin/sh", "-c", script, *node["command"]]
+
+
 def _interface_flags(settings: Settings) -> list[str]:
     if settings.cni_interface:
         address = kinds.as_ip(settings.cni_interface)
         return [
             f"--iface-can-reach={address}" if address else f"--iface-regex={manifest.literal(settings.cni_interface)}"
         ]
+    if len(settings.pod_cidr) == 2:
+        return []
     if settings.pod_cidr[0].version == 4:
         return ["--iface=$(NODE_IP)"]
-    if len(settings.pod_cidr) == 2:
-        # In dual stack, Flannel finds an interface by its IPv6 address only through the second flag.
-        return ["--iface=$(NODE_IP)", "--public-ipv6=$(NODE_IP)"]
     # Given to --iface it would also count as the IPv4 address, which host-gw takes for NAT and refuses.
     return ["--iface-regex=^$(NODE_IP)$"]
 

@@ -6,26 +6,13 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ..module_utils import layout
-from . import api_server, runtime, software, support, system, upstream_cni, x509
+from . import api_server, network_checks, node_programs, runtime, support, system, x509
 from .problems import Finding, Invalid, some, warning
 from .settings import Settings
 from .state import HostState
 from .target import Target
 
-# The program, and the package that has it on Debian and Ubuntu.
-_TOOLS = {"ip": "iproute2", "iptables": "iptables", "mount": "mount", "losetup": "mount", "nsenter": "util-linux"}
-# By package manager: the systems, and the packages that have another name there.
-_SYSTEMS: dict[str, tuple[str, dict[str, str]]] = {
-    "apt-get": ("Debian", {}),
-    "dnf": ("RHEL", {"iproute2": "iproute", "mount": "util-linux", "conntrack": "conntrack-tools"}),
-    "zypper": ("SUSE", {"mount": "util-linux", "conntrack": "conntrack-tools"}),
-}
 _NOTABLE_SKEW = 10
-
-
-def tools(minor: int | None) -> dict[str, str]:
-    """What the host's own packages must provide."""
-    return {**_TOOLS, **({"conntrack": "conntrack"} if minor == 31 else {})}
 
 
 def check_unfinished(host: str, state: HostState, operation: str) -> Iterable[Finding]:
@@ -76,13 +63,6 @@ def check_machine(
         yield problem("it does not run systemd, which Slipway needs.")
     if state.arch is None:
         yield problem(f"its architecture is {state.machine}. Slipway supports amd64 and arm64.")
-    packages = tools(minor)
-    if lacking := [tool for tool in packages if tool not in state.tools]:
-        family, renamed = _SYSTEMS[state.package_manager]
-        names = dict.fromkeys(renamed.get(packages[tool], packages[tool]) for tool in lacking)
-        yield problem(
-            f"it lacks {', '.join(lacking)}. Install the packages that hold them; on {family}: {' '.join(names)}."
-        )
     if absent := [name for name in system.kernel_modules(settings) if name in state.absent_modules]:
         # Without the release, dnf takes the modules of the newest kernel and not of the running one.
         package = f"kernel-modules-extra-{state.kernel}" if state.package_manager == "dnf" else "its extra modules"
@@ -135,6 +115,7 @@ def _occupants(master: bool, settings: Settings, state: HostState) -> Iterable[s
     own_balancer = f"{layout.UNIT_DIR}/{layout.BALANCER_UNIT}" in state.owned
     relayed = (layout.BALANCER_PORT, layout.REGISTRY_RELAY_PORT) if own_balancer else ()
     ports = [*layout.NODE_LISTENS, *(layout.MASTER_LISTENS if master else ())]
+    ports += network_checks.listens(settings.cni, settings) if settings.cni else []
     if settings.api_balancer == "haproxy":
         ports.append(layout.BALANCER_PORT)
     if settings.embedded_registry:
@@ -144,26 +125,32 @@ def _occupants(master: bool, settings: Settings, state: HostState) -> Iterable[s
             yield f"port {port} is in use by {state.listeners[str(port)]}, and the node needs it. Stop that program."
     if is_foreign(layout.KUBELET_UNIT, "kubelet"):
         yield "it has a kubelet that Slipway did not install. Uninstall it."
-    if state.cni_configs and not state.record and settings.cni != "none":
+    # CRI-O is told which network to use. containerd takes the first file.
+    if state.cni_configs and not state.record and settings.cni != "none" and not settings.runtime.endswith("crio"):
         yield (
             f"{layout.CNI_CONFIG_DIR} holds {some(state.cni_configs)}, of another network, which pods might get. Move"
             " it away."
         )
-    own_runtime = settings.runtime == "install"
-    if own_runtime and (is_foreign(layout.CONTAINERD_UNIT, "containerd") or "crio" in state.tools):
-        name = "crio" if "crio" in state.tools else "containerd"
+    own_runtime = not settings.runtime.startswith("host-")
+    foreign = [name for name in ("crio", "containerd") if is_foreign(f"{name}.service", name)]
+    # Docker's containerd is not in CRI-O's way.
+    if own_runtime and foreign and (settings.runtime == "install" or "crio" in foreign):
         yield (
-            f"it has a {name} that Slipway did not install. To use it, set slipway_runtime to host-{name}; or"
-            " uninstall it."
+            f"it has a {foreign[0]} that Slipway did not install. To use it, set slipway_runtime to host-{foreign[0]};"
+            " or uninstall it."
         )
         return
-    if own_runtime and state.containerd_data and f"{layout.UNIT_DIR}/{layout.CONTAINERD_UNIT}" not in state.owned:
+    own_containerd = settings.runtime == "install"
+    if own_containerd and state.containerd_data and f"{layout.UNIT_DIR}/{layout.CONTAINERD_UNIT}" not in state.owned:
         yield f"{layout.CONTAINERD_DATA} holds an earlier runtime's data, which a reset would delete. Move it away."
-    programs = ["kubeadm", *(["kubectl"] if master else []), *(["ctr", "runc", "crictl"] if own_runtime else [])]
+    of_runtime = {"install": ("ctr", "runc", "crictl"), "crio": ("pinns", "crictl")}.get(settings.runtime, ())
+    programs = ["kubeadm", *(["kubectl"] if master else []), *of_runtime]
     in_the_way = [path for path in map(state.tools.get, programs) if path and path.startswith(f"{layout.BIN_DIR}/")]
-    in_the_way += [
-        path for path in (layout.CONTAINERD_CONFIG, layout.CRICTL_CONFIG) if own_runtime and path in state.files
+    configs = [
+        *([layout.CONTAINERD_CONFIG] if own_containerd else []),
+        *([layout.CRICTL_CONFIG] if own_runtime else []),
     ]
+    in_the_way += [path for path in configs if path in state.files]
     if foreign := [path for path in in_the_way if path not in state.owned]:
         yield f"Slipway would overwrite {', '.join(foreign)}, which it did not install. Move that away."
 
@@ -213,14 +200,8 @@ def check_target(target: Target) -> Iterable[Finding]:
                 "firewalld must be reloaded once, which would lose its unsaved rules. Keep them with `firewall-cmd"
                 " --runtime-to-permanent`, drop them with `firewall-cmd --reload`, or set slipway_firewall to leave.",
             )
-    yield from (Finding(host, text) for text in runtime.complaints(target))
-    yield from (Finding(host, text) for text in upstream_cni.host_complaints(source.cni, state.kernel))
-    protocols = [each for each in upstream_cni.openings(source.cni, target.settings) if "/" not in each]
-    # Calico lets its own tunnel in.
-    if protocols and state.firewall == "ufw" and source.cni != "calico" and not state.joined:
-        yield warning(
-            host, f"{source.cni} needs IP protocol {some(protocols)} between nodes. Allow that in ufw yourself."
-        )
+    yield from runtime.check(target)
+    yield from network_checks.check(target)
     if unapplied := runtime.unapplied(target):
         yield warning(
             host,
@@ -235,7 +216,7 @@ def check_target(target: Target) -> Iterable[Finding]:
         )
         return
     if absent := source.lacks(
-        software.program_names(target),
+        node_programs.names(target),
         target.all_images if target.settings.embedded_registry else target.images,
         state.arch,
     ):
@@ -244,14 +225,14 @@ def check_target(target: Target) -> Iterable[Finding]:
             f"slipway_bundle lacks {', '.join(absent)} for {state.arch}. Build it again with this inventory's"
             " settings.",
         )
-    offered = {name: source.program(name, state.arch) for name in software.program_names(target)}
+    offered = {name: source.program(name, state.arch) for name in node_programs.names(target)}
     for name, program in offered.items():
         if (
             program
             and state.joined
             and state.programs.get(name, program.version) != program.version
             and not name.startswith("kube")
-            and program not in software.missing_programs(target)
+            and program not in node_programs.missing(target)
         ):
             yield warning(
                 host,

@@ -103,8 +103,6 @@ def _addresses(listed: list[str], settings: Settings, state: HostState | None) -
                 " add it again."
             )
         return joined
-    if "ip" not in state.tools:
-        return ()
     families = [each.version for each in settings.service_cidr]
     for ip in given:
         if not state.address(ip):

@@ -69,18 +69,17 @@ def join(target: Target, plan: HostPlan, shared: Mapping[str, str], ca: str, now
     return request
 
 
-def closing(leader: Target, marks: Mapping[str, Any]) -> dict[str, Any]:
+def closing(leader: Target, marks: Mapping[str, Any], newcomers: Sequence[str]) -> dict[str, Any]:
     settings = leader.settings
     return {
         "marks": marks,
         "has_network": leader.cluster.supply.cni != "none",
-        "has_policies": leader.cluster.supply.cni in ("calico", "cilium"),
-        "has_proxy": settings.kube_proxy_mode != "none",
+        "cni": leader.cluster.supply.cni,
+        "newcomers": newcomers,
+        "pause_image": leader.image("pause"),
         "has_cloud_controller": bool(settings.cloud_manifest),
         "corefile": settings.corefile,
         "dns_image": cluster_wide.dns_image(leader),
-        "dns_address": str(settings.service_cidr[0][10]),
-        "dns_domain": settings.dns_domain,
         "timeout": settings.timeout,
     }
 
@@ -90,5 +89,6 @@ def kubelets(cluster: Cluster, names: Sequence[str], timeout: int) -> dict[str, 
         "names": names,
         "version": cluster.new_version,
         "has_network": cluster.supply.cni != "none",
+        "cni": cluster.supply.cni,
         "timeout": timeout,
     }

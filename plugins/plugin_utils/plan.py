@@ -16,6 +16,7 @@ from . import (
     fixed_settings,
     host_checks,
     host_plan,
+    host_tools,
     load_balancers,
     membership,
     node_config,
@@ -98,7 +99,7 @@ def with_load_balancers(
 def _of_nodes(
     survey: Survey, naming: list[Finding], supply: Supply | None, now: datetime, new_password: str, operation: str
 ) -> Plan:
-    completed: dict[str, Any] = {"api_endpoint": survey.spec.common.api_endpoint}
+    completed = completed_settings(survey.spec)
     if survey.spec.common.encrypt_secrets is None and not survey.encrypted:
         completed["encrypt_secrets"] = False
         survey = replace(survey, spec=survey.spec.with_settings(**completed))
@@ -125,6 +126,10 @@ def _of_nodes(
     if any(finding.fatal for finding in findings) or not survey.playing:
         return Plan(findings, early)
     return _schedule(survey, targets, Plan(findings, early, cluster), reach, now)
+
+
+def completed_settings(spec: Spec) -> dict[str, Any]:
+    return {name: getattr(spec.common, name) for name in ("api_endpoint", "cni_encapsulation")}
 
 
 def with_kubeadm_images(supply: Supply, states: Mapping[str, HostState]) -> Supply:
@@ -170,9 +175,11 @@ def check(survey: Survey, supply: Supply | None, now: datetime, operation: str) 
         yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in loose})
         yield from host_checks.check_unfinished(host, state, operation)
     for host in survey.playing:
+        settings = replace(spec.settings[host], cni=supply.cni) if supply else spec.settings[host]
         yield from host_checks.check_machine(
-            host, survey.nodes[host].master, spec.settings[host], states[host], supply.version.minor if supply else None
+            host, survey.nodes[host].master, settings, states[host], supply.version.minor if supply else None
         )
+        yield from host_tools.check(host, settings, states[host], supply) if supply else ()
     if not _SHARED_RANGES & spec.invalid:
         count = len(
             {node.name or node.host for node in survey.nodes.values() if node.name or not live}
@@ -307,6 +314,7 @@ def _stages(survey: Survey, hosts: Mapping[str, HostPlan], cluster: Cluster) -> 
             if grows and host not in survey.spec.in_play and host not in survey.silent
         ],
         "closer": closer,
+        "finishing": list(dict.fromkeys([*closer, *hosts])),
         "leader": [cluster.leader],
         "keeper": [cluster.keeper],
         # Not hosts, but read with them: a play's `serial` sees no inventory variable.

@@ -34,6 +34,7 @@ SOURCES = {
     ),
     "cni-plugins": Source(_GITHUB.format("containernetworking/plugins", "cni-plugins-linux-{arch}-v{version}.tgz")),
     "crictl": Source(_GITHUB.format("kubernetes-sigs/cri-tools", "crictl-v{version}-linux-{arch}.tar.gz")),
+    "cri-o": Source("https://storage.googleapis.com/cri-o/artifacts/cri-o.{arch}.v{version}.tar.gz", "{url}.sha256sum"),
 }
 MANIFESTS = {
     "calico": Source("https://raw.githubusercontent.com/projectcalico/calico/v{version}/manifests/calico.yaml", ""),
@@ -62,6 +63,9 @@ def _version(name: str, kubernetes: Version, settings: Settings, table: Mapping[
     if name.startswith("kube"):
         return str(kubernetes)
     pinned = _pinned_versions(name, table)
+    if name == "cri-o":
+        fitting = [each for each in pinned if each.minor == kubernetes.minor]
+        return settings.program_versions.get(name, str(max(fitting, default=f"1.{kubernetes.minor}.0")))
     # crictl's minor follows Kubernetes'.
     nearest = min(reversed(pinned), key=lambda each: abs(each.minor - kubernetes.minor) if name == "crictl" else 0)
     return settings.program_versions.get(name, str(nearest))

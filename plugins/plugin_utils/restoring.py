@@ -47,7 +47,7 @@ def make(
     new_password: str,
     backup: Backup,
 ) -> Plan:
-    completed: dict[str, Any] = {"api_endpoint": spec.common.api_endpoint}
+    completed = plan.completed_settings(spec)
     if spec.common.encrypt_secrets is None:
         completed["encrypt_secrets"] = backup.facts["settings"].get("encrypt_secrets") == "true"
     masters = spec.roster.masters
@@ -88,6 +88,7 @@ def make(
     stages = {
         "masters": list(masters),
         "workers": [host for host in targets if host not in masters],
+        "finishing": list(targets),
         **{name: [masters[0]] for name in ("closer", "leader", "keeper")},
     }
     made = Plan(

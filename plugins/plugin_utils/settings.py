@@ -113,7 +113,7 @@ class Settings:
         values.one_of("vxlan", "ipip", "none"),
         None,
         "How pods' packets cross between nodes.",
-        otherwise="the plugin's own",
+        otherwise="`vxlan`; on a live cluster, as it was founded",
     )
     cilium_values: dict[str, Any] = setting(values.MAPPING, {}, "Further values for Cilium's chart.")
     kube_proxy_mode: str | None = setting(
@@ -267,8 +267,8 @@ class Settings:
     program_versions: dict[str, str] = setting(
         sources.PROGRAM_VERSIONS,
         {},
-        "Other versions of `containerd`, `runc`, `cni-plugins`, `crictl` or `helm`. `none` leaves out `crictl` or"
-        " `helm`.",
+        "Other versions of `containerd`, `runc`, `cri-o`, `cni-plugins`, `crictl` or `helm`. `none` leaves out"
+        " `crictl` or `helm`.",
         otherwise="the newest pinned ones",
     )
     checksums: dict[str, str] = setting(
@@ -288,7 +288,7 @@ class Settings:
     http_proxy: str | None = setting(
         sources.PROXY,
         None,
-        "The proxy of containerd, of package installs, and of a controller that has none.",
+        "The proxy of the runtime, of package installs, and of a controller that has none.",
         secret=True,
     )
     https_proxy: str | None = setting(
@@ -348,9 +348,9 @@ class Settings:
         kinds.TAINTS, [], "The node's taints, each `key=value:Effect` or a mapping.", per_host=True
     )
     runtime: str = setting(
-        values.one_of("install", "host-containerd", "host-crio"),
+        values.one_of("install", "crio", "host-containerd", "host-crio"),
         "install",
-        "Install containerd, or use the runtime that the host has.",
+        "Install containerd, install CRI-O, or use the runtime that the host has.",
         per_host=True,
     )
     crio_capabilities: str = setting(

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from ..module_utils import layout
-from . import balancer, changes, ipvs, registry, routed, runtime, supply, timers
+from . import balancer, changes, ipvs, node_programs, registry, routed, runtime, supply, timers
 from .changes import Change
 from .files import Service, unit_file
 from .supply import Artifact, Image
@@ -19,7 +17,7 @@ def kubelet_service(target: Target) -> Service:
         f"--bootstrap-kubeconfig={layout.BOOTSTRAP_CONF} --kubeconfig={layout.KUBELET_CONF}"
         f" --config={layout.KUBELET_CONFIG}"
     )
-    engine = layout.CRIO_UNIT if target.settings.runtime == "host-crio" else layout.CONTAINERD_UNIT
+    engine = layout.CRIO_UNIT if target.settings.runtime.endswith("crio") else layout.CONTAINERD_UNIT
     unit = unit_file(
         layout.KUBELET_UNIT,
         "The Kubernetes node agent",
@@ -49,38 +47,6 @@ SERVICES: dict[str, Callable[[Target], Service | None]] = {
 }
 
 
-def program_names(target: Target) -> list[str]:
-    return supply.program_names(target.node.master, own_runtime=target.settings.runtime == "install")
-
-
-def placement(target: Target, name: str) -> supply.Program:
-    """The host's own containerd may look for CNI plugins in its distribution's folder."""
-    folders = target.host_runtime.get("cni_bin_dirs", []) if name == "cni-plugins" else []
-    elsewhere = folders and layout.CNI_BIN_DIR not in folders
-    return replace(supply.PROGRAMS[name], folder=folders[0]) if elsewhere else supply.PROGRAMS[name]
-
-
-def missing_programs(target: Target) -> list[Artifact]:
-    state = target.state
-
-    def is_due(program: Artifact) -> bool:
-        held = state.programs.get(program.name)
-        if held in (None, program.version) or not state.joined:
-            return held != program.version
-        if program.name.startswith("kube"):
-            return bool(target.cluster.new_version)
-        # A node keeps a newer runtime than the supply has, unless that very version is asked for.
-        is_wanted = program.name in target.settings.program_versions or _numbers(program.version) > _numbers(str(held))
-        return target.cluster.operation == "upgrade" and is_wanted
-
-    offered = (target.cluster.supply.program(name, state.arch) for name in program_names(target))
-    return list(filter(is_due, filter(None, offered)))
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(each) for each in re.findall(r"[0-9]+", version)]
-
-
 def missing_images(target: Target) -> list[Image]:
     return [
         image
@@ -92,7 +58,7 @@ def missing_images(target: Target) -> list[Image]:
 def to_send(target: Target) -> list[Artifact]:
     archives = [target.cluster.supply.archive(image, target.state.arch) for image in missing_images(target)]
     return [
-        *missing_programs(target),
+        *node_programs.missing(target),
         *filter(None, archives),
         *(each for served in registry.missing(target).values() for each in served),
     ]
@@ -107,7 +73,7 @@ def missing_roots(target: Target) -> dict[str, str]:
 
 
 def differences(target: Target, new_certificates: bool = False) -> dict[str, list[Change]]:
-    programs = missing_programs(target)
+    programs = node_programs.missing(target)
     renewed = {supply.PROGRAMS[program.name].unit for program in programs}
     renewed |= {layout.REGISTRY_UNIT} if new_certificates else set()
     found = {

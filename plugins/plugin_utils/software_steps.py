@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from . import registry, software, system
+from . import node_programs, registry, software, system
 from .changes import Change
 from .target import Target
 
@@ -28,8 +28,8 @@ def step(concern: str, target: Target, planned: Sequence[Change], send: Send) ->
 def _programs(target: Target, planned: Sequence[Change], send: Send) -> Step:
     due = [change.subject for change in planned]
     programs = [
-        {**asdict(software.placement(target, each.name)), **asdict(each), "source": send(each.path, each.name)}
-        for each in software.missing_programs(target)
+        {**asdict(node_programs.placement(target, each.name)), **asdict(each), "source": send(each.path, each.name)}
+        for each in node_programs.missing(target)
         if str(each) in due
     ]
     return {"kind": "programs", "programs": programs, "upgrading": target.state.joined and target.cluster.new_version}

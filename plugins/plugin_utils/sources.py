@@ -11,7 +11,7 @@ from . import kinds, values, x509
 from .problems import Invalid, did_you_mean
 from .values import Kind
 
-_CHOOSABLE = ("containerd", "runc", "cni-plugins", "crictl", "helm")
+_CHOOSABLE = ("containerd", "runc", "cri-o", "cni-plugins", "crictl", "helm")
 # Docker Hub as `docker login` and containerd spell it. Image names know it only as docker.io.
 _DOCKER_HUB = r"^(index|registry-1)\.docker\.io(/v1)?$"
 

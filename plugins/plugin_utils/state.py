@@ -66,6 +66,7 @@ class LiveCluster:
     version: str = ""
     budgets: Sequence[Mapping[str, Any]] = ()
     doomed_apis: Mapping[str, str] = field(default_factory=dict)
+    network_troubles: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class HostState:
     # Modules of which this kernel has no file.
     absent_modules: Sequence[str] = ()
     package_manager: str = "apt-get"
+    can_install: bool = True
     # The SELinux booleans that a balancer needs and that are off, while SELinux enforces.
     selinux_off: Sequence[str] = ()
     firewall: str | None = None
@@ -110,6 +112,7 @@ class HostState:
     registry_images: Mapping[str, Sequence[str]] = field(default_factory=dict)
     registry_password: str | None = field(default=None, repr=False)
     containerd_data: bool = False
+    containerd_drop_ins: bool = False
     cni_configs: Sequence[str] = ()
     roots: Sequence[str] = ()
     units: Mapping[str, Unit] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from ..module_utils import etcd
+from ..module_utils import etcd, layout
 from . import membership, pki
 from .membership import Survey
 from .plan import Plan
@@ -82,6 +82,8 @@ def _problems(survey: Survey, members: Sequence[Report], now: datetime) -> Itera
             yield f"{host}: its API server is not ready ({state.api_trouble})"
         if live and state.joined and survey.nodes[host].name not in live.nodes:
             yield f"{host}: the cluster has no Node for it. site.yml brings it back."
+        if state.joined and state.unit(layout.ROUTED_UNIT).exists and not state.unit(layout.ROUTED_UNIT).active:
+            yield f"{host}: {layout.ROUTED_UNIT} is stopped, so its routes are not kept. site.yml starts it."
         yield from (f"{host}: {pod} is down ({reason})" for pod, reason in state.ailments.items())
     for each in members:
         if each["alarms"]:
@@ -92,6 +94,8 @@ def _problems(survey: Survey, members: Sequence[Report], now: datetime) -> Itera
         yield "etcd has no leader, so nothing can be read or written. Bring masters back, or restore a backup."
     if live and (unready := [name for name, node in live.nodes.items() if not node.ready]):
         yield f"Not Ready: {some(unready, 20)}."
+    if live and live.network_troubles:
+        yield f"The pod network is not well: {some(live.network_troubles, 10)}."
     if live and not live.dns.get("ready"):
         yield "No pod of CoreDNS is ready."
 

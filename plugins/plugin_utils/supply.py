@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..module_utils import layout
@@ -15,7 +15,8 @@ from .sources import relocated
 HAPROXY_IMAGE = "docker.io/library/haproxy:3.2.19-alpine"
 REGISTRY_IMAGE = "docker.io/library/registry:2.8.3"
 _MASTERS_ONLY = (*layout.STATIC_PODS, "kubectl", "registry")
-_OF_THE_RUNTIME = ("containerd", "runc", "crictl")
+# By the value of `slipway_runtime`.
+_OF_RUNTIME = {"install": ("containerd", "runc", "crictl"), "crio": ("cri-o", "crictl")}
 _OPTIONAL = ("crictl",)
 
 
@@ -27,6 +28,8 @@ class Program:
     archive: bool = False
     # The service that must restart when it is replaced.
     unit: str | None = None
+    # Where an archive has more than is wanted: the folder for each member that is.
+    members: dict[str, str] = field(default_factory=dict)
 
 
 PROGRAMS = {
@@ -37,6 +40,14 @@ PROGRAMS = {
     "runc": Program(),
     "cni-plugins": Program(layout.CNI_BIN_DIR, archive=True),
     "crictl": Program(archive=True),
+    "cri-o": Program(
+        archive=True,
+        unit=layout.CRIO_UNIT,
+        members={
+            **{f"cri-o/bin/{name}": layout.BIN_DIR for name in ("crio", "pinns")},
+            **{f"cri-o/bin/{name}": layout.CRIO_HELPERS_DIR for name in ("conmon", "crun", "runc")},
+        },
+    ),
 }
 
 
@@ -116,12 +127,10 @@ class Supply:
         )
 
 
-def program_names(master: bool, own_runtime: bool = True) -> list[str]:
-    return [
-        name
-        for name in PROGRAMS
-        if (master or name not in _MASTERS_ONLY) and (own_runtime or name not in _OF_THE_RUNTIME)
-    ]
+def program_names(master: bool, runtimes: Iterable[str] = ("install",)) -> list[str]:
+    wanted = {name for runtime in runtimes for name in _OF_RUNTIME.get(runtime, ())}
+    unwanted = {name for names in _OF_RUNTIME.values() for name in names} - wanted
+    return [name for name in PROGRAMS if (master or name not in _MASTERS_ONLY) and name not in unwanted]
 
 
 def runs_haproxy(settings: Settings) -> bool:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..module_utils import layout
-from . import changes, ipvs, kinds, upstream_cni
+from ..module_utils import layout, packages
+from . import changes, host_tools, ipvs, kinds, network_managers, upstream_cni
 from .changes import Change
 from .files import NOTICE, File
 from .settings import Settings
@@ -25,11 +25,14 @@ class System:
     firewall: str | None
     # Only those that are still shut.
     openings: tuple[str, ...]
-    packages: tuple[str, ...]
+    # Programs from the distribution's packages.
+    tools: tuple[str, ...]
     modules: tuple[str, ...] = ()
     sysctls: dict[str, str] = field(default_factory=dict)
     files: tuple[File, ...] = ()
     disable_swap: bool = False
+    # The systemctl verb for each unit that must read its files anew.
+    network_managers: dict[str, str] = field(default_factory=dict)
 
 
 def kernel_modules(settings: Settings) -> tuple[str, ...]:
@@ -43,10 +46,13 @@ def wanted(target: Target) -> System:
     files = (
         File(layout.MODULES_CONFIG, NOTICE + "".join(f"{name}\n" for name in modules)),
         File(layout.SYSCTL_CONFIG, NOTICE + "".join(f"{key} = {value}\n" for key, value in stored.items())),
+        *network_managers.files(target),
     )
     closed = shut_openings(target) if settings.firewall == "open" else ()
-    packages = ("keepalived",) if settings.api_balancer == "ipvs" else ()
-    return System(target.state.firewall, closed, packages, modules, sysctls, files, settings.swap == "disable")
+    tools = host_tools.to_install(settings, target.state, target.cluster.supply)
+    tools += ["keepalived"] if settings.api_balancer == "ipvs" else []
+    swap, managers = settings.swap == "disable", network_managers.to_tell(target)
+    return System(target.state.firewall, closed, tuple(tools), modules, sysctls, files, swap, managers)
 
 
 def step(system: System, settings: Settings) -> dict[str, Any]:
@@ -82,15 +88,20 @@ def shut_openings(target: Target) -> tuple[str, ...]:
 def _further_ports(target: Target) -> list[str]:
     cni = target.cluster.supply.cni
     registry = [f"{layout.REGISTRY_PORT}/tcp"] if target.settings.embedded_registry and target.node.master else []
-    # ufw would take a bare protocol number for a port. Calico's own rules let IP in IP through it.
-    network = upstream_cni.openings(cni, target.settings)
-    return [*registry, *(each for each in network if "/" in each or target.state.firewall == "firewalld")]
+    return [*registry, *upstream_cni.openings(cni, target.settings)]
 
 
 def differences(system: System, state: HostState) -> list[Change]:
+    lacking = [tool for tool in system.tools if tool not in state.tools]
+    unread = {file.needs for file in changes.stale(system.files, state)}
     found = [
-        *(Change("install package", name) for name in system.packages if name not in state.tools),
+        *(Change("install package", name) for name in packages.holding(lacking, state.package_manager)),
         *changes.writes(system.files, state),
+        *(
+            Change(verb, unit)
+            for unit, verb in system.network_managers.items()
+            if unit in unread or state.unit(unit).owed
+        ),
         *(Change("load", name) for name in system.modules if name not in state.modules),
         *(Change("set", key) for key, value in system.sysctls.items() if _will_differ(state, key, value)),
         *(Change(verb, subject) for verb, subject in state.swap_steps if system.disable_swap),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..module_utils import layout
+from ..module_utils import images, layout
 from . import endpoint, kinds, kubeadm, supply
 from .files import fingerprint
 from .identity import Node
@@ -53,8 +53,8 @@ class Target:
 
     @property
     def host_runtime(self) -> Mapping[str, Any]:
-        """Empty where Slipway installs its own."""
-        return self.state.runtimes.get(self.settings.runtime, {})
+        """Of one that Slipway installs, only what differs from its containerd."""
+        return {**images.OWN_RUNTIMES, **self.state.runtimes}.get(self.settings.runtime, {})
 
     @property
     def cri_socket(self) -> str:

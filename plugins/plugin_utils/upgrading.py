@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ..module_utils import layout
-from . import fixed_settings, host_plan, membership, plan, upgrade_checks
+from . import fixed_settings, host_plan, membership, network_checks, plan, upgrade_checks
 from .changes import Change
 from .host_plan import HostPlan
 from .inventory import Spec
@@ -42,6 +42,7 @@ def make(
         *upgrade_checks.check_etcd(survey, plan.with_kubeadm_images(supply, states).kubeadm_images),
         *upgrade_checks.check_health(survey),
         *upgrade_checks.check_apis(survey, supply.version),
+        *network_checks.check_before_upgrade(survey),
     ]
     made = plan.make(spec, states, silent, supply, now, new_password, "upgrade")
     hosts = {}
@@ -82,7 +83,7 @@ def _in_turns(whole: HostPlan, target: Target, survey: Survey) -> HostPlan:
     # The user's own tasks may do anything to a node, such as reboot it.
     has_hooks = bool(target.settings.upgrade_before_node or target.settings.upgrade_after_node)
     replaced = {each.subject.split()[0] for each in made.changes["programs"]}
-    drains = _drains(survey) and bool(replaced & {"kubelet", "containerd"} or (is_due and has_hooks))
+    drains = _drains(survey) and bool(replaced & {"kubelet", "containerd", "cri-o"} or (is_due and has_hooks))
     is_users_cordon = bool(node and node.marks["spec"].get("unschedulable")) and not drained
     more = {
         "drain": [Change("drain", name)] * drains,

@@ -43,10 +43,6 @@ def openings(plugin: str, settings: Settings) -> tuple[str, ...]:
     return _PLUGINS[plugin].openings(settings) if plugin in _PLUGINS else ()
 
 
-def host_complaints(plugin: str, kernel_release: str) -> Iterable[str]:
-    return cilium.kernel_complaints(kernel_release) if plugin == "cilium" else ()
-
-
 @manifest.known_shape()
 def images(objects: Iterable[Object]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(kinds.image(each["image"]) for each in manifest.containers(objects)))

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
-from slipway_lab import debian
+from slipway_lab import bundle, debian, inventory
 
 ROOT = Path(__file__).resolve().parents[2]
 LAB = str(ROOT / "tests/lab/lab")
@@ -156,6 +156,10 @@ class Lab:
                 del document[name]
 
         self.edit("group_vars/all.yml", change)
+
+    def of_version(self, version):
+        """The settings that an upgrade to it changes."""
+        return inventory.of_version(version, bundle.ensure(version))
 
     def play(
         self, *arguments, playbook="site.yml", fails=False, kill_when=None, watch=None, cwd=ROOT, env=None, **variables

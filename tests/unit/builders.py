@@ -17,6 +17,7 @@ QUICK = {"key_algorithm": "ECDSA-P256"}
 DUAL_STACK = {"pod_cidr": "10.244.0.0/16,fd00:10::/56", "service_cidr": "10.96.0.0/12,fd00:20::/112"}
 DUAL_STACK_IPV6_FIRST = {"pod_cidr": "fd00:10::/56,10.244.0.0/16", "service_cidr": "fd00:20::/112,10.96.0.0/12"}
 IPV6_ONLY = {"pod_cidr": "fd00:10::/56", "service_cidr": "fd00:20::/112"}
+TOOLS = ("ip", "iptables", "mount", "losetup", "nsenter", "conntrack", "ipset", "ipvsadm", "nft")
 KUBEADM_IMAGES = (
     *(f"registry.k8s.io/kube-{name}:v{VERSION}" for name in ("apiserver", "controller-manager", "scheduler", "proxy")),
     "registry.k8s.io/coredns/coredns:v1.12.1",
@@ -47,7 +48,9 @@ def supply(
     def artifact(kind, name, **more):
         return supplies.Artifact(kind=kind, name=name, arch="", path=name, sha256="0" * 64, size=1, **more)
 
-    programs = [artifact("program", name, version=version) for name in supplies.PROGRAMS]
+    # Each Kubernetes comes with a newer build of all the rest.
+    own = {"containerd": f"2{version[1:]}"}
+    programs = [artifact("program", name, version=own.get(name, version)) for name in supplies.PROGRAMS]
     images = [
         artifact("image", reference.rpartition("/")[2].partition(":")[0], reference=reference)
         for reference in (*kubeadm_images, supplies.HAPROXY_IMAGE, *more_images)
@@ -79,7 +82,7 @@ def host(*addresses, **fields):
         "memory_mb": 8000,
         "cgroup_version": 2,
         "skew": 0.0,
-        "tools": {name: f"/usr/bin/{name}" for name in ("ip", "iptables", "mount", "losetup", "nsenter", "conntrack")},
+        "tools": {name: f"/usr/bin/{name}" for name in TOOLS},
         "modules": [],
         "swap_steps": [],
         "addresses": held,

@@ -62,7 +62,7 @@ def test_a_manifest_reads_back_as_it_was_written_with_a_path_for_each_file():
     read = bundle.parse(written["manifest.json"].encode(), "/b", written["manifest.json.sha256"])
     placed = tuple(replace(each, path=f"/b/{bundle.path_of(each)}") for each in supply.artifacts)
     assert read == replace(supply, artifacts=placed)
-    assert len({each.path for each in read.artifacts}) == 36
+    assert len({each.path for each in read.artifacts}) == 38
 
 
 def test_a_folder_is_used_where_it_lies(tmp_path):

@@ -156,7 +156,7 @@ def test_a_load_balancer_names_its_selinux_boolean(name, count):
     spec = inventory.with_load_balancers(spec, ("lb1",), {"lb1": {}})
     spec = replace(spec, in_play=frozenset(spec.roster.everyone))
     fronts, findings = load_balancers.plan(spec, {"lb1": state_of(name, "192.0.2.201")}, {}, [IPS["m1"]], founding=True)
-    assert (fronts["lb1"].system.packages, problems.sentences(findings, fatal=True)) == (("haproxy",), [])
+    assert (fronts["lb1"].system.tools, problems.sentences(findings, fatal=True)) == (("haproxy",), [])
     assert ["setsebool -P haproxy_connect_any 1" in each.text for each in findings] == [True] * count
 
 

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from plugins.module_utils import cri, layout
-from plugins.plugin_utils import software, supply
+from plugins.plugin_utils import node_programs, supply
 from plugins.plugin_utils.state import Unit
 
 from . import builders
@@ -17,7 +17,7 @@ from . import builders
 PAUSE = "registry.k8s.io/pause:3.10.1"
 CONTAINERD = {
     "socket": "/run/mine/containerd.sock",
-    "version": "1.7.24",
+    "version": "1.7.28",
     "cgroup_driver": "cgroupfs",
     "sandbox_image": "registry.k8s.io/pause:3.8",
     "snapshotter": "overlayfs",
@@ -26,7 +26,7 @@ CONTAINERD = {
     "hosts_dir": "/etc/mine/certs.d",
     "hosts_files": [],
 }
-CRIO = {"socket": "/var/run/crio/crio.sock", "cgroup_driver": "systemd"}
+CRIO = {"socket": "/var/run/crio/crio.sock", "version": "1.34.1", "cgroup_driver": "systemd"}
 DROP_IN = "/etc/crio/crio.conf.d/90-slipway.conf"
 MIRRORED = {"docker.io": {"mirrors": "m.example"}}
 
@@ -57,7 +57,7 @@ def test_the_hosts_containerd_is_used_as_it_is(blank):
     changes, target = estate.plan().hosts["w1"].changes, estate.target("w1")
     assert changes["runtime"] == []
     assert [each.subject.split()[0] for each in changes["programs"]] == ["kubeadm", "kubelet", "cni-plugins"]
-    assert software.placement(target, "cni-plugins").folder == "/usr/lib/cni"
+    assert node_programs.placement(target, "cni-plugins").folder == "/usr/lib/cni"
     assert socket_and_driver(estate, "w1") == ("unix:///run/mine/containerd.sock", "cgroupfs")
     assert socket_and_driver(estate, "w2") == ("unix:///run/containerd/containerd.sock", "systemd")
     assert estate.applied().plays() == {}
@@ -128,7 +128,9 @@ def test_crio_is_told_the_pause_image_and_what_to_keep(blank):
     estate = running(blank, "crio", CRIO).setting(image_repository="r.example/k8s")
     kept = ["kube-proxy:v1.34.3", "coredns/coredns:v1.12.1", "pause:3.10.1", "library/haproxy:3.2.19-alpine"]
     image = {"pause_image": "r.example/k8s/pause:3.10.1", "pinned_images": [f"r.example/k8s/{each}" for each in kept]}
-    assert tomllib.loads(estate.written("w1")[DROP_IN]) == {"crio": {"image": image}}
+    assert tomllib.loads(estate.written("w1")[DROP_IN]) == {
+        "crio": {"image": image, "network": {"cni_default_network": "routed"}}
+    }
     assert list(map(str, estate.plan().hosts["w1"].changes["runtime"])) == [f"write {DROP_IN}", "restart crio.service"]
     assert socket_and_driver(estate, "w1") == ("unix:///var/run/crio/crio.sock", "systemd")
     assert "After=network-online.target crio.service\n" in estate.written("w1")["/etc/systemd/system/kubelet.service"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.plugin_utils import upstream_cni
+from plugins.plugin_utils import network_checks, upstream_cni
 
 from . import builders, networks
 
@@ -105,7 +105,7 @@ def test_the_openings_follow_the_encapsulation(cni, given, wanted):
         ("5.4.0-200-generic", False),
     ],
 )
-def test_only_cilium_checks_the_kernel(release, fit):
-    found = list(upstream_cni.host_complaints("cilium", release))
+def test_cilium_checks_the_kernel_and_flannel_takes_any(release, fit):
+    found = list(network_checks.kernel_complaints("cilium", release))
     assert [release in each for each in found] == ([] if fit else [True])
-    assert list(upstream_cni.host_complaints("calico", release)) == []
+    assert list(network_checks.kernel_complaints("flannel", release)) == []

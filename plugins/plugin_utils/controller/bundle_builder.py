@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -41,7 +42,7 @@ def with_addon_images(settings: Settings) -> Settings:
     return replace(settings, extra_images=tuple(dict.fromkeys([*settings.extra_images, *addon_files.images(parts)])))
 
 
-def contents(settings: Settings) -> Supply:
+def contents(settings: Settings, runtimes: Collection[str] = ()) -> Supply:
     """All that the bundle will hold. Images have no file yet, and programs may have none."""
     settings = with_addon_images(settings)
     found, findings = sourcing.from_upstream(settings)
@@ -59,6 +60,9 @@ def contents(settings: Settings) -> Supply:
     architectures = settings.bundle_architectures or ("amd64",)
     # The controller that will use the bundle may be of another architecture than its hosts.
     files = [each for each in found.artifacts if each.kind == "tool" or each.arch in ("", *architectures)]
+    # containerd always comes along, for hosts that the inventory does not have yet.
+    programs = supply.program_names(True, ["install", *runtimes])
+    files = [each for each in files if each.kind != "program" or each.name in programs]
     unique = {image.upstream: image for image in reversed(images)}.values()
     files += [
         Artifact("image", image.name, arch, "", "", 0, reference=image.upstream)
@@ -178,12 +182,12 @@ def _pack(folder: Path, names: list[str], archive: Path, *, compress: bool) -> N
                 tar.addfile(entry, content)
 
 
-def verify(settings: Settings) -> Supply:
+def verify(settings: Settings, runtimes: Collection[str] = ("install",)) -> Supply:
     """Every file against the manifest, and the manifest against the settings."""
     found, findings = sourcing.find(settings)
     if found:
         wanted = with_addon_images(replace(settings, version=found.version))
-        findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(found, wanted)]
+        findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(found, wanted, runtimes)]
         findings += sourcing.make_ready(found.artifacts, found, settings)[1]
     try:
         refuse_if_any(findings)

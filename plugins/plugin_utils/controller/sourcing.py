@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from ...module_utils import disk
-from .. import cilium, endpoint, manifest, releases, sources, upstream_cni
+from .. import calico, cilium, endpoint, manifest, releases, sources, upstream_cni
+from ..inventory import Spec
 from ..kinds import Endpoint, Version
 from ..manifest import Object
 from ..problems import Finding, Invalid, Refusal, refuse_if_any, sentences, warning
@@ -95,9 +96,21 @@ def with_network(supply: Supply, settings: Settings) -> tuple[Supply, list[Findi
     return _with_network(supply, settings, endpoint.of(settings))
 
 
+def as_founded(spec: Spec, supply: Supply | None, records: Iterable[Mapping[str, str]]) -> tuple[Spec, Supply | None]:
+    """Where no encapsulation is named, Calico keeps that of the first of these records of fixed settings."""
+    held = next((each.get("cni_encapsulation") for each in records if each.get("cni") == "calico"), None)
+    if not (supply and supply.cni == "calico") or spec.common.cni_encapsulation or held in (None, "vxlan"):
+        return spec, supply
+    spec = spec.with_settings(cni_encapsulation=held)
+    supply, findings = with_network(supply, spec.common)
+    return replace(spec, findings=(*spec.findings, *findings)), supply
+
+
 def network_alone(settings: Settings, api: Endpoint | None) -> tuple[Object, ...]:
     """The network's objects with no cluster around them."""
     cni, version = settings.cni or DEFAULT_CNI, settings.version or _OLDEST_KUBERNETES
+    if cni == "calico" and not settings.cni_encapsulation:
+        settings = replace(settings, cni_encapsulation=calico.upstream_encapsulation(settings))
     artifacts = tuple(releases.of_network(version, cni, settings, json.loads(CHECKSUMS.read_text())))
     supply, findings = _with_network(Supply(version, cni, artifacts, (), offline=False), settings, api)
     refuse_if_any(replace(each, text=each.text.replace("slipway_", "")) for each in findings)

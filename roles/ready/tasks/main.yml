@@ -1,18 +1,32 @@
 ---
-- name: Wait for the nodes and for DNS
+- name: Wait for the nodes, the pod network and CoreDNS
   slipway.kubernetes.ready:
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+  run_once: true
+
+- name: Try the pod network and DNS from each node
+  slipway.kubernetes.traffic:
+    step: try
+
+- name: Check that every try got through
+  slipway.kubernetes.traffic:
+    step: judge
+  delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+  run_once: true
   register: ready_cluster
 
 - name: Apply the add-ons
   slipway.kubernetes.store:
     addons: true
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+  run_once: true
 
 - name: Write the kubeconfig, if one is asked for
   slipway.kubernetes.kubeconfig:
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+  run_once: true
 
 - name: Show the summary
   ansible.builtin.debug:
     msg: "{{ ready_cluster.summary }}"
+  run_once: true

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import conda, debian, images
+from . import brought, conda, debian, images, network_images
 from .archives import Files, write_image, write_tgz
 from .cache import cached
 from .paths import PACKAGE
@@ -16,6 +17,7 @@ STABLE = ["busybox-static", "catatonit", "conntrack", "docker-registry", "haprox
 # Debian 13 has containerd 1.7, but users get 2.x. These programs run on Debian 13's libc.
 TESTING = ["containerd", "containernetworking-plugins", "etcd-client", "etcd-server"]
 CNI_PLUGINS = ("bandwidth", "bridge", "host-local", "loopback", "portmap", "ptp")
+_RECIPE = ("archives", "brought", "bundle", "debian", "images", "network_images")
 Entry = dict[str, str | int]
 
 
@@ -24,10 +26,11 @@ def ensure(version: str) -> Path:
     with ThreadPoolExecutor() as pool:
         stable = pool.submit(debian.unpack, "trixie", STABLE)
         testing = pool.submit(debian.unpack, "forky", TESTING)
-        coredns = conda.programs("coredns", ["coredns==1.8.4"])
+        coredns = brought.find("coredns") or conda.programs("coredns", ["coredns==1.8.4"]) / "coredns"
     trees = stable.result(), testing.result()
-    code = [(PACKAGE / f"{name}.py").read_text() for name in ("archives", "bundle", "debian", "images")]
-    recipe = [code, kube.parent.name, coredns.parent.name, [(tree.root / "versions").read_text() for tree in trees]]
+    code = [(PACKAGE / f"{name}.py").read_text() for name in _RECIPE]
+    packages = [(tree.root / "versions").read_text() for tree in trees]
+    recipe = [code, kube.parent.name, str(coredns), packages, brought.stamp()]
     return cached(f"bundle-{version}", recipe, lambda folder: _build(folder, version, kube, coredns, *trees))
 
 
@@ -39,21 +42,47 @@ def reference(bundle: Path, name: str) -> str:
 def _build(folder: Path, version: str, kube: Path, coredns: Path, stable: debian.Tree, testing: debian.Tree) -> None:
     (folder / "programs").mkdir()
     (folder / "images").mkdir()
-    containerd = {f"bin/{name}": testing.find(name) for name in ("containerd", "containerd-shim-runc-v2", "ctr")}
     plugins = {f"./{name}": testing.find(name, ["usr/libexec/cni", "usr/lib/cni"]) for name in CNI_PLUGINS}
     entries = [
         *(add_program(folder, name, version, kube / name) for name in ("kubeadm", "kubelet", "kubectl")),
         add_program(folder, "runc", stable.version("runc"), stable.find("runc")),
-        add_tarball(folder, "containerd", testing.version("containerd"), "tar.gz", containerd),
+        *_runtimes(folder, version, testing),
         add_tarball(folder, "cni-plugins", testing.version("containernetworking-plugins"), "tgz", plugins),
         *(add_image(folder, image) for image in images.kubernetes_images(version, kube, coredns, stable, testing)),
         add_image(folder, images.haproxy(stable)),
         add_image(folder, images.registry(stable)),
         add_image(folder, images.busybox(stable)),
+        *(entry for cni in ("calico", "flannel") for entry in _network(folder, cni)),
     ]
     listed = run(kube / "kubeadm", "config", "images", "list", f"--kubernetes-version=v{version}").split()
-    manifest = {"format": 1, "kubernetes": version, "cni": "routed", "kubeadm_images": listed, "files": entries}
+    cni = "routed" if brought.lacking("calico") else "calico"
+    manifest = {"format": 1, "kubernetes": version, "cni": cni, "kubeadm_images": listed, "files": entries}
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def _runtimes(folder: Path, kubernetes: str, testing: debian.Tree) -> Iterator[Entry]:
+    own = brought.programs("containerd")
+    containerd = own or {name: testing.find(name) for name in brought.NEEDS["containerd"]}
+    version = brought.version(own["containerd"]) if own else testing.version("containerd")
+    yield add_tarball(folder, "containerd", version, "tar.gz", {f"bin/{name}": x for name, x in containerd.items()})
+    if crictl := brought.find("crictl"):
+        yield add_tarball(folder, "crictl", brought.version(crictl), "tar.gz", {"crictl": crictl})
+    if crio := brought.of_minor("crio", kubernetes):
+        # Debian's builds of these two load libraries that come with podman, which a host of CRI-O has.
+        tree = debian.unpack("trixie", ["conmon", "crun", "runc"])
+        programs = crio | {name: tree.find(name) for name in ("conmon", "crun", "runc")}
+        files = {f"cri-o/bin/{name}": path for name, path in programs.items()}
+        yield add_tarball(folder, "cri-o", brought.version(crio["crio"]), "tar.gz", files)
+
+
+def _network(folder: Path, cni: str) -> Iterator[Entry]:
+    manifest = brought.manifest(cni)
+    if manifest and brought.programs(cni):
+        path = f"manifests/{cni}.yaml"
+        (folder / "manifests").mkdir(exist_ok=True)
+        shutil.copyfile(manifest, folder / path)
+        yield _entry(folder, path, kind="manifest", name=cni, version=network_images.version(manifest)) | {"arch": ""}
+        yield from (add_image(folder, image) for image in network_images.of(cni, manifest))
 
 
 def add_program(folder: Path, name: str, version: str, source: Path) -> Entry:

@@ -43,6 +43,8 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--nodes", type=_count, default=2, metavar="N")
     up.add_argument("--debian", choices=flavour.DEBIAN, default=flavour.DEBIAN[0])
     up.add_argument("--vm", action="store_true", help="QEMU guests with a kernel of their own, in place of containers")
+    up.add_argument("--cni", choices=flavour.NETWORKS, default=flavour.NETWORKS[0])
+    up.add_argument("--runtime", choices=flavour.RUNTIMES, default=flavour.RUNTIMES[0])
     run = commands.add_parser("run", help="run a command on the lab's network, with the project's tools")
     login = commands.add_parser("ssh", help="run a command as root on a host")
     login.add_argument("host", metavar="HOST")
@@ -111,7 +113,8 @@ def _change(options: argparse.Namespace, arguments: list[str]) -> None:
         bootstrap.enter_venv(arguments)
     with locked(PACKAGE):  # one change at a time in a clone
         if options.command == "up":
-            lifecycle.up(options.masters, options.nodes, options.version, flavour.Flavour(options.vm, options.debian))
+            kind = flavour.Flavour(options.vm, options.debian, options.cni, options.runtime)
+            lifecycle.up(options.masters, options.nodes, options.version, kind)
         elif options.command == "down":
             lifecycle.down()
         else:

@@ -11,8 +11,8 @@ from .host import GATEWAY, Host
 from .system import run
 
 PACKAGES = (
-    "ca-certificates,conntrack,dbus,firewalld,haproxy,iproute2,iptables,keepalived,kmod,libseccomp2,nftables,"
-    "openssh-server,procps,python3,sudo,systemd-sysv,ufw"
+    "ca-certificates,conntrack,dbus,firewalld,haproxy,iproute2,ipset,iptables,keepalived,kmod,libseccomp2,"
+    "nftables,openssh-server,procps,python3,sudo,systemd-sysv,ufw"
 )
 _CUSTOMISE = (
     "useradd --create-home --shell /bin/bash --uid 1000 ops",
@@ -56,6 +56,7 @@ def base(host: Host, flavour: Flavour) -> Path:
     commands = [*_CUSTOMISE, *(["systemctl enable systemd-networkd"] if flavour.vm else [])]
     hooks = [f'--customize-hook=chroot "$1" {command}' for command in commands]
     packages = f"{PACKAGES},{vm.PACKAGES}" if flavour.vm else PACKAGES
+    packages += ",crun,podman" if flavour.runtime == "crio" else ""
     return debian.bootstrap("host-root", flavour.suite(host), ["--variant=minbase", f"--include={packages}", *hooks])
 
 

@@ -10,12 +10,16 @@ from .paths import STATE
 
 _FILE = STATE / "flavour.json"
 DEBIAN = ("13", "12", "mixed")
+NETWORKS = ("routed", "calico", "flannel", "none")
+RUNTIMES = ("containerd", "crio")
 
 
 @dataclass(frozen=True)
 class Flavour:
     vm: bool = False
     debian: str = DEBIAN[0]
+    cni: str = NETWORKS[0]
+    runtime: str = RUNTIMES[0]
 
     def suite(self, host: Host) -> str:
         """In a mixed lab m1, m3, w2 and so on are the older."""

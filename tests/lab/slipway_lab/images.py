@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import brought
 from .archives import Files, Folder, Link
 from .debian import LIBRARIES, Tree
 from .system import run
@@ -29,7 +30,12 @@ def kubernetes_images(version: str, kube: Path, coredns: Path, stable: Tree, tes
     listed = run(kube / "kubeadm", "config", "images", "list", "--kubernetes-version", version).split()
     references = {reference.rsplit("/", 1)[1].split(":")[0]: reference for reference in listed}
     # kubeadm chooses etcd's flags by the tag, so the tag must be the true version.
-    references["etcd"] = f"{references['etcd'].rsplit(':', 1)[0]}:{testing.version('etcd-server')}-0"
+    repository, _, tag = references["etcd"].rpartition(":")
+    own_etcd = brought.of_minor("etcd", tag)
+    etcd = own_etcd or {name: testing.find(name) for name in brought.NEEDS["etcd"]}
+    references["etcd"] = (
+        f"{repository}:{brought.version(etcd['etcd']) if own_etcd else testing.version('etcd-server')}-0"
+    )
 
     def image(name: str, files: Files, **config: object) -> Image:
         return Image(name, references[name], {**BASE, **files}, config)
@@ -39,19 +45,19 @@ def kubernetes_images(version: str, kube: Path, coredns: Path, stable: Tree, tes
         program = stable.with_libraries({f"usr/local/bin/{name}": kube / name})
         return image(name, {**program, **tools}, Cmd=[f"/usr/local/bin/{name}"])
 
-    etcd = {f"usr/local/bin/{name}": testing.find(name) for name in ("etcd", "etcdctl", "etcdutl")}
+    etcd = {f"usr/local/bin/{name}": path for name, path in etcd.items()}
     return [
         *(component(name, {}) for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler")),
-        component("kube-proxy", _packet_filter_tools(stable)),
+        component("kube-proxy", packet_filter_tools(stable)),
         image("etcd", testing.with_libraries(etcd), Cmd=["/usr/local/bin/etcd"]),
         # As root: with kubeadm's capabilities, any other user would need file capabilities to bind port 53.
-        image("coredns", stable.with_libraries({"coredns": coredns / "coredns"}), Entrypoint=["/coredns"]),
+        image("coredns", stable.with_libraries({"coredns": coredns}), Entrypoint=["/coredns"]),
         # catatonit -P is Podman's pause: static, reaps children and ends on SIGTERM.
         image("pause", {"pause": stable.find("catatonit")}, Entrypoint=["/pause", "-P"], User="65535:65535"),
     ]
 
 
-def _packet_filter_tools(tree: Tree) -> Files:
+def packet_filter_tools(tree: Tree) -> Files:
     programs = {f"usr/sbin/{name}": tree.find(name) for name in ("xtables-nft-multi", "nft", "conntrack")}
     extensions = {f"{LIBRARIES}/xtables/{x.name}": x for x in (tree.root / LIBRARIES / "xtables").glob("*.so")}
     links = {

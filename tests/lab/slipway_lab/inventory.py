@@ -1,10 +1,12 @@
 """The inventory folder, with the settings that the lab needs."""
 
+import json
 from pathlib import Path
 
 import yaml
 
-from . import bundle, images, ssh
+from . import brought, bundle, images, ssh
+from .flavour import Flavour
 from .host import Host
 from .paths import INVENTORY
 from .system import LabError
@@ -51,7 +53,18 @@ _Dumper.add_representer(
 )
 
 
-def create(hosts: list[Host], version: str, bundle_folder: Path, *, is_vm: bool) -> None:
+def of_version(version: str, bundle_folder: Path) -> dict[str, str | None]:
+    """What an upgrade changes. etcd's tag is named only where it is not kubeadm's own."""
+    etcd = bundle.reference(bundle_folder, "etcd")
+    is_kubeadms = etcd in json.loads((bundle_folder / "manifest.json").read_text())["kubeadm_images"]
+    return {
+        "slipway_bundle": str(bundle_folder),
+        "slipway_version": version,
+        "slipway_etcd_version": None if is_kubeadms else etcd.rpartition(":")[2],
+    }
+
+
+def create(hosts: list[Host], version: str, bundle_folder: Path, kind: Flavour) -> None:
     groups: dict[str, dict[str, object]] = {"masters": {}, "nodes": {}}
     for host in hosts:
         groups[_group(host)][host.name] = {"ansible_host": host.address}
@@ -62,14 +75,15 @@ def create(hosts: list[Host], version: str, bundle_folder: Path, *, is_vm: bool)
         "ansible_ssh_args": ssh.ansible_arguments(),
         **{f"ansible_{name}_executable": str(client) for name, client in ssh.CLIENTS.items()},
         "ansible_python_interpreter": "/usr/bin/python3",
-        "slipway_bundle": str(bundle_folder),
-        "slipway_version": version,
-        "slipway_cni": "routed",
-        "slipway_etcd_version": bundle.reference(bundle_folder, "etcd").rsplit(":", 1)[1],
+        **of_version(version, bundle_folder),
+        # Calico is what users get when they name no network.
+        "slipway_cni": None if kind.cni == "calico" else kind.cni,
+        "slipway_runtime": None if kind.runtime == "containerd" else kind.runtime,
         "slipway_haproxy_image": bundle.reference(bundle_folder, "haproxy"),
         "slipway_extra_images": [images.BUSYBOX],
-        "slipway_corefile": _COREFILE,
+        "slipway_corefile": None if brought.find("coredns") else _COREFILE,
     }
+    settings = {name: value for name, value in settings.items() if value is not None}
     # Containers share the machine's kernel, limits and disk.
     allowances = {
         "slipway_ignore_preflight_errors": ["SystemVerification"],
@@ -80,7 +94,7 @@ def create(hosts: list[Host], version: str, bundle_folder: Path, *, is_vm: bool)
         },
         "slipway_kube_proxy_config": {"conntrack": {"maxPerCore": 0}},
     }
-    _write(INVENTORY / "group_vars/all.yml", settings | ({} if is_vm else allowances))
+    _write(INVENTORY / "group_vars/all.yml", settings | ({} if kind.vm else allowances))
 
 
 def add(host: Host) -> None:

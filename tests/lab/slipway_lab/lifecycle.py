@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from . import bundle, container, derived, disk, flavour, network, ssh, vm
+from . import brought, bundle, container, derived, disk, flavour, network, ssh, vm
 from .flavour import Flavour
 from .host import Host, all_hosts, allocate, find
 from .paths import INVENTORY, STATE
@@ -20,6 +20,10 @@ def up(masters: int, nodes: int, version: str, kind: Flavour) -> None:
 
     if not (kind.vm or Path("/proc/sys/net/bridge").is_dir()):
         raise LabError("the hosts need br_netfilter, and the lab loads no module. Run `modprobe br_netfilter`.")
+    for part in {kind.cni, kind.runtime} & {"calico", "flannel", "crio"}:
+        brought.require(part, version)
+    if kind.runtime == "crio" and kind.debian != "13":
+        raise LabError("--runtime crio needs --debian 13, whose libraries the lab's conmon and crun load.")
     hosts: list[Host] = []
     for prefix, count in (("m", masters), ("w", nodes)):
         for number in range(1, count + 1):
@@ -39,7 +43,7 @@ def up(masters: int, nodes: int, version: str, kind: Flavour) -> None:
     for host, root in zip(hosts, roots, strict=True):
         disk.create(host, root, kind)
         _power_on(host)
-    inventory.create(hosts, version, bundle_folder, is_vm=kind.vm)
+    inventory.create(hosts, version, bundle_folder, kind)
     for host in hosts:
         _wait_for_sshd(host)
     say(f"up, with the bundle of Kubernetes {version}: {' '.join(host.name for host in hosts)}")

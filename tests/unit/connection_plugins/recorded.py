@@ -20,7 +20,8 @@ options:
 """
 # Enough for any module's action to go on.
 ANSWER = {"actions": [], "blocked": [], "programs": {}, "kubeadm_images": [], "token": "abcdef.0123456789abcdef"}
-ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "dns": "answers"}
+ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "dns": "ready"}
+ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
 
 
 class Connection(ConnectionBase):
@@ -38,6 +39,7 @@ class Connection(ConnectionBase):
         with open("calls", "a") as calls:
             print(host, name, file=calls)
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
+        reply = {"silent": {}, "dns": ""} if name == "traffic" else reply
         return 0, json.dumps({"reply": json.dumps(reply)}).encode(), b""
 
     def put_file(self, in_path, out_path):

@@ -1,0 +1,42 @@
+# Copyright the Slipway contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils import farewell, traffic_proof
+from ..plugin_utils.controller.adapter import Result
+from ..plugin_utils.controller.planned import PlannedAction
+from ..plugin_utils.problems import Refusal
+
+
+class ActionModule(PlannedAction):
+    def act(self) -> Result:
+        if self.checking:
+            return {"summary": farewell.OF_A_CHECK}
+        closing = self.stored("closing")
+        targets = closing.get("targets")
+        if self.arguments["step"] == "judge":
+            proof = self._judge(targets) if targets else traffic_proof.NO_PROOF
+            return {"summary": farewell.summary(self.target, closing, proof)}
+        if targets:
+            reply = self.call("traffic", {"step": "try", **traffic_proof.request(self.target, targets)})
+            self.store.put(traffic_proof.trial(self.target.node.name, targets, reply), "trial", self.host)
+        return {}
+
+    def _judge(self, targets: dict[str, Any]) -> traffic_proof.Proof:
+        nodes = self.stored("draft").nodes
+        trials = [trial for host in nodes if (trial := self.store.get("trial", host))]
+        hosts, ready = {node.name: host for host, node in nodes.items()}, list(targets["addresses"])
+        if traffic_proof.failures(self.target, trials, targets, ready, hosts):
+            # A node that has gone down meanwhile is no fault of the network.
+            ready = [name for name in self._ask("list_ready")["ready"] if name in ready]
+            if lines := traffic_proof.failures(self.target, trials, targets, ready, hosts):
+                raise Refusal(*lines)
+        if targets["has_pods"]:
+            self._ask("remove_pods")
+        return traffic_proof.outcome([each for each in trials if each.node in ready], targets, ready)
+
+    def _ask(self, step: str) -> Result:
+        return self.call("traffic", {"step": step, "timeout": self.settings.timeout})
