@@ -49,7 +49,7 @@ def test_containerd_has_a_version_and_the_kubelets_cgroup_driver_and_kubeadms_pa
     written = blank.written("w1")
     config = tomllib.loads(written[layout.CONTAINERD_CONFIG])
     runtime, images = (config["plugins"][f"io.containerd.cri.v1.{name}"] for name in ("runtime", "images"))
-    assert config["version"] == 3
+    assert config["version"] == 4
     assert runtime["containerd"]["runtimes"]["runc"]["options"]["SystemdCgroup"] is True
     assert "cgroupDriver: systemd" in written[layout.KUBEADM_CONFIG]
     assert images["pinned_images"]["sandbox"] == "registry.k8s.io/pause:3.10.1"

@@ -71,7 +71,8 @@ def test_what_it_can_honour_is_not(cni, given):
 @pytest.mark.parametrize(
     ("cni", "given", "wanted"),
     [
-        ("calico", {}, "179/tcp 4"),
+        ("calico", {}, "4789/udp"),
+        ("calico", {"cni_encapsulation": "ipip"}, "179/tcp 4"),
         ("calico", BOTH, "4789/udp"),
         ("calico", {"cni_encapsulation": "none"}, "179/tcp"),
         ("flannel", {}, "8472/udp"),

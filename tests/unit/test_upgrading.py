@@ -16,7 +16,7 @@ MASTERS = ["m1", "m2", "m3"]
 def supply(version, etcd="3.6.5-0", **programs):
     images = [each.replace(builders.VERSION, version).replace("3.6.5-0", etcd) for each in builders.KUBEADM_IMAGES]
     made = builders.supply(version=version, kubeadm_images=images)
-    versions = dict.fromkeys(("containerd", "runc", "cni-plugins", "crictl"), "2.1.0") | programs
+    versions = dict.fromkeys(("containerd", "runc", "cni-plugins", "crictl"), "2.2.0") | programs
     return replace(
         made, artifacts=tuple(replace(each, version=versions.get(each.name, each.version)) for each in made.artifacts)
     )
@@ -131,7 +131,7 @@ def test_etcd_s_own_steps_are_kept(old, held, words):
 
 
 @pytest.mark.parametrize(
-    ("offered", "installs"), [("2.10.0", ["install containerd 2.10.0"]), ("2.0.9", []), ("2.1.0", [])]
+    ("offered", "installs"), [("2.10.0", ["install containerd 2.10.0"]), ("2.0.9", []), ("2.2.0", [])]
 )
 def test_containerd_alone_is_upgraded_and_never_downgraded(old, offered, installs):
     made = old.but(supply=supply("1.33.4", containerd=offered)).plan()
@@ -162,7 +162,7 @@ def test_what_runs_everywhere_waits_until_every_node_has_its_images(old):
 
 
 def test_the_user_s_tasks_never_meet_a_node_that_was_not_drained(old):
-    estate = old.but(supply=supply("1.33.4", runc="2.2.0"))
+    estate = old.but(supply=supply("1.33.4", runc="2.3.0"))
     assert estate.plan().hosts["w1"].changes["drain"] == []
     assert len(estate.setting(upgrade_after_node="reboot.yml").plan().hosts["w1"].changes["drain"]) == 1
 

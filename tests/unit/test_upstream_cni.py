@@ -1,6 +1,7 @@
 """Calico's and Flannel's own manifests, edited for a cluster."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -44,7 +45,7 @@ def calico_env(supply, *names):
 
 @pytest.mark.parametrize(
     ("mode", "ipip", "vxlan", "backend"),
-    [(None, "Always", "Never", "bird"), ("vxlan", "Never", "Always", "vxlan"), ("none", "Never", "Never", "bird")],
+    [("ipip", "Always", "Never", "bird"), (None, "Never", "Always", "vxlan"), ("none", "Never", "Never", "bird")],
 )
 def test_calico_runs_and_probes_bird_unless_it_has_vxlan(made, mode, ipip, vxlan, backend):
     supply = made("calico", cni_encapsulation=mode)
@@ -164,12 +165,7 @@ def test_each_backend_of_flannel_gets_the_mtu(made, mode, mtu, backend, bridge_m
     [
         ("10.77.0.0/16", ["10.77.0.0/16", None], ["--iface=$(NODE_IP)"]),
         ("fd00:7::/56", [None, "fd00:7::/56"], ["--iface-regex=^$(NODE_IP)$"]),
-        ("10.77.0.0/16,fd00:7::/56", ["10.77.0.0/16", "fd00:7::/56"], ["--iface=$(NODE_IP)"]),
-        (
-            "fd00:7::/56,10.77.0.0/16",
-            ["10.77.0.0/16", "fd00:7::/56"],
-            ["--iface=$(NODE_IP)", "--public-ipv6=$(NODE_IP)"],
-        ),
+        ("10.77.0.0/16,fd00:7::/56", ["10.77.0.0/16", "fd00:7::/56"], []),
     ],
 )
 def test_flannel_serves_the_families_of_the_pod_range(made, pods, wanted, flags):
@@ -178,7 +174,18 @@ def test_flannel_serves_the_families_of_the_pod_range(made, pods, wanted, flags)
     assert [network.get("Network"), network.get("IPv6Network")] == wanted
     assert [network["EnableIPv4"], network["EnableIPv6"]] == list(map(bool, wanted))
     assert node["args"] == ["--ip-masq", "--kube-subnet-mgr", "--healthz-port=8081", *flags]
-    assert node["env"][-1] == {"name": "NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}
+    assert {"name": "NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}} in node["env"]
+
+
+@pytest.mark.parametrize(
+    ("pods", "ips"),
+    [("10.77.0.0/16,fd00:7::/56", "192.0.2.5,2001:db8::5"), ("fd00:7::/56,10.77.0.0/16", "2001:db8::5,192.0.2.5")],
+)
+def test_flannel_in_dual_stack_is_given_both_of_the_nodes_addresses(made, pods, ips):
+    node = containers(made("flannel", pod_cidr=pods))["kube-flannel"]
+    assert node["command"][-1] == "/opt/bin/flanneld"
+    said = subprocess.check_output([*node["command"][:-1], "echo", "--ip-masq"], env={"NODE_IPS": ips}, text=True)
+    assert said.split() == ["--ip-masq", "--iface=192.0.2.5", "--public-ipv6=2001:db8::5"]
 
 
 @pytest.mark.parametrize(
