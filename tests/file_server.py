@@ -14,7 +14,8 @@ from urllib.parse import unquote, urlsplit
 def make_certificate(folder, address):
     """A CA as ca.crt, and from it server.crt and server.key."""
     new = "openssl req -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2 -x509"
-    ca = "-subj /CN=test-ca -keyout ca.key -out ca.crt -addext keyUsage=keyCertSign"
+    # With no key usage, as most people make one. Python 3.13's default context refuses that.
+    ca = "-subj /CN=test-ca -keyout ca.key -out ca.crt"
     server = "-subj /CN=server -keyout server.key -out server.crt -CA ca.crt -CAkey ca.key"
     for options in (ca, f"{server} -addext subjectAltName=IP:{address} -addext basicConstraints=CA:FALSE"):
         subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)

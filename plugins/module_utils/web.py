@@ -38,11 +38,12 @@ def tls(
     ca: str | None = None, identity: str | None = None, server_name: str | None = None, *, verify: bool = False
 ) -> ssl.SSLContext:
     """`identity` is a certificate and its key. With no `ca` and no `verify`, any server is taken."""
+    # Not ssl's default context, which from Python 3.13 on refuses CAs that Go and curl take.
     context = _Context(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= _PARTIAL_CHAIN
     context.server_name = server_name
     if ca:
         context.load_verify_locations(cadata=ca)
-        context.verify_flags |= _PARTIAL_CHAIN
     elif verify:
         context.load_default_certs()
     else:

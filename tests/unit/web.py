@@ -18,7 +18,7 @@ def sha256(content):
 
 
 @contextmanager
-def _serving(server):
+def serving(server):
     thread = threading.Thread(target=server.serve_forever, args=(0.01,))
     thread.start()
     try:
@@ -49,7 +49,7 @@ def plain_server(answer):
         def log_message(self, *_):
             pass
 
-    with _serving(http.server.HTTPServer(("127.0.0.1", 0), Handler)) as address:
+    with serving(http.server.HTTPServer(("127.0.0.1", 0), Handler)) as address:
         yield f"http://{address}", seen
 
 
@@ -64,7 +64,7 @@ class Site:
     @contextmanager
     def running(cls, folder):
         ca = file_server.make_certificate(folder, "127.0.0.1")
-        with _serving(file_server.make_server(folder, "127.0.0.1", 0)) as address:
+        with serving(file_server.make_server(folder, "127.0.0.1", 0)) as address:
             yield cls(folder, f"https://{address}", ca)
 
     @property

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from ...module_utils import disk
+from ...module_utils import disk, web
 from .. import releases, sources
 from ..files import fingerprint
 from ..problems import Invalid
@@ -27,6 +27,11 @@ from ..settings import Settings
 from ..supply import Artifact
 
 _TRIES = 4
+# By OpenSSL's code, the faults of a certificate that trusting its CA would not cure.
+_WAYS_OUT = {
+    **dict.fromkeys((9, 10), "Check the controller's clock, or renew the certificate."),
+    **dict.fromkeys((62, 64), "Use a name that the certificate has, or issue it for this one."),
+}
 
 
 class _CutOff(OSError):
@@ -97,7 +102,7 @@ class Downloader:
         if parts.username:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
             request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(login).decode()}")
-        context = ssl.create_default_context()
+        context = web.tls(verify=True)
         if self._cas:
             context.load_verify_locations(cadata=self._cas)
         handlers = (
@@ -181,7 +186,8 @@ class Downloader:
 def _explain(error: Exception) -> str:
     reason = getattr(error, "reason", error)
     if isinstance(reason, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted ({reason.verify_message}). Put its CA in slipway_trusted_cas."
+        way_out = _WAYS_OUT.get(reason.verify_code, "Put its CA in slipway_trusted_cas.")
+        return f"its certificate is not trusted ({reason.verify_message}). {way_out}"
     if isinstance(error, urllib.error.HTTPError):
         return f"the server answered {error.code} {error.reason}. Check the version and the address."
     return f"{reason}. Check the network, slipway_mirror and the proxy settings, or install from a bundle."
