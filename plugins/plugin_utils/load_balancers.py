@@ -9,13 +9,17 @@ from dataclasses import dataclass
 from ..module_utils import layout
 from . import balancer, changes, endpoint, ipvs, keepalived, kinds, system
 from .changes import Change
-from .files import File, Service, retired, unit_file
+from .files import NOTICE, File, Service, retired, unit_file
 from .inventory import Spec
 from .problems import Finding, Invalid, some, warning
 from .settings import Settings
 from .state import HostState
 
 _VRRP_GROUPS = {4: "224.0.0.18", 6: "ff02::12"}
+# Apart from the list of masters, which other playbooks rewrite under whatever unit the host has.
+_USER_CONFIG = f"{layout.CONFIG_DIR}/load-balancer-user.cfg"
+# systemd keeps this folder below /run for just as long as HAProxy runs.
+_RUNNING = layout.FRONT_UNIT.removesuffix(".service")
 
 
 @dataclass(frozen=True)
@@ -47,24 +51,28 @@ def following(backends: Sequence[str], settings: Settings) -> list[Service]:
 
 
 def _haproxy(backends: Sequence[str], settings: Settings) -> Service:
+    """As the distributions run it: it starts as root, and its worker becomes the package's user.
+
+    DynamicUser would imply NoNewPrivileges, under which SELinux does not let it enter HAProxy's domain.
+    """
     service = {
-        "DynamicUser": "yes",
-        "AmbientCapabilities": "CAP_NET_BIND_SERVICE",
+        "RuntimeDirectory": _RUNNING,
         "LimitNOFILE": "65536",
-        "ExecStart": f"/usr/sbin/haproxy -W -db -f {layout.FRONT_CONFIG}",
-        "ExecReload": f"+systemctl kill --kill-who=main --signal=USR2 {layout.FRONT_UNIT}",
+        "ExecStart": f"/usr/sbin/haproxy -W -db -f {_USER_CONFIG} -f {layout.FRONT_CONFIG}",
+        "ExecReload": f"systemctl kill --kill-who=main --signal=USR2 {layout.FRONT_UNIT}",
     }
-    if (port := endpoint.of(settings).port) >= 1024:
-        del service["AmbientCapabilities"]
     unit = unit_file(layout.FRONT_UNIT, "The load balancer of the Kubernetes API", service, After="network.target")
-    return Service(layout.FRONT_UNIT, (unit, _haproxy_file(backends, settings)), f"tcp://127.0.0.1:{port}")
+    user = File(_USER_CONFIG, f"{NOTICE}global\n  user haproxy\n  group haproxy\n", needs="restart")
+    files = (unit, _haproxy_file(backends, settings), user)
+    return Service(layout.FRONT_UNIT, files, f"tcp://127.0.0.1:{endpoint.of(settings).port}")
 
 
 def _floating(address: str, device: str, settings: Settings) -> Service:
     blocks = {
         "global_defs": {"script_user": "root", "enable_script_security": None},
         "vrrp_script serving": {
-            "script": f'"/usr/bin/systemctl is-active --quiet {layout.FRONT_UNIT}"',
+            # SELinux does not let keepalived run systemctl.
+            "script": f'"/usr/bin/test -d /run/{_RUNNING}"',
             "interval": 1,
             "timeout": 5,
             "fall": 2,

@@ -23,10 +23,13 @@ def accepts(tmp_path_factory):
         pytest.skip("unpacking Debian's keepalived and HAProxy needs root")
     tree, root = debian.unpack("trixie", ["haproxy", "keepalived"]), tmp_path_factory.mktemp("checkers")
     files = tree.with_libraries({name: tree.find(name) for name in ("haproxy", "keepalived")})
-    for name, source in (files | {"usr/bin/systemctl": "/bin/true", "etc/passwd": "/etc/passwd"}).items():
+    for name, source in (files | {"usr/bin/test": "/bin/true", "etc/passwd": "/etc/passwd"}).items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, root / name)
     shutil.copytree(tree.root / "etc/keepalived", root / "etc/keepalived")
+    with (root / "etc/passwd").open("a") as users:
+        users.write("haproxy:x:99:99::/:/bin/false\n")
+    (root / "etc/group").write_text("haproxy:x:99:\n")
     (root / "dev").mkdir()
     (root / "dev/null").touch()
     path = "/config"
@@ -65,10 +68,26 @@ def test_keepalived_accepts_the_ipvs_configuration(accepts, ranges):
 def test_the_load_balancers_files_are_accepted(accepts, blank, own, floating):
     states = dict.fromkeys(BALANCERS, builders.host(own))
     front = planned(blank, states, api_balancer="external", api_endpoint=floating).fronts["lb1"]
-    assert accepts("haproxy", front.services["haproxy"].files[1].content) == (0, "")
+    _, masters, user = front.services["haproxy"].files
+    assert accepts("haproxy", user.content + masters.content) == (0, "")
     # The checker sees no interfaces here.
     _, complaints = accepts("keepalived", front.services["floating"].files[1].content)
     assert [line for line in complaints.splitlines() if "Unknown interface" not in line] == []
+
+
+def test_a_load_balancer_starts_as_root_for_selinux_and_then_drops_it(blank):
+    unit, masters, user = planned(blank, **EXTERNAL).fronts["lb1"].services["haproxy"].files
+    entries = dict(line.split("=", 1) for line in unit.content.splitlines() if "=" in line)
+    assert {"DynamicUser", "NoNewPrivileges", "User"} & set(entries) == set()
+    assert entries["ExecStart"].endswith(f"-f {user.path} -f {masters.path}")
+    # The list of masters is also written under an older unit, which is not root.
+    assert ["user haproxy" in each.content for each in (user, masters)] == [True, False]
+
+
+def test_keepalived_follows_haproxy_without_systemctl_which_selinux_denies_it(blank):
+    services = planned(blank, **EXTERNAL).fronts["lb1"].services
+    assert "RuntimeDirectory=slipway-load-balancer\n" in services["haproxy"].files[0].content
+    assert 'script "/usr/bin/test -d /run/slipway-load-balancer"' in services["floating"].files[1].content
 
 
 def test_ipvs_takes_haproxy_s_place_and_stays_out_of_kube_proxy_s_way(blank):
