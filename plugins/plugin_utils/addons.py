@@ -10,7 +10,7 @@ from typing import Any
 
 from . import json_patch, kinds, values
 from .kinds import Version
-from .problems import Invalid
+from .problems import Invalid, some
 from .values import Kind
 
 Object = dict[str, Any]
@@ -108,6 +108,19 @@ def objects_in(text: str) -> list[Object]:
         if not (isinstance(metadata, dict) and metadata.get("name") and each.get("apiVersion") and each.get("kind")):
             raise Invalid(f"has a document (number {place}) that lacks apiVersion, kind or metadata.name.")
     return found
+
+
+def resources_in(kustomization: str) -> list[str]:
+    """The paths that it lists. Whatever else it asks for needs kustomize itself."""
+    way_out = "Give the output of `kubectl kustomize` instead."
+    match values.from_yaml(kustomization):
+        case [{"resources": list(names), **rest}] if all(isinstance(name, str) for name in names):
+            if more := [str(key) for key in rest if key not in ("apiVersion", "kind", "metadata")]:
+                raise Invalid(f"uses {some(more)}, where Slipway follows only `resources`. {way_out}")
+            if any(re.search(r"://|^git@|^github\.com/", name) for name in names):
+                raise Invalid(f"lists an address. {way_out}")
+            return names
+    raise Invalid(f"has no list of paths in `resources`. {way_out}")
 
 
 def _named(entries: Any) -> bool:

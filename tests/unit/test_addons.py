@@ -126,3 +126,28 @@ def test_mounts_merge_by_their_path():
 def test_no_message_quotes_a_secret():
     assert "hunter2" not in load(addons={"name": "a", "manifest": "kind: Secret\nword: !hunter2\n"})[1]
     assert "must be the text" in builders.complaint(cloud_config="files/cloud.conf")
+
+
+def test_a_folder_with_a_kustomization_gives_what_that_lists(tmp_path):
+    (tmp_path / "app/base").mkdir(parents=True)
+    (tmp_path / "app/kustomization.yaml").write_text("{kind: Kustomization, resources: [base]}")
+    (tmp_path / "app/base/kustomization.yaml").write_text("resources: [app.yaml]")
+    (tmp_path / "app/base/app.yaml").write_text(APP)
+    (tmp_path / "app/base/unlisted.yaml").write_text("kind: Pod")
+    parts, said = load(addons=f"{tmp_path}/app")
+    assert (said, [each["kind"] for each in parts["addon.app"]]) == ("", ["Namespace", "Deployment"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("kustomization.yaml", "{resources: [], patches: [a]}", "uses patches, where Slipway follows only `resources`"),
+        ("kustomization.yaml", "resources: [https://example.com/a]", "lists an address"),
+        ("kustomization.yaml", "resources: a.yaml", "has no list of paths"),
+        ("kustomization.yaml", "resources: [.]", "lists itself"),
+        ("values.yaml", "replicas: 2", "has a document (number 1) that lacks apiVersion"),
+    ],
+)
+def test_the_file_at_fault_in_a_folder_is_named(tmp_path, name, text, words):
+    (tmp_path / name).write_text(text)
+    assert f"has {tmp_path / name}, which {words}" in load(addons={"name": "a", "manifest": str(tmp_path)})[1]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from .. import addons, cloud, sources, values
+from .. import addons, cloud, cloud_controller, sources, values
 from ..addons import Addon, Object
 from ..files import fingerprint
 from ..kinds import Version
@@ -14,16 +16,44 @@ from ..settings import Settings
 from ..supply import Supply
 from .user_files import read_text
 
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+
+def _text(path: Path) -> str:
+    return read_text(path, addons.SCALE * values.MOST_TEXT)
+
+
+def _files(path: Path, within: tuple[Path, ...] = ()) -> list[Path]:
+    """The file itself, those that a folder's kustomization lists, or else all of the folder's."""
+    if not path.is_dir():
+        return [path]
+    listing = next((path / name for name in _KUSTOMIZATIONS if (path / name).is_file()), None)
+    if listing is None:
+        return sorted(each for each in path.glob("*") if each.suffix in (".yaml", ".yml", ".json"))
+    if path.resolve() in within:
+        raise Invalid(f"has {listing}, which lists itself. Correct it.")
+    text = _text(listing)
+    with _naming(listing):
+        names = addons.resources_in(text)
+    return [file for name in names for file in _files(path / name, (*within, path.resolve()))]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        raise Invalid(f"has {path}, which {error}") from None
+
 
 def _objects(addon: Addon) -> list[Object]:
     if sources.is_url(addon.manifest):
         raise Invalid("is an address. Download it beside the inventory, where it cannot change unseen.")
-    texts, path = [addon.manifest], Path(addon.manifest)
-    if not addon.is_text:
-        path = path.expanduser()
-        listed = sorted(each for each in path.glob("*") if each.suffix in (".yaml", ".yml", ".json"))
-        texts = [read_text(each, addons.SCALE * values.MOST_TEXT) for each in (listed if path.is_dir() else [path])]
-    found = [each for text in texts for each in addons.objects_in(text)]
+    found = addons.objects_in(addon.manifest) if addon.is_text else []
+    for path in () if addon.is_text else _files(Path(addon.manifest).expanduser()):
+        text = _text(path)
+        with _naming(path):
+            found += addons.objects_in(text)
     if not found:
         raise Invalid("holds no object.")
     found = addons.in_order(addons.patched(found, addon.patches))
@@ -33,6 +63,15 @@ def _objects(addon: Addon) -> list[Object]:
 
 def load(settings: Settings, version: Version) -> tuple[dict[str, list[Object]], list[Finding]]:
     """The objects of each part, in the order in which the parts are applied."""
+    parts, findings = read(settings, version)
+    others = [each for part, objects in parts.items() if part != cloud.PART for each in objects]
+    for each in cloud_controller.fit(parts.get(cloud.PART, []), others, settings):
+        findings.append(replace(each, text=f"slipway_cloud_manifest {each.text}"))
+    return parts, findings
+
+
+def read(settings: Settings, version: Version) -> tuple[dict[str, list[Object]], list[Finding]]:
+    """The same, with the cloud's manifest not yet fitted to the cluster. A bundle needs no more."""
     parts, findings = {cloud.PART: cloud.secrets(settings)}, []
     wanted = [(cloud.PART, "slipway_cloud_manifest", settings.cloud_manifest)]
     wanted += [

@@ -37,7 +37,7 @@ def should_build(settings: Settings) -> bool:
 
 def with_addon_images(settings: Settings) -> Settings:
     """Add-ons' images go into a bundle as the user's own."""
-    parts, findings = addon_files.load(settings, settings.version) if settings.version else ({}, [])
+    parts, findings = addon_files.read(settings, settings.version) if settings.version else ({}, [])
     refuse_if_any(findings)
     return replace(settings, extra_images=tuple(dict.fromkeys([*settings.extra_images, *addon_files.images(parts)])))
 
