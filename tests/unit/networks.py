@@ -13,6 +13,8 @@ from . import builders
 
 MANIFESTS = {"calico": "calico-v3.32.1.yaml", "flannel": "kube-flannel-v0.28.9.yml"}
 CHART = "cilium-1.20.0.tgz"
+# Each treats nulls in its own way.
+HELMS = ("3.18", "4.0", "4.2")
 RANGES = ("10.77.0.0/16", "fd00:77::/56", "10.77.0.0/16,fd00:77::/56", "fd00:77::/56,10.77.0.0/16")
 HUBBLE = {"hubble": {"enabled": True, "tls": {"auto": {"method": "cronJob"}}, "relay": {"enabled": True}}}
 # Between them, every option of every plugin.
@@ -23,7 +25,9 @@ OPTIONS = (
 )
 
 
-def helm():
+def helm(version=None):
+    if version:
+        return conda.programs(f"helm-{version}", [f"kubernetes-helm={version}"]) / "helm"
     return conda.programs("helm", ["kubernetes-helm>=3.18,<4"]) / "helm"
 
 

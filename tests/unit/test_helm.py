@@ -84,6 +84,15 @@ def test_helm_gets_the_version_the_namespace_and_the_users_text_as_it_is(attempt
     ]
 
 
+@pytest.mark.parametrize("version", networks.HELMS)
+def test_every_helm_keeps_the_charts_nulls_and_deletes_at_the_users(attempt, chart, monkeypatch, version):
+    monkeypatch.setenv("PATH", str(networks.helm(version).parent))
+    (chart / "values.yaml").write_text("note: {unset: ~, gone: 1, unset_and_gone: ~, size: 1e3, time: 22:30}")
+    (chart / "templates/all.yaml").write_text(TEMPLATE.replace('default ""', "toJson"))
+    supply, _ = attempt(cilium_values={"note": {"gone": None, "unset_and_gone": None, "new": None}})
+    assert json.loads(networks.config(supply)["note"]) == {"unset": None, "size": 1000, "time": "22:30", "new": None}
+
+
 def test_helm_is_needed_again_only_when_the_chart_or_the_values_change(attempt, chart, monkeypatch):
     first = attempt()
     monkeypatch.setenv("PATH", "")

@@ -25,7 +25,11 @@ from ..kinds import Version
 from ..manifest import Object
 from ..problems import Invalid
 from ..supply import Artifact
+from . import chart_defaults
 from .downloads import locked
+
+# Renderings that were kept without it depend on the helm that made them.
+_RENDERING_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -71,8 +75,8 @@ def render(
     release: Release, cache: Path, obtain_helm: Callable[[], Artifact], vet: Callable[[list[Object]], None]
 ) -> list[Object]:
     """A rendering that passes `vet` is kept, so that the same release needs helm only once."""
-    values = _as_json(release.values)
-    key = fingerprint(release.chart.name, release.chart.sha256, release.namespace, release.kubernetes, values)
+    chart, values = release.chart, _as_json(release.values)
+    key = fingerprint(_RENDERING_FORMAT, chart.name, chart.sha256, release.namespace, release.kubernetes, values)
     kept = cache / "renderings" / f"{key}.json"
     with locked(kept):
         with suppress(OSError, ValueError):
@@ -80,7 +84,7 @@ def render(
         # Not below /tmp, from which programs may be forbidden to run.
         with tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
             program = shutil.which("helm") or _unpack(obtain_helm(), scratch)
-            text = _as_json(manifest.load(_template(program, release, values, scratch)))
+            text = _as_json(manifest.load(_template(program, release, scratch)))
         objects: list[Object] = json.loads(text)
         with manifest.known_shape():
             vet(objects)
@@ -104,9 +108,10 @@ def _unpack(archive: Artifact, folder: str) -> str:
     return f"{folder}/helm"
 
 
-def _template(program: str, release: Release, values: str, scratch: str) -> bytes:
+def _template(program: str, release: Release, scratch: str) -> bytes:
+    chart, values = chart_defaults.split(release.chart.path, release.values, scratch)
     command = [
-        *(program, "template", release.chart.name, release.chart.path, "--values=-", "--include-crds", "--skip-tests"),
+        *(program, "template", release.chart.name, *chart, "--values=-", "--include-crds", "--skip-tests"),
         *(f"--namespace={release.namespace}", f"--kube-version={release.kubernetes}"),
     ]
     # The user's own plugins, repositories and clusters play no part.
@@ -115,7 +120,7 @@ def _template(program: str, release: Release, values: str, scratch: str) -> byte
     environment["KUBECONFIG"] = f"{scratch}/home/kubeconfig"
     try:
         done = subprocess.run(
-            command, input=values.encode(), env=environment, capture_output=True, timeout=120, check=False
+            command, input=_as_json(values).encode(), env=environment, capture_output=True, timeout=120, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Invalid(f"needs helm, and {program} does not run: {error}. Install helm 3 or later.") from None
