@@ -25,6 +25,7 @@ _ENCRYPTION_OPENINGS = {"wireguard": "51871/udp", "ipsec": "50"}
 _IMAGES = (
     *("image", "operator.image", "envoy.image", "certgen.image", "nodeinit.image", "clustermesh.apiserver.image"),
     *("hubble.relay.image", "hubble.ui.backend.image", "hubble.ui.frontend.image", "encryption.ztunnel.image"),
+    "standaloneDnsProxy.image",
     *(f"authentication.mutual.spire.install.{each}" for each in ("initImage", "agent.image", "server.image")),
 )
 _ABSENT = object()
@@ -162,11 +163,14 @@ def conflicts(settings: Settings, api: Endpoint | None) -> Iterable[str]:
 
 def openings(settings: Settings) -> tuple[str, ...]:
     chosen, found = values(settings, None), ["4240/tcp"]
-    if encapsulation(settings) != "none":
+    # Direct server return may take Geneve to the backend, even where pods are routed.
+    if encapsulation(settings) != "none" or _at(chosen, "loadBalancer.dsrDispatch") == "geneve":
         port = chosen.get("tunnelPort") or _TUNNEL_PORTS.get(str(chosen.get("tunnelProtocol")), _TUNNEL_PORTS["vxlan"])
         found.append(f"{port}/udp")
     if _at(chosen, "hubble.enabled"):
         found.append("4244/tcp")
+    if _at(chosen, "authentication.mutual.spire.enabled"):
+        found.append(f"{_at(chosen, 'authentication.mutual.port') or 4250}/tcp")
     if _at(chosen, "encryption.enabled"):
         found.append(_ENCRYPTION_OPENINGS.get(str(_at(chosen, "encryption.type", "ipsec")), ""))
     return tuple(filter(None, found))

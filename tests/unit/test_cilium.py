@@ -5,11 +5,16 @@ import json
 import jsonschema
 import pytest
 
-from plugins.plugin_utils import cilium, endpoint, releases
-from plugins.plugin_utils.controller import sourcing
+from plugins.module_utils import process
+from plugins.plugin_utils import cilium, endpoint, kinds, manifest, releases
+from plugins.plugin_utils.controller import helm, sourcing
+from plugins.plugin_utils.supply import Artifact
 
 from . import builders, networks
 from .networks import config, containers, env
+
+VERSION = kinds.release("1.34.3")
+NULLS = {"debug": {"verbose": None}, "nodeSelector": {"kubernetes.io/os": None}, "resources": {"limits": None}}
 
 
 def values(**given):
@@ -115,3 +120,37 @@ def test_with_only_a_version_the_pinned_chart_is_fetched(site, monkeypatch):
     supply, findings = sourcing.find(site.settings(version="1.34.3", cni="cilium"))
     assert (findings, site.take_downloads()) == ([], ["/helm.cilium.io/cilium-1.20.0.tgz"])
     assert len(supply.network_images) == 3
+
+
+@pytest.mark.parametrize("given", [{}, networks.HUBBLE | NULLS], ids=["plain", "Hubble and nulls"])
+@pytest.mark.parametrize("version", networks.HELMS)
+def test_every_helm_makes_what_helm_3_makes_of_the_unchanged_chart(tmp_path, monkeypatch, version, given):
+    chart, chosen = str(networks.cilium_chart()), values(cilium_values=given)
+    options = ["--values=-", "--include-crds", "--skip-tests", "--namespace=kube-system", "--kube-version=1.34.3"]
+    plain = process.run(str(networks.helm()), "template", "cilium", chart, *options, stdin=json.dumps(chosen))
+    monkeypatch.setenv("PATH", str(networks.helm(version).parent))
+    release = helm.Release(Artifact("manifest", "cilium", "", chart, "", 0, ""), "kube-system", VERSION, chosen)
+    assert helm.render(release, tmp_path, pytest.fail, cilium.refuse_keys) == manifest.load(plain)
+
+
+@pytest.mark.parametrize(
+    ("given", "opening"),
+    [
+        ({"authentication": {"mutual": {"spire": {"enabled": True}}}}, "4250/tcp"),
+        ({"tunnelProtocol": "geneve", "loadBalancer": {"mode": "dsr", "dsrDispatch": "geneve"}}, "6081/udp"),
+    ],
+)
+def test_features_that_talk_between_nodes_get_their_ports(given, opening):
+    assert cilium.openings(builders.settings(cni_encapsulation="none", cilium_values=given)) == ("4240/tcp", opening)
+
+
+def test_no_image_goes_by_digest(upstream):
+    def images(schema, chosen, path=""):
+        if "useDigest" in schema.get("properties", ()) and chosen.get("useDigest") is not False:
+            yield path
+        for key, below in schema.get("properties", {}).items():
+            yield from images(below, chosen.get(key) or {}, f"{path}{key}.") if "properties" in below else ()
+
+    schema = json.loads((upstream / "cilium-1.20.0-values.schema.json").read_text())
+    # The preflight check is a release of its own, with no agent.
+    assert [path for path in images(schema, values()) if not path.startswith("preflight.")] == []
