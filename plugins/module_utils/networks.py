@@ -94,7 +94,7 @@ NETWORKS = {
             f"{_CILIUM}/namespaces/kube-system/ciliumnetworkpolicies",
             f"{_CILIUM}/ciliumclusterwidenetworkpolicies",
         ),
-        listens=(4240, 9879),
+        listens=(4240, 9878, 9879, 9890, 9964),
         kernel=(5, 10),
         rhel_8_build=553,
         cni_name="cilium",

@@ -16,9 +16,6 @@ from .problems import Invalid, some
 from .settings import Settings
 
 NAMESPACE = "kube-system"
-_KERNEL = (5, 10)
-# RHEL 8.10's build of 4.18, which has the features backported.
-_RHEL_8_BUILD = 553
 _TUNNEL_PORTS = {"vxlan": 8472, "geneve": 6081}
 _TUNNEL_OVERHEAD = {4: 50, 6: 70}
 _ENCRYPTION_OPENINGS = {"wireguard": "51871/udp", "ipsec": "50"}
@@ -174,15 +171,6 @@ def openings(settings: Settings) -> tuple[str, ...]:
     if _at(chosen, "encryption.enabled"):
         found.append(_ENCRYPTION_OPENINGS.get(str(_at(chosen, "encryption.type", "ipsec")), ""))
     return tuple(filter(None, found))
-
-
-def kernel_complaints(release: str) -> Iterable[str]:
-    version, rhel = re.match(r"(\d+)\.(\d+)", release), re.match(r"4\.18\.0-(\d+)\..*el8", release)
-    if version and (int(version[1]), int(version[2])) < _KERNEL and not (rhel and int(rhel[1]) >= _RHEL_8_BUILD):
-        yield (
-            f"slipway_cni cilium needs Linux {_KERNEL[0]}.{_KERNEL[1]} or later, or RHEL 8.10's 4.18, but the kernel is"
-            f" {release}. Upgrade it, or choose another slipway_cni."
-        )
 
 
 def refuse_keys(objects: list[Object]) -> None:

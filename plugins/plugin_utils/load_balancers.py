@@ -158,8 +158,8 @@ def check_inventory(spec: Spec) -> Iterable[Finding]:
 
 def _check_host(host: str, state: HostState, settings: Settings) -> Iterable[Finding]:
     port = str(endpoint.of(settings).port)
-    if not state.has_systemd or "ip" not in state.tools:
-        yield Finding(host, "a load balancer needs systemd and iproute2. Install them.")
+    if not state.has_systemd:
+        yield Finding(host, "it does not run systemd, which a load balancer needs.")
     if "haproxy_connect_any" in state.selinux_off and layout.FRONT_CONFIG not in state.owned:
         yield warning(host, "SELinux may keep HAProxy from its ports. Run `setsebool -P haproxy_connect_any 1`.")
     if port in state.listeners and layout.FRONT_CONFIG not in state.owned:

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from scenarios.harness import LAB, Lab
-from slipway_lab import bundle, controllers, derived
+from slipway_lab import bundle, controllers, derived, inventory
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_install_upgrade_and_reset(tmp_path, monkeypatch, debian, releases, old,
 
     lab.predicted()
     newer = bundle.ensure(new)
-    lab.set(slipway_version=new, slipway_bundle=str(newer if debian == "13" else derived.for_debian_12(newer)))
+    lab.set(**inventory.of_version(new, newer if debian == "13" else derived.for_debian_12(newer)))
     lab.play(playbook="playbooks/upgrade.yml")
     assert {node["status"]["nodeInfo"]["kubeletVersion"][:7] for node in lab.get("nodes")["items"]} == {f"v{new}"}
     lab.verify()

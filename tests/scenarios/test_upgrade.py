@@ -9,7 +9,7 @@ import pytest
 from scenarios.harness import BUSYBOX, Lab, eventually
 from scenarios.upstream import Upstream
 from scenarios.writes import Writes
-from slipway_lab import bundle, derived
+from slipway_lab import bundle, derived, inventory
 
 MASTERS, WORKERS = ["m1", "m2", "m3"], ["w1", "w2"]
 HOSTS = MASTERS + WORKERS
@@ -41,7 +41,7 @@ spec: {{minAvailable: 1, selector: {{matchExpressions: [{{key: app, operator: In
 
 
 def version(wanted):
-    return {"slipway_version": wanted, "slipway_bundle": str(bundle.ensure(wanted))}
+    return inventory.of_version(wanted, bundle.ensure(wanted))
 
 
 def hook(folder, word, command=None):

@@ -11,6 +11,7 @@ from scenarios.harness import LAB, eventually
 from slipway_lab import bundle, debian
 
 from plugins.module_utils import registry_store
+from plugins.plugin_utils.controller import sourcing
 
 ADDRESS = "10.77.0.1"
 REGISTRY = f"{ADDRESS}:5443"
@@ -31,6 +32,8 @@ _LAYOUT = {
         _GITHUB.format("containernetworking/plugins", "cni-plugins-linux-amd64-v{version}.tgz"),
         "{file}.sha256",
     ),
+    "crictl": (_GITHUB.format("kubernetes-sigs/cri-tools", "crictl-v{version}-linux-amd64.tar.gz"), "{file}.sha256"),
+    "cri-o": ("storage.googleapis.com/cri-o/artifacts/cri-o.amd64.v{version}.tar.gz", "{file}.sha256sum"),
 }
 
 
@@ -79,7 +82,8 @@ class Upstream:
     def settings(self):
         """kubeadm's images come through the repository, and the lab's own through a registry mirror."""
         programs = {entry["name"]: entry for entry in self._files if entry["kind"] == "program"}
-        plugins = programs["cni-plugins"]
+        chosen = {name: entry for name, entry in programs.items() if not name.startswith("kube")}
+        pinned = json.loads(sourcing.CHECKSUMS.read_text())
         return {
             "slipway_mirror": f"https://{ADDRESS}:8443",
             "slipway_image_repository": f"{REGISTRY}/mirror",
@@ -90,10 +94,14 @@ class Upstream:
             },
             "slipway_program_versions": {
                 "crictl": "none",
-                **{name: programs[name]["version"] for name in ("containerd", "runc", "cni-plugins")},
+                **{name: entry["version"] for name, entry in chosen.items()},
             },
-            # The table pins upstream's build of this version. The others go by their published sums.
-            "slipway_checksums": {f"cni-plugins/{plugins['version']}/amd64": plugins["sha256"]},
+            # The table pins upstream's builds of some versions. The others go by their published sums.
+            "slipway_checksums": {
+                key: entry["sha256"]
+                for name, entry in chosen.items()
+                if (key := f"{name}/{entry['version']}/amd64") in pinned
+            },
             "slipway_registry_image": next(entry["reference"] for entry in self._files if entry["name"] == "registry"),
             "slipway_cache_dir": str(self.folder / "cache"),
         }

@@ -159,6 +159,7 @@ def test_each_host_of_a_mixed_cluster_is_sent_its_own_files(blank):
     estate = blank.but(supply=online(cni="routed")).having("m2", machine="aarch64").having("w1", machine="aarch64")
     for host, arch in {"m1": "amd64", "m2": "arm64", "w1": "arm64", "w2": "amd64"}.items():
         wanted = [url for url in ADDRESSES[arch].split()[::2] if host[0] == "m" or not url.endswith("kubectl")]
+        assert "cri-o" in wanted.pop()
         assert [each.url for each in software.to_send(estate.target(host))] == wanted
 
 
