@@ -86,8 +86,8 @@ class Lab:
         rows = [line.split() for line in self.kubectl("get nodes --no-headers", on).splitlines()]
         return sorted(row[0] for row in rows if row[1] == "Ready")
 
-    def start_pod(self, name, node, on="m1", image=BUSYBOX):
-        spec = shlex.quote(json.dumps({"spec": {"nodeName": node, "terminationGracePeriodSeconds": 1}}))
+    def start_pod(self, name, node, on="m1", image=BUSYBOX, **fields):
+        spec = shlex.quote(json.dumps({"spec": {"nodeName": node, "terminationGracePeriodSeconds": 1, **fields}}))
         command = f"run {name} --image={image} --overrides={spec} --command -- /bin/sleep 9999"
         eventually(lambda: self.kubectl(command, on))
         self.ssh(on, f"kubectl wait --for=condition=Ready pod/{name} --timeout=90s")
@@ -213,7 +213,19 @@ class Lab:
         self.ssh(
             host,
             "cat > /var/tmp/package.deb && dpkg --install /var/tmp/package.deb",
-            debian.package("trixie", package).read_bytes(),
+            next(debian.archives("trixie", [package]).glob(f"{package}_*")).read_bytes(),
+        )
+
+    def offer_packages(self, host, *packages):
+        """A repository on the host's own disk, in place of Debian's, with these and all that they depend on."""
+        archive = subprocess.check_output(["tar", "-c", "-C", debian.archives("trixie", packages), "."])
+        self.ssh(
+            host,
+            "mkdir -p /var/repository && cd /var/repository && tar -x && rm -f /etc/apt/sources.list.d/* &&"
+            " for deb in *.deb; do dpkg-deb --field $deb; echo Filename: ./$deb; echo Size: $(stat -c %s $deb);"
+            " echo SHA256: $(sha256sum <$deb | cut -c-64); echo; done >Packages"
+            " && echo 'deb [trusted=yes] file:/var/repository ./' >/etc/apt/sources.list",
+            archive,
         )
 
     def verify(self):

@@ -9,7 +9,7 @@ from slipway_lab import brought
 
 DUAL_STACK = {"slipway_pod_cidr": "10.244.0.0/16,fd00:10::/56", "slipway_service_cidr": "10.96.0.0/12,fd00:20::/112"}
 _KERNEL = (
-    "ip -brief link | cut -d' ' -f1; ip -4 route show table all; ip -6 route; ip rule; ipset list -name;"
+    "ip -brief link | cut -d' ' -f1 | cut -d@ -f1; ip -4 route show table all; ip -6 route; ip rule; ipset list -name;"
     " nft list tables | grep -vE ' (filter|nat|mangle|raw)$'; (iptables-save; ip6tables-save; iptables-legacy-save)"
     " | grep -E '^(-A|:[^ ]+ -)'; grep -E 'calico|flannel|kubelet|netns/' /proc/mounts"
 )

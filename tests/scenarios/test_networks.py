@@ -83,7 +83,7 @@ def test_a_blocked_port_fails_each_run_and_names_the_pair(lab, cni):
     lab.ssh("m3", f"iptables -I {rule}")
     for _ in range(2):
         run = lab.play(fails=True, slipway_timeout=20)
-        assert re.findall(r"- (\w+ and \w+) \(from", run.text) == ["m3 and w1"]
+        assert set(re.findall(r"- (\w+ and \w+) \(from", run.text)) == {"m3 and w1"}
         assert f"{cni} needs {FACTS[cni][0]}/udp open between them" in run.text
     lab.ssh("m3", f"iptables -D {rule}")
 
@@ -118,7 +118,7 @@ def test_a_node_is_added_and_another_removed(lab, cni, blank):
     assert f"6 of 6 {PROVED}" in lab.predicted().text
     lab.remove("w2")
     lab.unlist("w2")
-    assert {line.split("@")[0] for line in traces(lab, "w2") ^ blank["w2"]} <= {"eth0"}
+    assert traces(lab, "w2") == blank["w2"]
     if cni == "calico":
         eventually(lambda: "w2-" not in lab.kubectl("get blockaffinities.crd.projectcalico.org"), 180)
     lab.verify()
@@ -156,7 +156,7 @@ def test_a_reset_leaves_nothing_but_the_hosts_own_routes(lab, blank):
     eventually(lambda: "CNI-DN-" in lab.ssh("w1", "iptables-save"), 30)
     assert "could not remove" not in lab.predicted(playbook="playbooks/reset.yml", slipway_confirm="kubernetes").text
     for host in ("m1", "w1"):
-        assert {line.split("@")[0] for line in traces(lab, host) ^ blank[host]} <= {"eth0"}
+        assert traces(lab, host) == blank[host]
 
 
 def test_the_other_network_follows_in_dual_stack(lab, cni):

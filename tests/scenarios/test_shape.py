@@ -8,7 +8,6 @@ import pytest
 import yaml
 from scenarios import issuer as oidc
 from scenarios.harness import BUSYBOX, Lab, eventually
-from slipway_lab import debian
 
 FLOATING, BALANCERS = "10.77.0.250", ["lb1", "lb2"]
 WIDGETS = """
@@ -35,14 +34,8 @@ SHOP = """
 
 def offer_from_a_repository(lab, host, package):
     """The host loses the package, and gets a repository on its own disk that has it."""
-    lab.put(host, "/srv/repository/package.deb", debian.package("trixie", package).read_bytes())
-    lab.ssh(
-        host,
-        f"dpkg --purge {package} && cd /srv/repository && rm -f /etc/apt/sources.list /etc/apt/sources.list.d/* &&"
-        " (dpkg-deb --field package.deb; echo Filename: ./package.deb; echo Size: $(stat -c %s package.deb);"
-        " echo SHA256: $(sha256sum <package.deb | cut -c-64)) >Packages"
-        " && echo 'deb [trusted=yes] file:/srv/repository ./' >/etc/apt/sources.list",
-    )
+    lab.offer_packages(host, package)
+    lab.ssh(host, f"dpkg --purge {package}")
 
 
 def holders(lab, hosts=BALANCERS):

@@ -35,6 +35,10 @@ _LAYOUT = {
     "crictl": (_GITHUB.format("kubernetes-sigs/cri-tools", "crictl-v{version}-linux-amd64.tar.gz"), "{file}.sha256"),
     "cri-o": ("storage.googleapis.com/cri-o/artifacts/cri-o.amd64.v{version}.tar.gz", "{file}.sha256sum"),
 }
+_MANIFESTS = {
+    "calico": "raw.githubusercontent.com/projectcalico/calico/v{version}/manifests/calico.yaml",
+    "flannel": "raw.githubusercontent.com/flannel-io/flannel/v{version}/Documentation/kube-flannel.yml",
+}
 
 
 class Upstream:
@@ -114,6 +118,11 @@ class Upstream:
             path.symlink_to(self._bundle / entry["path"])
             name = "" if entry["name"].startswith("kube") else f"  {path.name}\n"
             path.with_name(checksum.format(file=path.name)).write_text(entry["sha256"] + name)
+
+        for entry in (entry for entry in self._files if entry["kind"] == "manifest"):
+            path = self.folder / "files" / _MANIFESTS[entry["name"]].format(**entry)
+            path.parent.mkdir(parents=True)
+            path.symlink_to(self._bundle / entry["path"])
 
     def _push(self, entry):
         target = f"docker://{REGISTRY}/mirror/{entry['reference'].split('/', 1)[1]}"

@@ -67,7 +67,10 @@ def unpack(suite: str, packages: list[str]) -> Tree:
     return Tree(bootstrap(f"{suite}-files", suite, options))
 
 
-def package(suite: str, name: str) -> Path:
-    """The .deb itself."""
-    keep = f'--extract-hook=cp "$1"/var/cache/apt/archives/{name}_*.deb "$1/package.deb"'
-    return bootstrap(f"{suite}-{name}", suite, ["--variant=extract", f"--include={name}", keep]) / "package.deb"
+def archives(suite: str, packages: Iterable[str]) -> Path:
+    """A folder of the .deb files of these, and of all that they depend on."""
+    keep = '--extract-hook=mkdir "$1/debs" && cp "$1"/var/cache/apt/archives/*.deb "$1/debs"'
+    folder = bootstrap(f"{suite}-debs", suite, ["--variant=extract", f"--include={','.join(packages)}", keep]) / "debs"
+    for path in folder.glob("*%*"):  # apt would read an epoch's %3a as an escape
+        path.rename(path.with_name(path.name.replace("%", "-")))
+    return folder
