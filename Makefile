@@ -2,6 +2,10 @@
 LAB := tests/lab/lab
 TOOLS := PATH="$$PWD/.venv/bin:$$PATH"
 
+# Options of `lab up` and of ansible-playbook for the demo, as in: make demo UP='--masters 1 --nodes 0'
+UP ?=
+PLAY ?=
+
 .PHONY: help setup demo lint unit test test-vm test-all bench
 # The targets share one lab.
 .NOTPARALLEL:
@@ -19,9 +23,9 @@ setup:
 	$(LAB) setup
 
 demo:
-	$(LAB) up
-	$(LAB) run ansible-playbook site.yml -i .lab/inventory
-	$(LAB) run ansible-playbook tests/molecule/default/verify.yml -i .lab/inventory
+	$(LAB) up $(UP)
+	$(LAB) run ansible-playbook site.yml -i .lab/inventory $(PLAY)
+	$(LAB) run ansible-playbook tests/molecule/default/verify.yml -i .lab/inventory $(PLAY)
 	@echo 'The cluster is up.'
 	@echo '  Use it:        $(LAB) ssh m1 kubectl get nodes'
 	@echo '  Run a play:    $(LAB) run ansible-playbook site.yml -i .lab/inventory --check'

@@ -13,6 +13,7 @@ description:
     with helm on the controller, for O(version) or else for the oldest supported Kubernetes.
   - An option that the network cannot honour is an error.
   - Without O(dest) it contacts no host.
+  - With no O(cni_encapsulation), Calico on IPv4 gets upstream's V(ipip). The playbooks give a new cluster V(vxlan).
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.options.cni_manifest
 """

@@ -3,6 +3,7 @@ argument_specs:
   main:
     short_description: Wait until the cluster works
     description:
-      - Sets labels and taints, waits for the nodes and for DNS, and prints a summary.
+      - Sets labels and taints, waits for the nodes and the pod network, and prints a summary.
+      - Each host of the play tries pod traffic to the other nodes, and asks DNS a name.
       - It takes the C(slipway_) settings of the inventory, and follows the plan, as in C(slipway.kubernetes.site).
     options: {}
