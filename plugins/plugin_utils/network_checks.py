@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterable
 
 from ..module_utils.networks import NETWORKS
-from . import upstream_cni
+from . import flannel, upstream_cni
 from .membership import Survey
 from .problems import Finding, some, warning
 from .settings import Settings
 from .target import Target
 
 _NFTABLES_KERNEL = (5, 13)
+_VXLAN_OVER_IPV6 = 70
 
 
 def listens(cni: str, settings: Settings) -> list[int]:
@@ -60,8 +61,20 @@ def check(target: Target) -> Iterable[Finding]:
             "firewalld is on, which Calico's makers advise against, for its rules may override Calico's. If pods are"
             " cut off, turn it off and guard the host with Calico's host endpoints.",
         )
-    devices = [address.device for address in map(state.address, target.node.ips) if address]
-    if cni == "flannel" and len(set(devices)) > 1 and not settings.cni_interface:
+    yield from _check_flannel(target) if cni == "flannel" else ()
+
+
+def _check_flannel(target: Target) -> Iterable[Finding]:
+    host, settings = target.node.host, target.settings
+    addresses = list(filter(None, map(target.state.address, target.node.ips)))
+    devices, sixes = [each.device for each in addresses], [each for each in addresses if ":" in each.ip]
+    if sixes and not (settings.cni_mtu or target.state.joined) and flannel.encapsulation(settings) == "vxlan":
+        yield warning(
+            host,
+            "Flannel leaves too little room for VXLAN over IPv6, so a pod's first full packet to a peer is sent back as"
+            f" too big. Set slipway_cni_mtu to {sixes[0].mtu - _VXLAN_OVER_IPV6}.",
+        )
+    if len(set(devices)) > 1 and not settings.cni_interface:
         yield Finding(
             host,
             f"its addresses {' and '.join(target.node.ips)} are on {' and '.join(devices)}, and Flannel uses one"

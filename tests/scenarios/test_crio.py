@@ -110,7 +110,7 @@ def test_a_bundle_built_for_it_serves_a_host_with_its_own_crio_too(lab, upstream
     upstream.stop()
     [archive] = (upstream.folder / "built/programs/amd64").glob("cri-o-*")
     lab.ssh("w1", "tar -xz --strip-components=2 -C /usr/bin cri-o/bin/crio cri-o/bin/pinns", archive.read_bytes())
-    lab.ssh("w1", "tar -xz --strip-components=2 -C /usr/bin cri-o/bin/crun cri-o/bin/runc", archive.read_bytes())
+    lab.ssh("w1", "tar -xz --strip-components=2 -C /usr/local/sbin cri-o/bin/crun", archive.read_bytes())
     lab.put("w1", "/usr/lib/systemd/system/crio.service", OWN_UNIT)
     lab.ssh("w1", "systemctl daemon-reload && systemctl enable --now crio")
     assert "w1: it has a crio that Slipway did not install" in lab.play(fails=True).text

@@ -167,11 +167,12 @@ def test_the_other_network_follows_in_dual_stack(lab, cni):
     lab.ssh("w1", "ip address add fd00:77::f1/64 dev eth0 nodad")
     lab.edit("hosts.yml", lambda groups: groups["nodes"]["hosts"]["w1"].update(slipway_node_ip="fd00:77::101"))
     lab.set(slipway_cni=other, **DUAL_STACK)
+    if other == "flannel":
+        assert "Set slipway_cni_mtu to 1430." in lab.play("--check").text
+        lab.set(slipway_cni_mtu=1430)
     assert f"3 of 3 {PROVED}" in lab.play().text
-    notes = lab.get("node w1")["metadata"]["annotations"]
-    assert {"calico": notes.get("projectcalico.org/IPv6Address")}.get(
-        other, notes.get("flannel.alpha.coreos.com/public-ipv6")
-    ).split("/")[0] == "fd00:77::101"
+    note = {"calico": "projectcalico.org/IPv6Address", "flannel": "flannel.alpha.coreos.com/public-ipv6"}[other]
+    assert lab.get("node w1")["metadata"]["annotations"][note].split("/")[0] == "fd00:77::101"
     pod_network.assert_full_packets_pass(lab, "w1", "w3", 1430)
     pod_network.serve(lab, "w1")
     lab.start_pod("client", "w3")

@@ -17,7 +17,7 @@ STABLE = ["busybox-static", "catatonit", "conntrack", "docker-registry", "haprox
 # Debian 13 has containerd 1.7, but users get 2.x. These programs run on Debian 13's libc.
 TESTING = ["containerd", "containernetworking-plugins", "etcd-client", "etcd-server"]
 CNI_PLUGINS = ("bandwidth", "bridge", "host-local", "loopback", "portmap", "ptp")
-_RECIPE = ("archives", "brought", "bundle", "debian", "images", "network_images")
+_RECIPE = ("archives.py", "brought.py", "bundle.py", "crun", "debian.py", "images.py", "network_images.py")
 Entry = dict[str, str | int]
 
 
@@ -28,7 +28,7 @@ def ensure(version: str) -> Path:
         testing = pool.submit(debian.unpack, "forky", TESTING)
         coredns = brought.find("coredns") or conda.programs("coredns", ["coredns==1.8.4"]) / "coredns"
     trees = stable.result(), testing.result()
-    code = [(PACKAGE / f"{name}.py").read_text() for name in _RECIPE]
+    code = [(PACKAGE / name).read_text() for name in _RECIPE]
     packages = [(tree.root / "versions").read_text() for tree in trees]
     recipe = [code, kube.parent.name, str(coredns), packages, brought.stamp()]
     return cached(f"bundle-{version}", recipe, lambda folder: _build(folder, version, kube, coredns, *trees))
@@ -68,9 +68,9 @@ def _runtimes(folder: Path, kubernetes: str, testing: debian.Tree) -> Iterator[E
     if crictl := brought.find("crictl"):
         yield add_tarball(folder, "crictl", brought.version(crictl), "tar.gz", {"crictl": crictl})
     if crio := brought.of_minor("crio", kubernetes):
-        # Debian's builds of these two load libraries that come with podman, which a host of CRI-O has.
-        tree = debian.unpack("trixie", ["conmon", "crun", "runc"])
-        programs = crio | {name: tree.find(name) for name in ("conmon", "crun", "runc")}
+        # Debian's conmon loads libraries that come with podman, which a host of CRI-O has.
+        tree = debian.unpack("trixie", ["conmon", "runc"])
+        programs = crio | {"crun": PACKAGE / "crun", "conmon": tree.find("conmon"), "runc": tree.find("runc")}
         files = {f"cri-o/bin/{name}": path for name, path in programs.items()}
         yield add_tarball(folder, "cri-o", brought.version(crio["crio"]), "tar.gz", files)
 
