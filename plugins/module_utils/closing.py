@@ -40,7 +40,8 @@ def finish(host: Host, request: dict[str, Any]) -> dict[str, Any]:
     network, names, timeout = NETWORKS[request["cni"]], set(request["marks"]), request["timeout"]
     wait_for("the nodes to be Ready", check, timeout, interval=0.5 + len(names) / 200)
     not_ready = [name for name, node in nodes.items() if not kube.is_ready(node)]
-    network_health.wait_for_daemons(api, network_health.PROXY, names, timeout, current=False)
+    if request["has_proxy"]:
+        network_health.wait_for_daemons(api, network_health.PROXY, names, timeout, current=False)
     # A node is Ready once the network's file is there, whatever its agent does. A node that is down stalls a rollout.
     network_health.wait_for_daemons(api, network.agent, names, timeout, current=not not_ready)
     closed = _uninitialised(api, request) if any(map(_is_uninitialised, nodes.values())) else []

@@ -10,7 +10,7 @@ from .networks import NETWORKS
 from .process import HostError
 
 
-def read(ip: str, operation: str, cni: str) -> dict[str, Any]:
+def read(ip: str, operation: str, fixed: dict[str, str]) -> dict[str, Any]:
     web.check_health(kube.ready_url(ip))
     api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=0)
     nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
@@ -22,18 +22,21 @@ def read(ip: str, operation: str, cni: str) -> dict[str, Any]:
     }
     if operation in ("upgrade", "status"):
         found["version"] = api.once("GET", "/version")["gitVersion"]
-        ready = [name for name, node in nodes.items() if node["ready"]]
-        found["network_troubles"] = [
-            *(
-                f"on {name}, {trouble}"
-                for selector in (NETWORKS[cni].agent, network_health.PROXY)
-                for name, trouble in network_health.troubles(api, selector, ready).items()
-            ),
-            *filter(None, [network_health.controller_trouble(api, NETWORKS[cni])]),
-        ]
+        found["network_troubles"] = _network_troubles(api, fixed, [name for name in nodes if nodes[name]["ready"]])
     if operation == "upgrade":
         found.update(budgets=drain.blocking_budgets(api), doomed_apis=doomed_apis(api.text("/metrics")))
     return found
+
+
+def _network_troubles(api: kube.Api, fixed: dict[str, str], nodes: list[str]) -> list[str]:
+    network = NETWORKS[fixed["cni"]]
+    selectors = [network.agent, *([] if fixed.get("kube_proxy_mode") == "none" else [network_health.PROXY])]
+    found = [
+        f"on {name}, {trouble}"
+        for selector in selectors
+        for name, trouble in network_health.troubles(api, selector, nodes).items()
+    ]
+    return [*found, *filter(None, [network_health.controller_trouble(api, network)])]
 
 
 def _node(node: kube.Object) -> dict[str, Any]:

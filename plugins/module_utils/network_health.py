@@ -27,7 +27,7 @@ def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: b
     """By node, why a DaemonSet does not work there. With `current`, a pod that is yet to be replaced counts too."""
     daemons = _workload(api, "daemonsets", selector)
     if daemons is None:
-        return {}
+        return dict.fromkeys(nodes if selector else (), f"there is no DaemonSet with the label {selector}")
     name, generation = daemons["metadata"]["name"], daemons["metadata"].get("annotations", {}).get(_GENERATION)
     current = current and daemons["spec"]["updateStrategy"]["type"] == "RollingUpdate"
     pods, found = {pod["spec"].get("nodeName"): pod for pod in _pods(api, daemons)}, {}

@@ -166,7 +166,7 @@ def _membership(ledger: dict[str, Any], operation: str) -> dict[str, Any]:
     }
     if node and node["master"] and node["joined"] and not found["resetting"]:
         try:
-            found["cluster"] = cluster_view.read(node["ips"][0], operation, node["fixed"]["cni"])
+            found["cluster"] = cluster_view.read(node["ips"][0], operation, node["fixed"])
         except HostError as error:
             found["api_trouble"] = str(error)
         if operation in ("status", "upgrade", "backup", "restore"):

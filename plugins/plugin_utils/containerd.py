@@ -5,14 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils import disk, layout
-from . import kinds, registry_access
+from . import registry_access
 from .files import NOTICE, File, to_toml, unit_file
+from .kinds import Version
 from .target import Target
 
 HOSTS_DIR = "/etc/containerd/certs.d"
 
 
-def files(target: Target, version: str) -> list[File]:
+def files(target: Target, version: Version | None) -> list[File]:
     proxy = registry_access.proxy_files(target)
     unit = unit_file(
         layout.CONTAINERD_UNIT,
@@ -32,7 +33,7 @@ def files(target: Target, version: str) -> list[File]:
     return [unit, _config(target, version), *proxy]
 
 
-def _config(target: Target, version: str) -> File:
+def _config(target: Target, version: Version | None) -> File:
     logins = registry_access.credentials(target.settings)
     runc = {
         "runtime_type": "io.containerd.runc.v2",
@@ -52,7 +53,7 @@ def _config(target: Target, version: str) -> File:
         },
     }
     # containerd refuses a drop-in of a later format than this file's, and reads earlier ones.
-    newest = 4 if kinds.release(version) >= (2, 3, 0) else 3
+    newest = 4 if version and version >= (2, 3, 0) else 3
     content = NOTICE + to_toml({"version": newest, "imports": [layout.CONTAINERD_DROP_INS], "plugins": plugins})
     # Where there is no drop-in yet, gaining the import is no reason to restart.
     without_import = disk.digest(NOTICE + to_toml({"version": 3, "plugins": plugins}))

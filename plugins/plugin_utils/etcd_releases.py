@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from .kinds import Version
+from .kinds import Version, version_in
 from .problems import Finding, warning
 
 
@@ -34,8 +34,7 @@ _FIRST_KUBEADM_FOR_3_7, _LAST_KUBEADM_FOR_3_5 = 34, 35
 
 def version_of(text: str) -> Version | None:
     """Of an image's reference, a tag, or what a member reports."""
-    found = re.match(r"v?([0-9]+)\.([0-9]+)\.([0-9]+)", text.rpartition(":")[2])
-    return Version(*map(int, found.groups())) if found else None
+    return version_in(text.rpartition(":")[2])
 
 
 def pin_complaints(pin: str | None, kubernetes: Version) -> Iterable[str]:

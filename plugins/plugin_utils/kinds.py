@@ -55,6 +55,12 @@ def release(value: Any) -> Version:
     return Version(*map(int, found.groups()))
 
 
+def version_in(text: str) -> Version | None:
+    """The release that a tag or a program's own word starts with, whatever follows it."""
+    found = re.match(r"v?([0-9]+)\.([0-9]+)\.([0-9]+)", text)
+    return Version(*map(int, found.groups())) if found else None
+
+
 def kubernetes_version(value: Any) -> Version:
     version = release(value)
     if version.major != 1 or version.minor < 31:

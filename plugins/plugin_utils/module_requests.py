@@ -75,6 +75,7 @@ def closing(leader: Target, marks: Mapping[str, Any], newcomers: Sequence[str]) 
         "marks": marks,
         "has_network": leader.cluster.supply.cni != "none",
         "cni": leader.cluster.supply.cni,
+        "has_proxy": settings.kube_proxy_mode != "none",
         "newcomers": newcomers,
         "pause_image": leader.image("pause"),
         "has_cloud_controller": bool(settings.cloud_manifest),

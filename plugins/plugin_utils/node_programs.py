@@ -43,6 +43,6 @@ def _numbers(version: str) -> list[int]:
     return [int(each) for each in re.findall(r"[0-9]+", version)]
 
 
-def version_after(target: Target, name: str) -> str | None:
+def version_after(target: Target, name: str) -> str:
     """What the node has once this run has installed what is due."""
-    return next((each.version for each in missing(target) if each.name == name), target.state.programs.get(name))
+    return next((each.version for each in missing(target) if each.name == name), target.state.programs.get(name, ""))

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ..module_utils import etcd, layout
-from . import cluster_wide, fixed_settings, host_plan, membership, plan, probes, upgrade_checks
+from . import cluster_wide, fixed_settings, host_plan, kinds, membership, plan, probes, upgrade_checks
 from .changes import Change
 from .host_plan import HostPlan
 from .inventory import Spec
@@ -77,7 +77,7 @@ def make(
     targets = {host: Target(spec.settings[host], survey.nodes[host], states[host], cluster) for host in survey.playing}
     findings += plan.check_targets(survey, targets)
     wrote, reads = (
-        upgrade_checks.parsed(each)
+        kinds.version_in(each)
         for each in (backup.facts["etcd"]["version"], targets[masters[0]].image("etcd").rpartition(":")[2])
     )
     if wrote and reads and not upgrade_checks.is_one_step(wrote, reads):

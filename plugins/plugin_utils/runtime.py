@@ -15,9 +15,9 @@ def _program(target: Target) -> str:
     return "cri-o" if target.settings.runtime.endswith("crio") else "containerd"
 
 
-def _version(target: Target) -> str | None:
+def _version(target: Target) -> kinds.Version | None:
     """Of the runtime that the node has after this run."""
-    return target.host_runtime.get("version") or node_programs.version_after(target, _program(target))
+    return kinds.version_in(target.host_runtime.get("version") or node_programs.version_after(target, _program(target)))
 
 
 def service(target: Target) -> Service:
@@ -30,7 +30,7 @@ def service(target: Target) -> Service:
         hosts_dir = containerd.HOSTS_DIR if runtime == "install" else target.host_runtime.get("hosts_dir")
         unit, folder = layout.CONTAINERD_UNIT, hosts_dir or containerd.HOSTS_DIR
         files = registry_access.hosts_files(target, folder) if hosts_dir else []
-        files += containerd.files(target, _version(target) or "2.1.0") if runtime == "install" else []
+        files += containerd.files(target, _version(target)) if runtime == "install" else []
     if "crictl" in node_programs.names(target) and target.cluster.supply.program("crictl", target.state.arch):
         files.append(File(layout.CRICTL_CONFIG, NOTICE + to_yaml({"runtime-endpoint": target.cri_socket})))
     wanted = {file.path for file in files}

@@ -19,11 +19,10 @@ _CONTAINERD = {
 }
 
 
-def check(target: Target, name: str, spelt: str) -> Iterable[Finding]:
+def check(target: Target, name: str, version: kinds.Version) -> Iterable[Finding]:
     """A node that serves is refused only the step to another Kubernetes."""
     host, settings, kubernetes = target.node.host, target.settings, target.cluster.supply.version
-    version, minor = kinds.release(spelt), kubernetes.minor
-    is_new = not target.state.joined
+    minor, is_new = kubernetes.minor, not target.state.joined
     at_stake = is_new or target.cluster.operation == "upgrade"
     way_out = (
         "Upgrade it" if settings.runtime.startswith("host-") else "Choose it in slipway_program_versions, or the bundle"

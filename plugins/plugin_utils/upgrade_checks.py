@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable
 
 from . import etcd_releases
-from .kinds import Version
+from .kinds import Version, version_in
 from .membership import Survey
 from .problems import Finding, some, warning
 
 # How many minor versions a kubelet may be behind the API server.
 _KUBELET_SKEW = 3
-
-
-def parsed(text: str) -> Version | None:
-    found = re.match(r"v?([0-9]+)\.([0-9]+)\.([0-9]+)", text)
-    return Version(*map(int, found.groups())) if found else None
 
 
 def versions(survey: Survey, host: str) -> list[Version]:
@@ -26,7 +20,7 @@ def versions(survey: Survey, host: str) -> list[Version]:
         state.record.fixed["version"] if state.record else "",
         state.cluster.version if state.cluster else state.upgrading,
     ]
-    return list(filter(None, map(parsed, spelt)))
+    return list(filter(None, map(version_in, spelt)))
 
 
 def is_one_step(held: Version, target: Version) -> bool:
@@ -36,7 +30,7 @@ def is_one_step(held: Version, target: Version) -> bool:
 
 def check_versions(survey: Survey, target: Version) -> Iterable[Finding]:
     masters = {host: versions(survey, host) for host in survey.joined_masters}
-    kubelets = {name: parsed(node.version) for name, node in survey.live.nodes.items()} if survey.live else {}
+    kubelets = {name: version_in(node.version) for name, node in survey.live.nodes.items()} if survey.live else {}
     # A worker that is ahead of the masters, as after a restore that missed it, is brought back to them.
     oldest, newest = min(map(min, masters.values())), max(map(max, masters.values()))
     if target < newest:
@@ -81,7 +75,7 @@ def check_health(survey: Survey) -> Iterable[Finding]:
 def check_etcd(survey: Survey, kubeadm_images: Iterable[str]) -> Iterable[Finding]:
     stock = next((each for each in kubeadm_images if "/etcd:" in each), "")
     wanted = etcd_releases.version_of(survey.spec.common.etcd_version or stock)
-    reported = {host: parsed(survey.states[host].etcd.get("version", "")) for host in survey.joined_masters}
+    reported = {host: version_in(survey.states[host].etcd.get("version", "")) for host in survey.joined_masters}
     if wanted:
         running = min(min(versions(survey, host)) for host in survey.joined_masters)
         yield from etcd_releases.check_step({host: held for host, held in reported.items() if held}, wanted, running)
@@ -90,7 +84,7 @@ def check_etcd(survey: Survey, kubeadm_images: Iterable[str]) -> Iterable[Findin
 def check_apis(survey: Survey, target: Version) -> Iterable[Finding]:
     views = filter(None, (survey.states[host].cluster for host in survey.joined_masters))
     doomed = {api: release for view in views for api, release in view.doomed_apis.items()}
-    if gone := sorted(api for api, release in doomed.items() if (parsed(f"{release}.0") or target) <= target):
+    if gone := sorted(api for api, release in doomed.items() if (version_in(f"{release}.0") or target) <= target):
         yield Finding(
             None,
             f"Clients have used {some(gone, 10)}, which {target} no longer serves. The audit log marks them with"

@@ -82,6 +82,7 @@ def test_a_reset_leaves_nothing(lab, blank):
 
 @pytest.fixture(scope="module")
 def upstream(lab, tmp_path_factory):
+    lab.set(**lab.of_version("1.34.3"))
     servers = Upstream(tmp_path_factory.mktemp("upstream"), lab.settings()["slipway_bundle"])
     try:
         servers.start()

@@ -103,7 +103,7 @@ class Upstream:
             # The table pins upstream's builds of some versions. The others go by their published sums.
             "slipway_checksums": {
                 key: entry["sha256"]
-                for name, entry in chosen.items()
+                for name, entry in programs.items()
                 if (key := f"{name}/{entry['version']}/amd64") in pinned
             },
             "slipway_registry_image": next(entry["reference"] for entry in self._files if entry["name"] == "registry"),
