@@ -9,6 +9,8 @@ from .host import Host
 from .process import run
 
 Step = dict[str, Any]
+# systemctl's reload would also make it write /etc/resolv.conf anew.
+_NETWORK_MANAGER_RELOAD = ("nmcli", "general", "reload", "conf")
 
 
 def take_steps(host: Host, request: dict[str, Any]) -> dict[str, Any]:
@@ -25,7 +27,7 @@ def _system(host: Host, step: Step) -> None:
     host.write(step["files"])
     for unit, verb in step["network_managers"].items():
         if systemd.owed(unit):
-            run("systemctl", verb, unit)
+            run(*(_NETWORK_MANAGER_RELOAD if unit == layout.NETWORK_MANAGER_UNIT else ("systemctl", verb, unit)))
             systemd.settle(unit)
             host.did(verb, unit)
     kernel.load(host, step["modules"])

@@ -53,6 +53,7 @@ def test_offline_missing_packages_are_named_and_online_installed(lab, upstream):
     assert lab.disk("w2") == before
     lab.set(slipway_bundle=None, **upstream.settings())
     assert {"install package iproute2", "install package iptables"} <= lab.play().of("w2")
+    assert lab.ssh("w2", "cat /etc/resolv.conf") == "nameserver 10.77.0.1"
     lab.verify()
     assert lab.play().changed == 0
 
