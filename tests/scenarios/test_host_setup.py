@@ -108,7 +108,7 @@ def test_a_network_with_no_tunnel_runs_behind_ufw_and_is_reset(cni, mode):
     if cni == "calico" and not brought.find("bird"):
         pytest.skip(f"{brought.VARIABLE} lacks bird")
     lab = Lab(1, 2, "1.34", "--cni", cni)
-    lab.ssh("w1", "ufw allow 22/tcp && ufw --force enable && ip route replace default via 10.77.0.1 proto bird")
+    lab.ssh("w1", "ufw allow 22/tcp && ufw --force enable")
     blank = traces(lab, "w1")
     lab.set(slipway_cni_encapsulation="none", slipway_kube_proxy_mode=mode)
     assert "between every pair of nodes" in lab.play().text
