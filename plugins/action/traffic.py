@@ -28,15 +28,15 @@ class ActionModule(PlannedAction):
     def _judge(self, targets: dict[str, Any]) -> traffic_proof.Proof:
         nodes = self.stored("draft").nodes
         trials = [trial for host in nodes if (trial := self.store.get("trial", host))]
-        hosts, ready = {node.name: host for host, node in nodes.items()}, list(targets["addresses"])
-        if traffic_proof.failures(self.target, trials, targets, ready, hosts):
-            # A node that has gone down meanwhile is no fault of the network.
-            ready = [name for name in self._ask("list_ready")["ready"] if name in ready]
-            if lines := traffic_proof.failures(self.target, trials, targets, ready, hosts):
+        hosts = {node.name: host for host, node in nodes.items()}
+        if traffic_proof.failures(self.target, trials, targets, hosts):
+            tried, targets = targets, self._ask("targets")
+            trials = traffic_proof.still_valid(trials, tried, targets)
+            if lines := traffic_proof.failures(self.target, trials, targets, hosts):
                 raise Refusal(*lines)
         if targets["has_pods"]:
             self._ask("remove_pods")
-        return traffic_proof.outcome([each for each in trials if each.node in ready], targets, ready)
+        return traffic_proof.outcome(trials, targets)
 
     def _ask(self, step: str) -> Result:
-        return self.call("traffic", {"step": step, "timeout": self.settings.timeout})
+        return self.call("traffic", {"step": step, "cni": self.cluster.supply.cni, "timeout": self.settings.timeout})

@@ -54,7 +54,7 @@ def finish(host: Host, request: dict[str, Any]) -> dict[str, Any]:
         return reply
     traffic.wait_for_pods(api, names, timeout)
     network_health.wait_for_controller(api, network, timeout)
-    return {**reply, "targets": traffic.targets(api, network, api.items(kube.NODES))}
+    return {**reply, "targets": traffic.targets(api, network)}
 
 
 def wait_for_kubelets(api: kube.Api, request: dict[str, Any]) -> None:

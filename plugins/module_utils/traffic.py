@@ -9,7 +9,6 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -64,7 +63,7 @@ def tunnel_addresses(node: kube.Object) -> list[str]:
     return [notes[key] for name in _CALICO_TUNNELS if (key := f"projectcalico.org/{name}") in notes]
 
 
-def targets(api: kube.Api, network: Network, nodes: list[kube.Object]) -> dict[str, Any]:
+def targets(api: kube.Api, network: Network) -> dict[str, Any]:
     """The addresses in the pod network at which each Ready node can be expected to answer."""
     pods_shut, hosts_shut = (
         any(api.items(path, limit="1") for path in paths) for paths in (network.pod_policies, network.host_policies)
@@ -82,7 +81,7 @@ def targets(api: kube.Api, network: Network, nodes: list[kube.Object]) -> dict[s
 
     addresses = {
         name: of_pod(probes.get(name)) or ([] if hosts_shut else tunnel_addresses(node)) or of_pod(others.get(name))
-        for node in filter(kube.is_ready, nodes)
+        for node in filter(kube.is_ready, api.items(kube.NODES))
         for name in [node["metadata"]["name"]]
     }
     return {"addresses": addresses, "has_policies": pods_shut, "has_pods": bool(probes)}
@@ -98,19 +97,11 @@ def try_all(request: dict[str, Any]) -> dict[str, Any]:
     """From this host. A new node's routes and rules may take some seconds to arrive."""
 
     def outcome(check: Callable[[], None], patience: float) -> str:
-        reasons = []
-
-        def attempt() -> None:
-            reasons.append("")
-            try:
-                check()
-            except NotYet as reason:
-                reasons[-1] = str(reason)
-                raise
-
-        with suppress(HostError):
-            wait_for("an answer", attempt, patience)
-        return reasons[-1]
+        try:
+            wait_for("an answer", check, patience)
+        except HostError as error:
+            return str(error).partition(": ")[2]
+        return ""
 
     with ThreadPoolExecutor(len(request["addresses"]) + 1) as pool:
         lookup = pool.submit(outcome, partial(dns.ask, *request["dns"]), request["dns_patience"])

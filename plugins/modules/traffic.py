@@ -38,6 +38,7 @@ summary:
 from typing import Any
 
 from ..module_utils import entry, kube, traffic
+from ..module_utils.networks import NETWORKS
 
 
 def handle(request: entry.Request) -> dict[str, Any]:
@@ -47,7 +48,7 @@ def handle(request: entry.Request) -> dict[str, Any]:
     if request["step"] == "remove_pods":
         traffic.remove_pods(api)
         return {}
-    return {"ready": [node["metadata"]["name"] for node in api.items(kube.NODES) if kube.is_ready(node)]}
+    return traffic.targets(api, NETWORKS[request["cni"]])
 
 
 if __name__ == "__main__":

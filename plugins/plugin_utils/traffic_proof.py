@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from . import upstream_cni
@@ -62,15 +62,24 @@ def trial(node: str, targets: Mapping[str, Any], reply: Mapping[str, Any]) -> Tr
     return Trial(node, silent, reply["dns"])
 
 
-def _pairs(trials: Sequence[Trial], nodes: Collection[str]) -> dict[tuple[str, ...], str]:
+def still_valid(trials: Sequence[Trial], tried: Mapping[str, Any], now: Mapping[str, Any]) -> list[Trial]:
+    """A node that has gone down meanwhile, or a pod that was replaced, is no fault of the network."""
+    same = {name for name, held in now["addresses"].items() if held == tried["addresses"].get(name)}
+    return [
+        replace(each, silent={peer: silent for peer, silent in each.silent.items() if peer in same})
+        for each in trials
+        if each.node in now["addresses"]
+    ]
+
+
+def _pairs(trials: Sequence[Trial]) -> dict[tuple[str, ...], str]:
     """Each pair that was tried, with what went wrong between the two."""
     found: dict[tuple[str, ...], str] = {}
     for each in trials:
         for peer, silent in each.silent.items():
-            if each.node in nodes and peer in nodes:
-                pair = tuple(sorted((each.node, peer)))
-                words = [f"from {each.node}, {address} on {peer}: {reason}" for address, reason in silent.items()]
-                found[pair] = found.get(pair) or next(iter(words), "")
+            pair = tuple(sorted((each.node, peer)))
+            words = [f"from {each.node}, {address} on {peer}: {reason}" for address, reason in silent.items()]
+            found[pair] = found.get(pair) or next(iter(words), "")
     return found
 
 
@@ -84,22 +93,18 @@ def _likely_cause(leader: Target) -> str:
 
 
 def failures(
-    leader: Target,
-    trials: Sequence[Trial],
-    targets: Mapping[str, Any],
-    ready: Collection[str],
-    hosts: Mapping[str, str],
+    leader: Target, trials: Sequence[Trial], targets: Mapping[str, Any], hosts: Mapping[str, str]
 ) -> list[str]:
     """`hosts` has the inventory names of the nodes, as far as they are known."""
 
     def named(node: str) -> str:
         return node if hosts.get(node, node) == node else f"{hosts[node]} (node {node})"
 
-    if broken := sorted((pair, words) for pair, words in _pairs(trials, ready).items() if words):
+    if broken := sorted((pair, words) for pair, words in _pairs(trials).items() if words):
         lines = [f"- {' and '.join(map(named, pair))} ({words})" for pair, words in broken[:_NAMED_PAIRS]]
         more = [f"- and {len(broken) - len(lines)} more pairs"] if len(broken) > len(lines) else []
         return ["Pod traffic does not pass between:", *lines, *more, _likely_cause(leader)]
-    deaf = [each for each in trials if each.dns_trouble and each.node in ready]
+    deaf = [each for each in trials if each.dns_trouble]
     if deaf and not targets["has_policies"]:
         return [
             f"DNS does not answer on {some(named(each.node) for each in deaf)}: {deaf[0].dns_trouble}. Read the logs"
@@ -108,8 +113,9 @@ def failures(
     return []
 
 
-def outcome(trials: Sequence[Trial], targets: Mapping[str, Any], ready: Collection[str]) -> Proof:
-    tried, possible = len(_pairs(trials, ready)), len(ready) * (len(ready) - 1) // 2
+def outcome(trials: Sequence[Trial], targets: Mapping[str, Any]) -> Proof:
+    ready = targets["addresses"]
+    tried, possible = len(_pairs(trials)), len(ready) * (len(ready) - 1) // 2
     if not possible:
         traffic = "With one node there is no traffic between nodes to check."
     elif tried == possible:
@@ -119,10 +125,10 @@ def outcome(trials: Sequence[Trial], targets: Mapping[str, Any], ready: Collecti
             f"each node tries {PEERS} others": len(ready) > PEERS + 1,
             "nodes outside this run try none": bool(set(ready) - {each.node for each in trials}),
             "a node with no tunnel address answers only through a pod of kube-system that no policy guards": not all(
-                targets["addresses"].get(name) for name in ready
+                ready.values()
             ),
         }
-        why = "; ".join(cause for cause, holds in causes.items() if holds)
+        why = "; ".join(cause for cause, holds in causes.items() if holds) or "their pods changed meanwhile"
         traffic = (
             f"Pod traffic passes between {tried} of {possible} pairs of nodes. The others were not checked - {why}."
         )

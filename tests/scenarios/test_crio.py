@@ -1,13 +1,12 @@
 """A cluster's life on CRI-O: from a bundle, online, and beside a host's own. The tests run in order."""
 
 import json
-import shutil
 
 import pytest
 from scenarios import pod_network
 from scenarios.harness import BUSYBOX, Lab
 from scenarios.pod_network import traces
-from scenarios.upstream import PASSWORD, REGISTRY, Upstream
+from scenarios.upstream import PASSWORD, REGISTRY, serving
 from slipway_lab import brought
 
 HOSTS = ("m1", "w1")
@@ -83,14 +82,9 @@ def test_a_reset_leaves_nothing(lab, blank):
 @pytest.fixture(scope="module")
 def upstream(lab, tmp_path_factory):
     lab.set(**lab.of_version("1.34.3"))
-    servers = Upstream(tmp_path_factory.mktemp("upstream"), lab.settings()["slipway_bundle"])
-    try:
-        servers.start()
+    with serving(tmp_path_factory.mktemp("upstream"), lab.settings()["slipway_bundle"]) as servers:
         lab.set(slipway_bundle=None, **servers.settings())
         yield servers
-    finally:
-        servers.stop()
-        shutil.rmtree(servers.folder)
 
 
 def test_online_it_pulls_with_the_ca_the_login_and_the_mirror(lab, blank, upstream):

@@ -1,13 +1,12 @@
 """Hosts as users have them: few packages, network managers, a firewall, a disk for etcd. The tests run in order."""
 
 import json
-import shutil
 
 import pytest
 from scenarios import pod_network
 from scenarios.harness import Lab, eventually
 from scenarios.pod_network import traces
-from scenarios.upstream import Upstream
+from scenarios.upstream import serving
 from slipway_lab import brought
 
 RESET = {"playbook": "playbooks/reset.yml", "slipway_confirm": "kubernetes"}
@@ -37,13 +36,8 @@ def lab():
 
 @pytest.fixture(scope="module")
 def upstream(lab, tmp_path_factory):
-    servers = Upstream(tmp_path_factory.mktemp("upstream"), lab.settings()["slipway_bundle"])
-    try:
-        servers.start()
+    with serving(tmp_path_factory.mktemp("upstream"), lab.settings()["slipway_bundle"]) as servers:
         yield servers
-    finally:
-        servers.stop()
-        shutil.rmtree(servers.folder)
 
 
 def test_offline_missing_packages_are_named_and_online_installed(lab, upstream):

@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 from scenarios.harness import BUSYBOX, Lab, eventually
-from scenarios.upstream import PASSWORD, REGISTRY, Upstream
+from scenarios.upstream import PASSWORD, REGISTRY, serving
 
 VERSION = "1.33.4"
 
@@ -20,14 +20,9 @@ def lab():
 
 @pytest.fixture(scope="module")
 def upstream(lab, tmp_path_factory):
-    servers = Upstream(tmp_path_factory.mktemp("upstream"), lab.settings()["slipway_bundle"])
-    try:
-        servers.start()
+    with serving(tmp_path_factory.mktemp("upstream"), lab.settings()["slipway_bundle"]) as servers:
         lab.set(slipway_bundle=None, **servers.settings())
         yield servers
-    finally:
-        servers.stop()
-        shutil.rmtree(servers.folder)
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,10 @@
 """Stand-ins for the upstream sites on the lab's controller: a file server and a real registry, both with TLS."""
 
 import json
+import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import file_server
@@ -39,6 +41,17 @@ _MANIFESTS = {
     "calico": "raw.githubusercontent.com/projectcalico/calico/v{version}/manifests/calico.yaml",
     "flannel": "raw.githubusercontent.com/flannel-io/flannel/v{version}/Documentation/kube-flannel.yml",
 }
+
+
+@contextmanager
+def serving(folder, lab_bundle):
+    servers = Upstream(folder, lab_bundle)
+    try:
+        servers.start()
+        yield servers
+    finally:
+        servers.stop()
+        shutil.rmtree(folder)
 
 
 class Upstream:

@@ -19,9 +19,9 @@ def tried(addresses=NODES, sources=None, silent=None, deaf=(), policies=False):
     return [traffic_proof.trial(name, targets, reply) for name, reply in replies.items()], targets
 
 
-def failures(blank, cni="calico", ready=NODES, hosts=None, settings=None, **case):
+def failures(blank, cni="calico", hosts=None, settings=None, **case):
     leader = blank.but(supply=builders.supply(cni=cni)).setting(**settings or {}).target("m1")
-    return traffic_proof.failures(leader, *tried(**case), ready, hosts or {})
+    return traffic_proof.failures(leader, *tried(**case), hosts or {})
 
 
 @pytest.mark.parametrize(
@@ -40,14 +40,20 @@ def test_a_silent_pair_is_named_once_with_the_likely_port(blank, cni, mode, caus
     assert lines[-1].startswith(cause)
 
 
-def test_a_node_that_went_down_meanwhile_is_no_fault_of_the_network(blank):
-    assert failures(blank, ready=["m1", "w1"], silent={"m1": NODES["w2"]}) == []
+@pytest.mark.parametrize(
+    ("now", "fails"), [(NODES, True), ({"m1": NODES["m1"], "w1": NODES["w1"]}, False), (NODES | {"w2": ["new"]}, False)]
+)
+def test_a_node_that_went_down_or_a_pod_that_was_replaced_is_no_fault_of_the_network(blank, now, fails):
+    trials, targets = tried(silent={"m1": NODES["w2"]})
+    fresh = targets | {"addresses": now}
+    valid = traffic_proof.still_valid(trials, targets, fresh)
+    assert bool(traffic_proof.failures(blank.target("m1"), valid, fresh, {})) == fails
 
 
 def test_dns_must_answer_unless_a_policy_may_be_why(blank):
     assert failures(blank, deaf=["w1"])[0].startswith("DNS does not answer on w1: no answer.")
     assert failures(blank, deaf=["w1"], policies=True) == []
-    proof = traffic_proof.outcome(*tried(deaf=["w1"], policies=True), NODES)
+    proof = traffic_proof.outcome(*tried(deaf=["w1"], policies=True))
     assert not proof.dns_answers
     assert proof.lines[1].startswith("DNS was not checked on w1")
 
@@ -62,7 +68,7 @@ def test_dns_must_answer_unless_a_policy_may_be_why(blank):
     ],
 )
 def test_it_says_what_was_not_checked(case, words):
-    proof = traffic_proof.outcome(*tried(**case), case.get("addresses", NODES))
+    proof = traffic_proof.outcome(*tried(**case))
     assert proof.dns_answers
     assert words in proof.lines[0]
 
