@@ -1,0 +1,175 @@
+"""Today's code takes over the bundle, the cluster and the backup that each release made. The tests run in order."""
+
+import base64
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from scenarios.harness import ROOT, Lab, eventually
+from scenarios.upstream import serving
+
+# Each release adds its commit.
+RELEASED = {"0.1.0": "b2a238b"}
+
+MASTERS, WORKERS = ["m1", "m2", "m3"], ["w1"]
+HOSTS = [*MASTERS, *WORKERS]
+BUNDLE = "playbooks/bundle.yml"
+TAINT = {"key": "dedicated", "value": "db", "effect": "PreferNoSchedule"}
+ADDON = """
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: shop, namespace: default}
+data: {text: open}
+"""
+FILES = "find /etc /usr/local /opt /var/lib /root/.kube/config -type f -o -type l | grep -v ^/var/lib/systemd"
+
+
+@pytest.fixture(scope="module", params=RELEASED)
+def released(request, tmp_path_factory):
+    """The release's own files. A shallow clone lacks its commit."""
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.check_output(["git", "archive", RELEASED[request.param]], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def kept(released, tmp_path_factory):
+    """What a user's controller keeps from one release to the next."""
+    folder = tmp_path_factory.mktemp("kept")
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def lab(kept):
+    made = Lab(3, 1)
+    made.set(
+        slipway_confirm="kubernetes",
+        slipway_cache_dir=str(kept / "cache"),
+        slipway_backup_file=str(kept / "released.backup"),
+        slipway_backup_passphrase="correct horse",
+        slipway_backup_schedule="Sun 03:30",
+        slipway_renew_schedule="monthly",
+        slipway_addons=[{"name": "shop", "manifest": ADDON}],
+    )
+    marks = {"slipway_node_labels": {"tier": "gold"}, "slipway_node_taints": "{key}={value}:{effect}".format(**TAINT)}
+    made.edit("hosts.yml", lambda groups: groups["nodes"]["hosts"]["w1"].update(marks))
+    return made
+
+
+@pytest.fixture(scope="module", autouse=True)
+def blank_files(lab):
+    return {host: files(lab, host) for host in HOSTS}
+
+
+def files(lab, host):
+    return set(lab.ssh(host, FILES).splitlines())
+
+
+def assert_code_of(folder, run):
+    """-vvvv names the configuration and the collection that Ansible took."""
+    assert f"config file = {folder}/ansible.cfg" in run.output
+    loaded = re.findall(r"Loading collection slipway\.kubernetes from (.+)", run.output)
+    assert {Path(each, "plugins").resolve() for each in loaded} == {folder / "plugins"}
+
+
+def without_crio(settings):
+    """The stand-in may offer CRI-O too, which this cluster does not use and 0.1.0 refuses to hear of."""
+    return settings | {
+        name: {key: value for key, value in settings[name].items() if not key.startswith("cri-o")}
+        for name in ("slipway_program_versions", "slipway_checksums")
+    }
+
+
+def is_settled(lab):
+    return all(
+        "deletionTimestamp" not in pod["metadata"]
+        and any((each["type"], each["status"]) == ("Ready", "True") for each in pod["status"].get("conditions", ()))
+        for pod in lab.get("pods -A")["items"]
+    )
+
+
+def running(lab):
+    """Every process of the cluster, and every container with its own."""
+    return {host: (lab.processes(host), lab.ssh(host, "ctr -n k8s.io tasks list | sort").split()) for host in HOSTS}
+
+
+def assert_as_installed(lab):
+    lab.assert_one_cluster(MASTERS, WORKERS)
+    node = lab.get("node w1")
+    assert node["metadata"]["labels"]["tier"] == "gold"
+    assert TAINT in node["spec"]["taints"]
+    assert lab.get("configmap shop")["data"] == {"text": "open"}
+    assert base64.b64decode(lab.get("secret before")["data"]["word"]) == b"hunter2"
+    assert lab.get("pod survivor")["status"]["containerStatuses"][0]["restartCount"] == 0
+
+
+def test_the_release_builds_a_bundle_installs_from_it_and_takes_a_backup(lab, released, kept, tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("upstream"), lab.settings()["slipway_bundle"]) as upstream:
+        lab.set(slipway_bundle=str(kept / "bundle.tar"))
+        run = lab.play("-vvvv", playbook=BUNDLE, cwd=released, **without_crio(upstream.settings()))
+    assert_code_of(released, run)
+    assert "is built and proven" in run.text
+
+    lab.play(cwd=released)
+    lab.kubectl("create secret generic before --from-literal=word=hunter2")
+    lab.start_pod("survivor", "w1")
+    assert_as_installed(lab)
+    assert "It is encrypted." in lab.play(playbook="playbooks/backup.yml", cwd=released).text
+
+
+def test_its_bundle_is_verified(lab):
+    run = lab.play("-vvvv", playbook=BUNDLE)
+    assert_code_of(ROOT, run)
+    assert "is whole, and fits the settings" in run.text
+
+
+def test_its_cluster_is_taken_over_and_nothing_restarts(lab, tmp_path):
+    eventually(lambda: is_settled(lab))
+    before = running(lab)
+    run = lab.predicted()
+    assert not {each for each in run.actions if each[1].split()[0] in ("start", "restart", "reload", "stop")}
+    assert lab.play().changed == 0
+
+    lab.play(playbook="playbooks/status.yml", slipway_status_file=str(tmp_path / "status.json"))
+    report = json.loads((tmp_path / "status.json").read_text())
+    assert report["healthy"]
+    assert report["drift"]["known"], report["drift"]
+    assert (report["drift"]["hosts"], report["drift"]["cluster"]) == ([], [])
+    assert running(lab) == before
+    assert_as_installed(lab)
+
+
+def test_its_timers_still_work(lab):
+    def start(host, unit):
+        """The start of a oneshot ends with its program, and fails unless that exits with 0."""
+        lab.ssh(host, f"systemctl is-active {unit}.timer")
+        lab.ssh(host, f"systemctl start {unit}.service || {{ journalctl -u {unit} -n 30; false; }}")
+
+    def backups(host):
+        return set(lab.ssh(host, "find /var/backups/slipway -name '*.backup' -size +0", check=False).split())
+
+    for host in MASTERS:
+        before = backups(host)
+        start(host, "slipway-backup")
+        assert backups(host) - before
+        start(host, "slipway-renew")
+
+
+def test_its_backup_is_restored(lab):
+    lab.kubectl("delete secret before")
+    lab.kubectl("create configmap afterwards")
+    lab.play(playbook="playbooks/restore.yml")
+    assert_as_installed(lab)
+    assert "afterwards" not in lab.kubectl("get configmaps")
+
+
+def test_a_reset_leaves_nothing_of_either_version(lab, blank_files):
+    lab.play(playbook="playbooks/reset.yml")
+    for host in HOSTS:
+        assert files(lab, host) == blank_files[host], host
+        eventually(lambda host=host: lab.processes(host) == "MainPID=0", 10)
