@@ -12,7 +12,7 @@ PLAY ?=
 
 help:
 	@echo 'make demo      install a 3 + 2 cluster in the lab, and leave it up'
-	@echo 'make lint      ruff, mypy and ansible-lint'
+	@echo 'make lint      ruff, mypy, import-linter and ansible-lint'
 	@echo 'make unit      unit tests'
 	@echo 'make test      lint, unit and the main molecule scenario'
 	@echo 'make test-vm   the molecule scenario in QEMU guests, or on the VMs of SLIPWAY_INVENTORY'
@@ -35,6 +35,7 @@ lint: setup
 	$(TOOLS) ruff check
 	$(TOOLS) ruff format --check
 	$(TOOLS) mypy
+	$(TOOLS) lint-imports --no-cache
 	$(TOOLS) ansible-lint
 
 unit: setup

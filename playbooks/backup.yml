@@ -1,5 +1,5 @@
 ---
-# Write one proven file with etcd's snapshot and the cluster's keys to the controller.
+# Write one verified file with etcd's snapshot and the cluster's keys to the controller.
 - name: Read the inventory
   hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false

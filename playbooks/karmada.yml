@@ -20,7 +20,7 @@
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
   roles: [slipway.kubernetes.plan]
 
-- name: Bring Karmada's images from the bundle
+- name: Add Karmada's images from the bundle
   hosts: "{{ query('slipway.kubernetes.hosts', 'fetching') or '!all' }}"
   <<: *every_play
   tasks:

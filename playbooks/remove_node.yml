@@ -26,11 +26,11 @@
   hosts: "{{ query('slipway.kubernetes.hosts', 'leader') or '!all' }}"
   <<: *every_play
   tasks:
-    - name: Move the pods away
+    - name: Cordon the nodes, and evict their pods
       slipway.kubernetes.departure:
         step: drain
 
-- name: Turn the balancers away from the masters that leave
+- name: Take the masters that leave out of the load balancers
   hosts: "{{ query('slipway.kubernetes.hosts', 'staying') or '!all' }}"
   <<: *every_play
   tasks:
@@ -53,7 +53,7 @@
       slipway.kubernetes.departure:
         step: leave
 
-- name: Clean the hosts that answer
+- name: Reset the reachable hosts
   hosts: "{{ query('slipway.kubernetes.hosts', 'leaving') or '!all' }}"
   <<: *every_play
   tasks:

@@ -6,7 +6,9 @@
   any_errors_fatal: true
   run_once: true # noqa: run-once[task]
   strategy: linear
-  roles: [slipway.kubernetes.roster]
+  roles:
+    - role: slipway.kubernetes.roster
+      roster_operation: render
   tasks:
     - name: Write the files
       slipway.kubernetes.render:

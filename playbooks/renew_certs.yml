@@ -25,7 +25,7 @@
   <<: *every_play
   roles: [slipway.kubernetes.certificates]
 
-- name: Renew on masters that are down
+- name: Renew on unhealthy masters
   hosts: "{{ query('slipway.kubernetes.hosts', 'ailing_masters') or '!all' }}"
   <<: *every_play
   serial: 1

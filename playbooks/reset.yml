@@ -33,7 +33,7 @@
   hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
   <<: *every_play
   tasks:
-    - name: Name the hosts that were missed
+    - name: Name the unreachable hosts
       ansible.builtin.fail:
         msg: "{{ plan_removal_result.farewell | join('; ') }}. Run this again when they are back."
       when: plan_removal_result.farewell | length > 0

@@ -19,7 +19,7 @@
     vars:
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
   pre_tasks:
-    - name: Prove the backup
+    - name: Verify the backup
       slipway.kubernetes.restore:
         step: prove
       run_once: true # noqa: run-once[task]
@@ -36,7 +36,7 @@
   <<: *every_play
   roles: [slipway.kubernetes.prepare]
 
-- name: Turn the load balancers to them
+- name: Point the load balancers at them
   hosts: "{{ query('slipway.kubernetes.hosts', 'load_balancers') or '!all' }}"
   <<: *every_play
   serial: 1
@@ -60,7 +60,7 @@
   hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"
   <<: *every_play
   pre_tasks:
-    - name: Wait until every kubelet is heard from
+    - name: Wait for every kubelet to renew its lease
       slipway.kubernetes.restore:
         step: hear
       run_once: true # noqa: run-once[task]

@@ -29,17 +29,12 @@
   <<: *every_play
   roles: [slipway.kubernetes.prepare]
 
-- name: Found the cluster
+- name: Initialise the cluster on the first master
   hosts: "{{ query('slipway.kubernetes.hosts', 'founder') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.master0]
 
-- name: Start a new cluster's network
-  hosts: "{{ query('slipway.kubernetes.hosts', 'early_storer') or '!all' }}"
-  <<: *every_play
-  roles: [slipway.kubernetes.store]
-
-- name: Join its first workers, which get Ready while the masters join
+- name: Join a new cluster's first workers, which get Ready while the masters join
   hosts: "{{ query('slipway.kubernetes.hosts', 'early_workers') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.nodes]
@@ -49,7 +44,7 @@
   <<: *every_play
   roles: [slipway.kubernetes.certificates]
 
-- name: Mend masters that are down
+- name: Repair unhealthy masters
   hosts: "{{ query('slipway.kubernetes.hosts', 'ailing_masters') or '!all' }}"
   <<: *every_play
   serial: 1

@@ -41,7 +41,7 @@
   <<: *every_play
   roles: [slipway.kubernetes.backup]
 
-- name: Bring the images, before anything is replaced
+- name: Add the images, before anything is replaced
   hosts: "{{ query('slipway.kubernetes.hosts', 'fetching') or '!all' }}"
   <<: *every_play
   tasks:

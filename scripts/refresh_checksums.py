@@ -15,12 +15,13 @@ from pathlib import Path
 
 import yaml
 
-from plugins.module_utils import disk
-from plugins.plugin_utils import kinds, releases, sources
+from plugins.module_utils.host import disk
+from plugins.plugin_utils.artifacts import releases
+from plugins.plugin_utils.base.problems import Invalid
 from plugins.plugin_utils.controller import sourcing
 from plugins.plugin_utils.controller.downloads import Downloader
-from plugins.plugin_utils.problems import Invalid
-from plugins.plugin_utils.settings import Settings
+from plugins.plugin_utils.formats import kinds, sources
+from plugins.plugin_utils.settings.table import Settings
 
 # kubespray's tables of the programs whose version follows Kubernetes', so that a new row moves no other default.
 KUBESPRAY = {"cri-o": "crio_archive", **{name: name for name in ("kubeadm", "kubelet", "kubectl", "crictl")}}

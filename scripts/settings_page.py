@@ -1,14 +1,15 @@
 """Print docs/settings.md from the settings table: python -m scripts.settings_page > docs/settings.md"""
 
-from plugins.plugin_utils.settings import PREFIX, TABLE, Entry
+from plugins.plugin_utils.settings.table import PREFIX, TABLE, Entry
 
 _HEAD = """\
 # Settings
 
-<!-- Made by scripts/settings_page.py from plugins/plugin_utils/settings.py. Edit the table there. -->
+<!-- Made by scripts/settings_page.py from plugins/plugin_utils/settings/table.py. Edit the table there. -->
 
 Set these in the inventory, in `group_vars`, in the `vars` of an `import_playbook`, or with `-e`.
 
+- A setting is the same on every host, unless it is marked "per host". Those may differ between hosts and groups.
 - A list may also be text with commas. A mapping may also be YAML or JSON text.
 - An empty value means the default. Only Karmada's name and namespace may not be empty.
 - A duration is a number and a unit: `10y`, `90d`, `12h`, `30min`, `45s`.
@@ -16,21 +17,42 @@ Set these in the inventory, in `group_vars`, in the `vars` of an `import_playboo
 - Any other variable that starts with `slipway_` is an error, so a misspelling cannot pass unseen.
 - A setting holds at most 1 MiB of text and 50,000 values, nested 40 levels deep. A manifest may be 32 times as large.
 """
+# Each topic begins at this setting of the table.
+_TOPICS = {
+    "version": "The cluster and its inventory",
+    "pod_cidr": "Addresses and DNS",
+    "cni": "The pod network",
+    "api_balancer": "The API's endpoint",
+    "cert_sans": "Certificates",
+    "audit_policy": "Auditing, encryption, Pod Security and OIDC",
+    "cloud_provider": "Clouds and add-ons",
+    "kubeadm_file": "kubeadm's configuration",
+    "mirror": "Downloads, registries and proxies",
+    "bundle_architectures": "Bundles and images",
+    "node_name": "Nodes",
+    "upgrade_before_node": "Upgrades",
+    "backup_file": "Backups and timers",
+    "user": "Users' kubeconfigs",
+    "status_file": "Reports",
+    "karmada": "Karmada",
+    "remove": "Removals and drains",
+    "timeout": "The run",
+}
 
 
 def _row(name: str, entry: Entry) -> str:
     empty = entry.default in (None, [], {}) and entry.default is not False
     spelt = str(entry.default).lower() if isinstance(entry.default, bool) else entry.default
     default = entry.otherwise or ("none" if empty else f"`{spelt}`")
-    return f"| `{PREFIX}{name}` | {entry.kind.name} | {default} | {entry.about} |\n"
+    return f"| `{PREFIX}{name}`{' (per host)' * entry.per_host} | {entry.kind.name} | {default} | {entry.about} |\n"
 
 
 def page() -> str:
-    parts = [_HEAD]
-    for title, per_host in (("The same on every host", False), ("For each host or group", True)):
-        rows = "".join(_row(name, entry) for name, entry in TABLE.items() if entry.per_host == per_host)
-        parts.append(f"## {title}\n\n| Variable | Type | Default | Meaning |\n|---|---|---|---|\n{rows}")
-    return "\n".join(parts)
+    heading = "\n## {}\n\n| Variable | Type | Default | Meaning |\n|---|---|---|---|\n"
+    rows = (
+        (heading.format(_TOPICS[name]) if name in _TOPICS else "") + _row(name, entry) for name, entry in TABLE.items()
+    )
+    return _HEAD + "".join(rows)
 
 
 if __name__ == "__main__":

@@ -3,25 +3,27 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
-from ..plugin_utils import load_balancers
-from ..plugin_utils.changes import Change
-from ..plugin_utils.controller.adapter import Result, Unreachable, report
-from ..plugin_utils.controller.planned import PlannedAction
+from ..module_utils.shared import calls
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.node.balancers import load_balancers
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result, Unreachable, report
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
         # A load balancer need not see the cluster's variables.
-        settings = self.stored("spec")[0].settings[self.host]
-        services = load_balancers.following(self.stored("backends"), settings)
-        request = {"services": list(map(asdict, services)), "check": self.checking, "timeout": settings.timeout}
+        settings = self.stored(run_store.SPEC).settings[self.host]
+        services = load_balancers.following(self.stored(run_store.BACKENDS), settings)
+        specs = [service.step(settings.timeout)["service"] for service in services]
         try:
-            before = self.call("backends", request)["before"]
+            before = self.call(
+                calls.BACKENDS, calls.Backends(services=specs, check=self.checking, timeout=settings.timeout)
+            )
         except Unreachable:
             self.warn(
-                f"{self.host}: it does not answer, so its balancer keeps the old masters. Run site.yml when it is back."
+                f"{self.host}: it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back."
             )
             return {}
         changes = [

@@ -3,35 +3,27 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.changes import Change
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.removal import Leaver, Removal
+from ..module_utils.shared import calls
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.planning import module_requests
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.planned import PlannedAction
 
 _VERBS = {"drain": "drain", "leave": "remove etcd member", "delete": "delete node"}
 
 
 class ActionModule(PlannedAction):
-    def _leavers(self) -> list[Leaver]:
-        removal: Removal = self.stored("removal")
-        return (
-            removal.members
-            if self.arguments["step"] == "leave"
-            else [each for each in removal.leavers if each.has_node]
-        )
+    def _nodes(self) -> dict[str, str]:
+        removal = self.stored(run_store.REMOVAL)
+        registered = [node for node in removal.leaving_nodes if node.has_node]
+        return {node.name: node.ip for node in (removal.members if self.arguments["step"] == "leave" else registered)}
 
     def planned(self) -> list[Change]:
-        return [Change(_VERBS[self.arguments["step"]], each.name) for each in self._leavers()]
+        return [Change(_VERBS[self.arguments["step"]], name) for name in self._nodes()]
 
-    def carry_out(self) -> Result:
-        step, settings = self.arguments["step"], self.settings
-        request = {
-            "step": step,
-            "verb": _VERBS[step],
-            "leavers": {each.name: each.ip for each in self._leavers()},
-            "masters": self.stored("backends"),
-            "timeout": settings.timeout,
-            "drain_timeout": settings.drain_timeout,
-            "force": settings.force_drain,
-        }
-        return self.call("departure", request)
+    def carry_out(self) -> calls.Done:
+        if self.arguments["step"] == "drain":
+            return self.call(calls.DRAIN, module_requests.drain(list(self._nodes()), self.settings))
+        call = calls.LEAVE_ETCD if self.arguments["step"] == "leave" else calls.DELETE_NODES
+        etcd = self.stored(run_store.REMOVAL).etcd.addresses
+        return self.call(call, calls.Leave(nodes=self._nodes(), etcd=etcd, timeout=self.settings.timeout))

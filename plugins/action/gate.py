@@ -3,20 +3,22 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
+from ..module_utils.shared import calls
+from ..plugin_utils.tasks.adapter import Result
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
         # Where certificates had expired, nothing is left to protect.
-        is_spent = "certificates" in self.plan.parts and self.plan.state.cluster is None
-        guarded = self.plan.node.master and not is_spent
+        has_expired = "certificates" in self.plan.parts and self.plan.state.cluster is None
+        guarded = self.plan.node.master and not has_expired
         if guarded and self.plan.restarts and not self.checking:
-            request = {
+            request: calls.Gate = {
                 "ip": self.plan.node.ip,
-                "masters": self.cluster.backends,
+                "etcd": self.cluster.etcd.addresses,
                 "stops_etcd": "etcd" in self.plan.restarts,
+                "timeout": self.settings.timeout,
             }
-            self.call("gate", {**request, "timeout": self.settings.timeout})
+            self.call(calls.GATE, request)
         return {}

@@ -3,21 +3,26 @@
 
 from __future__ import annotations
 
-from ..module_utils import layout
-from ..plugin_utils import api_server, authorities, module_requests
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
+import pickle
+
+from cryptography.fernet import Fernet
+
+from ..module_utils.shared import calls
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.planning import module_requests
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
-    concern = "node"
+    def planned(self) -> list[Change]:
+        return self.plan.changes["node"] if self.plan.joins_as else []
 
-    def carry_out(self) -> Result:
-        shared = self.ca_material()
-        if self.plan.verb == "found":
-            key = {layout.ENCRYPTION: shared.get(layout.ENCRYPTION) or api_server.new_encryption()}
-            shared = authorities.complete(shared, self.settings, self.now) | key
-            self.store.put(shared["pki/ca.crt"], "ca")
-        ca = self.store.get("ca") or self.stored("state", self.cluster.keeper).ca
-        token = None if self.plan.node.master else self.secrets()["token"]
-        return self.call("join", {**module_requests.join(self.target, self.plan, shared, ca, self.now), "token": token})
+    def carry_out(self) -> calls.Done:
+        """It takes what `kubeadm_config` and `pki` made. In a play without those tasks, it makes the same."""
+        context, plan, secrets = self.context, self.plan, self.secrets()
+        config = self.store.get(run_store.CONFIGURATION, self.host) or module_requests.configure(context, plan)
+        sealed = self.store.get(run_store.SEALED_CERTIFICATES, self.host)
+        issued = pickle.loads(Fernet(secrets["key"]).decrypt(sealed)) if sealed else self.issue()
+        token = "" if plan.node.master else secrets["token"]
+        return self.call(calls.JOIN, module_requests.join(context, plan, config, issued, self.ca, token))

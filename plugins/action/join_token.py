@@ -3,23 +3,26 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import module_requests
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
+from ..module_utils.shared import calls
+from ..plugin_utils.planning import module_requests
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
         if self.checking:
             return {}
-        draft, timeout = self.stored("draft"), self.settings.timeout
+        replaced, timeout = self.stored(run_store.PLAN).replaced, self.settings.timeout
+        if self.arguments["state"] == "absent":
+            self.call(calls.REVOKE_TOKENS, calls.Timed(timeout=timeout))
+            return {}
         # With few forks, the last of many workers joins long after the first.
         rounds = -(-len(self.variables["ansible_play_batch"]) // int(self.variables.get("ansible_forks", 5)))
         lifetime = module_requests.token_lifetime(timeout) + 30 * rounds
-        request = {
-            "state": self.arguments["state"],
-            "replaced": draft.replaced,
-            "lifetime": lifetime,
-            "timeout": timeout,
+        return {
+            "token": self.call(
+                calls.CREATE_TOKEN, calls.JoinToken(replaced=replaced, lifetime=lifetime, timeout=timeout)
+            )
         }
-        return self.call("join_token", request)

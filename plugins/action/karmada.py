@@ -3,21 +3,22 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from functools import cached_property
 from urllib.parse import urlsplit
 
 import yaml
 
-from ..module_utils import disk
-from ..plugin_utils import kinds
+from ..module_utils.host import disk
+from ..module_utils.shared.errors import HostError
+from ..plugin_utils.base.files import File, fingerprint
+from ..plugin_utils.base.problems import Finding, refuse_if_any, warning
 from ..plugin_utils.controller import karmada_crds, kubeconfig_file, sourcing
-from ..plugin_utils.controller.adapter import HostFailure, Result
-from ..plugin_utils.controller.karmada_action import KarmadaAction, names_only
-from ..plugin_utils.files import File, fingerprint
-from ..plugin_utils.karmada import credentials, inside, members, survey, workloads
-from ..plugin_utils.karmada.components import API, ETCD, TABLE
-from ..plugin_utils.problems import Finding, refuse_if_any, warning
+from ..plugin_utils.formats import kinds
+from ..plugin_utils.formats.karmada_components import API, ETCD, TABLE
+from ..plugin_utils.karmada import credentials, inside, members, observed_instance, workloads
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result
+from ..plugin_utils.tasks.karmada_action import KarmadaAction, names_only
 
 _SYSTEM_NAMESPACE = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system"}}
 
@@ -34,13 +35,13 @@ class ActionModule(KarmadaAction):
         return credentials.complete(self.made, self.seen.files, self.now)
 
     def _check(self) -> Result:
-        settings, cluster = self.settings, self.store.get("cluster")
-        supply = cluster.supply if cluster else None
-        if supply is None and settings.bundle:
-            supply, troubles = sourcing.find(settings)
+        settings, cluster = self.settings, self.store.get(run_store.CLUSTER)
+        artifacts = cluster.artifacts if cluster else None
+        if artifacts is None and settings.bundle:
+            artifacts, troubles = sourcing.find(settings)
             refuse_if_any(troubles)
-        self.store.put(karmada_crds.load(settings, supply), "karmada crds")
-        findings = list(survey.check(self.seen, self._files))
+        self.store.put(run_store.KARMADA_CRDS, karmada_crds.load(settings, artifacts))
+        findings = list(observed_instance.check(self.seen, self._files))
         findings += kubeconfig_file.check(
             self.kubeconfig_file, self._files["ca.crt"], "slipway_karmada_kubeconfig_file"
         )
@@ -59,7 +60,7 @@ class ActionModule(KarmadaAction):
                 )
             try:
                 uid = self.ask(access, here=True, read=[_SYSTEM_NAMESPACE], patience=0)["read"][0]["metadata"]["uid"]
-            except HostFailure as failure:
+            except HostError as failure:
                 findings.append(Finding(name, f"this member's kubeconfig does not work from the controller. {failure}"))
                 continue
             if ids.setdefault(uid, name) != name:
@@ -90,7 +91,7 @@ class ActionModule(KarmadaAction):
         return self.result(self.ask_host(apply=wanted, delete=unwanted, wait=waits))
 
     def _resources(self) -> Result:
-        wanted, unwanted = inside.objects(self.made, self.store.get("karmada crds"), self._files["ca.crt"])
+        wanted, unwanted = inside.objects(self.made, self.stored(run_store.KARMADA_CRDS), self._files["ca.crt"])
         waits = names_only(each for each in wanted if each["kind"] in ("CustomResourceDefinition", "APIService"))
         return self.result(self.ask_inside(apply=wanted, delete=names_only(reversed(unwanted)), wait=waits))
 
@@ -121,7 +122,7 @@ class ActionModule(KarmadaAction):
         named = {} if self.settings.karmada_address else {"tls-server-name": self.made.host(API)}
         config["clusters"][0]["cluster"] |= {"server": f"https://{address}", **named}
         file = File(str(kubeconfig_file.path_of(self.kubeconfig_file)), yaml.safe_dump(config), 0o600)
-        is_due = disk.differs(asdict(file))
+        is_due = disk.differs(file.spec)
         if is_due and not self.checking:
             disk.write(file.path, file.content, file.mode)
         running = [name for name in TABLE if self.made.replicas(name)]

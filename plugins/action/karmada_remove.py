@@ -3,26 +3,27 @@
 
 from __future__ import annotations
 
-from ..module_utils import disk
+from ..module_utils.host import disk
+from ..module_utils.shared.errors import HostError
+from ..plugin_utils.base.problems import some
 from ..plugin_utils.controller import kubeconfig_file
-from ..plugin_utils.controller.adapter import HostFailure, Result
-from ..plugin_utils.controller.karmada_action import KarmadaAction, names_only
-from ..plugin_utils.karmada import members, survey, workloads
-from ..plugin_utils.problems import some
+from ..plugin_utils.karmada import members, observed_instance, workloads
+from ..plugin_utils.tasks.adapter import Result
+from ..plugin_utils.tasks.karmada_action import KarmadaAction, names_only
 
 
 class ActionModule(KarmadaAction):
     def act(self) -> Result:
         made, seen, accesses = self.made, self.seen, self.members()
         # The keys go last, since they tell a later run whose kubeconfig the controller has.
-        store, *running = names_only(survey.everything(made))
+        store, *running = names_only(observed_instance.everything(made))
         replies = [self.ask_host(delete=running[::-1])]
         for name, access in accesses.items():
             try:
                 replies.append(self.ask(access, here=True, place=f" in {name}", delete=members.in_member(made)[::-1]))
-            except HostFailure as failure:
+            except HostError as failure:
                 self.warn(
-                    f"{name}: this member keeps the instance's account. Run this again when it answers. {failure}"
+                    f"{name}: this member keeps the instance's account. Run this again when it is reachable. {failure}"
                 )
         path = kubeconfig_file.path_of(self.kubeconfig_file)
         if (

@@ -5,19 +5,39 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..plugin_utils import cidrs, kubeadm, options, x509
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.standalone import StandaloneAction
-from ..plugin_utils.files import File, to_yaml
-from ..plugin_utils.identity import Node
-from ..plugin_utils.kinds import Version
-from ..plugin_utils.problems import Invalid
+from ..module_utils.shared.version import Version
+from ..plugin_utils.base.files import File, to_yaml
+from ..plugin_utils.base.problems import Invalid
+from ..plugin_utils.formats import x509
+from ..plugin_utils.kubeadm import configuration
+from ..plugin_utils.model import cidrs
+from ..plugin_utils.model.identity import Node
+from ..plugin_utils.planning import module_requests
+from ..plugin_utils.settings import options
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.standalone import StandaloneAction
+
+
+def _returned(documents: configuration.Documents, *, founds: bool) -> Result:
+    return {
+        "documents": {document["kind"]: document for document in (*documents.for_init(), documents.join)},
+        "content": to_yaml(*documents.for_init()) if founds else to_yaml(documents.join),
+    }
 
 
 class ActionModule(StandaloneAction):
     options = options.KUBEADM_CONFIG
 
+    def _follow_plan(self) -> Result:
+        if self.plan.joins_as != self.arguments.get("role", self.plan.joins_as):
+            return {"skipped": True, "msg": f"The plan does not have {self.host} join as {self.arguments['role']}."}
+        self.store.put(run_store.CONFIGURATION, module_requests.configure(self.context, self.plan), self.host)
+        return report([], self.diffing) | _returned(self.context.documents, founds=self.context.is_founder)
+
     def act(self) -> Result:
+        if set(self.arguments) == {"role"} or (not self.arguments and self.store.get(run_store.CLUSTER) is not None):
+            return self._follow_plan()
         settings, own = self.read_options()
         founds, ca = own["role"] == "master0", x509.load_certificates(own["cluster_ca"] or "")
         complaints = [*cidrs.complaints(settings, 1, prefix=""), *cidrs.address_complaints(settings)]
@@ -30,27 +50,22 @@ class ActionModule(StandaloneAction):
         node = Node(
             self.host, str(settings.node_name), settings.node_ip or (), own["role"] != "node", own["runs_workloads"]
         )
-        around = kubeadm.Surroundings(
-            Version(*settings.version or ()),
+        environment = configuration.Environment(
+            Version.of(str(settings.version)),
             str(own["endpoint"]),
             patches_dir=None,
             kubeadm_issues=True,
             audit_policy_file=own["audit_policy_file"],
         )
-        around = replace(around, ca_pin=x509.pin(ca[0])) if ca else around
-
-        def for_role(made: kubeadm.Documents) -> str:
-            return to_yaml(*made.for_init()) if founds else to_yaml(made.join)
+        environment = replace(environment, ca_pin=x509.pin(ca[0])) if ca else environment
 
         try:
             public, real = (
-                kubeadm.with_own_patches(kubeadm.documents(node, settings, each), node, settings)
-                for each in (around, replace(around, token=own["token"] or around.token))
+                configuration.with_own_patches(configuration.documents(node, settings, each), node, settings)
+                for each in (environment, replace(environment, token=own["token"] or environment.token))
             )
         except Invalid as error:
             self.refuse([str(error).replace("slipway_", "")])
-        result = self.write([File(own["dest"], for_role(real), 0o644 if founds else 0o600)] if own["dest"] else [])
-        return result | {
-            "documents": {each["kind"]: each for each in (*public.for_init(), public.join)},
-            "content": for_role(public),
-        }
+        content = _returned(real, founds=founds)["content"]
+        result = self.write([File(own["dest"], content, 0o644 if founds else 0o600)] if own["dest"] else [])
+        return result | _returned(public, founds=founds)

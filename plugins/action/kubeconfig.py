@@ -3,27 +3,26 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
-from ..module_utils import disk, layout
-from ..plugin_utils import endpoint
-from ..plugin_utils.changes import Change
+from ..module_utils.host import disk
+from ..module_utils.shared import calls, layout
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.files import File
 from ..plugin_utils.controller import kubeconfig_file
-from ..plugin_utils.controller.adapter import Result, report
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.files import File
+from ..plugin_utils.settings import endpoint
+from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
         if not self.settings.kubeconfig_file:
             return {}
-        admin = self.call("files", {"read": layout.ADMIN_CONF})["content"] or ""
+        admin = self.call(calls.READ_FILE, layout.ADMIN_CONF) or ""
         content = admin.replace(
-            f"https://{self.target.endpoint}", endpoint.for_clients(self.target.settings, self.target.node.ip)
+            f"https://{self.context.endpoint}", endpoint.for_clients(self.context.settings, self.context.node.ip)
         )
         file = File(str(kubeconfig_file.path_of(self.settings.kubeconfig_file)), content, 0o600)
-        if not disk.differs(asdict(file)):
+        if not disk.differs(file.spec):
             return report([], self.diffing)
         if not self.checking:
             disk.write(file.path, file.content, file.mode)

@@ -3,20 +3,20 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import system
-from ..plugin_utils.changes import Change
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.load_balancers import Front
+from ..module_utils.shared import calls
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.node import system
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def planned(self) -> list[Change]:
-        front: Front = self.stored("draft").fronts[self.host]
-        return front.differences(self.stored("state", self.host)).get(self.arguments["step"], [])
+        balancer = self.stored(run_store.PLAN).balancers[self.host]
+        return balancer.differences(self.stored(run_store.STATE, self.host)).get(self.arguments["step"], [])
 
-    def carry_out(self) -> Result:
-        front, name = self.stored("draft").fronts[self.host], self.arguments["step"]
+    def carry_out(self) -> calls.Done:
+        balancer, name = self.stored(run_store.PLAN).balancers[self.host], self.arguments["step"]
         if name == "system":
-            return self.call("prepare", {"steps": [system.step(front.system, self.settings)]})
-        return self.call("prepare", {"steps": [front.services[name].step(self.settings.timeout)]})
+            return self.call(calls.PREPARE, [system.step(balancer.system, self.settings)])
+        return self.call(calls.PREPARE, [balancer.services[name].step(self.settings.timeout)])

@@ -8,8 +8,11 @@ import time
 
 from ansible.errors import AnsibleError
 
-from ..plugin_utils import state
-from ..plugin_utils.controller.adapter import Action, HostFailure, Result, Unreachable
+from ..module_utils.shared import calls, state
+from ..module_utils.shared.errors import HostError
+from ..plugin_utils.operations import table
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Action, Result, Unreachable
 
 
 def _reason(error: str) -> str:
@@ -21,10 +24,10 @@ def _reason(error: str) -> str:
 class ActionModule(Action):
     def act(self) -> Result:
         try:
-            observed = self.call("observe", {"operation": self.store.get("operation")})
-        except (Unreachable, HostFailure, AnsibleError) as error:
+            observed = self.call(calls.OBSERVE, list(table.named(self.stored(run_store.OPERATION)).observes))
+        except (Unreachable, HostError, AnsibleError) as error:
             # Whether this stops the run is for the plan to say.
-            self.store.put(_reason(" ".join(str(error).split())), "silent", self.host)
-            return {"msg": "No answer."}
-        self.store.put(state.from_observation(observed, self.called_at, time.time()), "state", self.host)
+            self.store.put(run_store.UNREACHABLE, _reason(" ".join(str(error).split())), self.host)
+            return {"msg": "Unreachable."}
+        self.store.put(run_store.STATE, state.from_observation(observed, self.called_at, time.time()), self.host)
         return {}

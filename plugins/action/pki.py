@@ -3,35 +3,54 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import authorities, options, pki, x509
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.standalone import StandaloneAction
+import pickle
+
+from cryptography.fernet import Fernet
+
+from ..module_utils.shared import calls
+from ..plugin_utils.formats import x509
+from ..plugin_utils.pki import authorities, certificates
+from ..plugin_utils.settings import options
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.standalone import StandaloneAction
+
+
+def _returned(ca: x509.Certificate) -> Result:
+    return {"ca_cert": x509.certificate_pem(ca), "ca_cert_hash": x509.pin(ca)}
 
 
 class ActionModule(StandaloneAction):
     options = options.PKI
 
+    def _follow_plan(self) -> Result:
+        if self.checking:
+            return report([], self.diffing)
+        sealed = Fernet(self.secrets()["key"]).encrypt(pickle.dumps(self.issue()))
+        self.store.put(run_store.SEALED_CERTIFICATES, sealed, self.host)
+        return report([], self.diffing) | _returned(x509.load_certificates(self.ca)[0])
+
     def act(self) -> Result:
+        if set(self.arguments) == {"secrets_in"}:
+            return self._follow_plan()
         settings, own = self.read_options()
+        self.refuse(["secrets_in goes with no other option. Leave it out."] if own["secrets_in"] else [])
         name, ip, folder = str(settings.node_name), (settings.node_ip or ("",))[0], own["dest"].rstrip("/")
-        held = self.call("files", {"credentials": folder})
+        held = self.call(calls.READ_CREDENTIALS, folder)
         shared = authorities.complete(held["authorities"], settings, self.now, prefix="")
         cluster = {
             "controlPlaneEndpoint": str(own["endpoint"]),
             "apiServer": {"certSANs": settings.cert_sans},
             "etcd": {"local": {}},
         }
-        wanted = pki.leaves(cluster, name, ip, settings, settings.version)
+        wanted = certificates.leaves(cluster, name, ip, settings, settings.version)
         # A running kubelet points its kubeconfig at a certificate that it renews itself.
         if not held["view"].get("kubelet.conf", {}).get("rotates"):
-            wanted.append(pki.kubelet_leaf(cluster, name))
+            wanted.append(certificates.kubelet_leaf(cluster, name))
         issuers = {each: shared[f"{each}.crt"] for each in authorities.COMMON_NAMES}
-        due = pki.due(wanted, held["view"], issuers, settings, self.now)
+        due = certificates.due(wanted, held["view"], issuers, settings, self.now)
         contents = {each: content for each, content in shared.items() if each not in held["authorities"]}
-        contents |= pki.issue(due, shared, settings, self.now)
+        contents |= certificates.issue(due, shared, settings, self.now)
         reasons = {f"{folder}/{file}": reason for leaf, reason in due.items() for file in leaf.files}
         ca = authorities.signer(shared, authorities.CLUSTER, self.now).certificate
-        return self.write(pki.as_files(contents, folder), reasons) | {
-            "ca_cert": x509.certificate_pem(ca),
-            "ca_cert_hash": x509.pin(ca),
-        }
+        return self.write(certificates.as_files(contents, folder), reasons) | _returned(ca)

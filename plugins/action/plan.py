@@ -5,52 +5,57 @@ from __future__ import annotations
 
 import secrets
 from dataclasses import replace
+from pathlib import Path
 
-from ..plugin_utils import fixed_settings, plan, renewing, restoring, software, support, upgrading
-from ..plugin_utils.controller import kubeconfig_file, sourcing, upgrade_hooks
-from ..plugin_utils.controller.adapter import Action, Result
-from ..plugin_utils.karmada import hosting
-from ..plugin_utils.target import Target
+from ..plugin_utils.base.problems import Finding, Invalid
+from ..plugin_utils.controller import kubeconfig_file, sourcing, user_files
+from ..plugin_utils.model.stages import Stage
+from ..plugin_utils.node import software
+from ..plugin_utils.node.context import NodeContext
+from ..plugin_utils.operations import table
+from ..plugin_utils.operations.operation import Operation
+from ..plugin_utils.planning import fixed_settings, support
+from ..plugin_utils.planning.plan import Plan
+from ..plugin_utils.settings.table import PREFIX, Settings
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Action, Result
+
+
+def _with_task_files(plan: Plan, operation: Operation, settings: Settings) -> Plan:
+    """The user's own tasks. A file that is missing must not show only once a node is drained."""
+    stages, findings = dict(plan.stages), list(plan.findings)
+    for stage in (Stage.BEFORE_NODE, Stage.AFTER_NODE):
+        if stage in operation.stages and (given := getattr(settings, stage.value)):
+            path = Path(given).expanduser().absolute()
+            stages[stage] = [str(path)]
+            try:
+                user_files.read_text(path)
+            except Invalid as error:
+                findings.append(Finding(None, f"{PREFIX}{stage.value} {given} {error}"))
+    return replace(plan, stages=stages, findings=findings)
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self) -> Result:
-        spec, supply = self.store.get("spec")
-        spec, operation = replace(spec, settings=self.with_secrets(spec.settings)), self.store.get("operation")
-        states, silent = self.store.observations(spec)
-        backup = self.store.get("backup")
-        records = [backup.facts["settings"]] if backup else fixed_settings.recorded(states)
-        spec, supply = sourcing.as_founded(spec, supply, records)
-        known = (spec, states, silent, supply, self.now, secrets.token_hex(32))
-        if operation == "upgrade":
-            made = upgrade_hooks.added(upgrading.make(*known), spec.common)
-        elif operation == "restore":
-            assert supply, "the roster refuses a restore that has none"
-            made = restoring.make(spec, states, silent, supply, *known[4:], backup)
-        elif operation.startswith("karmada"):
-            made = hosting.make(spec, states, silent, supply, self.now)
-        elif operation == "renew_certs":
-            made = renewing.make(spec, states, silent, self.now)
-        else:
-            made = plan.make(*known)
-        findings = list(made.findings)
-        if supply and operation in ("site", "upgrade"):
-            findings += support.check_release(supply.version, self.now)
-        if made.cluster and made.hosts and supply and not any(each.fatal for each in findings):
-            targets = [
-                Target(replace(spec.settings[host], **made.cluster.completed), each.node, each.state, made.cluster)
-                for host, each in made.hosts.items()
-            ]
-            cluster, sending = made.cluster, {artifact for each in targets for artifact in software.to_send(each)}
-            ready, troubles = sourcing.make_ready(sending, cluster.supply, spec.common)
-            made = replace(made, cluster=replace(cluster, supply=sourcing.with_files(cluster.supply, ready)))
-            findings += troubles
-            findings += kubeconfig_file.check(
-                spec.common.kubeconfig_file, self.store.get("ca") or states[cluster.keeper].ca
-            )
-        for host, probes in made.probes.items():
-            self.store.put(probes, "probes", host)
-        self.store.put(replace(made, findings=findings), "draft")
+        operation, inputs = table.named(self.stored(run_store.OPERATION)), self.inputs()
+        backup = self.store.get(run_store.BACKUP)
+        records = [backup.facts["settings"]] if backup else fixed_settings.recorded(inputs.states)
+        spec, artifacts = sourcing.as_founded(inputs.spec, inputs.artifacts, records)
+        inputs = replace(inputs, spec=spec, artifacts=artifacts, backup=backup, new_password=secrets.token_hex(32))
+        plan = _with_task_files(operation.plan(inputs), operation, spec.common)
+        if artifacts and operation.warns_of_end_of_life:
+            plan.findings.extend(support.check_release(artifacts.version, self.now))
+        if plan.cluster and plan.hosts and artifacts and not any(finding.fatal for finding in plan.findings):
+            cluster, settings = plan.cluster, spec.with_settings(**plan.cluster.completed).settings
+            contexts = [NodeContext(settings[host], own.node, own.state, cluster) for host, own in plan.hosts.items()]
+            sending = {file for context in contexts for file in software.to_send(context)}
+            ready, findings = sourcing.make_ready(sending, cluster.artifacts, spec.common)
+            ca = self.store.get(run_store.NEW_CA) or inputs.states[cluster.ca_holder].ca
+            plan.findings.extend([*findings, *kubeconfig_file.check(spec.common.kubeconfig_file, ca)])
+            plan = replace(plan, cluster=replace(cluster, artifacts=sourcing.with_files(cluster.artifacts, ready)))
+        for host, probes in plan.probes.items():
+            self.store.put(run_store.PROBES, probes, host)
+        self.store.put(run_store.PLAN, plan)
         return {}

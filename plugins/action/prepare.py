@@ -5,11 +5,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..plugin_utils import software, software_steps
-from ..plugin_utils.changes import Change
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.problems import Refusal
+from ..module_utils.shared import calls
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.problems import Refusal
+from ..plugin_utils.node import software, software_steps
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
@@ -22,12 +23,12 @@ class ActionModule(PlannedAction):
     def planned(self) -> list[Change]:
         return [change for concern in self._concerns() for change in self.plan.changes[concern]]
 
-    def carry_out(self) -> Result:
+    def carry_out(self) -> calls.Done:
         concerns = self._concerns()
-        steps = [software_steps.step(each, self.target, self.plan.changes[each], self.send) for each in concerns]
-        reply = self.call("prepare", {"steps": steps})
+        steps = [software_steps.step(each, self.context, self.plan.changes[each], self.send) for each in concerns]
+        reply = self.call(calls.PREPARE, steps)
         if "programs" in concerns:
             # Online, this is where the later tasks learn the names of kubeadm's images.
-            state = replace(self.target.state, programs=reply["programs"], kubeadm_images=reply["kubeadm_images"])
-            self.store.put(state, "state", self.host)
+            state = replace(self.context.state, binaries=reply["binaries"], kubeadm_images=reply["kubeadm_images"])
+            self.store.put(run_store.STATE, state, self.host)
         return reply

@@ -3,11 +3,13 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.controller.adapter import Action, Result
+from ..module_utils.shared import calls
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Action, Result
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        if probes := self.store.get("probes", self.host):
-            self.store.put(self.call("probe", {"probes": probes})["blocked"], "blocked", self.host)
+        if probes := self.store.get(run_store.PROBES, self.host):
+            self.store.put(run_store.BLOCKED, self.call(calls.PROBE, probes), self.host)
         return {}

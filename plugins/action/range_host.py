@@ -8,7 +8,7 @@ from typing import Any
 from ansible.plugins.action.add_host import ActionModule as AddHost
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
-from ..plugin_utils.controller.adapter import Result, inventory_of
+from ..plugin_utils.tasks.adapter import Result, inventory_of
 
 
 class ActionModule(AddHost):  # type: ignore[misc]

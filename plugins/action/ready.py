@@ -3,22 +3,24 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import farewell, module_requests
-from ..plugin_utils.controller.adapter import Result, report
-from ..plugin_utils.controller.planned import PlannedAction
+from ..module_utils.shared import calls
+from ..plugin_utils.planning import final_summary, module_requests
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
-        draft = self.stored("draft")
-        result = report(draft.cluster_changes["ready"], self.diffing)
+        plan = self.stored(run_store.PLAN)
+        result = report(plan.cluster_changes["ready"], self.diffing)
         if self.checking:
-            return result | {"summary": farewell.OF_A_CHECK}
-        newcomers = [each.node.name for each in draft.hosts.values() if not each.state.joined]
-        reply = self.call("ready", module_requests.closing(self.target, draft.marks, newcomers))
-        self.store.put(reply, "closing")
+            return result | {"summary": final_summary.OF_A_CHECK}
+        new_nodes = [each.node.name for each in plan.hosts.values() if not each.state.joined]
+        reply = self.call(calls.READY, module_requests.ready(self.context, plan.marks, new_nodes))
+        self.store.put(run_store.READINESS, reply)
         return result | {
             "changed": bool(reply["actions"]),
             "actions": reply["actions"],
-            "summary": farewell.summary(self.target, reply),
+            "summary": final_summary.summary(self.context, reply),
         }

@@ -3,15 +3,14 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import module_requests
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
+from ..module_utils.shared import calls
+from ..plugin_utils.planning import module_requests
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     concern = "node"
 
-    def carry_out(self) -> Result:
-        return self.call(
-            "reconfigure", module_requests.reconfigure(self.target, self.plan, self.ca_material(), self.now)
-        )
+    def carry_out(self) -> calls.Done:
+        config = module_requests.configure(self.context, self.plan)
+        return self.call(calls.RECONFIGURE, module_requests.reconfigure(self.context, self.plan, config, self.issue()))

@@ -3,26 +3,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from ..plugin_utils import identity, membership, removal
-from ..plugin_utils.controller.adapter import Action, Result
+from ..plugin_utils.base.problems import Refusal
+from ..plugin_utils.operations import table
+from ..plugin_utils.operations.remove_node import Removal
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Action, Result
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self) -> Result:
-        spec, _ = self.store.get("spec")
-        states, silent = self.store.observations(spec)
-        # A node whose name or address has gone wrong must still be able to leave.
-        survey = replace(membership.survey(spec, states, silent)[0], nodes=identity.as_recorded(spec, states))
-        if self.arguments["operation"] == "reset":
-            made = removal.plan_reset(survey, states, silent)
-        else:
-            made = removal.plan_removal(survey)
-        self.judge([*spec.findings, *made.findings])
-        self.store.put(made, "removal")
-        self.store.put(made.backends, "backends")
-        self.store.put(made.stages, "stages")
-        return {"summary": list(made.summary), "farewell": list(made.farewell)}
+        inputs = self.inputs()
+        plan = table.named(self.arguments["operation"]).plan(inputs)
+        if not isinstance(plan, Removal):
+            raise Refusal(f"The operation {self.arguments['operation']} removes nothing. Use the role plan.")
+        self.judge([*inputs.spec.findings, *plan.findings])
+        self.store.put(run_store.REMOVAL, plan)
+        self.store.put(run_store.BACKENDS, plan.etcd.masters)
+        self.store.put(run_store.STAGES, plan.stages)
+        return {"summary": list(plan.summary), "farewell": list(plan.final_lines)}

@@ -6,13 +6,14 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
-from ..plugin_utils import rendering, support
+from ..plugin_utils.base.problems import Finding
 from ..plugin_utils.controller import addon_files
-from ..plugin_utils.controller.adapter import Action, Result
-from ..plugin_utils.problems import Finding
+from ..plugin_utils.operations import render
+from ..plugin_utils.planning import support
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Action, Result
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
@@ -32,13 +33,13 @@ class ActionModule(Action):
     _requires_connection = False
 
     def act(self) -> Result:
-        if self.store.get("spec") is None:
+        if self.store.get(run_store.SPEC) is None:
             return {"summary": ["No host of a cluster is in this run."]}
-        spec, supply = self.store.get("spec")
-        spec = replace(spec, settings=self.with_secrets(spec.settings))
-        parts = addon_files.load(spec.common, supply.version)[0] if supply else {}
-        files, findings = rendering.render(spec, supply, parts)
-        findings += support.check_release(supply.version, self.now) if supply else ()
+        inputs = self.inputs()
+        spec, artifacts = inputs.spec, inputs.artifacts
+        parts = addon_files.load(spec.common, artifacts.version)[0] if artifacts else {}
+        files, findings = render.render(spec, artifacts, parts)
+        findings += support.check_release(artifacts.version, self.now) if artifacts else ()
         folder = Path(spec.common.render_dir or "").expanduser().absolute()
         if not spec.common.render_dir and "render_dir" not in spec.invalid:
             findings.append(

@@ -5,16 +5,19 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
 
-from ..module_utils import layout, snapshots
-from ..plugin_utils import module_requests, restoring
-from ..plugin_utils.changes import Change
+from ..module_utils.cluster import snapshots
+from ..module_utils.shared import calls, layout
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.problems import Finding, Invalid, Refusal, refuse_if_any
 from ..plugin_utils.controller import backup_file
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.problems import Finding, Invalid, Refusal, refuse_if_any
-from ..plugin_utils.settings import Settings
+from ..plugin_utils.operations import restore
+from ..plugin_utils.planning import module_requests
+from ..plugin_utils.planning.plan import Backup
+from ..plugin_utils.settings.table import Settings
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 def _path(settings: Settings) -> Path:
@@ -26,7 +29,7 @@ class ActionModule(PlannedAction):
         return self._prove() if self.arguments["step"] == "prove" else super().act()
 
     def _prove(self) -> Result:
-        settings = self.with_secrets(self.stored("spec")[0].settings).popitem()[1]
+        settings = self.inputs().spec.common
         try:
             if not settings.backup_file:
                 raise Invalid("is not set, and has no default here. Name the backup.")
@@ -37,12 +40,12 @@ class ActionModule(PlannedAction):
             refuse_if_any(
                 [Finding(None, f"slipway_backup_file {settings.backup_file or ''} {error}".replace("  ", " "))]
             )
-        self.store.put(restoring.Backup(facts, files["pki/ca.crt"], self.now), "backup")
-        self.store.put(files["pki/ca.crt"], "ca")
+        self.store.put(run_store.BACKUP, Backup(facts, files["pki/ca.crt"], self.now))
+        self.store.put(run_store.NEW_CA, files["pki/ca.crt"])
         taken = datetime.fromtimestamp(facts["created"], timezone.utc)
         return {
             "summary": [
-                f"The backup is whole. All that the cluster stored after {taken:%Y-%m-%d %H:%M:%S} UTC is undone."
+                f"The backup is intact. All that the cluster stored after {taken:%Y-%m-%d %H:%M:%S} UTC is undone."
             ]
         }
 
@@ -64,39 +67,46 @@ class ActionModule(PlannedAction):
     def is_needed(self) -> bool:
         return True
 
-    def carry_out(self) -> Result:
-        step = self.arguments["step"]
-        request = {"step": step, "node": self.target.node.name, "timeout": self.settings.timeout}
-        return self.call("restore", request | self._particulars(step, self.stored("backup")))
-
-    def _particulars(self, step: str, backup: restoring.Backup) -> dict[str, Any]:
-        target, draft = self.target, self.stored("draft")
-        masters = [node for node in draft.nodes.values() if node.master]
+    def carry_out(self) -> calls.Done:
+        step, context, timeout = self.arguments["step"], self.context, self.settings.timeout
+        backup, plan = self.stored(run_store.BACKUP), self.stored(run_store.PLAN)
+        masters = {node.name: node.ip for node in plan.nodes.values() if node.master}
         if step == "unpack":
-            return {
-                "name": "The snapshot",
-                "source": self.send(str(self.store.scratch("snapshot")), "snapshot"),
-                "sha256": backup.facts["sha256"][snapshots.DATABASE],
-                "runtime": dict(target.host_runtime),
-                "image": target.image("etcd"),
-                "members": {node.name: node.ip for node in masters},
-                "token": f"slipway-{backup.began:%Y%m%d%H%M%S}",
-                "bump": backup.bump,
-            }
-        if step in ("launch", "wait"):
-            facts, shared = backup_file.keys(_path(self.settings), self.settings.backup_passphrase)
-            if facts != backup.facts:
-                raise Refusal("slipway_backup_file has changed during this run. Run it again.")
-            return {
-                **module_requests.join(target, self.plan, shared, backup.ca, self.now),
-                "was_joined": target.state.joined,
-            }
+            return self.call(calls.UNPACK_SNAPSHOT, self._unpack(backup, masters))
         if step == "stop":
-            return {"record": module_requests.record(target), "was_joined": target.state.joined}
+            record, was_joined = module_requests.record(context), context.state.joined
+            return self.call(
+                calls.STOP_CONTROL_PLANE, calls.Stop(record=record, was_joined=was_joined, timeout=timeout)
+            )
+        if step == "replace":
+            return self.call(calls.REPLACE_ETCD_DATA, restore.aside(backup))
         if step == "reconcile":
-            marks = {node.name: draft.marks[node.name] for node in masters}
-            listed = [node.name for node in draft.nodes.values()]
-            return {"marks": marks, "listed": listed, "version": self.cluster.new_version}
+            marks, listed = {name: plan.marks[name] for name in masters}, [node.name for node in plan.nodes.values()]
+            version = self.cluster.new_version
+            return self.call(
+                calls.RECONCILE_NODES, calls.Reconcile(marks=marks, listed=listed, version=version, timeout=timeout)
+            )
         if step == "hear":
-            return module_requests.kubelets(self.cluster, list(draft.marks), self.settings.timeout)
-        return {"aside": restoring.aside(backup)}
+            return self.call(calls.WAIT_FOR_KUBELETS, module_requests.nodes(self.cluster, list(plan.marks), timeout))
+        call = {"launch": calls.LAUNCH_CONTROL_PLANE, "wait": calls.WAIT_FOR_CONTROL_PLANE}[step]
+        facts, shared = backup_file.keys(_path(self.settings), self.settings.backup_passphrase)
+        if facts != backup.facts:
+            raise Refusal("slipway_backup_file has changed during this run. Run it again.")
+        config, issued = (
+            module_requests.configure(context, self.plan),
+            module_requests.issue(context, self.plan, shared, self.now),
+        )
+        return self.call(call, module_requests.join(context, self.plan, config, issued, backup.ca))
+
+    def _unpack(self, backup: Backup, members: dict[str, str]) -> calls.Unpack:
+        return {
+            "name": "The snapshot",
+            "source": self.send(str(self.store.scratch("snapshot")), "snapshot"),
+            "sha256": backup.facts["sha256"][snapshots.DATABASE],
+            "node": self.context.node.name,
+            "runtime": self.context.host_runtime,
+            "image": self.context.image("etcd"),
+            "members": members,
+            "token": f"slipway-{backup.began:%Y%m%d%H%M%S}",
+            "bump": backup.bump,
+        }

@@ -7,24 +7,25 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from ..module_utils import disk
-from ..plugin_utils import fixed_settings, identity, membership, plan, status, status_table
+from ..module_utils.host import disk
 from ..plugin_utils.controller import sourcing
-from ..plugin_utils.controller.adapter import Action, Result
+from ..plugin_utils.operations import status, status_table, table
+from ..plugin_utils.planning import fixed_settings
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Action, Result
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self) -> Result:
-        spec, supply = self.store.get("spec")
-        spec = replace(spec, settings=self.with_secrets(spec.settings))
-        states, silent = self.store.observations(spec)
-        spec, supply = sourcing.as_founded(spec, supply, fixed_settings.recorded(states))
-        survey = replace(membership.survey(spec, states, silent)[0], nodes=identity.as_recorded(spec, states))
-        drift = plan.make(spec, states, silent, supply, self.now) if supply and survey.joined_masters else None
-        fronts = [host for host in spec.roster.load_balancers if host in silent]
-        report = status.report(survey, drift, self.store.get("supply troubles"), fronts, self.now)
+        inputs = self.inputs()
+        spec, artifacts = sourcing.as_founded(inputs.spec, inputs.artifacts, fixed_settings.recorded(inputs.states))
+        inputs = replace(inputs, spec=spec, artifacts=artifacts)
+        observed = inputs.observed.as_recorded()
+        drift = table.SITE.plan(inputs) if artifacts and observed.joined_masters else None
+        balancers = [host for host in spec.roster.load_balancers if host in inputs.unreachable]
+        report = status.report(observed, drift, self.store.get(run_store.ARTIFACT_PROBLEMS) or (), balancers, self.now)
         if spec.common.status_file and not self.checking:
             disk.write(
                 str(Path(spec.common.status_file).expanduser().resolve()), json.dumps(report, indent=1) + "\n", 0o644

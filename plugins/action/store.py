@@ -3,34 +3,37 @@
 
 from __future__ import annotations
 
-from ..module_utils import stored
-from ..plugin_utils import cluster_wide
-from ..plugin_utils.changes import Change
+from ..module_utils.shared import calls, layout
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.problems import refuse_if_any
 from ..plugin_utils.controller import addon_files
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.problems import refuse_if_any
+from ..plugin_utils.planning import cluster_wide
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def planned(self) -> list[Change]:
         return list(
-            self.stored("draft").cluster_changes.get("addons" if self.arguments.get("addons") else "stored", ())
+            self.stored(run_store.PLAN).cluster_changes.get("addons" if self.arguments.get("addons") else "stored", ())
         )
 
-    def carry_out(self) -> Result:
-        supply, inputs = self.cluster.supply, cluster_wide.stored_inputs(self.target)
+    def carry_out(self) -> calls.Done:
+        artifacts, inputs = self.cluster.artifacts, cluster_wide.stored_inputs(self.context)
         parts = [change.subject for change in self.planned()]
-        objects = {stored.NETWORK: cluster_wide.network_objects(supply.cni, supply.network)}
-        if set(parts) & set(dict(supply.addons)):
-            loaded, findings = addon_files.load(self.settings, supply.version)
+        network = self.store.get(run_store.NETWORK_OBJECTS) or cluster_wide.network_objects(
+            artifacts.cni, artifacts.network
+        )
+        objects = {layout.NETWORK_RECORD: network}
+        if set(parts) & set(dict(artifacts.addons)):
+            loaded, findings = addon_files.load(self.settings, artifacts.version)
             refuse_if_any(findings)
             objects |= loaded
-        request = {
+        request: calls.Store = {
             "inputs": {name: inputs[name] for name in parts},
             "objects": {name: objects[name] for name in parts if name in objects},
             "upgrading": bool(self.cluster.new_version),
             "founding": self.cluster.founding,
             "timeout": self.settings.timeout,
         }
-        return self.call("store", request)
+        return self.call(calls.STORE, request)

@@ -3,24 +3,23 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.changes import Change
-from ..plugin_utils.controller.adapter import Result, report
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.problems import Refusal, some
+from ..module_utils.shared import calls
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.problems import Refusal, some
+from ..plugin_utils.model.stages import Stage
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
-        if self.host not in self.stored("removal").stages["leaving"]:
+        if self.host not in self.stored(run_store.REMOVAL).stages.get(Stage.LEAVING, ()):
             raise Refusal(f"{self.host} is not among the hosts that the plan takes away.")
-        request = {
-            "only_api": self.arguments.get("only_api", False),
-            "check": self.checking,
-            "timeout": self.settings.timeout,
-        }
-        reply = self.call("teardown", request)
+        call = calls.STOP_API if self.arguments.get("only_api") else calls.TEAR_DOWN
+        reply = self.call(call, calls.TearDown(check=self.checking, timeout=self.settings.timeout))
         for mount in reply["spared"]:
             self.warn(f"{self.host}: {mount} is still mounted, so it and its data were left in place.")
-        if stayed := reply.get("pods"):
+        if stayed := reply["pods"]:
             self.warn(f"{self.host}: its runtime could not remove these pods, which were killed: {some(stayed)}.")
         return report((Change(*action.split(" ", 1)) for action in dict.fromkeys(reply["actions"])), self.diffing)

@@ -3,40 +3,40 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from ..plugin_utils import farewell, traffic_proof
-from ..plugin_utils.controller.adapter import Result
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.problems import Refusal
+from ..module_utils.shared import calls
+from ..plugin_utils.base.problems import Refusal
+from ..plugin_utils.planning import final_summary, module_requests, traffic_proof
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
         if self.checking:
-            return {"summary": farewell.OF_A_CHECK}
-        closing = self.stored("closing")
-        targets = closing.get("targets")
+            return {"summary": final_summary.OF_A_CHECK}
+        readiness = self.stored(run_store.READINESS)
+        targets = readiness["targets"]
         if self.arguments["step"] == "judge":
             proof = self._judge(targets) if targets else traffic_proof.NO_PROOF
-            return {"summary": farewell.summary(self.target, closing, proof)}
+            return {"summary": final_summary.summary(self.context, readiness, proof)}
         if targets:
-            reply = self.call("traffic", {"step": "try", **traffic_proof.request(self.target, targets)})
-            self.store.put(traffic_proof.trial(self.target.node.name, targets, reply), "trial", self.host)
+            reply = self.call(calls.TRY_TRAFFIC, traffic_proof.request(self.context, targets))
+            self.store.put(run_store.TRIAL, traffic_proof.trial(self.context.node.name, targets, reply), self.host)
         return {}
 
-    def _judge(self, targets: dict[str, Any]) -> traffic_proof.Proof:
-        nodes = self.stored("draft").nodes
-        trials = [trial for host in nodes if (trial := self.store.get("trial", host))]
+    def _judge(self, targets: calls.TrafficTargets) -> traffic_proof.Proof:
+        nodes, request = (
+            self.stored(run_store.PLAN).nodes,
+            module_requests.nodes(self.cluster, (), self.settings.timeout),
+        )
+        trials = [trial for host in nodes if (trial := self.store.get(run_store.TRIAL, host))]
         hosts = {node.name: host for host, node in nodes.items()}
-        if traffic_proof.failures(self.target, trials, targets, hosts):
-            tried, targets = targets, self._ask("targets")
+        if traffic_proof.failures(self.context, trials, targets, hosts):
+            tried, targets = targets, self.call(calls.TRAFFIC_TARGETS, request)
             trials = traffic_proof.still_valid(trials, tried, targets)
-            if lines := traffic_proof.failures(self.target, trials, targets, hosts):
+            if lines := traffic_proof.failures(self.context, trials, targets, hosts):
                 raise Refusal(*lines)
         if targets["has_pods"]:
-            self._ask("remove_pods")
+            self.call(calls.REMOVE_PROBE_PODS, request)
         return traffic_proof.outcome(trials, targets)
-
-    def _ask(self, step: str) -> Result:
-        return self.call("traffic", {"step": step, "cni": self.cluster.supply.cni, "timeout": self.settings.timeout})

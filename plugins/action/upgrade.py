@@ -4,15 +4,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
-from ..plugin_utils import fixed_settings, kinds, module_requests, upgrade_checks
-from ..plugin_utils.changes import Change
+from ..module_utils.shared import calls
+from ..module_utils.shared.version import Version
+from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.problems import refuse_if_any
 from ..plugin_utils.controller import sourcing
-from ..plugin_utils.controller.adapter import Result, plain
-from ..plugin_utils.controller.planned import PlannedAction
-from ..plugin_utils.host_plan import HostPlan
-from ..plugin_utils.problems import refuse_if_any
+from ..plugin_utils.operations import upgrade_checks
+from ..plugin_utils.planning import fixed_settings, module_requests
+from ..plugin_utils.planning.host_plan import HostPlan
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result, plain
+from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
@@ -21,20 +24,21 @@ class ActionModule(PlannedAction):
 
     def _list_images(self) -> Result:
         """A bundle has the list. Otherwise the first master that can be asked gives it."""
-        spec, supply = self.store.get("spec")
-        state = self.store.get("state", self.host)
-        kubeadm = supply and state and supply.program("kubeadm", state.arch)
-        if not kubeadm or supply.kubeadm_images or state.images_of_kubeadm(kubeadm.version):
+        artifacts, state = self.store.get(run_store.ARTIFACTS), self.store.get(run_store.STATE, self.host)
+        if not (artifacts and state and state.record and (kubeadm := artifacts.binary("kubeadm", state.arch))):
             return {}
-        if not (
-            state.record and upgrade_checks.is_one_step(kinds.release(state.record.fixed["version"]), supply.version)
-        ):
-            return {}  # The plan refuses that step, so nothing is downloaded for it.
-        ready, findings = sourcing.make_ready([kubeadm], supply, self.settings)
+        is_known = artifacts.kubeadm_images or state.images_of_kubeadm(kubeadm.version)
+        # The plan refuses a larger step, so nothing is downloaded for it.
+        if is_known or not upgrade_checks.is_one_step(Version.of(state.record.fixed["version"]), artifacts.version):
+            return {}
+        ready, findings = sourcing.make_ready([kubeadm], artifacts, self.settings)
         refuse_if_any(findings)
-        request = {"step": "list", "name": str(kubeadm), "version": kubeadm.version, "sha256": ready[0].sha256}
-        listed = self.call("upgrade", {**request, "source": self.send(ready[0].path, "kubeadm")})["images"]
-        self.store.put((spec, replace(supply, kubeadm_images=tuple(listed))), "spec")
+        source, sha256 = self.send(ready[0].path, "kubeadm"), ready[0].sha256
+        listed = self.call(
+            calls.LIST_IMAGES,
+            calls.NewKubeadm(name=str(kubeadm), version=kubeadm.version, sha256=sha256, source=source),
+        )
+        self.store.put(run_store.ARTIFACTS, replace(artifacts, kubeadm_images=tuple(listed)))
         return {}
 
     def _plans(self) -> list[HostPlan]:
@@ -49,17 +53,18 @@ class ActionModule(PlannedAction):
         """A node that was not drained must also be Ready before the next is touched."""
         return self.arguments["step"] == "uncordon" or bool(self.planned())
 
-    def carry_out(self) -> Result:
-        step, settings = self.arguments["step"], self.settings
-        if step == "record":
-            target = self.target
-            request: dict[str, Any] = {
-                "fixed": fixed_settings.of(target.settings, self.cluster.supply),
-                "runtime": dict(target.host_runtime),
-                "images": [image.reference for image in target.images],
-            }
-        else:
-            names = [each.node.name for each in self._plans() if step == "uncordon" or each.changes["drain"]]
-            request = module_requests.kubelets(self.cluster, names, settings.timeout)
-            request |= {"drain_timeout": settings.drain_timeout, "force": settings.force_drain}
-        return self.call("upgrade", {"step": step, **request})
+    def carry_out(self) -> calls.Done:
+        if self.arguments["step"] == "drain":
+            names = [plan.node.name for plan in self._plans() if plan.changes["drain"]]
+            return self.call(calls.DRAIN, module_requests.drain(names, self.settings))
+        if self.arguments["step"] == "uncordon":
+            names = [plan.node.name for plan in self._plans()]
+            return self.call(calls.UNCORDON, module_requests.nodes(self.cluster, names, self.settings.timeout))
+        context = self.context
+        fixed, images = (
+            fixed_settings.of(context.settings, self.cluster.artifacts),
+            [image.reference for image in context.images],
+        )
+        return self.call(
+            calls.RECORD_VERSION, calls.RecordVersion(fixed=fixed, runtime=context.host_runtime, images=images)
+        )

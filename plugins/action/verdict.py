@@ -3,26 +3,29 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import plan, plan_summary, problems
-from ..plugin_utils.controller.adapter import Action, Result
+from ..plugin_utils.base.problems import Finding
+from ..plugin_utils.planning import plan_summary
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Action, Result
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self) -> Result:
-        draft: plan.Plan = self.store.get("draft")
+        plan = self.stored(run_store.PLAN)
         blocked = [
-            problems.Finding(host, f"it {text}")
-            for host in draft.probes
-            for text in self.store.get("blocked", host) or ()
+            Finding(host, f"it {text}")
+            for host in plan.probes
+            for text in self.store.get(run_store.BLOCKED, host) or ()
         ]
-        self.judge([*draft.findings, *blocked])
-        for host, each in draft.hosts.items():
-            self.store.put(each, "plan", host)
-        for host, node in draft.nodes.items():
-            self.store.put(node, "node", host)
-        self.store.put(draft.cluster, "cluster")
-        self.store.put(draft.cluster and draft.cluster.backends, "backends")
-        self.store.put(draft.stages, "stages")
-        return {"summary": plan_summary.summary(draft)}
+        self.judge([*plan.findings, *blocked])
+        for host, host_plan in plan.hosts.items():
+            self.store.put(run_store.HOST_PLAN, host_plan, host)
+        for host, node in plan.nodes.items():
+            self.store.put(run_store.NODE, node, host)
+        if plan.cluster:
+            self.store.put(run_store.CLUSTER, plan.cluster)
+            self.store.put(run_store.BACKENDS, plan.cluster.backends)
+        self.store.put(run_store.STAGES, plan.stages)
+        return {"summary": plan_summary.summary(plan)}

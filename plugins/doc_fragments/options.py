@@ -1,7 +1,7 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from ..plugin_utils import options
+from ..plugin_utils.settings import options
 
 
 class ModuleDocFragment:

@@ -13,7 +13,7 @@ description:
     an upgrade.
 options:
   _terms:
-    description: A stage of the plan, such as V(joining_masters).
+    description: A stage of the plan, such as V(joining_masters). docs/roles.md lists them. An unknown one is an error.
     required: true
 author: The Slipway contributors (!UNKNOWN)
 """
@@ -34,12 +34,19 @@ _raw:
 
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils.controller.adapter import run_store
+from ..plugin_utils.base.problems import Refusal
+from ..plugin_utils.model.stages import Stage
+from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import current_store
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[str]:
-        stages = run_store().get("stages") or {}
-        return [host for term in terms for host in stages.get(term, ())]
+        stages = current_store().get(run_store.STAGES) or {}
+        try:
+            return [host for term in terms for host in stages.get(Stage(term), ())]
+        except Refusal as refusal:
+            raise AnsibleError(str(refusal)) from None

@@ -14,9 +14,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from . import components, disk, etcd, gate, layout, restore_tool, snapshots
-from .host import Host
-from .process import HostError, NotYet, run, wait_for
+from .cluster import etcd, gate, restore_tool, snapshots
+from .host import disk
+from .host.ledger import Host
+from .host.process import run, wait_for
+from .shared import layout
+from .shared.errors import HostError, NotYet
+from .steps import components
 
 _LOCK = base64.b64encode(b"/slipway/renewal").decode()
 

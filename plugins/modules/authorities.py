@@ -6,18 +6,10 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: authorities
-short_description: Fetch the CA keys into the controller's memory
+short_description: Internal. Fetch the CA keys into the controller's memory
 description:
   - Reads them from the master that the task is delegated to, and only when the host needs a certificate. Run it
     with C(no_log), register the result, and clear that afterwards.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Fetch the CA keys
-  slipway.kubernetes.authorities:
-  delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'keeper') }}"
-  register: masters_authorities
-  no_log: true
 """

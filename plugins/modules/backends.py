@@ -6,33 +6,20 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: backends
-short_description: Tell a node's balancer which masters there are
+short_description: Internal. Tell a node's balancer which masters there are
 description:
-  - For removals, and for hosts outside C(--limit). One that does not answer, or is not a node yet, is left alone.
+  - For removals, and for hosts outside C(--limit). One that is unreachable, or is not a node yet, is left alone.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Tell a node's balancer which masters there are
-  slipway.kubernetes.backends:
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
-from typing import Any
-
-from ..module_utils import disk, entry, systemd, units
-from ..module_utils.host import Host, read_ledger
+from ..module_utils.host import disk, systemd, units
+from ..module_utils.host.ledger import Host, read_ledger
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry
 
 
-def follow(request: entry.Request) -> dict[str, Any]:
+def follow(request: calls.Backends) -> dict[str, str]:
     owned, before = read_ledger()["files"], {}
     host = None if request["check"] else Host()
     for service in request["services"]:
@@ -41,8 +28,8 @@ def follow(request: entry.Request) -> dict[str, Any]:
             before[file["path"]] = disk.read(file["path"]) or ""
             if host:
                 units.converge(host, service, request["timeout"])
-    return {"before": before}
+    return before
 
 
 if __name__ == "__main__":
-    entry.answer(follow)
+    entry.serve(entry.answers(calls.BACKENDS, follow))

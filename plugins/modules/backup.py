@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: backup
-short_description: Take a backup to the controller
+short_description: Internal. Take a backup to the controller
 description:
   - The step C(choose) picks a master and checks the destination. C(take) runs on that master.
 options:
@@ -19,18 +19,7 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Take the backup
-  slipway.kubernetes.backup:
-    step: take
-"""
-
 RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
 summary:
   description: Lines for a person to read.
   returned: success
@@ -39,23 +28,24 @@ summary:
 """
 
 import os
-from typing import Any
 
-from ..module_utils import entry, restore_tool, snapshots
-from ..module_utils.host import read_ledger
+from ..module_utils.cluster import restore_tool, snapshots
+from ..module_utils.host.ledger import read_ledger
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry
 
 
-def handle(request: entry.Request) -> dict[str, Any]:
-    if request.get("done"):
-        snapshots.note(read_ledger()["node"])
-        return {}
+def take(path: str) -> calls.Snapshot:
     ledger = read_ledger()
-    facts, files = snapshots.take(ledger, request["path"])
+    facts, files = snapshots.take(ledger, path)
     # The login user fetches it, from a folder that only this user can enter.
-    folder = os.stat(os.path.dirname(request["path"]))
-    os.chown(request["path"], folder.st_uid, folder.st_gid)
-    return {"facts": facts, "files": files, "doubt": restore_tool.doubt(ledger["node"]["ips"][0])}
+    folder = os.stat(os.path.dirname(path))
+    os.chown(path, folder.st_uid, folder.st_gid)
+    return {"facts": facts, "files": files, "warning": restore_tool.doubt(ledger["node"]["ips"][0])}
 
 
 if __name__ == "__main__":
-    entry.answer(handle)
+    entry.serve(
+        entry.answers(calls.SNAPSHOT, take),
+        entry.answers(calls.NOTE_BACKUP, lambda _: snapshots.note(read_ledger()["node"])),
+    )

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: bundle
-short_description: Build or verify an offline bundle
+short_description: Internal. Build or verify an offline bundle
 description:
   - The steps of the playbook C(slipway.kubernetes.bundle). They run on the controller, and contact no host.
 options:
@@ -20,12 +20,6 @@ options:
     type: str
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: List the bundle's files
-  slipway.kubernetes.bundle:
-    step: start
 """
 
 RETURN = r"""

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: departure
-short_description: Take nodes out of the cluster
+short_description: Internal. Take nodes out of the cluster
 description:
   - Runs on a master that stays.
 options:
@@ -19,36 +19,32 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Drain the nodes
-  slipway.kubernetes.departure:
-    step: drain
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
-from ..module_utils import drain, entry, etcd, kube
-from ..module_utils.host import Host
+from ..module_utils.cluster import drain, etcd, kube
+from ..module_utils.host.ledger import Host
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry
 
 
-def depart(host: Host, request: entry.Request) -> None:
+def drain_nodes(host: Host, request: calls.Drain) -> None:
     api = kube.Api(patience=request["timeout"])
-    if request["step"] == "drain":
-        drain.drain(host, api, list(request["leavers"]), request["drain_timeout"], force=request["force"])
-        return
-    for name, ip in request["leavers"].items():
-        if request["step"] == "leave":
-            etcd.Etcd(request["masters"]).remove_all([ip], request["timeout"])
-        else:
-            api.forget_node(name)
-        host.did(request["verb"], name)
+    drain.drain(host, api, request["names"], request["drain_timeout"], force=request["force"])
+
+
+def leave_etcd(host: Host, request: calls.Leave) -> None:
+    for name, ip in request["nodes"].items():
+        etcd.Etcd(request["etcd"]).remove_all([ip], request["timeout"])
+        host.did("remove etcd member", name)
+
+
+def delete_nodes(host: Host, request: calls.Leave) -> None:
+    for name in request["nodes"]:
+        kube.Api(patience=request["timeout"]).forget_node(name)
+        host.did("delete node", name)
 
 
 if __name__ == "__main__":
-    entry.change(depart)
+    entry.serve(
+        entry.changes(calls.DRAIN, drain_nodes),
+        entry.changes(calls.LEAVE_ETCD, leave_etcd),
+        entry.changes(calls.DELETE_NODES, delete_nodes),
+    )

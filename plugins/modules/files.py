@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: files
-short_description: Read or write small files for another module
+short_description: Internal. Read or write small files for another module
 description:
   - The hosts' half of M(slipway.kubernetes.pki), M(slipway.kubernetes.kubeadm_config) and
     M(slipway.kubernetes.cni_manifest).
@@ -14,32 +14,32 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Read or write small files for another module
-  slipway.kubernetes.files:
-"""
-
 import os
-from typing import Any
 
-from ..module_utils import credentials, disk, entry
+from ..module_utils.host import credentials, disk
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry
 
 
-def handle(request: entry.Request) -> dict[str, Any]:
-    if "credentials" in request:
-        folder = os.path.expanduser(request["credentials"])
-        return {"authorities": credentials.authorities(folder), "view": credentials.public_view(folder)}
-    if "read" in request:
-        return {"content": disk.read(request["read"])}
+def read_credentials(folder: str) -> calls.Credentials:
+    folder = os.path.expanduser(folder)
+    return {"authorities": credentials.authorities(folder), "view": credentials.public_view(folder)}
+
+
+def write(request: calls.Write) -> dict[str, str | None]:
     written = {}
-    for file in request["write"]:
+    for file in request["files"]:
         path = os.path.abspath(os.path.expanduser(file["path"]))
         if disk.differs({**file, "path": path}):
             written[file["path"]] = (disk.read(path) or "") if file["mode"] & 0o004 else None
             if not request["check"]:
                 disk.write(path, file["content"], file["mode"])
-    return {"written": written}
+    return written
 
 
 if __name__ == "__main__":
-    entry.answer(handle)
+    entry.serve(
+        entry.answers(calls.READ_FILE, disk.read),
+        entry.answers(calls.READ_CREDENTIALS, read_credentials),
+        entry.answers(calls.WRITE_FILES, write),
+    )

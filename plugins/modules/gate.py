@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gate
-short_description: Wait until this master may be changed
+short_description: Internal. Wait until this master may be changed
 description:
   - Passes when every other etcd member is healthy and every other API server is ready, or when this master is down
     already.
@@ -14,20 +14,14 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Wait until this master may be changed
-  slipway.kubernetes.gate:
-"""
-
-from typing import Any
-
-from ..module_utils import entry, gate
+from ..module_utils.cluster import gate
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry
 
 
-def wait(request: entry.Request) -> dict[str, Any]:
-    gate.wait_until_safe(request["ip"], request["masters"], request["timeout"], stops_etcd=request["stops_etcd"])
-    return {}
+def wait(request: calls.Gate) -> None:
+    gate.wait_until_safe(request["ip"], request["etcd"], request["timeout"], stops_etcd=request["stops_etcd"])
 
 
 if __name__ == "__main__":
-    entry.answer(wait)
+    entry.serve(entry.answers(calls.GATE, wait))

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: join
-short_description: Found the cluster, or join it
+short_description: Internal. Found the cluster, or join it
 description:
   - Issues a master's certificates, runs kubeadm, and waits for the node's components. It finishes what an
     interrupted run began.
@@ -19,25 +19,12 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Found the cluster, or join it
-  slipway.kubernetes.join:
-    secrets_in: masters_authorities
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
-from ..module_utils import entry, joining
-from ..module_utils.host import Host
+from ..module_utils.host.ledger import Host
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry, joining
 
 
-def join(host: Host, request: entry.Request) -> None:
+def join(host: Host, request: calls.Join) -> None:
     if request["node"]["founder"]:
         joining.found(host, request)
     elif request["node"]["master"]:
@@ -47,4 +34,4 @@ def join(host: Host, request: entry.Request) -> None:
 
 
 if __name__ == "__main__":
-    entry.change(join)
+    entry.serve(entry.changes(calls.JOIN, join))

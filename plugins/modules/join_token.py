@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: join_token
-short_description: Make or revoke the workers' join token
+short_description: Internal. Make or revoke the workers' join token
 description:
   - Making one also deletes the Node objects of workers that came back blank. Run that with C(no_log).
 options:
@@ -19,26 +19,21 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Revoke the join token
-  slipway.kubernetes.join_token:
-    state: absent
-"""
-
-from typing import Any
-
-from ..module_utils import entry, kube, tokens
+from ..module_utils.cluster import kube, tokens
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry
 
 
-def handle(request: entry.Request) -> dict[str, Any]:
+def create(request: calls.JoinToken) -> str:
     api = kube.Api(patience=request["timeout"])
-    if request["state"] == "absent":
-        tokens.revoke_all(api)
-        return {}
     for name in request["replaced"]:
         api.forget_node(name)
-    return {"token": tokens.create(api, request["lifetime"], request["timeout"])}
+    return tokens.create(api, request["lifetime"], request["timeout"])
+
+
+def revoke(request: calls.Timed) -> None:
+    tokens.revoke_all(kube.Api(patience=request["timeout"]))
 
 
 if __name__ == "__main__":
-    entry.answer(handle)
+    entry.serve(entry.answers(calls.CREATE_TOKEN, create), entry.answers(calls.REVOKE_TOKENS, revoke))

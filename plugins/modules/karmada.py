@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: karmada
-short_description: One step of installing Karmada
+short_description: Internal. One step of installing Karmada
 description:
   - Each step reads what the clusters hold, applies what differs, and waits until it works.
 options:
@@ -19,18 +19,7 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Run etcd
-  slipway.kubernetes.karmada:
-    step: etcd
-"""
-
 RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
 summary:
   description: Lines for a person to read.
   returned: success
@@ -38,7 +27,9 @@ summary:
   elements: str
 """
 
-from ..module_utils import entry, rollouts
+from ..module_utils.cluster import rollouts
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry
 
 if __name__ == "__main__":
-    entry.answer(rollouts.handle)
+    entry.serve(entry.answers(calls.ROLL_OUT, rollouts.handle))

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: karmada_remove
-short_description: Remove an instance of Karmada
+short_description: Internal. Remove an instance of Karmada
 description:
   - It deletes only what has the instance's labels, and keeps etcd's volumes unless C(slipway_karmada_delete_data)
     is set.
@@ -14,17 +14,7 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Remove an instance of Karmada
-  slipway.kubernetes.karmada_remove:
-"""
-
 RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
 summary:
   description: Lines for a person to read.
   returned: success

@@ -10,6 +10,12 @@ short_description: Make kubeadm's configuration for a host
 description:
   - Builds the Init, Cluster, Join, Kubelet and KubeProxy documents (v1beta4), and applies patches to them.
   - Without O(dest) it contacts no host. What it returns has a placeholder for the token.
+  - Used alone, it leaves out what needs other files on the host, which the playbooks add. That is encryption at rest,
+    Pod Security defaults, OIDC, the folder of static pod patches and, without O(audit_policy_file), the audit log.
+    Give such flags in O(api_server_args), and their volumes in O(kubeadm_patches).
+  - Used alone, it also tells kubeadm the whole lifetimes of certificates, so that kubeadm may issue them.
+  - After the role C(plan), with no option but O(role), it gives what C(site.yml) gives, and hands that to the task that
+    runs kubeadm. It skips a host that does not join in that role.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.options.kubeadm_config
 """

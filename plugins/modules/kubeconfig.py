@@ -6,22 +6,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeconfig
-short_description: Write an admin kubeconfig on the controller
+short_description: Internal. Write an admin kubeconfig on the controller
 description:
   - Does nothing unless C(slipway_kubeconfig_file) is set. The file names one master's own address.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Write an admin kubeconfig on the controller
-  slipway.kubernetes.kubeconfig:
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
 """

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: load_balancer
-short_description: Set up a host of load_balancers
+short_description: Internal. Set up a host of load_balancers
 description:
   - Installs HAProxy and keepalived from the host's own packages, and runs them as services of Slipway's.
 options:
@@ -17,18 +17,4 @@ options:
     choices: [system, haproxy, floating]
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Run HAProxy
-  slipway.kubernetes.load_balancer:
-    step: haproxy
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
 """

@@ -6,19 +6,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: observe
-short_description: Read a host's state
+short_description: Internal. Read a host's state
 description:
-  - One call that changes nothing, in place of fact gathering. A host that does not answer is noted as unknown.
+  - One call that changes nothing, in place of fact gathering. A host that is unreachable is noted as unknown.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Read a host's state
-  slipway.kubernetes.observe:
-"""
-
-from ..module_utils import entry, observation
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry, observation
 
 if __name__ == "__main__":
-    entry.answer(lambda request: observation.observe(request["operation"]))
+    entry.serve(entry.answers(calls.OBSERVE, observation.observe))

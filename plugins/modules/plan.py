@@ -6,14 +6,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: plan
-short_description: Decide what each host needs
+short_description: Internal. Decide what each host needs
 description:
   - Compares the settings with the observed state on the controller, and checks the files that will be sent.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Decide what each host needs
-  slipway.kubernetes.plan:
 """

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: prepare
-short_description: Bring a host's system, programs, images and services to what the plan wants
+short_description: Internal. Bring a host's system, programs, images and services to what the plan wants
 description:
   - Takes the concerns in turn, in one call, and stops at the first that fails.
   - V(system) is kernel modules, sysctls, swap, and openings in firewalld or ufw.
@@ -26,21 +26,8 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Run containerd, and add the images
-  slipway.kubernetes.prepare:
-    concerns: [runtime, images]
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
-from ..module_utils import entry, preparing
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry, preparing
 
 if __name__ == "__main__":
-    entry.change(preparing.take_steps)
+    entry.serve(entry.changes(calls.PREPARE, preparing.take_steps))

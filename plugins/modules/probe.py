@@ -6,19 +6,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: probe
-short_description: Try the ports of the other hosts
+short_description: Internal. Try the ports of the other hosts
 description:
   - Runs only where a host is about to join, and changes nothing.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Try the ports of the other hosts
-  slipway.kubernetes.probe:
-"""
-
-from ..module_utils import entry, reach
+from ..module_utils.network import reach
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry
 
 if __name__ == "__main__":
-    entry.answer(lambda request: {"blocked": reach.blocked(request["probes"])})
+    entry.serve(entry.answers(calls.PROBE, reach.blocked))

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: range_host
-short_description: Add one host of a range to the inventory
+short_description: Internal. Add one host of a range to the inventory
 description:
   - Ansible takes C(192.0.2.2-192.0.2.9) for one host. Each address gets that entry's groups and variables.
 options:
@@ -20,11 +20,4 @@ options:
     required: true
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Add one host
-  slipway.kubernetes.range_host:
-    name: 192.0.2.3
-    range: 192.0.2.2-192.0.2.9
 """

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: ready
-short_description: Finish the cluster, and wait until it works
+short_description: Internal. Finish the cluster, and wait until it works
 description:
   - Sets labels and taints, waits for the nodes of this run and their network's pods, and installs and spreads CoreDNS.
   - Starts a pod on each new node, which M(slipway.kubernetes.traffic) tries and then removes.
@@ -14,17 +14,7 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Finish the cluster, and wait until it works
-  slipway.kubernetes.ready:
-"""
-
 RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
 summary:
   description: The cluster's state, and the way to a kubeconfig.
   returned: success
@@ -32,7 +22,8 @@ summary:
   elements: str
 """
 
-from ..module_utils import closing, entry
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry, readiness
 
 if __name__ == "__main__":
-    entry.change(closing.finish)
+    entry.serve(entry.changes(calls.READY, readiness.finish))

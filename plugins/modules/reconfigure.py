@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: reconfigure
-short_description: Apply changed settings to a node's components
+short_description: Internal. Apply changed settings to a node's components
 description:
   - Writes certificates and configuration, restarts the components that use them, and waits. If one does not come
     back, the old files are restored and the task fails with that component's own words.
@@ -19,21 +19,8 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Apply changed settings to a node's components
-  slipway.kubernetes.reconfigure:
-    secrets_in: masters_authorities
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
-from ..module_utils import components, entry
+from ..module_utils.shared import calls
+from ..module_utils.steps import components, entry
 
 if __name__ == "__main__":
-    entry.change(components.reconfigure)
+    entry.serve(entry.changes(calls.RECONFIGURE, components.reconfigure))

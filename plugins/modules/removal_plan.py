@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: removal_plan
-short_description: Decide what a removal or a reset does, or refuse
+short_description: Internal. Decide what a removal or a reset does, or refuse
 description:
   - Runs on the controller. Until it passes, the later plays have no hosts.
 options:
@@ -17,12 +17,6 @@ options:
     choices: [remove_node, reset]
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Plan a reset
-  slipway.kubernetes.removal_plan:
-    operation: reset
 """
 
 RETURN = r"""

@@ -6,16 +6,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: render
-short_description: Write the cluster's definition to a new folder
+short_description: Internal. Write the cluster's definition to a new folder
 description:
   - The folder is C(slipway_render_dir). It is private, holds no secret, and appears only when it is whole.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Write the cluster's definition to a new folder
-  slipway.kubernetes.render:
 """
 
 RETURN = r"""

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: restore
-short_description: One step of a restore
+short_description: Internal. One step of a restore
 description:
   - C(prove) reads the whole backup on the controller. The others run on the masters, in the order of the choices.
 options:
@@ -19,21 +19,16 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Prove the backup
-  slipway.kubernetes.restore:
-    step: prove
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
-from ..module_utils import entry, recovery
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry, recovery
 
 if __name__ == "__main__":
-    entry.change(lambda host, request: recovery.STEPS[request["step"]](host, request))
+    entry.serve(
+        entry.changes(calls.UNPACK_SNAPSHOT, recovery.unpack),
+        entry.changes(calls.STOP_CONTROL_PLANE, recovery.stop),
+        entry.changes(calls.REPLACE_ETCD_DATA, recovery.replace),
+        entry.changes(calls.LAUNCH_CONTROL_PLANE, recovery.launch),
+        entry.changes(calls.WAIT_FOR_CONTROL_PLANE, recovery.wait),
+        entry.changes(calls.RECONCILE_NODES, recovery.reconcile),
+        entry.changes(calls.WAIT_FOR_KUBELETS, recovery.wait_for_kubelets),
+    )

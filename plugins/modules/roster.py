@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: roster
-short_description: Find the cluster's hosts and read their settings
+short_description: Internal. Find the cluster's hosts and read their settings
 description:
   - Reads the inventory on the controller, and contacts no host. It starts each run.
 options:
@@ -16,9 +16,4 @@ options:
     default: site
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Find the cluster's hosts and read their settings
-  slipway.kubernetes.roster:
 """

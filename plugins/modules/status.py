@@ -6,16 +6,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: status
-short_description: Report on the cluster's health
+short_description: Internal. Report on the cluster's health
 description:
   - It uses what was observed in this run, contacts no host, and writes C(slipway_status_file).
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Report on the cluster's health
-  slipway.kubernetes.status:
 """
 
 RETURN = r"""

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: store
-short_description: Bring the cluster's stored configuration up to date
+short_description: Internal. Bring the cluster's stored configuration up to date
 description:
   - kubeadm's and the kubelet's ConfigMaps, kube-proxy with a rolling restart, and the objects of the network and
     the cloud.
@@ -19,20 +19,8 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Bring the cluster's stored configuration up to date
-  slipway.kubernetes.store:
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
-from ..module_utils import entry, stored
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry, stored
 
 if __name__ == "__main__":
-    entry.change(stored.converge)
+    entry.serve(entry.changes(calls.STORE, stored.converge))

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: teardown
-short_description: Take Slipway's part off a host
+short_description: Internal. Take Slipway's part off a host
 description:
   - Removes what the host's ledger lists. It never deletes below a mount, and leaves the firewall's policies and the
     user's rules.
@@ -19,36 +19,24 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Take Slipway's part off a host
-  slipway.kubernetes.teardown:
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
-from typing import Any
-
-from ..module_utils import entry, teardown
-from ..module_utils.host import Host, read_ledger, wait_for_other_runs
+from ..module_utils.host.ledger import Host, read_ledger, wait_for_other_runs
+from ..module_utils.shared import calls
+from ..module_utils.steps import entry, teardown
 
 
-def handle(request: entry.Request) -> dict[str, Any]:
-    if request["only_api"]:
-        if not request["check"]:
-            wait_for_other_runs(exclusive=True)
-            teardown.stop_serving(request["timeout"])
-        return {"actions": ["stop kube-apiserver"], "spared": []}
+def stop_api(request: calls.TearDown) -> calls.TornDown:
+    if not request["check"]:
+        wait_for_other_runs(exclusive=True)
+        teardown.stop_serving(request["timeout"])
+    return {"actions": ["stop kube-apiserver"], "spared": [], "pods": []}
+
+
+def tear_down(request: calls.TearDown) -> calls.TornDown:
     if request["check"]:
-        return {"actions": [f"{verb} {subject}" for verb, subject, _ in teardown.steps(read_ledger())], "spared": []}
-    host = Host()
-    return {**teardown.tear_down(host), "actions": host.actions}
+        actions = [f"{verb} {subject}" for verb, subject, _ in teardown.steps(read_ledger())]
+        return {"actions": actions, "spared": [], "pods": []}
+    return teardown.tear_down(Host())
 
 
 if __name__ == "__main__":
-    entry.answer(handle)
+    entry.serve(entry.answers(calls.STOP_API, stop_api), entry.answers(calls.TEAR_DOWN, tear_down))

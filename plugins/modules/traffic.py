@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: traffic
-short_description: Prove that pod traffic passes between nodes, and that DNS answers
+short_description: Internal. Prove that pod traffic passes between nodes, and that DNS answers
 description:
   - Runs after M(slipway.kubernetes.ready), which finds an address in the pod network for each node.
 options:
@@ -21,12 +21,6 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Try the pod network and DNS
-  slipway.kubernetes.traffic:
-    step: try
-"""
-
 RETURN = r"""
 summary:
   description: The cluster's state, what was proved of it, and the way to a kubeconfig.
@@ -35,21 +29,23 @@ summary:
   elements: str
 """
 
-from typing import Any
+from ..module_utils.cluster import kube
+from ..module_utils.shared import calls
+from ..module_utils.shared.networks import NETWORKS
+from ..module_utils.steps import entry, traffic
 
-from ..module_utils import entry, kube, traffic
-from ..module_utils.networks import NETWORKS
+
+def targets(request: calls.Nodes) -> calls.TrafficTargets:
+    return traffic.targets(kube.Api(patience=request["timeout"]), NETWORKS[request["cni"]])
 
 
-def handle(request: entry.Request) -> dict[str, Any]:
-    if request["step"] == "try":
-        return traffic.try_all(request)
-    api = kube.Api(patience=request["timeout"])
-    if request["step"] == "remove_pods":
-        traffic.remove_pods(api)
-        return {}
-    return traffic.targets(api, NETWORKS[request["cni"]])
+def remove_pods(request: calls.Timed) -> None:
+    traffic.remove_pods(kube.Api(patience=request["timeout"]))
 
 
 if __name__ == "__main__":
-    entry.answer(handle)
+    entry.serve(
+        entry.answers(calls.TRY_TRAFFIC, traffic.try_all),
+        entry.answers(calls.TRAFFIC_TARGETS, targets),
+        entry.answers(calls.REMOVE_PROBE_PODS, remove_pods),
+    )

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: upgrade
-short_description: One step of an upgrade
+short_description: Internal. One step of an upgrade
 description:
   - C(list) asks the new kubeadm for its images, without installing it. C(drain) and C(uncordon) run on a master,
     for all nodes of the batch. C(record) ends a node's upgrade, and lets its old images go.
@@ -20,39 +20,29 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Drain the batch
-  slipway.kubernetes.upgrade:
-    step: drain
-"""
-
-RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
-"""
-
 import os
 import shutil
 import tempfile
-from typing import Any
 
-from ..module_utils import closing, drain, entry, images, kube, layout, programs
-from ..module_utils.host import Host
+from ..module_utils.cluster import drain, kube
+from ..module_utils.host import binaries
+from ..module_utils.host.ledger import Host, wait_for_other_runs
+from ..module_utils.runtime import images
+from ..module_utils.shared import calls, layout
+from ..module_utils.steps import entry, readiness
 
 
-def list_images(request: entry.Request) -> dict[str, Any]:
-    programs.verify(request)
-    # Programs may be forbidden to run from the login's temporary folder.
+def list_images(request: calls.NewKubeadm) -> list[str]:
+    wait_for_other_runs(exclusive=True)
+    binaries.verify(request)
+    # Binaries may be forbidden to run from the login's temporary folder.
     with tempfile.TemporaryDirectory(dir=layout.BIN_DIR) as folder:
         shutil.copyfile(request["source"], f"{folder}/kubeadm")
         os.chmod(f"{folder}/kubeadm", 0o700)
-        return {"images": programs.images_of(f"{folder}/kubeadm", request["version"])}
+        return binaries.images_of(f"{folder}/kubeadm", request["version"])
 
 
-def record(host: Host, request: entry.Request) -> None:
+def record(host: Host, request: calls.RecordVersion) -> None:
     store = images.store_of(request["runtime"])
     for reference in set(host.ledger.get("images", ())) - set(request["images"]):
         store.release(reference)
@@ -62,21 +52,16 @@ def record(host: Host, request: entry.Request) -> None:
     host.did("record", f"version {request['fixed']['version']}")
 
 
-def step(host: Host, request: entry.Request) -> dict[str, Any] | None:
-    if request["step"] == "list":
-        return list_images(request)
-    if request["step"] == "record":
-        record(host, request)
-    elif request["step"] == "drain":
-        api = kube.Api(patience=request["timeout"])
-        drain.drain(host, api, request["names"], request["drain_timeout"], force=request["force"])
-    else:
-        api = kube.Api(patience=request["timeout"])
-        closing.wait_for_kubelets(api, request)
-        for name in drain.uncordon(api, request["names"]):
-            host.did("uncordon", name)
-    return None
+def uncordon(host: Host, request: calls.Nodes) -> None:
+    api = kube.Api(patience=request["timeout"])
+    readiness.wait_for_kubelets(api, request)
+    for name in drain.uncordon(api, request["names"]):
+        host.did("uncordon", name)
 
 
 if __name__ == "__main__":
-    entry.change(step)
+    entry.serve(
+        entry.answers(calls.LIST_IMAGES, list_images),
+        entry.changes(calls.RECORD_VERSION, record),
+        entry.changes(calls.UNCORDON, uncordon),
+    )

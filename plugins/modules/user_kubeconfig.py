@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: user_kubeconfig
-short_description: Issue a short-lived kubeconfig for a user
+short_description: Internal. Issue a short-lived kubeconfig for a user
 description:
   - The CA's key stays in the controller's memory, and the kubeconfig is written there alone.
 options:
@@ -19,18 +19,7 @@ author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-EXAMPLES = r"""
-- name: Issue the kubeconfig
-  slipway.kubernetes.user_kubeconfig:
-    step: issue
-"""
-
 RETURN = r"""
-actions:
-  description: What was done, or with C(--check) what would be.
-  returned: always
-  type: list
-  elements: str
 summary:
   description: Lines for a person to read.
   returned: success

@@ -6,16 +6,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: verdict
-short_description: Refuse with every problem, or release the plan
+short_description: Internal. Refuse with every problem, or release the plan
 description:
   - Until this passes, the later plays have no hosts.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-EXAMPLES = r"""
-- name: Refuse with every problem, or release the plan
-  slipway.kubernetes.verdict:
 """
 
 RETURN = r"""

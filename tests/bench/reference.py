@@ -80,7 +80,7 @@ def _configuration(first, settings):
     cluster = {
         "kubernetesVersion": settings["slipway_version"],
         "controlPlaneEndpoint": f"{first.address}:6443",
-        "etcd": {"local": {"imageTag": settings["slipway_etcd_version"]}},
+        "etcd": {"local": {"imageTag": settings.get("slipway_etcd_version", "")}},
         "networking": {"podSubnet": "10.244.0.0/16"},
     }
     return yaml.safe_dump_all(

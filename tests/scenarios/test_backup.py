@@ -78,7 +78,7 @@ def test_a_timer_s_backup_is_restored_after_quorum_is_lost_and_after_an_interrup
     lab.do("stop", "m3")
     lab.do("wipe", "m2")
     options = {"playbook": RESTORE, "slipway_backup_file": str(local)}
-    assert "m3: this master does not answer" in lab.play(fails=True, **options).text
+    assert "m3: this master is unreachable" in lab.play(fails=True, **options).text
     lab.do("start", "m3")
     lab.ssh("m3", "rm /etc/kubernetes/manifests/etcd.yaml")
 

@@ -224,7 +224,7 @@ def test_a_blank_host_listed_first_never_founds_a_second_cluster(lab, writes):
             "hosts.yml", lambda groups, master=master: groups["masters"]["hosts"][master].update(ansible_port=2222)
         )
     for limit in ((), ("--limit", "m4")):
-        assert "this master does not answer" in lab.play(*limit, fails=True).text
+        assert "this master is unreachable" in lab.play(*limit, fails=True).text
     assert lab.disk("m4") == before
     for master in MASTERS:
         lab.edit("hosts.yml", lambda groups, master=master: groups["masters"]["hosts"][master].pop("ansible_port"))
@@ -232,11 +232,11 @@ def test_a_blank_host_listed_first_never_founds_a_second_cluster(lab, writes):
     lab.do("stop", "w2")
     run = lab.play("--limit", "m4")
     assert "join the cluster" in run.of("m4")
-    assert "w2: it does not answer, so its balancer keeps the old masters" in run.text
+    assert "w2: it is unreachable, so its balancer keeps the old masters" in run.text
     assert {tuple(lab.backends(host)) for host in (*MASTERS, "m4", "w1")} == {
         tuple(f"10.77.0.{n}" for n in range(11, 15))
     }
-    assert "w2: it does not answer, and is left as it is" in lab.play().text
+    assert "w2: it is unreachable, and is left as it is" in lab.play().text
     eventually(lambda: lab.assert_one_cluster([*MASTERS, "m4"], ["w1"]))
     writes.check("a fourth master joining")
 

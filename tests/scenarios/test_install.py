@@ -37,13 +37,12 @@ def test_no_cluster_is_founded_while_a_master_is_silent(lab, tmp_path):
     lab.do("stop", "m3")
     run = lab.play("--limit", "m1,w1", fails=True)
     lab.do("start", "m3")
-    assert "m3: this master does not answer" in run.text
+    assert "m3: this master is unreachable" in run.text
     assert run.changed == 0
     failing = {"hosts": "masters", "gather_facts": False, "tasks": [{"assert": {"that": "inventory_hostname != 'm2'"}}]}
     (tmp_path / "mine.yml").write_text(json.dumps([failing, {"import_playbook": "slipway.kubernetes.site"}]))
     assert (
-        "m2: this master does not answer (it failed earlier"
-        in lab.play(playbook=tmp_path / "mine.yml", fails=True).text
+        "m2: this master is unreachable (it failed earlier" in lab.play(playbook=tmp_path / "mine.yml", fails=True).text
     )
 
 

@@ -205,7 +205,7 @@ def test_the_bundle_playbook_packs_the_crds_and_images(tmp_path, request):
     lab.set(**sites.settings(), slipway_bundle=str(tmp_path / "new"), slipway_karmada=True)
     crds = f"{os.environ['SLIPWAY_UPSTREAM_DIR']}/karmada-v{karmada.VERSION}/crds"
     lab.play(playbook="playbooks/bundle.yml", slipway_karmada_crds=crds)
-    assert "is whole, and fits the settings" in lab.play(playbook="playbooks/bundle.yml").text
+    assert "is intact, and fits the settings" in lab.play(playbook="playbooks/bundle.yml").text
     held = bundle_files.read_folder(tmp_path / "new")
     assert len(held.references("karmada")) == 4
-    assert [len(json.loads(Path(each.path).read_text())) for each in held.artifacts if each.kind == "crds"] == [19]
+    assert [len(json.loads(Path(each.path).read_text())) for each in held.files if each.kind == "crds"] == [19]

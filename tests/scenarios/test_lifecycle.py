@@ -52,7 +52,7 @@ def test_a_dead_master_is_removed(lab, writes):
     lab.do("stop", "m2")
     assert "would cost etcd its quorum, because m2" in lab.remove("m3", fails=True).text
     lab.unlist("m2")
-    assert "m2: it does not answer or is not in the inventory, so it is not cleaned" in lab.remove("m2").text
+    assert "m2: it is unreachable or is not in the inventory, so it is not cleaned" in lab.remove("m2").text
     lab.assert_one_cluster(["m1", "m3"], ["w1", "w2"])
     assert {tuple(lab.backends(host)) for host in ("m1", "m3", "w1", "w2")} == {("10.77.0.11", "10.77.0.13")}
     writes.check("powering off and removing m2")
@@ -134,7 +134,7 @@ def test_a_reset_spares_a_busy_mount_and_a_default_drop_firewall(lab, blank_file
 
 
 def test_it_installs_again_also_after_the_reset_of_a_half_built_cluster(lab, blank_files):
-    lab.play(kill_when=lambda output: "Issue certificates, and join as a master" in output)
+    lab.play(kill_when=lambda output: "run kubeadm join --control-plane" in output)
     lab.play(playbook="playbooks/reset.yml", slipway_confirm="kubernetes")
     assert set(lab.ssh("m3", FILES).splitlines()) == blank_files
     lab.play()

@@ -83,10 +83,10 @@ def test_a_bundle_build_resumes_and_is_verified_against_the_inventory(lab, upstr
     assert not archive.exists()
     run = lab.play(**options)
     assert f"ok: [localhost] => (item=registry.k8s.io/kube-apiserver:v{VERSION} amd64)" in run.text
-    assert "is built and proven" in run.text
+    assert "is built and verified" in run.text
 
     upstream.stop()
-    assert "is whole, and fits the settings" in lab.play(**options).text
+    assert "is intact, and fits the settings" in lab.play(**options).text
     run = lab.play(fails=True, slipway_extra_images="nginx", slipway_bundle_architectures="amd64,arm64", **options)
     assert "lacks docker.io/library/nginx:latest for amd64" in run.text
     assert "is for amd64, not for arm64" in run.text

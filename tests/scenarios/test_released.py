@@ -113,7 +113,7 @@ def test_the_release_builds_a_bundle_installs_from_it_and_takes_a_backup(lab, re
         lab.set(slipway_bundle=str(kept / "bundle.tar"))
         run = lab.play("-vvvv", playbook=BUNDLE, cwd=released, **without_crio(upstream.settings()))
     assert_code_of(released, run)
-    assert "is built and proven" in run.text
+    assert "is built and verified" in run.text
 
     lab.play(cwd=released)
     lab.kubectl("create secret generic before --from-literal=word=hunter2")
@@ -125,7 +125,7 @@ def test_the_release_builds_a_bundle_installs_from_it_and_takes_a_backup(lab, re
 def test_its_bundle_is_verified(lab):
     run = lab.play("-vvvv", playbook=BUNDLE)
     assert_code_of(ROOT, run)
-    assert "is whole, and fits the settings" in run.text
+    assert "is intact, and fits the settings" in run.text
 
 
 def test_its_cluster_is_taken_over_and_nothing_restarts(lab, tmp_path):

@@ -158,7 +158,7 @@ def test_status_passes_and_then_names_the_master_that_is_off(lab, tmp_path):
     lab.do("stop", "m1")
     run = lab.play(playbook=STATUS, fails=True, slipway_status_file=str(file), slipway_node_labels="a=b")
     print(run.output[run.output.index("Show the report") :])
-    assert "m1 does not answer" in run.text
+    assert "m1 is unreachable" in run.text
     assert "etcd member m1 is unhealthy" in run.text
     report = json.loads(file.read_text())
     assert not report["healthy"]

@@ -12,7 +12,7 @@ import yaml
 from scenarios.harness import LAB, eventually
 from slipway_lab import bundle, debian
 
-from plugins.module_utils import registry_store
+from plugins.module_utils.runtime import registry_store
 from plugins.plugin_utils.controller import sourcing
 
 ADDRESS = "10.77.0.1"

@@ -3,12 +3,16 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from plugins.plugin_utils import inventory, kinds, kubeadm, settings_reader
-from plugins.plugin_utils import settings as table
-from plugins.plugin_utils import supply as supplies
-from plugins.plugin_utils.identity import Node
-from plugins.plugin_utils.state import Address, HostState, LiveCluster, LiveNode, Record
-from plugins.plugin_utils.target import Cluster, Target
+from plugins.module_utils.shared.state import Address, HostState, LiveCluster, LiveNode, Record
+from plugins.plugin_utils.artifacts import catalog as supplies
+from plugins.plugin_utils.formats import kinds
+from plugins.plugin_utils.kubeadm import configuration
+from plugins.plugin_utils.model import inventory
+from plugins.plugin_utils.model.identity import Node
+from plugins.plugin_utils.node.context import Cluster, NodeContext
+from plugins.plugin_utils.operations import table as table_of_operations
+from plugins.plugin_utils.planning import module_requests
+from plugins.plugin_utils.settings import reader, table
 
 NOW = datetime(2030, 6, 1, 12, tzinfo=UTC)
 VERSION = "1.34.3"
@@ -32,17 +36,17 @@ def variables(**given):
 
 def settings(**given):
     """From values as a user types them."""
-    made, complaints = settings_reader.read(variables(**given))
+    made, complaints = reader.read(variables(**given))
     assert complaints == {}
     return made
 
 
 def complaint(**given):
-    [sentence] = settings_reader.read(variables(**given))[1].values()
+    [sentence] = reader.read(variables(**given))[1].values()
     return sentence
 
 
-def supply(
+def artifacts(
     *, version=VERSION, cni="routed", kubeadm_images=KUBEADM_IMAGES, more_images=(), arches=("amd64",), **fields
 ):
     def artifact(kind, name, **more):
@@ -50,15 +54,15 @@ def supply(
 
     # Each Kubernetes comes with a newer build of all the rest.
     own = {"containerd": f"2{version[1:]}"}
-    programs = [artifact("program", name, version=own.get(name, version)) for name in supplies.PROGRAMS]
+    programs = [artifact("program", name, version=own.get(name, version)) for name in supplies.BINARIES]
     images = [
         artifact("image", reference.rpartition("/")[2].partition(":")[0], reference=reference)
         for reference in (*kubeadm_images, supplies.HAPROXY_IMAGE, *more_images)
     ]
-    return supplies.Supply(
+    return supplies.Artifacts(
         version=kinds.release(version),
         cni=cni,
-        artifacts=tuple(replace(each, arch=arch) for arch in arches for each in (*programs, *images)),
+        files=tuple(replace(each, arch=arch) for arch in arches for each in (*programs, *images)),
         kubeadm_images=tuple(kubeadm_images),
         **fields,
     )
@@ -129,18 +133,30 @@ def spec(*, groups, given, ssh_targets=None, in_play=None):
 
 
 def cluster(*, version=VERSION):
-    return Cluster(supply=supply(version=version), backends=("192.0.2.11",), leader="m1", keeper="m1", founding=True)
+    return Cluster(
+        artifacts=artifacts(version=version),
+        backends=("192.0.2.11",),
+        leader="m1",
+        ca_holder="m1",
+        founding=True,
+        scope=table_of_operations.SITE.scope,
+    )
 
 
-def target(*, settings, node, state=None, cluster):
-    return Target(settings=settings, node=node, state=state or host(*node.ips), cluster=cluster)
+def context(*, settings, node, state=None, cluster):
+    return NodeContext(settings=settings, node=node, state=state or host(*node.ips), cluster=cluster)
 
 
 def documents(*, version=VERSION, for_node=None, kubeadm_issues=False, **given):
-    around = kubeadm.Surroundings(kinds.release(version), kubeadm_issues=kubeadm_issues)
-    return kubeadm.documents(for_node or node(), settings(**given), around)
+    environment = configuration.Environment(kinds.release(version), kubeadm_issues=kubeadm_issues)
+    return configuration.documents(for_node or node(), settings(**given), environment)
 
 
 def ips_for(made, last=11):
     """An address of each of the settings' families, in their order."""
     return [f"192.0.2.{last}" if each.version == 4 else f"2001:db8::{last}" for each in made.service_cidr]
+
+
+def join_request(context, plan, shared, ca):
+    config, issued = module_requests.configure(context, plan), module_requests.issue(context, plan, shared, NOW)
+    return module_requests.join(context, plan, config, issued, ca)

@@ -6,7 +6,8 @@ import tarfile
 from dataclasses import replace
 from pathlib import Path
 
-from plugins.plugin_utils import bundle, problems
+from plugins.plugin_utils.artifacts import bundle
+from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.controller import sourcing
 
 from . import builders
@@ -17,16 +18,16 @@ def content_of(artifact):
     return f"{artifact} for {artifact.arch}\n".encode()
 
 
-def described(supply):
+def described(artifacts):
     """With the sizes and sums of `content_of`."""
-    files = (replace(each, sha256=sha256(content_of(each)), size=len(content_of(each))) for each in supply.artifacts)
-    return replace(supply, artifacts=tuple(files))
+    files = (replace(each, sha256=sha256(content_of(each)), size=len(content_of(each))) for each in artifacts.files)
+    return replace(artifacts, files=tuple(files))
 
 
-def files(supply=None):
-    supply = described(supply or builders.supply())
-    texts = {name: text.encode() for name, text in bundle.manifest(supply).items()}
-    return texts | {bundle.path_of(each): content_of(each) for each in supply.artifacts}
+def files(artifacts=None):
+    artifacts = described(artifacts or builders.artifacts())
+    texts = {name: text.encode() for name, text in bundle.manifest(artifacts).items()}
+    return texts | {bundle.path_of(each): content_of(each) for each in artifacts.files}
 
 
 def with_manifest(held, change):
@@ -62,30 +63,30 @@ def member_of(name, **fields):
     return member
 
 
-def contents(supply):
+def contents(artifacts):
     """What a bundle gives, wherever its files lie."""
-    held = {replace(each, path="", url=""): Path(each.path).read_bytes() for each in supply.artifacts}
-    return replace(supply, artifacts=()), held
+    held = {replace(each, path="", url=""): Path(each.path).read_bytes() for each in artifacts.files}
+    return replace(artifacts, files=()), held
 
 
-def expected(supply=None):
-    supply = described(supply or builders.supply())
-    return replace(supply, artifacts=()), {replace(each, path=""): content_of(each) for each in supply.artifacts}
+def expected(artifacts=None):
+    artifacts = described(artifacts or builders.artifacts())
+    return replace(artifacts, files=()), {replace(each, path=""): content_of(each) for each in artifacts.files}
 
 
 def attempt(settings):
     """Open the bundle and ready all its files, as a run does before it changes a host."""
-    supply, findings = sourcing.find(settings)
-    if supply:
-        ready, more = sourcing.make_ready(supply.artifacts, supply, settings)
-        supply, findings = sourcing.with_files(supply, ready), findings + more
-    return supply, problems.sentences(findings, fatal=True)
+    artifacts, findings = sourcing.find(settings)
+    if artifacts:
+        ready, more = sourcing.make_ready(artifacts.files, artifacts, settings)
+        artifacts, findings = sourcing.with_files(artifacts, ready), findings + more
+    return artifacts, problems.sentences(findings, fatal=True)
 
 
 def opened(settings):
-    supply, refusals = attempt(settings)
+    artifacts, refusals = attempt(settings)
     assert refusals == []
-    return contents(supply)
+    return contents(artifacts)
 
 
 def refusal(settings):

@@ -3,21 +3,16 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from plugins.module_utils import credentials, disk, layout, node_marks
-from plugins.plugin_utils import (
-    authorities,
-    cluster_wide,
-    fixed_settings,
-    identity,
-    module_requests,
-    pki,
-    plan,
-    problems,
-    software,
-)
-from plugins.plugin_utils import registry as embedded
-from plugins.plugin_utils.membership import Survey
-from plugins.plugin_utils.state import Unit
+from plugins.module_utils.host import credentials
+from plugins.module_utils.shared import convergence, layout, node_marks
+from plugins.module_utils.shared.state import Unit
+from plugins.plugin_utils.base import problems
+from plugins.plugin_utils.node import registry as embedded
+from plugins.plugin_utils.node import software
+from plugins.plugin_utils.operations import table
+from plugins.plugin_utils.pki import authorities, certificates
+from plugins.plugin_utils.planning import cluster_wide, fixed_settings, module_requests
+from plugins.plugin_utils.planning.plan import Inputs
 
 from . import builders
 
@@ -35,16 +30,16 @@ class Estate:
     common: dict = field(default_factory=lambda: builders.variables(**builders.QUICK))
     own: dict = field(default_factory=dict)
     ssh_targets: dict = field(default_factory=dict)
-    silent: tuple = ()
+    unreachable: tuple = ()
     limit: tuple | None = None
-    supply: object = field(default_factory=builders.supply)
+    artifacts: object = field(default_factory=builders.artifacts)
     now: datetime = builders.NOW
     # The CAs with their keys, once there is a cluster.
     shared: dict = field(default_factory=dict)
     # What this run would give a new embedded registry.
     password: str = "first-password"
-    # Another operation than `site`.
-    planner: object = None
+    operation: str = "site"
+    backup: object = None
 
     def but(self, **fields):
         return replace(self, **fields)
@@ -77,18 +72,18 @@ class Estate:
             in_play=self.limit,
         )
 
-    def survey(self):
-        """As a removal or a reset sees the hosts."""
+    def inputs(self):
         spec = self.spec()
         asked = [host for host in spec.roster.hosts if host in spec.in_play or host in self.masters]
-        states = {host: self.states[host] for host in asked if host not in self.silent}
-        return Survey(spec, identity.as_recorded(spec, states), states, dict.fromkeys(self.silent, "timed out"))
+        states = {host: self.states[host] for host in asked if host not in self.unreachable}
+        unreachable = dict.fromkeys(self.unreachable, "timed out")
+        return Inputs(spec, states, unreachable, self.artifacts, self.now, self.password, self.backup)
+
+    def observed(self):
+        return self.inputs().observed.as_recorded()
 
     def attempt(self):
-        seen = self.survey()
-        if self.planner:
-            return self.planner(seen.spec, seen.states, seen.silent, self.supply, self.now, self.password)
-        return plan.make(seen.spec, seen.states, seen.silent, self.supply, self.now, self.password)
+        return table.named(self.operation).plan(self.inputs())
 
     def plan(self):
         made = self.attempt()
@@ -120,30 +115,30 @@ class Estate:
     def written(self, host):
         return {change.subject: change.after for change in self.changes(host) if change.verb == "write"}
 
-    def target(self, host):
+    def context(self, host):
         made = self.plan()
-        return builders.target(
+        return builders.context(
             settings=self.spec().settings[host], node=made.nodes[host], state=self.states[host], cluster=made.cluster
         )
 
     def files(self, host):
         """The files of the host's services by path, the secret ones too."""
-        return _service_files(self.target(host))
+        return _service_files(self.context(host))
 
     def applied(self):
         made, spec = self.plan(), self.spec()
         spec = spec.with_settings(**made.cluster.completed)
         shared = {layout.ENCRYPTION: "key"} | self.shared | authorities.complete(self.shared, spec.common, self.now)
-        targets = {
-            host: builders.target(
+        contexts = {
+            host: builders.context(
                 settings=spec.settings[host], node=node, state=self.states[host], cluster=made.cluster
             )
             for host, node in made.nodes.items()
         }
         states = self.states | {
-            host: _host_after(targets[host], each, shared, self.now) for host, each in made.hosts.items()
+            host: _host_after(contexts[host], each, shared, self.now) for host, each in made.hosts.items()
         }
-        live = _cluster_after(self.live, made, targets[made.cluster.leader])
+        live = _cluster_after(self.live, made, contexts[made.cluster.leader])
         for host, state in states.items():
             if state.joined and state.record.master:
                 states[host] = replace(state, cluster=live)
@@ -166,32 +161,32 @@ def view_of(contents):
     return view
 
 
-def _service_files(target):
-    services = filter(None, (make(target) for make in software.SERVICES.values()))
+def _service_files(context):
+    services = filter(None, (make(context) for make in software.SERVICES.values()))
     return {file.path: file for service in services for file in service.files}
 
 
-def _host_after(target, host_plan, shared, now):
-    state, node = target.state, target.node
-    files, programs, sysctls, units = dict(state.files), dict(state.programs), dict(state.sysctls), dict(state.units)
+def _host_after(context, host_plan, shared, now):
+    state, node = context.state, context.node
+    files, programs, sysctls, units = dict(state.files), dict(state.binaries), dict(state.sysctls), dict(state.units)
     modules, images, roots, openings = (
         [*state.modules],
-        [*state.images.get(target.settings.runtime, ())],
+        [*state.images.get(context.settings.runtime, ())],
         [*state.roots],
         [*state.openings],
     )
     components, record, swap_steps = dict(state.components), state.record, [*state.swap_steps]
     tools = dict(state.tools)
-    served, of_services = dict(state.registry_images), _service_files(target)
+    served, of_services = dict(state.registry_images), _service_files(context)
     for change in (change for found in host_plan.changes.values() for change in found):
         match change.verb, change.subject:
             case step if step in swap_steps:
                 swap_steps.remove(step)
             case "write", path:
                 if change.after is not None:
-                    files[path] = {"sha256": disk.digest(change.after), "mode": 0o644, "content": change.after}
+                    files[path] = {"sha256": convergence.digest(change.after), "mode": 0o644, "content": change.after}
                 elif secret := of_services.get(path):
-                    files[path] = {"sha256": disk.digest(secret.content), "mode": secret.mode, "content": None}
+                    files[path] = {"sha256": convergence.digest(secret.content), "mode": secret.mode, "content": None}
             case "remove", path:
                 del files[path]
             case "load", name:
@@ -207,9 +202,9 @@ def _host_after(target, host_plan, shared, now):
             case "add image", reference:
                 images.append(reference)
             case "unpack", reference:
-                roots.append(software.missing_roots(target)[reference])
+                roots.append(software.missing_roots(context)[reference])
             case "serve", reference:
-                served[reference] = sorted(each.sha256 for each in embedded.holdings(target)[reference])
+                served[reference] = sorted(each.sha256 for each in embedded.holdings(context)[reference])
             case "enable", unit:
                 units[unit] = replace(units.get(unit, Unit()), exists=True, enabled=True)
             case "start" | "restart" | "reload", unit if unit.endswith((".service", ".timer")):
@@ -219,18 +214,18 @@ def _host_after(target, host_plan, shared, now):
                 if name == "kubelet":
                     units[layout.KUBELET_UNIT] = replace(units[layout.KUBELET_UNIT], active=True, owed=None)
             case "found" | "join", _:
-                fixed = fixed_settings.of(target.settings, target.cluster.supply)
+                fixed = fixed_settings.of(context.settings, context.cluster.artifacts)
                 founder = change.verb == "found"
                 record = builders.record(name=node.name, ips=node.ips, master=node.master, founder=founder, fixed=fixed)
                 units[layout.KUBELET_UNIT] = replace(units[layout.KUBELET_UNIT], active=True)
             case _:
                 raise AssertionError(f"The estate does not know how to {change}.")
-    written = module_requests.node_files(target, host_plan.work, shared if node.master else {}, now)
+    written = module_requests.issue(context, host_plan, shared, now).files
     contents = {file.path.removeprefix(f"{layout.KUBERNETES_DIR}/"): file.content for file in written}
     from_kubeadm = {"pki/ca": {"certificate": shared["pki/ca.crt"], "has_key": node.master}}
     if host_plan.work.kubelet or not state.joined:
-        leaf = pki.kubelet_leaf(target.documents.cluster, node.name)
-        issued = pki.kubelet_start(leaf, shared, target.settings, now)["identity"]
+        leaf = certificates.kubelet_leaf(context.documents.cluster, node.name)
+        issued = certificates.kubelet_start(leaf, shared, context.settings, now)["identity"]
         state = replace(
             state, credentials=state.credentials | {"kubelet.conf": {"certificate": issued, "has_key": True}}
         )
@@ -239,13 +234,13 @@ def _host_after(target, host_plan, shared, now):
         files=files,
         tools=tools,
         owned=sorted(files),
-        programs=programs,
+        binaries=programs,
         sysctls=sysctls,
         units=units,
         modules=modules,
-        images={target.settings.runtime: images},
+        images={context.settings.runtime: images},
         registry_images=served,
-        registry_password=target.cluster.registry_password if layout.REGISTRY_PASSWORD in files else None,
+        registry_password=context.cluster.registry_password if layout.REGISTRY_PASSWORD in files else None,
         roots=roots,
         openings=openings,
         swap_steps=swap_steps,
@@ -253,7 +248,8 @@ def _host_after(target, host_plan, shared, now):
         record=record,
         traces=[layout.KUBELET_CONF],
         credentials=from_kubeadm | state.credentials | view_of(contents),
-        authorities=state.authorities | {name: disk.digest(contents[name]) for name in shared if name in contents},
+        authorities=state.authorities
+        | {name: convergence.digest(contents[name]) for name in shared if name in contents},
     )
 
 
@@ -273,7 +269,7 @@ def _cluster_after(live, made, leader):
         if each.node.master and each.node.ip not in [member["id"] for member in members]:
             members.append(builders.member(each.node.ip, name=each.node.name))
     for name in (change.subject for change in made.cluster_changes["ready"] if change.verb == "mark"):
-        patch = node_marks.patch_for(nodes[name].marks, made.marks[name]["labels"], made.marks[name]["taints"])
+        patch = node_marks.patch_for(nodes[name].marks, made.marks[name])
         nodes[name] = replace(nodes[name], marks=marked(nodes[name].marks, patch))
     inputs = cluster_wide.stored_inputs(leader)
     stored = {change.subject: inputs[change.subject] for change in made.cluster_changes["stored"]}

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from slipway_lab import conda
 
-from plugins.plugin_utils import manifest, problems
+from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.controller import sourcing
+from plugins.plugin_utils.formats import manifest
 
 from . import builders
 
@@ -45,21 +46,23 @@ def cilium_chart():
 def attempt(cni, **given):
     """The supply, and the refusals without the name of the source."""
     settings = builders.settings(**given)
-    supply, findings = sourcing.with_network(builders.supply(cni=cni), settings)
+    artifacts, findings = sourcing.with_network(builders.artifacts(cni=cni), settings)
     label = f"slipway_cni_source {settings.cni_source} "
-    return supply, [each.removeprefix(label) for each in problems.sentences(findings, fatal=True)]
+    return artifacts, [each.removeprefix(label) for each in problems.sentences(findings, fatal=True)]
 
 
-def containers(supply):
-    return {each["name"]: each for each in manifest.containers(supply.network)}
+def containers(artifacts):
+    return {each["name"]: each for each in manifest.containers(artifacts.network)}
 
 
-def env(supply, container):
-    entries = containers(supply)[container]["env"]
+def env(artifacts, container):
+    entries = containers(artifacts)[container]["env"]
     found = {each["name"]: each.get("value") for each in entries}
     assert len(found) == len(entries)
     return found
 
 
-def config(supply):
-    return {key: text for each in supply.network if each["kind"] == "ConfigMap" for key, text in each["data"].items()}
+def config(artifacts):
+    return {
+        key: text for each in artifacts.network if each["kind"] == "ConfigMap" for key, text in each["data"].items()
+    }

@@ -15,7 +15,7 @@ BALANCER_PORT = "port specified in controlPlaneEndpoint overrides bindPort"
 
 
 @functools.cache
-def _programs(version):
+def _binaries(version):
     command = [sys.executable, ROOT / "tests/lab/lab", "programs", "--version", version]
     return Path(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
 
@@ -28,7 +28,7 @@ class Kubeadm:
         """`config` must name the version, or kubeadm asks the internet for the newest."""
         path = self._folder / "kubeadm.yaml"
         path.write_text(config)
-        command = [_programs(self.version) / "kubeadm", *words, f"--config={path}"]
+        command = [_binaries(self.version) / "kubeadm", *words, f"--config={path}"]
         return subprocess.run(command, env={"HOME": str(self._folder)}, capture_output=True, text=True, timeout=60)
 
     def run(self, *words, config, allowed=()):

@@ -22,7 +22,7 @@ def estate(workers):
 
 
 def write(folder, made, states=True):
-    bundles.as_folder(bundles.files(made.supply), folder / "bundle")
+    bundles.as_folder(bundles.files(made.artifacts), folder / "bundle")
     variables = made.common | {"slipway_bundle": "bundle", "ansible_connection": "recorded", "ansible_become": False}
     groups = {
         name: {"hosts": {host: {"ansible_host": made.ssh_targets[host]} for host in hosts}}

@@ -7,13 +7,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from .. import addons, cloud, cloud_controller, sources, values
-from ..addons import Addon, Object
-from ..files import fingerprint
-from ..kinds import Version
-from ..problems import Finding, Invalid, some, warning
-from ..settings import Settings
-from ..supply import Supply
+from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.version import Version
+from ..addons import cloud, cloud_controller
+from ..artifacts.catalog import Artifacts
+from ..base.files import fingerprint
+from ..base.problems import Finding, Invalid, some, warning
+from ..formats import addons, sources, values
+from ..formats.addons import Addon
+from ..settings.table import Settings
 from .user_files import read_text
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -95,11 +97,11 @@ def images(parts: dict[str, list[Object]]) -> list[str]:
     return addons.images(each for objects in parts.values() for each in objects)
 
 
-def with_addons(supply: Supply, settings: Settings) -> tuple[Supply, list[Finding]]:
-    parts, findings = load(settings, supply.version)
-    held = {each.reference for each in supply.artifacts}
-    if supply.offline and (absent := [each for each in images(parts) if each not in held]):
+def with_addons(artifacts: Artifacts, settings: Settings) -> tuple[Artifacts, list[Finding]]:
+    parts, findings = load(settings, artifacts.version)
+    held = {each.reference for each in artifacts.files}
+    if artifacts.offline and (absent := [each for each in images(parts) if each not in held]):
         findings.append(
             warning(None, f"slipway_bundle lacks the add-ons' {some(absent)}. Nodes must pull that from a registry.")
         )
-    return replace(supply, addons=tuple((part, fingerprint(objects)) for part, objects in parts.items())), findings
+    return replace(artifacts, addons=tuple((part, fingerprint(objects)) for part, objects in parts.items())), findings

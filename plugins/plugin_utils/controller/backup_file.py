@@ -15,9 +15,11 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import IO, Any, cast
 
-from ...module_utils import credentials, disk, snapshots
-from ..problems import Invalid
-from ..settings import Settings
+from ...module_utils.cluster import snapshots
+from ...module_utils.host import disk
+from ...module_utils.shared import convergence, layout
+from ..base.problems import Invalid
+from ..settings.table import Settings
 from . import sealing
 
 _DEFAULT_FOLDER = "~/slipway-backups/"
@@ -114,8 +116,8 @@ def _head(tar: tarfile.TarFile) -> tuple[dict[str, Any], dict[str, str], IO[byte
     else:
         raise EOFError
     facts = json.loads(texts.pop(snapshots.MANIFEST))
-    sums = {name: disk.digest(text) for name, text in texts.items()}
-    is_complete = set(credentials.AUTHORITY_FILES) <= set(texts) <= set(credentials.SHARED_FILES)
+    sums = {name: convergence.digest(text) for name, text in texts.items()}
+    is_complete = set(layout.AUTHORITY_FILES) <= set(texts) <= set(layout.SHARED_FILES)
     if not is_complete or sums | {snapshots.DATABASE: facts["sha256"][snapshots.DATABASE]} != facts["sha256"]:
         raise ValueError("the keys")
     return facts, texts, content

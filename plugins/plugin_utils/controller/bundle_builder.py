@@ -13,11 +13,13 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from ...module_utils import disk
-from .. import bundle, bundling, sources, state, supply
-from ..problems import Finding, Invalid, Refusal, refuse_if_any
-from ..settings import Settings
-from ..supply import Artifact, Image, Supply
+from ...module_utils.host import disk
+from ...module_utils.shared import state
+from ..artifacts import bundle, bundling, catalog
+from ..artifacts.catalog import Artifact, Artifacts, Image
+from ..base.problems import Finding, Invalid, Refusal, refuse_if_any
+from ..formats import sources
+from ..settings.table import Settings
 from . import addon_files, bundle_files, karmada_crds, skopeo, sourcing
 
 
@@ -42,7 +44,7 @@ def with_addon_images(settings: Settings) -> Settings:
     return replace(settings, extra_images=tuple(dict.fromkeys([*settings.extra_images, *addon_files.images(parts)])))
 
 
-def contents(settings: Settings, runtimes: Collection[str] = ()) -> Supply:
+def contents(settings: Settings, runtimes: Collection[str] = ()) -> Artifacts:
     """All that the bundle will hold. Images have no file yet, and programs may have none."""
     settings = with_addon_images(settings)
     found, findings = sourcing.from_upstream(settings)
@@ -55,21 +57,21 @@ def contents(settings: Settings, runtimes: Collection[str] = ()) -> Supply:
     assert found
     found = replace(found, kubeadm_images=_kubeadm_images(found, settings))
     found = karmada_crds.added_to(found, settings) if settings.karmada else found
-    images = supply.images(settings, found, found.kubeadm_images, master=True)
+    images = catalog.images(settings, found, found.kubeadm_images, master=True)
     refuse_if_any(Finding(None, text) for text in bundling.complaints(images))
     architectures = settings.bundle_architectures or ("amd64",)
     # The controller that will use the bundle may be of another architecture than its hosts.
-    files = [each for each in found.artifacts if each.kind == "tool" or each.arch in ("", *architectures)]
+    files = [each for each in found.files if each.kind == "tool" or each.arch in ("", *architectures)]
     # containerd always comes along, for hosts that the inventory does not have yet.
-    programs = supply.program_names(True, ["install", *runtimes])
-    files = [each for each in files if each.kind != "program" or each.name in programs]
+    binaries = catalog.binary_names(True, ["install", *runtimes])
+    files = [each for each in files if each.kind != "program" or each.name in binaries]
     unique = {image.upstream: image for image in reversed(images)}.values()
     files += [
         Artifact("image", image.name, arch, "", "", 0, reference=image.upstream)
         for image in reversed(unique)
         for arch in architectures
     ]
-    return replace(found, artifacts=tuple(files))
+    return replace(found, files=tuple(files))
 
 
 def _check_destination(settings: Settings) -> list[Finding]:
@@ -93,8 +95,8 @@ def _check_destination(settings: Settings) -> list[Finding]:
     return []
 
 
-def _kubeadm_images(source: Supply, settings: Settings) -> tuple[str, ...]:
-    kubeadm = source.program("kubeadm", state.ARCHITECTURES.get(platform.machine()))
+def _kubeadm_images(source: Artifacts, settings: Settings) -> tuple[str, ...]:
+    kubeadm = source.binary("kubeadm", state.ARCHITECTURES.get(platform.machine()))
     if platform.system() != "Linux" or kubeadm is None:
         raise Refusal(
             "Building a bundle needs a Linux controller, amd64 or arm64, on which kubeadm can list its images."
@@ -113,14 +115,14 @@ def _kubeadm_images(source: Supply, settings: Settings) -> tuple[str, ...]:
     return tuple(listed.stdout.split())
 
 
-def add(artifact: Artifact, source: Supply, settings: Settings) -> bool:
+def add(artifact: Artifact, source: Artifacts, settings: Settings) -> bool:
     """Return whether there was anything to do."""
     target = workshop(settings) / bundle.path_of(artifact)
     if artifact.kind == "image":
         if target.exists():
             return False
-        images = supply.images(
-            with_addon_images(settings), replace(source, artifacts=()), source.kubeadm_images, master=True
+        images = catalog.images(
+            with_addon_images(settings), replace(source, files=()), source.kubeadm_images, master=True
         )
         image: Image = next(each for each in images if each.upstream == artifact.reference)
         skopeo.copy(image, artifact.arch, target, settings)
@@ -134,14 +136,14 @@ def add(artifact: Artifact, source: Supply, settings: Settings) -> bool:
     return True
 
 
-def finish(source: Supply, settings: Settings) -> None:
+def finish(source: Artifacts, settings: Settings) -> None:
     """The bundle gets its name only after it has been read back and proven."""
     folder, target = workshop(settings), destination(settings)
-    paths = {each: folder / bundle.path_of(each) for each in source.artifacts}
+    paths = {each: folder / bundle.path_of(each) for each in source.files}
     files = [
         replace(each, sha256=disk.file_digest(str(path)), size=path.stat().st_size) for each, path in paths.items()
     ]
-    for name, text in bundle.manifest(replace(source, artifacts=tuple(files))).items():
+    for name, text in bundle.manifest(replace(source, files=tuple(files))).items():
         (folder / name).write_text(text)
     names = [bundle.MANIFEST, bundle.MANIFEST_SUM, *map(bundle.path_of, files)]
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
@@ -182,13 +184,13 @@ def _pack(folder: Path, names: list[str], archive: Path, *, compress: bool) -> N
                 tar.addfile(entry, content)
 
 
-def verify(settings: Settings, runtimes: Collection[str] = ("install",)) -> Supply:
+def verify(settings: Settings, runtimes: Collection[str] = ("install",)) -> Artifacts:
     """Every file against the manifest, and the manifest against the settings."""
     found, findings = sourcing.find(settings)
     if found:
         wanted = with_addon_images(replace(settings, version=found.version))
         findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(found, wanted, runtimes)]
-        findings += sourcing.make_ready(found.artifacts, found, settings)[1]
+        findings += sourcing.make_ready(found.files, found, settings)[1]
     try:
         refuse_if_any(findings)
     except Refusal as refusal:

@@ -16,17 +16,18 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.parse import urlsplit
 
-from ...module_utils import disk
-from .. import bundle, sources
-from ..files import fingerprint
-from ..problems import Invalid
-from ..supply import Artifact, Supply
+from ...module_utils.host import disk
+from ..artifacts import bundle
+from ..artifacts.catalog import Artifact, Artifacts
+from ..base.files import fingerprint
+from ..base.problems import Invalid
+from ..formats import sources
 from .downloads import Downloader, locked
 
 AGAIN = "Build or copy it again."
 
 
-def open_bundle(location: str, downloader: Downloader) -> Supply:
+def open_bundle(location: str, downloader: Downloader) -> Artifacts:
     if sources.is_url(location):
         try:
             return (_remote_archive if bundle.is_archive(urlsplit(location).path) else _remote_folder)(
@@ -47,7 +48,7 @@ def open_bundle(location: str, downloader: Downloader) -> Supply:
     return read_folder(folder)
 
 
-def read_folder(folder: Path) -> Supply:
+def read_folder(folder: Path) -> Artifacts:
     if not (folder / bundle.MANIFEST).is_file():
         raise Invalid(f"is not a bundle: it has no {bundle.MANIFEST}.")
     return bundle.parse(
@@ -72,7 +73,7 @@ def _remote_stamp(url: str, downloader: Downloader) -> str:
         return " ".join(answer.headers.get(name, "") for name in ("Content-Length", "ETag", "Last-Modified"))
 
 
-def _remote_archive(url: str, downloader: Downloader) -> Supply:
+def _remote_archive(url: str, downloader: Downloader) -> Artifacts:
     folder = _place(downloader, sources.public(url))
     with locked(folder):
         held = disk.read(f"{folder}/.stamp")
@@ -91,7 +92,7 @@ def _remote_archive(url: str, downloader: Downloader) -> Supply:
     return read_folder(folder)
 
 
-def _remote_folder(url: str, downloader: Downloader) -> Supply:
+def _remote_folder(url: str, downloader: Downloader) -> Artifacts:
     """Only the manifest is fetched now. Each file follows when a host needs it."""
     folder = _place(downloader, sources.public(url))
     with locked(folder):
@@ -101,9 +102,7 @@ def _remote_folder(url: str, downloader: Downloader) -> Supply:
         found = read_folder(folder)
     return replace(
         found,
-        artifacts=tuple(
-            replace(each, path="", url=str(Path(each.path).relative_to(folder))) for each in found.artifacts
-        ),
+        files=tuple(replace(each, path="", url=str(Path(each.path).relative_to(folder))) for each in found.files),
     )
 
 
@@ -135,7 +134,7 @@ def prove_archive(archive: Path, folder: Path) -> None:
         digests = {path.replace(str(tops[0]), str(folder), 1): digest for path, digest in digests.items()}
         wrapper = tops[0].rename(folder.with_name(f"{folder.name}.inner"))
         wrapper.replace(folder)
-    for artifact in read_folder(folder).artifacts:
+    for artifact in read_folder(folder).files:
         if artifact.path not in digests:
             raise Invalid(f"lacks {Path(artifact.path).name}, the file of {artifact}. {AGAIN}")
         if digests[artifact.path] != artifact.sha256:
@@ -166,7 +165,7 @@ def _extract(stream: IO[bytes] | gzip.GzipFile, folder: Path) -> dict[str, str]:
     return digests
 
 
-def damage(artifacts: Iterable[Artifact]) -> list[str]:
+def damage(files: Iterable[Artifact]) -> list[str]:
     """A sentence for each file that is not as the manifest says."""
 
     def examine(artifact: Artifact) -> str:
@@ -182,4 +181,4 @@ def damage(artifacts: Iterable[Artifact]) -> list[str]:
         )
 
     with ThreadPoolExecutor(4) as pool:
-        return sorted(f"{sentence} {AGAIN}" for sentence in pool.map(examine, set(artifacts)) if sentence)
+        return sorted(f"{sentence} {AGAIN}" for sentence in pool.map(examine, set(files)) if sentence)

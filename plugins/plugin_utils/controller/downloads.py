@@ -19,12 +19,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from ...module_utils import disk, web
-from .. import releases, sources
-from ..files import fingerprint
-from ..problems import Invalid
-from ..settings import Settings
-from ..supply import Artifact
+from ...module_utils.host import disk, web
+from ..artifacts import releases
+from ..artifacts.catalog import Artifact
+from ..base.files import fingerprint
+from ..base.problems import Invalid
+from ..formats import sources
+from ..settings.table import Settings
 
 _TRIES = 4
 # By OpenSSL's code, the faults of a certificate that trusting its CA would not cure.

@@ -18,13 +18,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...module_utils import disk, process
-from .. import manifest, state
-from ..files import fingerprint
-from ..kinds import Version
-from ..manifest import Object
-from ..problems import Invalid
-from ..supply import Artifact
+from ...module_utils.host import disk, process
+from ...module_utils.shared import state
+from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.version import Version
+from ..artifacts.catalog import Artifact
+from ..base.files import fingerprint
+from ..base.problems import Invalid
+from ..formats import manifest
 from . import chart_defaults
 from .downloads import locked
 
@@ -59,10 +60,10 @@ def pack(folder: Path, cache: Path) -> Path:
     return target
 
 
-def for_controller(artifacts: Iterable[Artifact]) -> Artifact:
+def for_controller(files: Iterable[Artifact]) -> Artifact:
     """Upstream's archive of the helm that runs here."""
     arch = state.ARCHITECTURES.get(platform.machine()) if platform.system() == "Linux" else None
-    for each in artifacts:
+    for each in files:
         if (each.name, each.arch) == ("helm", arch):
             return each
     raise Invalid(

@@ -8,13 +8,15 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from ...module_utils import disk
-from .. import addons, manifest, releases, sources, values
-from ..files import fingerprint
-from ..manifest import Object
-from ..problems import Finding, Invalid, refuse_if_any
-from ..settings import Settings
-from ..supply import Artifact, Supply
+from ...module_utils.host import disk
+from ...module_utils.shared import convergence
+from ...module_utils.shared.k8s import Object
+from ..artifacts import releases
+from ..artifacts.catalog import Artifact, Artifacts
+from ..base.files import fingerprint
+from ..base.problems import Finding, Invalid, refuse_if_any
+from ..formats import addons, manifest, sources, values
+from ..settings.table import Settings
 from . import sourcing
 from .downloads import Downloader, locked
 
@@ -69,34 +71,34 @@ def _downloaded(url: str, settings: Settings) -> list[Object]:
 
 
 def digest(crds: list[Object]) -> str:
-    return disk.digest(json.dumps(crds, sort_keys=True))
+    return convergence.digest(json.dumps(crds, sort_keys=True))
 
 
-def load(settings: Settings, supply: Supply | None) -> list[Object]:
+def load(settings: Settings, artifacts: Artifacts | None) -> list[Object]:
     given, version = settings.karmada_crds, str(settings.karmada_version)
     try:
         if given and not sources.is_url(given):
             return _read(Path(given).expanduser().absolute())
-        if given or not (supply and supply.offline):
+        if given or not (artifacts and artifacts.offline):
             return _downloaded(given or releases.mirrored(_RELEASE.format(version), settings.mirror), settings)
     except (Invalid, OSError) as error:
         label = f"slipway_karmada_crds {sources.public(given)}" if given else f"The crds.tar.gz of Karmada {version}"
         refuse_if_any(
             [Finding(None, f"{label} {f'cannot be read: {error.strerror}.' if isinstance(error, OSError) else error}")]
         )
-    assert supply
-    held = [each for each in supply.artifacts if (each.kind, each.version) == (KIND, version)]
+    assert artifacts
+    held = [each for each in artifacts.files if (each.kind, each.version) == (KIND, version)]
     way_out = "Build it again with slipway_karmada: true, or set slipway_karmada_crds."
     lacking = [] if held else [sourcing.about_bundle(settings, f"lacks the CRDs of Karmada {version}. {way_out}")]
-    ready, findings = sourcing.make_ready(held, supply, settings)
+    ready, findings = sourcing.make_ready(held, artifacts, settings)
     refuse_if_any([*lacking, *findings])
     return list(json.loads(Path(ready[0].path).read_bytes()))
 
 
-def added_to(supply: Supply, settings: Settings) -> Supply:
+def added_to(artifacts: Artifacts, settings: Settings) -> Artifacts:
     """For a bundle that is being built."""
     text = json.dumps(load(settings, None))
-    path = Downloader(settings).cache / "karmada" / f"{disk.digest(text)}.json"
+    path = Downloader(settings).cache / "karmada" / f"{convergence.digest(text)}.json"
     disk.write(str(path), text, 0o644)
-    crds = Artifact(KIND, NAME, "", str(path), disk.digest(text), len(text), str(settings.karmada_version))
-    return replace(supply, artifacts=(*supply.artifacts, crds))
+    crds = Artifact(KIND, NAME, "", str(path), convergence.digest(text), len(text), str(settings.karmada_version))
+    return replace(artifacts, files=(*artifacts.files, crds))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...module_utils import credentials, disk
-from ..problems import Finding
+from ...module_utils.host import credentials, disk
+from ..base.problems import Finding
 
 
 def path_of(setting: str) -> Path:

@@ -9,8 +9,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from .. import values
-from ..problems import Invalid, some
+from ..base.problems import Invalid, some
+from ..formats import values
 from .user_files import read_text
 
 

@@ -11,7 +11,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from ..problems import Invalid
+from ..base.problems import Invalid
 
 MARK = b"slipway sealed "
 _HEADER = MARK + b"1\n"

@@ -12,12 +12,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.process import last_lines
-from .. import bundling
-from ..problems import Refusal
-from ..settings import Settings
-from ..sources import Registry
-from ..supply import Image
+from ...module_utils.host.process import last_lines
+from ..artifacts import bundling
+from ..artifacts.catalog import Image
+from ..base.problems import Refusal
+from ..formats.sources import Registry
+from ..settings.table import Settings
 from .downloads import proxies
 
 
@@ -54,7 +54,7 @@ def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
                 Path(scratch, "image.tar").replace(target)
                 return
     raise Refusal(
-        f"{image.reference} cannot be copied for {arch}. Mend that and run again: what is done is kept.", *failures
+        f"{image.reference} cannot be copied for {arch}. Repair that and run again: what is done is kept.", *failures
     )
 
 

@@ -8,14 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from ...module_utils import disk
-from .. import calico, cilium, endpoint, manifest, releases, sources, upstream_cni
-from ..inventory import Spec
-from ..kinds import Endpoint, Version
-from ..manifest import Object
-from ..problems import Finding, Invalid, Refusal, refuse_if_any, sentences, warning
-from ..settings import TABLE, Settings
-from ..supply import Artifact, Supply
+from ...module_utils.host import disk
+from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.version import Version
+from ..artifacts import releases
+from ..artifacts.catalog import Artifact, Artifacts
+from ..base.problems import Finding, Invalid, Refusal, refuse_if_any, sentences, warning
+from ..cni import calico, cilium, upstream_cni
+from ..formats import manifest, sources
+from ..formats.kinds import Endpoint
+from ..model.inventory import Spec
+from ..settings import endpoint
+from ..settings.table import TABLE, Settings
 from . import bundle_files, helm
 from .downloads import Downloader
 
@@ -40,47 +44,47 @@ def about_bundle(settings: Settings, sentence: str) -> Finding:
     return Finding(None, f"slipway_bundle {sources.public(settings.bundle or '')} {sentence}")
 
 
-def find(settings: Settings, invalid: Collection[str] = ()) -> tuple[Supply | None, list[Finding]]:
+def find(settings: Settings, invalid: Collection[str] = ()) -> tuple[Artifacts | None, list[Finding]]:
     if "bundle" not in invalid and "version" not in invalid and not (settings.bundle or settings.version):
         return None, [
             Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.36.4, or a slipway_bundle.")
         ]
     if _DECIDING & set(invalid):
         return None, []
-    supply, findings = _from_bundle(settings, settings.bundle) if settings.bundle else from_upstream(settings)
-    if supply is None:
+    artifacts, findings = _from_bundle(settings, settings.bundle) if settings.bundle else from_upstream(settings)
+    if artifacts is None:
         return None, findings
-    supply, more = with_network(supply, settings)
-    return supply, findings + more
+    artifacts, more = with_network(artifacts, settings)
+    return artifacts, findings + more
 
 
-def from_upstream(settings: Settings) -> tuple[Supply | None, list[Finding]]:
+def from_upstream(settings: Settings) -> tuple[Artifacts | None, list[Finding]]:
     if settings.version is None:
         return None, [Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.36.4.")]
     cni = settings.cni or DEFAULT_CNI
-    artifacts = releases.artifacts(settings.version, cni, settings, json.loads(CHECKSUMS.read_text()))
-    return Supply(settings.version, cni, tuple(artifacts), kubeadm_images=(), offline=False), []
+    files = releases.files_for(settings.version, cni, settings, json.loads(CHECKSUMS.read_text()))
+    return Artifacts(settings.version, cni, tuple(files), kubeadm_images=(), offline=False), []
 
 
-def _from_bundle(settings: Settings, location: str) -> tuple[Supply | None, list[Finding]]:
+def _from_bundle(settings: Settings, location: str) -> tuple[Artifacts | None, list[Finding]]:
     try:
-        supply = bundle_files.open_bundle(location, Downloader(settings))
+        artifacts = bundle_files.open_bundle(location, Downloader(settings))
     except Invalid as error:
         return None, [about_bundle(settings, str(error))]
     except OSError as error:
         return None, [about_bundle(settings, f"cannot be read into slipway_cache_dir {settings.cache_dir}: {error}.")]
     try:
-        TABLE["cni"].kind.parse(settings.cni or supply.cni)
+        TABLE["cni"].kind.parse(settings.cni or artifacts.cni)
     except Invalid as error:
-        return None, [about_bundle(settings, f"is for the network {supply.cni}, which {error}")]
+        return None, [about_bundle(settings, f"is for the network {artifacts.cni}, which {error}")]
     findings = []
-    if settings.version not in (None, supply.version):
+    if settings.version not in (None, artifacts.version):
         way_out = "Remove slipway_version, or use a bundle of that version."
         findings.append(
-            about_bundle(settings, f"holds {supply.version}, but slipway_version is {settings.version}. {way_out}")
+            about_bundle(settings, f"holds {artifacts.version}, but slipway_version is {settings.version}. {way_out}")
         )
     for name, version in settings.program_versions.items():
-        held = {each.version for each in supply.artifacts if each.name == name}
+        held = {each.version for each in artifacts.files if each.name == name}
         if version != "none" and held != {version}:
             findings.append(
                 about_bundle(
@@ -88,22 +92,24 @@ def _from_bundle(settings: Settings, location: str) -> tuple[Supply | None, list
                     f"does not hold {name} {version}, which slipway_program_versions asks for. Build it again.",
                 )
             )
-    return replace(supply, cni=settings.cni or supply.cni), findings
+    return replace(artifacts, cni=settings.cni or artifacts.cni), findings
 
 
-def with_network(supply: Supply, settings: Settings) -> tuple[Supply, list[Finding]]:
+def with_network(artifacts: Artifacts, settings: Settings) -> tuple[Artifacts, list[Finding]]:
     """Read and edit the network's manifest, which also tells its images."""
-    return _with_network(supply, settings, endpoint.of(settings))
+    return _with_network(artifacts, settings, endpoint.of(settings))
 
 
-def as_founded(spec: Spec, supply: Supply | None, records: Iterable[Mapping[str, str]]) -> tuple[Spec, Supply | None]:
+def as_founded(
+    spec: Spec, artifacts: Artifacts | None, records: Iterable[Mapping[str, str]]
+) -> tuple[Spec, Artifacts | None]:
     """Where no encapsulation is named, Calico keeps that of the first of these records of fixed settings."""
     held = next((each.get("cni_encapsulation") for each in records if each.get("cni") == "calico"), None)
-    if not (supply and supply.cni == "calico") or spec.common.cni_encapsulation or held in (None, "vxlan"):
-        return spec, supply
+    if not (artifacts and artifacts.cni == "calico") or spec.common.cni_encapsulation or held in (None, "vxlan"):
+        return spec, artifacts
     spec = spec.with_settings(cni_encapsulation=held)
-    supply, findings = with_network(supply, spec.common)
-    return replace(spec, findings=(*spec.findings, *findings)), supply
+    artifacts, findings = with_network(artifacts, spec.common)
+    return replace(spec, findings=(*spec.findings, *findings)), artifacts
 
 
 def network_alone(settings: Settings, api: Endpoint | None) -> tuple[Object, ...]:
@@ -111,36 +117,38 @@ def network_alone(settings: Settings, api: Endpoint | None) -> tuple[Object, ...
     cni, version = settings.cni or DEFAULT_CNI, settings.version or _OLDEST_KUBERNETES
     if cni == "calico" and not settings.cni_encapsulation:
         settings = replace(settings, cni_encapsulation=calico.upstream_encapsulation(settings))
-    artifacts = tuple(releases.of_network(version, cni, settings, json.loads(CHECKSUMS.read_text())))
-    supply, findings = _with_network(Supply(version, cni, artifacts, (), offline=False), settings, api)
+    files = tuple(releases.of_network(version, cni, settings, json.loads(CHECKSUMS.read_text())))
+    artifacts, findings = _with_network(Artifacts(version, cni, files, (), offline=False), settings, api)
     refuse_if_any(replace(each, text=each.text.replace("slipway_", "")) for each in findings)
-    return supply.network
+    return artifacts.network
 
 
-def _with_network(supply: Supply, settings: Settings, api: Endpoint | None) -> tuple[Supply, list[Finding]]:
-    findings = [Finding(None, text) for text in upstream_cni.complaints(supply.cni, settings, api)]
-    if findings or supply.cni not in releases.MANIFESTS:
-        return supply, findings
-    noun = "chart" if supply.cni in releases.CHARTS else "manifest"
-    label = f"slipway_cni_source {settings.cni_source}" if settings.cni_source else f"The {noun} of {supply.cni}"
-    held = [each for each in supply.artifacts if (each.kind, each.name) == ("manifest", supply.cni)]
+def _with_network(artifacts: Artifacts, settings: Settings, api: Endpoint | None) -> tuple[Artifacts, list[Finding]]:
+    findings = [Finding(None, text) for text in upstream_cni.complaints(artifacts.cni, settings, api)]
+    if findings or artifacts.cni not in releases.MANIFESTS:
+        return artifacts, findings
+    noun = "chart" if artifacts.cni in releases.CHARTS else "manifest"
+    label = f"slipway_cni_source {settings.cni_source}" if settings.cni_source else f"The {noun} of {artifacts.cni}"
+    held = [each for each in artifacts.files if (each.kind, each.name) == ("manifest", artifacts.cni)]
     if not held and not settings.cni_source:
-        return supply, [about_bundle(settings, f"has no {noun} of {supply.cni}. Build it again with this slipway_cni.")]
+        return artifacts, [
+            about_bundle(settings, f"has no {noun} of {artifacts.cni}. Build it again with this slipway_cni.")
+        ]
     try:
-        source = _local_copy(supply.cni, settings) if settings.cni_source else _ready(held[0], supply, settings)
-        objects = _objects(source, supply, settings, api)
+        source = _local_copy(artifacts.cni, settings) if settings.cni_source else _ready(held[0], artifacts, settings)
+        objects = _objects(source, artifacts, settings, api)
         images = upstream_cni.images(objects)
-        edited = tuple(upstream_cni.edit(supply.cni, objects, settings, api))
+        edited = tuple(upstream_cni.edit(artifacts.cni, objects, settings, api))
     except Refusal as refusal:
-        return supply, [Finding(None, reason) for reason in refusal.reasons]
+        return artifacts, [Finding(None, reason) for reason in refusal.reasons]
     except Invalid as error:
-        return supply, [Finding(None, f"{label} {error}")]
+        return artifacts, [Finding(None, f"{label} {error}")]
     except OSError as error:
         if Path(error.filename or "").is_relative_to(Downloader(settings).cache):
-            return supply, [_about_cache(settings, error)]
-        return supply, [Finding(None, f"{label} cannot be read: {error.strerror}.")]
-    others = (each for each in supply.artifacts if each.kind != "manifest")
-    return replace(supply, artifacts=(*others, source), network=edited, network_images=images), []
+            return artifacts, [_about_cache(settings, error)]
+        return artifacts, [Finding(None, f"{label} cannot be read: {error.strerror}.")]
+    others = (each for each in artifacts.files if each.kind != "manifest")
+    return replace(artifacts, files=(*others, source), network=edited, network_images=images), []
 
 
 def _local_copy(cni: str, settings: Settings) -> Artifact:
@@ -150,19 +158,19 @@ def _local_copy(cni: str, settings: Settings) -> Artifact:
     return Artifact("manifest", cni, "", str(path), disk.file_digest(str(path)), path.stat().st_size, "local")
 
 
-def _objects(source: Artifact, supply: Supply, settings: Settings, api: Endpoint | None) -> list[Object]:
+def _objects(source: Artifact, artifacts: Artifacts, settings: Settings, api: Endpoint | None) -> list[Object]:
     if source.name not in releases.CHARTS:
         return manifest.load(Path(source.path).read_bytes())
     return helm.render(
-        helm.Release(source, cilium.NAMESPACE, supply.version, cilium.values(settings, api)),
+        helm.Release(source, cilium.NAMESPACE, artifacts.version, cilium.values(settings, api)),
         Downloader(settings).cache,
-        obtain_helm=lambda: _ready(helm.for_controller(supply.artifacts), supply, settings),
+        obtain_helm=lambda: _ready(helm.for_controller(artifacts.files), artifacts, settings),
         vet=cilium.refuse_keys,
     )
 
 
-def _ready(artifact: Artifact, supply: Supply, settings: Settings) -> Artifact:
-    ready, findings = make_ready([artifact], supply, settings)
+def _ready(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> Artifact:
+    ready, findings = make_ready([artifact], artifacts, settings)
     if reasons := sentences(findings, fatal=True):
         raise Refusal(*reasons)
     return ready[0]
@@ -175,13 +183,17 @@ def _about_cache(settings: Settings, error: OSError) -> Finding:
 
 
 def make_ready(
-    artifacts: Iterable[Artifact], supply: Supply, settings: Settings
+    files: Iterable[Artifact], artifacts: Artifacts, settings: Settings
 ) -> tuple[list[Artifact], list[Finding]]:
     """Download what is not on the controller, and check what is. Return those that now have a file."""
-    wanted, downloader = set(artifacts), Downloader(settings)
+    wanted, downloader = set(files), Downloader(settings)
     local = [each for each in wanted if not each.url]
     findings = [about_bundle(settings, sentence) for sentence in bundle_files.damage(local)]
-    if not supply.offline and (settings.mirror or "").startswith("http:") and any(not each.sha256 for each in wanted):
+    if (
+        not artifacts.offline
+        and (settings.mirror or "").startswith("http:")
+        and any(not each.sha256 for each in wanted)
+    ):
         findings.append(
             warning(
                 None,
@@ -204,7 +216,7 @@ def make_ready(
     return [*local, *filter(None, fetched)], findings
 
 
-def with_files(supply: Supply, ready: Iterable[Artifact]) -> Supply:
+def with_files(artifacts: Artifacts, ready: Iterable[Artifact]) -> Artifacts:
     """The supply with the paths of these files."""
     by_url = {each.url: each for each in ready if each.url}
-    return replace(supply, artifacts=tuple(by_url.get(each.url, each) for each in supply.artifacts))
+    return replace(artifacts, files=tuple(by_url.get(each.url, each) for each in artifacts.files))

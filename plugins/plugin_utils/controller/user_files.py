@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .. import values
-from ..problems import Invalid
+from ..base.problems import Invalid
+from ..formats import values
 
 
 def read_text(path: Path, most: int = values.MOST_TEXT) -> str:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import base64
 from collections.abc import Sequence
 
-from .components import AGGREGATED, SYSTEM_NAMESPACE, WEBHOOK
-from .instance import Instance, Object
+from ...module_utils.shared.k8s import Object
+from ..formats.karmada_components import AGGREGATED, SYSTEM_NAMESPACE, WEBHOOK
+from .instance import Instance
 
 MEMBERS_NAMESPACE = "karmada-cluster"
 RBAC = "rbac.authorization.k8s.io"

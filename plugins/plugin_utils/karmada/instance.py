@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .. import kinds, sources
-from ..problems import Finding, warning
-from ..settings import Settings
-from .components import AGGREGATED, API, API_PORT, ETCD, TABLE, WEBHOOK, Choice
+from ...module_utils.shared.k8s import Object
+from ..base.problems import Finding, warning
+from ..formats import kinds, sources
+from ..formats.karmada_components import AGGREGATED, API, API_PORT, ETCD, TABLE, WEBHOOK, Choice
+from ..settings.table import Settings
 
-Object = dict[str, Any]
 # The Kubernetes and etcd that Karmada 1.18 is released with. On Slipway's own cluster, that cluster's serve.
 STOCK_IMAGES = {
     "etcd": "registry.k8s.io/etcd:3.6.6-0",

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ...module_utils.shared.k8s import Object
 from . import credentials, inside
 from .inside import MEMBERS_NAMESPACE, RBAC
-from .instance import Instance, Object
+from .instance import Instance
 
 # Karmada binds the rights of its cluster proxy to this name, so all instances share it.
 _IMPERSONATOR = "karmada-impersonator"

@@ -7,12 +7,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils import rollouts
-from .. import values
-from ..files import fingerprint
-from . import components, credentials
-from .components import API, ETCD, TABLE
-from .instance import Instance, Object
+from ...module_utils.shared import k8s
+from ...module_utils.shared.k8s import Object
+from ..base.files import fingerprint
+from ..formats import karmada_components, values
+from ..formats.karmada_components import API, ETCD, TABLE
+from . import credentials
+from .instance import Instance
 
 RECORD, RECORD_FORMAT = "record", "1"
 _VOLUME = "data"
@@ -27,7 +28,7 @@ def _selector(made: Instance, name: str) -> dict[str, str]:
 
 
 def _file_flags(name: str, files: Mapping[str, str]) -> dict[str, str]:
-    wanted = {**TABLE[name].files, **(components.ETCD_FILES if TABLE[name].uses_etcd else {})}
+    wanted = {**TABLE[name].files, **(karmada_components.ETCD_FILES if TABLE[name].uses_etcd else {})}
     return {flag: file for flag, file in wanted.items() if file in files}
 
 
@@ -48,7 +49,7 @@ def _command(made: Instance, name: str, files: Mapping[str, str]) -> list[str]:
     settings, component = made.settings, TABLE[name]
     flags = dict(component.flags)
     for flag, file in _file_flags(name, files).items():
-        flags[flag] = file if flag.endswith("-file-name") else f"{components.FILES}/{file}"
+        flags[flag] = file if flag.endswith("-file-name") else f"{karmada_components.FILES}/{file}"
     if name == ETCD:
         flags |= _etcd_flags(made)
     if name == API:
@@ -84,14 +85,15 @@ def _pod(made: Instance, name: str, files: Mapping[str, str]) -> Object:
         "resources": dict(made.choice(name).resources),
         "readinessProbe": {"httpGet": probe, "periodSeconds": 2, "timeoutSeconds": 5, "failureThreshold": 5},
         "livenessProbe": {
-            "httpGet": probe | {"path": path if name == components.WEBHOOK else path.replace("readyz", "livez")},
+            "httpGet": probe
+            | {"path": path if name == karmada_components.WEBHOOK else path.replace("readyz", "livez")},
             "initialDelaySeconds": 60,
             "timeoutSeconds": 15,
             "failureThreshold": 8,
         },
         "securityContext": {"allowPrivilegeEscalation": False, "seccompProfile": {"type": "RuntimeDefault"}},
         "volumeMounts": [
-            {"name": "files", "mountPath": components.FILES, "readOnly": True},
+            {"name": "files", "mountPath": karmada_components.FILES, "readOnly": True},
             *([{"name": _VOLUME, "mountPath": "/var/lib/etcd"}] if name == ETCD else []),
         ],
     }
@@ -114,7 +116,7 @@ def _pod(made: Instance, name: str, files: Mapping[str, str]) -> Object:
         spec["imagePullSecrets"] = [{"name": each} for each in made.settings.karmada_pull_secrets]
     # etcd reads its certificates anew for each connection. The others must restart.
     revision = fingerprint(spec, None if name == ETCD else _own_files(name, files))
-    return {"metadata": {"labels": _selector(made, name), "annotations": {rollouts.REVISION: revision}}, "spec": spec}
+    return {"metadata": {"labels": _selector(made, name), "annotations": {k8s.REVISION: revision}}, "spec": spec}
 
 
 def workload(made: Instance, name: str, files: Mapping[str, str]) -> Object:

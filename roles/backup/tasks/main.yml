@@ -4,7 +4,7 @@
     step: choose
   run_once: true
 
-- name: Take the backup, and prove it
+- name: Take the backup, and verify it
   slipway.kubernetes.backup:
     step: take
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'backup_source') }}"

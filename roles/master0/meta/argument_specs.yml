@@ -1,8 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Found the cluster
+    short_description: Initialise the cluster with kubeadm init
     description:
-      - Runs on one master, and only when every master answered and no host holds a cluster.
-      - It takes the C(slipway_) settings of the inventory, and follows the plan, as in C(slipway.kubernetes.site).
+      - Runs on one master, and only when every master is reachable and no host holds a cluster.
+      - It takes the C(slipway_) settings and follows the plan. docs/roles.md shows it in a play of your own.
     options: {}

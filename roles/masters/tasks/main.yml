@@ -1,5 +1,11 @@
 ---
-- name: Join with the CA keys in memory
+- name: Make kubeadm's configuration
+  slipway.kubernetes.kubeadm_config:
+    role: master
+  register: masters_config
+
+- name: Join the control plane
+  when: masters_config is not skipped
   block:
     - name: Fetch the CA keys from another master
       slipway.kubernetes.authorities:
@@ -7,14 +13,18 @@
       register: masters_authorities
       no_log: true
 
-    - name: Issue certificates, and join as a master
+    - name: Issue the certificates and kubeconfigs
+      slipway.kubernetes.pki:
+        secrets_in: masters_authorities
+
+    - name: Write them, and run kubeadm join --control-plane
       slipway.kubernetes.join:
         secrets_in: masters_authorities
+
+    - name: Run the embedded registry, if it is on
+      slipway.kubernetes.prepare:
+        concerns: [registry]
   always:
     - name: Forget the CA keys
       ansible.builtin.set_fact:
         masters_authorities: {}
-
-- name: Run the embedded registry, if it is on
-  slipway.kubernetes.prepare:
-    concerns: [registry]

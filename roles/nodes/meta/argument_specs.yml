@@ -4,5 +4,5 @@ argument_specs:
     short_description: Join workers
     description:
       - They join in parallel, with one short-lived token that is revoked afterwards.
-      - It takes the C(slipway_) settings of the inventory, and follows the plan, as in C(slipway.kubernetes.site).
+      - It takes the C(slipway_) settings and follows the plan. docs/roles.md shows it in a play of your own.
     options: {}

@@ -1,7 +1,12 @@
 ---
+- name: Make kubeadm's configuration
+  slipway.kubernetes.kubeadm_config:
+    role: node
+  register: nodes_config
+
 - name: Join with a short-lived token
   block:
-    - name: Make the join token
+    - name: Create a bootstrap token
       slipway.kubernetes.join_token:
         state: present
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
@@ -9,11 +14,12 @@
       register: nodes_join
       no_log: true
 
-    - name: Join as a worker
+    - name: Write the configuration, and run kubeadm join
       slipway.kubernetes.join:
         secrets_in: nodes_join
+      when: nodes_config is not skipped
   always:
-    - name: Revoke the join token
+    - name: Delete the bootstrap token
       slipway.kubernetes.join_token:
         state: absent
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"

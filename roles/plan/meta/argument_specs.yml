@@ -4,5 +4,5 @@ argument_specs:
     short_description: Observe the hosts, and decide what each needs
     description:
       - Changes nothing. Refuses with every problem at once, or prints the plan that the other roles follow.
-      - It takes the C(slipway_) settings of the inventory, and follows the plan, as in C(slipway.kubernetes.site).
+      - It takes the C(slipway_) settings and follows the plan. docs/roles.md shows it in a play of your own.
     options: {}

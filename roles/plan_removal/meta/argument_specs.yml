@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Observe the hosts, and decide what a removal or a reset does
+    short_description: Internal. Observe the hosts, and decide what a removal or a reset does
     description:
       - Changes nothing. Refuses with every problem at once, or prints the plan.
     options:

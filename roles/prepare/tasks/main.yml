@@ -1,5 +1,5 @@
 ---
-- name: Set up the kernel, swap and the firewall, and install the programs
+- name: Set up the kernel, swap and the firewall, and install the binaries
   slipway.kubernetes.prepare:
     concerns: [system, programs]
 

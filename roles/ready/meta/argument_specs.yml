@@ -4,6 +4,6 @@ argument_specs:
     short_description: Wait until the cluster works
     description:
       - Sets labels and taints, waits for the nodes and the pod network, and prints a summary.
-      - Each host of the play tries pod traffic to the other nodes, and asks DNS a name.
-      - It takes the C(slipway_) settings of the inventory, and follows the plan, as in C(slipway.kubernetes.site).
+      - Each host of the play tests pod traffic to the other nodes, and asks DNS a name.
+      - It takes the C(slipway_) settings and follows the plan. docs/roles.md shows it in a play of your own.
     options: {}

@@ -4,11 +4,11 @@
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
   run_once: true
 
-- name: Try the pod network and DNS from each node
+- name: Test the pod network and DNS from each node
   slipway.kubernetes.traffic:
     step: try
 
-- name: Check that every try got through
+- name: Check that every test passed
   slipway.kubernetes.traffic:
     step: judge
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"

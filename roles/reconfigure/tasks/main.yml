@@ -1,5 +1,5 @@
 ---
-- name: Wait until this node may be changed
+- name: Wait until the other masters are healthy
   slipway.kubernetes.gate:
 
 - name: Prepare

@@ -6,7 +6,6 @@ argument_specs:
       - It reads the inventory, and contacts no host.
     options:
       roster_operation:
-        description: The playbook that the settings are checked for.
+        description: The playbook that the settings are checked for. An unknown one is an error.
         type: str
         default: site
-        choices: [site, upgrade, backup, restore, renew_certs, kubeconfig, status, remove_node, reset, karmada, karmada_remove]

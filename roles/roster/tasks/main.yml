@@ -5,7 +5,7 @@
   run_once: true
   register: roster_found
 
-- name: Spell out ranges of hosts
+- name: Expand ranges of hosts
   ansible.builtin.include_tasks: ranges.yml
   when: roster_found.ranged is defined
   run_once: true

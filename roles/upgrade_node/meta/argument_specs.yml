@@ -1,7 +1,5 @@
 ---
 argument_specs:
   main:
-    short_description: Upgrade one batch of nodes' kubelets and runtimes
-    description:
-      - It follows the plan, as in C(slipway.kubernetes.upgrade).
+    short_description: Internal. Upgrade one batch of nodes' kubelets and runtimes
     options: {}

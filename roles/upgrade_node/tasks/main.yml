@@ -11,7 +11,7 @@
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
   run_once: true
 
-- name: Replace the programs, and restart them
+- name: Replace the binaries, and restart them
   ansible.builtin.import_role:
     name: slipway.kubernetes.reconfigure
 

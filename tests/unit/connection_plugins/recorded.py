@@ -19,9 +19,10 @@ options:
     vars: [{name: ansible_host}]
 """
 # Enough for any module's action to go on.
-ANSWER = {"actions": [], "blocked": [], "programs": {}, "kubeadm_images": [], "token": "abcdef.0123456789abcdef"}
+ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": [], "authorities": {}}
 ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "dns": "ready"}
 ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
+OF_MODULE = {"traffic": {"unreachable": {}, "dns": ""}, "probe": [], "join_token": "abcdef.0123456789abcdef"}
 
 
 class Connection(ConnectionBase):
@@ -39,8 +40,8 @@ class Connection(ConnectionBase):
         with open("calls", "a") as calls:
             print(host, name, file=calls)
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
-        reply = {"silent": {}, "dns": ""} if name == "traffic" else reply
-        return 0, json.dumps({"reply": json.dumps(reply)}).encode(), b""
+        reply = OF_MODULE.get(name, reply)
+        return 0, json.dumps({"reply": json.dumps({"answer": reply})}).encode(), b""
 
     def put_file(self, in_path, out_path):
         pass

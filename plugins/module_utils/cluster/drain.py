@@ -1,0 +1,134 @@
+"""Emptying nodes through evictions, which respect disruption budgets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from ..host import web
+from ..host.ledger import Host
+from ..host.process import wait_for
+from ..shared import k8s
+from ..shared.errors import HostError, NotYet
+from ..shared.k8s import Object
+from ..shared.state import Budget
+from . import kube
+
+# On a node that Slipway cordoned, so that even a later run knows whose cordon it is.
+_CORDONED = "slipway.kubernetes/cordoned"
+
+
+def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, force: bool) -> None:
+    """All are cordoned first, so that no pod moves twice. On failure, every cordon of ours is undone."""
+    try:
+        for name in names:
+            if not _node(api, name)["spec"].get("unschedulable"):
+                _cordon(api, name, True)
+        for name in names:
+            # A pod that tolerates the cordon may come back, so only those that are there now count.
+            uids = {pod["metadata"]["uid"] for pod in _leavers(api, name)}
+            wait_for(f"{name} to drain", partial(_evict_all, api, name, uids, force), timeout, interval=1)
+            host.did("drain", name)
+    except HostError as error:
+        uncordon(api, names)
+        raise HostError(
+            f"{error}\nSlipway's cordons are undone, and these nodes are otherwise as they were. Give the workload room"
+            " or replicas elsewhere, raise slipway_drain_timeout, or set slipway_force_drain to override disruption"
+            " budgets."
+        ) from None
+
+
+def is_ours(node: Object) -> bool:
+    return _CORDONED in node["metadata"].get("annotations", {})
+
+
+def uncordon(api: kube.Api, names: Sequence[str]) -> list[str]:
+    """Return those that had a cordon of ours. One that the user set stays."""
+    ours = [name for name in names if is_ours(_node(api, name))]
+    for name in ours:
+        _cordon(api, name, False)
+    return ours
+
+
+def blocking_budgets(api: kube.Api) -> list[Budget]:
+    """Those that allow no eviction now, each with the nodes of the pods that it would hold."""
+    found: list[Budget] = []
+    for budget in api.items("/apis/policy/v1/poddisruptionbudgets"):
+        status, namespace = budget.get("status", {}), budget["metadata"]["namespace"]
+        if status.get("expectedPods") and not status.get("disruptionsAllowed"):
+            pods = api.items(
+                f"/api/v1/namespaces/{namespace}/pods", labelSelector=_selector(budget["spec"]["selector"])
+            )
+            spares_sick = budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
+            held = [pod for pod in pods if not _stays(pod) and (k8s.is_ready(pod) or not spares_sick)]
+            found.append(
+                {
+                    "name": f"{namespace}/{budget['metadata']['name']}",
+                    "nodes": sorted({pod["spec"]["nodeName"] for pod in held if pod["status"]["phase"] == "Running"}),
+                    "expectedPods": status["expectedPods"],
+                    "desiredHealthy": status.get("desiredHealthy", 0),
+                    "currentHealthy": status.get("currentHealthy", 0),
+                }
+            )
+    return found
+
+
+def _selector(selector: Object) -> str:
+    forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+    terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
+    for each in selector.get("matchExpressions", ()):
+        terms.append(forms[each["operator"]].format(each["key"], ",".join(each.get("values", ()))))
+    return ",".join(terms)
+
+
+def _node(api: kube.Api, name: str) -> Object:
+    return api.get(f"{kube.NODES}/{name}") or {"metadata": {}, "spec": {}}
+
+
+def _cordon(api: kube.Api, name: str, on: bool) -> None:
+    api.merge(
+        f"{kube.NODES}/{name}",
+        {"metadata": {"annotations": {_CORDONED: "true" if on else None}}, "spec": {"unschedulable": on or None}},
+    )
+
+
+def _stays(pod: Object) -> bool:
+    return any(owner["kind"] in ("DaemonSet", "Node") for owner in pod["metadata"].get("ownerReferences", []))
+
+
+def _leavers(api: kube.Api, name: str) -> list[Object]:
+    return [pod for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}") if not _stays(pod)]
+
+
+def _evict_all(api: kube.Api, name: str, uids: set[str], force: bool) -> None:
+    # Pods on a dead node never confirm their end. They go when its Node object does.
+    if not k8s.is_ready(_node(api, name)):
+        return
+    if pods := [pod for pod in _leavers(api, name) if pod["metadata"]["uid"] in uids]:
+        reasons = sorted(
+            (_evict(api, pod["metadata"], force) for pod in pods), key=lambda reason: "budget" not in reason
+        )
+        raise NotYet("; ".join(reasons[:5]) + ".")
+
+
+def _evict(api: kube.Api, metadata: Object, force: bool) -> str:
+    """Return why the pod is still there."""
+    namespace, name = metadata["namespace"], metadata["name"]
+    path = f"/api/v1/namespaces/{namespace}/pods/{name}"
+    try:
+        if "deletionTimestamp" not in metadata:
+            api.once(
+                "POST", f"{path}/eviction", {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+            )
+    except web.HttpError as error:
+        if force:
+            api.delete(path)
+        elif budget := re.search(r"The disruption budget (\S+) ([^\"]*)", error.body):
+            return (
+                f"the disruption budget {namespace}/{budget.group(1)} blocks the pod {name}: it"
+                f" {budget.group(2).rstrip('.')}"
+            )
+        elif error.status != 404:
+            return f"{namespace}/{name} cannot be evicted: {error}"
+    return f"{namespace}/{name} is still stopping"

@@ -1,0 +1,40 @@
+"""The one health and quorum gate that every change to a master passes first."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from ..host import web
+from ..host.process import wait_for
+from ..shared import etcd_members
+from ..shared.errors import NotYet
+from ..shared.etcd_members import obstacles
+from . import etcd, kube
+
+
+def wait_until_safe(
+    ip: str,
+    etcd_addresses: Sequence[str],
+    timeout: float,
+    *,
+    stops_etcd: bool = True,
+    joins: bool = False,
+    excused: Collection[str] = (),
+) -> None:
+    """`excused` are blank masters whose turn is still to come."""
+
+    def check() -> None:
+        try:
+            members = [
+                member for member in etcd.Etcd(etcd_addresses).members() if etcd_members.address(member) not in excused
+            ]
+        except NotYet:
+            # With expired or damaged certificates nothing answers, and reissuing them is the cure.
+            if joins or any(web.is_healthy(kube.ready_url(master)) for master in etcd_addresses):
+                raise
+            return
+        apis = {address: web.is_healthy(kube.ready_url(address)) for address in map(etcd_members.address, members)}
+        if found := obstacles(members, ip, apis, stops_etcd=stops_etcd, joins=joins):
+            raise NotYet(f"{'; '.join(found)}. Repair or remove that master first.")
+
+    wait_for("the other masters to be healthy", check, timeout, interval=1)

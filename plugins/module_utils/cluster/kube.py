@@ -1,0 +1,138 @@
+"""A small client for the Kubernetes API. Polling through it costs far less than starting kubectl."""
+
+from __future__ import annotations
+
+import json
+import ssl
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlencode
+
+from ..host import credentials, disk, web
+from ..host.process import run, wait_for
+from ..shared import layout
+from ..shared.errors import HostError, NotYet
+from ..shared.k8s import Object
+
+NODES = "/api/v1/nodes"
+SYSTEM = "/api/v1/namespaces/kube-system"
+SYSTEM_APPS = "/apis/apps/v1/namespaces/kube-system"
+
+
+class Api:
+    def __init__(
+        self,
+        kubeconfig: str = layout.ADMIN_CONF,
+        server: str | None = None,
+        patience: float = 60,
+        access: dict[str, Any] | None = None,
+    ) -> None:
+        """`access` stands in for the file. It may also have a token, a server_name, or be insecure."""
+        config = access or credentials.parse_kubeconfig(disk.read(kubeconfig) or "")
+        if not (access or config["ca"]):
+            raise HostError(f"{kubeconfig} is missing or damaged.")
+        try:
+            identity = config.get("certificate") and f"{config['certificate']}\n{config['key']}"
+            self._tls = web.tls(config["ca"], identity, config.get("server_name"), verify=not config.get("insecure"))
+        except ssl.SSLError as error:
+            raise HostError(f"{'The kubeconfig' if access else kubeconfig} is damaged ({error}).") from None
+        self._server, self._token = server or config["server"], config.get("token")
+        self._patience = patience
+
+    def once(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object:
+        reply: Object = json.loads(
+            web.request(self._server + path, self._tls, method, body, content_type, 15, self._token)
+        )
+        return reply
+
+    def text(self, path: str) -> str:
+        return web.request(self._server + path, self._tls, timeout=15, token=self._token)
+
+    def call(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object | None:
+        """None stands for "not found". Errors of a server that is starting or stopping are retried."""
+        replies: list[Object | Conflict | None] = []
+
+        def ask() -> None:
+            try:
+                replies.append(self.once(method, path, body, content_type))
+            except web.HttpError as error:
+                if error.status == 404:
+                    replies.append(None)
+                elif error.status == 409:
+                    replies.append(Conflict(str(error)))
+                elif error.status in (400, 422):
+                    raise HostError(str(error)) from None
+                else:
+                    raise
+
+        wait_for("the Kubernetes API", ask, self._patience, interval=0.5)
+        if isinstance(replies[0], Conflict):
+            raise replies[0]
+        return replies[0]
+
+    def get(self, path: str) -> Object | None:
+        return self.call("GET", path)
+
+    def items(self, path: str, **selectors: str) -> list[Object]:
+        found: list[Object] = (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
+        return found
+
+    def create(self, collection: str, item: Object) -> None:
+        """For a name that nobody else uses: a conflict then means that a try whose answer was lost went through."""
+        with suppress(Conflict):
+            self.call("POST", collection, item)
+
+    def merge(self, path: str, patch: Object) -> Object | None:
+        return self.call("PATCH", path, patch, "application/merge-patch+json")
+
+    def delete(self, path: str, *, now: bool = False) -> bool:
+        return self.call("DELETE", path, {"gracePeriodSeconds": 0} if now else None) is not None
+
+    def config_map(self, name: str) -> dict[str, str]:
+        data: dict[str, str] = (self.get(f"{SYSTEM}/configmaps/{name}") or {}).get("data") or {}
+        return data
+
+    def put_config_map(self, name: str, data: dict[str, str]) -> None:
+        if self.merge(f"{SYSTEM}/configmaps/{name}", {"data": data}) is None:
+            self.create(f"{SYSTEM}/configmaps", {"metadata": {"name": name}, "data": data})
+
+    def system_pods(self, app: str) -> list[Object]:
+        pods = self.items(f"{SYSTEM}/pods", labelSelector=f"k8s-app={app}")
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def forget_node(self, name: str) -> None:
+        """Delete a Node at once with its mirror pods, from which kubeadm learns etcd's addresses."""
+        self.delete(f"{NODES}/{name}")
+        for pod in layout.STATIC_PODS:
+            self.delete(f"{SYSTEM}/pods/{pod}-{name}", now=True)
+
+
+class Conflict(NotYet):
+    """The object changed first. Repeating the same call cannot help, but reading it again can."""
+
+
+def kubectl(*arguments: str, stdin: str | None = None) -> str:
+    return run(
+        layout.KUBECTL,
+        f"--kubeconfig={layout.ADMIN_CONF}",
+        f"--cache-dir={layout.RUN_DIR}/kubectl",
+        *arguments,
+        stdin=stdin,
+    )
+
+
+def ready_url(ip: str) -> str:
+    return f"https://{layout.host_port(ip, layout.API_PORT)}/readyz"
+
+
+def crash_words(pod: Object) -> str:
+    """The last lines of a pod that has had to be restarted; nothing for any other."""
+    statuses = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
+    crashed = [each["name"] for each in statuses if each["restartCount"]]
+    if not crashed:
+        return ""
+    where = (f"--namespace={pod['metadata']['namespace']}", f"--container={crashed[-1]}", pod["metadata"]["name"])
+    try:
+        return kubectl("logs", "--tail=8", *where).strip() or "nothing"
+    except HostError as error:
+        return f"nothing that could be read: {error}"

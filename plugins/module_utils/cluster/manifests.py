@@ -1,0 +1,84 @@
+"""Applying objects of any kind through the API, in order."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from urllib.parse import quote
+
+from ..host import web
+from ..host.process import wait_for
+from ..shared.errors import HostError, NotYet
+from ..shared.k8s import Object
+from . import kube
+
+
+def label(item: Object) -> str:
+    return f"{item['kind']} {item['metadata']['name']}"
+
+
+class Applier:
+    def __init__(self, api: kube.Api, part: str) -> None:
+        """Each part has a field manager of its own, or one would strip what another set on a shared Namespace."""
+        self._api, self._options = api, f"fieldManager=slipway-{quote(part)}&force=true&fieldValidation=Strict"
+        self._resources: dict[tuple[str, str], Object] = {}
+
+    def path(self, item: Object) -> str | None:
+        """None if the server does not know the object's kind."""
+        version, key = item["apiVersion"], (item["apiVersion"], item["kind"])
+        root = f"/{'apis' if '/' in version else 'api'}/{version}"
+        if key not in self._resources:
+            listed = (self._api.get(root) or {}).get("resources", [])
+            self._resources.update({(version, each["kind"]): each for each in listed if "/" not in each["name"]})
+        if key not in self._resources:
+            return None
+        namespace = item["metadata"].get("namespace") or "default"
+        scope = f"/namespaces/{quote(namespace, safe='')}" if self._resources[key]["namespaced"] else ""
+        return f"{root}{scope}/{self._resources[key]['name']}/{quote(item['metadata']['name'], safe=':')}"
+
+    def apply(self, objects: Iterable[Object], timeout: float) -> None:
+        """Each waits for what an earlier one starts: a new kind, or a webhook."""
+        for item in objects:
+            wait_for(label(item), partial(self._apply, item), timeout, interval=0.5)
+
+    def read(self, item: Object) -> Object | None:
+        path = self.path(item)
+        return self._api.get(path) if path else None
+
+    def would_change(self, item: Object, timeout: float) -> bool:
+        """By a dry run, which knows the defaults, and sees edits by hand."""
+        differs = []
+
+        def compare() -> None:
+            held = self.read(item)
+            differs.append(held is None or _essence(held) != _essence(self._apply(item, "&dryRun=All")))
+
+        wait_for(label(item), compare, timeout, interval=0.5)
+        return differs[0]
+
+    def _apply(self, item: Object, more: str = "") -> Object:
+        path = self.path(item)
+        if path is None:
+            raise NotYet(f"the cluster has no kind {item['kind']} in {item['apiVersion']}")
+        try:
+            return self._api.once("PATCH", f"{path}?{self._options}{more}", item, "application/apply-patch+yaml")
+        except web.HttpError as error:
+            words = _reason(error, item)
+            # A field that the schema lacks is answered with 500, like a webhook that is still starting.
+            if error.status in (400, 403, 422) or "failed to create typed patch" in error.body:
+                raise HostError(f"The API server refuses {label(item)}: {words}") from None
+            raise NotYet(words) from None
+
+
+def _essence(item: Object) -> Object:
+    return {**item, "status": None, "metadata": item["metadata"].get("labels")}
+
+
+def _reason(error: web.HttpError, item: Object) -> str:
+    if item["kind"] == "Secret" and error.status != 404:
+        return f"status {error.status}. Its message could quote the Secret: check the keys, and the base64 of `data`."
+    try:
+        return str(json.loads(error.body)["message"])[:800]
+    except (ValueError, KeyError, TypeError):
+        return str(error)

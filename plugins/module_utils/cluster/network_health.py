@@ -1,0 +1,88 @@
+"""Whether the pods of the network and of kube-proxy work."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..host.process import wait_for
+from ..shared import k8s
+from ..shared.errors import HostError, NotYet
+from ..shared.k8s import Object
+from ..shared.networks import Network
+from . import kube
+
+PROXY = "k8s-app=kube-proxy"
+_GENERATION = "deprecated.daemonset.template.generation"
+
+
+def _workload(api: kube.Api, kind: str, selector: str) -> Object | None:
+    """In any namespace, for a user's own copy of the manifest may have moved it."""
+    return next(iter(api.items(f"/apis/apps/v1/{kind}", labelSelector=selector)), None) if selector else None
+
+
+def _pods(api: kube.Api, workload: Object) -> list[Object]:
+    selector = ",".join(f"{key}={value}" for key, value in workload["spec"]["selector"]["matchLabels"].items())
+    pods = api.items(f"/api/v1/namespaces/{workload['metadata']['namespace']}/pods", labelSelector=selector)
+    return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+
+def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: bool = False) -> dict[str, str]:
+    """By node, why a DaemonSet does not work there. With `current`, a pod that is yet to be replaced counts too."""
+    daemons = _workload(api, "daemonsets", selector)
+    if daemons is None:
+        return dict.fromkeys(nodes if selector else (), f"there is no DaemonSet with the label {selector}")
+    name, generation = daemons["metadata"]["name"], daemons["metadata"].get("annotations", {}).get(_GENERATION)
+    current = current and daemons["spec"]["updateStrategy"]["type"] == "RollingUpdate"
+    pods, found = {pod["spec"].get("nodeName"): pod for pod in _pods(api, daemons)}, {}
+    for node in sorted(nodes):
+        if node not in pods:
+            found[node] = f"{name} has no pod there"
+        elif not k8s.is_ready(pods[node]):
+            found[node] = f"{pods[node]['metadata']['name']} is not ready ({k8s.why_not_ready(pods[node])})"
+        elif current and pods[node]["metadata"]["labels"].get("pod-template-generation") != generation:
+            found[node] = f"{name} has yet to replace its pod there"
+    return found
+
+
+def controller_trouble(api: kube.Api, network: Network) -> str:
+    deployment = _workload(api, "deployments", network.controller)
+    if deployment is None or deployment["status"].get("readyReplicas") or not deployment["spec"]["replicas"]:
+        return ""
+    reason = next(map(k8s.why_not_ready, _pods(api, deployment)), "it has no pod")
+    return f"{deployment['metadata']['name']} is not ready ({reason})"
+
+
+def wait_for_daemons(api: kube.Api, selector: str, nodes: Collection[str], timeout: float, *, current: bool) -> None:
+    """A rollout takes one node after another, so each node that gets well starts the wait anew."""
+    waiting: dict[str, str] = {}
+    fewest = len(nodes)
+
+    def check() -> None:
+        nonlocal waiting
+        waiting = troubles(api, selector, nodes, current=current)
+        if waiting and len(waiting) >= fewest:
+            first = sorted(waiting, key=lambda node: "yet to" in waiting[node])[:5]
+            raise NotYet("; ".join(f"on {node}, {waiting[node]}" for node in first) + ".")
+
+    while fewest:
+        try:
+            wait_for("kube-proxy" if selector == PROXY else "the pod network", check, timeout, 0.5 + len(nodes) / 200)
+        except HostError as error:
+            raise HostError(f"{error}{_last_words(api, selector, waiting)}") from None
+        fewest = len(waiting)
+
+
+def _last_words(api: kube.Api, selector: str, nodes: Collection[str]) -> str:
+    daemons = _workload(api, "daemonsets", selector)
+    for pod in _pods(api, daemons) if daemons else ():
+        if pod["spec"].get("nodeName") in nodes and not k8s.is_ready(pod) and (words := kube.crash_words(pod)):
+            return f"\n{pod['metadata']['name']} said:\n{words}"
+    return ""
+
+
+def wait_for_controller(api: kube.Api, network: Network, timeout: float) -> None:
+    def check() -> None:
+        if trouble := controller_trouble(api, network):
+            raise NotYet(trouble)
+
+    wait_for("the pod network", check, timeout, interval=0.5)

@@ -1,0 +1,93 @@
+"""Taking a snapshot of etcd, and packing it with the cluster's keys as a backup."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import hashlib
+import io
+import json
+import os
+import tarfile
+import time
+from contextlib import suppress
+from typing import IO, Any
+
+from ..host import credentials, disk
+from ..host.ledger import Ledger
+from ..shared import convergence, layout
+from ..shared.calls import NodeRecord
+from ..shared.errors import HostError
+from . import etcd
+
+FORMAT = 1
+MANIFEST, DATABASE = "backup.json", "etcd.db"
+_SUM_SIZE = 32
+_NOTE = base64.b64encode(b"/slipway/last-backup").decode()
+
+
+def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
+    """Write the snapshot to `path`. Return the backup's manifest, and the keys that belong with it."""
+    node = ledger["node"]
+    files, client = credentials.authorities(layout.KUBERNETES_DIR), etcd.Etcd(node["ips"][:1])
+    encrypted = node["fixed"].get("encrypt_secrets") == "true"
+    needed = layout.SHARED_FILES if encrypted else layout.AUTHORITY_FILES
+    if lacking := [name for name in needed if name not in files]:
+        raise HostError(f"It lacks {', '.join(lacking)}, without which no backup can be restored. Run site.yml.")
+    status = client.call("maintenance/status", {})
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as database:
+        for message in client.stream("maintenance/snapshot"):
+            database.write(base64.b64decode(message.get("blob", "")))
+    if not is_whole(path):
+        raise HostError("etcd's snapshot was cut off: it does not end in its own checksum. Run again.")
+    facts = {
+        "format": FORMAT,
+        "created": int(time.time()),
+        "master": node["name"],
+        "settings": node["fixed"],
+        "upgrading": ledger.get("upgrading"),
+        "etcd": {"version": status["version"], "revision": int(status["header"]["revision"])},
+        "sha256": {
+            **{name: convergence.digest(text) for name, text in files.items()},
+            DATABASE: disk.file_digest(path),
+        },
+    }
+    return facts, files
+
+
+def is_whole(path: str) -> bool:
+    """etcd ends a snapshot with the SHA-256 of all before."""
+    summary, left = hashlib.sha256(), os.path.getsize(path) - _SUM_SIZE
+    with open(path, "rb") as database:
+        while left > 0 and (block := database.read(min(left, 1 << 20))):
+            summary.update(block)
+            left -= len(block)
+        return database.read() == summary.digest()
+
+
+def pack(stream: IO[bytes], facts: dict[str, Any], files: dict[str, str], database: str) -> None:
+    """The snapshot goes last, so that the keys can be read without it."""
+
+    def add(name: str, size: int, content: IO[bytes]) -> None:
+        entry = tarfile.TarInfo(name)
+        entry.size, entry.mode, entry.mtime = size, 0o600, facts["created"]
+        tar.addfile(entry, content)
+
+    with gzip.GzipFile("", "wb", 1, stream) as packed, tarfile.open(fileobj=packed, mode="w|") as tar:
+        for name, text in {MANIFEST: json.dumps(facts, indent=1), **files}.items():
+            add(name, len(text.encode()), io.BytesIO(text.encode()))
+        with open(database, "rb") as content:
+            add(DATABASE, os.path.getsize(database), content)
+
+
+def note(node: NodeRecord) -> None:
+    """For the status report: in etcd for when this master is down, and here for when etcd is."""
+    now = str(int(time.time()))
+    disk.write(layout.LAST_BACKUP, now, 0o644)
+    with suppress(HostError):
+        etcd.Etcd(node["ips"][:1]).call("kv/put", {"key": _NOTE, "value": base64.b64encode(now.encode()).decode()})
+
+
+def noted_in(client: etcd.Etcd) -> float:
+    found = client.call("kv/range", {"key": _NOTE, "serializable": True}, timeout=3).get("kvs", ())
+    return max((float(base64.b64decode(each["value"])) for each in found), default=0)

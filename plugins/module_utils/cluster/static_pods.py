@@ -1,0 +1,111 @@
+"""Watching a control-plane pod from its own host, which works while the API is down."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import re
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+
+from ..host import disk, web
+from ..host.process import last_lines
+from ..shared import layout
+from ..shared.errors import HostError, NotYet
+from . import kube
+
+_VARIABLE = "SLIPWAY_REVISION"
+_CRASHES_ALLOWED = 1
+# The API server gives its start-up work a minute or less, which no flag changes. A later start may be in time.
+_STARTED_TOO_SLOWLY = re.compile(r'PostStartHook "[^"]+" failed')
+
+
+def revision_patch_path(pod: str) -> str:
+    return f"{layout.PATCHES_DIR}/{pod}-revision+strategic.json"
+
+
+def new_revision(pod: str) -> None:
+    """A fresh variable makes the kubelet restart the pod, and tells the new process from the old."""
+    container = {"name": pod, "env": [{"name": _VARIABLE, "value": f"r{secrets.token_hex(6)}"}]}
+    disk.write(revision_patch_path(pod), json.dumps({"spec": {"containers": [container]}}), 0o644)
+
+
+def log_folders(pod: str) -> set[str]:
+    return set(glob.glob(f"/var/log/pods/kube-system_{pod}-*/{pod}"))
+
+
+def crash_watch(pod: str, old_log_folders: set[str], *, excuse_slowness: bool = False) -> Callable[[], None]:
+    """A check that fails on a crash loop. Crashes before now do not count: the pod may have waited for another."""
+    before = {folder: _latest_start(folder) for folder in log_folders(pod)}
+
+    def watch() -> None:
+        for folder in log_folders(pod) - old_log_folders:
+            latest = _latest_start(folder)
+            if latest - before.get(folder, 0) <= _CRASHES_ALLOWED:
+                continue
+            # The kubelet keeps the log of one dead container: that of the latest start, or of the one before.
+            logs = (disk.read(f"{folder}/{start}.log") or "" for start in (latest - 1, latest))
+            if not (excuse_slowness and any(map(_STARTED_TOO_SLOWLY.search, logs))):
+                raise HostError(f"{pod} keeps exiting.") from None
+            before[folder] = latest
+
+    return watch
+
+
+def check(pod: str, ip: str, watch: Callable[[], None] | None = None) -> None:
+    """Pass when the process of the present manifest is healthy."""
+    manifest = disk.read(layout.manifest_path(pod)) or ""
+    try:
+        revision = re.search(rf"name: {_VARIABLE}\s+value: (\w+)", manifest)
+        if revision and not _runs(f"{_VARIABLE}={revision.group(1)}"):
+            raise NotYet("its process is not running")
+        web.check_health(_health_url(pod, ip, manifest))
+    except NotYet:
+        if watch:
+            watch()
+        raise
+
+
+def last_words(pod: str) -> str:
+    logs = [path for folder in log_folders(pod) for path in glob.glob(f"{folder}/*.log")]
+    with suppress(OSError):
+        for path in sorted(logs, key=os.path.getmtime, reverse=True):
+            # Each line starts with a time, a stream and a flag.
+            lines = [line.split(" ", 3)[-1] for line in (disk.read(path) or "").splitlines()]
+            if lines:
+                return gist(lines)
+    return ""
+
+
+def gist(log: list[str]) -> str:
+    # A bad flag is named first, and followed by pages of usage.
+    errors = [line for line in log if re.match(r"Error: |flag provided but not defined|invalid value", line)]
+    return last_lines("\n".join(errors or log), 8)
+
+
+def _latest_start(folder: str) -> int:
+    return max((int(name.split(".")[0]) for name in disk.listing(folder) if re.match(r"\d+\.log", name)), default=0)
+
+
+def _runs(variable: str) -> bool:
+    for path in glob.glob("/proc/[0-9]*/environ"):
+        with suppress(OSError), open(path, "rb") as environment:
+            if variable.encode() in environment.read().split(b"\0"):
+                return True
+    return False
+
+
+def _health_url(pod: str, ip: str, manifest: str) -> str:
+    def flag(name: str, default: str) -> str:
+        values: list[str] = re.findall(rf"--{name}=(\S+)", manifest)
+        return values[-1] if values else default
+
+    if pod == "kube-apiserver":
+        return kube.ready_url(ip)
+    if pod == "etcd":
+        return flag("listen-metrics-urls", "http://127.0.0.1:2381").split(",")[0] + "/health"
+    address = flag("bind-address", "127.0.0.1")
+    port = int(flag("secure-port", "10257" if pod == "kube-controller-manager" else "10259"))
+    return f"https://{layout.host_port('127.0.0.1' if address in ('0.0.0.0', '::') else address, port)}/healthz"

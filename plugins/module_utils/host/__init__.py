@@ -1,0 +1,1 @@
+"""One machine: its disk, processes, kernel, systemd and ledger."""

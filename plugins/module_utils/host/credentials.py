@@ -1,0 +1,77 @@
+"""The certificates and kubeconfigs in a Kubernetes folder."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import glob
+import os
+import re
+import ssl
+
+from ..shared import convergence
+from ..shared.layout import SHARED_FILES
+from ..shared.state import Credential
+from . import disk, web
+
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n?", re.DOTALL)
+
+
+def parse_kubeconfig(text: str) -> dict[str, str]:
+    """Read a kubeconfig of one cluster and one user, as kubeadm and Slipway write it. Hosts have no YAML parser."""
+
+    def field(name: str) -> str:
+        found = re.search(rf"^[\s-]*{name}: *(\S+)", text, re.MULTILINE)
+        return found.group(1).strip("'\"") if found else ""
+
+    def pem(name: str) -> str:
+        try:
+            return base64.b64decode(field(f"{name}-data")).decode() or disk.read(field(name)) or ""
+        except (binascii.Error, UnicodeDecodeError):
+            return ""
+
+    return {
+        "server": field("server"),
+        "ca": pem("certificate-authority"),
+        "certificate": pem("client-certificate"),
+        "key": pem("client-key"),
+        "key_file": field("client-key"),
+    }
+
+
+def public_view(folder: str) -> dict[str, Credential]:
+    """Enough to decide what must be reissued, with no private key in it."""
+    view: dict[str, Credential] = {}
+    for path in glob.glob(f"{glob.escape(folder)}/pki/**/*.crt", recursive=True):
+        stem = path[: -len(".crt")]
+        view[os.path.relpath(stem, folder)] = _public(disk.read(path) or "", disk.read(f"{stem}.key") or "")
+    for path in glob.glob(f"{glob.escape(folder)}/*.conf"):
+        config = parse_kubeconfig(disk.read(path) or "")
+        held = view[os.path.basename(path)] = _public(config["certificate"], config["key"])
+        held.update(
+            {"server": config["server"], "ca": _certificates(config["ca"]), "rotates": bool(config["key_file"])}
+        )
+    return view
+
+
+def authority_digests(folder: str) -> dict[str, str]:
+    return {name: convergence.digest(content) for name, content in authorities(folder).items()}
+
+
+def authorities(folder: str) -> dict[str, str]:
+    """The files that all masters share, private keys included."""
+    contents = {name: disk.read(f"{folder}/{name}") for name in SHARED_FILES}
+    return {name: content for name, content in contents.items() if content is not None}
+
+
+def _certificates(text: str) -> str:
+    return "".join(_CERTIFICATE.findall(text))
+
+
+def _public(certificate: str, key: str) -> Credential:
+    try:
+        web.tls(identity=f"{certificate}\n{key}")
+        has_key = True
+    except ssl.SSLError:
+        has_key = False
+    return {"certificate": _certificates(certificate), "has_key": has_key}

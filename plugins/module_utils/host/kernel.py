@@ -1,0 +1,69 @@
+"""Kernel modules, sysctls and SELinux's booleans."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+
+from ..shared.errors import HostError
+from . import disk
+from .ledger import Host
+from .process import attempt
+
+_SELINUX = "/sys/fs/selinux"
+_BOOLEANS = ("haproxy_connect_any", "keepalived_connect_any")
+
+
+def _features() -> dict[str, bool]:
+    """Modules are judged by what they offer, for modprobe can fail on what is built in."""
+    return {
+        "overlay": "overlay" in (disk.read("/proc/filesystems") or "").split(),
+        "br_netfilter": os.path.isdir("/proc/sys/net/bridge"),
+        "ip_vs": os.path.exists("/proc/net/ip_vs"),
+    }
+
+
+def present_modules() -> list[str]:
+    return [name for name, present in _features().items() if present]
+
+
+def absent_modules() -> list[str]:
+    """Those that cannot be loaded because they are not installed."""
+    return [
+        name
+        for name, present in _features().items()
+        if not present and f"Module {name} not found" in attempt("modprobe", "--dry-run", name).stderr
+    ]
+
+
+def selinux_off() -> list[str]:
+    """Which of the booleans that let HAProxy and keepalived reach the API servers' port are off, and enforced."""
+    if disk.read(f"{_SELINUX}/enforce") != "1":
+        return []
+    # Each file has the current value, then the pending one.
+    return [name for name in _BOOLEANS if (disk.read(f"{_SELINUX}/booleans/{name}") or "").startswith("0")]
+
+
+def load(host: Host, modules: Sequence[str]) -> None:
+    for name in modules:
+        if name not in present_modules():
+            complaint = attempt("modprobe", name).stderr.strip()
+            if name not in present_modules():
+                raise HostError(
+                    f"The kernel module {name} does not load ({complaint}). Install this kernel's extra modules."
+                )
+            host.did("load", name)
+
+
+def sysctl(key: str) -> str | None:
+    """Keys have slashes, since an interface's name may hold a dot."""
+    value = disk.read(f"/proc/sys/{key}")
+    return value and value.strip()
+
+
+def set_sysctls(host: Host, wanted: Mapping[str, str]) -> None:
+    for key, value in wanted.items():
+        if sysctl(key) != value:
+            with open(f"/proc/sys/{key}", "w", encoding="ascii") as setting:
+                setting.write(value)
+            host.did("set", key)

@@ -1,0 +1,75 @@
+"""The host being changed: its ledger of what Slipway put there, and the actions of this call."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from ..shared import layout
+from ..shared.calls import FileSpec
+from ..shared.errors import HostError
+from . import disk
+
+Ledger = dict[str, Any]
+LEDGER_FORMAT = 1
+_LOCK = f"{layout.RUN_DIR}/lock"
+
+
+def read_ledger() -> Ledger:
+    blank = {"format": LEDGER_FORMAT, "files": [], "programs": {}, "components": {}, "node": None}
+    text = disk.read(layout.LEDGER)
+    try:
+        ledger: Ledger = {**blank, **(json.loads(text) if text else {})}
+    except ValueError as error:
+        raise HostError(f"{layout.LEDGER} is damaged ({error}). Restore it from a backup of the host.") from None
+    if ledger["format"] != LEDGER_FORMAT:
+        raise HostError(f"{layout.LEDGER} has format {ledger['format']}, from a newer Slipway. Upgrade the collection.")
+    return ledger
+
+
+def wait_for_other_runs(*, exclusive: bool) -> None:
+    """A module outlives a killed playbook, so the next run waits for it. The lock ends with this process."""
+    if exclusive:
+        os.makedirs(layout.RUN_DIR, mode=0o700, exist_ok=True)
+        fcntl.flock(os.open(_LOCK, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
+    elif os.path.exists(_LOCK):
+        fcntl.flock(os.open(_LOCK, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+class Host:
+    def __init__(self) -> None:
+        wait_for_other_runs(exclusive=True)
+        os.umask(0o022)
+        self.ledger = read_ledger()
+        self.actions: list[str] = []
+
+    def did(self, verb: str, subject: str) -> None:
+        """Note an action, in the words that the plan uses for it."""
+        if f"{verb} {subject}" not in self.actions:
+            self.actions.append(f"{verb} {subject}")
+
+    def save(self) -> None:
+        disk.write(layout.LEDGER, json.dumps(self.ledger, indent=1, sort_keys=True), 0o600)
+
+    def claim(self, paths: Sequence[str]) -> None:
+        """Enter files in the ledger before they exist, so that none is ever taken for the user's."""
+        if not set(paths) <= set(self.ledger["files"]):
+            self.ledger["files"] = sorted({*self.ledger["files"], *paths})
+            self.save()
+
+    def write(self, files: Sequence[FileSpec]) -> None:
+        self.claim([file["path"] for file in files])
+        for file in filter(disk.differs, files):
+            disk.write(file["path"], file["content"], file["mode"])
+            self.did("write", file["path"])
+
+    def remove(self, paths: Sequence[str]) -> None:
+        for path in filter(os.path.lexists, paths):
+            disk.remove(path)
+            self.did("remove", path)
+        if set(paths) & set(self.ledger["files"]):
+            self.ledger["files"] = sorted(set(self.ledger["files"]) - set(paths))
+            self.save()

@@ -1,0 +1,66 @@
+"""Running programs and waiting for conditions."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+
+from ..shared.errors import HostError, NotYet
+
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# kubeadm copies proxy variables into the static pods, so no program inherits the login's environment.
+ENVIRONMENT = {"PATH": PATH, "LC_ALL": "C", "HOME": "/root"}
+_TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
+
+
+def which(program: str) -> str | None:
+    return shutil.which(program, path=PATH)
+
+
+def attempt(
+    *command: str, stdin: str | None = None, env: dict[str, str] | None = None, timeout: float | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Run a program whose failure the caller handles."""
+    try:
+        return subprocess.run(
+            command,
+            input=stdin or "",
+            env={**ENVIRONMENT, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 127, "", str(error))
+
+
+def run(
+    *command: str, stdin: str | None = None, env: dict[str, str] | None = None, timeout: float | None = None
+) -> str:
+    done = attempt(*command, stdin=stdin, env=env, timeout=timeout)
+    if done.returncode:
+        output = last_lines(done.stderr.strip() or done.stdout)
+        raise HostError(_TOKEN.sub(r"\1.(hidden)", f"`{' '.join(command)}` failed:\n{output}"))
+    return done.stdout
+
+
+def last_lines(text: str, count: int = 15) -> str:
+    return "\n".join(line[:800] for line in text.strip().splitlines()[-count:])
+
+
+def wait_for(what: str, check: Callable[[], object], timeout: float, interval: float = 0.3) -> None:
+    """Call `check` until it stops raising NotYet."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            check()
+            return
+        except NotYet as reason:
+            if time.monotonic() >= deadline:
+                raise HostError(f"Waited {timeout:.0f} s for {what}: {reason}") from None
+        time.sleep(interval)

@@ -1,0 +1,37 @@
+"""systemd units, and the restarts that are owed to them."""
+
+from __future__ import annotations
+
+from ..shared import layout
+from . import disk
+from .process import attempt, last_lines
+
+_OWED = f"{layout.RUN_DIR}/owed"
+
+
+def show(*units: str) -> dict[str, dict[str, str]]:
+    properties = "--property=LoadState,ActiveState,UnitFileState,NeedDaemonReload,NRestarts"
+    blocks = attempt("systemctl", "show", properties, "--", *units).stdout.strip().split("\n\n")
+    return {unit: dict(line.split("=", 1) for line in block.splitlines()) for unit, block in zip(units, blocks)}
+
+
+def is_active(unit: str) -> bool:
+    return show(unit)[unit].get("ActiveState") == "active"
+
+
+def journal(unit: str) -> str:
+    return last_lines(attempt("journalctl", "--unit", unit, "--lines=15", "--output=cat", "--no-pager").stdout)
+
+
+def owed(unit: str) -> str | None:
+    return disk.read(f"{_OWED}/{unit}")
+
+
+def owe(unit: str, step: str) -> None:
+    """Noted before a unit's files change. It lives in /run, because a reboot pays the debt too."""
+    if owed(unit) != "restart":
+        disk.write(f"{_OWED}/{unit}", step, 0o600)
+
+
+def settle(unit: str) -> None:
+    disk.remove(f"{_OWED}/{unit}")

@@ -1,0 +1,1 @@
+"""One machine's addresses, firewall and routes."""

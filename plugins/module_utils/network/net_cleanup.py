@@ -1,0 +1,107 @@
+"""Taking Kubernetes' rules, routes and links out of the kernel. Policies and all other rules stay."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from ..host import mounts
+from ..host.process import attempt, run
+from ..shared.networks import NETWORKS, Network
+from . import cilium_cleanup
+
+_PROXY = Network(
+    links=("kube-ipvs0",), chains=("KUBE-",), ipsets=("KUBE-",), nft_tables=("ip kube-proxy", "ip6 kube-proxy")
+)
+_HOST_PORT_CHAINS = ("CNI-HOSTPORT-", "CNI-DN-")
+
+
+def _target(rule: str) -> str:
+    """The chain that a rule ends by jumping to. Its last word alone may be a comment or a log prefix."""
+    found = re.search(r"(?:^| )-[jg] (\S+)\s*$", rule)
+    return found.group(1) if found else ""
+
+
+def undoing(saved: str, prefixes: tuple[str, ...]) -> str:
+    """From iptables-save's output, the input for `iptables-restore --noflush` that removes these chains."""
+    script = []
+    for table, body in re.findall(r"^\*(\w+)\n(.*?)^COMMIT", saved, re.MULTILINE | re.DOTALL):
+        chains = [name for name in re.findall(r"^:(\S+)", body, re.MULTILINE) if name.startswith(prefixes)]
+        rules = [line.split(" ", 2) for line in body.splitlines() if line.startswith("-A ")]
+        jumps = [
+            f"-D {chain} {rule}"
+            for _, chain, rule in (each for each in rules if len(each) == 3)
+            if chain not in chains and (_target(rule) in chains or ("cali-" in prefixes and '--comment "cali:' in rule))
+        ]
+        if chains:
+            script += [
+                f"*{table}",
+                *jumps,
+                *(f"-F {name}" for name in chains),
+                *(f"-X {name}" for name in chains),
+                "COMMIT",
+            ]
+    return "".join(f"{line}\n" for line in script)
+
+
+def host_port_chains(saved: str, cni_name: str) -> tuple[str, ...]:
+    """The plugin portmap also serves podman and nerdctl. Its shared chains go only when nobody else is in them."""
+    users = re.findall(r'^-A CNI-HOSTPORT-DNAT .*dnat name: \\"(.*?)\\".* -j (\S+)$', saved, re.MULTILINE)
+    ours = tuple(chain for name, chain in users if name == cni_name)
+    return _HOST_PORT_CHAINS if cni_name and len(ours) == len(users) else ours
+
+
+def clean(cni: str, pod_cidrs: Iterable[str] = ()) -> None:
+    network = NETWORKS[cni]
+    _remove_chains(network)
+    _remove_virtual_servers()
+    for table in _PROXY.nft_tables + network.nft_tables:
+        attempt("nft", "delete", "table", *table.split())
+    # After the rules, which hold them.
+    for name in attempt("ipset", "list", "-name").stdout.split():
+        if name.startswith(_PROXY.ipsets + network.ipsets):
+            attempt("ipset", "destroy", name)
+    if cni == "cilium":
+        cilium_cleanup.clean()
+    for link in re.findall(r"^\d+: ([^:@]+)", attempt("ip", "-oneline", "link").stdout, re.MULTILINE):
+        if any(fnmatchcase(link, pattern) for pattern in _PROXY.links + network.links):
+            attempt("ip", "link", "delete", link)
+    for protocol in network.route_protocols:
+        for family in ("-4", "-6"):
+            attempt("ip", family, "route", "flush", "proto", protocol)
+    for pods in pod_cidrs:
+        for protocol in network.shared_route_protocols:
+            _remove_routes(pods, protocol)
+        # The kernel's own IP-in-IP device cannot be deleted.
+        if "tunl0" in network.shared_links:
+            attempt("ip", "address", "flush", "dev", "tunl0", "to", pods)
+    # Calico and Cilium mount the cgroups below their folders.
+    for folder in network.folders:
+        mounts.unmount_below(folder)
+
+
+def _remove_chains(network: Network) -> None:
+    # kube-proxy brings its own iptables, and may have chosen the other backend.
+    for tool in (f"{family}{backend}" for family in ("iptables", "ip6tables") for backend in ("", "-nft", "-legacy")):
+        saved = attempt(f"{tool}-save").stdout
+        if script := undoing(saved, _PROXY.chains + network.chains + host_port_chains(saved, network.cni_name)):
+            run(f"{tool}-restore", "--wait", "--noflush", stdin=script)
+
+
+def _remove_virtual_servers() -> None:
+    """In IPVS mode: those at Services' addresses, which kube-proxy keeps on its device, and at node ports."""
+    held = re.findall(r"inet6? ([^/]+)/", attempt("ip", "address", "show", "dev", "kube-ipvs0").stdout)
+    listed = attempt("ipvsadm", "--save", "--numeric").stdout if held else ""
+    for protocol, address, port in re.findall(r"^-A (\S+) (\S+):(\d+) ", listed, re.MULTILINE):
+        if str(ipaddress.ip_address(address.strip("[]"))) in held or 30000 <= int(port) <= 32767:
+            attempt("ipvsadm", "--delete-service", protocol, f"{address}:{port}")
+
+
+def _remove_routes(pods: str, protocol: str) -> None:
+    """A route that leads straight to a link may be that of the host's own network."""
+    route = ("ip", "-6" if ":" in pods else "-4", "route")
+    listed = attempt(*route, "show", "root", pods, "proto", protocol).stdout
+    for words in re.findall(r"^(\S+ via \S+|blackhole \S+)", listed, re.MULTILINE):
+        attempt(*route, "delete", *words.split(), "proto", protocol)

@@ -1,0 +1,89 @@
+"""The host's addresses and default routes, from the kernel itself: a blank host may not have `ip` yet."""
+
+from __future__ import annotations
+
+import os
+import socket
+import struct
+from collections.abc import Iterator
+
+from ..shared.state import Address, Route
+
+# From linux/rtnetlink.h: requests, then the attributes of links, addresses and routes.
+_GET_LINKS, _GET_ADDRESSES, _GET_ROUTES = 18, 22, 26
+_NAME, _MTU = 3, 4
+_ADDRESS, _LOCAL = 1, 2
+_DEVICE, _METRIC, _SOURCE, _NEXT_HOPS = 4, 6, 7, 9
+_DUMP, _ERROR, _DONE = 0x301, 2, 3
+_GLOBAL, _TEMPORARY, _MAIN_TABLE, _UNICAST = 0, 1, 254, 1
+_FAMILIES: dict[int, int] = {socket.AF_INET: 4, socket.AF_INET6: 6}
+
+
+def _records(data: bytes, header: str) -> Iterator[tuple[int, bytes]]:
+    """Messages and attributes alike start with their length and type, and are padded to four bytes."""
+    at = 0
+    while at < len(data):
+        size, kind = struct.unpack_from(header, data, at)
+        yield kind, data[at + struct.calcsize(header) : at + size]
+        at += (size + 3) & ~3
+
+
+def _dump(request: int, header: str) -> Iterator[tuple[tuple[int, ...], dict[int, bytes]]]:
+    size = struct.calcsize(header)
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as line:
+        line.send(struct.pack(f"=IHH{8 + size}x", 16 + size, request, _DUMP))
+        while True:
+            for kind, body in _records(line.recv(1 << 20), "=IH10x"):
+                if kind == _DONE:
+                    return
+                if kind == _ERROR:
+                    code = -struct.unpack_from("=i", body)[0]
+                    raise OSError(code, os.strerror(code))
+                yield struct.unpack_from(header, body), dict(_records(body[size:], "=HH"))
+
+
+def _number(value: bytes, offset: int = 0) -> int:
+    return int(struct.unpack_from("=I", value, offset)[0])
+
+
+def _links() -> dict[int, tuple[str, int]]:
+    return {
+        index: (os.fsdecode(held[_NAME].rstrip(b"\0")), _number(held[_MTU]))
+        for (index,), held in _dump(_GET_LINKS, "=4xI8x")
+    }
+
+
+def addresses() -> list[Address]:
+    """The global ones, by device."""
+    links = _links()
+    return [
+        Address(
+            socket.inet_ntop(family, held.get(_LOCAL) or held[_ADDRESS]),
+            prefix,
+            *links[index],
+            temporary=family == socket.AF_INET6 and bool(flags & _TEMPORARY),
+        )
+        for (family, prefix, flags, scope, index), held in sorted(
+            _dump(_GET_ADDRESSES, "=BBBBI"), key=lambda record: record[0][4]
+        )
+        if family in _FAMILIES and scope == _GLOBAL and index in links
+    ]
+
+
+def default_routes() -> list[Route]:
+    """Each family's, with the preferred first."""
+    links = _links()
+    defaults = [
+        (family, held)
+        for (family, prefix, table, kind), held in _dump(_GET_ROUTES, "=BB2xB2xB4x")
+        if family in _FAMILIES and (prefix, table, kind) == (0, _MAIN_TABLE, _UNICAST)
+    ]
+    return [
+        {
+            "family": _FAMILIES[family],
+            "device": links[_number(held[_DEVICE]) if _DEVICE in held else _number(held[_NEXT_HOPS], 4)][0],
+            "source": socket.inet_ntop(family, held[_SOURCE]) if _SOURCE in held else None,
+        }
+        for family, held in sorted(defaults, key=lambda route: (route[0], _number(route[1].get(_METRIC, bytes(4)))))
+        if _DEVICE in held or _NEXT_HOPS in held
+    ]

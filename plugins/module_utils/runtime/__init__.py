@@ -1,0 +1,1 @@
+"""One machine's container runtime and images."""

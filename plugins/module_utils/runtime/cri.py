@@ -1,0 +1,130 @@
+"""Single calls to a container runtime's CRI socket.
+
+It is the only way to learn what the running runtime does, as against what its files say, and to pull as the kubelet
+will. Hosts have no gRPC library, so this speaks the little of HTTP/2 and protobuf that one small call needs.
+"""
+
+from __future__ import annotations
+
+import socket
+import struct
+
+from ..shared.errors import HostError
+
+_DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GOAWAY = 0, 1, 3, 4, 6, 7
+_END_STREAM, _ACK, _END_HEADERS = 1, 1, 4
+_WINDOW = 1 << 24
+
+
+class Declined(HostError):
+    """The runtime answered with an error. Its text is compressed on the wire; its journal has it plain."""
+
+
+def field(number: int, content: bytes) -> bytes:
+    """A protobuf string or message."""
+    size, encoded = len(content), bytearray([number << 3 | 2])
+    while size > 127:
+        encoded.append(size & 127 | 128)
+        size >>= 7
+    return bytes([*encoded, size]) + content
+
+
+def fields(message: bytes, number: int) -> list[bytes]:
+    """The values of one field of a message that has only numbers, strings and messages."""
+    found, at = [], 0
+
+    def varint() -> int:
+        nonlocal at
+        value = shift = 0
+        while True:
+            byte, at = message[at], at + 1
+            value, shift = value | (byte & 127) << shift, shift + 7
+            if byte < 128:
+                return value
+
+    while at < len(message):
+        key, value = varint(), varint()
+        content = message[at : at + value] if key & 7 == 2 else str(value).encode()
+        at += value if key & 7 == 2 else 0
+        if key >> 3 == number:
+            found.append(content)
+    return found
+
+
+def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
+    return len(payload).to_bytes(3, "big") + struct.pack("!BBI", kind, flags, stream) + payload
+
+
+def call(path: str, method: str, request: bytes = b"", timeout: float = 10) -> bytes:
+    headers = {
+        ":method": "POST",
+        ":scheme": "http",
+        ":path": f"/runtime.v1.{method}",
+        ":authority": "localhost",
+        "content-type": "application/grpc",
+        "te": "trailers",
+    }
+    block = b"".join(
+        bytes([0, len(name)]) + name.encode() + bytes([len(value)]) + value.encode() for name, value in headers.items()
+    )
+    body = b""
+    try:
+        with socket.socket(socket.AF_UNIX) as line, line.makefile("rb") as incoming:
+            line.settimeout(timeout)
+            line.connect(path)
+            line.sendall(
+                b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+                + _frame(_SETTINGS, 0, 0, struct.pack("!HI", 4, _WINDOW))
+                + _frame(8, 0, 0, struct.pack("!I", _WINDOW))
+                + _frame(_HEADERS, _END_HEADERS, 1, block)
+                + _frame(_DATA, _END_STREAM, 1, struct.pack("!BI", 0, len(request)) + request)
+            )
+            while len(head := incoming.read(9)) == 9:
+                kind, flags, payload = head[3], head[4], incoming.read(int.from_bytes(head[:3], "big"))
+                if kind == _DATA:
+                    body += payload
+                elif kind in (_SETTINGS, _PING) and not flags & _ACK:
+                    line.sendall(_frame(kind, _ACK, 0, payload if kind == _PING else b""))
+                elif kind in (_RESET, _GOAWAY) or (kind == _HEADERS and flags & _END_STREAM):
+                    break
+    except OSError as error:
+        raise HostError(f"{path} does not answer ({error})") from None
+    if not body:
+        raise Declined(f"{path} declined {method}")
+    return body[5:]
+
+
+def status_info(path: str) -> dict[str, str]:
+    verbose = b"\x08\x01"
+    entries = fields(call(path, "RuntimeService/Status", verbose), 2)
+    return {b"".join(fields(entry, 1)).decode(): b"".join(fields(entry, 2)).decode() for entry in entries}
+
+
+def cgroup_driver(path: str) -> str:
+    """containerd answers this from 2.0 on, and CRI-O from 1.28."""
+    linux = b"".join(fields(call(path, "RuntimeService/RuntimeConfig"), 1))
+    return "cgroupfs" if fields(linux, 1) == [b"1"] else "systemd"
+
+
+def image_names(path: str) -> list[str]:
+    images = fields(call(path, "ImageService/ListImages"), 1)
+    return [name.decode() for image in images for name in (*fields(image, 2), *fields(image, 3))]
+
+
+def pull(path: str, reference: str, timeout: float) -> None:
+    call(path, "ImageService/PullImage", field(1, field(1, reference.encode())), timeout)
+
+
+def remove_image(path: str, reference: str) -> None:
+    call(path, "ImageService/RemoveImage", field(1, field(1, reference.encode())), 60)
+
+
+def pod_ids(path: str, name: str = "") -> list[bytes]:
+    """Of all pods, or of those with this name."""
+    pods = fields(call(path, "RuntimeService/ListPodSandbox"), 1)
+    return [fields(pod, 1)[0] for pod in pods if not name or fields(fields(pod, 2)[0], 1) == [name.encode()]]
+
+
+def remove_pod(path: str, pod_id: bytes) -> None:
+    for method in ("StopPodSandbox", "RemovePodSandbox"):
+        call(path, f"RuntimeService/{method}", field(1, pod_id), 60)

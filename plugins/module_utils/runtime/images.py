@@ -1,0 +1,161 @@
+"""Container images in the runtime's store."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+from ..host import disk
+from ..host.process import attempt, last_lines, run
+from ..shared import layout
+from ..shared.calls import ImageSpec
+from ..shared.errors import HostError
+from ..shared.state import HostRuntime
+from . import cri
+
+_AT_ONCE = 3
+
+
+class Containerd:
+    unit = layout.CONTAINERD_UNIT
+
+    def __init__(self, socket: str, snapshotter: str = "") -> None:
+        self.socket = socket
+        self._ctr = ("ctr", f"--address={socket}", "--namespace=k8s.io", "images")
+        self._snapshotter = [f"--snapshotter={snapshotter}"] if snapshotter else []
+
+    def kept(self) -> list[str]:
+        return run(*self._ctr, "list", "--quiet", 'labels."io.cri-containerd.pinned"==pinned', timeout=20).split()
+
+    def load(self, archive: str, reference: str) -> None:
+        run(*self._ctr, "import", "--local", *self._snapshotter, archive)
+
+    def name(self, old: str, new: str) -> None:
+        run(*self._ctr, "tag", "--force", old, new)
+
+    def keep(self, reference: str) -> None:
+        """The kubelet's garbage collection spares an image with this label."""
+        run(*self._ctr, "label", reference, "io.cri-containerd.pinned=pinned")
+
+    def release(self, reference: str) -> None:
+        attempt(*self._ctr, "label", reference, "io.cri-containerd.pinned=")
+
+    @contextmanager
+    def mounted(self, reference: str) -> Iterator[str]:
+        folder = f"{layout.RUN_DIR}/image"
+        unmount = (*self._ctr, "unmount", "--rm", *self._snapshotter, folder)
+        os.makedirs(folder, exist_ok=True)
+        attempt(*unmount)
+        run(*self._ctr, "mount", *self._snapshotter, reference, folder)
+        try:
+            yield folder
+        finally:
+            attempt(*unmount)
+
+
+class Crio:
+    """CRI-O has no tool of its own for this. podman shares its store."""
+
+    unit = layout.CRIO_UNIT
+
+    def __init__(self, socket: str) -> None:
+        self.socket = socket
+
+    def kept(self) -> list[str]:
+        return cri.image_names(self.socket)
+
+    def load(self, archive: str, reference: str) -> None:
+        self.name(run("podman", "pull", "--quiet", f"oci-archive:{archive}").split()[-1], reference)
+
+    def name(self, old: str, new: str) -> None:
+        run("podman", "tag", old, new)
+
+    def keep(self, reference: str) -> None:
+        """CRI-O's configuration lists the pinned images."""
+
+    release = keep
+
+    @contextmanager
+    def mounted(self, reference: str) -> Iterator[str]:
+        folder = run("podman", "image", "mount", reference).strip()
+        try:
+            yield folder
+        finally:
+            attempt("podman", "image", "unmount", reference)
+
+
+def store_of(runtime: HostRuntime) -> Containerd | Crio:
+    socket = runtime.get("socket", layout.CONTAINERD_SOCKET)
+    return Crio(socket) if socket == layout.CRIO_SOCKET else Containerd(socket, runtime.get("snapshotter", ""))
+
+
+def kept(runtime: HostRuntime) -> list[str] | None:
+    """The images that are safe from garbage collection, or None when the runtime does not answer."""
+    store = store_of(runtime)
+    try:
+        return store.kept() if os.path.exists(store.socket) else None
+    except HostError:
+        return None
+
+
+def add_all(store: Containerd | Crio, images: Sequence[ImageSpec], timeout: float) -> Iterator[str]:
+    """Several at a time. Yield the reference of each that was added, also when another fails."""
+    # The sandbox's image may be our pause image under another name, so it comes last.
+    for batch in ([each for each in images if (each["name"] == "sandbox") == last] for last in (False, True)):
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            jobs = {each["reference"]: pool.submit(_add, store, each, timeout) for each in batch}
+            wait(jobs.values(), return_when=FIRST_EXCEPTION)
+            pool.shutdown(cancel_futures=True)
+        yield from (reference for reference, job in jobs.items() if not (job.cancelled() or job.exception()))
+        for job in (job for job in jobs.values() if not job.cancelled()):
+            job.result()
+
+
+def _add(store: Containerd | Crio, image: ImageSpec, timeout: float) -> None:
+    """From its archive, else from its registry. The pin comes last, and is what later runs look for."""
+    reference, upstream = image["reference"], image["upstream"]
+    if image["name"] == "sandbox":
+        # The pause image that the host's own runtime asks for. Where it is absent, ours stands in.
+        if reference not in cri.image_names(store.socket):
+            store.name(upstream, reference)
+    elif image["source"]:
+        store.load(image["source"], upstream)
+        if reference != upstream:
+            store.name(upstream, reference)
+    else:
+        _pull(store, reference, timeout)
+    store.keep(reference)
+
+
+def _pull(store: Containerd | Crio, reference: str, timeout: float) -> None:
+    for last_try in (False, False, True):
+        try:
+            cri.pull(store.socket, reference, timeout)
+            return
+        except cri.Declined:
+            if last_try:
+                journal = attempt("journalctl", "--unit", store.unit, "--lines=50", "--output=cat", "--no-pager").stdout
+                words = "\n".join(
+                    line.replace('\\"', "'") for line in journal.splitlines() if reference in line and "rror" in line
+                )
+                raise HostError(
+                    f"The runtime cannot pull {reference}. Check slipway_image_repository, slipway_registries,"
+                    " slipway_trusted_cas and the proxy settings, or install from a bundle. It"
+                    f" said:\n{last_lines(words, 1)}"
+                ) from None
+
+
+def unpack(store: Containerd | Crio, reference: str, folder: str) -> None:
+    """Copy an image's files out, for a service that must run whatever the runtime does."""
+    draft = f"{folder}.draft"
+    os.makedirs(os.path.dirname(folder), exist_ok=True)
+    shutil.rmtree(draft, ignore_errors=True)
+    with store.mounted(reference) as source:
+        run("cp", "--archive", "--no-target-directory", source, draft)
+    os.chmod(draft, 0o755)
+    run("sync", "--file-system", draft)
+    os.rename(draft, folder)
+    disk.relabel(folder)

@@ -1,0 +1,90 @@
+"""Filling the embedded registry. Its folder is written directly, so the registry itself can stay read-only."""
+
+from __future__ import annotations
+
+import ctypes
+import ctypes.util
+import hashlib
+import io
+import json
+import os
+import re
+import secrets
+import string
+import tarfile
+from collections.abc import Sequence
+
+from ..host import disk
+from ..host.ledger import Host
+from ..shared import layout
+from ..shared.calls import SentImage
+from ..shared.errors import HostError
+from ..shared.k8s import Object
+from ..shared.layout import REGISTRY_USER, registry_folder
+
+_ROOT = f"{layout.REGISTRY_DATA}/docker/registry/v2"
+
+
+def _blob(digest: str) -> str:
+    return f"{_ROOT}/blobs/sha256/{digest[:2]}/{digest}/data"
+
+
+def _link(folder: str, digest: str) -> None:
+    disk.write(f"{folder}/link", f"sha256:{digest}", 0o644)
+
+
+def _take_blobs(archive: str, repository: str) -> Object:
+    """Return the descriptor of the archive's one image."""
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            found = re.fullmatch(r"(?:\./)?blobs/sha256/([0-9a-f]{64})", member.name)
+            if found and (content := tar.extractfile(member)):
+                if not os.path.exists(_blob(found.group(1))):
+                    disk.write_stream(_blob(found.group(1)), content, 0o644)
+                _link(f"{repository}/_layers/sha256/{found.group(1)}", found.group(1))
+        descriptor: Object = json.load(tar.extractfile("index.json") or io.BytesIO())["manifests"][0]
+    return {key: descriptor[key] for key in ("mediaType", "digest", "size")}
+
+
+def fill(host: Host, reference: str, archives: Sequence[SentImage]) -> None:
+    """One tag, for as many architectures as there are archives."""
+    registry, _, rest = reference.partition("/")
+    path, _, tag = rest.rpartition(":")
+    repository = f"{_ROOT}/repositories/{registry_folder(registry)}/{path}"
+    images = [
+        {**_take_blobs(each["source"], repository), "platform": {"os": "linux", "architecture": each["arch"]}}
+        for each in archives
+    ]
+    index = json.dumps(
+        {"schemaVersion": 2, "mediaType": "application/vnd.oci.image.index.v1+json", "manifests": images}
+    )
+    digest = hashlib.sha256(index.encode()).hexdigest()
+    disk.write(_blob(digest), index, 0o644)
+    for each in (digest, *(image["digest"].partition(":")[2] for image in images)):
+        _link(f"{repository}/_manifests/revisions/sha256/{each}", each)
+    _link(f"{repository}/_manifests/tags/{tag}/index/sha256/{digest}", digest)
+    _link(f"{repository}/_manifests/tags/{tag}/current", digest)
+    host.ledger.setdefault("registry", {})[reference] = sorted(each["sha256"] for each in archives)
+    host.save()
+
+
+def bcrypt(password: str) -> str:
+    """The registry takes only bcrypt, which stock Python lacks and the system's libcrypt has.
+
+    The lowest cost will do: the password is 256 random bits.
+    """
+    try:
+        crypt = ctypes.CDLL(ctypes.util.find_library("crypt") or "libcrypt.so.1").crypt
+    except OSError as error:
+        raise HostError(f"The embedded registry needs libcrypt ({error}). Install libxcrypt.") from None
+    crypt.restype = ctypes.c_char_p
+    salt = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(21))
+    hashed = (crypt(password.encode(), f"$2b$04${salt}.".encode()) or b"").decode()
+    if not hashed.startswith("$2b$"):
+        raise HostError("The embedded registry needs a libcrypt with bcrypt. Install libxcrypt.")
+    return hashed
+
+
+def write_htpasswd(host: Host, password: str) -> None:
+    host.claim([layout.REGISTRY_HTPASSWD])
+    disk.write(layout.REGISTRY_HTPASSWD, f"{REGISTRY_USER}:{bcrypt(password)}\n", 0o600)

@@ -1,0 +1,345 @@
+"""What the controller asks of each module on a host, and what it gets back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Union
+
+from .k8s import Object
+from .state import Credential, Detail, HostRuntime
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+
+class Call(Generic[Request, Reply]):
+    """Both sides name it, so mypy holds them to the same types."""
+
+    def __init__(self, module: str, step: str = "") -> None:
+        self.module, self.step = module, step
+
+
+class Done(TypedDict):
+    actions: list[str]
+
+
+class Timed(TypedDict):
+    timeout: int
+
+
+class FileSpec(TypedDict):
+    path: str
+    content: str
+    mode: int
+    needs: str | None
+
+
+class ServiceSpec(TypedDict):
+    unit: str
+    files: Sequence[FileSpec]
+    health: str | None
+    running: bool
+    obsolete: Sequence[str]
+    retired: bool
+
+
+class Sent(TypedDict):
+    """A large file that the controller has copied to `source`."""
+
+    name: str
+    source: str
+    sha256: str
+
+
+class SentBinary(Sent):
+    version: str
+    folder: str
+    archive: bool
+    unit: str | None
+    members: Mapping[str, str]
+
+
+class SentImage(Sent):
+    arch: str
+
+
+class ImageSpec(TypedDict):
+    name: str
+    upstream: str
+    reference: str
+    source: str | None
+
+
+class SystemStep(TypedDict):
+    kind: Literal["system"]
+    firewall: str | None
+    openings: Sequence[str]
+    tools: Sequence[str]
+    modules: Sequence[str]
+    sysctls: Mapping[str, str]
+    files: Sequence[FileSpec]
+    disable_swap: bool
+    network_managers: Mapping[str, str]
+    proxy: Mapping[str, str]
+
+
+class BinariesStep(TypedDict):
+    kind: Literal["binaries"]
+    binaries: Sequence[SentBinary]
+    upgrading: str
+
+
+class ImagesStep(Timed):
+    kind: Literal["images"]
+    runtime: HostRuntime
+    archives: Sequence[SentImage]
+    images: Sequence[ImageSpec]
+    served: Mapping[str, Sequence[SentImage]]
+    roots: Mapping[str, str]
+
+
+class ServiceStep(Timed):
+    kind: Literal["service"]
+    service: ServiceSpec
+
+
+PrepareStep = Union[SystemStep, BinariesStep, ImagesStep, ServiceStep]
+
+
+class Prepared(Done):
+    binaries: Mapping[str, str]
+    kubeadm_images: Sequence[str]
+
+
+class Probe(TypedDict):
+    host: str
+    ip: str
+    ports: list[int]
+
+
+class NodeRecord(TypedDict):
+    name: str
+    ips: Sequence[str]
+    master: bool
+    founder: bool
+    fixed: Mapping[str, str]
+
+
+class Reconfigure(Timed):
+    files: Sequence[FileSpec]
+    obsolete: Sequence[str]
+    # The components to start anew, with the fingerprint of what each is made from.
+    inputs: Mapping[str, str]
+    restart_later: Sequence[str]
+    # The kubelet's first `identity` and its `kubeconfig`, or nothing.
+    kubelet: Mapping[str, str]
+    upgrading: str
+    ip: str
+
+
+class Join(Reconfigure):
+    node: NodeRecord
+    join: Object
+    token: str
+    token_lifetime: int
+    ignored_checks: Sequence[str]
+    etcd: Sequence[str]
+    blank_masters: Sequence[str]
+    probes: Sequence[Probe]
+    endpoint: str
+    stored_config_is_stale: bool
+    was_joined: bool
+
+
+class JoinToken(Timed):
+    replaced: Sequence[str]
+    lifetime: int
+
+
+class Gate(Timed):
+    ip: str
+    etcd: Sequence[str]
+    stops_etcd: bool
+
+
+class Store(Timed):
+    inputs: Mapping[str, str]
+    objects: Mapping[str, list[Object]]
+    upgrading: bool
+    founding: bool
+
+
+class Backends(Timed):
+    services: Sequence[ServiceSpec]
+    check: bool
+
+
+class Marks(TypedDict):
+    labels: dict[str, str]
+    taints: list[dict[str, str]]
+
+
+class Ready(Timed):
+    marks: Mapping[str, Marks]
+    new_nodes: Sequence[str]
+    cni: str
+    has_proxy: bool
+    has_cloud_controller: bool
+    pause_image: str
+    corefile: str | None
+    dns_image: str | None
+
+
+class TrafficTargets(TypedDict):
+    addresses: Mapping[str, Sequence[str]]
+    has_policies: bool
+    has_pods: bool
+
+
+class Readiness(Done):
+    nodes: int
+    not_ready: list[str]
+    uninitialised: list[str]
+    dns: str
+    targets: TrafficTargets | None
+
+
+class TryTraffic(TypedDict):
+    addresses: Sequence[str]
+    dns: tuple[str, str]
+    patience: float
+    dns_patience: float
+
+
+class TrafficTried(TypedDict):
+    dns: str
+    unreachable: Mapping[str, str]
+
+
+class Nodes(Timed):
+    names: Sequence[str]
+    version: str
+    cni: str
+
+
+class Drain(Timed):
+    names: Sequence[str]
+    drain_timeout: int
+    force: bool
+
+
+class Leave(Timed):
+    # The address of each node, by name.
+    nodes: Mapping[str, str]
+    etcd: Sequence[str]
+
+
+class RecordVersion(TypedDict):
+    fixed: Mapping[str, str]
+    runtime: HostRuntime
+    images: Sequence[str]
+
+
+class Unpack(Sent):
+    node: str
+    runtime: HostRuntime
+    image: str
+    members: Mapping[str, str]
+    token: str
+    bump: int
+
+
+class Stop(Timed):
+    record: NodeRecord
+    was_joined: bool
+
+
+class Reconcile(Timed):
+    marks: Mapping[str, Marks]
+    listed: Sequence[str]
+    version: str
+
+
+class Snapshot(TypedDict):
+    facts: dict[str, Any]
+    files: dict[str, str]
+    warning: str
+
+
+class TornDown(Done):
+    spared: list[str]
+    pods: list[str]
+
+
+class Credentials(TypedDict):
+    authorities: dict[str, str]
+    view: dict[str, Credential]
+
+
+class Rollout(Timed, total=False):
+    access: Object | None
+    check: bool
+    patience: int
+    owner: dict[str, str]
+    apply: Sequence[Object]
+    delete: Sequence[Object]
+    wait: Sequence[Object]
+    read: Sequence[Object]
+    list: Mapping[str, str]
+
+
+class RolledOut(Done, total=False):
+    read: list[Any]
+    listed: dict[str, list[Object]]
+
+
+class Write(TypedDict):
+    files: Sequence[FileSpec]
+    check: bool
+
+
+class TearDown(Timed):
+    check: bool
+
+
+class NewKubeadm(Sent):
+    version: str
+
+
+# The answer is a `HostState` as a mapping, with the host's time.
+OBSERVE: Call[Sequence[Detail], dict[str, Any]] = Call("observe")
+PROBE: Call[Sequence[Probe], list[str]] = Call("probe")
+READ_FILE: Call[str, str | None] = Call("files", "read")
+READ_CREDENTIALS: Call[str, Credentials] = Call("files", "credentials")
+# These two answer with the old text of each file that differs.
+WRITE_FILES: Call[Write, dict[str, str | None]] = Call("files", "write")
+BACKENDS: Call[Backends, dict[str, str]] = Call("backends")
+PREPARE: Call[Sequence[PrepareStep], Prepared] = Call("prepare")
+GATE: Call[Gate, None] = Call("gate")
+JOIN: Call[Join, Done] = Call("join")
+CREATE_TOKEN: Call[JoinToken, str] = Call("join_token", "create")
+REVOKE_TOKENS: Call[Timed, None] = Call("join_token", "revoke")
+RECONFIGURE: Call[Reconfigure, Done] = Call("reconfigure")
+STORE: Call[Store, Done] = Call("store")
+READY: Call[Ready, Readiness] = Call("ready")
+TRY_TRAFFIC: Call[TryTraffic, TrafficTried] = Call("traffic", "try")
+TRAFFIC_TARGETS: Call[Nodes, TrafficTargets] = Call("traffic", "targets")
+REMOVE_PROBE_PODS: Call[Timed, None] = Call("traffic", "remove_pods")
+LIST_IMAGES: Call[NewKubeadm, list[str]] = Call("upgrade", "list")
+DRAIN: Call[Drain, Done] = Call("departure", "drain")
+UNCORDON: Call[Nodes, Done] = Call("upgrade", "uncordon")
+RECORD_VERSION: Call[RecordVersion, Done] = Call("upgrade", "record")
+LEAVE_ETCD: Call[Leave, Done] = Call("departure", "leave")
+DELETE_NODES: Call[Leave, Done] = Call("departure", "delete")
+STOP_API: Call[TearDown, TornDown] = Call("teardown", "api")
+TEAR_DOWN: Call[TearDown, TornDown] = Call("teardown")
+SNAPSHOT: Call[str, Snapshot] = Call("backup")
+NOTE_BACKUP: Call[None, None] = Call("backup", "note")
+UNPACK_SNAPSHOT: Call[Unpack, Done] = Call("restore", "unpack")
+STOP_CONTROL_PLANE: Call[Stop, Done] = Call("restore", "stop")
+REPLACE_ETCD_DATA: Call[str, Done] = Call("restore", "replace")
+LAUNCH_CONTROL_PLANE: Call[Join, Done] = Call("restore", "launch")
+WAIT_FOR_CONTROL_PLANE: Call[Join, Done] = Call("restore", "wait")
+RECONCILE_NODES: Call[Reconcile, Done] = Call("restore", "reconcile")
+WAIT_FOR_KUBELETS: Call[Nodes, Done] = Call("restore", "hear")
+ROLL_OUT: Call[Rollout, RolledOut] = Call("karmada")

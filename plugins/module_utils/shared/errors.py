@@ -1,0 +1,17 @@
+"""Failures on a host, in words for the user."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+class HostError(Exception):
+    """A failure whose message is meant for the user. `actions` were taken before it."""
+
+    def __init__(self, message: str = "", actions: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.actions = list(actions)
+
+
+class NotYet(HostError):
+    """A failure that may pass, so `wait_for` tries again."""

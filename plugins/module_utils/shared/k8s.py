@@ -1,0 +1,48 @@
+"""Questions about Kubernetes' own objects, which stay mappings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import layout
+
+Object = dict[str, Any]
+
+
+def can_host_dns(node: Object) -> bool:
+    taints = [taint for taint in node["spec"].get("taints", []) if taint["effect"] != "PreferNoSchedule"]
+    return all(taint["key"] in (layout.CONTROL_PLANE_ROLE, "CriticalAddonsOnly") for taint in taints)
+
+
+def is_dns_crowded(pod_nodes: list[str | None], possible_nodes: int) -> bool:
+    return len(pod_nodes) > 1 and len(set(pod_nodes)) == 1 and None not in pod_nodes and possible_nodes > 1
+
+
+def _readiness(item: Object) -> Object:
+    return next((each for each in item.get("status", {}).get("conditions", []) if each["type"] == "Ready"), {})
+
+
+def is_ready(item: Object) -> bool:
+    return _readiness(item).get("status") == "True"
+
+
+def why_not_ready(item: Object) -> str:
+    status = item.get("status", {})
+    for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
+        if waiting := container["state"].get("waiting"):
+            return f"{waiting.get('reason')} {waiting.get('message', '')}".strip()
+    messages = [each.get("message") for each in [_readiness(item), *status.get("conditions", [])]]
+    return next(filter(None, messages), "no status yet")
+
+
+REVISION = "slipway.kubernetes/revision"
+
+
+def has_labels(item: Object, labels: dict[str, str]) -> bool:
+    return bool(labels.items() <= item["metadata"].get("labels", {}).items())
+
+
+def revision(item: Object) -> str | None:
+    """Of a pod, or of the pods of a workload."""
+    found: str | None = item["spec"].get("template", item)["metadata"].get("annotations", {}).get(REVISION)
+    return found

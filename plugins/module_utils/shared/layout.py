@@ -1,0 +1,135 @@
+"""Where things live on a host, and on which ports. Shared by the controller and the hosts."""
+
+from __future__ import annotations
+
+import re
+
+BIN_DIR = "/usr/local/bin"
+KUBEADM = f"{BIN_DIR}/kubeadm"
+KUBECTL = f"{BIN_DIR}/kubectl"
+CNI_BIN_DIR = "/opt/cni/bin"
+CNI_CONFIG_DIR = "/etc/cni/net.d"
+LIBRARY_DIR = "/usr/local/lib/slipway"
+UNIT_DIR = "/etc/systemd/system"
+
+STATE_DIR = "/var/lib/slipway"
+LEDGER = f"{STATE_DIR}/ledger.json"
+ROLLBACK = f"{STATE_DIR}/rollback.json"
+LAST_BACKUP = f"{STATE_DIR}/last-backup"
+BACKUP_DIR = "/var/backups/slipway"
+RUN_DIR = "/run/slipway"
+# Unpacked images that run as systemd services. SELinux lets systemd start programs below /opt.
+ROOTS_DIR = "/opt/slipway"
+
+CONFIG_DIR = "/etc/slipway"
+KUBEADM_CONFIG = f"{CONFIG_DIR}/kubeadm.yaml"
+# The same without the node's own patches, as the cluster stores it.
+SHARED_KUBEADM_CONFIG = f"{CONFIG_DIR}/kubeadm-shared.yaml"
+PATCHES_DIR = f"{CONFIG_DIR}/patches"
+KUBELET_PATCH = f"{PATCHES_DIR}/kubeletconfiguration-node+merge.json"
+DNS_PATCH = f"{PATCHES_DIR}/corednsdeployment-placement+strategic.json"
+BALANCER_CONFIG = f"{CONFIG_DIR}/haproxy/haproxy.cfg"
+IPVS_CONFIG = f"{CONFIG_DIR}/ipvs.conf"
+HOSTS_ENTRY_SCRIPT = f"{LIBRARY_DIR}/hosts_entry.py"
+LOAD_BALANCER_CONFIG = f"{CONFIG_DIR}/load-balancer.cfg"
+FLOATING_CONFIG = f"{CONFIG_DIR}/floating.conf"
+ROUTED_CONFIG = f"{CONFIG_DIR}/routed.json"
+ROUTED_AGENT = f"{LIBRARY_DIR}/routed.py"
+MODULES_CONFIG = "/etc/modules-load.d/slipway.conf"
+SYSCTL_CONFIG = "/etc/sysctl.d/99-zz-slipway.conf"
+CONTAINERD_CONFIG = "/etc/containerd/config.toml"
+CONTAINERD_DROP_INS = "/etc/containerd/conf.d/*.toml"
+CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
+CONTAINERD_DATA = "/var/lib/containerd"
+CRIO_SOCKET = "/var/run/crio/crio.sock"
+CRIO_HELPERS_DIR = "/usr/libexec/crio"
+CRICTL_CONFIG = "/etc/crictl.yaml"
+REGISTRY_DIR = f"{CONFIG_DIR}/registry"
+REGISTRY_PASSWORD = f"{REGISTRY_DIR}/password"
+REGISTRY_HTPASSWD = f"{REGISTRY_DIR}/htpasswd"
+REGISTRY_DATA = f"{STATE_DIR}/registry"
+
+KUBERNETES_DIR = "/etc/kubernetes"
+PKI_DIR = f"{KUBERNETES_DIR}/pki"
+# Below KUBERNETES_DIR, as the CAs are named.
+ENCRYPTION = "pki/encryption.json"
+MANIFESTS_DIR = f"{KUBERNETES_DIR}/manifests"
+ADMIN_CONF = f"{KUBERNETES_DIR}/admin.conf"
+KUBELET_CONF = f"{KUBERNETES_DIR}/kubelet.conf"
+BOOTSTRAP_CONF = f"{KUBERNETES_DIR}/bootstrap-kubelet.conf"
+ROOT_KUBECONFIG = "/root/.kube/config"
+AUDIT_POLICY = f"{KUBERNETES_DIR}/audit/policy.yaml"
+AUDIT_LOG_DIR = "/var/log/kubernetes/audit"
+KUBELET_DIR = "/var/lib/kubelet"
+KUBELET_CONFIG = f"{KUBELET_DIR}/config.yaml"
+KUBELET_FLAGS = f"{KUBELET_DIR}/kubeadm-flags.env"
+KUBELET_IDENTITY = f"{KUBELET_DIR}/pki/kubelet-client-current.pem"
+ETCD_DIR = "/var/lib/etcd"
+
+API_PORT = 6443
+BALANCER_PORT = 7443
+ETCD_CLIENT_PORT = 2379
+ETCD_PEER_PORT = 2380
+KUBELET_PORT = 10250
+PROXY_HEALTH_PORT = 10256
+BALANCER_ENDPOINT = f"127.0.0.1:{BALANCER_PORT}"
+REGISTRY_PORT = 5000
+REGISTRY_RELAY_PORT = 7444
+REGISTRY_ENDPOINT = f"127.0.0.1:{REGISTRY_RELAY_PORT}"
+KUBELET_HEALTH = "http://127.0.0.1:10248/healthz"
+NODE_LISTENS = (10248, 10249, KUBELET_PORT, PROXY_HEALTH_PORT)
+MASTER_LISTENS = (API_PORT, ETCD_CLIENT_PORT, ETCD_PEER_PORT, 2381, 10257, 10259)
+
+CONTAINERD_UNIT = "containerd.service"
+KUBELET_UNIT = "kubelet.service"
+BALANCER_UNIT = "slipway-balancer.service"
+ROUTED_UNIT = "slipway-routed.service"
+CRIO_UNIT = "crio.service"
+REGISTRY_UNIT = "slipway-registry.service"
+IPVS_UNIT = "slipway-ipvs.service"
+LOAD_BALANCER_UNIT = "slipway-load-balancer.service"
+FLOATING_UNIT = "slipway-floating.service"
+NETWORK_MANAGER_UNIT = "NetworkManager.service"
+NETWORKD_UNIT = "systemd-networkd.service"
+BACKUP_TIMER = "slipway-backup.timer"
+RENEW_TIMER = "slipway-renew.timer"
+UNITS = (
+    *(BACKUP_TIMER, RENEW_TIMER),
+    *(CONTAINERD_UNIT, CRIO_UNIT, KUBELET_UNIT, BALANCER_UNIT, ROUTED_UNIT, REGISTRY_UNIT),
+    *(IPVS_UNIT, FLOATING_UNIT, LOAD_BALANCER_UNIT),
+)
+
+STATIC_PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+
+
+def manifest_path(pod: str) -> str:
+    return f"{MANIFESTS_DIR}/{pod}.yaml"
+
+
+def generated_files(component: str) -> list[str]:
+    """The files that kubeadm writes for a component."""
+    return [KUBELET_CONFIG, KUBELET_FLAGS] if component == "kubelet" else [manifest_path(component)]
+
+
+def host_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+REGISTRY_USER = "slipway"
+
+
+def registry_folder(registry: str) -> str:
+    """Images of different registries are kept apart below that registry's name."""
+    return re.sub(r"[^a-z0-9.]+", "-", registry).strip("-")
+
+
+NETWORK_RECORD = "network"
+AUTHORITY_FILES = (
+    *(f"pki/{name}.{part}" for name in ("ca", "front-proxy-ca", "etcd/ca") for part in ("crt", "key")),
+    "pki/sa.key",
+    "pki/sa.pub",
+)
+SHARED_FILES = (*AUTHORITY_FILES, ENCRYPTION)
+TOKEN_PLACEHOLDER = "abcdef.0123456789abcdef"

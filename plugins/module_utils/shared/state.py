@@ -1,0 +1,258 @@
+"""What a host observes of itself, and of the cluster behind it. It crosses to the controller as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, TypedDict
+
+from . import layout
+from .etcd_members import Member
+from .k8s import Object
+
+ARCHITECTURES = {"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
+
+
+class Detail(str, Enum):
+    """What is read of a master only for the operations that ask for it."""
+
+    ETCD = "etcd"
+    VERSION_AND_NETWORK = "version and network"
+    BUDGETS_AND_APIS = "budgets and APIs"
+    STATIC_PODS = "static pods"
+
+
+class Route(TypedDict):
+    family: int
+    device: str
+    source: str | None
+
+
+class FileState(TypedDict):
+    sha256: str
+    mode: int
+    # None for a secret.
+    content: str | None
+
+
+class Credential(TypedDict, total=False):
+    """A certificate or a kubeconfig, without its key."""
+
+    certificate: str
+    has_key: bool
+    server: str
+    ca: str
+    rotates: bool
+
+
+class Component(TypedDict):
+    inputs: str
+    # By path: the text that an edited file has, and the one that it had.
+    edits: dict[str, list[str | None]]
+
+
+class HostRuntime(TypedDict, total=False):
+    """A running containerd or CRI-O. One that cannot serve has only a `trouble`."""
+
+    trouble: str
+    socket: str
+    version: str
+    cgroup_driver: str
+    sandbox_image: str
+    snapshotter: str
+    cni_bin_dirs: list[str]
+    cni_config_dir: str
+    hosts_dir: str
+    hosts_files: list[str]
+
+
+class EtcdStatus(TypedDict, total=False):
+    """A master's own member. One that does not answer has only a `trouble`."""
+
+    trouble: str
+    version: str
+    size: int
+    leads: bool
+    has_leader: bool
+    alarms: list[str]
+    members: list[Member]
+    last_backup: float
+
+
+class DnsState(TypedDict):
+    image: str | None
+    installed: bool
+    corefile: str | None
+    nodes: list[str | None]
+    ready: int
+
+
+class Budget(TypedDict):
+    name: str
+    nodes: list[str]
+    expectedPods: int
+    desiredHealthy: int
+    currentHealthy: int
+
+
+@dataclass(frozen=True)
+class Address:
+    ip: str
+    prefix: int
+    device: str
+    mtu: int
+    temporary: bool = False
+
+
+@dataclass(frozen=True)
+class Unit:
+    exists: bool = False
+    active: bool = False
+    enabled: bool = False
+    # A restart or reload that an interrupted run still owes.
+    owed: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a host noted when it began to found or join."""
+
+    name: str
+    ips: list[str]
+    master: bool
+    founder: bool
+    joined: bool
+    # The settings that cannot change afterwards, as text.
+    fixed: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class LiveNode:
+    ips: list[str]
+    ready: bool
+    # The parts of the Node that `node_marks` reads.
+    marks: Object
+    version: str = ""
+    # Cordoned by Slipway.
+    drained: bool = False
+
+    @property
+    def master(self) -> bool:
+        return layout.CONTROL_PLANE_ROLE in self.marks["metadata"]["labels"]
+
+
+@dataclass(frozen=True)
+class LiveCluster:
+    nodes: Mapping[str, LiveNode]
+    members: list[Member]
+    stored: Mapping[str, str]
+    dns: DnsState
+    # The rest only with their `Detail`. The version and the APIs are those of this master's API server.
+    version: str = ""
+    budgets: Sequence[Budget] = ()
+    removed_apis: Mapping[str, str] = field(default_factory=dict)
+    network_troubles: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class HostState:
+    hostname: str
+    machine: str
+    python: str
+    has_systemd: bool
+    cpus: int
+    memory_mb: int
+    cgroup_version: int
+    # Seconds that the host's clock is ahead of the controller's.
+    skew: float
+    tools: Mapping[str, str]
+    modules: Sequence[str]
+    swap_steps: Sequence[Sequence[str]]
+
+    addresses: Sequence[Address]
+    default_routes: Sequence[Route]
+    sysctls: Mapping[str, str | None]
+    nameservers: Mapping[str, Sequence[str]]
+    # As `uname -r` prints it.
+    kernel: str = ""
+    # Modules of which this kernel has no file.
+    absent_modules: Sequence[str] = ()
+    package_manager: str = "apt-get"
+    can_install: bool = True
+    # The SELinux booleans that a balancer needs and that are off, while SELinux enforces.
+    selinux_off: Sequence[str] = ()
+    firewall: str | None = None
+    openings: Sequence[str] = ()
+    zones: Mapping[str, str] = field(default_factory=dict)
+    unsaved_rules: bool = False
+    listeners: Mapping[str, str] = field(default_factory=dict)
+
+    owned: Sequence[str] = ()
+    files: Mapping[str, FileState] = field(default_factory=dict)
+    binaries: Mapping[str, str] = field(default_factory=dict)
+    kubeadm_images: Sequence[str] = ()
+    # By the value of `slipway_runtime`: the host's own runtimes, and the pinned images of each that answers.
+    runtimes: Mapping[str, HostRuntime] = field(default_factory=dict)
+    images: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
+    registry_images: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    registry_password: str | None = field(default=None, repr=False)
+    containerd_data: bool = False
+    containerd_drop_ins: bool = False
+    cni_configs: Sequence[str] = ()
+    roots: Sequence[str] = ()
+    units: Mapping[str, Unit] = field(default_factory=dict)
+
+    record: Record | None = None
+    resetting: bool = False
+    # The version of an upgrade that has begun here and not ended.
+    upgrading: str = ""
+    restoring: bool = False
+    last_backup: float = 0
+    # Files that show a Kubernetes node, whoever made it.
+    traces: Sequence[str] = ()
+    credentials: Mapping[str, Credential] = field(default_factory=dict)
+    authorities: Mapping[str, str] = field(default_factory=dict)
+    components: Mapping[str, Component] = field(default_factory=dict)
+    # Only on a master whose own API server is ready.
+    cluster: LiveCluster | None = None
+    api_trouble: str = ""
+    # Only with their `Detail`: its own etcd member, and its other pods that are down.
+    etcd: EtcdStatus = field(default_factory=EtcdStatus)
+    unhealthy_pods: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def arch(self) -> str | None:
+        return ARCHITECTURES.get(self.machine)
+
+    @property
+    def joined(self) -> bool:
+        return bool(self.record and self.record.joined)
+
+    @property
+    def ca(self) -> str:
+        return self.credentials.get("pki/ca", {}).get("certificate", "")
+
+    def address(self, ip: str) -> Address | None:
+        return next((each for each in self.addresses if each.ip == ip), None)
+
+    def images_of_kubeadm(self, version: str) -> Sequence[str]:
+        return self.kubeadm_images if self.binaries.get("kubeadm") == version else ()
+
+    def unit(self, name: str) -> Unit:
+        return self.units.get(name, Unit())
+
+
+def from_observation(observed: Mapping[str, Any], asked_at: float, answered_at: float) -> HostState:
+    """The host read its clock between the two times, so only what lies outside them counts as skew."""
+    data = dict(observed)
+    clock = data.pop("time")
+    data["skew"] = clock - min(max(clock, asked_at), answered_at)
+    data["addresses"] = [Address(**each) for each in data["addresses"]]
+    data["units"] = {name: Unit(**each) for name, each in data["units"].items()}
+    data["record"] = data["record"] and Record(**data["record"])
+    if live := data.get("cluster"):
+        data["cluster"] = LiveCluster(
+            **{**live, "nodes": {name: LiveNode(**each) for name, each in live["nodes"].items()}}
+        )
+    return HostState(**data)

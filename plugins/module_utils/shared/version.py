@@ -1,0 +1,26 @@
+"""The one reading of a version number."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+
+class Version(NamedTuple):
+    major: int
+    minor: int
+    patch: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}.{self.patch}"
+
+    @classmethod
+    def find(cls, text: str) -> Version | None:
+        """The first in a tag, a kernel's release or a program's output, whatever stands around it."""
+        found = re.search(r"([0-9]+)\.([0-9]+)(?:\.([0-9]+))?", text)
+        return cls(*map(int, found.groups("0"))) if found else None
+
+    @classmethod
+    def of(cls, text: str) -> Version:
+        """For text that is known to hold one. Any other counts as older than all."""
+        return cls.find(text) or cls(0, 0)

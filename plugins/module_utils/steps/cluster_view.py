@@ -1,0 +1,89 @@
+"""What a master can tell of its cluster. Each operation asks only for what it needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Mapping
+from dataclasses import replace
+
+from ..cluster import drain, etcd, kube, network_health, snapshots, static_pods
+from ..host import web
+from ..shared import k8s, layout, node_marks
+from ..shared.errors import HostError
+from ..shared.k8s import Object
+from ..shared.networks import NETWORKS
+from ..shared.state import Detail, EtcdStatus, LiveCluster, LiveNode
+from . import dns, stored
+
+
+def read(ip: str, details: Container[Detail], fixed: Mapping[str, str]) -> LiveCluster:
+    web.check_health(kube.ready_url(ip))
+    api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=0)
+    nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
+    live = LiveCluster(nodes, etcd.Etcd([ip]).members(), stored.held_inputs(api), dns.view(api))
+    if Detail.VERSION_AND_NETWORK in details:
+        troubles = _network_troubles(api, fixed, [name for name in nodes if nodes[name].ready])
+        live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_troubles=troubles)
+    if Detail.BUDGETS_AND_APIS in details:
+        live = replace(live, budgets=drain.blocking_budgets(api), removed_apis=removed_apis(api.text("/metrics")))
+    return live
+
+
+def _network_troubles(api: kube.Api, fixed: Mapping[str, str], nodes: list[str]) -> list[str]:
+    network = NETWORKS[fixed["cni"]]
+    selectors = [network.agent, *([] if fixed.get("kube_proxy_mode") == "none" else [network_health.PROXY])]
+    found = [
+        f"on {name}, {trouble}"
+        for selector in selectors
+        for name, trouble in network_health.troubles(api, selector, nodes).items()
+    ]
+    return [*found, *filter(None, [network_health.controller_trouble(api, network)])]
+
+
+def _node(node: Object) -> LiveNode:
+    return LiveNode(
+        ips=[entry["address"] for entry in node["status"].get("addresses", []) if entry["type"] == "InternalIP"],
+        ready=k8s.is_ready(node),
+        marks=node_marks.essentials(node),
+        version=node["status"].get("nodeInfo", {}).get("kubeletVersion", ""),
+        drained=drain.is_ours(node),
+    )
+
+
+def removed_apis(metrics: str) -> dict[str, str]:
+    """Each API that this server was asked for since it started, with the release that drops it."""
+    rows = re.findall(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", metrics, re.MULTILINE)
+    labelled = [dict(re.findall(r'(\w+)="([^"]*)"', row)) for row in rows]
+    return {
+        f"{each['resource']}.{each['version']}.{each['group']}".rstrip("."): each["removed_release"]
+        for each in labelled
+        if each.get("removed_release")
+    }
+
+
+def of_etcd(ip: str) -> EtcdStatus:
+    """This master's own member. It answers without the API server, and in part without quorum."""
+    try:
+        client = etcd.Etcd([ip])
+        status = client.call("maintenance/status", {}, timeout=3)
+        return {
+            "version": status["version"],
+            "size": int(status.get("dbSize", 0)),
+            "leads": status.get("leader") == status["header"]["member_id"],
+            "has_leader": "leader" in status,
+            "alarms": sorted({word for text in status.get("errors", ()) for word in re.findall(r"alarm:(\w+)", text)}),
+            "members": client.members(),
+            "last_backup": snapshots.noted_in(client),
+        }
+    except HostError as error:
+        return {"trouble": str(error)}
+
+
+def unhealthy_pods(ip: str) -> dict[str, str]:
+    found = {}
+    for pod in ("kube-controller-manager", "kube-scheduler"):
+        try:
+            static_pods.check(pod, ip)
+        except HostError as error:
+            found[pod] = str(error)
+    return found

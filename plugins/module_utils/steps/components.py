@@ -1,0 +1,225 @@
+"""The kubelet and the control-plane pods of one node: written by kubeadm, checked, and rolled back on failure."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ..cluster import kubelet_access, static_pods
+from ..host import disk, systemd, units
+from ..host.ledger import Host
+from ..host.process import attempt, run, wait_for
+from ..shared import layout
+from ..shared.calls import Reconfigure
+from ..shared.errors import HostError, NotYet
+
+_PHASES = {
+    "kubelet": ("kubelet-start",),
+    "etcd": ("etcd", "local"),
+    "kube-apiserver": ("control-plane", "apiserver"),
+    "kube-controller-manager": ("control-plane", "controller-manager"),
+    "kube-scheduler": ("control-plane", "scheduler"),
+}
+_STEADY_SECONDS = 10
+_GRANT_SECONDS = 15
+_MEMBER_PATCH = f"{layout.PATCHES_DIR}/etcd-member+json.json"
+
+
+def init_phase(*phase: str, config: str = layout.KUBEADM_CONFIG) -> None:
+    run(layout.KUBEADM, "init", "phase", *phase, f"--config={config}")
+
+
+def api_phase(*phase: str, timeout: float, config: str = layout.SHARED_KUBEADM_CONFIG) -> None:
+    """A phase that only writes to the API can be repeated. kubeadm gives some of its calls one try of 10 s."""
+
+    def run_once() -> None:
+        try:
+            init_phase(*phase, config=config)
+        except HostError as error:
+            raise NotYet(str(error)) from None
+
+    wait_for("the API to take kubeadm's objects", run_once, timeout, interval=2)
+
+
+def validate(config: str = layout.KUBEADM_CONFIG) -> None:
+    """Every other command of kubeadm only warns of a field that it does not know, and drops it."""
+    try:
+        run(layout.KUBEADM, "config", "validate", f"--config={config}")
+    except HostError as error:
+        raise HostError(f"kubeadm refuses its configuration. Correct the patch or the setting. {error}") from None
+
+
+def has_etcd_data() -> bool:
+    return bool(disk.listing(f"{layout.ETCD_DIR}/member"))
+
+
+def give_kubelet_identity(kubelet: Mapping[str, str]) -> None:
+    """Lay the first certificate out as the kubelet does when it rotates one, so that it waits for no bootstrap."""
+    folder = os.path.dirname(layout.KUBELET_IDENTITY)
+    first = f"{folder}/kubelet-client-{time.strftime('%Y-%m-%d-%H-%M-%S')}.pem"
+    disk.write(first, kubelet["identity"], 0o600)
+    disk.remove(layout.KUBELET_IDENTITY)
+    os.symlink(first, layout.KUBELET_IDENTITY)
+    disk.write(layout.KUBELET_CONF, kubelet["kubeconfig"], 0o600)
+    # The kubelet signs its serving certificate itself, and makes a new one only when it finds none.
+    for part in ("crt", "key"):
+        disk.remove(f"{folder}/kubelet.{part}")
+
+
+def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = False) -> None:
+    """Have kubeadm write these components anew, and wait until each runs as written."""
+    old_logs = {pod: static_pods.log_folders(pod) for pod in layout.STATIC_PODS if pod in names}
+    launch(names)
+    # A bad flag can look like a slow start. Where the old files worked, going back to them is better than waiting.
+    wait_until_healthy(names, ip, timeout, old_logs, excuse_slowness=not can_roll_back)
+
+
+def launch(names: list[str]) -> None:
+    pods = [pod for pod in layout.STATIC_PODS if pod in names]
+    if "etcd" in pods and has_etcd_data():
+        # kubeadm writes the manifest of a founder. A member that loses its data must fail, not found a second cluster.
+        flag = {"op": "add", "path": "/spec/containers/0/command/-", "value": "--initial-cluster-state=existing"}
+        disk.write(_MEMBER_PATCH, json.dumps([flag]), 0o644)
+    elif "etcd" in pods:
+        disk.remove(_MEMBER_PATCH)
+    for pod in pods:
+        static_pods.new_revision(pod)
+        init_phase(*_PHASES[pod])
+    if "kubelet" in names:
+        init_phase(*_PHASES["kubelet"])
+        systemd.settle(layout.KUBELET_UNIT)
+
+
+def wait_until_healthy(
+    names: list[str],
+    ip: str,
+    timeout: float,
+    old_logs: dict[str, set[str]] | None = None,
+    *,
+    excuse_slowness: bool = False,
+) -> None:
+    for name in (name for name in _PHASES if name in names):
+        try:
+            if name == "kubelet":
+                units.wait_until_healthy(layout.KUBELET_UNIT, layout.KUBELET_HEALTH, timeout)
+            else:
+                watch = None
+                if old_logs:
+                    watch = static_pods.crash_watch(name, old_logs[name], excuse_slowness=excuse_slowness)
+                wait_for(name, partial(static_pods.check, name, ip, watch), timeout)
+        except HostError as error:
+            words = "" if name == "kubelet" else static_pods.last_words(name)
+            source = name if words else "The kubelet"
+            raise HostError(f"{error}\n{source} said:\n{words or systemd.journal(layout.KUBELET_UNIT)}") from None
+
+
+def record(host: Host, inputs: Mapping[str, str], verb: str) -> None:
+    """Keep what healthy components were made from, and their files, against which hand edits show."""
+    for name, digest in inputs.items():
+        files = {path: disk.read(path) for path in layout.generated_files(name)}
+        host.ledger["components"][name] = {"inputs": digest, "files": files}
+        for path in files:
+            host.did("write", path)
+        host.did(verb, name)
+    host.save()
+
+
+def reconfigure(host: Host, request: Reconfigure) -> None:
+    """Write `files` and restart the components in `inputs`, or leave everything as it was."""
+    files, inputs, ip, timeout = request["files"], request["inputs"], request["ip"], request["timeout"]
+    names = list(inputs)
+    if request["upgrading"] and "kube-apiserver" in names:
+        # An interrupted upgrade may have left the API down. kubeadm then grants it, with the stored configuration.
+        with suppress(HostError):
+            kubelet_access.grant(request["upgrading"], _GRANT_SECONDS)
+    paths = [file["path"] for file in files] + [path for name in names for path in layout.generated_files(name)]
+    paths += request["obsolete"]
+    paths += [static_pods.revision_patch_path(name) for name in names if name in layout.STATIC_PODS]
+    # What an interrupted run saved is older, and the last state known to work.
+    earlier = json.loads(disk.read(layout.ROLLBACK) or "{}")
+    saved = {
+        "format": 1,
+        "files": {**disk.snapshot(paths), **earlier.get("files", {})},
+        "components": earlier.get("components") or dict(host.ledger["components"]),
+    }
+    disk.write(layout.ROLLBACK, json.dumps(saved), 0o600)
+    if request["upgrading"]:
+        host.ledger["upgrading"] = request["upgrading"]
+    owing = {*names, *request["restart_later"]}
+    host.ledger["components"] = {name: held for name, held in host.ledger["components"].items() if name not in owing}
+    host.save()
+    for unit in set(layout.UNITS) & {file["needs"] for file in files}:
+        systemd.owe(unit, "restart")
+    touched: list[str] = []
+    try:
+        host.write(files)
+        host.remove(request["obsolete"])
+        validate()
+        touched = names
+        if request["kubelet"]:
+            give_kubelet_identity(request["kubelet"])
+            host.did("write", layout.KUBELET_IDENTITY)
+        start(names, ip, timeout, can_roll_back=True)
+        if request["upgrading"] and "kubelet" in names and host.ledger["node"]["master"]:
+            _wait_until_steady(ip, timeout)
+    except HostError as error:
+        host.claim(request["obsolete"])
+        outcome = _roll_back(host, saved, touched, ip, timeout)
+        raise HostError(f"{error}\n{outcome}") from None
+    record(host, inputs, "restart")
+    os.unlink(layout.ROLLBACK)
+
+
+def _wait_until_steady(ip: str, timeout: float) -> None:
+    """A kubelet of another version may start the static pods anew, some seconds after it is healthy itself."""
+    since = time.monotonic()
+
+    def check() -> None:
+        nonlocal since
+        try:
+            for pod in layout.STATIC_PODS:
+                static_pods.check(pod, ip)
+        except NotYet:
+            since = time.monotonic()
+            raise
+        if time.monotonic() - since < _STEADY_SECONDS:
+            raise NotYet("it has not stayed healthy")
+
+    wait_for("the control plane under the new kubelet", check, timeout + _STEADY_SECONDS, interval=0.5)
+
+
+def _is_etcd_upgraded(saved: dict[str, Any], ip: str) -> bool:
+    """A newer etcd that has run may have raised the cluster's version, and the older one would refuse to start."""
+    path = layout.manifest_path("etcd")
+    old, new = (
+        re.findall(r"image: (\S+)", text or "") for text in ((saved["files"].get(path) or [""])[0], disk.read(path))
+    )
+    try:
+        static_pods.check("etcd", ip)
+    except HostError:
+        return False
+    return old != new
+
+
+def _roll_back(host: Host, saved: dict[str, Any], names: list[str], ip: str, timeout: float) -> str:
+    if "etcd" in names and _is_etcd_upgraded(saved, ip):
+        for path in (layout.manifest_path("etcd"), static_pods.revision_patch_path("etcd")):
+            saved["files"].pop(path, None)
+        saved["components"].pop("etcd", None)
+    disk.restore(saved["files"])
+    if "kubelet" in names:
+        attempt("systemctl", "restart", layout.KUBELET_UNIT)
+    try:
+        wait_until_healthy(names, ip, timeout)
+    except HostError as error:
+        return f"The old files are back, but that did not help. {error}"
+    host.ledger["components"] = saved["components"]
+    host.save()
+    os.unlink(layout.ROLLBACK)
+    return "The old files are back" + (f", and {', '.join(names)} ran again with them." if names else ".")

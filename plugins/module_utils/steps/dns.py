@@ -1,0 +1,157 @@
+"""CoreDNS: installed once the nodes are there, so that its pods land on different ones."""
+
+from __future__ import annotations
+
+import secrets
+import socket
+import struct
+from functools import partial
+
+from ..cluster import kube
+from ..host.ledger import Host
+from ..host.process import wait_for
+from ..shared import k8s, layout
+from ..shared.calls import Ready
+from ..shared.errors import HostError, NotYet
+from ..shared.k8s import can_host_dns, is_dns_crowded
+from ..shared.state import DnsState
+from . import components
+
+_DEPLOYMENT = f"{kube.SYSTEM_APPS}/deployments/coredns"
+
+
+def view(api: kube.Api) -> DnsState:
+    deployment, pods = api.get(_DEPLOYMENT), api.system_pods("kube-dns")
+    return {
+        "image": deployment["spec"]["template"]["spec"]["containers"][0]["image"] if deployment else None,
+        "installed": deployment is not None and api.get(f"{kube.SYSTEM}/services/kube-dns") is not None,
+        "corefile": api.config_map("coredns").get("Corefile"),
+        "nodes": [pod["spec"].get("nodeName") for pod in pods],
+        "ready": sum(map(k8s.is_ready, pods)),
+    }
+
+
+def converge(host: Host, api: kube.Api, request: Ready, *, has_pods: bool) -> str:
+    """Return how far DNS was seen to work: "waits" or "ready"."""
+    corefile, timeout = request["corefile"], request["timeout"]
+    before, earlier_actions = view(api), len(host.actions)
+    if not before["installed"] or request["dns_image"] not in (None, before["image"]):
+        _install(api, corefile, timeout)
+        host.did("upgrade" if before["installed"] else "install", "CoreDNS")
+    elif corefile and before["corefile"] != corefile:
+        _change_corefile(api, corefile, before["corefile"], timeout, has_pods)
+        host.did("configure", "CoreDNS")
+    if not has_pods:
+        return "waits"
+    wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=len(host.actions) > earlier_actions), timeout)
+    if _spread(api, timeout) and before["installed"]:
+        host.did("spread", "CoreDNS")
+    return "ready"
+
+
+def _install(api: kube.Api, corefile: str | None, timeout: float) -> None:
+    """Over an older CoreDNS, kubeadm keeps the number of replicas, and migrates the Corefile."""
+    components.api_phase("addon", "coredns", timeout=timeout, config=layout.KUBEADM_CONFIG)
+    if not corefile or api.config_map("coredns").get("Corefile") == corefile:
+        return
+    api.put_config_map("coredns", {"Corefile": corefile})
+    # The pods may have mounted kubeadm's Corefile. Deleting is quicker, while none of them serves.
+    pods = api.system_pods("kube-dns")
+    if any(map(k8s.is_ready, pods)):
+        _start_rollout(api)
+    else:
+        for pod in pods:
+            api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}", now=True)
+
+
+def _start_rollout(api: kube.Api) -> None:
+    stamp = {"annotations": {"slipway.kubernetes/revision": secrets.token_hex(6)}}
+    api.merge(_DEPLOYMENT, {"spec": {"template": {"metadata": stamp}}})
+
+
+def _change_corefile(api: kube.Api, new: str, old: str | None, timeout: float, has_pods: bool) -> None:
+    """The rollout keeps an old pod until a new one is ready, so a bad Corefile can be taken back in time."""
+
+    def roll_out(corefile: str) -> None:
+        api.put_config_map("coredns", {"Corefile": corefile})
+        _start_rollout(api)
+
+    def check() -> None:
+        for pod in api.system_pods("kube-dns"):
+            if pod["metadata"]["name"] not in old_pods and (words := kube.crash_words(pod)):
+                raise HostError(f"CoreDNS keeps exiting. It said:\n{words}")
+        _check_pods(api, all_of_them=True)
+
+    old_pods = [pod["metadata"]["name"] for pod in api.system_pods("kube-dns")]
+    roll_out(new)
+    try:
+        if has_pods:
+            wait_for("CoreDNS", check, timeout)
+    except HostError as error:
+        if old is None:
+            raise
+        roll_out(old)
+        raise HostError(f"{error}\nThe old Corefile is back.") from None
+
+
+def _spread(api: kube.Api, timeout: float) -> bool:
+    """Pods that share a node are lost together. Their spread constraint sends a replacement elsewhere."""
+    moved = False
+    for _ in range(3):
+        pods = api.system_pods("kube-dns")
+        pod_nodes = [pod["spec"].get("nodeName") for pod in pods]
+        if not is_dns_crowded(pod_nodes, 2) or not is_dns_crowded(
+            pod_nodes, sum(map(can_host_dns, api.items(kube.NODES)))
+        ):
+            break
+        wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
+        path = f"{kube.SYSTEM}/pods/{pods[0]['metadata']['name']}"
+        api.delete(path)
+        wait_for("a CoreDNS pod to move", partial(_check_gone, api, path), timeout)
+        wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
+        moved = True
+    return moved
+
+
+def _check_gone(api: kube.Api, path: str) -> None:
+    if api.get(path):
+        raise NotYet("the old one is still stopping")
+
+
+def _check_pods(api: kube.Api, *, all_of_them: bool) -> None:
+    """A pod on a node that is down must not hold the run up."""
+    deployment = api.get(_DEPLOYMENT) or {}
+    status, wanted = deployment.get("status", {}), deployment["spec"]["replicas"]
+    pods = api.system_pods("kube-dns")
+    waiting = [pod for pod in pods if not k8s.is_ready(pod)]
+    if len(waiting) < len(pods) and not all_of_them:
+        return
+    for pod in waiting:
+        node = pod["spec"].get("nodeName")
+        if len(waiting) == len(pods) or not node or k8s.is_ready(api.get(f"{kube.NODES}/{node}") or {}):
+            raise NotYet(f"{pod['metadata']['name']}: {k8s.why_not_ready(pod)}")
+    current = status.get("observedGeneration") == deployment["metadata"]["generation"]
+    if not current or len(pods) != wanted or status.get("updatedReplicas", 0) < wanted:
+        raise NotYet(f"{len(pods)} of {wanted} pods exist")
+
+
+def ask(server: str, name: str) -> None:
+    """One real query through the Service's address proves kube-proxy, the pod network and CoreDNS together."""
+    six = ":" in server
+    labels = b"".join(bytes([len(part)]) + part.encode() for part in name.split("."))
+    query = (
+        secrets.token_bytes(2)
+        + struct.pack("!5H", 0x0100, 1, 0, 0, 0)
+        + labels
+        + struct.pack("!B2H", 0, 28 if six else 1, 1)
+    )
+    try:
+        with socket.socket(socket.AF_INET6 if six else socket.AF_INET, socket.SOCK_DGRAM) as line:
+            line.settimeout(1)
+            line.connect((server, 53))
+            line.send(query)
+            reply = line.recv(512)
+    except OSError as error:
+        raise NotYet(f"{server} does not answer ({error})") from None
+    if reply[6:8] == b"\0\0":
+        raise NotYet(f"{server} has no address for {name}")

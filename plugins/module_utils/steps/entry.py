@@ -1,0 +1,43 @@
+"""How a module receives its request from its action plugin, and answers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..host.ledger import Host
+from ..shared.calls import Call, Reply, Request
+from ..shared.errors import HostError
+
+Handler = tuple[str, Callable[[Any], object]]
+
+
+def answers(call: Call[Request, Reply], handle: Callable[[Request], Reply]) -> Handler:
+    return call.step, handle
+
+
+def changes(call: Call[Request, Reply], handle: Callable[[Host, Request], Reply | None]) -> Handler:
+    """Hold the host's lock, and answer with the actions that `handle` took, also when it fails half way."""
+
+    def with_host(request: Request) -> object:
+        host = Host()
+        try:
+            return handle(host, request) or {"actions": host.actions}
+        except (HostError, OSError) as error:
+            raise HostError(str(error), host.actions) from None
+
+    return call.step, with_host
+
+
+def serve(*handlers: Handler) -> None:
+    # One opaque argument keeps keys and tokens out of the host's log, and users' text away from type conversion.
+    module = AnsibleModule({"request": {"type": "str", "required": True, "no_log": True}}, supports_check_mode=True)
+    message = json.loads(module.params["request"])
+    try:
+        reply = {"answer": dict(handlers)[message["step"]](message["request"])}
+    except (HostError, OSError) as error:
+        reply = {"failure": str(error), "actions": getattr(error, "actions", ())}
+    module.exit_json(reply=json.dumps(reply))

@@ -1,0 +1,171 @@
+"""Everything that the plan needs to know about a host, read in one call that changes nothing."""
+
+from __future__ import annotations
+
+import glob
+import os
+import platform
+import socket
+import sys
+import time
+from collections.abc import Container
+from dataclasses import asdict, replace
+from typing import Any
+
+from ..host import binaries, credentials, disk, kernel, packages, swap, systemd
+from ..host.ledger import Ledger, read_ledger, wait_for_other_runs
+from ..host.process import which
+from ..network import firewall, netlink, reach
+from ..runtime import host_runtimes, images
+from ..shared import convergence, layout, package_names
+from ..shared.errors import HostError
+from ..shared.runtimes import RUNTIMES
+from ..shared.state import Detail, FileState, HostRuntime, HostState, Record, Unit
+from . import cluster_view, components
+
+_TOOLS = (
+    *package_names.HOLDERS,
+    *("containerd", "ctr", "runc", "crictl", "crio", "pinns", "kubeadm", "kubelet", "kubectl"),
+)
+_SYSCTLS = (
+    "net/ipv4/ip_forward",
+    "net/ipv6/conf/all/forwarding",
+    "net/bridge/bridge-nf-call-iptables",
+    "net/bridge/bridge-nf-call-ip6tables",
+    "net/ipv4/vs/conntrack",
+    "net/ipv4/vs/expire_nodest_conn",
+)
+# The distribution's services that get in a node's way.
+_OTHER_UNITS = (
+    *(layout.NETWORK_MANAGER_UNIT, layout.NETWORKD_UNIT, "wicked.service"),
+    *("nm-cloud-setup.service", "nm-cloud-setup.timer", "fapolicyd.service"),
+)
+_RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
+
+
+def observe(details: Container[Detail]) -> dict[str, Any]:
+    if os.geteuid() != 0:
+        raise HostError("Slipway needs root. Connect as root, or let the user become root.")
+    wait_for_other_runs(exclusive=False)
+    ledger = read_ledger()
+    state = _with_membership(_with_installed(_machine(), ledger), ledger)
+    return {**asdict(_with_cluster(state, details)), "time": time.time()}
+
+
+def _machine() -> HostState:
+    routes, active_firewall = netlink.default_routes(), firewall.kind()
+    keys = [*_SYSCTLS, *(f"net/ipv6/conf/{route['device']}/accept_ra" for route in routes if route["family"] == 6)]
+    resolvers = {path: (disk.read(path) or "").splitlines() for path in _RESOLVERS if os.path.exists(path)}
+    return HostState(
+        hostname=socket.gethostname(),
+        machine=platform.machine(),
+        kernel=platform.release(),
+        python=sys.executable,
+        has_systemd=os.path.isdir("/run/systemd/system"),
+        cpus=len(os.sched_getaffinity(0)),
+        memory_mb=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
+        cgroup_version=2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
+        skew=0,
+        tools={name: path for name in _TOOLS if (path := which(name))},
+        package_manager=packages.manager(),
+        can_install=bool(which(packages.manager())),
+        modules=kernel.present_modules(),
+        absent_modules=kernel.absent_modules(),
+        selinux_off=kernel.selinux_off(),
+        swap_steps=swap.pending(),
+        addresses=netlink.addresses(),
+        default_routes=routes,
+        sysctls={key: kernel.sysctl(key) for key in keys},
+        nameservers={
+            path: [words[1] for words in map(str.split, lines) if words[:1] == ["nameserver"] and len(words) > 1]
+            for path, lines in resolvers.items()
+        },
+        firewall=active_firewall,
+        openings=firewall.openings(active_firewall),
+        unsaved_rules=active_firewall == "firewalld" and firewall.has_unsaved_rules(),
+        zones=firewall.zones() if active_firewall == "firewalld" else {},
+    )
+
+
+def _file(path: str) -> FileState:
+    content, mode = disk.read(path) or "", disk.mode_of(path)
+    return {"sha256": convergence.digest(content), "mode": mode, "content": content if mode & 0o004 else None}
+
+
+def _with_installed(state: HostState, ledger: Ledger) -> HostState:
+    runtimes = host_runtimes.observe(ledger["files"])
+    installed = {name: HostRuntime(socket=runtime.socket) for name, runtime in RUNTIMES.items() if runtime.binaries}
+    # Binaries are judged by their stamps, and credentials by their certificates.
+    paths = {
+        path
+        for path in (layout.CONTAINERD_CONFIG, layout.CRICTL_CONFIG, *ledger["files"])
+        if os.path.isfile(path) and not os.access(path, os.X_OK) and not path.startswith(f"{layout.PKI_DIR}/")
+    }
+    return replace(
+        state,
+        owned=ledger["files"],
+        files={path: _file(path) for path in paths},
+        binaries=binaries.intact(ledger),
+        kubeadm_images=ledger.get("kubeadm_images", []),
+        runtimes=runtimes,
+        images={name: images.kept(runtime) for name, runtime in {**installed, **runtimes}.items()},
+        registry_images=ledger.get("registry", {}),
+        registry_password=disk.read(layout.REGISTRY_PASSWORD),
+        containerd_data=bool(set(disk.listing(layout.CONTAINERD_DATA)) - {"lost+found"}),
+        containerd_drop_ins=bool(glob.glob(layout.CONTAINERD_DROP_INS)),
+        cni_configs=[
+            name for name in disk.listing(layout.CNI_CONFIG_DIR) if name.endswith((".conf", ".conflist", ".json"))
+        ],
+        roots=[f"{layout.ROOTS_DIR}/{name}" for name in disk.listing(layout.ROOTS_DIR)],
+        units={
+            unit: Unit(
+                exists=shown.get("LoadState", "not-found") != "not-found",
+                active=shown.get("ActiveState") == "active",
+                enabled=shown.get("UnitFileState") == "enabled",
+                owed=systemd.owed(unit),
+            )
+            for unit, shown in systemd.show(*layout.UNITS, *_OTHER_UNITS).items()
+        },
+    )
+
+
+def _with_membership(state: HostState, ledger: Ledger) -> HostState:
+    traces = [layout.KUBELET_CONF, f"{layout.PKI_DIR}/ca.crt", *glob.glob(f"{layout.MANIFESTS_DIR}/*")]
+    traces = [path for path in traces if os.path.exists(path) and not path.endswith("/lost+found")]
+    listeners = {} if ledger["node"] else reach.listeners(range(1 << 16))
+    return replace(
+        state,
+        record=ledger["node"] and Record(**ledger["node"]),
+        resetting=ledger.get("resetting", False),
+        upgrading=ledger.get("upgrading", ""),
+        restoring=ledger.get("restoring", False),
+        last_backup=float(disk.read(layout.LAST_BACKUP) or 0),
+        traces=traces + [layout.ETCD_DIR] * components.has_etcd_data(),
+        listeners={str(port): program for port, program in listeners.items()},
+        credentials=credentials.public_view(layout.KUBERNETES_DIR),
+        authorities=credentials.authority_digests(layout.KUBERNETES_DIR),
+        components={
+            name: {
+                "inputs": held["inputs"],
+                "edits": {
+                    path: [disk.read(path), good] for path, good in held["files"].items() if disk.read(path) != good
+                },
+            }
+            for name, held in ledger["components"].items()
+        },
+    )
+
+
+def _with_cluster(state: HostState, details: Container[Detail]) -> HostState:
+    if not (state.record and state.record.master and state.joined) or state.resetting:
+        return state
+    ip = state.record.ips[0]
+    try:
+        state = replace(state, cluster=cluster_view.read(ip, details, state.record.fixed))
+    except HostError as error:
+        state = replace(state, api_trouble=str(error))
+    return replace(
+        state,
+        etcd=cluster_view.of_etcd(ip) if Detail.ETCD in details else {},
+        unhealthy_pods=cluster_view.unhealthy_pods(ip) if Detail.STATIC_PODS in details else {},
+    )

@@ -1,0 +1,107 @@
+"""The end of a run: marks on the nodes, every node Ready, and the pods of the network and of DNS."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ..cluster import kube, network_health, tokens
+from ..host.ledger import Host
+from ..host.process import wait_for
+from ..shared import k8s, layout, node_marks
+from ..shared.calls import Nodes, Readiness, Ready
+from ..shared.errors import HostError, NotYet
+from ..shared.k8s import Object
+from ..shared.networks import NETWORKS
+from . import dns, traffic
+
+_NOT_READY = "node.kubernetes.io/not-ready"
+
+
+def finish(host: Host, request: Ready) -> Readiness:
+    api, has_network = kube.Api(patience=request["timeout"]), request["cni"] != "none"
+    tokens.revoke_all(api)
+    nodes: dict[str, Object] = {}
+
+    def check() -> None:
+        nodes.update({node["metadata"]["name"]: node for node in api.items(kube.NODES)})
+        waiting = []
+        for name, marks in request["marks"].items():
+            if name not in nodes:
+                waiting.append(f"{name} has not registered")
+                continue
+            if patch := node_marks.patch_for(nodes[name], marks):
+                api.merge(f"{kube.NODES}/{name}", patch)
+                host.did("mark", name)
+            if has_network and not k8s.is_ready(nodes[name]):
+                waiting.append(f"{name}: {k8s.why_not_ready(nodes[name])}")
+            elif has_network and any(each["key"] == _NOT_READY for each in nodes[name]["spec"].get("taints", [])):
+                waiting.append(f"{name} is Ready, but kube-controller-manager has not opened it to pods")
+        if waiting:
+            raise NotYet("; ".join(waiting[:10]))
+
+    network, names, timeout = NETWORKS[request["cni"]], set(request["marks"]), request["timeout"]
+    wait_for("the nodes to be Ready", check, timeout, interval=0.5 + len(names) / 200)
+    not_ready = [name for name, node in nodes.items() if not k8s.is_ready(node)]
+    if request["has_proxy"]:
+        network_health.wait_for_daemons(api, network_health.PROXY, names, timeout, current=False)
+    # A node is Ready once the network's file is there, whatever its agent does. A node that is down stalls a rollout.
+    network_health.wait_for_daemons(api, network.agent, names, timeout, current=not not_ready)
+    closed = _uninitialised(api, request) if any(map(_is_uninitialised, nodes.values())) else []
+    # Pods have nowhere to run while the cloud's controller has opened no node, or too few.
+    has_pods = has_network and not closed
+    traffic.start_pods(api, request["new_nodes"] if has_pods else (), request["pause_image"])
+    outcome = dns.converge(host, api, request, has_pods=has_pods)
+    if has_pods:
+        traffic.wait_for_pods(api, names, timeout)
+        network_health.wait_for_controller(api, network, timeout)
+    return {
+        "actions": host.actions,
+        "nodes": len(nodes),
+        "not_ready": not_ready,
+        "uninitialised": closed,
+        "dns": outcome,
+        "targets": traffic.targets(api, network) if has_pods else None,
+    }
+
+
+def wait_for_kubelets(api: kube.Api, request: Nodes, *, after_restore: bool = False) -> None:
+    """Ready by the word of the kubelet that runs now, and not of the one before it."""
+
+    def heartbeat(name: str) -> str:
+        lease = api.get(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}") or {}
+        return str(lease.get("spec", {}).get("renewTime"))
+
+    waiting = {name: heartbeat(name) if after_restore else None for name in request["names"]}
+
+    def check() -> None:
+        for name, old in list(waiting.items()):
+            node = api.get(f"{kube.NODES}/{name}")
+            if not node or not node["status"]["nodeInfo"]["kubeletVersion"].startswith(f"v{request['version']}"):
+                raise NotYet(f"{name} has not reported version {request['version']}")
+            if old and heartbeat(name) == old:
+                raise NotYet(f"{name} has not reached the API")
+            if request["cni"] != "none" and not k8s.is_ready(node):
+                raise NotYet(f"{name}: {k8s.why_not_ready(node)}")
+            del waiting[name]
+
+    wait_for("the kubelets", check, request["timeout"], interval=0.5)
+    agent = NETWORKS[request["cni"]].agent
+    network_health.wait_for_daemons(api, agent, request["names"], request["timeout"], current=False)
+
+
+def _is_uninitialised(node: Object) -> bool:
+    return any(taint["key"] == layout.UNINITIALISED for taint in node["spec"].get("taints", []))
+
+
+def _uninitialised(api: kube.Api, request: Ready) -> list[str]:
+    """Give the cloud's controller a minute, if there is one."""
+    names: list[str] = []
+
+    def check() -> None:
+        names[:] = [node["metadata"]["name"] for node in api.items(kube.NODES) if _is_uninitialised(node)]
+        if names:
+            raise NotYet
+
+    with suppress(HostError):
+        wait_for("the cloud", check, min(60, request["timeout"]) * request["has_cloud_controller"], interval=1)
+    return names

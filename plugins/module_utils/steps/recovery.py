@@ -1,0 +1,147 @@
+"""Restoring a master from a snapshot, in steps that all masters take together."""
+
+from __future__ import annotations
+
+import os
+import shutil
+
+from ..cluster import kube, kubelet_access, restore_tool
+from ..host import binaries, disk
+from ..host.ledger import Host
+from ..host.process import run, wait_for
+from ..network import reach
+from ..runtime import cri, images
+from ..shared import etcd_members, layout, node_marks
+from ..shared.calls import Join, Nodes, Reconcile, Stop, Unpack
+from ..shared.errors import HostError, NotYet
+from . import components, joining, readiness
+
+_WORKSHOP = f"{layout.STATE_DIR}/restore"
+
+
+def unpack(host: Host, request: Unpack) -> None:
+    """The etcd image's own tool checks the snapshot and makes the new data, while the old cluster still runs."""
+    binaries.verify(request)
+    shutil.rmtree(_WORKSHOP, ignore_errors=True)
+    os.makedirs(_WORKSHOP, mode=0o700)
+    root = f"{_WORKSHOP}/root"
+    images.unpack(images.store_of(request["runtime"]), request["image"], root)
+    shutil.move(request["source"], f"{root}/snapshot.db")
+    tool = restore_tool.find(root)
+    if tool is None:
+        shutil.rmtree(_WORKSHOP)
+        raise HostError(
+            f"{request['image']} has no tool that restores a snapshot. Nothing was stopped. {restore_tool.WAY_OUT}"
+        )
+    flags = {
+        "data-dir": "/restored",
+        "name": request["node"],
+        "initial-advertise-peer-urls": etcd_members.peer_url(request["members"][request["node"]]),
+        "initial-cluster": ",".join(f"{name}={etcd_members.peer_url(ip)}" for name, ip in request["members"].items()),
+        "initial-cluster-token": request["token"],
+        "bump-revision": request["bump"],
+    }
+    words = [f"--{name}={value}" for name, value in flags.items()]
+    run("chroot", root, tool, "snapshot", "restore", "/snapshot.db", "--mark-compacted", *words)
+    os.rename(f"{root}/restored/member", f"{_WORKSHOP}/member")
+    shutil.rmtree(root)
+    _check_room()
+    host.did("unpack", "the snapshot")
+
+
+def _size(folder: str) -> int:
+    return sum(os.path.getsize(f"{top}/{name}") for top, _, names in os.walk(folder) for name in names)
+
+
+def _check_room() -> None:
+    """Where etcd has a disk of its own, moving its data means copying it: the old off that disk, the new onto it."""
+    if not os.path.isdir(layout.ETCD_DIR) or os.stat(layout.ETCD_DIR).st_dev == os.stat(_WORKSHOP).st_dev:
+        return
+    old, new = _size(f"{layout.ETCD_DIR}/member"), _size(f"{_WORKSHOP}/member")
+    if shutil.disk_usage(_WORKSHOP).free < old * 1.1:
+        raise HostError(f"{layout.STATE_DIR} lacks room for {old >> 20} MiB of etcd's old data. Nothing was stopped.")
+    if shutil.disk_usage(layout.ETCD_DIR).free + old < new * 1.1:
+        raise HostError(f"{layout.ETCD_DIR} lacks room for {new >> 20} MiB of restored data. Nothing was stopped.")
+
+
+def stop(host: Host, request: Stop) -> None:
+    """Through the runtime, because the kubelet may be what is broken."""
+    host.ledger.update(restoring=True, components={})
+    if not request["was_joined"]:
+        host.ledger["node"] = {**request["record"], "joined": False}
+    host.save()
+    # A change that was under way is no longer to be taken back.
+    disk.remove(layout.ROLLBACK)
+    run("systemctl", "stop", layout.KUBELET_UNIT)
+    for pod in layout.STATIC_PODS:
+        disk.remove(layout.manifest_path(pod))
+    socket = host.ledger.get("socket", layout.CONTAINERD_SOCKET)
+    for pod in reversed(layout.STATIC_PODS):
+        for pod_id in cri.pod_ids(socket, f"{pod}-{request['record']['name']}"):
+            cri.remove_pod(socket, pod_id)
+    wait_for("the control plane to stop", lambda: reach.require_free(layout.MASTER_LISTENS), request["timeout"])
+    host.did("stop", "the control plane")
+
+
+def replace(host: Host, aside: str) -> None:
+    if components.has_etcd_data():
+        run("mv", f"{layout.ETCD_DIR}/member", aside)
+        host.did("move aside", "etcd's old data")
+    os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)
+    run("mv", "--no-target-directory", f"{_WORKSHOP}/member", f"{layout.ETCD_DIR}/member")
+    disk.relabel(layout.ETCD_DIR)
+    shutil.rmtree(_WORKSHOP)
+    host.did("restore", "etcd's data")
+
+
+def launch(host: Host, request: Join) -> None:
+    """It does not wait: no member is healthy before most have started."""
+    host.write(request["files"])
+    host.remove(request["obsolete"])
+    components.validate()
+    if request["kubelet"]:
+        components.give_kubelet_identity(request["kubelet"])
+        if request["was_joined"]:
+            host.did("write", layout.KUBELET_IDENTITY)
+    components.launch(list(request["inputs"]))
+
+
+def wait(host: Host, request: Join) -> None:
+    components.wait_until_healthy(list(request["inputs"]), request["ip"], request["timeout"])
+    if request["was_joined"]:
+        components.record(host, request["inputs"], "restart")
+    else:
+        joining.note_socket(request)
+        joining.finish(host, request, "join")
+    del host.ledger["restoring"]
+    host.save()
+
+
+def reconcile(host: Host, request: Reconcile) -> None:
+    """The snapshot knows the masters of its day. Those that are gone leave with their pods, and the new get marks."""
+    api = kube.Api(patience=request["timeout"])
+    # A backup from the start of an upgrade has the new version, and may lack its binding.
+    kubelet_access.grant(request["version"], request["timeout"])
+    for node in api.items(kube.NODES, labelSelector=layout.CONTROL_PLANE_ROLE):
+        name = node["metadata"]["name"]
+        if name not in request["listed"]:
+            api.forget_node(name)
+            for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}"):
+                api.delete(
+                    f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}", now=True
+                )
+
+    def mark() -> None:
+        for name, marks in request["marks"].items():
+            node = api.get(f"{kube.NODES}/{name}")
+            if node is None:
+                raise NotYet(f"{name} has not registered")
+            if patch := node_marks.patch_for(node, marks):
+                api.merge(f"{kube.NODES}/{name}", patch)
+
+    wait_for("the masters", mark, request["timeout"])
+    host.did("reconcile", "the Node objects")
+
+
+def wait_for_kubelets(_: Host, request: Nodes) -> None:
+    readiness.wait_for_kubelets(kube.Api(patience=request["timeout"]), request, after_restore=True)

@@ -1,0 +1,180 @@
+"""Taking off a host what its ledger says that Slipway put there, and nothing else."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+
+from ..host import disk, mounts, swap, systemd
+from ..host.ledger import Host, Ledger
+from ..host.process import attempt, run, wait_for
+from ..network import firewall, hosts_entry, net_cleanup, reach
+from ..runtime import cri
+from ..shared import layout
+from ..shared.calls import NodeRecord, TornDown
+from ..shared.errors import HostError
+from ..shared.networks import NETWORKS, Network
+
+# A verb, its subject, and the work, which may return the mounts that it spared, or the pods that stayed.
+Step = tuple[str, str, Callable[[], object]]
+# Removed where that leaves nothing of the user's in them.
+_PARENTS = (
+    *(layout.KUBERNETES_DIR, "/etc/containerd", "/etc/crio", layout.CRIO_HELPERS_DIR),
+    *("/etc/cni", "/opt/cni", "/var/lib/cni", "/opt/containerd", "/root/.kube"),
+)
+_RUNTIMES = (layout.CONTAINERD_UNIT, layout.CRIO_UNIT)
+# Pods are taken down while these still lead to the API.
+_BALANCERS = (layout.BALANCER_UNIT, layout.IPVS_UNIT, layout.FLOATING_UNIT, layout.LOAD_BALANCER_UNIT)
+_IDLE_PLUGIN = "#!/bin/sh\nexit 0\n"
+
+
+def steps(ledger: Ledger) -> list[Step]:
+    """What a reset does, in order. `--check` prints the same list."""
+    if not ledger["files"]:
+        return []
+    own_units = [unit for unit in layout.UNITS if f"{layout.UNIT_DIR}/{unit}" in ledger["files"]]
+    node, socket = ledger["node"], ledger.get("socket", layout.CONTAINERD_SOCKET)
+    found = _stops(unit for unit in own_units if unit not in _RUNTIMES + _BALANCERS)
+    if node:
+        found.append(("remove", "all pods", partial(_remove_pods, socket, NETWORKS[node["fixed"]["cni"]])))
+    found += _stops(unit for unit in own_units if unit in _BALANCERS)
+    found += _node_steps(node) if node else ()
+    found += _own_containerd_steps() if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
+    if layout.CRIO_UNIT in own_units:
+        found += [*_stops([layout.CRIO_UNIT]), *_deletions("/run/crio", "/var/lib/crio", "/var/log/crio")]
+    found += [
+        ("close", opening, partial(firewall.close, kind, opening))
+        for opening, kind in ledger.get("firewall", {}).items()
+    ]
+    if ledger.get("swap_units") or swap.MARK in (disk.read(swap.FSTAB) or ""):
+        found.append(("allow", "swap from the next boot", partial(swap.allow, ledger.get("swap_units", {}))))
+    if layout.HOSTS_ENTRY_SCRIPT in ledger["files"]:
+        found.append(("remove", f"the API's name from {hosts_entry.PATH}", partial(hosts_entry.keep, None)))
+    found += _removals(path for path in ledger["files"] if path != layout.ROOT_KUBECONFIG or os.path.islink(path))
+    return found + _deletions(layout.CONFIG_DIR, layout.ROOTS_DIR, layout.LIBRARY_DIR, layout.REGISTRY_DATA)
+
+
+def _node_steps(node: NodeRecord) -> Iterator[Step]:
+    cni, pod_cidrs = node["fixed"]["cni"], node["fixed"]["pod_cidr"].split(",")
+    network = NETWORKS[cni]
+    yield "unmount", "the pods' volumes", _unmount_volumes
+    yield "remove", "Kubernetes' rules, routes and links", partial(net_cleanup.clean, cni, pod_cidrs)
+    made_by_others = [
+        layout.KUBELET_CONF,
+        layout.BOOTSTRAP_CONF,
+        f"{layout.PKI_DIR}/ca.crt",
+        *map(layout.manifest_path, layout.STATIC_PODS),
+        *(f"{layout.CNI_CONFIG_DIR}/{name}" for name in network.cni_files),
+        *(f"{layout.CNI_BIN_DIR}/{name}" for name in network.plugins),
+    ]
+    yield from _removals(made_by_others)
+    yield from _deletions(layout.KUBELET_DIR, "/var/log/pods", "/var/log/containers", *network.folders)
+    if node["master"]:
+        yield from _deletions(f"{layout.ETCD_DIR}/member")
+
+
+def _stops(units: Iterable[str]) -> list[Step]:
+    return [("stop", unit, partial(_stop, unit)) for unit in units]
+
+
+def _own_containerd_steps() -> Iterator[Step]:
+    yield "stop", layout.CONTAINERD_UNIT, _stop_containerd
+    # Docker or nerdctl may since have kept images and containers in this containerd, under their own namespace.
+    shared = set(disk.listing(f"{layout.CONTAINERD_DATA}/io.containerd.runtime.v2.task")) - {"k8s.io"}
+    yield from _deletions("/run/containerd", *([] if shared else [layout.CONTAINERD_DATA]))
+
+
+def _image_steps(ledger: Ledger) -> Iterator[Step]:
+    """For a store that is shared: with the host's own runtime, or with podman."""
+
+    def forget(reference: str) -> None:
+        with suppress(HostError):
+            cri.remove_image(ledger["socket"], reference)
+
+    return (("remove image", reference, partial(forget, reference)) for reference in ledger.get("images", ()))
+
+
+def _removals(paths: Iterable[str]) -> list[Step]:
+    return [("remove", path, partial(disk.remove, path)) for path in paths if os.path.lexists(path)]
+
+
+def _deletions(*folders: str) -> list[Step]:
+    return [("delete", folder, partial(mounts.delete, folder)) for folder in folders if os.path.isdir(folder)]
+
+
+def _unmount_volumes() -> None:
+    """Only where the kubelet mounts. A mount elsewhere in its folder is the user's."""
+    for folder in ("pods", "plugins"):
+        mounts.unmount_below(f"{layout.KUBELET_DIR}/{folder}")
+
+
+def _stop(unit: str) -> None:
+    attempt("systemctl", "disable", "--now", unit)
+    if systemd.is_active(unit):
+        run("systemctl", "stop", unit)
+
+
+def _stop_containerd() -> None:
+    attempt("systemctl", "kill", "--signal=KILL", layout.CONTAINERD_UNIT)  # with any shim that is left
+    _stop(layout.CONTAINERD_UNIT)
+    mounts.unmount_below("/run/containerd")
+
+
+def _remove_pods(socket: str, network: Network) -> list[str]:
+    """Through the runtime, which also takes each pod's network down. Return why any pod could not go."""
+    attempt("systemctl", "start", layout.CRIO_UNIT if socket == layout.CRIO_SOCKET else layout.CONTAINERD_UNIT)
+    # The masters are reset at the same time, and a pod stays while its plugin fails. Its link goes with its namespace,
+    # and in a cluster that goes on, the network's controller frees its address.
+    if os.path.isfile(plugin := f"{layout.CNI_BIN_DIR}/{network.dependent_plugin}"):
+        disk.write(plugin, _IDLE_PLUGIN, 0o755)
+
+    def remove(pod_id: bytes) -> str:
+        try:
+            cri.remove_pod(socket, pod_id)
+        except HostError as error:
+            return f"{pod_id.decode()[:12]} ({error})"
+        return ""
+
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            stayed = list(filter(None, pool.map(remove, cri.pod_ids(socket))))
+    except HostError as error:
+        stayed = [f"any ({error})"]
+    # For what a broken runtime left running.
+    attempt("systemctl", "kill", "--signal=KILL", "kubepods.slice")
+    attempt("systemctl", "stop", "kubepods.slice")
+    return stayed
+
+
+def tear_down(host: Host) -> TornDown:
+    """Return the mounts and the pods that stay. The ledger goes last, so that an interrupted reset can be finished."""
+    left: TornDown = {"actions": host.actions, "spared": [], "pods": []}
+    to_do = steps(host.ledger)
+    if not to_do:
+        return left
+    host.ledger["resetting"] = True
+    host.save()
+    for verb, subject, work in to_do:
+        if isinstance(outcome := work(), list):
+            (left["spared"] if verb == "delete" else left["pods"]).extend(outcome)
+        host.did(verb, subject)
+    for parent in (*_PARENTS, layout.ETCD_DIR):
+        for folder, _, _ in os.walk(parent, topdown=False):
+            mounts.remove_if_empty(folder)
+    run("systemctl", "daemon-reload")
+    attempt("systemctl", "reset-failed", *layout.UNITS)
+    mounts.delete(f"{layout.RUN_DIR}/owed")
+    mounts.delete(layout.STATE_DIR)
+    return left
+
+
+def stop_serving(timeout: float) -> None:
+    """A master that leaves stops its API server while its etcd member still answers, so no request hangs."""
+    for pod in layout.STATIC_PODS[1:]:
+        disk.remove(layout.manifest_path(pod))
+    if systemd.is_active(layout.KUBELET_UNIT):
+        with suppress(HostError):
+            wait_for("the API server to stop", lambda: reach.require_free([layout.API_PORT]), min(timeout, 45))

@@ -1,0 +1,114 @@
+"""Proving that packets cross the pod network between nodes, and that DNS answers.
+
+A node answers at its end of the network's tunnel, or else through a pod of kube-system. A new node gets a pod for this,
+which stays until the proof has passed, so that the next run repeats a proof that failed.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from ..cluster import kube
+from ..host.process import wait_for
+from ..network import reach
+from ..shared import convergence, k8s, layout
+from ..shared.calls import TrafficTargets, TrafficTried, TryTraffic
+from ..shared.errors import HostError, NotYet
+from ..shared.k8s import Object
+from ..shared.networks import Network
+from . import dns
+
+_APP = "slipway-probe"
+_CALICO_TUNNELS = ("IPv4VXLANTunnelAddr", "IPv4IPIPTunnelAddr", "IPv6VXLANTunnelAddr")
+_FLANNEL_BACKEND = "flannel.alpha.coreos.com/backend-type"
+
+
+def _pod_name(node: str) -> str:
+    return f"{_APP}-{convergence.digest(node)[:10]}"
+
+
+def start_pods(api: kube.Api, nodes: Collection[str], image: str) -> None:
+    for node in nodes:
+        spec = {
+            "nodeName": node,
+            "tolerations": [{"operator": "Exists"}],
+            "automountServiceAccountToken": False,
+            "terminationGracePeriodSeconds": 1,
+            "containers": [{"name": "pause", "image": image}],
+        }
+        metadata = {"name": _pod_name(node), "labels": {"k8s-app": _APP}}
+        api.create(f"{kube.SYSTEM}/pods", {"metadata": metadata, "spec": spec})
+
+
+def wait_for_pods(api: kube.Api, nodes: Collection[str], timeout: float) -> None:
+    def check() -> None:
+        for pod in api.system_pods(_APP):
+            if pod["spec"]["nodeName"] in nodes and not k8s.is_ready(pod):
+                events = api.items(
+                    f"{kube.SYSTEM}/events", fieldSelector=f"involvedObject.uid={pod['metadata']['uid']}"
+                )
+                warnings = [each["message"] for each in events if each["type"] == "Warning"]
+                raise NotYet(f"on {pod['spec']['nodeName']}: {warnings[-1] if warnings else k8s.why_not_ready(pod)}")
+
+    wait_for("a first pod on each new node", check, timeout)
+
+
+def remove_pods(api: kube.Api) -> None:
+    for pod in api.system_pods(_APP):
+        api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}", now=True)
+
+
+def tunnel_addresses(node: Object) -> list[str]:
+    notes = node["metadata"].get("annotations", {})
+    if notes.get(_FLANNEL_BACKEND) in ("vxlan", "ipip"):
+        return [str(ipaddress.ip_network(each)[0]) for each in node["spec"].get("podCIDRs", ())]
+    return [notes[key] for name in _CALICO_TUNNELS if (key := f"projectcalico.org/{name}") in notes]
+
+
+def targets(api: kube.Api, network: Network) -> TrafficTargets:
+    """The addresses in the pod network at which each Ready node can be expected to answer."""
+    pods_shut, hosts_shut = (
+        any(api.items(path, limit="1") for path in paths) for paths in (network.pod_policies, network.host_policies)
+    )
+    pods = api.items(f"{kube.SYSTEM}/pods", fieldSelector="status.phase=Running,spec.hostNetwork=false")
+    probes = {pod["spec"]["nodeName"]: pod for pod in pods if pod["metadata"].get("labels", {}).get("k8s-app") == _APP}
+    others = {
+        pod["spec"]["nodeName"]: pod for pod in pods if k8s.is_ready(pod) and "deletionTimestamp" not in pod["metadata"]
+    }
+
+    def of_pod(pod: Object | None) -> list[str]:
+        return [each["ip"] for each in pod["status"].get("podIPs", ())] if pod and not pods_shut else []
+
+    addresses = {
+        name: of_pod(probes.get(name)) or ([] if hosts_shut else tunnel_addresses(node)) or of_pod(others.get(name))
+        for node in filter(k8s.is_ready, api.items(kube.NODES))
+        for name in [node["metadata"]["name"]]
+    }
+    return {"addresses": addresses, "has_policies": pods_shut, "has_pods": bool(probes)}
+
+
+def _knock(address: str) -> None:
+    """Firewalls have kube-proxy's port open, and it logs no visit. A refusal has crossed the network too."""
+    if obstacle := reach.obstacle((address, layout.PROXY_HEALTH_PORT), timeout=2):
+        raise NotYet(obstacle)
+
+
+def try_all(request: TryTraffic) -> TrafficTried:
+    """From this host. A new node's routes and rules may take some seconds to arrive."""
+
+    def outcome(check: Callable[[], None], patience: float) -> str:
+        try:
+            wait_for("an answer", check, patience)
+        except HostError as error:
+            return str(error).partition(": ")[2]
+        return ""
+
+    with ThreadPoolExecutor(len(request["addresses"]) + 1) as pool:
+        lookup = pool.submit(outcome, partial(dns.ask, *request["dns"]), request["dns_patience"])
+        knocks = {
+            each: pool.submit(outcome, partial(_knock, each), request["patience"]) for each in request["addresses"]
+        }
+    return {"dns": lookup.result(), "unreachable": {each: job.result() for each, job in knocks.items() if job.result()}}

@@ -1,0 +1,1 @@
+"""The cloud's controller and its configuration."""

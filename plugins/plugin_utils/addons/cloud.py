@@ -1,0 +1,31 @@
+"""The cloud's configuration, as the Secret that its controller reads."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+from ..settings.table import Settings
+
+PART = "cloud"
+NAMESPACE = "kube-system"
+_SECRETS = {"azure": ("azure-cloud-provider", "cloud-config"), "vsphere": ("vsphere-cloud-config", "vsphere.conf")}
+
+
+def secret_of(settings: Settings) -> tuple[str, str]:
+    """The Secret's name, and the key in it."""
+    return _SECRETS.get(settings.cloud_provider or "", ("cloud-config", "cloud.conf"))
+
+
+def secrets(settings: Settings) -> list[dict[str, Any]]:
+    if not (settings.cloud_provider and settings.cloud_config):
+        return []
+    name, key = secret_of(settings)
+    return [
+        {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": name, "namespace": NAMESPACE},
+            "data": {key: base64.b64encode(settings.cloud_config.encode()).decode()},
+        }
+    ]

@@ -1,0 +1,152 @@
+"""Fitting a provider's own manifest to the cluster. What already fits is left as it is, so that nothing restarts."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.k8s import Object
+from ..base.problems import Finding, warning
+from ..formats import addons, manifest
+from ..model import cidrs
+from ..settings.table import Settings
+from . import cloud
+
+_VOLUME, _FOLDER = "slipway-cloud-config", "/etc/slipway-cloud"
+# kubeadm no longer gives masters this label or taint.
+_OLD_ROLE = "node-role.kubernetes.io/master"
+# The controller must run before a node is rid of the last two.
+_TAINTS = (layout.CONTROL_PLANE_ROLE, layout.UNINITIALISED, "node.kubernetes.io/network-unavailable")
+_EXAMPLE_CONFIG = re.compile(r"<subscription-id>|your-vcenter-name-here")
+_EXAMPLE_LOGIN = re.compile(r"<(ENTER_)?YOUR_VCENTER_\w+>")
+
+
+def fit(objects: list[Object], others: Iterable[Object], settings: Settings) -> list[Finding]:
+    """Changes `objects` in place. `others` are the add-ons'. Each finding's text continues the setting's name."""
+    findings: list[Finding] = []
+    try:
+        for item, pod, container in list(_controllers(objects, settings)):
+            if "-cloud-node" in _flag(container, "controllers").split(",") and not _has_node_manager(*objects, *others):
+                text = "leaves the nodes to a cloud-node-manager, and has none. Put its manifest in the same folder."
+                # Beside a controller that could already run, one may have been installed by other means.
+                findings.append(Finding(None, text, fatal=_is_stranded(pod)))
+            if _is_stranded(pod):
+                _move_to_masters(pod, container, settings)
+            findings += _configure(objects, item, pod, container, settings)
+        _drop_example_logins(objects)
+    except (LookupError, TypeError, AttributeError):
+        return [Finding(None, "has an object that is not laid out as Kubernetes expects. Check it, and its patches.")]
+    return findings
+
+
+def _controllers(objects: list[Object], settings: Settings) -> Iterator[tuple[Object, Object, Object]]:
+    """Each with its pod's spec and its container."""
+    pods = [(each, each["spec"]) for each in objects if each["kind"] == "Pod"]
+    for item, pod in (*pods, *((each, manifest.template(each)["spec"]) for each in manifest.workloads(objects))):
+        for container in pod["containers"]:
+            if settings.cloud_provider != "external" and _flag(container, "cloud-provider") == settings.cloud_provider:
+                yield item, pod, container
+
+
+def _flag(container: Object, name: str) -> str:
+    """Its last value, after the kubelet has put in the container's variables."""
+    words = [str(word) for part in ("command", "args") for word in container.get(part) or ()]
+    found = ""
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if word.partition("=")[0] == f"--{name}":
+            found = word.partition("=")[2] if "=" in word else following
+    for each in container.get("env") or ():
+        found = found.replace(f"$({each['name']})", str(each.get("value", f"$({each['name']})")))
+    return found
+
+
+def _set_flag(container: Object, name: str, value: str) -> None:
+    """Where it was a word apart from its value it stays, and the last one counts."""
+    kept = [word for word in container.get("args") or () if not str(word).startswith(f"--{name}=")]
+    container["args"] = [*kept, f"--{name}={value}"]
+
+
+def _has_node_manager(*objects: Object) -> bool:
+    return any("cloud-node-manager" in image for image in addons.images(objects))
+
+
+def _is_stranded(pod: Object) -> bool:
+    """As in Azure's example, which was written for masters of the old name."""
+    tolerated = {each.get("key") or None for each in pod.get("tolerations") or ()}
+    return _OLD_ROLE in (pod.get("nodeSelector") or ()) and not tolerated & {None, layout.CONTROL_PLANE_ROLE}
+
+
+def _move_to_masters(pod: Object, container: Object, settings: Settings) -> None:
+    del pod["nodeSelector"][_OLD_ROLE]
+    pod["nodeSelector"][layout.CONTROL_PLANE_ROLE] = ""
+    tolerations = [{"key": key, "operator": "Exists", "effect": "NoSchedule"} for key in _TAINTS]
+    pod["tolerations"] = [*(pod.get("tolerations") or ()), *tolerations]
+    # The same example has a pod CIDR of its own, and would hand it out beside the controller manager.
+    for name, value in (("cluster-cidr", cidrs.joined(settings.pod_cidr)), ("allocate-node-cidrs", "false")):
+        if _flag(container, name):
+            _set_flag(container, name, value)
+
+
+def _configure(
+    objects: list[Object], item: Object, pod: Object, container: Object, settings: Settings
+) -> Iterator[Finding]:
+    (secret, key), path = cloud.secret_of(settings), _flag(container, "cloud-config")
+    volume, file = _volume_of(path, pod, container)
+    kind, name, entry = _source_of(volume, file)
+    source = next((each for each in objects if (each["kind"], each["metadata"]["name"]) == (kind, name)), {})
+    held = {**(source.get("data") or {}), **(source.get("stringData") or {})}
+    if not settings.cloud_config:
+        if _EXAMPLE_CONFIG.search(str(held.get(entry))):
+            yield Finding(None, f"has only upstream's example in {kind} {name}. Give yours in slipway_cloud_config.")
+    elif (namespace := item["metadata"].get("namespace") or "default") != cloud.NAMESPACE:
+        text = f"runs its controller in {namespace}, where it cannot read slipway_cloud_config."
+        yield warning(None, f"{text} Move it to {cloud.NAMESPACE}.")
+    elif (kind, name, entry) == ("Secret", secret, key):
+        return
+    elif kind and (name, kind) != (secret, "Secret") and set(held) <= {entry} and _gives_one_file(volume):
+        volume.pop("configMap", None)
+        volume["secret"] = {"secretName": secret, "items": [{"key": key, "path": file}]}
+        if _EXAMPLE_CONFIG.search(str(held.get(entry))):
+            objects.remove(source)
+    # Azure's can also read the Secret through the API.
+    elif path or _flag(container, "cloud-config-secret-name") != secret:
+        pod["volumes"] = [*(pod.get("volumes") or ()), {"name": _VOLUME, "secret": {"secretName": secret}}]
+        mount = {"name": _VOLUME, "mountPath": _FOLDER, "readOnly": True}
+        container["volumeMounts"] = [*(container.get("volumeMounts") or ()), mount]
+        _set_flag(container, "cloud-config", f"{_FOLDER}/{key}")
+
+
+def _volume_of(path: str, pod: Object, container: Object) -> tuple[Object, str]:
+    """The volume that holds this path, if any, and the file's name in it."""
+    mounts = {each["mountPath"].rstrip("/"): each for each in container.get("volumeMounts") or ()}
+    for place in sorted((place for place in mounts if path and f"{path}/".startswith(f"{place}/")), reverse=True):
+        inside = posixpath.normpath(posixpath.join(mounts[place].get("subPath", ""), posixpath.relpath(path, place)))
+        return {each["name"]: each for each in pod["volumes"]}[mounts[place]["name"]], inside
+    return {}, ""
+
+
+def _source_of(volume: Object, file: str) -> tuple[str, str, str]:
+    """The kind and name of the object, and the key in it, from which a volume takes this file."""
+    for given in (volume, *((volume.get("projected") or {}).get("sources") or ())):
+        for field, kind in (("secret", "Secret"), ("configMap", "ConfigMap")):
+            if source := given.get(field):
+                keys = {each["path"]: each["key"] for each in source.get("items") or ()}
+                if file in keys or not keys:
+                    return kind, source.get("secretName") or source["name"], keys.get(file, file)
+    return "", "", ""
+
+
+def _gives_one_file(volume: Object) -> bool:
+    source = volume.get("secret") or volume.get("configMap")
+    return source is not None and len(source.get("items") or ()) <= 1
+
+
+def _drop_example_logins(objects: list[Object]) -> None:
+    """vSphere's would replace the real ones in a Secret of the same name."""
+    for each in [each for each in objects if each["kind"] == "Secret" and each.get("stringData")]:
+        entries = each["stringData"].items()
+        each["stringData"] = {key: text for key, text in entries if not _EXAMPLE_LOGIN.fullmatch(str(text))}
+        if not (each["stringData"] or each.get("data")):
+            objects.remove(each)

@@ -1,0 +1,1 @@
+"""The binaries and images that a cluster is made of."""

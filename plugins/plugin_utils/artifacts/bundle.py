@@ -1,0 +1,98 @@
+"""A bundle's manifest: what it may say, and what it means."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import posixpath
+import re
+from typing import Any
+
+from ...module_utils.shared.version import Version
+from ..base.files import fingerprint
+from ..base.problems import Invalid
+from . import releases
+from .catalog import BINARIES, Artifact, Artifacts
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+MANIFEST_SUM = "manifest.json.sha256"
+TOP_LEVEL = (MANIFEST, MANIFEST_SUM, "programs", "images", "manifests")
+
+
+def is_archive(name: str) -> bool:
+    return name.endswith((".tar", ".tar.gz", ".tgz"))
+
+
+def path_of(artifact: Artifact) -> str:
+    if artifact.kind == "image":
+        readable = re.sub(r"[^\w.-]+", "-", artifact.reference.rpartition("/")[2])
+        return f"images/{artifact.arch}/{readable}-{fingerprint(artifact.reference)[:8]}.tar"
+    if artifact.kind == "crds":
+        return f"manifests/{artifact.name}-crds-{artifact.version}.json"
+    if artifact.kind == "manifest":
+        return f"manifests/{artifact.name}-{artifact.version}.{'tgz' if artifact.name in releases.CHARTS else 'yaml'}"
+    archive = artifact.kind == "tool" or BINARIES[artifact.name].archive
+    return f"programs/{artifact.arch}/{artifact.name}-{artifact.version}{'.tar.gz' * archive}"
+
+
+def manifest(artifacts: Artifacts) -> dict[str, str]:
+    """The manifest, and the file with its checksum."""
+
+    def entry(each: Artifact) -> dict[str, Any]:
+        identity = {"reference": each.reference} if each.reference else {"version": each.version}
+        return {
+            "kind": each.kind,
+            "name": each.name,
+            **identity,
+            "arch": each.arch,
+            "path": path_of(each),
+            "size": each.size,
+            "sha256": each.sha256,
+        }
+
+    facts = {
+        "format": FORMAT,
+        "kubernetes": str(artifacts.version),
+        "cni": artifacts.cni,
+        "kubeadm_images": artifacts.kubeadm_images,
+    }
+    text = json.dumps({**facts, "files": list(map(entry, artifacts.files))}, indent=1) + "\n"
+    return {MANIFEST: text, MANIFEST_SUM: f"{hashlib.sha256(text.encode()).hexdigest()}  {MANIFEST}\n"}
+
+
+def is_inside(path: str) -> bool:
+    return bool(path) and not path.startswith("/") and ".." not in path.split("/") and "\0" not in path
+
+
+def parse(text: bytes, folder: str, checksum: str | None = None) -> Artifacts:
+    if checksum is not None and checksum.split()[:1] != [hashlib.sha256(text).hexdigest()]:
+        raise Invalid(f"has a damaged {MANIFEST}: its SHA-256 is wrong. Build or copy it again.")
+    try:
+        manifest = json.loads(text)
+        if manifest["format"] != FORMAT:
+            raise Invalid(
+                f"has format {manifest['format']}, and this release reads format {FORMAT}. Upgrade the collection."
+            )
+        return Artifacts(
+            version=Version(*map(int, manifest["kubernetes"].split("."))),
+            cni=str(manifest["cni"]),
+            files=tuple(_artifact(entry, folder) for entry in manifest["files"]),
+            kubeadm_images=tuple(map(str, manifest["kubeadm_images"])),
+        )
+    except Invalid:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise Invalid(f"has a damaged {MANIFEST} ({type(error).__name__}: {error}). Build or copy it again.") from None
+
+
+def _artifact(entry: dict[str, Any], folder: str) -> Artifact:
+    if not is_inside(entry["path"]):
+        raise Invalid(f"names the file {entry['path']}, which lies outside it. Do not use this bundle.")
+    if not re.fullmatch(r"[0-9a-f]{64}", entry["sha256"]):
+        raise ValueError(f"{entry['path']} has no SHA-256")
+    if not all(isinstance(entry[name], str) for name in ("kind", "name", "arch")):
+        raise ValueError(f"the kind, name or arch of {entry['path']} is not text")
+    texts = {name: str(entry.get(name, "")) for name in ("version", "reference")}
+    path = posixpath.join(folder, posixpath.normpath(entry["path"]))
+    return Artifact(entry["kind"], entry["name"], entry["arch"], path, entry["sha256"], int(entry["size"]), **texts)

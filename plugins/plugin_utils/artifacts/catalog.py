@@ -1,0 +1,168 @@
+"""The programs and images that a cluster is made of, and which of them a host needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.runtimes import RUNTIMES
+from ...module_utils.shared.version import Version
+from ..formats.sources import relocated
+from ..karmada import instance
+from ..settings.table import Settings
+
+HAPROXY_IMAGE = "docker.io/library/haproxy:3.2.19-alpine"
+REGISTRY_IMAGE = "docker.io/library/registry:2.8.3"
+_MASTERS_ONLY = (*layout.STATIC_PODS, "kubectl", "registry")
+_OPTIONAL = ("crictl",)
+
+
+@dataclass(frozen=True)
+class Binary:
+    """Where a program's upstream file is installed."""
+
+    folder: str = layout.BIN_DIR
+    archive: bool = False
+    # The service that must restart when it is replaced.
+    unit: str | None = None
+    # Where an archive has more than is wanted: the folder for each member that is.
+    members: dict[str, str] = field(default_factory=dict)
+
+
+BINARIES = {
+    "kubeadm": Binary(),
+    "kubelet": Binary(unit=layout.KUBELET_UNIT),
+    "kubectl": Binary(),
+    "containerd": Binary(archive=True, unit=layout.CONTAINERD_UNIT),
+    "runc": Binary(),
+    "cni-plugins": Binary(layout.CNI_BIN_DIR, archive=True),
+    "crictl": Binary(archive=True),
+    "cri-o": Binary(
+        archive=True,
+        unit=layout.CRIO_UNIT,
+        members={
+            **{f"cri-o/bin/{name}": layout.BIN_DIR for name in ("crio", "pinns")},
+            **{f"cri-o/bin/{name}": layout.CRIO_HELPERS_DIR for name in ("conmon", "crun", "runc")},
+        },
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """One file: a program or manifest as upstream publishes it, or an image as an OCI archive."""
+
+    kind: str
+    name: str
+    arch: str
+    path: str
+    sha256: str
+    size: int
+    version: str = ""
+    reference: str = ""
+    # For a file that must be downloaded before it has a path.
+    url: str = ""
+    checksum_url: str = ""
+
+    def __str__(self) -> str:
+        return self.reference or f"{self.name} {self.version}"
+
+
+@dataclass(frozen=True)
+class Image:
+    # The component that runs it, or "extra".
+    name: str
+    # Its name upstream and in a bundle, and the name that the cluster asks for.
+    upstream: str
+    reference: str
+
+
+@dataclass(frozen=True)
+class Artifacts:
+    version: Version
+    cni: str
+    files: tuple[Artifact, ...]
+    # What this version's kubeadm lists by default. Online, that is not known until some host has kubeadm.
+    kubeadm_images: tuple[str, ...]
+    # From a bundle. Otherwise each host pulls its own images.
+    offline: bool = True
+    # The network's upstream objects as edited, and the upstream names of their images.
+    network: tuple[Object, ...] = ()
+    network_images: tuple[str, ...] = ()
+    # The name and fingerprint of the cloud's objects and of each add-on, in order.
+    addons: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def network_version(self) -> str:
+        return next((each.version for each in self.files if (each.kind, each.name) == ("manifest", self.cni)), "")
+
+    @property
+    def architectures(self) -> list[str]:
+        return sorted({each.arch for each in self.files if each.kind == "program"})
+
+    def lacks(self, binaries: Iterable[str], wanted: Iterable[Image], arch: str | None) -> list[str]:
+        absent = [name for name in binaries if name not in _OPTIONAL and not self.binary(name, arch)]
+        return absent + [
+            image.upstream
+            for image in wanted
+            if self.offline and image.name != "sandbox" and not self.archive(image, arch)
+        ]
+
+    def binary(self, name: str, arch: str | None) -> Artifact | None:
+        return next((each for each in self.files if (each.kind, each.name, each.arch) == ("program", name, arch)), None)
+
+    def archive(self, image: Image, arch: str | None) -> Artifact | None:
+        if image.name == "sandbox":
+            return None
+        return next((each for each in self.files if (each.reference, each.arch) == (image.upstream, arch)), None)
+
+    def references(self, name: str) -> list[str]:
+        return list(dict.fromkeys(each.reference for each in self.files if each.kind == "image" and each.name == name))
+
+
+def binary_names(master: bool, runtimes: Iterable[str] = ("install",)) -> list[str]:
+    wanted = {name for runtime in runtimes for name in RUNTIMES[runtime].binaries}
+    unwanted = {name for runtime in RUNTIMES.values() for name in runtime.binaries} - wanted
+    return [name for name in BINARIES if (master or name not in _MASTERS_ONLY) and name not in unwanted]
+
+
+def runs_haproxy(settings: Settings) -> bool:
+    return settings.api_balancer == "haproxy" or settings.embedded_registry
+
+
+def images(settings: Settings, artifacts: Artifacts, kubeadm_images: Sequence[str], master: bool) -> list[Image]:
+    """Images that the user names keep their names; all others move to `slipway_image_repository`."""
+
+    def moved(name: str, upstream: str) -> Image:
+        return Image(name, upstream, relocated(upstream, settings.image_repository))
+
+    def of_kubeadm() -> Iterable[Image]:
+        for reference in kubeadm_images:
+            path, _, tag = reference.rpartition(":")
+            name = path.rpartition("/")[2]
+            yield moved(name, f"{path}:{settings.etcd_version or tag}" if name == "etcd" else reference)
+
+    def of_service(name: str, given: str | None, official: str) -> Image:
+        return Image(name, given, given) if given else moved(name, next(iter(artifacts.references(name)), official))
+
+    found = [
+        *of_kubeadm(),
+        *([of_service("haproxy", settings.haproxy_image, HAPROXY_IMAGE)] if runs_haproxy(settings) else []),
+        *([of_service("registry", settings.registry_image, REGISTRY_IMAGE)] if settings.embedded_registry else []),
+        *(moved("network", each) for each in artifacts.network_images),
+        *(
+            Image("extra", each, each)
+            for each in dict.fromkeys([*settings.extra_images, *artifacts.references("extra")])
+        ),
+    ]
+    stock = {image.name: image.upstream for image in of_kubeadm()}
+    found = [image for image in found if master or image.name not in _MASTERS_ONLY]
+    if settings.karmada and stock:
+        known = {image.reference for image in found}
+        stock = instance.STOCK_IMAGES if settings.karmada_host_kubeconfig else stock
+        found += [
+            Image("karmada", *names) for names in instance.Instance(settings, stock).images() if names[1] not in known
+        ]
+    return found

@@ -1,0 +1,51 @@
+"""The programs that a node needs from its distribution's packages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...module_utils.shared import package_names
+from ...module_utils.shared.networks import NETWORKS
+from ...module_utils.shared.runtimes import RUNTIMES
+from ...module_utils.shared.state import HostState
+from ..base.problems import Finding, warning
+from ..settings.table import Settings
+from .catalog import Artifacts
+
+_ALWAYS = ("ip", "iptables", "mount", "losetup", "nsenter")
+_OF_PROXY_MODE: dict[str | None, tuple[str, ...]] = {"ipvs": ("ipset", "ipvsadm"), "nftables": ("nft",)}
+_SYSTEMS = {"apt-get": "Debian", "dnf": "RHEL", "zypper": "SUSE"}
+
+
+def required(settings: Settings, artifacts: Artifacts) -> list[str]:
+    conntrack = ["conntrack"] if artifacts.version.minor == 31 else []
+    # CRI-O cannot load or mount an image. podman shares its store.
+    return [*_ALWAYS, *conntrack, *(["podman"] if RUNTIMES[settings.runtime].is_crio else [])]
+
+
+def for_reset(settings: Settings, artifacts: Artifacts) -> list[str]:
+    """The pods bring their own copies. The host's remove what those leave in the kernel."""
+    return list(dict.fromkeys(NETWORKS[artifacts.cni].tools + _OF_PROXY_MODE.get(settings.kube_proxy_mode, ())))
+
+
+def _can_install(state: HostState, artifacts: Artifacts) -> bool:
+    return state.can_install and not artifacts.offline
+
+
+def to_install(settings: Settings, state: HostState, artifacts: Artifacts) -> list[str]:
+    """A run on a node that works does not hang on the package manager for what only a reset needs."""
+    wanted = required(settings, artifacts) + ([] if state.joined else for_reset(settings, artifacts))
+    return wanted if _can_install(state, artifacts) else []
+
+
+def check(host: str, settings: Settings, state: HostState, artifacts: Artifacts) -> Iterable[Finding]:
+    def way_out(tools: list[str]) -> str:
+        names = " ".join(package_names.holding(tools, state.package_manager))
+        return f"Install the packages that hold them; on {_SYSTEMS[state.package_manager]}: {names}."
+
+    if _can_install(state, artifacts):
+        return
+    if lacking := [tool for tool in required(settings, artifacts) if tool not in state.tools]:
+        yield Finding(host, f"it lacks {', '.join(lacking)}. {way_out(lacking)}")
+    if not state.joined and (lacking := [tool for tool in for_reset(settings, artifacts) if tool not in state.tools]):
+        yield warning(host, f"it lacks {', '.join(lacking)}, so a reset would leave rules behind. {way_out(lacking)}")

@@ -1,0 +1,1 @@
+"""Problems, changes, and files as data."""

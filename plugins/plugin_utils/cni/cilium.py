@@ -1,0 +1,214 @@
+"""The values for Cilium's chart, and what its rendering and its hosts must be like."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.k8s import Object
+from ..base.problems import Invalid, some
+from ..formats import kinds, manifest
+from ..formats.kinds import CIDR, Endpoint
+from ..model import cidrs
+from ..settings.table import Settings
+
+NAMESPACE = "kube-system"
+_TUNNEL_PORTS = {"vxlan": 8472, "geneve": 6081}
+_TUNNEL_OVERHEAD = {4: 50, 6: 70}
+_ENCRYPTION_OPENINGS = {"wireguard": "51871/udp", "ipsec": "50"}
+_IMAGES = (
+    *("image", "operator.image", "envoy.image", "certgen.image", "nodeinit.image", "clustermesh.apiserver.image"),
+    *("hubble.relay.image", "hubble.ui.backend.image", "hubble.ui.frontend.image", "encryption.ztunnel.image"),
+    "standaloneDnsProxy.image",
+    *(f"authentication.mutual.spire.install.{each}" for each in ("initImage", "agent.image", "server.image")),
+)
+_ABSENT = object()
+
+
+def encapsulation(settings: Settings) -> str:
+    return settings.cni_encapsulation or "vxlan"
+
+
+def values(settings: Settings, api: Endpoint | None) -> dict[str, Any]:
+    decided = {path: value for group in _decided(settings, api).values() for path, value in group.items()}
+    layers = [*_nested(_defaults(settings)), settings.cilium_values, *_nested(decided)]
+    merged: dict[str, Any] = reduce(_merge, layers, {})
+    return merged
+
+
+def _defaults(settings: Settings) -> dict[str, Any]:
+    """What `cilium_values` may change."""
+    return {
+        "cluster.name": re.sub(r"[._]", "-", settings.cluster_name.lower())[:32].rstrip("-"),
+        "ipam.mode": "cluster-pool",
+        # With Hubble, the chart makes new TLS keys at each rendering.
+        "hubble.enabled": False,
+        "hubble.peerService.clusterDomain": settings.dns_domain,
+        # A second one would stay pending on a cluster of one node.
+        "operator.replicas": 1,
+        "autoDirectNodeRoutes": encapsulation(settings) == "none",
+        **dict.fromkeys(("rollOutCiliumPods", "operator.rollOutPods", "envoy.rollOutPods"), True),
+        # An image's digest changes when it is put in a bundle.
+        **{f"{image}.useDigest": False for image in _IMAGES},
+        **(
+            {f"ipv{pods.version}NativeRoutingCIDR": str(pods) for pods in settings.pod_cidr}
+            if encapsulation(settings) == "none"
+            else {}
+        ),
+    }
+
+
+def _decided(settings: Settings, api: Endpoint | None) -> dict[str, dict[str, Any]]:
+    """What the rest of the cluster relies on, under the name of what decides it."""
+    pools: dict[int, CIDR] = {each.version: each for each in settings.pod_cidr}
+    tunnelled = encapsulation(settings) != "none"
+    decided: dict[str, dict[str, Any]] = {
+        "slipway_pod_cidr": {},
+        "slipway_cni_encapsulation": {"routingMode": "tunnel" if tunnelled else "native"},
+        "slipway_kube_proxy_mode": {"kubeProxyReplacement": settings.kube_proxy_mode == "none"},
+        "the runtime's configuration": {"cni.binPath": layout.CNI_BIN_DIR, "cni.confPath": layout.CNI_CONFIG_DIR},
+    }
+    for family, share in ((4, "slipway_node_prefix"), (6, "slipway_node_prefix_ipv6")):
+        pods, pool = pools.get(family), f"ipam.operator.clusterPoolIPv{family}"
+        decided["slipway_pod_cidr"] |= {
+            f"ipv{family}.enabled": bool(pods),
+            f"{pool}PodCIDRList": [str(pods)] if pods else [],
+        }
+        if pods:
+            decided[share] = {f"{pool}MaskSize": cidrs.node_prefix(settings, pods)}
+    if tunnelled:
+        decided["slipway_pod_cidr"]["underlayProtocol"] = f"ipv{min(pools)}"
+    if settings.cni_encapsulation == "vxlan":
+        decided["slipway_cni_encapsulation"]["tunnelProtocol"] = "vxlan"
+    if settings.cni_mtu:
+        # Cilium takes the MTU of the link below its tunnel.
+        decided["slipway_cni_mtu"] = {"MTU": settings.cni_mtu + tunnelled * _TUNNEL_OVERHEAD[min(pools)]}
+    if settings.cni_interface:
+        decided["slipway_cni_interface"] = {"devices": _devices(settings.cni_interface)}
+    if api:
+        decided["the API's endpoint"] = {"k8sServiceHost": api.host, "k8sServicePort": str(api.port)}
+    return decided
+
+
+def _devices(pattern: str) -> list[str]:
+    """Cilium knows names, and prefixes that end in +. Empty if the pattern says more than that."""
+    parts = [re.fullmatch(r"\^?((?:[-\w]|\\?\.(?![*+]))+)(\.[*+]|\+)?\$?", each) for each in pattern.split("|")]
+    found = [part[1].replace("\\", "") + "+" * bool(part[2]) for part in parts if part]
+    return found if len(found) == len(parts) and not kinds.as_ip(pattern) else []
+
+
+def _nested(by_path: dict[str, Any]) -> list[Any]:
+    return [reduce(lambda inner, key: {key: inner}, path.split(".")[::-1], value) for path, value in by_path.items()]
+
+
+def _merge(below: Any, above: Any) -> Any:
+    """A null stays, since it tells helm to drop the chart's own value."""
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    return below | {key: _merge(below.get(key), value) for key, value in above.items()}
+
+
+def _at(tree: Any, path: str, default: Any = None) -> Any:
+    """The value there, or what stands in the way of it."""
+    for key in path.split("."):
+        if isinstance(tree, dict):
+            if key not in tree:
+                return default
+            tree = tree[key]
+    return tree
+
+
+def _spelt(value: Any) -> str:
+    """The chart takes true and "true" alike."""
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def complaints(settings: Settings) -> Iterable[str]:
+    if encapsulation(settings) == "ipip":
+        yield "slipway_cni_encapsulation ipip is not something that Cilium does. Choose vxlan or none."
+    if settings.cni_interface and not _devices(settings.cni_interface):
+        yield (
+            f"slipway_cni_interface {settings.cni_interface} is more than Cilium understands. Give names or their"
+            " beginnings, such as bond0|eth.*, or remove it and set slipway_node_ip."
+        )
+    for pods in settings.pod_cidr:
+        if not 0 <= (share := cidrs.node_prefix(settings, pods)) - pods.prefixlen <= 16:
+            yield (
+                f"slipway_pod_cidr {pods} does not split into 1 to 65,536 shares of /{share}, as Cilium needs. Change"
+                f" it, or slipway_node_prefix{'_ipv6' * (pods.version == 6)}."
+            )
+    if (mode := _at(settings.cilium_values, "ipam.mode", "cluster-pool")) not in ("cluster-pool", "kubernetes"):
+        yield (
+            f"slipway_cilium_values sets ipam.mode to {_spelt(mode)}, which ignores slipway_pod_cidr. Choose"
+            " cluster-pool or kubernetes, or install Cilium yourself with slipway_cni none."
+        )
+
+
+def conflicts(settings: Settings, api: Endpoint | None) -> Iterable[str]:
+    for decider, group in _decided(settings, api).items():
+        for path, value in group.items():
+            given = _at(settings.cilium_values, path, _ABSENT)
+            if given is not _ABSENT and _spelt(given) != _spelt(value):
+                yield (
+                    f"slipway_cilium_values sets {path} to {_spelt(given)}, but {decider} makes it {_spelt(value)}."
+                    " Remove it from the values."
+                )
+
+
+def openings(settings: Settings) -> tuple[str, ...]:
+    chosen, found = values(settings, None), ["4240/tcp"]
+    # Direct server return may take Geneve to the backend, even where pods are routed.
+    if encapsulation(settings) != "none" or _at(chosen, "loadBalancer.dsrDispatch") == "geneve":
+        port = chosen.get("tunnelPort") or _TUNNEL_PORTS.get(str(chosen.get("tunnelProtocol")), _TUNNEL_PORTS["vxlan"])
+        found.append(f"{port}/udp")
+    if _at(chosen, "hubble.enabled"):
+        found.append("4244/tcp")
+    if _at(chosen, "authentication.mutual.spire.enabled"):
+        found.append(f"{_at(chosen, 'authentication.mutual.port') or 4250}/tcp")
+    if _at(chosen, "encryption.enabled"):
+        found.append(_ENCRYPTION_OPENINGS.get(str(_at(chosen, "encryption.type", "ipsec")), ""))
+    return tuple(filter(None, found))
+
+
+def refuse_keys(objects: list[Object]) -> None:
+    holders = [
+        f"{each['kind']} {each['metadata']['name']}"
+        for each in objects
+        if each["kind"] == "Secret" or "PRIVATE KEY-----" in str(each)
+    ]
+    if holders:
+        raise Invalid(
+            f"renders keys with these slipway_cilium_values, in {some(holders)}. They would change at each rendering,"
+            " or be printed. Let the cluster make them, as hubble.tls.auto.method: cronJob does, or create the Secrets"
+            " yourself."
+        )
+
+
+def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> None:
+    """The chart has done the editing. It ignores values that it does not know, so see that they arrived."""
+    manifest.container(objects, "cilium-agent")
+    config = manifest.config(objects, "routing-mode")
+    wanted = {
+        "routing-mode": values(settings, api)["routingMode"],
+        "kube-proxy-replacement": _spelt(settings.kube_proxy_mode == "none"),
+    }
+    for pods in settings.pod_cidr:
+        wanted[f"enable-ipv{pods.version}"] = "true"
+        if config["ipam"] != "kubernetes":
+            wanted[f"cluster-pool-ipv{pods.version}-cidr"] = str(pods)
+    for key, value in wanted.items():
+        if config.get(key) != value:
+            raise Invalid(
+                f"renders {key} as {config.get(key, 'nothing')}, where the settings ask for {value}. Use the pinned"
+                " release, and keep that key out of slipway_cilium_values."
+            )
+    for each in manifest.off_host_network(objects):
+        if {"name": "KUBERNETES_SERVICE_HOST", "value": "127.0.0.1"} in (each.get("env") or ()):
+            raise Invalid(
+                f"renders {each['name']} off the host's network, from where it cannot reach the API at {api}. Leave"
+                " hostNetwork out of slipway_cilium_values."
+            )

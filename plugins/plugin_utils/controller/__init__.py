@@ -1,0 +1,1 @@
+"""I/O on the controller: downloads, bundles, helm, skopeo and backup files."""

@@ -1,0 +1,1 @@
+"""Parsers for what users write, and for the documents of other programs."""

@@ -1,0 +1,285 @@
+"""Parsers for the values that are particular to Kubernetes: versions, ranges, names, labels, taints and images."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from typing import Any, NamedTuple
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.version import Version
+from ..base.problems import Invalid
+from . import values
+from .values import Kind
+
+CIDR = ipaddress.IPv4Network | ipaddress.IPv6Network
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
+_LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_REGISTRY = r"(\[[0-9a-f:]+\]|[a-z0-9][-a-z0-9.]*)(:[0-9]+)?"
+_IMAGE_PATH = r"(/[a-z0-9][-a-z0-9._]*)"
+_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+
+
+class Endpoint(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return layout.host_port(self.host, self.port)
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+    def as_object(self) -> dict[str, str]:
+        return {name: part for name, part in self._asdict().items() if part}
+
+
+def release(value: Any) -> Version:
+    if isinstance(value, float):
+        raise Invalid('was read as a number, which turns 1.30 into 1.3. Quote it and give all three parts: "1.36.4".')
+    if not re.fullmatch(r"[vV]?[0-9]+\.[0-9]+\.[0-9]+", values.text(value)):
+        raise Invalid("is not a version. Give all three parts, such as 1.36.4 or v1.36.4.")
+    return Version.of(values.text(value))
+
+
+def kubernetes_version(value: Any) -> Version:
+    version = release(value)
+    if version.major != 1 or version.minor < 31:
+        raise Invalid("is not supported. Choose Kubernetes 1.31 or later.")
+    return version
+
+
+def as_ip(value: str) -> str | None:
+    """The address in its one canonical spelling, or None if `value` is not an address."""
+    if "%" in value:  # A zone means nothing to another host, and a certificate cannot hold one.
+        return None
+    try:
+        return str(ipaddress.ip_address(value.removeprefix("[").removesuffix("]")))
+    except ValueError:
+        return None
+
+
+def family(address: object) -> int:
+    return 6 if ":" in str(address) else 4
+
+
+def is_node_address(ip: str) -> bool:
+    address = ipaddress.ip_address(ip)
+    return not (address.is_loopback or address.is_unspecified or address.is_multicast or address.is_link_local)
+
+
+def node_address(value: Any) -> str:
+    ip = as_ip(values.text(value))
+    if ip is None:
+        raise Invalid("is not an IP address. Give the bare address, with no name, port or prefix length.")
+    if not is_node_address(ip):
+        raise Invalid("cannot be reached from other hosts. Give an address on their network.")
+    return ip
+
+
+def cidr(value: Any) -> CIDR:
+    spelt = values.text(value)
+    try:
+        interface = ipaddress.ip_interface(spelt if "/" in spelt else "")
+    except ValueError:
+        raise Invalid("is not a CIDR such as 10.244.0.0/16 or fd00:10::/56.") from None
+    if interface.ip != interface.network.network_address:
+        raise Invalid(f"does not start at the start of its network. Did you mean {interface.network}?")
+    return interface.network
+
+
+def one_for_each_family(kind: Kind) -> Kind:
+    def parse(value: Any) -> tuple[Any, ...]:
+        parsed: tuple[Any, ...] = kind.parse(value)
+        if not parsed or len({family(each) for each in parsed}) != len(parsed):
+            raise Invalid("must hold one entry, or one for IPv4 and one for IPv6.")
+        return parsed
+
+    return Kind(kind.name, parse, "raw")
+
+
+def dns_name(value: Any) -> str:
+    name = values.text(value).lower().removesuffix(".")
+    if not re.fullmatch(_DNS_NAME, name) or len(name) > 253:
+        raise Invalid("is not a DNS name. Use letters, digits, hyphens and dots.")
+    return name
+
+
+def node_name(value: Any) -> str:
+    if len(values.text(value).removesuffix(".")) > 63:
+        raise Invalid("is longer than the 63 characters that a node's hostname label can hold.")
+    return dns_name(value)
+
+
+def cluster_name(value: Any) -> str:
+    if not re.fullmatch(_LABEL_WORD, values.text(value)):
+        raise Invalid("must be at most 63 letters, digits, hyphens, dots and underscores.")
+    return values.text(value)
+
+
+def san(value: Any) -> str:
+    spelt = values.text(value)
+    if ip := as_ip(spelt):
+        return ip
+    if re.fullmatch(r"[0-9.]+", spelt) or re.search(r"[:/]", spelt):
+        raise Invalid("is not a valid address or name. Give it with no scheme, port or prefix length.")
+    return "*." + dns_name(spelt[2:]) if spelt.startswith("*.") else dns_name(spelt)
+
+
+def endpoint(value: Any) -> Endpoint:
+    spelt = re.sub(r"(?i)^https://", "", values.text(value)).rstrip("/")
+    host, _, port = (spelt, "", "") if as_ip(spelt) or ":" not in spelt else spelt.rpartition(":")
+    mistyped_ip = re.fullmatch(r"[0-9.]+", host) and not as_ip(host)
+    if mistyped_ip or not re.fullmatch(r"[0-9]{0,5}", port) or not 0 < int(port or 1) < 65536:
+        raise Invalid("is not host[:port].")
+    return Endpoint(as_ip(host) or dns_name(host), int(port or layout.API_PORT))
+
+
+def virtual_address(value: Any) -> str:
+    ip = as_ip(values.text(value))
+    if ip is None or not (is_node_address(ip) or ip.startswith("169.254.")):
+        raise Invalid(
+            "is not an address that a node can route. Give a bare one that nothing uses, such as 169.254.97.2."
+        )
+    return ip
+
+
+def issuer(value: Any) -> str:
+    """Kept to the letter: a token must name the same, down to a last slash."""
+    if not re.fullmatch(r"https://[^\s/?#@]+(/[^\s?#]*)?", values.text(value)):
+        raise Invalid("is not an issuer. Give an https:// address with no login or query.")
+    return values.text(value)
+
+
+def namespace(value: Any) -> str:
+    if not re.fullmatch(_DNS_LABEL, values.text(value)):
+        raise Invalid("must be at most 63 lower-case letters, digits and hyphens, with no hyphen at either end.")
+    return values.text(value)
+
+
+def _check_mark(key: str, value: str) -> None:
+    if not re.fullmatch(rf"({_DNS_NAME}/)?{_LABEL_WORD}", key):
+        raise Invalid(f"has the key {key!r}, which Kubernetes refuses. Use a name such as example.com/tier.")
+    if value and not re.fullmatch(_LABEL_WORD, value):
+        raise Invalid(
+            f"has the value {value!r}, which Kubernetes refuses. Use up to 63 letters, digits and -_. inside."
+        )
+
+
+def labels(value: Any) -> dict[str, str]:
+    found = {}
+    for key, entry in values.pairs(value).items():
+        if isinstance(entry, float):
+            raise Invalid(f"has a number for {key}, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
+        found[key] = values.flag_value(entry)
+        _check_mark(key, found[key])
+    return found
+
+
+def taint(value: Any) -> Taint:
+    if isinstance(value, dict) and set(value) <= set(Taint._fields):
+        if isinstance(value.get("value"), float):
+            raise Invalid("has a number as its value, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
+        key, content, effect = (values.flag_value(value.get(part)) for part in Taint._fields)
+    else:
+        pair, _, effect = str(value).rpartition(":")
+        key, _, content = pair.partition("=")
+    known = next((each for each in _EFFECTS if each.lower() == effect.lower()), None)
+    if not known or not key:
+        raise Invalid(f"is not key=value:Effect, where the effect is one of {', '.join(_EFFECTS)}.")
+    _check_mark(key, content)
+    return Taint(key, content, known)
+
+
+def taints(value: Any) -> tuple[Taint, ...]:
+    parsed: tuple[Taint, ...] = values.list_of("", taint).parse(value)
+    if len({(each.key, each.effect) for each in parsed}) != len(parsed):
+        raise Invalid("gives one key and effect two values. Keep one.")
+    return parsed
+
+
+def refuse_lost_zeros(given: dict[str, Any]) -> None:
+    for name in (name for name, entry in given.items() if isinstance(entry, float) and "version" in name):
+        raise Invalid(f"has a number for {name}, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
+
+
+def flags(value: Any) -> dict[str, str]:
+    """Command-line flags, with or without their dashes. Commas belong to the values."""
+    entries = value.split() if isinstance(value, str) and re.match(r"\s*[-\w]+=", value) else value
+    if isinstance(entries, list):
+        if not all(isinstance(entry, str) and "=" in entry for entry in entries):
+            raise Invalid("must be a mapping, or a list of name=value.")
+        names = [entry.partition("=")[0].lstrip("-") for entry in entries]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise Invalid(f"gives {twice} twice. To repeat a flag, list it under extraArgs in a kubeadm patch.")
+        entries = dict(entry.split("=", 1) for entry in entries)
+    refuse_lost_zeros(values.mapping(entries))
+    return {name.lstrip("-"): values.flag_value(entry) for name, entry in values.mapping(entries).items()}
+
+
+def repository(value: Any) -> str:
+    spelt = values.text(value).removeprefix("https://").rstrip("/")
+    if not re.fullmatch(rf"{_REGISTRY}{_IMAGE_PATH}*", spelt) or not _is_registry(spelt.split("/")[0]):
+        raise Invalid("is not a registry such as registry.example.com or registry.example.com:5000/mirror.")
+    return spelt
+
+
+def _is_registry(first_part: str) -> bool:
+    return "." in first_part or ":" in first_part or first_part == "localhost"
+
+
+def image(value: Any) -> str:
+    """The full name, as the runtime stores it: `nginx` is docker.io/library/nginx:latest."""
+    name, at, digest = values.text(value).partition("@")
+    if "/" not in name or not _is_registry(name.split("/")[0]):
+        name = f"docker.io/{name}"
+    if name.startswith("docker.io/") and name.count("/") == 1:
+        name = name.replace("/", "/library/")
+    if not at and ":" not in name.rsplit("/", 1)[1]:
+        name += ":latest"
+    if not re.fullmatch(rf"{_REGISTRY}{_IMAGE_PATH}+(:\w[-\w.]*)?(@sha256:[0-9a-f]{{64}})?", name + at + digest):
+        raise Invalid("is not an image name such as registry.example.com/team/app:1.2.")
+    # The runtime looks an image with a digest up by the digest alone.
+    return re.sub(r":\w[-\w.]*$", "", name) + at + digest if at else name
+
+
+def etcd_tag(value: Any) -> str:
+    found = re.fullmatch(r"v?(3\.[0-9]+\.[0-9]+)(-[0-9]+)?", values.text(value))
+    if not found:
+        raise Invalid("is not an etcd version such as 3.6.11-0.")
+    return found.group(1) + (found.group(2) or "-0")
+
+
+def audit_policy(value: Any) -> bool | dict[str, Any]:
+    if not isinstance(value, dict) and ":" not in str(value):
+        return values.boolean(value)
+    policy = values.mapping(value)
+    if policy.get("kind", "Policy") != "Policy" or not policy.get("rules"):
+        raise Invalid("must be true, false, or an audit Policy with rules.")
+    return {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", **policy}
+
+
+KUBERNETES_VERSION = Kind("version", kubernetes_version)
+CIDRS = one_for_each_family(values.list_of("one or two CIDRs", cidr))
+NODE_ADDRESSES = one_for_each_family(values.list_of("one or two addresses", node_address))
+ADDRESS = Kind("address", node_address)
+VIRTUAL_ADDRESS = Kind("address", virtual_address)
+ENDPOINT = Kind("host[:port]", endpoint)
+ISSUER = Kind("URL", issuer)
+NAMESPACES = values.list_of("list", namespace)
+DNS_NAME = Kind("DNS name", dns_name)
+NODE_NAME = Kind("DNS name", node_name)
+CLUSTER_NAME = Kind("name", cluster_name)
+SANS = values.list_of("list", san)
+LABELS = Kind("mapping", labels, "raw")
+TAINTS = Kind("list", taints, "raw")
+FLAGS = Kind("mapping", flags, "raw")
+REPOSITORY = Kind("registry", repository)
+IMAGE = Kind("image", image)
+IMAGES = values.list_of("list", image)
+ETCD_TAG = Kind("version", etcd_tag)
+AUDIT_POLICY = Kind("true \\| false \\| mapping", audit_policy, "raw")

@@ -1,0 +1,88 @@
+"""A user's whole kubeadm file, or a Jinja2 template of one, as the base of the documents."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+
+from ...module_utils.shared import layout
+from ..base.problems import Invalid
+from . import kubeadm_fields, patches, values
+from .patches import Document
+from .values import Kind
+
+# What kubeadm takes where Slipway's documents are silent.
+_IMPLIED = {
+    "imageRepository": "registry.k8s.io",
+    "certificatesDir": layout.PKI_DIR,
+    "staticPodPath": layout.MANIFESTS_DIR,
+    "healthzPort": 10248,
+}
+
+
+@functools.cache
+def _template(text: str) -> jinja2.Template:
+    try:
+        return SandboxedEnvironment(undefined=jinja2.StrictUndefined).from_string(text)
+    except jinja2.TemplateSyntaxError as error:
+        raise Invalid(f"is not a valid Jinja2 template at line {error.lineno}: {error.message}.") from None
+
+
+def _parse(value: Any) -> str:
+    _template(values.block(value))
+    return values.block(value)
+
+
+def bodies(text: str, variables: Mapping[str, Any]) -> dict[str, Document]:
+    """By kind."""
+    template = _template(text)
+    try:
+        rendered = template.render(variables)
+    except (jinja2.TemplateError, ArithmeticError, TypeError, ValueError) as error:
+        raise Invalid(f"cannot be rendered: {error}. Its variables are {', '.join(variables)}.") from None
+    found: dict[str, Document] = {}
+    for document in map(values.mapping, values.documents(rendered)):
+        if str(document.get("apiVersion", "")).startswith("kubeadm.k8s.io/v1beta") and document["apiVersion"][-1] < "4":
+            raise Invalid(f"is written in {document['apiVersion']}. Convert it with `kubeadm config migrate`.")
+        kind = patches.kind_of(document)
+        if kind in found:
+            raise Invalid(f"has two documents of kind {kind}. Keep one.")
+        found[kind] = patches.body_of(document)
+    return found
+
+
+def _agree(given: Any, ours: Any) -> bool:
+    if isinstance(given, dict):
+        return all(_agree(value, kubeadm_fields.at(ours, key)) for key, value in given.items())
+
+    def plain(value: Any) -> str:
+        return str(value).removeprefix("v").replace("/var/run/", "/run/").replace(" ", "").removesuffix("0m0s")
+
+    return given in (None, "", []) or plain(given) == plain(ours)
+
+
+def conflicts(body: Document, ours: Document, implied: Mapping[str, Any]) -> Iterable[str]:
+    """The file may repeat what a setting gives, but not contradict it."""
+    implied = {**_IMPLIED, "dns.disabled": False, **implied}
+    for path, setting in kubeadm_fields.RESERVED.items():
+        given, wanted = kubeadm_fields.at(body, path), kubeadm_fields.at(ours, path) or implied.get(path)
+        if not _agree(given, wanted):
+            # A structure may hold a token.
+            shown = "" if isinstance(given, (dict, list)) else f" {given}"
+            yield f"{path}{shown} ({f'comes from {setting}' if setting else 'is for Slipway to set'})"
+
+
+def without_reserved(body: Document, path: str = "") -> Document:
+    """Also without nulls, which in a whole file mean "not set", and in a patch "delete"."""
+    return {
+        key: without_reserved(value, f"{path}{key}.") if isinstance(value, dict) else value
+        for key, value in body.items()
+        if value is not None and f"{path}{key}" not in kubeadm_fields.RESERVED
+    }
+
+
+FILE = Kind("path or text", _parse, in_file=True)

@@ -1,0 +1,186 @@
+"""Parsers for the settings that say where things come from: addresses, registries, versions and checksums."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from ..base.problems import Invalid, did_you_mean
+from . import kinds, values, x509
+from .values import Kind
+
+_CHOOSABLE = ("containerd", "runc", "cri-o", "cni-plugins", "crictl", "helm")
+# Docker Hub as `docker login` and containerd spell it. Image names know it only as docker.io.
+_DOCKER_HUB = r"^(index|registry-1)\.docker\.io(/v1)?$"
+
+
+@dataclass(frozen=True)
+class Registry:
+    # Each a registry, perhaps with a path below which the images lie.
+    mirrors: tuple[str, ...] = ()
+    username: str = ""
+    password: str = field(default="", repr=False)
+    skip_verify: bool = False
+    plain_http: bool = False
+
+
+def is_url(location: str) -> bool:
+    return bool(re.match(r"https?://", location, re.IGNORECASE))
+
+
+def public(location: str) -> str:
+    """An address as it may be shown: a password or a signature can be in its user or its query."""
+    return re.sub(r"//[^/]*@", "//", location).partition("?")[0] if is_url(location) else location
+
+
+def below(base: str, path: str) -> str:
+    parts = urlsplit(base)
+    return parts._replace(path=f"{parts.path}/{quote(path)}").geturl()
+
+
+def url(value: Any) -> str:
+    # A signature in the query may end in a slash of its own.
+    spelt = re.sub(r"^([^?]*?)/+(?=\?|$)", r"\1", values.text(value))
+    try:
+        parts = urlsplit(spelt)
+        host = (parts.hostname or "").encode("idna")
+        valid = is_url(spelt) and bool(host) and parts.port != 0 and not re.search(r"[\s'\"\\#]", spelt)
+    except ValueError:
+        valid = False
+    if not valid:
+        raise Invalid(
+            "is not an address such as https://host.example.com:8443. Write special characters in a password as %XX."
+        )
+    return spelt
+
+
+def proxy(value: Any) -> str:
+    spelt = values.text(value)
+    return url(spelt if "://" in spelt else f"http://{spelt}")
+
+
+def location(value: Any) -> str:
+    spelt = values.text(value)
+    return url(spelt) if is_url(spelt) else spelt.removeprefix("file://")
+
+
+def registries(value: Any) -> dict[str, Registry]:
+    found: dict[str, dict[str, Any]] = {}
+    parsers = {
+        "mirrors": lambda given: tuple(map(mirror, values.items(given))),
+        "username": values.text,
+        "password": _password,
+        "skip_verify": values.boolean,
+        "plain_http": values.boolean,
+    }
+
+    def enter(address: Any) -> tuple[str, dict[str, Any]]:
+        spelt = values.text(address)
+        host, slash, path = re.sub(r"(?i)^https?://", "", spelt).partition("/")
+        # containerd's own files spell a mirror with the API's /v2, which is no part of an image's name.
+        name = kinds.repository(host.lower() + re.sub(r"^/v2(?=/|$)", "", slash + path))
+        name = re.sub(_DOCKER_HUB, "docker.io", name)
+        entry = found.setdefault(name.split("/")[0], {})
+        if spelt.lower().startswith("http://"):
+            entry["plain_http"] = True
+        return name, entry
+
+    def mirror(address: Any) -> str:
+        try:
+            return enter(address)[0]
+        except Invalid as error:
+            if "@" in str(address):
+                raise Invalid(
+                    "has a mirror with a login in its address. Give the mirror an entry of its own, with username and"
+                    " password."
+                ) from None
+            raise Invalid(f"has a mirror that {error}") from None
+
+    for address, given in values.mapping(value).items():
+        try:
+            name, entry = enter(address)
+            if "/" in name:
+                raise Invalid("has a path. Name the registry alone.")
+            for option, content in values.mapping(given).items():
+                if option not in parsers:
+                    raise Invalid(
+                        f"has the option {option}.{did_you_mean(option, parsers)} The options are {', '.join(parsers)}."
+                    )
+                if content is not None:
+                    entry[option] = parsers[option](content)
+            if bool(entry.get("username")) != bool(entry.get("password")):
+                raise Invalid("needs both a username and a password.")
+        except Invalid as error:
+            raise Invalid(f"holds {address.rpartition('@')[2]}, which {error}") from None
+    return {name: Registry(**options) for name, options in sorted(found.items())}
+
+
+def _password(value: Any) -> str:
+    if not isinstance(value, str):
+        raise Invalid("has a password that was not read as text. Put it in quotes.")
+    # A vault or a file ends it with a line break.
+    return value.rstrip("\r\n")
+
+
+def program_versions(value: Any) -> dict[str, str]:
+    found = {}
+    for name, version in values.pairs(value).items():
+        if name not in _CHOOSABLE:
+            raise Invalid(f"names {name}.{did_you_mean(name, _CHOOSABLE)} Choose from: {', '.join(_CHOOSABLE)}.")
+        left_out = name in ("crictl", "helm") and str(version).lower() in ("none", "false")
+        try:
+            found[name] = "none" if left_out else str(kinds.release(version))
+        except Invalid:
+            raise Invalid(f"has {version} for {name}. Give all three parts of a version, such as 2.1.4.") from None
+    if "containerd" in found and kinds.release(found["containerd"]) < (2, 1, 0):
+        raise Invalid(
+            "asks for a containerd before 2.1. Install that yourself, and set slipway_runtime to host-containerd."
+        )
+    return found
+
+
+def checksums(value: Any) -> dict[str, str]:
+    found = {}
+    for name, digest in values.pairs(value).items():
+        found[name.replace("/v", "/")] = str(digest).strip().lower().removeprefix("sha256:")
+        names, version = "|".join(("kubeadm", "kubelet", "kubectl", *_CHOOSABLE)), r"v?[0-9]+\.[0-9]+\.[0-9]+"
+        if not re.fullmatch(rf"({names})/{version}/(amd64|arm64)|(calico|flannel|cilium)/{version}", name):
+            raise Invalid(f"has the key {name}. Write program/version/architecture, such as runc/1.4.3/amd64.")
+        if not re.fullmatch(r"[0-9a-f]{64}", found[name.replace("/v", "/")]):
+            raise Invalid(f"has no SHA-256 for {name}: that is 64 hexadecimal digits.")
+    return found
+
+
+def architecture(value: Any) -> str:
+    word = values.text(value).lower().removeprefix("linux/")
+    return str(values.one_of("amd64", "arm64").parse({"x86_64": "amd64", "aarch64": "arm64"}.get(word, word)))
+
+
+def certificates(value: Any) -> str:
+    found = x509.load_certificates(values.pem(value))
+    if not found:
+        raise Invalid("holds no readable certificate.")
+    return "".join(map(x509.certificate_pem, found))
+
+
+def bypass(value: Any) -> str:
+    if not re.fullmatch(r"[-\w.:/*\[\]]+", values.text(value)):
+        raise Invalid("is not a name, a domain, an address or a CIDR.")
+    return values.text(value)
+
+
+CERTIFICATES = Kind("PEM text", certificates)
+BYPASS = values.list_of("list", bypass)
+URL = Kind("URL", url)
+PROXY = Kind("URL", proxy)
+LOCATION = Kind("path or URL", location)
+REGISTRIES = Kind("mapping", registries, "raw")
+PROGRAM_VERSIONS = Kind("mapping", program_versions, "raw")
+CHECKSUMS = Kind("mapping", checksums, "raw")
+ARCHITECTURES = values.list_of("list", architecture)
+
+
+def relocated(reference: str, repository: str | None) -> str:
+    return f"{repository}/{reference.split('/', 1)[1]}" if repository else reference

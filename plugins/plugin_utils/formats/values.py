@@ -1,0 +1,283 @@
+"""General parsers for settings as people type them: in YAML, in INI inventories and after -e."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import yaml
+
+from ..base.problems import Invalid, did_you_mean
+
+# Far above real use: etcd takes no object of more than 1.5 MiB.
+MOST_TEXT, MOST_VALUES, MOST_LEVELS = 1 << 20, 50_000, 40
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A setting's type: its name in the reference, its type for ansible-doc, and its parser."""
+
+    name: str
+    parse: Callable[[Any], Any]
+    ansible_type: str = "str"
+    # One line is the path of a file on the controller, whose text the parser gets.
+    in_file: bool = False
+    # Elsewhere a blank value means the default. Where that would pick another thing to change, it is an error.
+    may_be_blank: bool = True
+
+
+def check_size(value: Any, most_text: int = MOST_TEXT, most_values: int = MOST_VALUES) -> None:
+    """It stops at the limit, so a few lines of YAML aliases that stand for gigabytes cost nothing."""
+    pending, count, length = [(value, 0)], 0, 0
+    while pending:
+        entry, level = pending.pop()
+        inner = entry.values() if isinstance(entry, Mapping) else entry if isinstance(entry, (list, tuple)) else ()
+        count, length = count + len(inner), length + (len(entry) if isinstance(entry, str) else 0)
+        if level > MOST_LEVELS:
+            raise Invalid(f"is nested more than {MOST_LEVELS} levels deep, which is the limit. Flatten it.")
+        if count > most_values or length > most_text:
+            raise Invalid(f"is over the limit of {most_values:,} values and {most_text >> 20} MiB of text. Shorten it.")
+        pending += ((each, level + 1) for each in inner)
+
+
+def _uncommented(spelt: str) -> str:
+    if re.search(r"\s[#;]", spelt):
+        raise Invalid("ends in a comment, which an INI inventory keeps in the value. Put it on a line of its own.")
+    return spelt
+
+
+def text(value: Any) -> str:
+    if isinstance(value, bool):
+        raise Invalid("was read as true or false, not as text. Put it in quotes.")
+    if isinstance(value, float):
+        raise Invalid("was read as a number, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
+    if not isinstance(value, (str, int)):
+        raise Invalid("must be one piece of text, not a list or a mapping.")
+    return _uncommented(str(value).strip())
+
+
+def boolean(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise Invalid("must be true or false.")
+    return word in ("true", "yes", "on", "1")
+
+
+def whole_number(low: int, high: int) -> Kind:
+    def parse(value: Any) -> int:
+        digits = str(value).strip()
+        if not re.fullmatch(r"[0-9]+", digits) or not low <= int(digits) <= high:
+            raise Invalid(f"must be a whole number from {low} to {high}.")
+        return int(digits)
+
+    return Kind("number", parse, "int")
+
+
+def one_of(*choices: str) -> Kind:
+    def parse(value: Any) -> str:
+        word = str(value).strip().lower()
+        found = next((choice for choice in choices if choice.lower() == word), None)
+        if found is None:
+            raise Invalid(f"is not a choice.{did_you_mean(word, choices)} Choose from: {', '.join(choices)}.")
+        return found
+
+    return Kind(" \\| ".join(f"`{choice}`" for choice in choices), parse)
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads keys, dates, times such as 22:30, and a lone `=` as the text that they are to Kubernetes."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        is_text = tag.endswith((":timestamp", ":value")) or (tag.endswith((":int", ":float")) and ":" in value)
+        return self.DEFAULT_SCALAR_TAG if is_text else tag
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        self.flatten_mapping(node)
+        for key, _ in node.value:
+            key.tag = self.DEFAULT_SCALAR_TAG if isinstance(key, yaml.ScalarNode) else key.tag
+        return super().construct_mapping(node, deep)
+
+
+def documents(value: Any) -> list[Any]:
+    """The entries of a list, of which any may be YAML text with several documents or a list of its own."""
+    if isinstance(value, str):
+        loaded = from_yaml(value)
+        return [entry for each in loaded for entry in (documents(each) if isinstance(each, list) else [each])]
+    return [entry for each in value for entry in documents(each)] if isinstance(value, list) else [value]
+
+
+def record(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict[str, Any]:
+    """An entry of a list: a mapping with only these keys."""
+    keys = (*required, *optional)
+    if not isinstance(value, dict):
+        raise Invalid(f"has an entry that is not a mapping. Its keys are {', '.join(keys)}.")
+    for key in (key for key in map(str, value) if key not in keys):
+        raise Invalid(f"has an entry with the key {key}.{did_you_mean(key, keys)} The keys are {', '.join(keys)}.")
+    for key in (key for key in required if value.get(key) in (None, "")):
+        raise Invalid(f"has an entry with no {key}. Add it.")
+    return {key: entry for key, entry in value.items() if entry is not None}
+
+
+def from_yaml(source: str, scale: int = 1) -> list[Any]:
+    """`scale` widens the limits."""
+    check_size(source, MOST_TEXT * scale)
+    try:
+        documents = [document for document in yaml.load_all(source, _Loader) if document is not None]
+    except RecursionError:
+        raise Invalid(f"is nested more than {MOST_LEVELS} levels deep, which is the limit. Flatten it.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        # What it quotes may be a password.
+        problem = re.sub(r"'[^']{3,}'", "there", str(getattr(error, "problem", "it cannot be read")))
+        raise Invalid(f"is not valid YAML{where}: {problem}.") from None
+    check_size(documents, MOST_TEXT * scale, MOST_VALUES * scale)
+    return documents
+
+
+def items(value: Any) -> list[Any]:
+    """A list, or text with commas or spaces. Empty entries are dropped."""
+    if isinstance(value, str):
+        stripped = _uncommented(value.strip())
+        if re.match(r"(\[\s*)?\{", stripped):
+            return [entry for each in from_yaml(stripped) for entry in (each if isinstance(each, list) else [each])]
+        if stripped.startswith("[") and stripped.endswith("]"):
+            stripped = stripped[1:-1]
+        return [word.strip("'\"") for word in re.split(r"[,\s]+", stripped) if word.strip("'\"")]
+    if isinstance(value, (list, tuple)):
+        return [each for entry in value if entry is not None for each in items(entry)]
+    return [value]
+
+
+def list_of(name: str, parse: Callable[[Any], Any]) -> Kind:
+    def parse_all(value: Any) -> tuple[Any, ...]:
+        parsed = []
+        for entry in items(value):
+            try:
+                parsed.append(parse(entry))
+            except Invalid as error:
+                raise Invalid(f"holds {entry!r}, which {error}") from None
+        return tuple(dict.fromkeys(parsed))
+
+    return Kind(name, parse_all, "raw")
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """A mapping, or the same as YAML or JSON text."""
+    if isinstance(value, str):
+        documents = from_yaml(value)
+        value = documents[0] if len(documents) == 1 else None
+    if not isinstance(value, dict):
+        raise Invalid("must be a mapping, such as {name: value}.")
+    return {str(key): entry for key, entry in value.items()}
+
+
+def flag_value(value: Any) -> str:
+    """A value as a command line or a label spells it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, (dict, list)):
+        raise Invalid(f"has the value {value!r} where one piece of text belongs.")
+    return "" if value is None else str(value)
+
+
+def pairs(value: Any) -> dict[str, Any]:
+    """A mapping, or `name=value` entries as a list or with commas."""
+    if isinstance(value, dict) or (isinstance(value, str) and re.match(r"\s*(\{|[^=\s]+:\s)", value)):
+        return mapping(value)
+    found: dict[str, Any] = {}
+    for entry in items(value):
+        if not isinstance(entry, dict) and "=" not in str(entry):
+            raise Invalid(f"holds {entry!r}, which is not name=value.")
+        found.update(mapping(entry) if isinstance(entry, dict) else dict([entry.split("=", 1)]))
+    return found
+
+
+_SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1}
+_UNIT_WORDS = {"year": "y", "day": "d", "hour": "h", "minute": "min", "second": "s"}
+
+
+def duration(value: Any) -> timedelta:
+    spelt = re.sub(r"(year|day|hour|minute|second)s?", lambda word: _UNIT_WORDS[word.group(1)], str(value).lower())
+    spelt = spelt.replace(" ", "")
+    if re.fullmatch(r"[0-9]+m", spelt):
+        raise Invalid("could mean minutes or months. Write minutes as `min`, and months as days: `180d`.")
+    if not re.fullmatch(r"([0-9]{1,10}(y|d|h|min|m|s))+", spelt):
+        raise Invalid("is not a duration. Give a number and a unit, such as 10y, 90d, 12h, 30min or 45s.")
+    seconds = sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"([0-9]+)(y|d|h|min|m|s)", spelt))
+    if not 0 < seconds <= 36525 * 86400:
+        raise Invalid("must be more than zero, and at most 100 years.")
+    return timedelta(seconds=seconds)
+
+
+def seconds(value: Any) -> int:
+    spelt = str(value).strip()
+    return int(duration(re.sub(r"^([0-9]+)m$", r"\1min", f"{spelt}s" if spelt.isdigit() else spelt)).total_seconds())
+
+
+def batch(value: Any) -> str:
+    spelt = str(value).replace(" ", "")
+    if not re.fullmatch(r"[1-9][0-9]*|(100|[1-9][0-9]?)%", spelt):
+        raise Invalid("must be a number of hosts, or a share such as 20%.")
+    return spelt
+
+
+def calendar(value: Any) -> str:
+    if isinstance(value, int) and not isinstance(value, bool):
+        raise Invalid("was read as a number, as YAML reads 3:30. Put it in quotes.")
+    spelt = "daily" if value is True else text(value)
+    if len(spelt.split()) >= 5 or not re.fullmatch(r"[-\w*:,./~+ ]+", spelt):
+        raise Invalid("is not one of systemd's calendar times. Write one such as daily, or Sun 03:30; not as for cron.")
+    return spelt
+
+
+def passphrase(value: Any) -> str:
+    if not isinstance(value, str):
+        raise Invalid("was not read as text. Put it in quotes.")
+    # A vault or a file ends it with a line break.
+    return value.rstrip("\r\n")
+
+
+def strategy(value: Any) -> str:
+    if text(value).endswith(("free", "host_pinned")):
+        raise Invalid("lets hosts run ahead of each other, and the masters must go in step. Use linear.")
+    return text(value)
+
+
+def block(value: Any) -> str:
+    """A whole file's text."""
+    if not isinstance(value, str):
+        raise Invalid("must be text.")
+    return value.removeprefix("\ufeff").replace("\r\n", "\n").strip() + "\n"
+
+
+def configuration(value: Any) -> str:
+    if re.fullmatch(r"[^\n{[=:]*", block(value).strip()):
+        raise Invalid("looks like a path, and must be the text. To read a file, use \"{{ lookup('file', 'PATH') }}\".")
+    return block(value)
+
+
+def pem(value: Any) -> str:
+    if "-----BEGIN " not in block(value):
+        raise Invalid("is not PEM text. To read a file, use \"{{ lookup('file', 'PATH') }}\".")
+    return block(value)
+
+
+TEXT = Kind("text", text)
+PATH = Kind("path", text)
+BOOLEAN = Kind("true \\| false", boolean, "bool")
+DURATION = Kind("duration", duration)
+SECONDS = Kind("seconds", seconds)
+BATCH = Kind("number or share", batch)
+BLOCK = Kind("text", block)
+CALENDAR = Kind("calendar time", lambda value: None if value is False else calendar(value))
+PASSPHRASE = Kind("text", passphrase)
+STRATEGY = Kind("text", strategy)
+CONFIGURATION = Kind("text", configuration)
+PEM = Kind("PEM text", pem)
+MAPPING = Kind("mapping", mapping, "raw")
+WORDS = list_of("list", text)

@@ -1,0 +1,189 @@
+"""Keys and certificates, shaped as kubeadm shapes them."""
+
+from __future__ import annotations
+
+import hashlib
+import ipaddress
+import re
+import warnings
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from ..base.problems import Invalid
+from . import kinds
+
+Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
+Certificate = x509.Certificate
+# A host's clock may be this far behind the controller's.
+BACKDATING = timedelta(minutes=5)
+_USAGES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
+_PEM = serialization.Encoding.PEM
+_PUBLIC = serialization.PublicFormat.SubjectPublicKeyInfo
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Whom a certificate is for, and for what."""
+
+    common_name: str
+    organisations: frozenset[str] = frozenset()
+    usages: frozenset[str] = frozenset()
+    sans: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Authority:
+    certificate: Certificate
+    key: Key
+
+
+def new_key(algorithm: str) -> Key:
+    if algorithm == "ECDSA-P256":
+        return ec.generate_private_key(ec.SECP256R1())
+    return rsa.generate_private_key(65537, int(algorithm.removeprefix("RSA-")))
+
+
+def algorithm_of(certificate: Certificate) -> str:
+    key = certificate.public_key()
+    if isinstance(key, ec.EllipticCurvePublicKey):
+        return f"ECDSA-P{key.curve.key_size}"
+    return f"RSA-{key.key_size}" if isinstance(key, rsa.RSAPublicKey) else "other"
+
+
+def key_pem(key: Key) -> str:
+    return key.private_bytes(
+        _PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+    ).decode()
+
+
+def public_pem(holder: Key | Certificate) -> str:
+    return holder.public_key().public_bytes(_PEM, _PUBLIC).decode()
+
+
+def certificate_pem(certificate: Certificate) -> str:
+    return certificate.public_bytes(_PEM).decode()
+
+
+def load_key(pem: str) -> Key:
+    try:
+        key = serialization.load_pem_private_key(pem.encode(), None)
+    except TypeError:
+        raise Invalid("is encrypted. Decrypt it, and keep it in an Ansible vault.") from None
+    except (ValueError, UnsupportedAlgorithm):
+        raise Invalid("is not a private key in PEM form.") from None
+    if not isinstance(key, Key):
+        raise Invalid("is neither an RSA nor an ECDSA key, which are what Kubernetes signs with.")
+    return key
+
+
+def load_certificates(pem: str) -> list[Certificate]:
+    """Every certificate in the text; none if any is damaged."""
+    blocks = re.findall(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", pem, re.DOTALL)
+    try:
+        return [x509.load_pem_x509_certificate(block.encode()) for block in blocks]
+    except (ValueError, x509.InvalidVersion):
+        return []
+
+
+def without_keys(pem: str) -> str:
+    return re.sub(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*KEY-----|\Z)", "", pem, flags=re.DOTALL)
+
+
+def pin(certificate: Certificate) -> str:
+    """The hash with which a joining node recognises the CA."""
+    return (
+        "sha256:"
+        + hashlib.sha256(certificate.public_key().public_bytes(serialization.Encoding.DER, _PUBLIC)).hexdigest()
+    )
+
+
+def validity(certificate: Certificate) -> tuple[datetime, datetime]:
+    if hasattr(certificate, "not_valid_after_utc"):
+        return certificate.not_valid_before_utc, certificate.not_valid_after_utc
+    # cryptography before 42 gives times with no zone.
+    return certificate.not_valid_before.replace(tzinfo=timezone.utc), certificate.not_valid_after.replace(
+        tzinfo=timezone.utc
+    )
+
+
+def can_sign(certificate: Certificate) -> bool:
+    found = {type(extension.value): extension.value for extension in certificate.extensions}
+    constraints, usage = found.get(x509.BasicConstraints), found.get(x509.KeyUsage)
+    return bool(constraints and constraints.ca and (usage is None or usage.key_cert_sign))
+
+
+def is_signed_by(certificate: Certificate, issuer: Certificate) -> bool:
+    try:
+        key, digest = issuer.public_key(), certificate.signature_hash_algorithm
+        if digest and isinstance(key, rsa.RSAPublicKey):
+            key.verify(certificate.signature, certificate.tbs_certificate_bytes, padding.PKCS1v15(), digest)
+        elif digest and isinstance(key, ec.EllipticCurvePublicKey):
+            key.verify(certificate.signature, certificate.tbs_certificate_bytes, ec.ECDSA(digest))
+        else:
+            return False
+    except (InvalidSignature, UnsupportedAlgorithm, ValueError):
+        return False
+    return certificate.issuer == issuer.subject
+
+
+def profile_of(certificate: Certificate) -> Profile:
+    found = {type(extension.value): extension.value for extension in certificate.extensions}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # See _name on long names.
+        subject = certificate.subject
+    return Profile(
+        "".join(str(each.value) for each in subject.get_attributes_for_oid(NameOID.COMMON_NAME)),
+        frozenset(str(each.value) for each in subject.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)),
+        frozenset(word for word, oid in _USAGES.items() if oid in found.get(x509.ExtendedKeyUsage, ())),
+        frozenset(str(name.value) for name in found.get(x509.SubjectAlternativeName, ())),
+    )
+
+
+def _name(profile: Profile) -> x509.Name:
+    attributes = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, each) for each in sorted(profile.organisations)]
+    # "system:node:" and a long node name pass X.509's 64 characters. Kubernetes needs the whole name.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return x509.Name([*attributes, x509.NameAttribute(NameOID.COMMON_NAME, profile.common_name, _validate=False)])
+
+
+def issue(profile: Profile, key: Key, issuer: Authority | None, now: datetime, lifetime: timedelta) -> Certificate:
+    """With no issuer, a self-signed CA."""
+    is_ca = issuer is None
+    usage = x509.KeyUsage(
+        True, False, True, False, False, is_ca, False, False, False
+    )  # signing, encipherment, and certificates
+    builder = (
+        x509.CertificateBuilder()
+        .subject_name(_name(profile))
+        .issuer_name(issuer.certificate.subject if issuer else _name(profile))
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - BACKDATING)
+        .not_valid_after(min(now + lifetime, validity(issuer.certificate)[1]) if issuer else now + lifetime)
+        .add_extension(usage, critical=True)
+        .add_extension(x509.BasicConstraints(is_ca, None), critical=True)
+    )
+    extensions: list[x509.ExtensionType] = []
+    if profile.usages:
+        extensions.append(x509.ExtendedKeyUsage([oid for word, oid in _USAGES.items() if word in profile.usages]))
+    if profile.sans:
+        names = [
+            x509.IPAddress(ipaddress.ip_address(san)) if kinds.as_ip(san) else x509.DNSName(san)
+            for san in sorted(profile.sans)
+        ]
+        extensions.append(x509.SubjectAlternativeName(names))
+    if issuer is None:
+        extensions.append(x509.SubjectKeyIdentifier.from_public_key(key.public_key()))
+    for extension in issuer.certificate.extensions if issuer else ():
+        if isinstance(extension.value, x509.SubjectKeyIdentifier):
+            extensions.append(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(extension.value))
+    for each in extensions:
+        builder = builder.add_extension(each, critical=False)
+    return builder.sign(issuer.key if issuer else key, hashes.SHA256())

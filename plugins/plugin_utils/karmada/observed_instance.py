@@ -1,0 +1,141 @@
+"""What the host cluster has of an instance, and what follows from that."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from ...module_utils.shared import k8s, layout
+from ...module_utils.shared.k8s import Object
+from ..base.problems import Finding, some, warning
+from ..formats import kinds
+from ..formats.karmada_components import API, API_PORT, ETCD, TABLE
+from . import credentials, workloads
+from .instance import Instance
+
+
+def claims_of(made: Instance) -> dict[str, str]:
+    selector = urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in made.labels.items())})
+    return {
+        "claims": f"/api/v1/namespaces/{made.namespace}/persistentvolumeclaims?{selector}",
+        "volumes": f"/api/v1/persistentvolumes?{selector}",
+    }
+
+
+def everything(made: Instance) -> list[Object]:
+    """By name alone, all that an instance can have beside its data, in the order in which it is made."""
+    of_components = [each for name in TABLE for each in workloads.of_component(made, name, {})]
+    return [workloads.store(made, {}), workloads.budget(made), *of_components]
+
+
+@dataclass(frozen=True)
+class ObservedInstance:
+    made: Instance
+    # Those of `everything` that exist, and the record, by kind and name.
+    held: Mapping[tuple[str, str], Object]
+    nodes: list[Object]
+    claims: list[Object]
+    volumes: list[Object]
+
+    def get(self, kind: str, part: str) -> Object | None:
+        return self.held.get((kind, self.made.name(part)))
+
+    @property
+    def files(self) -> dict[str, str]:
+        return credentials.decoded(self.get("Secret", credentials.STORE))
+
+    @property
+    def schedulable(self) -> list[str]:
+        def is_open(node: Object) -> bool:
+            return k8s.is_ready(node) and all(
+                each["effect"] == "PreferNoSchedule" for each in node["spec"].get("taints", ())
+            )
+
+        return [node["metadata"]["labels"]["kubernetes.io/hostname"] for node in self.nodes if is_open(node)]
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether members are tied to the same node, where a budget would block each drain for good."""
+        held = {json.dumps(each["spec"]["nodeAffinity"]) for each in self.volumes}
+        return self.made.storage == "host path" and len(held or self.schedulable) < self.made.replicas(ETCD)
+
+    @property
+    def needs_budget(self) -> bool:
+        return self.made.storage == "emptyDir" or (self.made.replicas(ETCD) >= 3 and not self.is_crowded)
+
+    def cluster_address(self) -> str | None:
+        service = self.get("Service", API)
+        return layout.host_port(service["spec"]["clusterIP"], API_PORT) if service else None
+
+    def outside_address(self) -> str | None:
+        """None until the Service has one."""
+        service, settings = self.get("Service", API), self.made.settings
+        if service is None:
+            return None
+        port = service["spec"]["ports"][0]["nodePort"] if service["spec"]["type"] == "NodePort" else API_PORT
+        if given := settings.karmada_address:
+            return given if kinds.endpoint(given).host != given else layout.host_port(given, port)
+        if service["spec"]["type"] == "NodePort":
+            return layout.host_port(self._node_address(), port)
+        entrances = service["status"].get("loadBalancer", {}).get("ingress", ())
+        found = (layout.host_port(each.get("ip") or each["hostname"], port) for each in entrances)
+        return next(found, None) if service["spec"]["type"] == "LoadBalancer" else self.cluster_address()
+
+    def _node_address(self) -> str:
+        """A master's if there is one, since those come and go least."""
+        node = min(
+            self.nodes,
+            key=lambda each: (not k8s.is_ready(each), layout.CONTROL_PLANE_ROLE not in each["metadata"]["labels"]),
+        )
+        addresses = {each["type"]: each["address"] for each in reversed(node["status"]["addresses"])}
+        return str(addresses.get("ExternalIP") or addresses["InternalIP"])
+
+
+def check(observed: ObservedInstance, files: Mapping[str, str]) -> Iterable[Finding]:
+    made = observed.made
+    if foreign := [
+        f"{kind} {name}" for (kind, name), each in observed.held.items() if not k8s.has_labels(each, made.labels)
+    ]:
+        yield Finding(
+            None,
+            f"The namespace {made.namespace} has {some(foreign)}, which Slipway did not make for this instance. Choose"
+            " another slipway_karmada_name or slipway_karmada_namespace.",
+        )
+        return
+    record = (observed.get("ConfigMap", workloads.RECORD) or {}).get("data", {})
+    if record.get("format", workloads.RECORD_FORMAT) != workloads.RECORD_FORMAT:
+        yield Finding(
+            None, f"This instance has format {record['format']}, from a newer Slipway. Upgrade the collection."
+        )
+        return
+    for what, held in json.loads(record.get("fixed", "{}")).items():
+        if made.fixed().get(what, held) != held:
+            yield Finding(
+                None,
+                f"The settings make {what} {made.fixed()[what]}, but this instance's data has {held}. Set it back, or"
+                " remove the instance with slipway_karmada_delete_data.",
+            )
+    wanted, held_version = (
+        made.settings.karmada_version,
+        kinds.release(record.get("version", str(made.settings.karmada_version))),
+    )
+    if not 0 <= wanted.minor - held_version.minor <= 1:
+        yield Finding(
+            None, f"slipway_karmada_version cannot go from {held_version} to {wanted}. Go up one minor at a time."
+        )
+    running = observed.get("StatefulSet", ETCD)
+    is_fragile = made.storage == "emptyDir" and running and running["status"].get("readyReplicas")
+    if running and is_fragile and k8s.revision(running) != k8s.revision(workloads.workload(made, ETCD, files)):
+        yield Finding(
+            None,
+            "These settings would replace the pods of Karmada's etcd, and its emptyDir would lose all data. Keep its"
+            " image, arguments and resources in slipway_karmada_components, or remove the instance first.",
+        )
+    if observed.is_crowded:
+        yield warning(
+            None, "Members of Karmada's etcd share a node, whose loss or drain can cost the quorum. Add nodes first."
+        )
+    if not observed.schedulable and not observed.held:
+        yield Finding(None, "The host cluster has no Ready node that takes pods. Add one.")

@@ -1,0 +1,250 @@
+"""kubeadm's documents for one node."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.version import Version
+from ..base.problems import Invalid
+from ..formats import kinds, kubeadm_file, patches, values
+from ..formats.kinds import Taint
+from ..formats.patches import API_VERSIONS, Document
+from ..model import cidrs
+from ..model.identity import Node
+from ..settings import endpoint
+from ..settings.table import PREFIX, Settings
+from . import api_server
+
+CONTROL_PLANE_TAINT = Taint(layout.CONTROL_PLANE_ROLE, "", "NoSchedule")
+_KUBEADM_LIFETIMES = (timedelta(days=3650), timedelta(days=365))
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What the documents refer to outside themselves."""
+
+    version: Version
+    endpoint: str = layout.BALANCER_ENDPOINT
+    cri_socket: str = f"unix://{layout.CONTAINERD_SOCKET}"
+    patches_dir: str | None = layout.PATCHES_DIR
+    audit_policy_file: str | None = layout.AUDIT_POLICY
+    ca_pin: str = "sha256:" + "0" * 64
+    token: str = layout.TOKEN_PLACEHOLDER
+    # Whether the documents stand alone: kubeadm may make the certificates, and Slipway writes no other file.
+    kubeadm_issues: bool = False
+
+
+@dataclass(frozen=True)
+class Documents:
+    init: Document
+    cluster: Document
+    join: Document
+    kubelet: Document
+    proxy: Document
+
+    def every(self) -> tuple[Document, ...]:
+        return self.init, self.cluster, self.join, self.kubelet, self.proxy
+
+    def for_init(self) -> tuple[Document, ...]:
+        return self.init, self.cluster, self.kubelet, self.proxy
+
+
+def taints(node: Node, settings: Settings) -> list[dict[str, str]]:
+    own = [CONTROL_PLANE_TAINT] if node.master and not node.runs_workloads else []
+    return [taint.as_object() for taint in dict.fromkeys([*own, *settings.node_taints])]
+
+
+def documents(node: Node, settings: Settings, environment: Environment) -> Documents:
+    """What the cluster stores: all but the node's own patches. Invalid names the setting at fault."""
+    made = _defaults(node, settings, environment)
+    for part in _api_server_parts(settings, environment):
+        made["ClusterConfiguration"] = patches.merge(made["ClusterConfiguration"], {"apiServer": part})
+    if settings.kubeadm_file:
+        with _blamed_on("kubeadm_file"):
+            made = _on_users_file(made, node, settings, environment)
+    for kind, change in _from_settings(settings):
+        made[kind] = patches.merge(made[kind], change)
+    shared = _patched(made, settings, "kubeadm_patches", "kubeadm_patches_json6902")
+    if settings.api_balancer == "ipvs":
+        _spare_virtual_address(shared.proxy, settings)
+    return shared
+
+
+def _spare_virtual_address(proxy: Document, settings: Settings) -> None:
+    if proxy.get("mode") == "nftables":
+        raise Invalid(
+            "kube-proxy in the mode nftables empties the kernel's IPVS table when it starts, and slipway_api_balancer"
+            " is ipvs. Choose another slipway_kube_proxy_mode, or haproxy."
+        )
+    own = str(ipaddress.ip_network(endpoint.virtual_address(settings)))
+    ipvs = proxy.get("ipvs", {})
+    proxy["ipvs"] = ipvs | {"excludeCIDRs": list(dict.fromkeys([*values.items(ipvs.get("excludeCIDRs", [])), own]))}
+
+
+def with_own_patches(shared: Documents, node: Node, settings: Settings) -> Documents:
+    names = ("node_kubeadm_patches", "node_kubeadm_patches_json6902")
+    for name, kind in ((each, kind) for each in names for kind, _ in getattr(settings, each)):
+        with _blamed_on(name):
+            if kind == "KubeProxyConfiguration":
+                raise Invalid(f"has a {kind}, of which all nodes share one. Move it to slipway_{name[5:]}.")
+            if not node.master and kind in ("InitConfiguration", "ClusterConfiguration"):
+                raise Invalid(f"has a {kind}, which matches nothing on a worker. Give it to masters only.")
+    return _patched({each["kind"]: each for each in shared.every()}, settings, *names)
+
+
+@contextmanager
+def _blamed_on(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        raise Invalid(f"{PREFIX}{name} {error}") from None
+
+
+def _patched(made: dict[str, Document], settings: Settings, *names: str) -> Documents:
+    for name in names:
+        with _blamed_on(name):
+            for kind, patch in getattr(settings, name):
+                made[kind] = patches.apply(made[kind], patch)
+    return Documents(*made.values())
+
+
+def _on_users_file(
+    made: dict[str, Document], node: Node, settings: Settings, environment: Environment
+) -> dict[str, Document]:
+    variables = {
+        "version": f"v{environment.version}",
+        "cluster_name": settings.cluster_name,
+        "endpoint": environment.endpoint,
+        "pod_cidr": cidrs.joined(settings.pod_cidr),
+        "service_cidr": cidrs.joined(settings.service_cidr),
+        "dns_domain": settings.dns_domain,
+        "cert_sans": list(settings.cert_sans),
+        "image_repository": settings.image_repository or "registry.k8s.io",
+    }
+    own = {"node_name": node.name, "node_ip": node.ip, "cri_socket": environment.cri_socket}
+    given = kubeadm_file.bodies(str(settings.kubeadm_file), variables | own)
+    elsewhere = kubeadm_file.bodies(str(settings.kubeadm_file), variables | dict.fromkeys(own, "another"))
+    for kind in ("ClusterConfiguration", "KubeletConfiguration", "KubeProxyConfiguration"):
+        if given.get(kind) != elsewhere.get(kind):
+            raise Invalid(f"has a {kind} that differs between nodes. Put that part in slipway_node_kubeadm_patches.")
+    if not node.master:
+        given.get("JoinConfiguration", {}).pop("controlPlane", None)
+    implied = {
+        "clusterDomain": settings.dns_domain,
+        "failSwapOn": settings.swap == "disable",
+        "resolvConf": settings.resolv_conf,
+        "proxy.disabled": settings.kube_proxy_mode == "none",
+    }
+    found = [each for kind in given for each in kubeadm_file.conflicts(given[kind], made[kind], implied)]
+    if found:
+        raise Invalid(
+            f"contradicts the settings in {', '.join(dict.fromkeys(found))}. Make them agree, or leave it out."
+        )
+    return made | {kind: patches.merge(made[kind], kubeadm_file.without_reserved(body)) for kind, body in given.items()}
+
+
+def _api_server_parts(settings: Settings, environment: Environment) -> Iterator[Document]:
+    if settings.audit_policy and environment.audit_policy_file:
+        yield api_server.auditing(environment.audit_policy_file)
+    if not environment.kubeadm_issues:
+        yield api_server.hardening(settings)
+
+
+def _from_settings(settings: Settings) -> Iterator[tuple[str, Document]]:
+    yield "ClusterConfiguration", {"apiServer": {"extraArgs": settings.api_server_args}}
+    if settings.cloud_provider:
+        external = {"cloud-provider": "external"}
+        yield "ClusterConfiguration", {"controllerManager": {"extraArgs": external}}
+        for kind in ("InitConfiguration", "JoinConfiguration"):
+            yield kind, {"nodeRegistration": {"kubeletExtraArgs": external}}
+    if settings.kube_proxy_mode == "none":
+        yield "ClusterConfiguration", {"proxy": {"disabled": True}}
+    elif settings.kube_proxy_mode:
+        yield "KubeProxyConfiguration", {"mode": settings.kube_proxy_mode}
+    yield "KubeletConfiguration", settings.kubelet_config
+    yield "KubeProxyConfiguration", settings.kube_proxy_config
+
+
+def _defaults(node: Node, settings: Settings, environment: Environment) -> dict[str, Document]:
+    wait = f"{settings.timeout}s"
+    local_api = {"advertiseAddress": node.ip, "bindPort": layout.API_PORT}
+    shared = {
+        "nodeRegistration": {
+            "name": node.name,
+            "criSocket": environment.cri_socket,
+            "taints": taints(node, settings),
+            "kubeletExtraArgs": {"node-ip": ",".join(node.ips)},
+            "ignorePreflightErrors": list(settings.ignore_preflight_errors) or None,
+        },
+        "patches": environment.patches_dir and {"directory": environment.patches_dir},
+        "timeouts": dict.fromkeys(
+            ("controlPlaneComponentHealthCheck", "kubeletHealthCheck", "tlsBootstrap", "discovery"), wait
+        ),
+    }
+    discovery = {
+        "apiServerEndpoint": environment.endpoint,
+        "token": environment.token,
+        "caCertHashes": [environment.ca_pin],
+    }
+    bodies: dict[str, Document] = {
+        "InitConfiguration": {"localAPIEndpoint": local_api, "bootstrapTokens": [{"ttl": "15m0s"}], **shared},
+        "ClusterConfiguration": _cluster(settings, environment),
+        "JoinConfiguration": {
+            "discovery": {"bootstrapToken": discovery},
+            "controlPlane": {"localAPIEndpoint": local_api} if node.master else None,
+            **shared,
+        },
+        "KubeletConfiguration": {"cgroupDriver": "systemd"},
+        "KubeProxyConfiguration": {},
+    }
+    return {
+        kind: patches.merge({"apiVersion": version, "kind": kind}, bodies[kind])
+        for kind, version in API_VERSIONS.items()
+    }
+
+
+def go_duration(span: timedelta) -> str:
+    minutes, seconds = divmod(int(span.total_seconds()), 60)
+    return f"{minutes // 60}h{minutes % 60}m{seconds}s"
+
+
+def _cluster(settings: Settings, environment: Environment) -> Document:
+    shares = {f"node-cidr-mask-size-ipv{pods.version}": cidrs.node_prefix(settings, pods) for pods in settings.pod_cidr}
+    repository = settings.image_repository
+    virtual = [endpoint.virtual_address(settings)] if settings.api_balancer == "ipvs" else []
+    virtual += [settings.floating_address] if settings.floating_address else []
+    lifetimes = {
+        "caCertificateValidityPeriod": max(settings.ca_lifetime, settings.cert_lifetime),
+        "certificateValidityPeriod": settings.cert_lifetime,
+    }
+    if not environment.kubeadm_issues:
+        # kubeadm warns about more than its defaults, at every call.
+        lifetimes = dict(zip(lifetimes, map(min, lifetimes.values(), _KUBEADM_LIFETIMES), strict=True))
+    return {
+        "kubernetesVersion": f"v{environment.version}",
+        "clusterName": settings.cluster_name,
+        "controlPlaneEndpoint": environment.endpoint,
+        "imageRepository": repository,
+        "networking": {
+            "podSubnet": cidrs.joined(settings.pod_cidr),
+            "serviceSubnet": cidrs.joined(settings.service_cidr),
+            "dnsDomain": settings.dns_domain,
+        },
+        "encryptionAlgorithm": settings.key_algorithm,
+        **{field: go_duration(span) for field, span in lifetimes.items()},
+        "apiServer": {
+            "certSANs": [kinds.endpoint(environment.endpoint).host, *virtual, *settings.cert_sans],
+            # Otherwise open watches keep a stopping API server alive until it is killed, 30 s later.
+            "extraArgs": {"shutdown-watch-termination-grace-period": "3s"},
+        },
+        "scheduler": {"extraArgs": {}},
+        "controllerManager": {"extraArgs": shares},
+        "etcd": {"local": {"dataDir": layout.ETCD_DIR, "imageTag": settings.etcd_version}},
+        # Under another registry kubeadm would drop the first part of coredns/coredns.
+        "dns": repository and {"imageRepository": f"{repository}/coredns"},
+    }

@@ -1,0 +1,1 @@
+"""The inventory, the nodes in it, and what was observed of them."""

@@ -1,0 +1,239 @@
+"""From an inventory to the spec: which hosts form the cluster, and with which settings."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from ..base.problems import Finding, Refusal, did_you_mean, some, warning
+from ..formats import kinds, x509
+from ..settings import reader, setting_checks, table
+from ..settings.table import PREFIX, TABLE, Settings
+from . import host_ranges, kubespray
+
+LOAD_BALANCERS = "load_balancers"
+Groups = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Roster:
+    masters: tuple[str, ...]
+    # The hosts of the nodes group, which may include masters.
+    nodes: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+    load_balancers: tuple[str, ...] = ()
+    masters_group: str = "masters"
+
+    @cached_property
+    def hosts(self) -> tuple[str, ...]:
+        """The Kubernetes nodes."""
+        return tuple(dict.fromkeys(self.masters + self.nodes))
+
+    @cached_property
+    def everyone(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.hosts + self.load_balancers))
+
+
+@dataclass(frozen=True)
+class Spec:
+    roster: Roster
+    settings: Mapping[str, Settings]
+    # Each host's `ansible_host`, which may or may not be an address of its own.
+    ssh_targets: Mapping[str, str]
+    # The hosts that --limit leaves.
+    in_play: frozenset[str]
+    findings: tuple[Finding, ...]
+    # Settings that were given wrongly somewhere. Checks that build on them would only add noise.
+    invalid: frozenset[str]
+    # Each host's `ip` and `ip6`, as kubespray has them.
+    listed_ips: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # What kubespray would have acted on, and whether it lasts for the cluster's life.
+    ignored: tuple[tuple[str, bool], ...] = ()
+
+    def addresses_of(self, host: str) -> list[str]:
+        """What the inventory gives beside `slipway_node_ip`, best first. The host may own any or none."""
+        spelt = (*self.listed_ips.get(host, ()), self.ssh_targets.get(host, host), host)
+        return [ip for ip in map(kinds.as_ip, spelt) if ip and kinds.is_node_address(ip)]
+
+    def with_settings(self, **changes: Any) -> Spec:
+        return replace(self, settings={host: replace(each, **changes) for host, each in self.settings.items()})
+
+    def with_findings(self, findings: Iterable[Finding]) -> Spec:
+        return replace(self, findings=(*self.findings, *findings))
+
+    @property
+    def common(self) -> Settings:
+        return self.settings[self.roster.hosts[0]]
+
+
+def choose_roster(
+    groups: Groups, named: Mapping[str, tuple[str | None, str | None]], balancers: Container[str] = ()
+) -> Roster | None:
+    """`named` has the masters' and nodes' groups that each host of this run names. None: no cluster is in the run."""
+    members = {name: set(hosts) for name, hosts in groups.items()}
+    pairs = {given: _complete(groups, *given) for given in set(named.values())}
+    clusters = {
+        pairs[given]: given
+        for host, given in named.items()
+        if host in balancers or any(host in members.get(group, ()) for group in pairs[given])
+    }
+    if len(clusters) > 1:
+        raise Refusal(
+            "The run holds several clusters, whose masters' and nodes' groups are"
+            f" {some(map(' + '.join, sorted(clusters)))}. Choose one with --limit, or with -e"
+            " slipway_masters_group=GROUP -e slipway_nodes_group=GROUP."
+        )
+    if not clusters and pairs and all(groups.get(masters) for masters, _ in pairs.values()):
+        return None
+    given = next(iter(clusters.values() or sorted(pairs, key=lambda each: each[0] is None)), (None, None))
+    masters, nodes = _complete(groups, *given)
+    groups = {**groups, **{name: host_ranges.expanded(groups[name]) for name in (masters, nodes) if name in groups}}
+    roster = Roster(
+        tuple(groups.get(masters, ())),
+        tuple(groups.get(nodes, ())),
+        tuple(_check(groups, masters, nodes, given)),
+        masters_group=masters,
+    )
+    host_ranges.check_count(len(roster.hosts))
+    return roster
+
+
+def _complete(groups: Groups, masters: str | None, nodes: str | None) -> tuple[str, str]:
+    kubespray = not groups.get("masters") and "kube_control_plane" in groups and masters in (None, "kube_control_plane")
+    return masters or ("kube_control_plane" if kubespray else "masters"), nodes or (
+        "kube_node" if kubespray else "nodes"
+    )
+
+
+def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, str | None]) -> Iterable[Finding]:
+    filled = [name for name, hosts in groups.items() if hosts and name not in (masters, nodes, "all", "ungrouped")]
+    if not groups.get(masters):
+        yield Finding(
+            None,
+            f"There are no masters: the inventory's group {masters} is missing or empty.{did_you_mean(masters, filled)}"
+            " Put hosts in it, or name your own group in slipway_masters_group.",
+        )
+    elif len(groups[masters]) % 2 == 0:
+        count = len(groups[masters])
+        yield warning(None, f"{count} masters survive no more failures than {count - 1}. Use an odd number.")
+    if masters == "kube_control_plane" and (apart := kubespray.etcd_apart(groups.get("etcd", ()), groups[masters])):
+        yield warning(
+            None,
+            f"The group etcd has hosts that are not masters: {some(apart)}. Slipway runs etcd on the masters"
+            " (slipway_masters_group), and on no others.",
+        )
+    if given[1] and nodes not in groups:
+        yield Finding(
+            None, f"slipway_nodes_group {nodes} is not a group of the inventory.{did_you_mean(nodes, filled)}"
+        )
+    elif not given[1] and masters not in ("masters", "kube_control_plane") and groups.get(nodes):
+        yield Finding(
+            None,
+            f"slipway_masters_group is {masters}, so it is unclear whether the group {nodes} belongs to this cluster."
+            " Set slipway_nodes_group too.",
+        )
+    elif nodes not in groups:
+        for name in (name for name in filled if name.lower() in ("node", "nodes", "worker", "workers", "kube_node")):
+            yield warning(
+                None, f"The group {name} is not part of the cluster. To use it, set slipway_nodes_group={name}."
+            )
+
+
+def make_spec(
+    roster: Roster,
+    given: Mapping[str, Mapping[str, Any]],
+    ssh_targets: Mapping[str, str],
+    in_play: Iterable[str],
+    unreadable: Mapping[str, Mapping[str, str]] | None = None,
+) -> Spec:
+    """`given` has each host's variables, and `unreadable` a sentence for each one that Ansible could not template."""
+    findings, invalid, settings = list(roster.findings), set(), {}
+    known: dict[str, tuple[Settings, dict[str, str]]] = {}
+    for host in roster.hosts:
+        key = repr(given[host])
+        if key not in known:
+            known[key] = reader.read(given[host])
+        settings[host], complaints = known[key]
+        for variable, complaint in {**complaints, **(unreadable or {}).get(host, {})}.items():
+            findings.append(Finding(host, complaint))
+            invalid.add(variable.removeprefix(PREFIX))
+    disagreements = dict(_disagreements(settings, invalid))
+    findings += disagreements.values()
+    invalid |= set(disagreements)
+    findings += (Finding(None, text) for text in setting_checks.complaints(settings[roster.hosts[0]], invalid))
+    return Spec(roster, settings, ssh_targets, frozenset(in_play), tuple(findings), frozenset(invalid))
+
+
+def choose_load_balancers(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], list[Finding]]:
+    """An estate may have a group of this name for other uses, so it counts only with the `external` balancer."""
+    named = spec.common.load_balancers_group
+    group = named or LOAD_BALANCERS
+    if group.lower() == "none" or "api_balancer" in spec.invalid or not (named or groups.get(group)):
+        return (), []
+    if group not in groups:
+        hint = did_you_mean(group, groups)
+        return (), [Finding(None, f"slipway_load_balancers_group {group} is not a group of the inventory.{hint}")]
+    if spec.common.api_balancer != "external":
+        text = (
+            f"The group {group} is left alone, for slipway_api_balancer is {spec.common.api_balancer}. Set that to"
+            " external, or slipway_load_balancers_group to none."
+        )
+        return (), [warning(None, text)]
+    if not named and spec.roster.masters_group not in ("masters", "kube_control_plane"):
+        text = (
+            f"slipway_masters_group is {spec.roster.masters_group}, so it is unclear whether the group {group} belongs"
+            " to this cluster. Set slipway_load_balancers_group, or set it to none."
+        )
+        return (), [Finding(None, text)]
+    return host_ranges.expanded(groups[group]), []
+
+
+def with_load_balancers(spec: Spec, hosts: tuple[str, ...], given: Mapping[str, Mapping[str, Any]]) -> Spec:
+    """They take the cluster's settings, whichever groups those are given for, and keep their own per-host ones."""
+    settings, findings = dict(spec.settings), list(spec.findings)
+    for host in (host for host in hosts if host not in settings):
+        own, complaints = reader.read(given[host])
+        findings += (Finding(host, text) for text in complaints.values())
+        settings[host] = replace(spec.common, **{name: getattr(own, name) for name in TABLE if TABLE[name].per_host})
+    spec = replace(spec, roster=replace(spec.roster, load_balancers=hosts), settings=settings, findings=tuple(findings))
+    lone = [*(settings[hosts[0]].node_ip or ()), *spec.addresses_of(hosts[0])] if len(hosts) == 1 else []
+    address = spec.common.floating_address or next(iter(lone), None)
+    return (
+        spec.with_settings(api_endpoint=kinds.endpoint(address)) if address and not spec.common.api_endpoint else spec
+    )
+
+
+def without_secrets(spec: Spec, more_findings: Iterable[Finding]) -> Spec:
+    """The spec as it may be stored."""
+    blank = Settings()
+    # A CA often comes as one file with its key, given for both settings.
+    settings = {
+        host: replace(table.with_secrets_of(each, blank), ca_cert=each.ca_cert and x509.without_keys(each.ca_cert))
+        for host, each in spec.settings.items()
+    }
+    return replace(spec, settings=settings, findings=(*spec.findings, *more_findings))
+
+
+def _disagreements(settings: Mapping[str, Settings], invalid: set[str]) -> Iterable[tuple[str, Finding]]:
+    for name in (name for name, entry in TABLE.items() if not entry.per_host and name not in invalid):
+        camps: list[tuple[Any, list[str]]] = []
+        for host, each in settings.items():
+            value = getattr(each, name)
+            camp = next((hosts for other, hosts in camps if other == value), None)
+            if camp is None:
+                camps.append((value, [host]))
+            else:
+                camp.append(host)
+        if len(camps) > 1:
+            views = [f"{_spelt(name, value)} on {some(hosts)}" for value, hosts in camps[:5]]
+            text = (
+                f"{PREFIX}{name} must be the same on every host, but is {'; '.join(views)}. Set it once, for a group"
+                " that holds them all."
+            )
+            yield name, Finding(None, text)
+
+
+def _spelt(name: str, value: Any) -> str:
+    return "not set" if value is None else reader.shown(name, value).strip() or "a value of their own"

@@ -1,0 +1,59 @@
+"""The stages of a plan. Each is the hosts of one play, which asks for them through the lookup `hosts`."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from ..base.problems import Refusal, did_you_mean
+
+
+class Stage(str, Enum):
+    """The values are public, and never change."""
+
+    # From the inventory alone.
+    CLUSTER = "cluster"
+    MASTERS = "masters"
+    MASTERS_OUTSIDE_LIMIT = "outside"
+    # One host each: the master that acts for the cluster, one with all CA keys, and the host of the last plays.
+    LEADER = "leader"
+    CA_HOLDER = "keeper"
+    FINAL_HOST = "closer"
+    BACKUP_SOURCE = "backup_source"
+    KARMADA = "karmada"
+
+    LOAD_BALANCERS = "load_balancers"
+    PREPARING = "preparing"
+    FIRST_MASTER = "founder"
+    # Always empty, for the role master0 stores a new cluster's configuration itself.
+    EARLY_STORING = "early_storer"
+    EARLY_WORKERS = "early_workers"
+    EXPIRED_MASTERS = "expired_masters"
+    UNHEALTHY_MASTERS = "ailing_masters"
+    JOINING_MASTERS = "joining_masters"
+    CHANGING_MASTERS = "changing_masters"
+    STORING = "storer"
+    BALANCERS_OUTSIDE_LIMIT = "bystanders"
+    JOINING_WORKERS = "joining_workers"
+    CHANGING_WORKERS = "changing_workers"
+    FINISHING = "finishing"
+    BACKING_UP = "backing_up"
+    FETCHING = "fetching"
+    CONTROL_PLANES = "control_planes"
+    UPGRADING_MASTERS = "upgrading_masters"
+    UPGRADING_WORKERS = "upgrading_workers"
+    WORKERS = "workers"
+    STAYING = "staying"
+    LEAVING = "leaving"
+    LEAVING_MASTERS = "leaving_masters"
+    # Not hosts, but read like them, where no inventory variable is in sight: a `serial`, and files of the user's tasks.
+    BATCH = "batch"
+    BEFORE_NODE = "upgrade_before_node"
+    AFTER_NODE = "upgrade_after_node"
+
+    @classmethod
+    def _missing_(cls, value: object) -> Stage:
+        names = [stage.value for stage in cls]
+        raise Refusal(f"{value} is not a stage.{did_you_mean(str(value), names)} The stages are {', '.join(names)}.")
+
+
+Stages = dict[Stage, list[str]]

@@ -1,0 +1,1 @@
+"""The files and services of one host."""

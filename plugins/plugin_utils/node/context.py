@@ -1,0 +1,137 @@
+"""One host in its cluster: the input from which all of that host's files are made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.etcd_members import EtcdTopology
+from ...module_utils.shared.runtimes import RUNTIMES, Runtime
+from ...module_utils.shared.state import HostRuntime, HostState
+from ..artifacts import catalog
+from ..artifacts.catalog import Artifacts, Image
+from ..base.files import fingerprint
+from ..formats import kinds
+from ..kubeadm import configuration
+from ..model.identity import Node
+from ..model.scope import Scope
+from ..settings import endpoint
+from ..settings.table import Settings
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """What all hosts share. It does not grow with the number of workers."""
+
+    artifacts: Artifacts
+    # The addresses of the API servers, present and joining.
+    backends: tuple[str, ...]
+    # The master that acts for the cluster in this run, and one that has all CA keys.
+    leader: str
+    ca_holder: str
+    founding: bool
+    # Whether kubeadm's stored configuration is behind the settings when masters, or workers, join.
+    stale_for_masters: bool = False
+    stale_for_workers: bool = False
+    registry_password: str = field(default="", repr=False)
+    scope: Scope = Scope.NOTHING
+    # Some nodes outside this run may lack the new images, so what runs on every node stays as it is.
+    is_partial: bool = False
+    # Settings whose default follows from the inventory or the live cluster.
+    completed: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def etcd(self) -> EtcdTopology:
+        return EtcdTopology(self.backends)
+
+    @property
+    def new_version(self) -> str:
+        """The version that nodes which have joined are brought to. Empty where they keep their programs."""
+        return str(self.artifacts.version) if Scope.KUBERNETES_VERSION in self.scope else ""
+
+
+@dataclass(frozen=True)
+class NodeContext:
+    settings: Settings
+    node: Node
+    state: HostState
+    cluster: Cluster
+
+    @property
+    def runtime(self) -> Runtime:
+        return RUNTIMES[self.settings.runtime]
+
+    @property
+    def host_runtime(self) -> HostRuntime:
+        """Of one that Slipway installs, only the socket."""
+        return (
+            self.state.runtimes.get(self.settings.runtime, {})
+            if self.runtime.is_hosts_own
+            else {"socket": self.runtime.socket}
+        )
+
+    @property
+    def cri_socket(self) -> str:
+        return f"unix://{self.host_runtime.get('socket', layout.CONTAINERD_SOCKET)}"
+
+    @cached_property
+    def shared_documents(self) -> configuration.Documents:
+        environment = configuration.Environment(self.cluster.artifacts.version, self.endpoint, self.cri_socket)
+        return configuration.documents(self.node, self.settings, environment)
+
+    @cached_property
+    def documents(self) -> configuration.Documents:
+        return configuration.with_own_patches(self.shared_documents, self.node, self.settings)
+
+    @property
+    def is_founder(self) -> bool:
+        record = self.state.record
+        return record.founder if record else self.cluster.founding and self.cluster.leader == self.node.host
+
+    @property
+    def endpoint(self) -> str:
+        return str(endpoint.of(self.settings))
+
+    @property
+    def kubeadm_images(self) -> Sequence[str]:
+        return self.cluster.artifacts.kubeadm_images or self.state.images_of_kubeadm(
+            str(self.cluster.artifacts.version)
+        )
+
+    @cached_property
+    def all_images(self) -> list[Image]:
+        return catalog.images(self.settings, self.cluster.artifacts, self.kubeadm_images, master=True)
+
+    @cached_property
+    def images(self) -> list[Image]:
+        """Those that the node keeps. Where there is a registry, it pulls some only when a pod asks."""
+        found = catalog.images(self.settings, self.cluster.artifacts, self.kubeadm_images, self.node.master)
+        pulled = (
+            ("extra", "karmada")
+            if self.settings.embedded_registry
+            else ()
+            if self.cluster.artifacts.offline
+            else ("karmada",)
+        )
+        found = [image for image in found if image.name not in pulled]
+        sandbox = self.host_runtime.get("sandbox_image")
+        if sandbox and kinds.image(sandbox) != self.image("pause"):
+            found.append(Image("sandbox", self.image("pause"), kinds.image(sandbox)))
+        return found
+
+    def image(self, name: str) -> str:
+        return next(
+            (image.reference for image in self.all_images if image.name == name), f"({name}, as kubeadm names it)"
+        )
+
+    def root_of(self, name: str) -> str:
+        """Where an image that runs as a service is unpacked."""
+        return f"{layout.ROOTS_DIR}/{name}-{fingerprint(self.image(name))}"
+
+    @property
+    def device(self) -> str:
+        address = self.state.address(self.node.ip)
+        return address.device if address else ""

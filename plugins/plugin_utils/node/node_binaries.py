@@ -1,0 +1,47 @@
+"""Which programs a node gets, where, and when."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.version import Version
+from ..artifacts import catalog
+from ..artifacts.catalog import Artifact
+from ..model.scope import Scope
+from .context import NodeContext
+
+
+def names(context: NodeContext) -> list[str]:
+    return catalog.binary_names(context.node.master, [context.settings.runtime])
+
+
+def placement(context: NodeContext, name: str) -> catalog.Binary:
+    """The host's own containerd may look for CNI plugins in its distribution's folder."""
+    folders = context.host_runtime.get("cni_bin_dirs", []) if name == "cni-plugins" else []
+    elsewhere = folders and layout.CNI_BIN_DIR not in folders
+    return replace(catalog.BINARIES[name], folder=folders[0]) if elsewhere else catalog.BINARIES[name]
+
+
+def missing(context: NodeContext) -> list[Artifact]:
+    state = context.state
+
+    def is_due(program: Artifact) -> bool:
+        held = state.binaries.get(program.name)
+        if held in (None, program.version) or not state.joined:
+            return held != program.version
+        if program.name.startswith("kube"):
+            return bool(context.cluster.new_version)
+        # A node keeps a newer runtime than the supply has, unless that very version is asked for.
+        is_wanted = program.name in context.settings.program_versions or Version.of(program.version) > Version.of(
+            str(held)
+        )
+        return Scope.OTHER_VERSIONS in context.cluster.scope and is_wanted
+
+    offered = (context.cluster.artifacts.binary(name, state.arch) for name in names(context))
+    return list(filter(is_due, filter(None, offered)))
+
+
+def version_after(context: NodeContext, name: str) -> str:
+    """What the node has once this run has installed what is due."""
+    return next((each.version for each in missing(context) if each.name == name), context.state.binaries.get(name, ""))

@@ -1,0 +1,211 @@
+"""What kubeadm and the components read on a node, and which component must restart when it changes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from ...module_utils.shared import layout
+from ..base import changes
+from ..base.changes import Change
+from ..base.files import NOTICE, File, fingerprint, to_json, to_yaml
+from ..formats import patches, pod_patches
+from ..formats.patches import Document
+from ..kubeadm import api_server
+from ..pki import authorities, certificates
+from . import registry, system
+from .context import NodeContext
+
+_SECTIONS = {
+    "etcd": "etcd",
+    "kube-apiserver": "apiServer",
+    "kube-controller-manager": "controllerManager",
+    "kube-scheduler": "scheduler",
+}
+# The fields of the ClusterConfiguration that a kubelet depends on. A worker gets no others.
+_GENERAL = (
+    "apiVersion",
+    "kind",
+    "kubernetesVersion",
+    "clusterName",
+    "controlPlaneEndpoint",
+    "imageRepository",
+    "networking",
+    "featureGates",
+)
+
+# A worker has a CA without its key. kubeadm takes that for a master with an external CA, and then demands its leaves.
+_NO_CERTIFICATES = {"certificatesDir": "/nonexistent"}
+
+# A pod on a lost node is sent queries for most of a minute more. So CoreDNS keeps apart, and off the masters if it can.
+_NOT_A_MASTER = {"matchExpressions": [{"key": layout.CONTROL_PLANE_ROLE, "operator": "DoesNotExist"}]}
+_DNS_PLACEMENT = {
+    "affinity": {
+        "nodeAffinity": {
+            "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": _NOT_A_MASTER}]
+        }
+    },
+    "topologySpreadConstraints": [
+        {
+            "topologyKey": "kubernetes.io/hostname",
+            "maxSkew": 1,
+            "whenUnsatisfiable": "DoNotSchedule",
+            "nodeTaintsPolicy": "Honor",
+            "labelSelector": {"matchLabels": {"k8s-app": "kube-dns"}},
+            "matchLabelKeys": ["pod-template-hash"],
+        }
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Work:
+    """What is to be done to a node's components, as far as it can be known without a private key."""
+
+    files: list[File]
+    # The shared files that this master lacks, and its certificates that are due.
+    authority_files: list[str]
+    leaves: dict[certificates.Leaf, str]
+    # The components to start anew, with the fingerprint of what each is made from.
+    inputs: dict[str, str]
+    # Files that a setting once asked for.
+    obsolete: list[str]
+    # Why the kubelet's certificate is due, if it is.
+    kubelet: str = ""
+
+    @property
+    def needs_keys(self) -> bool:
+        return bool(self.leaves or self.authority_files or self.kubelet)
+
+
+def _general(context: NodeContext) -> Document:
+    return {key: value for key, value in context.documents.cluster.items() if key in _GENERAL}
+
+
+def _init(context: NodeContext) -> Document:
+    """Every node is reconfigured through kubeadm's init phases. One that joined keeps the registration of its join."""
+    made = context.documents
+    return made.init if context.is_founder else made.init | {"nodeRegistration": made.join["nodeRegistration"]}
+
+
+def _kubelet_patch(context: NodeContext) -> Document:
+    """What differs between nodes, and so must stay out of the cluster's stored configuration."""
+    patch: Document = {
+        **patches.difference(context.shared_documents.kubelet, context.documents.kubelet),
+        "resolvConf": system.resolver_file(context.settings, context.state),
+        "failSwapOn": context.settings.swap == "disable",
+        "cgroupDriver": context.host_runtime.get("cgroup_driver", "systemd"),
+    }
+    if not context.node.master:
+        # kubeadm would derive this from _NO_CERTIFICATES.
+        own = context.documents.kubelet.get("authentication", {}).get("x509", {})
+        x509 = {"clientCAFile": f"{layout.PKI_DIR}/ca.crt", **own}
+        patch["authentication"] = {**patch.get("authentication", {}), "x509": x509}
+    return patch
+
+
+def files(context: NodeContext) -> list[File]:
+    made, settings = context.documents, context.settings
+    rest = made.for_init()[1:] if context.node.master else (_general(context) | _NO_CERTIFICATES, made.kubelet)
+    found = [
+        File(layout.KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *rest)),
+        File(layout.KUBELET_PATCH, to_json(_kubelet_patch(context)), needs="kubelet"),
+    ]
+    if not context.node.master:
+        return found
+    return [
+        *found,
+        File(layout.SHARED_KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *context.shared_documents.for_init()[1:])),
+        File(layout.DNS_PATCH, to_json({"spec": {"template": {"spec": _DNS_PLACEMENT}}})),
+        *api_server.files(settings),
+        *pod_patches.files((*settings.static_pod_patches, *settings.node_static_pod_patches)),
+    ]
+
+
+def inputs(context: NodeContext) -> dict[str, str]:
+    made = context.documents
+    registration = {
+        key: _init(context)["nodeRegistration"].get(key) for key in ("name", "criSocket", "kubeletExtraArgs")
+    }
+    pods = {
+        pod: fingerprint(_general(context), made.cluster.get(key))
+        for pod, key in _SECTIONS.items()
+        if context.node.master
+    }
+    return {**pods, "kubelet": fingerprint(_general(context), made.kubelet, registration, _kubelet_patch(context))}
+
+
+def leaves(context: NodeContext) -> list[certificates.Leaf]:
+    if not context.node.master:
+        return []
+    node, record, version = context.node, context.state.record, context.cluster.artifacts.version
+    is_running = bool(record and record.fixed.get("version") == str(version))
+    own = certificates.leaves(
+        context.documents.cluster, node.name, node.ip, context.settings, version, is_running=is_running
+    )
+    return own + registry.leaves(context)
+
+
+def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_is_down: bool) -> Work:
+    """`restart` has components that start anew whatever their state."""
+    state = context.state
+    wanted = files(context)
+    stale_files = changes.stale(wanted, state)
+    issuers = {name: state.credentials.get(name, {}).get("certificate", "") for name in authorities.COMMON_NAMES}
+    due = certificates.due(leaves(context), state.credentials, issuers, context.settings, now)
+    shared = layout.SHARED_FILES if api_server.encrypts(context.settings) else layout.AUTHORITY_FILES
+    lacking = [name for name in shared if context.node.master and name not in state.authorities]
+    optional = [path for path in state.owned if pod_patches.target_of(path) or path in api_server.PATHS]
+    obsolete = sorted(set(optional) - {file.path for file in wanted})
+    touched = {*(file.needs for file in stale_files), *(leaf.user for leaf in due), *restart}
+    identity = state.credentials.get("kubelet.conf")
+    kubelet = certificates.kubelet_reason(identity, now, api_is_down=api_is_down) if state.joined else ""
+    touched |= {"kubelet"} if kubelet else set()
+    touched |= set(map(pod_patches.target_of, obsolete))
+
+    def must_start(name: str, digest: str) -> bool:
+        held = state.components.get(name)
+        return not (state.joined and held) or name in touched or held["inputs"] != digest or bool(held["edits"])
+
+    starting = {name: digest for name, digest in inputs(context).items() if must_start(name, digest)}
+    return Work(stale_files, lacking, due, starting, obsolete, kubelet)
+
+
+def renewal(context: NodeContext) -> Work:
+    """New certificates, and a restart from the configuration that the host has. Other changes wait for `site`."""
+    is_current = not changes.stale(files(context), context.state)
+    held = {name: each["inputs"] for name, each in context.state.components.items()}
+    made_from = {name: held.get(name, digest if is_current else "") for name, digest in inputs(context).items()}
+    why = "it is renewed now"
+    return Work([], [], {leaf: why for leaf in leaves(context) if not leaf.unit}, made_from, [], why)
+
+
+def has_expired(context: NodeContext, now: datetime) -> bool:
+    ends = (certificates.expiry(context.state.credentials.get(leaf.name)) for leaf in leaves(context))
+    return any(end <= now for end in filter(None, ends))
+
+
+def differences(context: NodeContext, to_do: Work) -> list[Change]:
+    folder, state = layout.KUBERNETES_DIR, context.state
+    found = [
+        *changes.writes(to_do.files, state),
+        *(Change("remove", path) for path in to_do.obsolete),
+        *(Change("write", f"{folder}/{name}") for name in to_do.authority_files),
+        *(
+            Change("write", f"{folder}/{name}", reason=why if state.joined else "")
+            for leaf, why in to_do.leaves.items()
+            for name in leaf.files
+        ),
+    ]
+    if to_do.kubelet:
+        found.append(Change("write", layout.KUBELET_IDENTITY, reason=to_do.kubelet))
+    for name in to_do.inputs:
+        edits = state.components[name]["edits"] if name in state.components else {}
+        for path in layout.generated_files(name):
+            before, after = edits.get(path, (None, None))
+            found.append(
+                Change("write", path, before or "", after, "it was edited") if after else Change("write", path)
+            )
+        found.append(Change("restart" if state.joined else "start", name))
+    return found

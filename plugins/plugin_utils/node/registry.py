@@ -1,0 +1,91 @@
+"""The embedded registry: read-only, on every master, behind each node's balancer."""
+
+from __future__ import annotations
+
+import base64
+import posixpath
+from typing import Any
+
+from ...module_utils.shared import layout
+from ..artifacts.catalog import Artifact, Image
+from ..base.files import NOTICE, File, Service, retired, to_yaml, unit_file
+from ..formats.x509 import Profile
+from ..pki.authorities import CLUSTER
+from ..pki.certificates import Leaf
+from .context import NodeContext
+
+LEAF = "pki/registry"
+_CONFIG = f"{layout.REGISTRY_DIR}/config.yaml"
+_TLS = {"certificate": f"{layout.KUBERNETES_DIR}/{LEAF}.crt", "key": f"{layout.KUBERNETES_DIR}/{LEAF}.key"}
+
+
+def is_here(context: NodeContext) -> bool:
+    return context.settings.embedded_registry and context.node.master
+
+
+def leaves(context: NodeContext) -> list[Leaf]:
+    profile = Profile("slipway-registry", usages=frozenset(["server"]), sans=frozenset(["127.0.0.1", context.node.ip]))
+    return [Leaf(LEAF, CLUSTER, profile, unit=layout.REGISTRY_UNIT)] if is_here(context) else []
+
+
+def service(context: NodeContext) -> Service | None:
+    if not is_here(context):
+        return retired(layout.REGISTRY_UNIT, context.state.owned, f"{layout.REGISTRY_DIR}/")
+    config = {
+        "version": "0.1",
+        "log": {"level": "warn", "accesslog": {"disabled": True}},
+        "storage": {
+            "filesystem": {"rootdirectory": layout.REGISTRY_DATA},
+            # Were it writable, the masters' copies would drift apart, and any node could replace any image.
+            "maintenance": {"readonly": {"enabled": True}, "uploadpurging": {"enabled": False}},
+        },
+        "auth": {"htpasswd": {"realm": "slipway", "path": layout.REGISTRY_HTPASSWD}},
+        "http": {"addr": layout.host_port(context.node.ip, layout.REGISTRY_PORT), "tls": _TLS},
+    }
+    unit = unit_file(
+        layout.REGISTRY_UNIT,
+        "The registry of the bundle's images",
+        {
+            "RootDirectory": context.root_of("registry"),
+            "BindReadOnlyPaths": [layout.REGISTRY_DIR, layout.REGISTRY_DATA, *_TLS.values()],
+            "MountAPIVFS": "yes",
+            "CapabilityBoundingSet": "",
+            "NoNewPrivileges": "yes",
+            "ExecStart": f"/bin/registry serve {_CONFIG}",
+        },
+        After="network.target",
+    )
+    files = (
+        unit,
+        File(_CONFIG, NOTICE + to_yaml(config), needs="restart"),
+        File(layout.REGISTRY_PASSWORD, context.cluster.registry_password, 0o600, needs="restart"),
+    )
+    return Service(layout.REGISTRY_UNIT, files, f"https://{layout.host_port(context.node.ip, layout.REGISTRY_PORT)}/")
+
+
+def holdings(context: NodeContext) -> dict[str, list[Artifact]]:
+    """Each image of the bundle under the name that nodes ask for, with its archive for every architecture."""
+    source = context.cluster.artifacts
+    served: list[Image] = context.all_images if is_here(context) else []
+    return {image.reference: [each for each in source.files if each.reference == image.upstream] for image in served}
+
+
+def missing(context: NodeContext) -> dict[str, list[Artifact]]:
+    held = context.state.registry_images
+    return {
+        reference: archives
+        for reference, archives in holdings(context).items()
+        if held.get(reference) != sorted(each.sha256 for each in archives)
+    }
+
+
+def mirror_of(host: str, password: str) -> tuple[str, dict[str, Any]]:
+    """The entry of containerd's hosts.toml that sends pulls for a registry's images here."""
+    login = base64.b64encode(f"{layout.REGISTRY_USER}:{password}".encode()).decode()
+    options = {
+        "capabilities": ["pull", "resolve"],
+        "override_path": True,
+        "ca": f"{layout.PKI_DIR}/ca.crt",
+        "header": {"Authorization": f"Basic {login}"},
+    }
+    return posixpath.join(f"https://{layout.REGISTRY_ENDPOINT}/v2", layout.registry_folder(host)), options

@@ -1,0 +1,62 @@
+"""The `routed` network: objects for the cluster, and a service for each host."""
+
+from __future__ import annotations
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.k8s import Object
+from ..base.files import File, Service, quoted, to_json, unit_file
+from ..settings.table import Settings
+from . import agents
+from .context import NodeContext
+
+_RBAC = "rbac.authorization.k8s.io"
+
+
+def objects() -> list[Object]:
+    # kube-proxy's token on every node can read the same.
+    metadata = {"name": "slipway:routed"}
+    return [
+        {
+            "apiVersion": f"{_RBAC}/v1",
+            "kind": "ClusterRole",
+            "metadata": metadata,
+            "rules": [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list", "watch"]}],
+        },
+        {
+            "apiVersion": f"{_RBAC}/v1",
+            "kind": "ClusterRoleBinding",
+            "metadata": metadata,
+            "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", **metadata},
+            "subjects": [{"apiGroup": _RBAC, "kind": "Group", "name": "system:nodes"}],
+        },
+    ]
+
+
+def service_of(
+    settings: Settings, node_name: str, mtu: int, python: str, endpoint: str = layout.BALANCER_ENDPOINT
+) -> Service:
+    config = {
+        "node": node_name,
+        "pod_ranges": [str(each) for each in settings.pod_cidr],
+        "mtu": settings.cni_mtu or mtu,
+        "cni_folder": layout.CNI_CONFIG_DIR,
+        "server": endpoint,
+        "ca": f"{layout.PKI_DIR}/ca.crt",
+        "identity": layout.KUBELET_IDENTITY,
+    }
+    start = f"{quoted(python)} -I {layout.ROUTED_AGENT} {layout.ROUTED_CONFIG}"
+    files = (
+        unit_file(layout.ROUTED_UNIT, "Routes to the other nodes' pods", {"ExecStart": start}, After="network.target"),
+        File(layout.ROUTED_CONFIG, to_json(config), needs="restart"),
+        File(layout.ROUTED_AGENT, agents.source("routed_agent.py"), needs="restart"),
+    )
+    return Service(layout.ROUTED_UNIT, files)
+
+
+def service(context: NodeContext) -> Service | None:
+    if context.cluster.artifacts.cni != "routed":
+        return None
+    address = context.state.address(context.node.ip)
+    return service_of(
+        context.settings, context.node.name, address.mtu if address else 1500, context.state.python, context.endpoint
+    )

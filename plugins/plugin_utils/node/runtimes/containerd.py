@@ -1,0 +1,62 @@
+"""The files of Slipway's own containerd."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ....module_utils.shared import convergence, layout
+from ....module_utils.shared.version import Version
+from ...base.files import NOTICE, File, to_toml, unit_file
+from ..context import NodeContext
+from . import registry_access
+
+HOSTS_DIR = "/etc/containerd/certs.d"
+
+
+def files(context: NodeContext, version: Version | None) -> list[File]:
+    proxy = registry_access.proxy_files(context)
+    unit = unit_file(
+        layout.CONTAINERD_UNIT,
+        "containerd",
+        {
+            "Type": "notify",
+            "EnvironmentFile": [file.path for file in proxy],
+            "ExecStart": f"{layout.BIN_DIR}/containerd --config {layout.CONTAINERD_CONFIG}",
+            # Containers outlive a restart of containerd.
+            "KillMode": "process",
+            "Delegate": "yes",
+            "TasksMax": "infinity",
+            "OOMScoreAdjust": "-999",
+        },
+        After="network.target dbus.service",
+    )
+    return [unit, _config(context, version), *proxy]
+
+
+def _config(context: NodeContext, version: Version | None) -> File:
+    logins = registry_access.credentials(context.settings)
+    runc = {
+        "runtime_type": "io.containerd.runc.v2",
+        "options": {"BinaryName": f"{layout.BIN_DIR}/runc", "SystemdCgroup": True},
+    }
+    plugins: dict[str, Any] = {
+        "io.containerd.cri.v1.images": {
+            # The transfer service, which pulls otherwise, takes no credentials from this file.
+            "use_local_image_pull": True,
+            "pinned_images": {"sandbox": context.image("pause")},
+            "registry": {"config_path": HOSTS_DIR, **({"configs": logins} if logins else {})},
+        },
+        "io.containerd.cri.v1.runtime": {
+            "restrict_oom_score_adj": context.settings.containerd_restrict_oom_score_adj,
+            "containerd": {"runtimes": {"runc": runc}},
+            "cni": {"bin_dirs": [layout.CNI_BIN_DIR], "conf_dir": layout.CNI_CONFIG_DIR},
+        },
+    }
+    # containerd refuses a drop-in of a later format than this file's, and reads earlier ones.
+    newest = 4 if version and version >= (2, 3, 0) else 3
+    content = NOTICE + to_toml({"version": newest, "imports": [layout.CONTAINERD_DROP_INS], "plugins": plugins})
+    # Where there is no drop-in yet, gaining the import is no reason to restart.
+    without_import = convergence.digest(NOTICE + to_toml({"version": 3, "plugins": plugins}))
+    held = context.state.files.get(layout.CONTAINERD_CONFIG)
+    is_idle = held and held["sha256"] == without_import and not context.state.containerd_drop_ins
+    return File(layout.CONTAINERD_CONFIG, content, 0o600 if logins else 0o644, None if is_idle else "restart")

@@ -1,0 +1,93 @@
+"""The programs, images and services that a host lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...module_utils.shared import layout
+from ..artifacts import catalog
+from ..artifacts.catalog import Artifact, Image
+from ..base import changes
+from ..base.changes import Change
+from ..base.files import Service, unit_file
+from . import node_binaries, registry, routed, timers
+from .balancers import balancer, ipvs
+from .context import NodeContext
+from .runtimes import runtime
+
+
+def kubelet_service(context: NodeContext) -> Service:
+    flags = (
+        f"--bootstrap-kubeconfig={layout.BOOTSTRAP_CONF} --kubeconfig={layout.KUBELET_CONF}"
+        f" --config={layout.KUBELET_CONFIG}"
+    )
+    engine = context.runtime.unit
+    unit = unit_file(
+        layout.KUBELET_UNIT,
+        "The Kubernetes node agent",
+        {
+            "EnvironmentFile": f"-{layout.KUBELET_FLAGS}",
+            # For swap that something unknown to Slipway turns on at boot.
+            "ExecStartPre": ["-swapoff --all"] if context.settings.swap == "disable" else [],
+            "ExecStart": f"{layout.BIN_DIR}/kubelet {flags} $KUBELET_KUBEADM_ARGS",
+        },
+        ConditionPathExists=layout.KUBELET_CONFIG,
+        Wants=f"network-online.target {engine}",
+        After=f"network-online.target {engine}",
+    )
+    # Until the node has joined, starting it is kubeadm's job.
+    return Service(layout.KUBELET_UNIT, (unit,), layout.KUBELET_HEALTH, running=context.state.joined)
+
+
+SERVICES: dict[str, Callable[[NodeContext], Service | None]] = {
+    "runtime": runtime.service,
+    "balancer": balancer.service,
+    "ipvs": ipvs.service,
+    "network": routed.service,
+    "kubelet": kubelet_service,
+    "registry": registry.service,
+    "backup_timer": timers.backup,
+    "renew_timer": timers.renewal,
+}
+
+
+def missing_images(context: NodeContext) -> list[Image]:
+    return [
+        image
+        for image in context.images
+        if image.reference not in (context.state.images.get(context.settings.runtime) or ())
+    ]
+
+
+def to_send(context: NodeContext) -> list[Artifact]:
+    archives = [context.cluster.artifacts.archive(image, context.state.arch) for image in missing_images(context)]
+    return [
+        *node_binaries.missing(context),
+        *filter(None, archives),
+        *(each for served in registry.missing(context).values() for each in served),
+    ]
+
+
+def missing_roots(context: NodeContext) -> dict[str, str]:
+    """The folder for each image that runs as a service."""
+    roots = {
+        each.reference: context.root_of(each.name) for each in context.images if each.name in ("haproxy", "registry")
+    }
+    return {reference: root for reference, root in roots.items() if root not in context.state.roots}
+
+
+def differences(context: NodeContext, new_certificates: bool = False) -> dict[str, list[Change]]:
+    binaries = node_binaries.missing(context)
+    renewed = {catalog.BINARIES[program.name].unit for program in binaries}
+    renewed |= {layout.REGISTRY_UNIT} if new_certificates else set()
+    found = {
+        "programs": [Change("install", str(program)) for program in binaries],
+        "images": [Change("add image", image.reference) for image in missing_images(context)]
+        + ([] if context.kubeadm_images else [Change("add image", "each that kubeadm lists")])
+        + [Change("serve", reference) for reference in registry.missing(context)]
+        + [Change("unpack", reference) for reference in missing_roots(context)],
+    }
+    for concern, make in SERVICES.items():
+        if service := make(context):
+            found[concern] = changes.of_service(service, context.state, new_binary=service.unit in renewed)
+    return found

@@ -1,0 +1,78 @@
+"""The steps that the module `prepare` is given for a host's planned changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from typing import cast
+
+from ...module_utils.shared.calls import PrepareStep, SentBinary, SentImage
+from ..artifacts.catalog import Artifact
+from ..base.changes import Change
+from . import node_binaries, registry, software, system
+from .context import NodeContext
+
+# Takes a file of the controller and a name for it, and returns its path on the host.
+Send = Callable[[str, str], str]
+
+
+def step(concern: str, context: NodeContext, planned: Sequence[Change], send: Send) -> PrepareStep:
+    if concern == "system":
+        return system.step(system.wanted(context), context.settings)
+    if concern == "programs":
+        return _binaries(context, planned, send)
+    if concern == "images":
+        return _images(context, send)
+    return _service(concern, context, planned)
+
+
+def _binaries(context: NodeContext, planned: Sequence[Change], send: Send) -> PrepareStep:
+    def sent(file: Artifact) -> SentBinary:
+        placement = asdict(node_binaries.placement(context, file.name))
+        return cast("SentBinary", {**placement, **asdict(file), "source": send(file.path, file.name)})
+
+    due = [change.subject for change in planned]
+    binaries = [sent(file) for file in node_binaries.missing(context) if str(file) in due]
+    return {
+        "kind": "binaries",
+        "binaries": binaries,
+        "upgrading": context.cluster.new_version if context.state.joined else "",
+    }
+
+
+def _images(context: NodeContext, send: Send) -> PrepareStep:
+    archives = {
+        image: context.cluster.artifacts.archive(image, context.state.arch)
+        for image in software.missing_images(context)
+    }
+    served = registry.missing(context)
+    sent: dict[Artifact, SentImage] = {
+        each: {"name": str(each), "arch": each.arch, "sha256": each.sha256, "source": send(each.path, each.sha256)}
+        for each in {*filter(None, archives.values()), *(each for listed in served.values() for each in listed)}
+    }
+    return {
+        "kind": "images",
+        "runtime": context.host_runtime,
+        "archives": list(sent.values()),
+        "images": [
+            {
+                "name": image.name,
+                "upstream": image.upstream,
+                "reference": image.reference,
+                "source": sent[archive]["source"] if archive else None,
+            }
+            for image, archive in archives.items()
+        ],
+        "served": {reference: [sent[each] for each in listed] for reference, listed in served.items()},
+        "roots": software.missing_roots(context),
+        # A large image over a slow line takes longer than anything else that is waited for.
+        "timeout": 5 * context.settings.timeout,
+    }
+
+
+def _service(concern: str, context: NodeContext, planned: Sequence[Change]) -> PrepareStep:
+    service = software.SERVICES[concern](context)
+    assert service, "the plan has changes for it"
+    if concern == "kubelet" and not {"start", "restart"} & {each.verb for each in planned}:
+        service = replace(service, running=False)
+    return service.step(context.settings.timeout)

@@ -1,0 +1,1 @@
+"""One planner for each playbook, and the table of them."""

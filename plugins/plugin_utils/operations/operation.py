@@ -1,0 +1,63 @@
+"""What sets one playbook apart from another. Every default is the strict one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+
+from ...module_utils.shared.state import Detail
+from ..base.problems import Finding, Refusal
+from ..model.inventory import Spec
+from ..model.scope import Scope
+from ..model.stages import Stage
+from ..planning.plan import Inputs, Plan
+from ..settings.table import Settings
+
+
+class Unfinished(Flag):
+    """An operation that an interrupted run has left half done on a host."""
+
+    NONE = 0
+    UPGRADE = auto()
+    RESTORE = auto()
+    ANY = UPGRADE | RESTORE
+
+
+@dataclass(frozen=True)
+class Operation:
+    planner: Callable[[Inputs], Plan] | None = None
+    # The only stages to which its plan can give hosts.
+    stages: Collection[Stage] = ()
+    scope: Scope = Scope.NOTHING
+    may_follow: Unfinished = Unfinished.NONE
+    observes: Collection[Detail] = ()
+    # Those that need none work when the bundle is long gone.
+    needs_artifacts: bool = False
+    tolerates_missing_artifacts: bool = False
+    # What can be said of a request before any host is contacted.
+    check_request: Callable[[Spec], Iterable[Finding]] = lambda spec: ()
+    # Wrong settings are then reported together with the hosts' problems, and not before any host is contacted.
+    reports_problems_together: bool = False
+    warns_of_end_of_life: bool = False
+    # For one that can do without an inventory: whether these settings point it at another cluster.
+    runs_elsewhere: Callable[[Settings], bool] | None = None
+
+    def refusals(self, spec: Spec) -> list[Finding]:
+        return [finding for finding in self.check_request(spec) if finding.fatal]
+
+    def plan(self, inputs: Inputs) -> Plan:
+        """The guards are here, so that no planner can forget them."""
+        if self.planner is None:
+            raise Refusal("This operation has no plan. Give the role roster another roster_operation.")
+        refusals = [*self.refusals(inputs.spec), *self._unfinished(inputs)]
+        plan = self.planner(replace(inputs, spec=inputs.spec.with_findings(refusals), scope=self.scope))
+        stages = {stage: hosts for stage, hosts in plan.stages.items() if stage in self.stages}
+        return replace(plan, findings=[*plan.findings, *refusals], stages=stages)
+
+    def _unfinished(self, inputs: Inputs) -> Iterator[Finding]:
+        for host, state in inputs.states.items():
+            if state.restoring and Unfinished.RESTORE not in self.may_follow:
+                yield Finding(host, "its restore was interrupted. Run restore.yml again to finish it.")
+            elif state.upgrading and Unfinished.UPGRADE not in self.may_follow:
+                yield Finding(host, f"its upgrade to {state.upgrading} is not finished. Run upgrade.yml again.")

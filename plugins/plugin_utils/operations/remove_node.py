@@ -1,0 +1,242 @@
+"""The plan of `remove_node`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ...module_utils.shared import etcd_members
+from ...module_utils.shared.errors import HostError
+from ...module_utils.shared.etcd_members import EtcdTopology
+from ...module_utils.shared.state import LiveCluster
+from ..base.problems import Finding, did_you_mean, some, warning
+from ..formats import kinds
+from ..model.inventory import Spec
+from ..model.observed import Observed
+from ..model.stages import Stage
+from ..planning.membership import check_cluster_name
+from ..planning.plan import Inputs, Plan
+from . import confirmation
+
+
+@dataclass(frozen=True)
+class LeavingNode:
+    name: str
+    ip: str
+    has_node: bool
+    # Its etcd member's health, or None if it has no member.
+    healthy_member: bool | None
+    # The inventory host, if it answered and has something of this node to clean.
+    host: str | None
+
+
+@dataclass(frozen=True)
+class Removal(Plan):
+    leaving_nodes: tuple[LeavingNode, ...] = ()
+    # The masters that stay.
+    etcd: EtcdTopology = EtcdTopology(())  # noqa: RUF009
+    summary: tuple[str, ...] = ()
+    final_lines: tuple[str, ...] = ()
+
+    @property
+    def members(self) -> list[LeavingNode]:
+        """The dead go first, which only helps the quorum."""
+        return sorted(
+            (each for each in self.leaving_nodes if each.healthy_member is not None),
+            key=lambda each: bool(each.healthy_member),
+        )
+
+
+def check_request(spec: Spec) -> Iterable[Finding]:
+    if not spec.common.remove and "remove" not in spec.invalid:
+        yield Finding(
+            None, "slipway_remove is missing or empty, and has no default. Name the nodes: -e slipway_remove=w1,w2."
+        )
+    yield from confirmation.check(spec)
+    if outside := [host for host in spec.roster.hosts if host not in spec.in_play]:
+        yield Finding(
+            None,
+            f"--limit leaves out {some(outside)}, but a removal concerns every node. Choose the nodes with"
+            " slipway_remove alone.",
+        )
+
+
+def _check_cas(observed: Observed) -> Iterable[Finding]:
+    """Most clusters have the default name, so only the CA tells them apart."""
+    master = observed.joined_masters[0]
+    ours = observed.states[master].ca.split()
+    for host, state in observed.states.items():
+        if ours and state.record and state.ca and state.ca.split() != ours:
+            yield Finding(
+                host, f"it belongs to another cluster than {master}, for their CAs differ. Check the inventory."
+            )
+
+
+def _without_gateways(observed: Observed, live: LiveCluster) -> Observed:
+    """A silent host's address is its SSH target, which may be another node that forwards a port to it."""
+
+    def is_anothers(ip: str, host: str) -> bool:
+        holders = {name for name, node in live.nodes.items() if ip in node.ips}
+        return ip != kinds.as_ip(host) and any(
+            node.name in holders or (other in observed.states and ip in node.ips)
+            for other, node in observed.nodes.items()
+            if other != host
+        )
+
+    guessed = {
+        host: replace(node, ips=tuple(ip for ip in node.ips if not is_anothers(ip, host)))
+        for host, node in observed.nodes.items()
+        if host not in observed.states
+    }
+    return replace(observed, nodes={**observed.nodes, **guessed})
+
+
+def _resolve(word: str, observed: Observed, live: LiveCluster) -> set[tuple[str, str]]:
+    """The name and address of each node that `word` may mean. Addresses are compared whole."""
+    wanted = kinds.as_ip(word) or word.lower()
+    known = {name: node.ips[0] if node.ips else "" for name, node in live.nodes.items()}
+    known |= {
+        each["name"] or etcd_members.address(each): etcd_members.address(each)
+        for each in live.members
+        if etcd_members.address(each) not in known.values()
+    }
+    found = {(name, ip) for name, ip in known.items() if wanted in (name, ip)}
+    found |= {(name, known[name]) for name, node in live.nodes.items() if wanted in node.ips}
+    for host, node in observed.nodes.items():
+        if wanted in (host.lower(), node.name, *node.ips):
+            # The address of a host that did not answer is only a guess, so its name counts first.
+            same = [(name, ip) for name, ip in known.items() if name == node.name] or [
+                (name, ip) for name, ip in known.items() if ip in node.ips
+            ]
+            found |= set(same or [(node.name or host, node.ips[0] if node.ips else "")])
+    return found
+
+
+def _leaving_node(name: str, ip: str, observed: Observed, live: LiveCluster) -> LeavingNode:
+    member = etcd_members.member_at(live.members, ip) if ip else None
+    hosts = [
+        host
+        for host, state in observed.states.items()
+        if state.owned and observed.nodes[host].name == name and ip in observed.nodes[host].ips
+    ]
+    return LeavingNode(name, ip, name in live.nodes, member["healthy"] if member else None, next(iter(hosts), None))
+
+
+def make(inputs: Inputs) -> Removal:
+    observed = inputs.observed.as_recorded()
+    live, findings = observed.live, list(check_cluster_name(observed))
+    if live is None:
+        reasons = [f"{host}: {observed.states[host].api_trouble}" for host in observed.joined_masters]
+        reasons += [f"{host} is unreachable" for host in observed.spec.roster.masters if host in observed.unreachable]
+        cause = "; ".join(reasons) or "none has joined one"
+        return Removal(
+            [
+                *findings,
+                Finding(None, f"No master serves the cluster ({cause}). A node can leave only while etcd has quorum."),
+            ]
+        )
+    findings = findings or list(_check_cas(observed))
+    try:
+        return _choose(_without_gateways(observed, live), live, findings)
+    except HostError as error:  # From etcd.member_at.
+        return Removal([*findings, Finding(None, str(error))])
+
+
+def _choose(observed: Observed, live: LiveCluster, findings: list[Finding]) -> Removal:
+    leaving_nodes: dict[str, LeavingNode] = {}
+    for word in observed.spec.common.remove:
+        meant = sorted(_resolve(word, observed, live))
+        if len(meant) == 1:
+            leaving_nodes[meant[0][0]] = _leaving_node(*meant[0], observed, live)
+        elif meant:
+            findings.append(
+                Finding(
+                    None,
+                    f"slipway_remove {word} could mean {' or '.join(f'{name} at {ip}' for name, ip in meant)}. Give the"
+                    " address.",
+                )
+            )
+        else:
+            hint = did_you_mean(word, [*live.nodes, *observed.nodes])
+            findings.append(
+                Finding(
+                    None,
+                    f"slipway_remove {word} is neither a node of the cluster nor a host of the inventory.{hint} The"
+                    f" nodes are {some(live.nodes, 20)}.",
+                )
+            )
+    return _schedule(observed, live, Removal(findings, leaving_nodes=tuple(leaving_nodes.values())))
+
+
+def _schedule(observed: Observed, live: LiveCluster, draft: Removal) -> Removal:
+    gone_ips, gone_names = {each.ip for each in draft.leaving_nodes}, {each.name for each in draft.leaving_nodes}
+    staying = [
+        host
+        for host in observed.in_play
+        if observed.states[host].joined and observed.nodes[host].name not in gone_names
+    ]
+    leaders = [host for host in staying if observed.states[host].cluster]
+    etcd = EtcdTopology.of(member for member in live.members if etcd_members.address(member) not in gone_ips)
+    findings = [*draft.findings, *_check_quorum(live, draft, has_leader=bool(leaders))]
+    for each in draft.leaving_nodes:
+        if each.host is None and not any(each.ip in observed.nodes[host].ips for host in observed.states):
+            findings.append(
+                warning(
+                    each.name,
+                    "it is unreachable or is not in the inventory, so it is not cleaned. Reset it before it is used"
+                    " again.",
+                )
+            )
+    if draft.members:
+        for host in (host for host in observed.unreachable if observed.nodes[host].name not in gone_names):
+            findings.append(
+                warning(host, "it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back.")
+            )
+    for host in (each.host for each in draft.leaving_nodes if each.host in observed.spec.roster.load_balancers):
+        findings.append(warning(host, "it is a load balancer too, and stops being one until site.yml runs again."))
+    stages = {
+        Stage.LEADER: leaders[:1],
+        Stage.STAYING: list(dict.fromkeys([*observed.spec.roster.load_balancers, *staying])) if draft.members else [],
+        Stage.LEAVING: [each.host for each in draft.leaving_nodes if each.host],
+        Stage.LEAVING_MASTERS: [each.host for each in draft.members if each.host],
+    }
+    listed = [host for host, node in observed.nodes.items() if node.name in gone_names or gone_ips & set(node.ips)]
+    final_lines = [f"{some(sorted(gone_names), 20)} left the cluster."]
+    final_lines += [f"Take {some(listed, 20)} out of the inventory, or site.yml joins it again."] if listed else []
+    summary = tuple(map(_describe, draft.leaving_nodes))
+    return replace(draft, findings=findings, stages=stages, etcd=etcd, summary=summary, final_lines=tuple(final_lines))
+
+
+def _describe(leaving_node: LeavingNode) -> str:
+    steps = {
+        "drain": leaving_node.has_node,
+        "leave etcd": leaving_node.healthy_member is not None,
+        "clean the host": leaving_node.host,
+        "delete the Node": leaving_node.has_node,
+    }
+    return (
+        f"{leaving_node.name} at {leaving_node.ip or 'no known address'} -"
+        f" {', '.join(step for step, due in steps.items() if due) or 'already gone'}"
+    )
+
+
+def _check_quorum(live: LiveCluster, draft: Removal, *, has_leader: bool) -> Iterable[Finding]:
+    order = [member for each in draft.members if (member := etcd_members.member_at(live.members, each.ip))]
+    left = [member for member in live.members if member not in order and not member["learner"]]
+    names = some(each.name for each in draft.members)
+    if not left:
+        yield Finding(
+            None, f"Removing {names} would remove the last master. To take the cluster down, use the playbook reset."
+        )
+    elif not all(etcd_members.quorum_without(live.members, order[: count + 1]) for count in range(len(order))):
+        down = some(etcd_members.label(member) for member in left if not member["healthy"])
+        yield Finding(
+            None, f"Removing {names} would cost etcd its quorum, because {down} is down. Repair or remove that first."
+        )
+    elif not has_leader:
+        yield Finding(None, "No master that stays is reachable and has a ready API server. Repair one first.")
+    elif order and len(left) % 2 == 0:
+        yield warning(
+            None,
+            f"{len(left)} masters stay, which survive no more failures than {len(left) - 1}. Add or remove another.",
+        )

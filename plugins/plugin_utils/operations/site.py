@@ -1,0 +1,229 @@
+"""The plan of `site`, which gives each host a verb, or refuses. Other operations start from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared.calls import Probe
+from ...module_utils.shared.state import LiveCluster
+from ..artifacts.catalog import Artifacts
+from ..base.problems import Finding, warning
+from ..formats import addons
+from ..model.observed import Observed
+from ..model.scope import Scope
+from ..model.stages import Stage, Stages
+from ..node import node_config
+from ..node.context import Cluster, NodeContext
+from ..planning import cluster_wide, host_plan, membership, plan, probes
+from ..planning.host_plan import HostPlan
+from ..planning.plan import Inputs, Plan
+
+# Few, for a node keeps its connections to the API server that it found first.
+_EARLY_WORKERS = 10
+
+
+def make(inputs: Inputs) -> Plan:
+    """With no artifacts, the reason is among the spec's findings, and only the checks that do without them run."""
+    observed = inputs.observed
+    backends = observed.backends() if all(observed.nodes[host].ips for host in observed.states) else ()
+    return plan.with_load_balancers(of_nodes(inputs), inputs, backends, founding=not observed.joined_masters)
+
+
+def of_nodes(inputs: Inputs) -> Plan:
+    observed, artifacts, now, scope = inputs.observed, inputs.artifacts, inputs.now, inputs.scope
+    completed = plan.completed_settings(observed.spec)
+    if observed.spec.common.encrypt_secrets is None and not observed.encrypted:
+        completed["encrypt_secrets"] = False
+        observed = replace(observed, spec=observed.spec.with_settings(**completed))
+    spec, nodes, states = observed.spec, observed.nodes, observed.states
+    findings = [
+        *spec.findings,
+        *observed.naming,
+        *membership.check(observed),
+        *plan.check(observed, artifacts, now, scope),
+    ]
+    reach = probes.wanted(observed)
+    early = {host: probes.before_any_change(each, observed) for host, each in reach.items()}
+    leader, ca_holder = next(iter(observed.joined_masters), observed.founder), observed.ca_holder
+    if not (artifacts and leader and ca_holder and all(nodes[host].ips and nodes[host].name for host in states)):
+        return Plan(findings, early)
+    cluster = Cluster(
+        plan.with_kubeadm_images(artifacts, states),
+        observed.backends(),
+        leader,
+        ca_holder,
+        observed.founder is not None,
+        registry_password=plan.registry_password(states, observed.joined_masters) or inputs.new_password,
+        scope=scope,
+        is_partial=_is_partial(observed, artifacts, scope),
+        completed=completed,
+    )
+    contexts = {host: NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in states}
+    findings += plan.check_nodes(observed, contexts)
+    if any(finding.fatal for finding in findings) or not observed.in_play:
+        return Plan(findings, early)
+    return _schedule(observed, contexts, Plan(findings, early, cluster), reach, now)
+
+
+def _is_partial(observed: Observed, artifacts: Artifacts, scope: Scope) -> bool:
+    """With a bundle and no registry, a node has only the images that a run has brought it."""
+    inside = {observed.nodes[host].name for host in observed.in_play}
+    outside = (
+        [node for name, node in observed.live.nodes.items() if name not in inside and node.ready]
+        if observed.live
+        else []
+    )
+    lagging = [
+        node
+        for node in outside
+        if Scope.OTHER_VERSIONS in scope or (node.version and not node.version.startswith(f"v{artifacts.version}"))
+    ]
+    return bool(lagging) and artifacts.offline and not observed.spec.common.embedded_registry
+
+
+def _of_host(context: NodeContext, live: LiveCluster | None, now: datetime) -> HostPlan:
+    # A restart of the kubelet brings a deleted Node object back.
+    restart = ["kubelet"] if live and context.node.name not in live.nodes else []
+    made = host_plan.make(context, now, restart=restart, api_is_down=live is None)
+    expired = context.state.joined and node_config.has_expired(context, now)
+    return host_plan.certificates_first(made, context) if expired else made
+
+
+def _schedule(
+    observed: Observed,
+    contexts: Mapping[str, NodeContext],
+    draft: Plan,
+    reach: Mapping[str, list[Probe]],
+    now: datetime,
+) -> Plan:
+    spec, live, in_play = observed.spec, observed.live, observed.in_play
+    cluster = contexts[in_play[0]].cluster
+    hosts = {host: _of_host(contexts[host], live, now) for host in in_play}
+    stages = _stages(observed, hosts, cluster)
+    joining = stages[Stage.JOINING_MASTERS]
+    for place, host in enumerate(joining):
+        blank = tuple(hosts[later].node.ip for later in joining[place + 1 :] if not hosts[later].state.record)
+        hosts[host] = replace(hosts[host], blank_masters=blank)
+    for host in observed.new_nodes:
+        hosts[host] = replace(hosts[host], probes=reach.get(host, []))
+
+    findings = [*draft.findings, *_check_gate(observed, hosts, stages)]
+    storing = cluster_wide.stored_differences(contexts[cluster.leader], live)
+    everywhere = [each for each in storing if each.subject in ("kube-proxy", layout.NETWORK_RECORD)]
+    if cluster.is_partial and everywhere:
+        storing = [each for each in storing if each not in everywhere]
+        text = "kube-proxy, the network and CoreDNS wait for a run with every node, which brings all their images."
+        findings.append(warning(None, text))
+    running = cluster_wide.other_network_version(contexts[cluster.leader], live)
+    if running and Scope.OTHER_VERSIONS not in cluster.scope:
+        storing = [each for each in storing if each.subject != layout.NETWORK_RECORD]
+        text = (
+            f"The cluster runs {cluster.artifacts.cni} {running}, and these settings give"
+            f" {cluster.artifacts.network_version}. The network is left as it is until you run upgrade.yml."
+        )
+        findings.append(warning(None, text))
+    adding = [each for each in storing if each.subject.startswith(addons.PREFIX)]
+    stale = not cluster.founding and any(change.subject.startswith("kube") for change in storing)
+    # The stored configuration is what later nodes start from, so it follows the masters and never leads them.
+    held_back = stale and bool(live and live.stored) and not set(spec.roster.masters) <= spec.in_play
+    if held_back:
+        findings.append(
+            warning(
+                None,
+                "The cluster's stored configuration is behind the settings. Run again with every master in --limit.",
+            )
+        )
+    marks = {hosts[host].node.name: cluster_wide.marks(hosts[host].node, spec.settings[host]) for host in in_play}
+    new = [hosts[host].node.name for host in observed.new_nodes] + [
+        name for name in marks if live and name not in live.nodes
+    ]
+    final_changes = cluster_wide.final_differences(marks, new, contexts[cluster.leader], live)
+    blank_workers = [
+        hosts[host] for host in stages[Stage.JOINING_WORKERS] if "kubelet.conf" not in hosts[host].state.credentials
+    ]
+    return replace(
+        draft,
+        findings=findings,
+        cluster=replace(cluster, stale_for_masters=stale, stale_for_workers=held_back),
+        nodes={host: observed.nodes[host] for host in observed.states},
+        hosts=hosts,
+        stages=stages,
+        cluster_changes={
+            "stored": [] if held_back else [each for each in storing if each not in adding],
+            "ready": final_changes,
+            "addons": adding,
+        },
+        marks=marks,
+        replaced=tuple(each.node.name for each in blank_workers if live and each.node.name in live.nodes),
+    )
+
+
+def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster) -> Stages:
+    joining = [host for host in observed.new_nodes if hosts[host].verb == "join"]
+    changing = [host for host, each in hosts.items() if each.verb == "update"]
+    # The registry needs its certificate, so it comes after the node's own files.
+    rolling = [
+        host
+        for host in changing
+        if hosts[host].restarts or hosts[host].changes["node"] or hosts[host].changes.get("registry")
+    ]
+    masters = [host for host in rolling if hosts[host].node.master]
+    unhealthy = [host for host in masters if hosts[host].state.cluster is None]
+    # A master that an interrupted run left half changed is finished before another is touched.
+    masters.sort(key=lambda host: len(hosts[host].state.components))
+    grows = any(hosts[host].node.master for host in joining)
+    rolls = set(rolling)
+    workers = [host for host in joining if not hosts[host].node.master]
+    final_host = [cluster.leader if cluster.leader in hosts else next(iter(hosts))]
+    # In a new cluster, the network and the first workers come up while the other masters join.
+    early = _EARLY_WORKERS if cluster.founding and grows else 0
+    return {
+        Stage.PREPARING: [host for host, each in hosts.items() if each.verb != "keep" and host not in rolls],
+        Stage.FIRST_MASTER: [host for host, each in hosts.items() if each.verb == "found"],
+        Stage.EXPIRED_MASTERS: [host for host, each in hosts.items() if "certificates" in each.parts],
+        Stage.UNHEALTHY_MASTERS: unhealthy,
+        Stage.JOINING_MASTERS: [host for host in joining if hosts[host].node.master],
+        Stage.CHANGING_MASTERS: [host for host in masters if host not in unhealthy],
+        Stage.EARLY_WORKERS: workers[:early],
+        Stage.STORING: [] if cluster.founding else final_host,
+        Stage.JOINING_WORKERS: workers[early:],
+        Stage.CHANGING_WORKERS: [host for host in rolling if not hosts[host].node.master],
+        Stage.BALANCERS_OUTSIDE_LIMIT: [
+            host
+            for host in observed.spec.roster.everyone
+            if grows and host not in observed.spec.in_play and host not in observed.unreachable
+        ],
+        Stage.FINAL_HOST: final_host,
+        Stage.FINISHING: list(dict.fromkeys([*final_host, *hosts])),
+        Stage.LEADER: [cluster.leader],
+        Stage.CA_HOLDER: [cluster.ca_holder],
+        Stage.BATCH: [observed.spec.common.batch],
+    }
+
+
+def _check_gate(observed: Observed, hosts: Mapping[str, HostPlan], stages: Stages) -> Iterable[Finding]:
+    """A master that is down, and that this run will not mend, would stop it half way. Say so now."""
+    live = observed.live
+    if live is None:
+        return
+    repaired = {hosts[host].node.ip for host in (*stages[Stage.UNHEALTHY_MASTERS], *stages[Stage.JOINING_MASTERS])}
+    members = [member for member in live.members if etcd_members.address(member) not in repaired]
+    apis = {
+        observed.nodes[host].ip: bool(observed.states[host].cluster)
+        for host in observed.joined_masters
+        if observed.nodes[host].ip not in repaired
+    }
+    for host in (
+        *stages[Stage.JOINING_MASTERS],
+        *(host for host in stages[Stage.CHANGING_MASTERS] if hosts[host].restarts),
+    ):
+        joins = hosts[host].verb == "join"
+        if found := etcd_members.obstacles(members, hosts[host].node.ip, apis, stops_etcd=True, joins=joins):
+            yield Finding(
+                host,
+                f"it cannot {'join' if joins else 'be changed'} while {'; '.join(found)}. Repair or remove that master"
+                " first.",
+            )

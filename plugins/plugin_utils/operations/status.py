@@ -1,0 +1,152 @@
+"""The health of a cluster as data, from what was observed."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Sequence
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared.etcd_members import Member
+from ..base.problems import sentences, some
+from ..model.observed import Observed
+from ..pki import certificates
+from ..planning import membership
+from ..planning.plan import Plan
+
+FORMAT = 1
+Report = dict[str, Any]
+_SOON = timedelta(days=30)
+
+
+def _stamp(moment: datetime | None) -> str | None:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
+
+
+def _expiries(observed: Observed, host: str) -> dict[str, datetime]:
+    ends = {name: certificates.expiry(held) for name, held in observed.states[host].credentials.items()}
+    return {name: end for name, end in ends.items() if end}
+
+
+def _node(observed: Observed, host: str, drift: Plan | None) -> Report:
+    node, state, live = observed.nodes[host], observed.states.get(host), observed.live
+    seen = live.nodes.get(node.name) if live else None
+    pending = drift.hosts.get(host) if drift else None
+    return {
+        "host": host,
+        "name": node.name,
+        "role": "master" if node.master else "worker",
+        "addresses": list(seen.ips if seen else node.ips),
+        "answers": None if host not in observed.states and host not in observed.unreachable else state is not None,
+        "joined": state.joined if state else bool(seen) or None,
+        "ready": seen.ready if seen else None,
+        "cordoned": bool(seen.marks["spec"].get("unschedulable")) if seen else None,
+        "kubelet": seen.version if seen else None,
+        "api_server": state.cluster.version if state and state.cluster else None,
+        "certificates_expire": _stamp(min(_expiries(observed, host).values(), default=None)) if state else None,
+        "drift": list(map(str, pending.all_changes)) if pending else None,
+    }
+
+
+def _members(observed: Observed) -> list[Report]:
+    views = {
+        observed.nodes[host].ip: observed.states[host].etcd
+        for host in observed.joined_masters
+        if observed.nodes[host].ips
+    }
+    listed: list[Member] = next((view["members"] for view in views.values() if "members" in view), [])
+    return [
+        {
+            "name": each["name"],
+            "address": etcd_members.address(each),
+            "healthy": each["healthy"],
+            "trouble": each["trouble"] or None,
+            "leader": view.get("leads", False),
+            "version": view.get("version"),
+            "size": view.get("size"),
+            "alarms": view.get("alarms", []),
+        }
+        for each in sorted(listed, key=lambda each: each["name"])
+        for view in [views.get(etcd_members.address(each), {})]
+    ]
+
+
+def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> Iterable[str]:
+    live = observed.live
+    yield from (f"{host} is unreachable ({reason})" for host, reason in observed.unreachable.items())
+    yield from sentences(membership.check_one_cluster(observed), fatal=True)
+    if not observed.joined_masters:
+        yield "No reachable master has joined a cluster."
+    for host, state in observed.states.items():
+        if expired := [name for name, end in _expiries(observed, host).items() if end <= now]:
+            yield f"{host}: the certificates {some(expired)} have expired. site.yml renews all but a CA."
+        if state.restoring or state.resetting:
+            yield f"{host}: its {'restore' if state.restoring else 'reset'} was interrupted. Run that playbook again."
+        if host in observed.joined_masters and not state.cluster:
+            yield f"{host}: its API server is not ready ({state.api_trouble})"
+        if live and state.joined and observed.nodes[host].name not in live.nodes:
+            yield f"{host}: the cluster has no Node for it. site.yml brings it back."
+        if state.joined and state.unit(layout.ROUTED_UNIT).exists and not state.unit(layout.ROUTED_UNIT).active:
+            yield f"{host}: {layout.ROUTED_UNIT} is stopped, so its routes are not kept. site.yml starts it."
+        yield from (f"{host}: {pod} is down ({reason})" for pod, reason in state.unhealthy_pods.items())
+    for each in members:
+        if each["alarms"]:
+            yield f"etcd member {each['name']} has the alarm {', '.join(each['alarms'])}."
+        elif not each["healthy"]:
+            yield f"etcd member {each['name'] or each['address']} is unhealthy ({each['trouble']})"
+    if observed.joined_masters and not any(
+        observed.states[host].etcd.get("has_leader") for host in observed.joined_masters
+    ):
+        yield "etcd has no leader, so nothing can be read or written. Bring masters back, or restore a backup."
+    if live and (unready := [name for name, node in live.nodes.items() if not node.ready]):
+        yield f"Not Ready: {some(unready, 20)}."
+    if live and live.network_troubles:
+        yield f"The pod network is unhealthy: {some(live.network_troubles, 10)}."
+    if live and not live.dns.get("ready"):
+        yield "No pod of CoreDNS is ready."
+
+
+def _notes(observed: Observed, now: datetime) -> Iterable[str]:
+    for host, state in observed.states.items():
+        if state.upgrading:
+            yield f"{host}: its upgrade to {state.upgrading} is not finished."
+        if soon := [name for name, end in _expiries(observed, host).items() if now < end < now + _SOON]:
+            yield f"{host}: the certificates {some(soon)} expire within {_SOON.days} days."
+
+
+def _drift(drift: Plan | None, unknown: Sequence[str], unreachable: Container[str | None]) -> Report:
+    """`unknown` has the reasons for which `site` could make no plan."""
+    if drift is None or unknown or not drift.hosts:
+        return {"known": False, "reasons": [*unknown, *sentences(drift.findings if drift else (), fatal=True)]}
+    return {
+        "known": True,
+        "hosts": [*(host for host, each in drift.hosts.items() if each.verb != "keep"), *drift.balancer_changes],
+        "cluster": [str(change) for found in drift.cluster_changes.values() for change in found],
+        "reasons": sentences((each for each in drift.findings if each.host not in unreachable), fatal=False)
+        + sentences(drift.findings, fatal=True),
+    }
+
+
+def report(
+    observed: Observed, drift: Plan | None, unknown: Sequence[str], unreachable_balancers: Sequence[str], now: datetime
+) -> Report:
+    members = _members(observed)
+    problems = [
+        *_problems(observed, members, now),
+        *(f"The load balancer {host} is unreachable." for host in unreachable_balancers),
+    ]
+    backed_up = max(
+        (max(state.last_backup, state.etcd.get("last_backup", 0)) for state in observed.states.values()), default=0
+    )
+    return {
+        "format": FORMAT,
+        "cluster": observed.spec.common.cluster_name,
+        "time": _stamp(now),
+        "healthy": not problems,
+        "problems": problems,
+        "notes": list(_notes(observed, now)),
+        "nodes": [_node(observed, host, drift) for host in observed.spec.roster.hosts],
+        "etcd": members,
+        "drift": _drift(drift, unknown, observed.unreachable),
+        "last_backup": _stamp(datetime.fromtimestamp(backed_up, timezone.utc)) if backed_up else None,
+    }

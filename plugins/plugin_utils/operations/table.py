@@ -1,0 +1,93 @@
+"""The one table of operations. No other code knows one by its name."""
+
+from __future__ import annotations
+
+from ...module_utils.shared.state import Detail
+from ..base.problems import Refusal, did_you_mean
+from ..model.scope import Scope
+from ..model.stages import Stage
+from . import backup, confirmation, karmada, kubeconfig, remove_node, renew_certs, reset, restore, site, upgrade
+from .operation import Operation, Unfinished
+
+_ROLLOUT = (Stage.LEADER, Stage.CA_HOLDER, Stage.FINAL_HOST, Stage.BATCH)
+_RENEWAL = (Stage.EXPIRED_MASTERS, Stage.UNHEALTHY_MASTERS, Stage.CHANGING_MASTERS, Stage.CHANGING_WORKERS)
+_CONFIGURATION = Scope.CERTIFICATES | Scope.SETTINGS
+
+OPERATIONS = {
+    "site": Operation(
+        site.make,
+        (
+            *(Stage.LOAD_BALANCERS, Stage.PREPARING, Stage.FIRST_MASTER, Stage.EARLY_WORKERS, Stage.JOINING_MASTERS),
+            *(Stage.STORING, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.JOINING_WORKERS, Stage.FINISHING),
+            *(*_ROLLOUT, *_RENEWAL),
+        ),
+        _CONFIGURATION,
+        needs_artifacts=True,
+        reports_problems_together=True,
+        warns_of_end_of_life=True,
+    ),
+    "upgrade": Operation(
+        upgrade.make,
+        (
+            *(Stage.BACKING_UP, Stage.FETCHING, Stage.CONTROL_PLANES, Stage.UPGRADING_MASTERS, Stage.UPGRADING_WORKERS),
+            *(Stage.BEFORE_NODE, Stage.AFTER_NODE, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.FINISHING, *_ROLLOUT),
+        ),
+        _CONFIGURATION | Scope.KUBERNETES_VERSION | Scope.OTHER_VERSIONS,
+        Unfinished.UPGRADE,
+        (Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.BUDGETS_AND_APIS),
+        needs_artifacts=True,
+        reports_problems_together=True,
+        warns_of_end_of_life=True,
+    ),
+    "restore": Operation(
+        restore.make,
+        (Stage.MASTERS, Stage.LOAD_BALANCERS, Stage.WORKERS, Stage.FINISHING, *_ROLLOUT),
+        _CONFIGURATION | Scope.KUBERNETES_VERSION,
+        Unfinished.ANY,
+        (Detail.ETCD,),
+        needs_artifacts=True,
+        check_request=confirmation.check,
+    ),
+    "renew_certs": Operation(renew_certs.make, (*_ROLLOUT, *_RENEWAL), Scope.CERTIFICATES, Unfinished.UPGRADE),
+    "backup": Operation(backup.make, (Stage.BACKUP_SOURCE,), may_follow=Unfinished.ANY, observes=(Detail.ETCD,)),
+    "kubeconfig": Operation(kubeconfig.make, (Stage.CA_HOLDER,), may_follow=Unfinished.ANY),
+    "status": Operation(
+        observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS),
+        needs_artifacts=True,
+        tolerates_missing_artifacts=True,
+    ),
+    "render": Operation(needs_artifacts=True, reports_problems_together=True),
+    "remove_node": Operation(
+        remove_node.make,
+        (Stage.LEADER, Stage.STAYING, Stage.LEAVING_MASTERS, Stage.LEAVING),
+        may_follow=Unfinished.ANY,
+        check_request=remove_node.check_request,
+    ),
+    "reset": Operation(
+        reset.make, (Stage.LEAVING, Stage.FINAL_HOST), may_follow=Unfinished.ANY, check_request=confirmation.check
+    ),
+    "karmada": Operation(
+        karmada.make,
+        (Stage.LEADER, Stage.FETCHING, Stage.KARMADA),
+        # It only adds images, but refuses what `site` would.
+        _CONFIGURATION,
+        needs_artifacts=True,
+        check_request=karmada.check_install,
+        runs_elsewhere=karmada.is_elsewhere,
+    ),
+    "karmada_remove": Operation(
+        karmada.make,
+        (Stage.LEADER, Stage.KARMADA),
+        may_follow=Unfinished.ANY,
+        check_request=karmada.check_removal,
+        runs_elsewhere=karmada.is_elsewhere,
+    ),
+}
+# For the operations that take in another: `status` shows what `site` would change, and `upgrade` begins with a backup.
+SITE, BACKUP, KUBECONFIG = OPERATIONS["site"], OPERATIONS["backup"], OPERATIONS["kubeconfig"]
+
+
+def named(name: str) -> Operation:
+    if name not in OPERATIONS:
+        raise Refusal(f"{name} is not an operation.{did_you_mean(name, OPERATIONS)} They are {', '.join(OPERATIONS)}.")
+    return OPERATIONS[name]

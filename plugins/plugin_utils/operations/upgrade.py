@@ -1,0 +1,116 @@
+"""The plan of `upgrade`: that of `site` for the new version, in three turns.
+
+Images come first, everywhere. Then each master's control plane, and only then the kubelets, since a kubelet reaches all
+API servers and may be newer than none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.version import Version
+from ..base.changes import Change
+from ..model.observed import Observed
+from ..model.stages import Stage, Stages
+from ..node.context import NodeContext
+from ..planning import fixed_settings, host_plan, membership, network_checks, plan
+from ..planning.host_plan import HostPlan
+from ..planning.plan import Inputs, Plan
+from . import site, upgrade_checks
+
+_CONTROL_BINARIES = ("kubeadm ", "kubectl ")
+
+
+def make(inputs: Inputs) -> Plan:
+    states, artifacts = inputs.states, inputs.artifacts
+    spec, findings = membership.joined_only(inputs.spec, states)
+    if artifacts is None or any(each.fatal for each in findings):
+        return Plan([*spec.findings, *findings])
+    inputs = replace(inputs, spec=spec)
+    observed = inputs.observed
+    findings += [
+        *upgrade_checks.check_versions(observed, artifacts.version),
+        *upgrade_checks.check_etcd(observed, plan.with_kubeadm_images(artifacts, states).kubeadm_images),
+        *upgrade_checks.check_health(observed),
+        *upgrade_checks.check_apis(observed, artifacts.version),
+        *network_checks.check_before_upgrade(observed),
+    ]
+    made = site.make(inputs)
+    hosts = {}
+    for host, whole in made.hosts.items():
+        assert made.cluster
+        context = NodeContext(
+            replace(spec.settings[host], **made.cluster.completed), whole.node, whole.state, made.cluster
+        )
+        hosts[host] = _in_turns(whole, context, observed)
+    draining = [each.node.name for each in hosts.values() if each.changes["drain"]]
+    # With no plan, because something else is wrong, every node in the run counts.
+    suspects = draining if hosts else [observed.nodes[host].name for host in observed.in_play if _drains(observed)]
+    findings += upgrade_checks.check_budgets(observed, suspects)
+    stages = {**made.stages, **_stages(observed, hosts, made, artifacts.version)}
+    # Load balancers are left to `site`.
+    return replace(made, findings=findings + made.findings, hosts=hosts, stages=stages, balancer_changes={})
+
+
+def _drains(observed: Observed) -> bool:
+    """On a cluster of one node the pods have nowhere to go."""
+    return observed.spec.common.upgrade_drain and len(observed.live.nodes if observed.live else observed.nodes) > 1
+
+
+def _in_turns(whole: HostPlan, context: NodeContext, observed: Observed) -> HostPlan:
+    state, name, work = context.state, context.node.name, whole.work
+    made = host_plan.split(whole, context, "images", {"images": whole.changes["images"]})
+    if context.node.master:
+        binaries = [each for each in whole.changes["programs"] if each.subject.startswith(_CONTROL_BINARIES)]
+        pods = {pod: digest for pod, digest in work.inputs.items() if pod in layout.STATIC_PODS}
+        made = host_plan.split(
+            made, context, "control_plane", {"programs": binaries}, replace(work, inputs=pods, kubelet="")
+        )
+    fixed = fixed_settings.of(context.settings, context.cluster.artifacts)
+    node = observed.live.nodes.get(name) if observed.live else None
+    drained = bool(node and node.drained)
+    is_behind = state.record is not None and any(
+        state.record.fixed[key] != fixed[key] for key in ("version", "etcd_version")
+    )
+    is_due = whole.verb != "keep" or is_behind or bool(state.upgrading) or drained
+    # The user's own tasks may do anything to a node, such as reboot it.
+    has_hooks = bool(context.settings.upgrade_before_node or context.settings.upgrade_after_node)
+    replaced = {each.subject.split()[0] for each in made.changes["programs"]}
+    drains = _drains(observed) and bool(replaced & {"kubelet", "containerd", "cri-o"} or (is_due and has_hooks))
+    is_users_cordon = bool(node and node.marks["spec"].get("unschedulable")) and not drained
+    more = {
+        "drain": [Change("drain", name)] * drains,
+        "uncordon": [Change("uncordon", name)] * (drained or (drains and not is_users_cordon)),
+        "record": [Change("record", f"version {fixed['version']}")] * is_due,
+    }
+    return replace(made, verb="upgrade" if is_due else "keep", changes={**made.changes, **more})
+
+
+def _stages(observed: Observed, hosts: Mapping[str, HostPlan], made: Plan, version: Version) -> Stages:
+    # What an interrupted run left half done is finished before anything else is touched.
+    cordoned = [name for name, node in observed.live.nodes.items() if node.drained] if observed.live else []
+    order = sorted(
+        (host for host, each in hosts.items() if each.verb != "keep"),
+        key=lambda host: (hosts[host].node.name not in cordoned, not hosts[host].state.upgrading),
+    )
+    masters = [host for host in order if hosts[host].node.master]
+    control = sorted(
+        (host for host in masters if "control_plane" in hosts[host].parts),
+        key=lambda host: (hosts[host].state.cluster is not None, len(hosts[host].state.components)),
+    )
+    # The backup is the way back, so it is taken once, while all is as it was.
+    marked = any(state.upgrading for state in observed.states.values())
+    arrived = {host for host in observed.states if set(upgrade_checks.versions(observed, host)) == {version}}
+    begun = marked or bool(arrived & set(observed.joined_masters) and set(observed.in_play) - arrived)
+    at_stake = masters or any(made.cluster_changes.values())
+    return {
+        Stage.BACKING_UP: made.stages.get(Stage.FINAL_HOST, [])
+        if at_stake and observed.spec.common.upgrade_backup and not begun
+        else [],
+        Stage.FETCHING: [host for host in order if "images" in hosts[host].parts],
+        Stage.CONTROL_PLANES: control,
+        Stage.UPGRADING_MASTERS: masters,
+        Stage.UPGRADING_WORKERS: [host for host in order if not hosts[host].node.master],
+    }

@@ -1,0 +1,112 @@
+"""All that speaks against an upgrade, found before any change."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from ...module_utils.shared.version import Version
+from ..artifacts import etcd_releases
+from ..base.problems import Finding, some, warning
+from ..model.observed import Observed
+
+# How many minor versions a kubelet may be behind the API server.
+_KUBELET_SKEW = 3
+
+
+def versions(observed: Observed, host: str) -> list[Version]:
+    """All that a host may run. A master whose new control plane was rolled back still runs only the old."""
+    state = observed.states[host]
+    spelt = [
+        state.record.fixed["version"] if state.record else "",
+        state.cluster.version if state.cluster else state.upgrading,
+    ]
+    return list(filter(None, map(Version.find, spelt)))
+
+
+def is_one_step(held: Version, target: Version) -> bool:
+    """Kubernetes and etcd both go to the same minor version or the next, and no further."""
+    return 0 <= target.minor - held.minor <= 1
+
+
+def check_versions(observed: Observed, target: Version) -> Iterable[Finding]:
+    masters = {host: versions(observed, host) for host in observed.joined_masters}
+    kubelets = {name: Version.find(node.version) for name, node in observed.live.nodes.items()} if observed.live else {}
+    # A worker that is ahead of the masters, as after a restore that missed it, is brought back to them.
+    oldest, newest = min(map(min, masters.values())), max(map(max, masters.values()))
+    if target < newest:
+        yield Finding(
+            None,
+            f"slipway_version {target} is older than the cluster's {newest}, and Kubernetes cannot be downgraded. To go"
+            " back, restore the backup from before the upgrade.",
+        )
+    elif not is_one_step(oldest, target):
+        yield Finding(
+            None,
+            f"slipway_version {target} skips a minor version, for the cluster runs {oldest}. Upgrade to"
+            f" 1.{oldest.minor + 1} first.",
+        )
+    elif behind := [f"{name} ({v})" for name, v in kubelets.items() if v and v.minor < target.minor - _KUBELET_SKEW]:
+        yield Finding(
+            None,
+            f"The kubelets of {some(behind)} would be more than {_KUBELET_SKEW} minor versions behind {target}."
+            f" Upgrade them to {oldest} first, or remove them.",
+        )
+    outside = [host for host in masters if host not in observed.spec.in_play and set(masters[host]) != {target}]
+    if outside and target >= newest:
+        yield Finding(
+            None, f"--limit leaves out {some(outside)}, but all masters must reach {target} first. Include them."
+        )
+
+
+def check_health(observed: Observed) -> Iterable[Finding]:
+    """What an interrupted upgrade left down is for this run to finish."""
+    live = observed.live
+    for host in (host for host in observed.unreachable if host in observed.spec.in_play or observed.nodes[host].master):
+        way_out = "remove it" if observed.nodes[host].master else "leave it out with --limit"
+        yield Finding(host, f"it is unreachable, so it cannot be upgraded. Bring it back, or {way_out}.")
+    for host in (host for host in observed.in_play if not observed.states[host].upgrading):
+        state, node = observed.states[host], live and live.nodes.get(observed.nodes[host].name)
+        if observed.nodes[host].master and not state.cluster:
+            yield Finding(host, f"its API server is not ready ({state.api_trouble}). Repair it with site.yml first.")
+        elif node and not node.ready and not node.drained and state.record and state.record.fixed["cni"] != "none":
+            yield Finding(host, "it is not Ready. Repair it first, or leave it out with --limit.")
+
+
+def check_etcd(observed: Observed, kubeadm_images: Iterable[str]) -> Iterable[Finding]:
+    stock = next((each for each in kubeadm_images if "/etcd:" in each), "")
+    wanted = etcd_releases.version_of(observed.spec.common.etcd_version or stock)
+    reported = {host: Version.find(observed.states[host].etcd.get("version", "")) for host in observed.joined_masters}
+    if wanted:
+        running = min(min(versions(observed, host)) for host in observed.joined_masters)
+        yield from etcd_releases.check_step({host: held for host, held in reported.items() if held}, wanted, running)
+
+
+def check_apis(observed: Observed, target: Version) -> Iterable[Finding]:
+    views = filter(None, (observed.states[host].cluster for host in observed.joined_masters))
+    removed = {api: release for view in views for api, release in view.removed_apis.items()}
+    if gone := sorted(api for api, release in removed.items() if (Version.find(release) or target) <= target):
+        yield Finding(
+            None,
+            f"Clients have used {some(gone, 10)}, which {target} no longer serves. The audit log marks them with"
+            " k8s.io/removed-release. An API server remembers such a call until it restarts, so once they have moved"
+            " on, set slipway_upgrade_despite_removed_apis.",
+            fatal=not observed.spec.common.upgrade_despite_removed_apis,
+        )
+
+
+def check_budgets(observed: Observed, draining: Collection[str]) -> Iterable[Finding]:
+    live = observed.live
+    # Pods that an interrupted drain moved may be waiting for that very node.
+    resumed = bool(live and any(node.drained for node in live.nodes.values()))
+    for budget in live.budgets if live else ():
+        if nodes := [name for name in budget["nodes"] if name in draining]:
+            text = (
+                f"The disruption budget {budget['name']} would block the drain of {some(nodes)}: it needs"
+                f" {budget['desiredHealthy']} healthy pods, and has {budget['currentHealthy']} of"
+                f" {budget['expectedPods']}."
+            )
+            passes = resumed and budget["desiredHealthy"] < budget["expectedPods"]
+            if observed.spec.common.force_drain or passes:
+                yield warning(None, text)
+            else:
+                yield Finding(None, f"{text} Add a replica, loosen the budget, or set slipway_force_drain.")

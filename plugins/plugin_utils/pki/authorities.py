@@ -1,0 +1,89 @@
+"""The three CAs and the service-account key: made once, and never replaced."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from ..base.problems import Invalid, Refusal
+from ..formats import x509
+from ..formats.x509 import Authority, Profile
+from ..settings.table import PREFIX, Settings
+
+CLUSTER, FRONT_PROXY, ETCD = "pki/ca", "pki/front-proxy-ca", "pki/etcd/ca"
+COMMON_NAMES = {CLUSTER: "kubernetes", FRONT_PROXY: "front-proxy-ca", ETCD: "etcd-ca"}
+
+
+def load(certificates: str, key: str, names: tuple[str, str], now: datetime) -> Authority:
+    """Of a chain, only the certificate of this key is taken: trusting its root would admit all that the root signs."""
+    try:
+        private = x509.load_key(key)
+    except Invalid as error:
+        raise Refusal(f"{names[1]} {error}") from None
+    chain = x509.load_certificates(certificates)
+    own = next((each for each in chain if x509.public_pem(each) == x509.public_pem(private)), None)
+    if own is None:
+        trouble = f"does not belong to {names[1]}" if chain else "holds no readable certificate"
+        raise Refusal(f"{names[0]} {trouble}. Give the CA's certificate with its own key.")
+    if not x509.can_sign(own):
+        raise Refusal(f"{names[0]} is not a CA: it may not sign certificates. Give a root or an intermediate CA.")
+    start, end = x509.validity(own)
+    if not start - x509.BACKDATING <= now < end:
+        raise Refusal(
+            f"{names[0]} is valid only from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC. A CA is never replaced"
+            " unasked."
+        )
+    return Authority(own, private)
+
+
+def users_own(settings: Settings, held_certificate: str, now: datetime, prefix: str = PREFIX) -> Authority | None:
+    if not (settings.ca_cert and settings.ca_key):
+        return None
+    own = load(settings.ca_cert, settings.ca_key, (f"{prefix}ca_cert", f"{prefix}ca_key"), now)
+    if held_certificate and own.certificate not in x509.load_certificates(held_certificate):
+        raise Refusal(
+            f"{prefix}ca_cert is not the CA that the cluster has, and a CA cannot change. Remove the setting, or give"
+            " the cluster's CA."
+        )
+    return own
+
+
+def complete(held: Mapping[str, str], settings: Settings, now: datetime, prefix: str = PREFIX) -> dict[str, str]:
+    """All shared files: those held, and new ones where there are none. Each key comes before its certificate."""
+    files: dict[str, str] = {}
+    own = users_own(settings, held.get(f"{CLUSTER}.crt", ""), now, prefix)
+    for name, common_name in COMMON_NAMES.items():
+        key, certificate = held.get(f"{name}.key"), held.get(f"{name}.crt")
+        if name == CLUSTER and own and not (key and certificate):
+            key, certificate = x509.key_pem(own.key), certificate or x509.certificate_pem(own.certificate)
+        elif certificate is None:
+            private = x509.new_key(settings.key_algorithm)
+            profile = Profile(common_name, sans=frozenset([common_name]))
+            key, certificate = (
+                x509.key_pem(private),
+                x509.certificate_pem(x509.issue(profile, private, None, now, settings.ca_lifetime)),
+            )
+        elif key is None:
+            raise Refusal(
+                f"{name}.crt exists without {name}.key, and a CA is never replaced. Put the key back from another"
+                " master or a backup."
+            )
+        files |= {f"{name}.key": key, f"{name}.crt": certificate}
+    return files | _service_account_pair(held, settings)
+
+
+def _service_account_pair(held: Mapping[str, str], settings: Settings) -> dict[str, str]:
+    key, public = held.get("pki/sa.key"), held.get("pki/sa.pub")
+    if key is None and public is not None:
+        raise Refusal(
+            "pki/sa.pub exists without pki/sa.key, and a new key would void every pod's token. Put the key back."
+        )
+    key = x509.key_pem(x509.new_key(settings.key_algorithm)) if key is None else key
+    try:
+        return {"pki/sa.key": key, "pki/sa.pub": public or x509.public_pem(x509.load_key(key))}
+    except Invalid as error:
+        raise Refusal(f"pki/sa.key {error}") from None
+
+
+def signer(files: Mapping[str, str], name: str, now: datetime) -> Authority:
+    return load(files[f"{name}.crt"], files[f"{name}.key"], (f"{name}.crt", f"{name}.key"), now)

@@ -1,0 +1,238 @@
+"""A master's certificates and kubeconfigs as a table. Deciding what to issue is apart from issuing it."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import yaml
+
+from ...module_utils.shared import kubelet_client, layout
+from ...module_utils.shared.state import Credential
+from ...module_utils.shared.version import Version
+from ..base.files import File
+from ..formats import x509
+from ..formats.patches import Document
+from ..formats.x509 import Profile
+from ..settings.table import Settings
+from . import authorities
+from .authorities import CLUSTER, ETCD, FRONT_PROXY
+
+View = Mapping[str, Credential]
+_API_SERVER = "kube-apiserver"
+
+
+@dataclass(frozen=True)
+class Leaf:
+    # Below /etc/kubernetes: a kubeconfig's name, or the stem of a .crt and a .key.
+    name: str
+    issuer: str
+    profile: Profile
+    # The component that must restart to use a new one.
+    user: str | None = None
+    # Only for a kubeconfig.
+    server: str | None = None
+    # A service of Slipway's that must restart to use a new one. kubeadm cannot renew those, so they last like a CA.
+    unit: str | None = None
+    # A former profile that is no reason for a restart. It goes when the certificate is next issued.
+    tolerated: Profile | None = None
+
+    def lifetime(self, settings: Settings) -> timedelta:
+        return max(settings.ca_lifetime, settings.cert_lifetime) if self.unit else settings.cert_lifetime
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.name,) if self.server else (f"{self.name}.key", f"{self.name}.crt")
+
+
+def _client(common_name: str, *organisations: str) -> Profile:
+    return Profile(common_name, frozenset(organisations), frozenset(["client"]))
+
+
+def _kubelet_client(version: Version | None, is_running: bool) -> Leaf:
+    """That of an admin works with every release, so it also serves where the release is not known."""
+    admin = _client(kubelet_client.USER, "kubeadm:cluster-admins")
+    leaf = Leaf("pki/apiserver-kubelet-client", CLUSTER, admin, _API_SERVER)
+    if version and kubelet_client.is_narrow(version):
+        return replace(leaf, profile=_client(kubelet_client.USER), tolerated=admin if is_running else None)
+    return leaf
+
+
+def leaves(
+    cluster: Document,
+    name: str,
+    ip: str,
+    settings: Settings,
+    version: Version | None = None,
+    *,
+    is_running: bool = False,
+) -> list[Leaf]:
+    """What that version's kubeadm would issue for this final ClusterConfiguration on this master.
+
+    `is_running` says that the master already runs that version.
+    """
+    endpoint = cluster["controlPlaneEndpoint"]
+    service = ["kubernetes", "default", "svc", settings.dns_domain]
+    api_names = {
+        *(".".join(service[:count]) for count in range(1, 5)),
+        name,
+        ip,
+        str(settings.service_cidr[0][1]),
+        endpoint.rpartition(":")[0].strip("[]"),
+        *cluster.get("apiServer", {}).get("certSANs", []),
+    }
+
+    def etcd(extra: str) -> Profile:
+        names = {name, ip, "localhost", "127.0.0.1", "::1", *cluster["etcd"]["local"].get(extra, [])}
+        return Profile(name, usages=frozenset(["server", "client"]), sans=frozenset(names))
+
+    balanced, local = f"https://{endpoint}", f"https://{layout.host_port(ip, layout.API_PORT)}"
+    return [
+        Leaf(
+            "pki/apiserver",
+            CLUSTER,
+            Profile(_API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names)),
+            _API_SERVER,
+        ),
+        _kubelet_client(version, is_running),
+        Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), _API_SERVER),
+        Leaf("pki/apiserver-etcd-client", ETCD, _client("kube-apiserver-etcd-client"), _API_SERVER),
+        Leaf("pki/etcd/server", ETCD, etcd("serverCertSANs"), "etcd"),
+        Leaf("pki/etcd/peer", ETCD, etcd("peerCertSANs"), "etcd"),
+        Leaf("pki/etcd/healthcheck-client", ETCD, _client("kube-etcd-healthcheck-client")),
+        Leaf("admin.conf", CLUSTER, _client("kubernetes-admin", "kubeadm:cluster-admins"), server=balanced),
+        Leaf("super-admin.conf", CLUSTER, _client("kubernetes-super-admin", "system:masters"), server=balanced),
+        Leaf(
+            "controller-manager.conf",
+            CLUSTER,
+            _client("system:kube-controller-manager"),
+            "kube-controller-manager",
+            local,
+        ),
+        Leaf("scheduler.conf", CLUSTER, _client("system:kube-scheduler"), "kube-scheduler", local),
+    ]
+
+
+def kubelet_leaf(cluster: Document, name: str) -> Leaf:
+    """Only a start: the kubelet renews its own certificate."""
+    profile = _client(f"system:node:{name}", "system:nodes")
+    return Leaf("kubelet.conf", CLUSTER, profile, "kubelet", f"https://{cluster['controlPlaneEndpoint']}")
+
+
+def due(
+    wanted: Iterable[Leaf], view: View, issuers: Mapping[str, str], settings: Settings, now: datetime
+) -> dict[Leaf, str]:
+    """The leaves to issue, each with the reason. `issuers` has the CAs' certificates; no private key is needed."""
+    reasons = {leaf: _reason(leaf, view.get(leaf.name), issuers.get(leaf.issuer, ""), settings, now) for leaf in wanted}
+    return {leaf: reason for leaf, reason in reasons.items() if reason}
+
+
+def _reason(leaf: Leaf, held: Credential | None, issuer_pem: str, settings: Settings, now: datetime) -> str:
+    if held is None:
+        return "it is missing"
+    chain, issuers = x509.load_certificates(held["certificate"]), x509.load_certificates(issuer_pem)
+    if not chain or not held["has_key"]:
+        return "it is damaged, or lacks its key"
+    issuer = next((each for each in issuers if x509.is_signed_by(chain[0], each)), None)
+    if issuer is None:
+        return "another CA signed it"
+    if leaf.server and (held.get("server") != leaf.server or x509.load_certificates(held.get("ca", "")) != issuers):
+        return f"it must name {leaf.server} and the cluster's CA"
+    profile = x509.profile_of(chain[0])
+    if profile.sans != leaf.profile.sans:
+        changes = [f"+{san}" for san in leaf.profile.sans - profile.sans] + [
+            f"-{san}" for san in profile.sans - leaf.profile.sans
+        ]
+        return f"its names change: {' '.join(sorted(changes))}"
+    if profile not in (leaf.profile, leaf.tolerated):
+        return "its subject or usage is wrong"
+    if x509.algorithm_of(chain[0]) != settings.key_algorithm:
+        return f"its key is not {settings.key_algorithm}"
+    return _age(chain[0], x509.validity(issuer)[1], leaf.lifetime(settings), now)
+
+
+def _age(certificate: x509.Certificate, issuer_end: datetime, lifetime: timedelta, now: datetime) -> str:
+    start, end = x509.validity(certificate)
+    lived = end - start - x509.BACKDATING
+    if start > now + x509.BACKDATING:
+        return "it is not valid yet"
+    if lived > lifetime * 1.01 + x509.BACKDATING:
+        return "its lifetime is longer than the setting"
+    if end >= issuer_end:
+        return ""  # A new one could last no longer.
+    if lived < lifetime * 0.99:
+        return "its lifetime is shorter than the setting"
+    return f"it expires on {end:%Y-%m-%d}" if end - now < lifetime / 5 else ""
+
+
+def expiry(held: Credential | None) -> datetime | None:
+    chain = x509.load_certificates((held or {}).get("certificate", ""))
+    return x509.validity(chain[0])[1] if chain else None
+
+
+def kubelet_reason(held: Credential | None, now: datetime, *, api_is_down: bool) -> str:
+    """A kubelet renews its own before nine tenths of its life have passed, if it can reach the API."""
+    chain = x509.load_certificates(held["certificate"]) if held and held["has_key"] else []
+    if not chain:
+        return "it is missing or damaged"
+    start, end = x509.validity(chain[0])
+    if end - now < (end - start) / 20:
+        return f"the kubelet has not renewed it, and it ends on {end:%Y-%m-%d}"
+    # Should it end before the API is back, the kubelet would exit in the middle of the run.
+    return "it ends within a day, and the API is down" if api_is_down and end - now < timedelta(days=1) else ""
+
+
+def kubeconfig(cluster_name: str, server: str, ca: str, user_name: str, user: Mapping[str, str]) -> str:
+    context = f"{user_name}@{cluster_name}"
+    document = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": cluster_name, "cluster": {"server": server, "certificate-authority-data": _encoded(ca)}}],
+        "users": [{"name": user_name, "user": dict(user)}],
+        "contexts": [{"name": context, "context": {"cluster": cluster_name, "user": user_name}}],
+        "current-context": context,
+    }
+    return yaml.safe_dump(document)
+
+
+def _encoded(pem: str) -> str:
+    return base64.b64encode(pem.encode()).decode()
+
+
+def _key_and_certificate(leaf: Leaf, issuer: x509.Authority, settings: Settings, now: datetime) -> tuple[str, str]:
+    key = x509.new_key(settings.key_algorithm)
+    return x509.key_pem(key), x509.certificate_pem(x509.issue(leaf.profile, key, issuer, now, leaf.lifetime(settings)))
+
+
+def issue(wanted: Iterable[Leaf], shared: Mapping[str, str], settings: Settings, now: datetime) -> dict[str, str]:
+    """The content of each leaf's files. `shared` has the CAs with their keys."""
+    signers = {name: authorities.signer(shared, name, now) for name in authorities.COMMON_NAMES}
+    files = {}
+    for leaf in wanted:
+        key, certificate = _key_and_certificate(leaf, signers[leaf.issuer], settings, now)
+        if leaf.server:
+            user = {"client-certificate-data": _encoded(certificate), "client-key-data": _encoded(key)}
+            ca = shared[f"{leaf.issuer}.crt"]
+            files[leaf.name] = kubeconfig(settings.cluster_name, leaf.server, ca, leaf.profile.common_name, user)
+        else:
+            files.update(zip(leaf.files, (key, certificate), strict=True))
+    return files
+
+
+def kubelet_start(leaf: Leaf, shared: Mapping[str, str], settings: Settings, now: datetime) -> dict[str, str]:
+    """A kubeconfig that points at the file which the kubelet rotates, and that file's first content."""
+    key, certificate = _key_and_certificate(leaf, authorities.signer(shared, CLUSTER, now), settings, now)
+    user = dict.fromkeys(("client-certificate", "client-key"), layout.KUBELET_IDENTITY)
+    config = kubeconfig(
+        settings.cluster_name, str(leaf.server), shared[f"{CLUSTER}.crt"], leaf.profile.common_name, user
+    )
+    return {"identity": certificate + key, "kubeconfig": config}
+
+
+def as_files(contents: Mapping[str, str], folder: str = layout.KUBERNETES_DIR) -> list[File]:
+    return [
+        File(f"{folder}/{name}", content, 0o644 if name.endswith((".crt", ".pub")) else 0o600)
+        for name, content in contents.items()
+    ]

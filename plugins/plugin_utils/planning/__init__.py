@@ -1,0 +1,1 @@
+"""Plans, and the checks and steps that all planners share."""

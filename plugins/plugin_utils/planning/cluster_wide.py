@@ -1,0 +1,87 @@
+"""What is done once for the whole cluster: its stored configuration, the nodes' marks, and DNS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from ...module_utils.shared import k8s, layout, node_marks
+from ...module_utils.shared.calls import Marks
+from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.state import LiveCluster
+from ..base.changes import Change
+from ..base.files import fingerprint
+from ..kubeadm import configuration
+from ..model.identity import Node
+from ..model.scope import Scope
+from ..node import routed
+from ..node.context import NodeContext
+from ..settings.table import Settings
+
+
+def network_objects(plugin: str, upstream: Iterable[Object]) -> list[Object]:
+    return routed.objects() if plugin == "routed" else list(upstream)
+
+
+def stored_inputs(leader: NodeContext) -> dict[str, str]:
+    made, artifacts = leader.shared_documents, leader.cluster.artifacts
+    network = fingerprint(network_objects(artifacts.cni, artifacts.network))
+    inputs = {
+        "kubeadm-config": fingerprint(made.cluster),
+        "kubelet-config": fingerprint(made.kubelet, artifacts.version),
+        "kube-proxy": fingerprint(
+            made.proxy, artifacts.version, *map(made.cluster.get, ("imageRepository", "featureGates"))
+        ),
+        layout.NETWORK_RECORD: f"{artifacts.network_version} {network}".strip(),
+        **dict(artifacts.addons),
+    }
+    if leader.settings.kube_proxy_mode == "none":
+        del inputs["kube-proxy"]
+    return inputs
+
+
+def stored_differences(leader: NodeContext, live: LiveCluster | None) -> list[Change]:
+    held = live.stored if live else {}
+    return [Change("store", name) for name, inputs in stored_inputs(leader).items() if held.get(name) != inputs]
+
+
+def other_network_version(leader: NodeContext, live: LiveCluster | None) -> str | None:
+    """The version that runs, if this release or bundle brings another. Only an upgrade replaces it."""
+    held = live.stored.get(layout.NETWORK_RECORD, "").rpartition(" ")[0] if live else ""
+    versions = {held, leader.cluster.artifacts.network_version}
+    return held if len(versions) == 2 and not versions & {"", "local"} else None
+
+
+def dns_image(leader: NodeContext) -> str | None:
+    return (
+        leader.image("coredns")
+        if Scope.OTHER_VERSIONS in leader.cluster.scope and not leader.cluster.is_partial
+        else None
+    )
+
+
+def marks(node: Node, settings: Settings) -> Marks:
+    role = {layout.CONTROL_PLANE_ROLE: ""} if node.master else {}
+    return {"labels": {**settings.node_labels, **role}, "taints": configuration.taints(node, settings)}
+
+
+def final_differences(
+    wanted: Mapping[str, Marks], new: Iterable[str], leader: NodeContext, live: LiveCluster | None
+) -> list[Change]:
+    """`wanted` has the marks of this run's nodes, and `new` the names of those that register in it."""
+    settings, has_network = leader.settings, leader.cluster.artifacts.cni != "none"
+    nodes = {name: node.marks for name, node in live.nodes.items()} if live else {}
+    nodes |= {name: {"metadata": {}, "spec": {}} for name in new}
+    found, after = [], dict(nodes)
+    for name, each in wanted.items():
+        if name in nodes and (patch := node_marks.patch_for(nodes[name], each)):
+            found.append(Change("mark", name))
+            after[name] = patch
+    if live is None or not live.dns["installed"]:
+        return [*found, Change("install", "CoreDNS")] if live or new else found
+    if dns_image(leader) not in (None, live.dns.get("image")):
+        found.append(Change("upgrade", "CoreDNS"))
+    elif settings.corefile and live.dns["corefile"] != settings.corefile:
+        found.append(Change("configure", "CoreDNS", live.dns["corefile"] or "", settings.corefile))
+    elif has_network and k8s.is_dns_crowded(live.dns["nodes"], sum(map(k8s.can_host_dns, after.values()))):
+        found.append(Change("spread", "CoreDNS"))
+    return found

@@ -1,0 +1,37 @@
+"""What a run of `site` says at its end."""
+
+from __future__ import annotations
+
+from ...module_utils.shared.calls import Readiness
+from ..base.problems import some
+from ..node.context import NodeContext
+from .traffic_proof import Proof
+
+OF_A_CHECK = ["This was a check. Nothing was changed."]
+_DNS = {"answers": ", and DNS answers", "ready": ", and so is CoreDNS", "waits": ""}
+
+
+def summary(leader: NodeContext, reply: Readiness, proof: Proof | None = None) -> list[str]:
+    settings, source = leader.settings, leader.cluster.artifacts
+    dns = "answers" if proof and proof.dns_answers else reply["dns"]
+    ready = f"{reply['nodes'] - len(reply['not_ready'])} of {reply['nodes']} nodes are Ready"
+    lines = [f"Cluster {settings.cluster_name} runs Kubernetes {source.version}. {ready}{_DNS[dns]}."]
+    lines += proof.lines if proof else []
+    if reply["not_ready"]:
+        cause = "until you install a pod network" if source.cni == "none" else "and not part of this run"
+        lines.append(f"Not Ready, {cause} - {some(reply['not_ready'], 10)}")
+    if reply["uninitialised"]:
+        lines.append(
+            f"Closed to pods until a cloud controller initialises them - {some(reply['uninitialised'], 10)}."
+            + (" Read its log." if settings.cloud_manifest else " Install one, or name it in slipway_cloud_manifest.")
+        )
+    lines.append(f"kubectl works as root on every master, such as {leader.node.host}.")
+    if settings.kubeconfig_file:
+        return [*lines, f"From here, use kubectl --kubeconfig {settings.kubeconfig_file}"]
+    return [
+        *lines,
+        (
+            "For a kubeconfig on this machine, run again with -e"
+            f" slipway_kubeconfig_file=~/.kube/{settings.cluster_name}.conf"
+        ),
+    ]

@@ -1,0 +1,66 @@
+"""The settings that a cluster keeps for life, which each node records when it joins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from ...module_utils.shared.state import HostState
+from ..artifacts.catalog import Artifacts
+from ..base.problems import Finding
+from ..cni import upstream_cni
+from ..kubeadm import api_server
+from ..model import cidrs
+from ..settings import endpoint
+from ..settings.table import Settings
+
+
+def of(settings: Settings, source: Artifacts) -> dict[str, str]:
+    """Only an upgrade changes the version."""
+    return {
+        "version": str(source.version),
+        "etcd_version": settings.etcd_version or "kubeadm's",
+        "cluster_name": settings.cluster_name,
+        "pod_cidr": cidrs.joined(settings.pod_cidr),
+        "service_cidr": cidrs.joined(settings.service_cidr),
+        "node_prefix": str(settings.node_prefix),
+        "node_prefix_ipv6": str(settings.node_prefix_ipv6),
+        "dns_domain": settings.dns_domain,
+        "cni": source.cni,
+        "runtime": settings.runtime,
+        **_shape(settings),
+        # Calico makes its pools once, and no network changes its tunnels without cutting pods off.
+        "cni_encapsulation": upstream_cni.encapsulation(source.cni, settings),
+    }
+
+
+def _shape(settings: Settings) -> dict[str, str]:
+    return {
+        "api_balancer": settings.api_balancer,
+        "api_endpoint": str(settings.api_endpoint or "none"),
+        "floating_address": settings.floating_address or "none",
+        "floating_router_id": str(settings.floating_router_id or "none"),
+        "ipvs_address": endpoint.virtual_address(settings) if settings.api_balancer == "ipvs" else "none",
+        "ipvs_name": settings.ipvs_name or "none",
+        "cloud_provider": settings.cloud_provider or "none",
+        "encrypt_secrets": str(api_server.encrypts(settings)).lower(),
+        "kube_proxy_mode": "none" if settings.kube_proxy_mode == "none" else "a kube-proxy",
+    }
+
+
+def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
+    return [state.record.fixed for state in states.values() if state.record]
+
+
+def check(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:
+    unrecorded = _shape(Settings(encrypt_secrets=False))
+    for name, held in {**unrecorded, **state.record.fixed}.items() if state.record and state.record.fixed else ():
+        if wanted.get(name, held) != held:
+            way_out = (
+                "site.yml never changes the version: set it back, or run upgrade.yml"
+                if name.endswith("version")
+                else "That cannot change on a live cluster: set it back, or build a new cluster"
+            )
+            yield Finding(
+                host,
+                f"slipway_{name} is {wanted[name]}, but the cluster has {held}. {way_out}.",
+            )

@@ -1,0 +1,184 @@
+"""Who founds, who leads and who joins. `master0` is a job, and a host that is unreachable is unknown, never empty."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared.errors import HostError
+from ...module_utils.shared.state import HostState, LiveCluster
+from ..base.problems import Finding, some, warning
+from ..model.identity import Node
+from ..model.inventory import Spec
+from ..model.observed import Observed
+
+
+def check(observed: Observed) -> Iterable[Finding]:
+    yield from check_one_cluster(observed)
+    yield from _unreachable_hosts(observed)
+    yield from check_roles(observed)
+    if observed.joined_masters:
+        try:
+            yield from _existing(observed)
+        except HostError as error:  # From etcd.member_at.
+            yield Finding(None, str(error))
+    else:
+        yield from _founding(observed)
+
+
+def check_roles(observed: Observed) -> Iterable[Finding]:
+    for host, state in observed.states.items():
+        if state.record and state.record.master != observed.nodes[host].master:
+            was = "master" if state.record.master else "worker"
+            yield Finding(
+                host,
+                f"it joined as a {was}, and a node cannot change its role. Put it back in its group, or remove it and"
+                " add it again.",
+            )
+        elif state.traces and not state.record:
+            yield Finding(
+                host,
+                f"it holds a Kubernetes node that Slipway did not install ({state.traces[0]}). Reset it with the tool"
+                " that did, or leave it out.",
+            )
+
+
+def check_one_cluster(observed: Observed) -> Iterable[Finding]:
+    camps = defaultdict(list)
+    for host, state in observed.states.items():
+        if state.ca and state.record:
+            camps["".join(state.ca.split())].append(host)
+    if len(camps) > 1:
+        groups = "; ".join(some(hosts) for hosts in camps.values())
+        yield Finding(
+            None,
+            f"The hosts belong to different clusters, for their CAs differ: {groups}. List one cluster's hosts, or"
+            " reset the others.",
+        )
+        return
+    shared = [observed.states[host].authorities for host in observed.joined_masters]
+    for name in layout.SHARED_FILES:
+        if len({each[name] for each in shared if name in each}) > 1:
+            yield Finding(
+                None,
+                f"/etc/kubernetes/{name} differs between {some(observed.joined_masters)}. Delete the wrong copies, and"
+                " they are replaced.",
+            )
+
+
+def _unreachable_hosts(observed: Observed) -> Iterable[Finding]:
+    live = observed.live
+    live_ips = {ip for node in live.nodes.values() for ip in node.ips} if live else set()
+    for host, reason in observed.unreachable.items():
+        node = observed.nodes[host]
+        if live and (node.name in live.nodes or live_ips & set(node.ips) or host not in observed.spec.in_play):
+            yield warning(host, f"it is unreachable, and is left as it is ({reason})")
+        elif node.master and not live:
+            yield Finding(
+                host,
+                f"this master is unreachable ({reason}). It may hold the cluster, and no other master serves one, so"
+                " none is initialised or changed. Bring it back, or take it out of the inventory.",
+            )
+        elif live or not observed.joined_masters:
+            yield Finding(host, f"it is unreachable ({reason}). Bring it up, or leave it out with --limit.")
+
+
+def _founding(observed: Observed) -> Iterable[Finding]:
+    founder = observed.founder
+    if holders := [host for host, state in observed.states.items() if state.record and host != founder]:
+        if not any(observed.nodes[host].master for host in observed.unreachable):
+            yield Finding(
+                None,
+                f"{some(holders)} joined a cluster that none of the masters holds, so no new one is initialised."
+                " List that cluster's masters, or reset these hosts.",
+            )
+    elif founder not in observed.spec.in_play and not observed.unreachable:
+        yield Finding(None, f"There is no cluster yet, and --limit leaves out {founder or 'every master'}. Include it.")
+
+
+def _existing(observed: Observed) -> Iterable[Finding]:
+    live = observed.live
+    if observed.ca_holder is None:
+        yield Finding(
+            None,
+            "No reachable master has all CA keys in /etc/kubernetes/pki, and the encryption key if there was one."
+            " Put them back from a backup; they are never made anew.",
+        )
+    if live is None:
+        trouble = "; ".join(f"{host}: {observed.states[host].api_trouble}" for host in observed.joined_masters)
+        if observed.new_nodes:
+            yield Finding(
+                None,
+                f"{some(observed.new_nodes)} cannot join, for no API server is ready ({trouble}). Repair the masters"
+                " first, with --limit.",
+            )
+        else:
+            yield warning(None, f"No API server is ready ({trouble}).")
+        return
+    owners = {ip: name for name, node in live.nodes.items() for ip in node.ips}
+    for host in observed.new_nodes:
+        yield from _against_live(observed.nodes[host], live, owners)
+    for host in observed.joined_masters:
+        if observed.nodes[host].ips and not etcd_members.member_at(live.members, observed.nodes[host].ip):
+            yield Finding(
+                host,
+                "this master is no longer a member of etcd. Take it out of the inventory, or reset it so that it can"
+                " join again.",
+            )
+    names, ips = (
+        {node.name for node in observed.nodes.values()},
+        {ip for node in observed.nodes.values() for ip in node.ips},
+    )
+    strays = [name for name, node in live.nodes.items() if name not in names and not ips & set(node.ips)]
+    # A host outside --limit may be known only by an address that is not its node's.
+    if strays and all(node.name for node in observed.nodes.values()):
+        yield warning(
+            None,
+            f"The cluster has nodes that the inventory lacks: {some(strays, 20)}. They stay until they are removed.",
+        )
+
+
+def _against_live(node: Node, live: LiveCluster, owners: Mapping[str, str]) -> Iterable[Finding]:
+    namesake = live.nodes.get(node.name)
+    way_out = "Remove that node first"
+    if namesake and node.ips and namesake.ips and node.ip not in namesake.ips:
+        yield Finding(
+            node.host,
+            f"the cluster already has a node {node.name}, at {namesake.ips[0]}. {way_out}, or set another"
+            " slipway_node_name.",
+        )
+    elif node.ips and owners.get(node.ip, node.name) != node.name:
+        yield Finding(
+            node.host,
+            f"the cluster's node {owners[node.ip]} has the address {node.ip}. {way_out}, or set slipway_node_name to"
+            f" {owners[node.ip]}.",
+        )
+    elif node.ips and not node.master and etcd_members.member_at(live.members, node.ip):
+        yield Finding(
+            node.host, f"the cluster has a master at {node.ip}, and this host is listed as a worker. {way_out}."
+        )
+
+
+def joined_only(spec: Spec, states: Mapping[str, HostState]) -> tuple[Spec, list[Finding]]:
+    """Joining is left to `site`."""
+    blank = [host for host in spec.roster.hosts if host in states and not states[host].joined]
+    if not any(host in states and states[host].joined for host in spec.roster.masters):
+        return spec, [Finding(None, "No reachable master has joined a cluster. Check the inventory, or run site.yml.")]
+    findings = (
+        [warning(None, f"Left out, for they have not joined: {some(blank)}. site.yml adds them.")] if blank else []
+    )
+    return replace(spec, in_play=spec.in_play - set(blank)), findings
+
+
+def check_cluster_name(observed: Observed) -> Iterable[Finding]:
+    name = observed.spec.common.cluster_name
+    for host in observed.in_play:
+        record = observed.states[host].record
+        if record and record.fixed["cluster_name"] != name:
+            yield Finding(
+                host,
+                f"it belongs to the cluster {record.fixed['cluster_name']}, and slipway_confirm is {name}. Check the"
+                " inventory.",
+            )

@@ -1,0 +1,82 @@
+"""Whether a host can carry the pod network."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ...module_utils.shared.networks import NETWORKS
+from ...module_utils.shared.version import Version
+from ..base.problems import Finding, some, warning
+from ..cni import flannel, upstream_cni
+from ..model.observed import Observed
+from ..node.context import NodeContext
+from ..settings.table import Settings
+
+_NFTABLES_KERNEL = (5, 13)
+_VXLAN_OVER_IPV6 = 70
+
+
+def listens(cni: str, settings: Settings) -> list[int]:
+    between_nodes = [int(each.split("/")[0]) for each in upstream_cni.openings(cni, settings) if each.endswith("/tcp")]
+    return sorted({*NETWORKS[cni].listens, *between_nodes})
+
+
+def _is_too_old(release: str, least: tuple[int, int]) -> bool:
+    return (Version.find(release) or least) < least
+
+
+def kernel_complaints(cni: str, release: str) -> Iterable[str]:
+    network = NETWORKS[cni]
+    rhel = re.match(r"4\.18\.0-(\d+)\..*el8", release)
+    if _is_too_old(release, network.kernel) and not (rhel and int(rhel[1]) >= network.rhel_8_build):
+        yield (
+            f"slipway_cni {cni} needs Linux {network.kernel[0]}.{network.kernel[1]} or later, or RHEL 8.10's 4.18, but"
+            f" the kernel is {release}. Upgrade it, or choose another slipway_cni."
+        )
+
+
+def check_before_upgrade(observed: Observed) -> Iterable[Finding]:
+    """Drains would move pods to where they have no network. An upgrade that has begun must be able to end."""
+    if observed.live and observed.live.network_troubles:
+        has_begun = any(state.upgrading for state in observed.states.values())
+        text = f"The pod network is unhealthy: {some(observed.live.network_troubles, 10)}. Repair that first."
+        yield Finding(None, text, fatal=not has_begun)
+
+
+def check(context: NodeContext) -> Iterable[Finding]:
+    host, state, settings, cni = context.node.host, context.state, context.settings, context.cluster.artifacts.cni
+    # A node that serves has shown that it can.
+    yield from (Finding(host, text, fatal=not state.joined) for text in kernel_complaints(cni, state.kernel))
+    if settings.kube_proxy_mode == "nftables" and _is_too_old(state.kernel, _NFTABLES_KERNEL):
+        yield Finding(
+            host,
+            f"slipway_kube_proxy_mode nftables needs Linux 5.13 or later, but the kernel is {state.kernel}. Upgrade"
+            " it, or choose iptables.",
+            fatal=not state.joined,
+        )
+    if cni == "calico" and state.firewall == "firewalld" and not state.joined:
+        yield warning(
+            host,
+            "firewalld is on, which Calico's makers advise against, for its rules may override Calico's. If pods are"
+            " cut off, turn it off and guard the host with Calico's host endpoints.",
+        )
+    yield from _check_flannel(context) if cni == "flannel" else ()
+
+
+def _check_flannel(context: NodeContext) -> Iterable[Finding]:
+    host, settings = context.node.host, context.settings
+    addresses = list(filter(None, map(context.state.address, context.node.ips)))
+    devices, sixes = [each.device for each in addresses], [each for each in addresses if ":" in each.ip]
+    if sixes and not (settings.cni_mtu or context.state.joined) and flannel.encapsulation(settings) == "vxlan":
+        yield warning(
+            host,
+            "Flannel leaves too little room for VXLAN over IPv6, so a pod's first full packet to a peer is sent back as"
+            f" too big. Set slipway_cni_mtu to {sixes[0].mtu - _VXLAN_OVER_IPV6}.",
+        )
+    if len(set(devices)) > 1 and not settings.cni_interface:
+        yield Finding(
+            host,
+            f"its addresses {' and '.join(context.node.ips)} are on {' and '.join(devices)}, and Flannel uses one"
+            " interface. Choose others in slipway_node_ip, or name it in slipway_cni_interface.",
+        )

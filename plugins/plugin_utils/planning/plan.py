@@ -1,0 +1,165 @@
+"""What a planner is given and what it gives back, with the steps that all planners share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from ...module_utils.shared.calls import Marks, Probe
+from ...module_utils.shared.state import HostState
+from ..artifacts import host_tools
+from ..artifacts.catalog import Artifacts
+from ..base.changes import Change
+from ..base.problems import Finding, Refusal
+from ..model import cidrs
+from ..model.identity import Node
+from ..model.inventory import Spec
+from ..model.observed import Observed
+from ..model.scope import Scope
+from ..model.stages import Stage, Stages
+from ..node.balancers import load_balancers
+from ..node.context import Cluster, NodeContext
+from ..pki import authorities
+from . import fixed_settings, host_checks
+from .host_plan import HostPlan
+
+_SHARED_CIDRS = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A plan is a pure function of these."""
+
+    spec: Spec
+    states: Mapping[str, HostState]
+    # Why each host that was asked gave no answer.
+    unreachable: Mapping[str, str]
+    artifacts: Artifacts | None
+    now: datetime
+    # For an embedded registry that has none yet.
+    new_password: str = field(default="", repr=False)
+    backup: Backup | None = None
+    scope: Scope = Scope.NOTHING
+
+    @cached_property
+    def observed(self) -> Observed:
+        return Observed.of(self.spec, self.states, self.unreachable)
+
+
+@dataclass(frozen=True)
+class Plan:
+    findings: list[Finding]
+    # What each host tries to reach before anything changes.
+    probes: Mapping[str, list[Probe]] = field(default_factory=dict)
+    # The rest is there only if no finding is fatal.
+    cluster: Cluster | None = None
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    hosts: Mapping[str, HostPlan] = field(default_factory=dict)
+    # The hosts of each play, in order.
+    stages: Stages = field(default_factory=dict)
+    cluster_changes: Mapping[str, list[Change]] = field(default_factory=dict)
+    marks: Mapping[str, Marks] = field(default_factory=dict)
+    # Nodes whose host came back blank. Their Node objects go before they join again.
+    replaced: tuple[str, ...] = ()
+    balancers: Mapping[str, load_balancers.LoadBalancer] = field(default_factory=dict)
+    # What changes on each of those.
+    balancer_changes: Mapping[str, list[Change]] = field(default_factory=dict)
+
+
+def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *, founding: bool) -> Plan:
+    balancers, findings = load_balancers.plan(
+        inputs.spec, inputs.states, inputs.unreachable, backends, founding=founding
+    )
+    changes = {
+        host: [change for step in balancer.differences(inputs.states[host]).values() for change in step]
+        for host, balancer in balancers.items()
+    }
+    # With no master in sight there is no list to give them.
+    changing = {host: due for host, due in changes.items() if due and backends}
+    stages = {**plan.stages, Stage.LOAD_BALANCERS: list(changing)}
+    return replace(
+        plan, findings=plan.findings + findings, stages=stages, balancers=balancers, balancer_changes=changing
+    )
+
+
+def completed_settings(spec: Spec) -> dict[str, Any]:
+    return {name: getattr(spec.common, name) for name in ("api_endpoint", "cni_encapsulation")}
+
+
+def with_kubeadm_images(artifacts: Artifacts, states: Mapping[str, HostState]) -> Artifacts:
+    """A bundle lists them. Online, any host with this version's kubeadm does."""
+    listed = (state.images_of_kubeadm(str(artifacts.version)) for state in states.values())
+    return replace(artifacts, kubeadm_images=artifacts.kubeadm_images or tuple(next(filter(None, listed), ())))
+
+
+def registry_password(states: Mapping[str, HostState], masters: Iterable[str]) -> str | None:
+    return next(filter(None, (states[host].registry_password for host in masters)), None)
+
+
+def check_nodes(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iterable[Finding]:
+    for host, context in contexts.items():
+        yield from host_checks.check_documents(context)
+        if host in observed.spec.in_play and context.state.arch and Scope.SETTINGS in context.cluster.scope:
+            yield from host_checks.check_node(context)
+
+
+def check(observed: Observed, artifacts: Artifacts | None, now: datetime, scope: Scope) -> Iterable[Finding]:
+    spec, states, live = observed.spec, observed.states, observed.live
+    yield from host_checks.check_clocks(states)
+    yield from load_balancers.check_inventory(spec)
+    # What a new cluster gets, it keeps.
+    yield from (Finding(None, text, fatal=lasts and not observed.joined_masters) for text, lasts in spec.ignored)
+    holds_to_version = Scope.SETTINGS in scope and Scope.KUBERNETES_VERSION not in scope
+    loose = {*spec.invalid, *(() if holds_to_version else ("version", "etcd_version"))}
+    for host, state in states.items():
+        fixed = fixed_settings.of(spec.settings[host], artifacts) if artifacts else {}
+        yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in loose})
+    for host in observed.in_play:
+        settings = replace(spec.settings[host], cni=artifacts.cni) if artifacts else spec.settings[host]
+        yield from host_checks.check_machine(
+            host, observed.nodes[host].master, settings, states[host], artifacts.version.minor if artifacts else None
+        )
+        yield from host_tools.check(host, settings, states[host], artifacts) if artifacts else ()
+    if not _SHARED_CIDRS & spec.invalid:
+        count = len(
+            {node.name or node.host for node in observed.nodes.values() if node.name or not live}
+            | set(live.nodes if live else ())
+        )
+        yield from (Finding(None, text) for text in cidrs.complaints(spec.common, count))
+        for host, state in states.items():
+            yield from cidrs.check_node(spec.common, observed.nodes[host], state)
+    if spec.common.embedded_registry and not (spec.common.bundle or "bundle" in spec.invalid):
+        yield Finding(
+            None,
+            "slipway_embedded_registry is filled from a bundle, and slipway_bundle is not set. Set it, or turn the"
+            " registry off.",
+        )
+    if artifacts and artifacts.cni == "routed":
+        others = [ip for node in live.nodes.values() for ip in node.ips] if live else []
+        yield from cidrs.check_one_segment([observed.nodes[host] for host in states], states, others)
+    try:
+        authorities.users_own(spec.common, states[observed.ca_holder].ca if observed.ca_holder else "", now)
+    except Refusal as refusal:
+        yield Finding(None, str(refusal))
+
+
+# More than any etcd writes.
+_REVISIONS_A_SECOND = 10_000
+
+
+@dataclass(frozen=True)
+class Backup:
+    """All but its keys and its snapshot."""
+
+    facts: Mapping[str, Any]
+    ca: str
+    # When this restore began, which all masters must agree on.
+    began: datetime
+
+    @property
+    def bump(self) -> int:
+        """To a revision that follows the clock, and so is above any that watchers saw, even after a restore."""
+        return max(10**9, int(self.began.timestamp()) * _REVISIONS_A_SECOND - int(self.facts["etcd"]["revision"]))

@@ -1,0 +1,138 @@
+"""Which nodes try which at the end of a run, and what their answers show."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ...module_utils.shared.calls import TrafficTargets, TrafficTried, TryTraffic
+from ..base.problems import some
+from ..cni import upstream_cni
+from ..node.context import NodeContext
+
+# So that the work on a host does not grow with the cluster.
+PEERS = 24
+_NAMED_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What one node tried, and what did not answer."""
+
+    node: str
+    # By peer: its addresses that stayed silent, each with the reason.
+    unreachable: Mapping[str, Mapping[str, str]]
+    dns_trouble: str
+
+
+@dataclass(frozen=True)
+class Proof:
+    dns_answers: bool
+    # What else was proved, and what was not checked.
+    lines: tuple[str, ...]
+
+
+NO_PROOF = Proof(False, ("Pod traffic and DNS were not checked.",))
+
+
+def peers(node: str, addresses: Mapping[str, Sequence[str]]) -> list[str]:
+    """Those that follow it in a ring, so that in a large cluster too every node is tried."""
+    names = sorted(name for name, held in addresses.items() if held and name != node)
+    return sorted(names, key=lambda name: name < node)[:PEERS]
+
+
+def request(context: NodeContext, targets: TrafficTargets) -> TryTraffic:
+    settings, addresses = context.settings, targets["addresses"]
+    patience = settings.timeout / 4
+    return {
+        "addresses": [each for name in peers(context.node.name, addresses) for each in addresses[name]],
+        "dns": (str(settings.service_cidr[0][10]), f"kubernetes.default.svc.{settings.dns_domain}"),
+        "patience": patience,
+        # A policy may shut hosts out, and waiting would not change that.
+        "dns_patience": 0 if targets["has_policies"] else patience,
+    }
+
+
+def trial(node: str, targets: TrafficTargets, reply: TrafficTried) -> Trial:
+    addresses = targets["addresses"]
+    unreachable = {
+        name: {each: reply["unreachable"][each] for each in addresses[name] if each in reply["unreachable"]}
+        for name in peers(node, addresses)
+    }
+    return Trial(node, unreachable, reply["dns"])
+
+
+def still_valid(trials: Sequence[Trial], tried: TrafficTargets, now: TrafficTargets) -> list[Trial]:
+    """A node that has gone down meanwhile, or a pod that was replaced, is no fault of the network."""
+    same = {name for name, held in now["addresses"].items() if held == tried["addresses"].get(name)}
+    return [
+        replace(each, unreachable={peer: unreachable for peer, unreachable in each.unreachable.items() if peer in same})
+        for each in trials
+        if each.node in now["addresses"]
+    ]
+
+
+def _pairs(trials: Sequence[Trial]) -> dict[tuple[str, ...], str]:
+    """Each pair that was tried, with what went wrong between the two."""
+    found: dict[tuple[str, ...], str] = {}
+    for each in trials:
+        for peer, unreachable in each.unreachable.items():
+            pair = tuple(sorted((each.node, peer)))
+            words = [f"from {each.node}, {address} on {peer}: {reason}" for address, reason in unreachable.items()]
+            found[pair] = found.get(pair) or next(iter(words), "")
+    return found
+
+
+def _likely_cause(leader: NodeContext) -> str:
+    cni, settings = leader.cluster.artifacts.cni, leader.settings
+    needed = [each if "/" in each else f"IP protocol {each}" for each in upstream_cni.openings(cni, settings)]
+    causes = [f"{cni} needs {' and '.join(needed)} open between them, both ways"] if needed else []
+    if upstream_cni.encapsulation(cni, settings) == "none":
+        causes.append(f"{cni} has no tunnel here, so the network between them must pass pods' own addresses")
+    return f"{'; '.join(causes)}. Check the hosts' firewalls, and any security group."
+
+
+def failures(
+    leader: NodeContext, trials: Sequence[Trial], targets: TrafficTargets, hosts: Mapping[str, str]
+) -> list[str]:
+    """`hosts` has the inventory names of the nodes, as far as they are known."""
+
+    def named(node: str) -> str:
+        return node if hosts.get(node, node) == node else f"{hosts[node]} (node {node})"
+
+    if broken := sorted((pair, words) for pair, words in _pairs(trials).items() if words):
+        lines = [f"- {' and '.join(map(named, pair))} ({words})" for pair, words in broken[:_NAMED_PAIRS]]
+        more = [f"- and {len(broken) - len(lines)} more pairs"] if len(broken) > len(lines) else []
+        return ["Pod traffic does not pass between:", *lines, *more, _likely_cause(leader)]
+    deaf = [each for each in trials if each.dns_trouble]
+    if deaf and not targets["has_policies"]:
+        return [
+            f"DNS does not answer on {some(named(each.node) for each in deaf)}: {deaf[0].dns_trouble}. Read the logs"
+            " of kube-proxy there, and of CoreDNS."
+        ]
+    return []
+
+
+def outcome(trials: Sequence[Trial], targets: TrafficTargets) -> Proof:
+    ready = targets["addresses"]
+    tried, possible = len(_pairs(trials)), len(ready) * (len(ready) - 1) // 2
+    if not possible:
+        traffic = "With one node there is no traffic between nodes to check."
+    elif tried == possible:
+        traffic = "Pod traffic passes between every pair of nodes."
+    else:
+        causes = {
+            f"each node tries {PEERS} others": len(ready) > PEERS + 1,
+            "nodes outside this run try none": bool(set(ready) - {each.node for each in trials}),
+            "a node with no tunnel address answers only through a pod of kube-system that no policy guards": not all(
+                ready.values()
+            ),
+        }
+        why = "; ".join(cause for cause, holds in causes.items() if holds) or "their pods changed meanwhile"
+        traffic = (
+            f"Pod traffic passes between {tried} of {possible} pairs of nodes. The others were not checked - {why}."
+        )
+    deaf = [each.node for each in trials if each.dns_trouble]
+    if deaf:
+        return Proof(False, (traffic, f"DNS was not checked on {some(deaf)}, where a network policy may keep it away."))
+    return Proof(bool(trials), (traffic,))

@@ -1,0 +1,27 @@
+"""The one address at which nodes reach the API, for each kind of balancer."""
+
+from __future__ import annotations
+
+from ...module_utils.shared import layout
+from ..formats.kinds import Endpoint
+from .table import Settings
+
+# Not sealos's 10.103.97.2, which lies inside the default range of Services.
+_VIRTUAL = {4: "169.254.97.2", 6: "fd00:103:97::2"}
+
+
+def virtual_address(settings: Settings) -> str:
+    return settings.ipvs_address or _VIRTUAL[settings.service_cidr[0].version]
+
+
+def of(settings: Settings) -> Endpoint:
+    if settings.api_balancer == "ipvs":
+        return Endpoint(settings.ipvs_name or virtual_address(settings), layout.API_PORT)
+    if settings.api_balancer == "external" and settings.api_endpoint:
+        return settings.api_endpoint
+    return Endpoint("127.0.0.1", layout.BALANCER_PORT)
+
+
+def for_clients(settings: Settings, master_ip: str) -> str:
+    """Where clients outside the cluster reach it."""
+    return f"https://{of(settings) if settings.api_balancer == 'external' else Endpoint(master_ip, layout.API_PORT)}"

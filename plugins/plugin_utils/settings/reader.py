@@ -1,0 +1,69 @@
+"""From Ansible's variables to Settings, with a sentence for each that is wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..base.problems import Invalid, did_you_mean
+from ..formats import addons, sources, values
+from .table import PREFIX, TABLE, Settings
+
+
+def limits(name: str) -> tuple[int, int]:
+    """The most text and values that a setting may hold."""
+    scale = addons.SCALE if name in ("addons", "cloud_manifest") else 1
+    return values.MOST_TEXT * scale, values.MOST_VALUES * scale
+
+
+def is_ours(variable: str) -> bool:
+    """Whether a variable is, or tries to be, a setting."""
+    lowered = variable.lower().replace("-", "_")
+    if lowered.startswith(PREFIX):
+        return True
+    head, _, tail = lowered.partition("_")
+    return tail in TABLE and head[:1] == "s" and bool(did_you_mean(head, ["slipway"], cutoff=0.8))
+
+
+def read(
+    given: Mapping[str, Any], prefix: str = PREFIX, names: Collection[str] = TABLE
+) -> tuple[Settings, dict[str, str]]:
+    """The settings, and a sentence for each variable that is wrong. Wrong ones keep their defaults."""
+    parsed, complaints = {}, {}
+    for variable, value in given.items():
+        name = variable.removeprefix(prefix) if variable.startswith(prefix) else ""
+        blank = value is None or (isinstance(value, str) and not value.strip())
+        if name not in names:
+            hint = did_you_mean(
+                variable.lower().replace("-", "_").split("_", 1)[-1] if prefix else variable, names
+            ).replace("mean ", f"mean {prefix}")
+            complaints[variable] = f"{variable} is not a setting.{hint or ' See docs/settings.md for the list.'}"
+        elif blank and not TABLE[name].kind.may_be_blank:
+            complaints[variable] = f"{variable} is empty. Give a value, or remove it to get {TABLE[name].default}."
+        elif not blank:
+            try:
+                values.check_size(value, *limits(name))
+                parsed[name] = TABLE[name].kind.parse(value)
+            except Invalid as error:
+                complaints[variable] = f"{variable}{shown(name, value)} {error}"
+    settings = Settings(**parsed)
+    if bool(settings.ca_cert) != bool(settings.ca_key) and not {f"{prefix}ca_cert", f"{prefix}ca_key"} & set(
+        complaints
+    ):
+        complaints[f"{prefix}ca_key"] = f"{prefix}ca_cert and {prefix}ca_key go together. Set both, or neither."
+    return settings, complaints
+
+
+def shown(name: str, value: Any) -> str:
+    """A value for a message, after a space; nothing for a secret, a structure or a long text."""
+    if (
+        TABLE[name].secret
+        or TABLE[name].kind in (values.PEM, sources.CERTIFICATES)
+        or "patches" in name
+        or isinstance(value, dict)
+    ):
+        return ""
+    spelt = (
+        ",".join(map(str, value)) if isinstance(value, (list, tuple)) and not hasattr(value, "_fields") else str(value)
+    )
+    return "" if len(spelt) > 120 or "\n" in spelt.strip() else f" {spelt.strip() or 'none'}"

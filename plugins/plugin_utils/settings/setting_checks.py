@@ -1,0 +1,51 @@
+"""Settings that make sense only together."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterable
+
+from ..formats import kinds
+from . import endpoint
+from .table import PREFIX, TABLE, Settings
+
+_DEFAULTS = Settings()
+# A setting, the one that it serves, and the value that this must have (None: any).
+_SERVES = {
+    **dict.fromkeys(("api_endpoint", "floating_address", "floating_router_id"), ("api_balancer", "external")),
+    **dict.fromkeys(("ipvs_address", "ipvs_name"), ("api_balancer", "ipvs")),
+    **dict.fromkeys(("cloud_config", "cloud_manifest"), ("cloud_provider", None)),
+    **{name: ("oidc_issuer_url", None) for name in TABLE if name.startswith("oidc_")},
+    "oidc_issuer_url": ("oidc_client_id", None),
+}
+
+
+def complaints(settings: Settings, invalid: Iterable[str]) -> Iterable[str]:
+    skipped = set(invalid)
+    for name, (other, wanted) in _SERVES.items():
+        held = getattr(settings, other)
+        unserved = held != wanted if wanted else held is None
+        if getattr(settings, name) != getattr(_DEFAULTS, name) and unserved and other not in skipped:
+            need = f"{PREFIX}{other} is {wanted}" if wanted else f"{PREFIX}{other} is set"
+            yield f"{PREFIX}{name} has no effect unless {need}. Set that, or remove it."
+    if settings.pod_security_exempt and not (settings.pod_security or settings.pod_security_warn or skipped):
+        yield "slipway_pod_security_exempt has no effect unless slipway_pod_security is set. Set that, or remove it."
+    if not skipped & {"pod_cidr", "service_cidr"}:
+        yield from _check_api_addresses(settings)
+
+
+def _check_api_addresses(settings: Settings) -> Iterable[str]:
+    addresses = {
+        "ipvs_address": settings.api_balancer == "ipvs" and endpoint.virtual_address(settings),
+        "api_endpoint": settings.api_endpoint and kinds.as_ip(settings.api_endpoint.host),
+        "floating_address": settings.floating_address,
+    }
+    for name, ip in ((name, ip) for name, ip in addresses.items() if ip):
+        for noun, networks in (("pod_cidr", settings.pod_cidr), ("service_cidr", settings.service_cidr)):
+            for each in (each for each in networks if ipaddress.ip_address(ip) in each):
+                yield f"{PREFIX}{name} {ip} lies inside {PREFIX}{noun} {each}. Choose another address or CIDR."
+    if settings.ipvs_address and kinds.family(settings.ipvs_address) != settings.service_cidr[0].version:
+        yield (
+            f"slipway_ipvs_address {settings.ipvs_address} is not of the family of slipway_service_cidr"
+            f" {settings.service_cidr[0]}. Make them agree."
+        )

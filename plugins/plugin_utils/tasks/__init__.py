@@ -1,0 +1,1 @@
+"""The actions' base classes: the only package that knows Ansible."""

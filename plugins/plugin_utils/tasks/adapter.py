@@ -1,0 +1,256 @@
+"""The base of every action: variables in, module calls out."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime, timezone
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.module_utils.common.text.converters import to_text
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ...module_utils.shared.calls import Call, Reply, Request
+from ...module_utils.shared.errors import HostError
+from ..base import problems
+from ..base.changes import Change
+from ..base.problems import Finding, Invalid, Refusal
+from ..controller import user_files
+from ..formats import values
+from ..planning.plan import Inputs
+from ..settings import reader, table
+from ..settings.table import Settings
+from . import run_store
+from .run_store import RunStore, Value
+
+Result = dict[str, Any]
+
+
+class Unreachable(Exception):
+    pass
+
+
+def current_store() -> RunStore:
+    """In the folder that Ansible makes for this run alone, and removes at its end."""
+    return RunStore(constants.DEFAULT_LOCAL_TMP)
+
+
+def inventory_of(task: Any) -> Any:
+    """Ansible's own, which it does not offer to plugins."""
+    return task.get_variable_manager()._inventory
+
+
+def plain(value: Any) -> Any:
+    """Built-in types alone. Ansible's own carry tags, or are still encrypted."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(entry) for key, entry in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(entry) for entry in value]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    return "".join(to_text(value, nonstring="simplerepr"))
+
+
+def from_file(name: str, value: Any) -> Any:
+    """A setting's value, or the text of the file that it names."""
+    is_path = isinstance(value, str) and value.strip() and "\n" not in value.strip()
+    if is_path and name in table.TABLE and table.TABLE[name].kind.in_file:
+        return user_files.read_text(Path(value.strip()).expanduser())
+    return value
+
+
+def report(changes: Iterable[Change], diff: bool) -> Result:
+    """A task's result for these changes, with what --diff shows of them."""
+    listed = list(changes)
+    result: Result = {"changed": bool(listed), "actions": [str(change) for change in listed]}
+    if diff:
+        texts = [
+            {"before_header": each.subject, "after_header": each.subject, "before": each.before, "after": each.after}
+            for each in listed
+            if each.after is not None
+        ]
+        lines = "".join(f"{each}{f' ({each.reason})' if each.reason else ''}\n" for each in listed)
+        result["diff"] = [*texts, {"prepared": lines}]
+    return result
+
+
+class Action(ActionBase):  # type: ignore[misc]
+    """Subclasses write `act`, and raise Refusal or HostError to fail with a plain message."""
+
+    def act(self) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        self.variables: dict[str, Any] = task_vars or {}
+        self.now = datetime.now(timezone.utc)
+        self.store = current_store()
+        result: Result = super().run(tmp, self.variables)
+        self._from_modules: Result = {}
+        try:
+            result |= self.act()
+        except (Refusal, OSError) as refusal:
+            result |= {"failed": True, "msg": str(refusal)}
+        except HostError as failure:
+            result |= {
+                "failed": True,
+                "changed": bool(failure.actions),
+                "actions": failure.actions,
+                "msg": f"{self.host}: {failure}",
+            }
+        except Unreachable as reason:
+            result |= {"unreachable": True, "msg": str(reason)}
+        finally:
+            if self._connection._shell.tmpdir:
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+        return self._from_modules | result
+
+    @property
+    def host(self) -> str:
+        """The host that modules run on."""
+        return str(plain(self._task.delegate_to or self.inventory_host))
+
+    @property
+    def inventory_host(self) -> str:
+        return str(plain(self.variables["inventory_hostname"]))
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        return dict(plain(self._task.args))
+
+    @property
+    def checking(self) -> bool:
+        return bool(self._task.check_mode)
+
+    @property
+    def diffing(self) -> bool:
+        return bool(self._task.diff)
+
+    def warn(self, text: str) -> None:
+        Display().warning(text)
+
+    def judge(self, findings: list[Finding]) -> None:
+        for text in problems.sentences(findings, fatal=False):
+            self.warn(text)
+        problems.refuse_if_any(findings)
+
+    def stored(self, key: run_store.Key[Value], host: str = "") -> Value:
+        value = self.store.get(key, host)
+        if value is None:
+            raise Refusal(
+                f"There is no plan for {self.host}. Run the roles slipway.kubernetes.roster and slipway.kubernetes.plan"
+                " first, as docs/roles.md shows."
+            )
+        return value
+
+    def inputs(self) -> Inputs:
+        """For a planner: the spec, and what the hosts answered."""
+        spec = self.stored(run_store.SPEC)
+        states = {host: state for host in spec.roster.everyone if (state := self.store.get(run_store.STATE, host))}
+        # Ansible drops a host that failed in an earlier play of the user's. It is as unknown as one that is down.
+        unreachable = {
+            host: self.store.get(run_store.UNREACHABLE, host) or "it failed earlier in this playbook"
+            for host in spec.roster.everyone
+            if host not in states and (host in spec.in_play or host in spec.roster.masters)
+        }
+        spec = replace(spec, settings=self.with_secrets(spec.settings))
+        return Inputs(spec, states, unreachable, self.store.get(run_store.ARTIFACTS), self.now)
+
+    @cached_property
+    def live_inventory(self) -> Any:
+        return inventory_of(self._task)
+
+    def variables_of(self, host: str) -> Mapping[str, Any]:
+        """A host's untemplated variables as this task would see them. `hostvars` lacks those of the play."""
+        if host == self.variables["inventory_hostname"]:
+            return self.variables
+        manager = self._task.get_variable_manager()
+        # Naming the play's hosts spares Ansible from listing them again for each one.
+        found: Mapping[str, Any] = manager.get_vars(
+            play=self._task.get_play(),
+            host=self.live_inventory.get_host(host),
+            task=self._task,
+            _hosts=[host],
+            _hosts_all=[host],
+        )
+        return found
+
+    def resolve(self, variables: Mapping[str, Any], names: Iterable[str]) -> tuple[dict[str, Any], dict[str, str]]:
+        """The values of only these variables, so that a broken one elsewhere in the estate does no harm."""
+        templar = self._templar.copy_with_new_env(available_variables=variables)
+        resolved, unreadable = {}, {}
+        for name in names:
+            try:
+                setting = name.removeprefix(table.PREFIX)
+                values.check_size(variables[name], *reader.limits(setting))
+                resolved[plain(name)] = from_file(setting, plain(templar.template(variables[name])))
+            except Invalid as error:
+                unreadable[plain(name)] = f"{name} {error}"
+            except AnsibleError as error:
+                entry = table.TABLE.get(name.removeprefix(table.PREFIX))
+                cause = "" if entry and entry.secret else f": {str(error).splitlines()[0].rstrip('.')}"
+                unreadable[plain(name)] = (
+                    f"{name} cannot be read{cause}. Correct its template, or give the vault's password."
+                )
+        return resolved, unreadable
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.settings_of(self.host)
+
+    def settings_of(self, host: str) -> Settings:
+        variables = self.variables_of(host)
+        return reader.read(self.resolve(variables, filter(reader.is_ours, variables))[0])[0]
+
+    def with_secrets(self, stored: Mapping[str, Settings]) -> dict[str, Settings]:
+        """Secrets are cluster-wide and never stored, so they come from the first master's variables."""
+        source = self.settings_of(next(iter(stored)))
+        return {host: table.with_secrets_of(each, source) for host, each in stored.items()}
+
+    def secrets(self) -> Result:
+        """An earlier task's result. It is passed by name, since callbacks may print a task's arguments."""
+        return dict(plain(self.variables[self.arguments["secrets_in"]]))
+
+    def call(self, call: Call[Request, Reply], request: Request) -> Reply:
+        context = self._connection._play_context
+        # At -vvv the connection prints a module's raw answer, which may hold keys.
+        loud, context.no_log = context.no_log, True
+        self.called_at = time.time()
+        try:
+            raw = self._execute_module(
+                f"slipway.kubernetes.{call.module}",
+                {"request": json.dumps({"step": call.step, "request": request})},
+                task_vars=self.variables,
+            )
+        except AnsibleConnectionFailure as error:
+            raise Unreachable(" ".join(str(error).split())) from None
+        finally:
+            context.no_log = loud
+        # The discovered interpreter comes back as a fact.
+        self._from_modules |= {key: raw[key] for key in ("ansible_facts",) if raw.get(key)}
+        if "reply" not in raw:
+            raise HostError(" ".join(str(raw[key]).strip() for key in ("msg", "module_stderr") if raw.get(key)))
+        reply: Result = json.loads(plain(raw["reply"]))
+        if "failure" in reply:
+            raise HostError(reply["failure"], reply.get("actions", ()))
+        return cast("Reply", reply["answer"])
+
+    def send(self, path: str, name: str) -> str:
+        """Copy a large file to the host's temporary folder, which is removed when the task ends."""
+        return str(self._transfer_file(path, self.remote_scratch(name)))
+
+    def remote_scratch(self, name: str) -> str:
+        shell = self._connection._shell
+        return str(shell.join_path(shell.tmpdir or self._make_tmp_path(), name))
+
+    def receive(self, remote: str, path: Path) -> None:
+        """Copy a large file that the login user can read."""
+        self._connection.fetch_file(remote, str(path))

@@ -1,0 +1,107 @@
+"""The base of the tasks that read the whole inventory, and contact no host."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from ..base.problems import Refusal
+from ..model import host_ranges, inventory, kubespray
+from ..settings import reader
+from .adapter import Action, plain
+
+_GROUP_SETTINGS = ("slipway_masters_group", "slipway_nodes_group", "slipway_load_balancers_group")
+# Outside kubespray's groups, a name such as `dns_domain` is likelier to be the estate's own.
+_UNMISTAKABLE = tuple(name for name in kubespray.VARIABLES if name.startswith("kube_"))
+
+
+class InventoryAction(Action):
+    _requires_connection = False
+
+    @cached_property
+    def _groups(self) -> dict[str, list[str]]:
+        return dict(plain(self.variables["groups"]))
+
+    @cached_property
+    def _in_run(self) -> list[str]:
+        limited = self.variables.get("ansible_limit") is not None
+        return list(plain(self.variables["ansible_play_hosts_all"])) if limited else self._groups["all"]
+
+    def roster(self) -> inventory.Roster | None:
+        groups = self._groups
+        # Before anything is read of each host. A larger estate than this may still hold a cluster of a good size.
+        host_ranges.check_count(len({*groups.get("masters", ()), *groups.get("nodes", ())}))
+        named = {host: self._named_groups(host) for host in self._in_run}
+        # A run that is limited to a load balancer is still about its cluster.
+        balancers = [host for host, (_, _, own) in named.items() if own and host in groups.get(own, ())]
+        return inventory.choose_roster(groups, {host: each[:2] for host, each in named.items()}, balancers)
+
+    def unexpanded(self, roster: inventory.Roster) -> list[tuple[str, str]]:
+        """Each host of the cluster that Ansible does not yet know in the groups of its range, with that range."""
+        wanted, known = {*roster.hosts, *self._groups.get(inventory.LOAD_BALANCERS, ())}, self.live_inventory.hosts
+        found = []
+        for name in filter(host_ranges.is_range, self._groups["all"]):
+            if name in wanted or name.split("-")[0] in wanted:
+                groups = set(known[name].get_groups())
+                lacking = [
+                    m for m in host_ranges.members(name) if m not in known or not groups <= set(known[m].get_groups())
+                ]
+                found += [(member, name) for member in lacking]
+        return found
+
+    def spec(self, roster: inventory.Roster, *, nodes_only: bool = False) -> inventory.Spec:
+        given: dict[str, dict[str, Any]] = {}
+        unreadable, targets, listed, theirs = {}, {}, {}, {}
+        foreign = kubespray.VARIABLES if roster.masters_group == "kube_control_plane" else _UNMISTAKABLE
+
+        def read(host: str) -> None:
+            variables = self.variables_of(host)
+            given[host], unreadable[host] = self.resolve(variables, filter(reader.is_ours, variables))
+            found = self.resolve(variables, (name for name in ("ansible_host", "ip", "ip6") if name in variables))[0]
+            targets[host] = str(found.pop("ansible_host", host)).strip()
+            listed[host] = tuple(str(each).strip() for each in found.values() if each)
+            theirs[host] = self.resolve(variables, (name for name in foreign if name in variables))[0]
+
+        for host in roster.hosts:
+            read(host)
+        spec = inventory.make_spec(roster, given, targets, (), unreadable)
+        ignored = [
+            each for host in theirs for each in kubespray.ignored(theirs[host], given[host], spec.settings[host])
+        ]
+        balancers, findings = ((), []) if nodes_only else inventory.choose_load_balancers(spec, self._groups)
+        for host in balancers:
+            read(host)
+        spec = replace(
+            spec,
+            findings=(*spec.findings, *findings),
+            in_play=self._limited([*roster.hosts, *balancers]),
+            listed_ips=listed,
+            ignored=tuple(dict.fromkeys(ignored)),
+        )
+        return inventory.with_load_balancers(spec, balancers, given)
+
+    def spec_without_hosts(self, roster: inventory.Roster | None) -> inventory.Spec:
+        """For work that contacts no host. Settings from -e or group_vars/all will then do."""
+        # The entry of a range stands for its hosts.
+        entries = {host_ranges.members(name)[0]: name for name in self._groups["all"]} if roster else {}
+        known = tuple(entries[host] for host in roster.hosts if host in entries) if roster else ()
+        return self.spec(inventory.Roster(known or (self.inventory_host,), ()), nodes_only=True)
+
+    def _limited(self, hosts: list[str]) -> frozenset[str]:
+        in_run = set(self._in_run)
+        ranges = [name for name in in_run if host_ranges.is_range(name) and name.split("-")[0] in hosts]
+        if ranges and self.variables.get("ansible_limit") is not None:
+            # The play began before a range's hosts were added.
+            self.live_inventory.clear_pattern_cache()
+            added = {each.name for each in self.live_inventory.get_hosts("all", ignore_restrictions=True)}
+            for name in (name for name in ranges if not added & set(host_ranges.members(name))):
+                raise Refusal(f"--limit cannot name the range {name}. Name a group that holds it.")
+            in_run |= added
+        return frozenset(in_run & set(hosts))
+
+    def _named_groups(self, host: str) -> tuple[str | None, str | None, str | None]:
+        variables = self.variables_of(host)
+        named = self.resolve(variables, (name for name in _GROUP_SETTINGS if name in variables))[0]
+        masters, nodes, balancers = (str(named.get(name) or "").strip() or None for name in _GROUP_SETTINGS)
+        return masters, nodes, balancers or (None if masters not in (None, "masters") else inventory.LOAD_BALANCERS)

@@ -1,0 +1,102 @@
+"""The base of Karmada's tasks: the ways to the host cluster and into the instance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, cast
+
+from ...module_utils.cluster import manifests, rollouts
+from ...module_utils.host import credentials as files
+from ...module_utils.shared import calls
+from ...module_utils.shared.calls import Done, RolledOut, Rollout
+from ...module_utils.shared.k8s import Object
+from ..artifacts import catalog
+from ..base.changes import Change
+from ..base.problems import Finding, Invalid, refuse_if_any
+from ..controller import kubeconfigs
+from ..formats import karmada_components
+from ..karmada import credentials, instance, observed_instance, workloads
+from ..karmada.instance import Instance
+from ..karmada.observed_instance import ObservedInstance
+from . import run_store
+from .adapter import Action, Result, report
+
+Access = dict[str, Any]
+
+
+class KarmadaAction(Action):
+    """On Slipway's own cluster the requests go out from a master, and otherwise from the controller."""
+
+    @cached_property
+    def made(self) -> Instance:
+        cluster = self.store.get(run_store.CLUSTER)
+        if cluster is None or self.settings.karmada_host_kubeconfig:
+            return Instance(self.settings, instance.STOCK_IMAGES)
+        own = catalog.images(self.settings, cluster.artifacts, cluster.artifacts.kubeadm_images, master=True)
+        return Instance(self.settings, {each.name: each.upstream for each in own if each.name in instance.STOCK_IMAGES})
+
+    def access(self, label: str, path: str, context: str = "") -> Access:
+        try:
+            return kubeconfigs.access(path, context)
+        except Invalid as error:
+            refuse_if_any([Finding(None, f"{label} {path} {error}")])
+            raise
+
+    @cached_property
+    def _host_access(self) -> Access | None:
+        path = self.settings.karmada_host_kubeconfig
+        return self.access("slipway_karmada_host_kubeconfig", path) if path else None
+
+    def ask(self, access: Access | None, *, here: bool = False, place: str = "", **work: Any) -> RolledOut:
+        """`work` is for `rollouts.handle`. `place` is added to the actions of any but the host cluster."""
+        timeout = self.settings.timeout
+        request = {"access": access, "check": self.checking, "timeout": timeout, "patience": min(timeout, 20)}
+        rollout = cast("Rollout", request | {"owner": self.made.labels, **work})
+        reply = rollouts.handle(rollout) if here or self._host_access else self.call(calls.ROLL_OUT, rollout)
+        return {**reply, "actions": [f"{action}{place}" for action in reply["actions"]]}
+
+    def ask_host(self, **work: Any) -> RolledOut:
+        return self.ask(self._host_access, **work)
+
+    def ask_inside(self, **work: Any) -> RolledOut:
+        seen = self.seen
+        address = seen.outside_address() if self._host_access else seen.cluster_address()
+        if self.checking and not (
+            address and (seen.get("Deployment", karmada_components.API) or {}).get("status", {}).get("readyReplicas")
+        ):
+            return {
+                "actions": [f"apply {manifests.label(each)} in Karmada" for each in work.get("apply", ())],
+                "read": [],
+            }
+        admin = files.parse_kubeconfig(seen.files[credentials.ADMIN])
+        access = admin | {"server": f"https://{address}", "server_name": self.made.host(karmada_components.API)}
+        return self.ask(access, place=" in Karmada", **work)
+
+    @cached_property
+    def seen(self) -> ObservedInstance:
+        names = [*observed_instance.everything(self.made), workloads.record(self.made)]
+        lists = {"nodes": "/api/v1/nodes", **observed_instance.claims_of(self.made)}
+        reply = self.ask_host(read=names, list=lists)
+        held = {(each["kind"], each["metadata"]["name"]): each for each in reply["read"] if each}
+        return ObservedInstance(self.made, held, **reply["listed"])
+
+    def result(self, *replies: Done, summary: Iterable[str] = ()) -> Result:
+        actions = [action for reply in replies for action in reply["actions"]]
+        return report((Change(*action.split(" ", 1)) for action in actions), self.diffing) | {"summary": list(summary)}
+
+    @property
+    def kubeconfig_file(self) -> str:
+        settings = self.settings
+        return settings.karmada_kubeconfig_file or f"~/.kube/{settings.karmada_namespace}-{settings.karmada_name}.conf"
+
+    def members(self) -> dict[str, Access]:
+        return {
+            name: self.access(f"slipway_karmada_members holds {name}, whose kubeconfig", each.kubeconfig, each.context)
+            for name, each in self.settings.karmada_members.items()
+        }
+
+
+def names_only(objects: Iterable[Object]) -> list[Object]:
+    """Enough to find each again, and small."""
+    return [{key: each[key] for key in ("apiVersion", "kind", "metadata")} for each in objects]

@@ -1,0 +1,74 @@
+"""The base of the tasks that carry out one concern of the plan."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar
+
+from ...module_utils.shared import layout
+from ...module_utils.shared.calls import Done
+from ..base.changes import Change
+from ..kubeadm import api_server
+from ..node.context import Cluster, NodeContext
+from ..pki import authorities
+from ..planning import module_requests
+from ..planning.host_plan import HostPlan
+from . import run_store
+from .adapter import Action, Result, report
+
+
+class PlannedAction(Action):
+    """With nothing planned it makes no connection, and with --check it reports the plan instead of acting."""
+
+    concern: ClassVar[str]
+
+    def carry_out(self) -> Done:
+        """Do it, and return the module's reply."""
+        raise NotImplementedError
+
+    def planned(self) -> list[Change]:
+        return list(self.plan.changes.get(self.concern, ()))
+
+    def is_needed(self) -> bool:
+        return bool(self.planned())
+
+    def act(self) -> Result:
+        result = report(self.planned(), self.diffing)
+        if self.checking or not self.is_needed():
+            return result
+        actions = self.carry_out()["actions"]
+        return result | {"changed": bool(actions), "actions": actions}
+
+    def issue(self) -> module_requests.Issued:
+        """With the CA keys that the task `authorities` fetched. For a worker they only sign, here on the controller."""
+        shared = json.loads(self.secrets().get("files", "{}"))
+        if self.plan.verb == "found":
+            key = {layout.ENCRYPTION: shared.get(layout.ENCRYPTION) or api_server.new_encryption()}
+            shared = authorities.complete(shared, self.settings, self.now) | key
+            self.store.put(run_store.NEW_CA, shared["pki/ca.crt"])
+        return module_requests.issue(self.context, self.plan, shared, self.now)
+
+    @property
+    def ca(self) -> str:
+        return self.store.get(run_store.NEW_CA) or self.stored(run_store.STATE, self.cluster.ca_holder).ca
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        return self.stored(run_store.CLUSTER)
+
+    @cached_property
+    def plan(self) -> HostPlan:
+        return self.plan_of(self.host)
+
+    def plan_of(self, host: str) -> HostPlan:
+        whole = self.stored(run_store.HOST_PLAN, host)
+        return whole.parts[str(self.variables["plan_part"])] if self.variables.get("plan_part") else whole
+
+    @cached_property
+    def context(self) -> NodeContext:
+        settings = replace(self.settings, **self.cluster.completed)
+        return NodeContext(
+            settings, self.stored(run_store.NODE, self.host), self.stored(run_store.STATE, self.host), self.cluster
+        )

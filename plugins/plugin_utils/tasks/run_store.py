@@ -1,0 +1,93 @@
+"""What one task of a run leaves for later ones: observed state and the plan. It holds no secret setting.
+
+The secrets in it are the embedded registry's pull password, etcd's snapshot during a backup or a restore, and a joining
+master's keys, which are sealed with a key that only memory holds. The folder is private, and ends with the run.
+Variables would do too, but Ansible would template users' text in them again, and copy the whole plan for each host.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+import shutil
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from ...module_utils.shared.calls import Probe, Readiness
+from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.state import HostState
+from ..artifacts.catalog import Artifacts
+from ..model.identity import Node
+from ..model.inventory import Spec
+from ..model.stages import Stages
+from ..node.context import Cluster
+from ..operations.remove_node import Removal
+from ..planning.host_plan import HostPlan
+from ..planning.module_requests import Configuration
+from ..planning.plan import Backup, Plan
+from ..planning.traffic_proof import Trial
+
+Value = TypeVar("Value")
+
+
+class Key(Generic[Value]):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+OPERATION = Key[str]("operation")
+SPEC = Key[Spec]("spec")
+ARTIFACTS = Key[Artifacts]("artifacts")
+ARTIFACT_PROBLEMS = Key[list[str]]("artifact problems")
+STAGES = Key[Stages]("stages")
+PLAN = Key[Plan]("plan")
+REMOVAL = Key[Removal]("removal")
+CLUSTER = Key[Cluster]("cluster")
+BACKENDS = Key[tuple[str, ...]]("backends")
+NEW_CA = Key[str]("ca")
+NETWORK_OBJECTS = Key[list[Object]]("network objects")
+READINESS = Key[Readiness]("readiness")
+BACKUP = Key[Backup]("backup")
+BACKUP_PATH = Key[Path]("backup path")
+# The host whose settings count, whether it is built or only verified, and its contents.
+BUNDLE = Key[tuple[str, bool, Artifacts]]("bundle")
+KARMADA_CRDS = Key[list[Object]]("karmada crds")
+# For each host, so that no task reads more than its own.
+STATE = Key[HostState]("state")
+UNREACHABLE = Key[str]("unreachable")
+PROBES = Key[list[Probe]]("probes")
+BLOCKED = Key[list[str]]("blocked")
+NODE = Key[Node]("node")
+HOST_PLAN = Key[HostPlan]("host plan")
+CONFIGURATION = Key[Configuration]("configuration")
+SEALED_CERTIFICATES = Key[bytes]("certificates")
+TRIAL = Key[Trial]("trial")
+
+
+class RunStore:
+    def __init__(self, private_folder: str) -> None:
+        self._folder = Path(private_folder) / "slipway"
+
+    def _path(self, key: Key[Value], host: str) -> Path:
+        return self._folder / hashlib.sha256(f"{key.name}\0{host}".encode()).hexdigest()
+
+    def scratch(self, name: str) -> Path:
+        """A place for a large file."""
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        return self._folder / name
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def put(self, key: Key[Value], value: Value, host: str = "") -> None:
+        draft = self.scratch(f"draft.{os.getpid()}")
+        draft.write_bytes(pickle.dumps(value))
+        draft.replace(self._path(key, host))
+
+    def get(self, key: Key[Value], host: str = "") -> Value | None:
+        path = self._path(key, host)
+        return pickle.loads(path.read_bytes()) if path.exists() else None
+
+    def add_stages(self, stages: Stages) -> None:
+        self.put(STAGES, {**(self.get(STAGES) or {}), **stages})

@@ -1,0 +1,67 @@
+"""The base of the public modules, which take settings as options, or in a role follow the plan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+from ...module_utils.shared import calls
+from ..base.changes import Change
+from ..base.files import File
+from ..base.problems import Finding, Invalid, did_you_mean, refuse_if_any
+from ..settings import reader
+from ..settings.options import Options
+from ..settings.table import Settings
+from .adapter import Result, from_file, report
+from .planned import PlannedAction
+
+
+class StandaloneAction(PlannedAction):
+    options: ClassVar[Options]
+
+    def read_options(self) -> tuple[Settings, dict[str, Any]]:
+        """The options that are settings, and the module's own."""
+        own, known = self.options.own, [*self.options.settings, *self.options.own]
+        given = {name: value for name, value in self.arguments.items() if value not in (None, "")}
+        chosen = {}
+        for name in (name for name in self.options.settings if name in given):
+            try:
+                chosen[name] = from_file(name, given[name])
+            except Invalid as error:
+                self.refuse([f"{name} {error}"])
+        settings, complaints = reader.read(chosen, prefix="")
+        complaints |= {
+            name: f"{name} is not an option.{did_you_mean(name, known)}" for name in self.arguments if name not in known
+        }
+        complaints |= {name: f"{name} is required." for name in self.options.required if name not in given}
+        values = {}
+        for name, entry in own.items():
+            try:
+                value = given.get(name, entry.default)
+                values[name] = None if value is None else entry.kind.parse(value)
+            except Invalid as error:
+                complaints[name] = f"{name} {error}"
+        self.refuse(complaints.values())
+        return settings, values
+
+    def refuse(self, complaints: Iterable[str]) -> None:
+        refuse_if_any(Finding(self.host, text) for text in complaints)
+
+    def write(self, files: Iterable[File], reasons: Mapping[str, str] | None = None) -> Result:
+        wanted = {file.path: file for file in files}
+        if not wanted:
+            return report([], self.diffing)
+        written = self.call(
+            calls.WRITE_FILES, calls.Write(files=[file.spec for file in wanted.values()], check=self.checking)
+        )
+        changes = [
+            Change(
+                "write",
+                path,
+                before,
+                None if wanted[path].secret else wanted[path].content,
+                (reasons or {}).get(path, ""),
+            )
+            for path, before in written.items()
+        ]
+        return report(changes, self.diffing)

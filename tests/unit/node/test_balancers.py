@@ -1,0 +1,192 @@
+"""The `ipvs` and `external` balancers. HAProxy's and keepalived's own checkers judge their files."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+from slipway_lab import debian
+
+from plugins.module_utils.network import hosts_entry
+from plugins.module_utils.shared import layout
+from plugins.plugin_utils.base import problems
+from plugins.plugin_utils.model import inventory
+from plugins.plugin_utils.node.balancers import load_balancers
+from plugins.plugin_utils.operations import table
+from plugins.plugin_utils.planning.plan import Inputs
+from unit import builders
+
+EXTERNAL = {"api_balancer": "external", "api_endpoint": "192.0.2.250"}
+BALANCERS = {"lb1": builders.host("192.0.2.201"), "lb2": builders.host("192.0.2.202")}
+
+
+@pytest.fixture(scope="module")
+def accepts(tmp_path_factory):
+    if os.geteuid() != 0:
+        pytest.skip("unpacking Debian's keepalived and HAProxy needs root")
+    tree, root = debian.unpack("trixie", ["haproxy", "keepalived"]), tmp_path_factory.mktemp("checkers")
+    files = tree.with_libraries({name: tree.find(name) for name in ("haproxy", "keepalived")})
+    for name, source in (files | {"usr/bin/test": "/bin/true", "etc/passwd": "/etc/passwd"}).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, root / name)
+    shutil.copytree(tree.root / "etc/keepalived", root / "etc/keepalived")
+    with (root / "etc/passwd").open("a") as users:
+        users.write("haproxy:x:99:99::/:/bin/false\n")
+    (root / "etc/group").write_text("haproxy:x:99:\n")
+    (root / "dev").mkdir()
+    (root / "dev/null").touch()
+    path = "/config"
+
+    def check(program, content):
+        (root / "config").write_text(content)
+        options = ["-c", "-f", path] if program == "haproxy" else ["--config-test", f"--use-file={path}"]
+        done = subprocess.run(["chroot", root, f"/{program}", *options], capture_output=True, text=True, timeout=30)
+        return done.returncode, done.stderr
+
+    return check
+
+
+def planned(estate, states=BALANCERS, unreachable=(), in_play=None, **given):
+    spec = estate.setting(**given).spec()
+    spec = inventory.with_load_balancers(spec, (*states, *unreachable), dict.fromkeys((*states, *unreachable), {}))  # noqa: RUF024
+    spec = replace(spec, in_play=frozenset(in_play or spec.roster.everyone))
+    return table.SITE.plan(
+        Inputs(spec, estate.states | states, dict.fromkeys(unreachable, "timed out"), estate.artifacts, estate.now)
+    )
+
+
+def said(made, fatal=True):
+    return " ".join(problems.sentences(made.findings, fatal=fatal))
+
+
+@pytest.mark.parametrize("networks", [{}, builders.IPV6_ONLY], ids=["IPv4", "IPv6"])
+def test_keepalived_accepts_the_ipvs_configuration(accepts, networks):
+    settings = builders.settings(api_balancer="ipvs", **networks)
+    backends = [builders.ips_for(settings, last)[0] for last in (11, 12, 13)]
+    [file] = next(each.files for each in load_balancers.following(backends, settings) if each.unit == layout.IPVS_UNIT)
+    assert accepts("keepalived", file.content) == (0, "")
+    assert [line.split()[1] for line in file.content.splitlines() if "real_server" in line] == backends
+    assert accepts("keepalived", file.content.replace("lb_kind", "lb_kin"))[0] != 0
+
+
+@pytest.mark.parametrize(("own", "floating"), [("192.0.2.201", "192.0.2.250"), ("2001:db8::201", "2001:db8::250")])
+def test_the_load_balancers_files_are_accepted(accepts, blank, own, floating):
+    states = dict.fromkeys(BALANCERS, builders.host(own))
+    load_balancer = planned(blank, states, api_balancer="external", api_endpoint=floating).balancers["lb1"]
+    _, masters, user = load_balancer.services["haproxy"].files
+    assert accepts("haproxy", user.content + masters.content) == (0, "")
+    # The checker sees no interfaces here.
+    _, complaints = accepts("keepalived", load_balancer.services["floating"].files[1].content)
+    assert [line for line in complaints.splitlines() if "Unknown interface" not in line] == []
+
+
+def test_a_load_balancer_starts_as_root_for_selinux_and_then_drops_it(blank):
+    unit, masters, user = planned(blank, **EXTERNAL).balancers["lb1"].services["haproxy"].files
+    entries = dict(line.split("=", 1) for line in unit.content.splitlines() if "=" in line)
+    assert {"DynamicUser", "NoNewPrivileges", "User"} & set(entries) == set()
+    assert entries["ExecStart"].endswith(f"-f {user.path} -f {masters.path}")
+    # The list of masters is also written under an older unit, which is not root.
+    assert ["user haproxy" in each.content for each in (user, masters)] == [True, False]
+
+
+def test_keepalived_follows_haproxy_without_systemctl_which_selinux_denies_it(blank):
+    services = planned(blank, **EXTERNAL).balancers["lb1"].services
+    assert "RuntimeDirectory=slipway-load-balancer\n" in services["haproxy"].files[0].content
+    assert 'script "/usr/bin/test -d /run/slipway-load-balancer"' in services["floating"].files[1].content
+
+
+def test_ipvs_takes_haproxy_s_place_and_stays_out_of_kube_proxy_s_way(blank):
+    estate = blank.setting(
+        api_balancer="ipvs", kube_proxy_mode="ipvs", kube_proxy_config={"ipvs": {"excludeCIDRs": ["10.0.0.0/24"]}}
+    )
+    made, files = estate.context("w1").documents, estate.files("w1")
+    assert made.cluster["controlPlaneEndpoint"] == "169.254.97.2:6443"
+    assert made.proxy["ipvs"]["excludeCIDRs"] == ["10.0.0.0/24", "169.254.97.2/32"]
+    assert layout.BALANCER_CONFIG not in files
+    assert {"load ip_vs", "install package keepalived"} <= set(map(str, estate.changes("w1")))
+    assert estate.applied().plays() == {}
+
+
+def test_ipvs_follows_the_masters_with_a_reload(blank):
+    estate = blank.setting(api_balancer="ipvs").but(masters=("m1",)).applied().but(masters=("m1", "m2", "m3"))
+    assert list(map(str, estate.changes("w1"))) == [f"write {layout.IPVS_CONFIG}", f"reload {layout.IPVS_UNIT}"]
+
+
+def test_the_api_s_name_is_in_the_certificate_beside_its_address(blank):
+    context = blank.setting(api_balancer="ipvs", ipvs_name="apiserver.cluster.local").context("m1")
+    assert context.endpoint == "apiserver.cluster.local:6443"
+    assert context.documents.cluster["apiServer"]["certSANs"] == ["apiserver.cluster.local", "169.254.97.2"]
+
+
+@pytest.mark.parametrize("original", [b"", b"127.0.0.1 localhost mine", b"# \xe9\r\n127.0.0.1 a\r\n\n"])
+def test_the_hosts_file_gets_one_line_and_then_its_own_bytes_back(tmp_path, original):
+    path = tmp_path / "hosts"
+    path.write_bytes(original)
+    for entry in ("10.0.0.1 old", "169.254.97.2 api", "169.254.97.2 api"):
+        hosts_entry.keep(entry, str(path))
+    assert path.read_bytes() == b"169.254.97.2 api # slipway\n" + original
+    hosts_entry.keep(None, str(path))
+    assert path.read_bytes() == original
+
+
+def test_a_lone_load_balancer_gives_the_endpoint_and_needs_no_keepalived(blank):
+    made = planned(blank, {"192.0.2.201": BALANCERS["lb1"]}, api_balancer="external")
+    assert said(made) == ""
+    assert str(made.cluster.completed["api_endpoint"]) == "192.0.2.201:6443"
+    assert list(made.balancers["192.0.2.201"].services) == ["haproxy"]
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"api_balancer": "external"}, "slipway_api_endpoint is not set. Give a free address"),
+        (EXTERNAL | {"api_endpoint": "api.example"}, "Give it in slipway_floating_address."),
+        (EXTERNAL | {"api_endpoint": "192.0.2.201"}, "lb1: the floating address 192.0.2.201 is its own."),
+        (EXTERNAL | {"api_endpoint": "198.51.100.1"}, "is on none of its networks"),
+        (EXTERNAL | {"api_endpoint": "192.0.2.21"}, "w1: the floating address 192.0.2.21 is its own."),
+        (EXTERNAL | {"api_endpoint": "10.244.0.9"}, "lies inside slipway_pod_cidr"),
+    ],
+)
+def test_a_floating_address_that_cannot_work_is_refused(blank, given, words):
+    assert words in said(planned(blank, **given))
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"api_endpoint": "api.example"}, "has no effect unless slipway_api_balancer is external"),
+        ({"api_balancer": "ipvs", "ipvs_address": "10.103.97.2"}, "lies inside slipway_service_cidr 10.96.0.0/12"),
+        ({"api_balancer": "ipvs", "kube_proxy_mode": "nftables"}, "empties the kernel's IPVS table"),
+        ({"oidc_client_id": "x"}, "has no effect unless slipway_oidc_issuer_url is set"),
+        ({"oidc_issuer_url": "https://login.example"}, "has no effect unless slipway_oidc_client_id is set"),
+        ({"cloud_config": "a=b"}, "has no effect unless slipway_cloud_provider is set"),
+    ],
+)
+def test_settings_that_do_not_go_together_are_refused(blank, given, words):
+    assert words in blank.setting(**given).problem()
+
+
+def test_a_load_balancer_that_is_down_stops_only_the_founding(blank):
+    one = {"lb1": BALANCERS["lb1"]}
+    assert "lb2: this load balancer is unreachable" in said(planned(blank, one, ["lb2"], **EXTERNAL))
+    live = planned(blank.setting(**EXTERNAL).applied(), one, ["lb2"])
+    assert (said(live), live.stages["load_balancers"]) == ("", ["lb1"])
+
+
+def test_no_cluster_is_founded_with_the_load_balancers_left_out(blank):
+    assert "--limit leaves out lb1, lb2" in said(planned(blank, in_play=blank.masters, **EXTERNAL))
+
+
+def test_the_balancer_of_a_live_cluster_cannot_change(built):
+    assert "slipway_api_balancer is ipvs, but the cluster has haproxy" in " ".join(
+        built.setting(api_balancer="ipvs").problems()
+    )
+
+
+def test_the_ipvs_address_is_a_local_route_so_that_a_master_reaches_its_own_api_server(blank):
+    unit = blank.setting(api_balancer="ipvs").written("m1")[f"{layout.UNIT_DIR}/{layout.IPVS_UNIT}"]
+    route = f"local 169.254.97.2 dev lo src {blank.context('m1').node.ip}"
+    assert {f"ExecStartPre=ip route replace {route}", f"ExecStopPost=-ip route delete {route}"} <= set(
+        unit.splitlines()
+    )

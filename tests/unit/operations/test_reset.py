@@ -1,0 +1,70 @@
+"""What must be said before anything is taken away, and which hosts a reset takes."""
+
+import pytest
+
+from plugins.plugin_utils.base import problems
+from plugins.plugin_utils.operations import reset, table
+from unit.estate import wiped
+
+
+def refusals(made):
+    return problems.sentences(made.findings, fatal=True)
+
+
+def warnings(made):
+    return problems.sentences(made.findings, fatal=False)
+
+
+def requested(estate, operation, **given):
+    return [each.text for each in table.named(operation).check_request(estate.setting(**given).spec())]
+
+
+@pytest.mark.parametrize("given", [{}, {"remove": ""}, {"remove": []}, {"remove": " , "}, {"remove": "[]"}])
+def test_there_is_no_default_for_what_to_remove(blank, given):
+    assert requested(blank, "remove_node", confirm="kubernetes", **given) == [
+        "slipway_remove is missing or empty, and has no default. Name the nodes: -e slipway_remove=w1,w2."
+    ]
+
+
+@pytest.mark.parametrize("operation", ["remove_node", "reset"])
+@pytest.mark.parametrize(("confirm", "said"), [(None, "is not set"), ("yes", "is yes"), ("Prod", "is Prod")])
+def test_only_the_clusters_name_confirms(blank, operation, confirm, said):
+    estate = blank.setting(cluster_name="prod", remove="w1")
+    assert requested(estate, operation, confirm="prod") == []
+    assert requested(estate, operation, confirm=confirm) == [
+        f"slipway_confirm {said}, and must be the cluster's name. To go on, add -e slipway_confirm=prod."
+    ]
+
+
+def test_a_limit_is_for_reset_alone(blank):
+    estate = blank.but(limit=("m1", "w1")).setting(remove="w1", confirm="kubernetes")
+    assert requested(estate, "reset") == []
+    assert requested(estate, "remove_node")[0].startswith("--limit leaves out m2, m3, w2, but a removal concerns")
+
+
+def test_a_reset_takes_what_is_ours_and_names_what_it_leaves(built):
+    estate = wiped(built, "w1").having("w1", traces=["/etc/kubernetes/kubelet.conf"]).but(unreachable=("m2",))
+    made = reset.make(estate.inputs())
+    assert (made.stages["leaving"], made.summary, refusals(made)) == (["m1", "m3", "w2"], ("Reset m1, m3, w2.",), [])
+    assert warnings(made) == ["w1: it holds a Kubernetes node that Slipway did not install, which is left alone."]
+    assert made.final_lines == ("m2 is unreachable, and was not reset (timed out)",)
+
+
+def test_a_reset_of_blank_hosts_does_nothing(blank):
+    made = reset.make(blank.inputs())
+    assert (made.stages["leaving"], made.findings) == ([], [])
+
+
+def test_a_reset_under_a_limit_may_take_a_worker_and_no_member_of_etcd(built):
+    made = reset.make(built.but(limit=("w1",)).inputs())
+    assert (made.stages["leaving"], refusals(made)) == (["w1"], [])
+    assert warnings(made)[0].startswith("w1: its pods stop undrained")
+    [refusal] = refusals(reset.make(built.but(limit=("m1",)).inputs()))
+    assert refusal.startswith("m1: it is a master of a cluster that --limit leaves running.")
+    left = built.with_live(members=built.live.members[1:]).but(limit=("m1",))
+    assert refusals(reset.make(left.inputs())) == []
+
+
+def test_a_serving_master_is_not_reset_alone_because_the_others_do_not_answer_ssh(built):
+    [refusal] = refusals(reset.make(built.but(limit=("m1",), unreachable=("m2", "m3")).inputs()))
+    assert refusal.startswith("m1: it is a master of a cluster that --limit leaves running.")
