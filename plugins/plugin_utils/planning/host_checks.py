@@ -170,8 +170,8 @@ def check_documents(context: NodeContext) -> Iterable[Finding]:
     if context.node.master and unused["kind"] in own and used["kind"] not in own:
         yield warning(
             host,
-            f"its patch of kind {unused['kind']} has no effect, for it {'initialises' if context.is_founder else 'joins'}"
-            f" the cluster. Any master may do either, so give it as {used['kind']} too.",
+            f"its patch of kind {unused['kind']} has no effect, for it"
+            f" {'initialises' if context.is_founder else 'joins'} the cluster. Any master may do either, so give it as {used['kind']} too.",
         )
     shared = {kind for kind, _ in (*settings.kubeadm_patches, *settings.kubeadm_patches_json6902)}
     differs = context.shared_documents.init["nodeRegistration"] != context.shared_documents.join["nodeRegistration"]

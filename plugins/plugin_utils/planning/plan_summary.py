@@ -16,8 +16,8 @@ def summary(plan: Plan) -> list[str]:
     for each in active:
         changes = each.all_changes
         counts = Counter(change.verb for change in changes)
-        nouns = {"install": "binary file", "add image": "image", "write": "file"}
-        parts = [f"{counts[verb]} {noun}{'s' * (counts[verb] > 1)}" for verb, noun in nouns.items() if counts[verb]]
+        nouns = {"install": ("binary", "binaries"), "add image": ("image", "images"), "write": ("file", "files")}
+        parts = [f"{counts[verb]} {noun[counts[verb] > 1]}" for verb, noun in nouns.items() if counts[verb]]
         if each.verb in ("update", "upgrade"):
             parts += [str(change) for change in changes if change.verb not in nouns]
         part = "master" if each.node.master else "worker"
