@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import base64
-from typing import Any
 
+from ...module_utils.shared.k8s import Object
 from ..settings.table import Settings
 
 PART = "cloud"
@@ -17,15 +17,9 @@ def secret_of(settings: Settings) -> tuple[str, str]:
     return _SECRETS.get(settings.cloud_provider or "", ("cloud-config", "cloud.conf"))
 
 
-def secrets(settings: Settings) -> list[dict[str, Any]]:
+def secrets(settings: Settings) -> list[Object]:
     if not (settings.cloud_provider and settings.cloud_config):
         return []
     name, key = secret_of(settings)
-    return [
-        {
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": name, "namespace": NAMESPACE},
-            "data": {key: base64.b64encode(settings.cloud_config.encode()).decode()},
-        }
-    ]
+    data = {key: base64.b64encode(settings.cloud_config.encode()).decode()}
+    return [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": NAMESPACE}, "data": data}]

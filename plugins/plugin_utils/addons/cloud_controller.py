@@ -43,8 +43,8 @@ def fit(objects: list[Object], others: Iterable[Object], settings: Settings) -> 
 
 def _controllers(objects: list[Object], settings: Settings) -> Iterator[tuple[Object, Object, Object]]:
     """Each with its pod's spec and its container."""
-    pods = [(each, each["spec"]) for each in objects if each["kind"] == "Pod"]
-    for item, pod in (*pods, *((each, manifest.template(each)["spec"]) for each in manifest.workloads(objects))):
+    pods = [(item, item["spec"]) for item in objects if item["kind"] == "Pod"]
+    for item, pod in (*pods, *((item, manifest.template(item)["spec"]) for item in manifest.workloads(objects))):
         for container in pod["containers"]:
             if settings.cloud_provider != "external" and _flag(container, "cloud-provider") == settings.cloud_provider:
                 yield item, pod, container
@@ -53,13 +53,13 @@ def _controllers(objects: list[Object], settings: Settings) -> Iterator[tuple[Ob
 def _flag(container: Object, name: str) -> str:
     """Its last value, after the kubelet has put in the container's variables."""
     words = [str(word) for part in ("command", "args") for word in container.get(part) or ()]
-    found = ""
+    value = ""
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if word.partition("=")[0] == f"--{name}":
-            found = word.partition("=")[2] if "=" in word else following
-    for each in container.get("env") or ():
-        found = found.replace(f"$({each['name']})", str(each.get("value", f"$({each['name']})")))
-    return found
+            value = word.partition("=")[2] if "=" in word else following
+    for var in container.get("env") or ():
+        value = value.replace(f"$({var['name']})", str(var.get("value", f"$({var['name']})")))
+    return value
 
 
 def _set_flag(container: Object, name: str, value: str) -> None:
@@ -74,7 +74,7 @@ def _has_node_manager(*objects: Object) -> bool:
 
 def _is_stranded(pod: Object) -> bool:
     """As in Azure's example, which was written for masters of the old name."""
-    tolerated = {each.get("key") or None for each in pod.get("tolerations") or ()}
+    tolerated = {toleration.get("key") or None for toleration in pod.get("tolerations") or ()}
     return _OLD_ROLE in (pod.get("nodeSelector") or ()) and not tolerated & {None, layout.CONTROL_PLANE_ROLE}
 
 
@@ -95,20 +95,20 @@ def _configure(
     (secret, key), path = cloud.secret_of(settings), _flag(container, "cloud-config")
     volume, file = _volume_of(path, pod, container)
     kind, name, entry = _source_of(volume, file)
-    source = next((each for each in objects if (each["kind"], each["metadata"]["name"]) == (kind, name)), {})
-    held = {**(source.get("data") or {}), **(source.get("stringData") or {})}
+    source = next((other for other in objects if (other["kind"], other["metadata"]["name"]) == (kind, name)), {})
+    data = {**(source.get("data") or {}), **(source.get("stringData") or {})}
     if not settings.cloud_config:
-        if _EXAMPLE_CONFIG.search(str(held.get(entry))):
+        if _EXAMPLE_CONFIG.search(str(data.get(entry))):
             yield Finding(None, f"has only upstream's example in {kind} {name}. Give yours in slipway_cloud_config.")
     elif (namespace := item["metadata"].get("namespace") or "default") != cloud.NAMESPACE:
         text = f"runs its controller in {namespace}, where it cannot read slipway_cloud_config."
         yield warning(None, f"{text} Move it to {cloud.NAMESPACE}.")
     elif (kind, name, entry) == ("Secret", secret, key):
         return
-    elif kind and (name, kind) != (secret, "Secret") and set(held) <= {entry} and _gives_one_file(volume):
+    elif kind and (name, kind) != (secret, "Secret") and set(data) <= {entry} and _gives_one_file(volume):
         volume.pop("configMap", None)
         volume["secret"] = {"secretName": secret, "items": [{"key": key, "path": file}]}
-        if _EXAMPLE_CONFIG.search(str(held.get(entry))):
+        if _EXAMPLE_CONFIG.search(str(data.get(entry))):
             objects.remove(source)
     # Azure's can also read the Secret through the API.
     elif path or _flag(container, "cloud-config-secret-name") != secret:
@@ -120,10 +120,10 @@ def _configure(
 
 def _volume_of(path: str, pod: Object, container: Object) -> tuple[Object, str]:
     """The volume that holds this path, if any, and the file's name in it."""
-    mounts = {each["mountPath"].rstrip("/"): each for each in container.get("volumeMounts") or ()}
-    for place in sorted((place for place in mounts if path and f"{path}/".startswith(f"{place}/")), reverse=True):
-        inside = posixpath.normpath(posixpath.join(mounts[place].get("subPath", ""), posixpath.relpath(path, place)))
-        return {each["name"]: each for each in pod["volumes"]}[mounts[place]["name"]], inside
+    mounts = {mount["mountPath"].rstrip("/"): mount for mount in container.get("volumeMounts") or ()}
+    for folder in sorted((folder for folder in mounts if path and f"{path}/".startswith(f"{folder}/")), reverse=True):
+        inside = posixpath.normpath(posixpath.join(mounts[folder].get("subPath", ""), posixpath.relpath(path, folder)))
+        return {volume["name"]: volume for volume in pod["volumes"]}[mounts[folder]["name"]], inside
     return {}, ""
 
 
@@ -132,7 +132,7 @@ def _source_of(volume: Object, file: str) -> tuple[str, str, str]:
     for given in (volume, *((volume.get("projected") or {}).get("sources") or ())):
         for field, kind in (("secret", "Secret"), ("configMap", "ConfigMap")):
             if source := given.get(field):
-                keys = {each["path"]: each["key"] for each in source.get("items") or ()}
+                keys = {item["path"]: item["key"] for item in source.get("items") or ()}
                 if file in keys or not keys:
                     return kind, source.get("secretName") or source["name"], keys.get(file, file)
     return "", "", ""
@@ -145,8 +145,8 @@ def _gives_one_file(volume: Object) -> bool:
 
 def _drop_example_logins(objects: list[Object]) -> None:
     """vSphere's would replace the real ones in a Secret of the same name."""
-    for each in [each for each in objects if each["kind"] == "Secret" and each.get("stringData")]:
-        entries = each["stringData"].items()
-        each["stringData"] = {key: text for key, text in entries if not _EXAMPLE_LOGIN.fullmatch(str(text))}
-        if not (each["stringData"] or each.get("data")):
-            objects.remove(each)
+    for secret in [item for item in objects if item["kind"] == "Secret" and item.get("stringData")]:
+        entries = secret["stringData"].items()
+        secret["stringData"] = {key: text for key, text in entries if not _EXAMPLE_LOGIN.fullmatch(str(text))}
+        if not (secret["stringData"] or secret.get("data")):
+            objects.remove(secret)

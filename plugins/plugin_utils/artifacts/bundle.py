@@ -39,16 +39,16 @@ def path_of(artifact: Artifact) -> str:
 def manifest(artifacts: Artifacts) -> dict[str, str]:
     """The manifest, and the file with its checksum."""
 
-    def entry(each: Artifact) -> dict[str, Any]:
-        identity = {"reference": each.reference} if each.reference else {"version": each.version}
+    def entry(file: Artifact) -> dict[str, Any]:
+        identity = {"reference": file.reference} if file.reference else {"version": file.version}
         return {
-            "kind": each.kind,
-            "name": each.name,
+            "kind": file.kind,
+            "name": file.name,
             **identity,
-            "arch": each.arch,
-            "path": path_of(each),
-            "size": each.size,
-            "sha256": each.sha256,
+            "arch": file.arch,
+            "path": path_of(file),
+            "size": file.size,
+            "sha256": file.sha256,
         }
 
     facts = {

@@ -32,11 +32,8 @@ def gaps(bundle: Artifacts, settings: Settings, runtimes: Collection[str] = ("in
         yield "holds no binaries."
         return
     crds = ("crds", str(settings.karmada_version))
-    if (
-        settings.karmada
-        and not settings.karmada_crds
-        and crds not in [(each.kind, each.version) for each in bundle.files]
-    ):
+    has_crds = any((file.kind, file.version) == crds for file in bundle.files)
+    if settings.karmada and not (settings.karmada_crds or has_crds):
         yield f"lacks the CRDs of Karmada {settings.karmada_version}."
     for arch in settings.bundle_architectures or bundle.architectures:
         if arch not in bundle.architectures:
@@ -50,7 +47,7 @@ def label(artifact: Artifact) -> str:
 
 
 def summary(bundle: Artifacts, settings: Settings, outcome: str) -> list[str]:
-    images = {each.reference for each in bundle.files if each.kind == "image"}
+    images = {file.reference for file in bundle.files if file.kind == "image"}
     return [
         f"{sources.public(settings.bundle or '')} {outcome}.",
         (

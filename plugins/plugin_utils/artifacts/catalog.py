@@ -1,4 +1,4 @@
-"""The programs and images that a cluster is made of, and which of them a host needs."""
+"""The binaries and images that a cluster is made of, and which of them a host needs."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _OPTIONAL = ("crictl",)
 
 @dataclass(frozen=True)
 class Binary:
-    """Where a program's upstream file is installed."""
+    """Where a binary's upstream file is installed."""
 
     folder: str = layout.BIN_DIR
     archive: bool = False
@@ -52,7 +52,7 @@ BINARIES = {
 
 @dataclass(frozen=True)
 class Artifact:
-    """One file: a program or manifest as upstream publishes it, or an image as an OCI archive."""
+    """One file: a binary or manifest as upstream publishes it, or an image as an OCI archive."""
 
     kind: str
     name: str
@@ -96,30 +96,27 @@ class Artifacts:
 
     @property
     def network_version(self) -> str:
-        return next((each.version for each in self.files if (each.kind, each.name) == ("manifest", self.cni)), "")
+        return next((file.version for file in self.files if (file.kind, file.name) == ("manifest", self.cni)), "")
 
     @property
     def architectures(self) -> list[str]:
-        return sorted({each.arch for each in self.files if each.kind == "program"})
+        return sorted({file.arch for file in self.files if file.kind == "program"})
 
     def lacks(self, binaries: Iterable[str], wanted: Iterable[Image], arch: str | None) -> list[str]:
         absent = [name for name in binaries if name not in _OPTIONAL and not self.binary(name, arch)]
-        return absent + [
-            image.upstream
-            for image in wanted
-            if self.offline and image.name != "sandbox" and not self.archive(image, arch)
-        ]
+        images = [image for image in wanted if self.offline and image.name != "sandbox"]
+        return absent + [image.upstream for image in images if not self.archive(image, arch)]
 
     def binary(self, name: str, arch: str | None) -> Artifact | None:
-        return next((each for each in self.files if (each.kind, each.name, each.arch) == ("program", name, arch)), None)
+        return next((file for file in self.files if (file.kind, file.name, file.arch) == ("program", name, arch)), None)
 
     def archive(self, image: Image, arch: str | None) -> Artifact | None:
         if image.name == "sandbox":
             return None
-        return next((each for each in self.files if (each.reference, each.arch) == (image.upstream, arch)), None)
+        return next((file for file in self.files if (file.reference, file.arch) == (image.upstream, arch)), None)
 
     def references(self, name: str) -> list[str]:
-        return list(dict.fromkeys(each.reference for each in self.files if each.kind == "image" and each.name == name))
+        return list(dict.fromkeys(file.reference for file in self.files if file.kind == "image" and file.name == name))
 
 
 def binary_names(master: bool, runtimes: Iterable[str] = ("install",)) -> list[str]:
@@ -147,22 +144,19 @@ def images(settings: Settings, artifacts: Artifacts, kubeadm_images: Sequence[st
     def of_service(name: str, given: str | None, official: str) -> Image:
         return Image(name, given, given) if given else moved(name, next(iter(artifacts.references(name)), official))
 
-    found = [
+    wanted = [
         *of_kubeadm(),
         *([of_service("haproxy", settings.haproxy_image, HAPROXY_IMAGE)] if runs_haproxy(settings) else []),
         *([of_service("registry", settings.registry_image, REGISTRY_IMAGE)] if settings.embedded_registry else []),
-        *(moved("network", each) for each in artifacts.network_images),
-        *(
-            Image("extra", each, each)
-            for each in dict.fromkeys([*settings.extra_images, *artifacts.references("extra")])
-        ),
+        *(moved("network", ref) for ref in artifacts.network_images),
+        *(Image("extra", ref, ref) for ref in dict.fromkeys([*settings.extra_images, *artifacts.references("extra")])),
     ]
     stock = {image.name: image.upstream for image in of_kubeadm()}
-    found = [image for image in found if master or image.name not in _MASTERS_ONLY]
+    wanted = [image for image in wanted if master or image.name not in _MASTERS_ONLY]
     if settings.karmada and stock:
-        known = {image.reference for image in found}
+        known = {image.reference for image in wanted}
         stock = instance.STOCK_IMAGES if settings.karmada_host_kubeconfig else stock
-        found += [
+        wanted += [
             Image("karmada", *names) for names in instance.Instance(settings, stock).images() if names[1] not in known
         ]
-    return found
+    return wanted

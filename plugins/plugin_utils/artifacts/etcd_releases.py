@@ -65,28 +65,28 @@ def check_step(members: Mapping[str, Version], wanted: Version, kubernetes: Vers
     """`members` has each master's etcd, and `kubernetes` is the release that runs with them."""
     step = STEPS.get(wanted.minor)
     # Members that have gone ahead cannot come back, so the others must be let follow.
-    begun = any(held.minor == wanted.minor for held in members.values())
-    for host, held in members.items():
-        if wanted.minor < held.minor:
+    begun = any(old.minor == wanted.minor for old in members.values())
+    for host, old in members.items():
+        if wanted.minor < old.minor:
             yield Finding(
-                host, f"etcd cannot go from {held} back to {wanted}. Give {held} or later in slipway_etcd_version."
+                host, f"etcd cannot go from {old} back to {wanted}. Give {old} or later in slipway_etcd_version."
             )
-        elif wanted.minor > held.minor + 1:
+        elif wanted.minor > old.minor + 1:
             yield Finding(
                 host,
-                f"etcd cannot go from {held} to {wanted} in one step. Upgrade with a 3.{held.minor + 1} in"
+                f"etcd cannot go from {old} to {wanted} in one step. Upgrade with a 3.{old.minor + 1} in"
                 " slipway_etcd_version first.",
             )
-        elif step and held.minor < wanted.minor and held < step.advises and not begun:
+        elif step and old.minor < wanted.minor and old < step.advises and not begun:
             detour = (
                 f"run upgrade.yml with Kubernetes {kubernetes} and slipway_etcd_version {step.advises} first, and then"
                 " again with these settings."
             )
-            if held < step.requires:
-                yield Finding(host, f"etcd {held} must reach {step.requires} before 3.{wanted.minor}. So {detour}")
+            if old < step.requires:
+                yield Finding(host, f"etcd {old} must reach {step.requires} before 3.{wanted.minor}. So {detour}")
             else:
                 yield warning(
                     host,
-                    f"etcd advises {step.advises} before 3.{wanted.minor}, and this is {held}. If the cluster ever ran"
+                    f"etcd advises {step.advises} before 3.{wanted.minor}, and this is {old}. If the cluster ever ran"
                     f" an older etcd, or a master was ever removed, {detour}",
                 )

@@ -1,4 +1,4 @@
-"""The programs that a node needs from its distribution's packages."""
+"""The tools that a node needs from its distribution's packages."""
 
 from __future__ import annotations
 
@@ -39,13 +39,13 @@ def to_install(settings: Settings, state: HostState, artifacts: Artifacts) -> li
 
 
 def check(host: str, settings: Settings, state: HostState, artifacts: Artifacts) -> Iterable[Finding]:
-    def way_out(tools: list[str]) -> str:
+    def advice(tools: list[str]) -> str:
         names = " ".join(package_names.holding(tools, state.package_manager))
         return f"Install the packages that hold them; on {_SYSTEMS[state.package_manager]}: {names}."
 
     if _can_install(state, artifacts):
         return
     if lacking := [tool for tool in required(settings, artifacts) if tool not in state.tools]:
-        yield Finding(host, f"it lacks {', '.join(lacking)}. {way_out(lacking)}")
+        yield Finding(host, f"it lacks {', '.join(lacking)}. {advice(lacking)}")
     if not state.joined and (lacking := [tool for tool in for_reset(settings, artifacts) if tool not in state.tools]):
-        yield warning(host, f"it lacks {', '.join(lacking)}, so a reset would leave rules behind. {way_out(lacking)}")
+        yield warning(host, f"it lacks {', '.join(lacking)}, so a reset would leave rules behind. {advice(lacking)}")

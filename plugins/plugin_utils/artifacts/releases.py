@@ -1,4 +1,4 @@
-"""Where upstream publishes each program and manifest, and which versions a cluster gets."""
+"""Where upstream publishes each binary and manifest, and which versions a cluster gets."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ SOURCES = {
 MANIFESTS = {name: Source(network.manifest_url, "") for name, network in NETWORKS.items() if network.manifest_url}
 # The manifests that helm must render first.
 CHARTS = tuple(name for name, network in NETWORKS.items() if network.is_chart)
-# Programs for the controller, which no host gets.
+# Binaries for the controller, which no host gets.
 TOOLS = {"helm": Source("https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz", "{url}.sha256sum")}
 _KINDS = {"program": SOURCES, "manifest": MANIFESTS, "tool": TOOLS}
 
@@ -51,7 +51,7 @@ def key(name: str, version: str, arch: str) -> str:
 
 
 def _pinned_versions(name: str, table: Mapping[str, str]) -> list[Version]:
-    return sorted({kinds.release(each.split("/")[1]) for each in table if each.startswith(f"{name}/")})
+    return sorted({kinds.release(entry.split("/")[1]) for entry in table if entry.startswith(f"{name}/")})
 
 
 def _version(name: str, kubernetes: Version, settings: Settings, table: Mapping[str, str]) -> str:
@@ -59,10 +59,10 @@ def _version(name: str, kubernetes: Version, settings: Settings, table: Mapping[
         return str(kubernetes)
     pinned = _pinned_versions(name, table)
     if name == "cri-o":
-        fitting = [each for each in pinned if each.minor == kubernetes.minor]
+        fitting = [pin for pin in pinned if pin.minor == kubernetes.minor]
         return settings.program_versions.get(name, str(max(fitting, default=f"1.{kubernetes.minor}.0")))
     # crictl's minor follows Kubernetes'.
-    nearest = min(reversed(pinned), key=lambda each: abs(each.minor - kubernetes.minor) if name == "crictl" else 0)
+    nearest = min(reversed(pinned), key=lambda pin: abs(pin.minor - kubernetes.minor) if name == "crictl" else 0)
     return settings.program_versions.get(name, str(nearest))
 
 

@@ -32,7 +32,7 @@ def encapsulation(settings: Settings) -> str:
 
 def upstream_encapsulation(settings: Settings) -> str:
     """That of upstream's manifest, as far as it can carry the cluster's addresses."""
-    return "vxlan" if any(each.version == 6 for each in settings.pod_cidr) else "ipip"
+    return "vxlan" if any(cidr.version == 6 for cidr in settings.pod_cidr) else "ipip"
 
 
 def openings(settings: Settings) -> tuple[str, ...]:
@@ -42,7 +42,7 @@ def openings(settings: Settings) -> tuple[str, ...]:
 def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> None:
     node, config = manifest.container(objects, "calico-node"), manifest.config(objects, "veth_mtu")
     for name in _STOCK_ENV:
-        manifest.one([each for each in node["env"] if each["name"] == name], f"the variable {name}")
+        manifest.one([var for var in node["env"] if var["name"] == name], f"the variable {name}")
     for name, value in _environment(settings).items():
         manifest.set_env(node, name, value=manifest.literal(value))
     config["veth_mtu"] = str(settings.cni_mtu or 0)
@@ -58,14 +58,14 @@ def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> Non
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    pools, mode = {each.version: each for each in settings.pod_cidr}, encapsulation(settings)
+    pools, mode = {cidr.version: cidr for cidr in settings.pod_cidr}, encapsulation(settings)
     env = {
         "CALICO_IPV4POOL_IPIP": "Always" if mode == "ipip" else "Never",
         "FELIX_IPV6SUPPORT": str(6 in pools).lower(),
     }
     for family, pods in pools.items():
         address, pool = "IP" if family == 4 else "IP6", f"CALICO_IPV{family}POOL"
-        # Each node needs a block of its own, and a small range has too few of the stock size.
+        # Each node needs a block of its own, and a small CIDR has too few of the stock size.
         block = max(_BLOCK_SIZES[family], cidrs.node_prefix(settings, pods), pods.prefixlen)
         env |= {
             address: "autodetect",
@@ -93,9 +93,9 @@ def _detection(interface: str | None, family: int) -> str:
 
 def _with_families(text: str, settings: Settings) -> str:
     network = json.loads(text.replace(_MTU_MARK, f'"{_MTU_MARK}"'))
-    plugin = manifest.one([each for each in network["plugins"] if each["type"] == "calico"], "the CNI plugin calico")
-    manifest.one([each for each in [plugin["ipam"]] if each["type"] == "calico-ipam"], "the CNI plugin calico-ipam")
-    families = [each.version for each in settings.pod_cidr]
+    plugin = manifest.one([entry for entry in network["plugins"] if entry["type"] == "calico"], "the CNI plugin calico")
+    manifest.one([ipam for ipam in [plugin["ipam"]] if ipam["type"] == "calico-ipam"], "the CNI plugin calico-ipam")
+    families = [cidr.version for cidr in settings.pod_cidr]
     plugin["ipam"] |= {f"assign_ipv{family}": str(family in families).lower() for family in (4, 6)}
     return json.dumps(network, indent=2).replace(f'"{_MTU_MARK}"', _MTU_MARK)
 
@@ -106,13 +106,11 @@ def _add_endpoint(objects: list[Object], node: Object, api: Endpoint) -> None:
 
     manifest.one(list(filter(is_reference, node["envFrom"])), f"the reference to {_ENDPOINT_CONFIG}")
     # The endpoint may be on the node's loopback address, so pods with a network of their own keep to the Service.
-    for each in manifest.off_host_network(objects):
-        if "envFrom" in each:
-            each["envFrom"] = [source for source in each["envFrom"] if not is_reference(source)]
+    for container in manifest.off_host_network(objects):
+        if "envFrom" in container:
+            container["envFrom"] = [source for source in container["envFrom"] if not is_reference(source)]
     daemons = manifest.owner(objects, node)
     metadata = {"name": _ENDPOINT_CONFIG, "namespace": daemons["metadata"]["namespace"]}
     # Ahead of the pods, to which it is optional.
-    objects.insert(
-        objects.index(daemons),
-        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": manifest.endpoint_env(api)},
-    )
+    config = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": manifest.endpoint_env(api)}
+    objects.insert(objects.index(daemons), config)

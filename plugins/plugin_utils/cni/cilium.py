@@ -24,7 +24,7 @@ _IMAGES = (
     *("image", "operator.image", "envoy.image", "certgen.image", "nodeinit.image", "clustermesh.apiserver.image"),
     *("hubble.relay.image", "hubble.ui.backend.image", "hubble.ui.frontend.image", "encryption.ztunnel.image"),
     "standaloneDnsProxy.image",
-    *(f"authentication.mutual.spire.install.{each}" for each in ("initImage", "agent.image", "server.image")),
+    *(f"authentication.mutual.spire.install.{image}" for image in ("initImage", "agent.image", "server.image")),
 )
 _ABSENT = object()
 
@@ -42,6 +42,7 @@ def values(settings: Settings, api: Endpoint | None) -> dict[str, Any]:
 
 def _defaults(settings: Settings) -> dict[str, Any]:
     """What `cilium_values` may change."""
+    is_native = encapsulation(settings) == "none"
     return {
         "cluster.name": re.sub(r"[._]", "-", settings.cluster_name.lower())[:32].rstrip("-"),
         "ipam.mode": "cluster-pool",
@@ -50,21 +51,17 @@ def _defaults(settings: Settings) -> dict[str, Any]:
         "hubble.peerService.clusterDomain": settings.dns_domain,
         # A second one would stay pending on a cluster of one node.
         "operator.replicas": 1,
-        "autoDirectNodeRoutes": encapsulation(settings) == "none",
+        "autoDirectNodeRoutes": is_native,
         **dict.fromkeys(("rollOutCiliumPods", "operator.rollOutPods", "envoy.rollOutPods"), True),
         # An image's digest changes when it is put in a bundle.
         **{f"{image}.useDigest": False for image in _IMAGES},
-        **(
-            {f"ipv{pods.version}NativeRoutingCIDR": str(pods) for pods in settings.pod_cidr}
-            if encapsulation(settings) == "none"
-            else {}
-        ),
+        **{f"ipv{pods.version}NativeRoutingCIDR": str(pods) for pods in settings.pod_cidr if is_native},
     }
 
 
 def _decided(settings: Settings, api: Endpoint | None) -> dict[str, dict[str, Any]]:
     """What the rest of the cluster relies on, under the name of what decides it."""
-    pools: dict[int, CIDR] = {each.version: each for each in settings.pod_cidr}
+    pools: dict[int, CIDR] = {cidr.version: cidr for cidr in settings.pod_cidr}
     tunnelled = encapsulation(settings) != "none"
     decided: dict[str, dict[str, Any]] = {
         "slipway_pod_cidr": {},
@@ -96,9 +93,9 @@ def _decided(settings: Settings, api: Endpoint | None) -> dict[str, dict[str, An
 
 def _devices(pattern: str) -> list[str]:
     """Cilium knows names, and prefixes that end in +. Empty if the pattern says more than that."""
-    parts = [re.fullmatch(r"\^?((?:[-\w]|\\?\.(?![*+]))+)(\.[*+]|\+)?\$?", each) for each in pattern.split("|")]
-    found = [part[1].replace("\\", "") + "+" * bool(part[2]) for part in parts if part]
-    return found if len(found) == len(parts) and not kinds.as_ip(pattern) else []
+    parts = [re.fullmatch(r"\^?((?:[-\w]|\\?\.(?![*+]))+)(\.[*+]|\+)?\$?", name) for name in pattern.split("|")]
+    devices = [part[1].replace("\\", "") + "+" * bool(part[2]) for part in parts if part]
+    return devices if len(devices) == len(parts) and not kinds.as_ip(pattern) else []
 
 
 def _nested(by_path: dict[str, Any]) -> list[Any]:
@@ -122,7 +119,7 @@ def _at(tree: Any, path: str, default: Any = None) -> Any:
     return tree
 
 
-def _spelt(value: Any) -> str:
+def _text(value: Any) -> str:
     """The chart takes true and "true" alike."""
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
@@ -143,7 +140,7 @@ def complaints(settings: Settings) -> Iterable[str]:
             )
     if (mode := _at(settings.cilium_values, "ipam.mode", "cluster-pool")) not in ("cluster-pool", "kubernetes"):
         yield (
-            f"slipway_cilium_values sets ipam.mode to {_spelt(mode)}, which ignores slipway_pod_cidr. Choose"
+            f"slipway_cilium_values sets ipam.mode to {_text(mode)}, which ignores slipway_pod_cidr. Choose"
             " cluster-pool or kubernetes, or install Cilium yourself with slipway_cni none."
         )
 
@@ -152,33 +149,33 @@ def conflicts(settings: Settings, api: Endpoint | None) -> Iterable[str]:
     for decider, group in _decided(settings, api).items():
         for path, value in group.items():
             given = _at(settings.cilium_values, path, _ABSENT)
-            if given is not _ABSENT and _spelt(given) != _spelt(value):
+            if given is not _ABSENT and _text(given) != _text(value):
                 yield (
-                    f"slipway_cilium_values sets {path} to {_spelt(given)}, but {decider} makes it {_spelt(value)}."
+                    f"slipway_cilium_values sets {path} to {_text(given)}, but {decider} makes it {_text(value)}."
                     " Remove it from the values."
                 )
 
 
 def openings(settings: Settings) -> tuple[str, ...]:
-    chosen, found = values(settings, None), ["4240/tcp"]
+    chosen, ports = values(settings, None), ["4240/tcp"]
     # Direct server return may take Geneve to the backend, even where pods are routed.
     if encapsulation(settings) != "none" or _at(chosen, "loadBalancer.dsrDispatch") == "geneve":
         port = chosen.get("tunnelPort") or _TUNNEL_PORTS.get(str(chosen.get("tunnelProtocol")), _TUNNEL_PORTS["vxlan"])
-        found.append(f"{port}/udp")
+        ports.append(f"{port}/udp")
     if _at(chosen, "hubble.enabled"):
-        found.append("4244/tcp")
+        ports.append("4244/tcp")
     if _at(chosen, "authentication.mutual.spire.enabled"):
-        found.append(f"{_at(chosen, 'authentication.mutual.port') or 4250}/tcp")
+        ports.append(f"{_at(chosen, 'authentication.mutual.port') or 4250}/tcp")
     if _at(chosen, "encryption.enabled"):
-        found.append(_ENCRYPTION_OPENINGS.get(str(_at(chosen, "encryption.type", "ipsec")), ""))
-    return tuple(filter(None, found))
+        ports.append(_ENCRYPTION_OPENINGS.get(str(_at(chosen, "encryption.type", "ipsec")), ""))
+    return tuple(filter(None, ports))
 
 
 def refuse_keys(objects: list[Object]) -> None:
     holders = [
-        f"{each['kind']} {each['metadata']['name']}"
-        for each in objects
-        if each["kind"] == "Secret" or "PRIVATE KEY-----" in str(each)
+        f"{item['kind']} {item['metadata']['name']}"
+        for item in objects
+        if item["kind"] == "Secret" or "PRIVATE KEY-----" in str(item)
     ]
     if holders:
         raise Invalid(
@@ -194,7 +191,7 @@ def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> Non
     config = manifest.config(objects, "routing-mode")
     wanted = {
         "routing-mode": values(settings, api)["routingMode"],
-        "kube-proxy-replacement": _spelt(settings.kube_proxy_mode == "none"),
+        "kube-proxy-replacement": _text(settings.kube_proxy_mode == "none"),
     }
     for pods in settings.pod_cidr:
         wanted[f"enable-ipv{pods.version}"] = "true"
@@ -206,9 +203,9 @@ def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> Non
                 f"renders {key} as {config.get(key, 'nothing')}, where the settings ask for {value}. Use the pinned"
                 " release, and keep that key out of slipway_cilium_values."
             )
-    for each in manifest.off_host_network(objects):
-        if {"name": "KUBERNETES_SERVICE_HOST", "value": "127.0.0.1"} in (each.get("env") or ()):
+    for container in manifest.off_host_network(objects):
+        if {"name": "KUBERNETES_SERVICE_HOST", "value": "127.0.0.1"} in (container.get("env") or ()):
             raise Invalid(
-                f"renders {each['name']} off the host's network, from where it cannot reach the API at {api}. Leave"
-                " hostNetwork out of slipway_cilium_values."
+                f"renders {container['name']} off the host's network, from where it cannot reach the API at {api}."
+                " Leave hostNetwork out of slipway_cilium_values."
             )

@@ -12,7 +12,7 @@ from ..settings.table import Settings
 
 _BACKENDS = {"vxlan": "vxlan", "ipip": "ipip", "none": "host-gw"}
 _OPENINGS = {"vxlan": ("8472/udp",), "ipip": ("4",), "none": ()}
-_RANGE_KEYS = {4: "Network", 6: "IPv6Network"}
+_CIDR_KEYS = {4: "Network", 6: "IPv6Network"}
 # Flannel takes this off the MTU that it is given, in both families.
 _VXLAN_OVERHEAD = 50
 
@@ -42,16 +42,14 @@ def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> Non
     manifest.set_env(node, "NODE_IP", valueFrom={"fieldRef": {"fieldPath": "status.hostIP"}})
     if len(settings.pod_cidr) == 2 and not settings.cni_interface:
         _name_both_addresses(node, settings)
-    kept = [each for each in node["args"] if not each.startswith("--iface")]
+    kept = [arg for arg in node["args"] if not arg.startswith("--iface")]
     node["args"] = [*kept, *_interface_flags(settings)]
     config["net-conf.json"] = _network(config["net-conf.json"], settings)
     if settings.cni_mtu and encapsulation(settings) != "vxlan":
         # The other backends have no such option, so the pods' bridge is told.
         chain = json.loads(config["cni-conf.json"])
-        plugin = manifest.one(
-            [each for each in chain["plugins"] if each["type"] == "flannel"], "the CNI plugin flannel"
-        )
-        plugin["delegate"]["mtu"] = settings.cni_mtu
+        plugins = [plugin for plugin in chain["plugins"] if plugin["type"] == "flannel"]
+        manifest.one(plugins, "the CNI plugin flannel")["delegate"]["mtu"] = settings.cni_mtu
         config["cni-conf.json"] = json.dumps(chain, indent=2)
     manifest.restart_with(manifest.owner(objects, node), config)
 
@@ -59,17 +57,15 @@ def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> Non
 def _name_both_addresses(node: Object, settings: Settings) -> None:
     """Flannel would take the other family's first address. The two come as one text, which a shell splits."""
     manifest.set_env(node, "NODE_IPS", valueFrom={"fieldRef": {"fieldPath": "status.hostIPs"}})
-    halves = dict(zip((each.version for each in settings.pod_cidr), ("${NODE_IPS%,*}", "${NODE_IPS#*,}"), strict=True))
+    halves = dict(zip((cidr.version for cidr in settings.pod_cidr), ("${NODE_IPS%,*}", "${NODE_IPS#*,}"), strict=True))
     script = f'exec "$0" "$@" --iface="{halves[4]}" --public-ipv6="{halves[6]}"'
     node["command"] = ["/bin/sh", "-c", script, *node["command"]]
 
 
 def _interface_flags(settings: Settings) -> list[str]:
-    if settings.cni_interface:
-        address = kinds.as_ip(settings.cni_interface)
-        return [
-            f"--iface-can-reach={address}" if address else f"--iface-regex={manifest.literal(settings.cni_interface)}"
-        ]
+    if interface := settings.cni_interface:
+        address = kinds.as_ip(interface)
+        return [f"--iface-can-reach={address}" if address else f"--iface-regex={manifest.literal(interface)}"]
     if len(settings.pod_cidr) == 2:
         return []
     if settings.pod_cidr[0].version == 4:
@@ -82,9 +78,9 @@ def _network(text: str, settings: Settings) -> str:
     network = json.loads(text)
     del network["Network"]
     network.pop("IPv6Network", None)
-    pools = {each.version: str(each) for each in settings.pod_cidr}
-    network |= {_RANGE_KEYS[family]: pods for family, pods in pools.items()}
-    network |= {f"EnableIPv{family}": family in pools for family in _RANGE_KEYS}
+    pools = {cidr.version: str(cidr) for cidr in settings.pod_cidr}
+    network |= {_CIDR_KEYS[family]: pods for family, pods in pools.items()}
+    network |= {f"EnableIPv{family}": family in pools for family in _CIDR_KEYS}
     network["Backend"]["Type"] = _BACKENDS[encapsulation(settings)]
     if settings.cni_mtu and encapsulation(settings) == "vxlan":
         network["Backend"]["MTU"] = settings.cni_mtu + _VXLAN_OVERHEAD

@@ -41,15 +41,15 @@ def openings(plugin: str, settings: Settings) -> tuple[str, ...]:
 
 @manifest.known_shape()
 def images(objects: Iterable[Object]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(kinds.image(each["image"]) for each in manifest.containers(objects)))
+    return tuple(dict.fromkeys(kinds.image(container["image"]) for container in manifest.containers(objects)))
 
 
 @manifest.known_shape()
 def edit(plugin: str, objects: list[Object], settings: Settings, api: Endpoint | None) -> list[Object]:
     """Changes `objects` in place, and returns them. With no `api`, pods use the Service `kubernetes`."""
     _PLUGINS[plugin].edit(objects, settings, api)
-    for each in manifest.containers(objects):
-        each["image"] = relocated(kinds.image(each["image"]), settings.image_repository)
+    for container in manifest.containers(objects):
+        container["image"] = relocated(kinds.image(container["image"]), settings.image_repository)
     return objects
 
 
@@ -69,7 +69,7 @@ def complaints(plugin: str, settings: Settings, api: Endpoint | None) -> Iterabl
             f"slipway_cni_encapsulation {settings.cni_encapsulation} is not something that slipway_cni routed does."
             " Remove it, or choose calico or flannel."
         )
-    for pods in (each for each in settings.pod_cidr if each.version == 6):
+    for pods in (cidr for cidr in settings.pod_cidr if cidr.version == 6):
         if settings.cni_encapsulation == "ipip" and plugin in ("calico", "flannel"):
             yield (
                 f"slipway_cni_encapsulation ipip carries only IPv4, not slipway_pod_cidr {pods}. Choose vxlan or none."
@@ -87,7 +87,7 @@ def complaints(plugin: str, settings: Settings, api: Endpoint | None) -> Iterabl
 
 def _interface_fault(given: str, settings: Settings) -> str | None:
     if address := kinds.as_ip(given):
-        if kinds.family(address) not in [each.version for each in settings.pod_cidr]:
+        if kinds.family(address) not in [cidr.version for cidr in settings.pod_cidr]:
             return (
                 f"is IPv{kinds.family(address)}, but slipway_pod_cidr {cidrs.joined(settings.pod_cidr)} is not. Give"
                 " an address of that family."

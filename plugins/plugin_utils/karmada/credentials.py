@@ -13,6 +13,7 @@ import yaml
 from ...module_utils.shared import layout
 from ...module_utils.shared.state import Credential
 from ..formats import karmada_components
+from ..formats.karmada_components import AGGREGATED, API, ETCD_FILES, SYSTEM_NAMESPACE, TABLE, WEBHOOK
 from ..formats.x509 import Profile
 from ..pki import authorities, certificates
 from ..pki.authorities import CLUSTER, ETCD, FRONT_PROXY
@@ -36,34 +37,29 @@ def decoded(secret: Mapping[str, Any] | None) -> dict[str, str]:
     return {name: base64.b64decode(text).decode() for name, text in ((secret or {}).get("data") or {}).items()}
 
 
-def _leaves(made: Instance) -> list[Leaf]:
+def _leaves(karmada: Instance) -> list[Leaf]:
     def serving(component: str, *more: str) -> Leaf:
-        short = f"{made.name(component)}.{made.namespace}.svc"
-        names = frozenset([short, made.host(component), *more])
+        short = f"{karmada.name(component)}.{karmada.namespace}.svc"
+        names = frozenset([short, karmada.host(component), *more])
         return Leaf(component, CLUSTER, Profile(f"karmada-{component}", usages=frozenset(["server"]), sans=names))
 
     def client(name: str, *groups: str) -> Profile:
         return Profile(name, frozenset(groups), frozenset(["client"]))
 
-    outside = filter(None, [instance.outside_host(made.settings), "localhost", "127.0.0.1"])
-    members = frozenset([f"*.{made.host(karmada_components.ETCD)}", "localhost", "127.0.0.1"])
-    users = {
-        name: f"system:karmada:{name}" for name, each in karmada_components.TABLE.items() if "kubeconfig" in each.files
-    }
+    outside = filter(None, [instance.outside_host(karmada.settings), "localhost", "127.0.0.1"])
+    members = frozenset([f"*.{karmada.host(karmada_components.ETCD)}", "localhost", "127.0.0.1"])
+    users = {name: f"system:karmada:{name}" for name, spec in TABLE.items() if "kubeconfig" in spec.files}
     return [
-        serving(karmada_components.API, *outside),
+        serving(API, *outside),
         # The API server knows it by the name of its Service inside Karmada.
-        serving(
-            karmada_components.AGGREGATED,
-            f"{made.name(karmada_components.AGGREGATED)}.{karmada_components.SYSTEM_NAMESPACE}.svc",
-        ),
-        serving(karmada_components.WEBHOOK),
+        serving(AGGREGATED, f"{karmada.name(AGGREGATED)}.{SYSTEM_NAMESPACE}.svc"),
+        serving(WEBHOOK),
         Leaf("estimator-client", CLUSTER, client("karmada-estimator-client")),
         Leaf("front-proxy-client", FRONT_PROXY, client("front-proxy-client")),
         Leaf("etcd", ETCD, Profile("karmada-etcd", usages=frozenset(["server", "client"]), sans=members)),
         Leaf("etcd-client", ETCD, client("karmada-etcd-client")),
         *(
-            Leaf(f"{name}.conf", CLUSTER, client(user, "system:masters"), server=made.server)
+            Leaf(f"{name}.conf", CLUSTER, client(user, "system:masters"), server=karmada.server)
             for name, user in {"admin": "system:admin", **users}.items()
         ),
     ]
@@ -79,33 +75,25 @@ def _public(kubeconfig: str) -> Credential:
     return {"server": cluster["server"], "ca": ca, "certificate": certificate, "has_key": True}
 
 
-def complete(made: Instance, held: Mapping[str, str], now: datetime) -> dict[str, str]:
-    """All files: those held, and new ones where they are missing or due."""
-    settings = replace(made.settings, ca_cert=None, ca_key=None, cluster_name=made.settings.karmada_name)
-    kept = {name: held[flat(name)] for name in layout.AUTHORITY_FILES if flat(name) in held}
-    shared, leaves, view = authorities.complete(kept, settings, now), _leaves(made), {}
-    for leaf in (leaf for leaf in leaves if set(leaf.files) <= set(held)):
+def complete(karmada: Instance, stored: Mapping[str, str], now: datetime) -> dict[str, str]:
+    """All files: those stored, and new ones where they are missing or due."""
+    settings = replace(karmada.settings, ca_cert=None, ca_key=None, cluster_name=karmada.settings.karmada_name)
+    kept = {name: stored[flat(name)] for name in layout.AUTHORITY_FILES if flat(name) in stored}
+    shared, leaves, view = authorities.complete(kept, settings, now), _leaves(karmada), {}
+    for leaf in (leaf for leaf in leaves if set(leaf.files) <= set(stored)):
         view[leaf.name] = (
-            _public(held[leaf.name]) if leaf.server else Credential(certificate=held[leaf.files[1]], has_key=True)
+            _public(stored[leaf.name]) if leaf.server else Credential(certificate=stored[leaf.files[1]], has_key=True)
         )
-    due = certificates.due(
-        leaves, view, {name: shared[f"{name}.crt"] for name in authorities.COMMON_NAMES}, settings, now
-    )
-    return {
-        **held,
-        **{flat(name): text for name, text in shared.items()},
-        **certificates.issue(due, shared, settings, now),
-    }
+    issuers = {name: shared[f"{name}.crt"] for name in authorities.COMMON_NAMES}
+    issued = certificates.issue(certificates.due(leaves, view, issuers, settings, now), shared, settings, now)
+    return {**stored, **{flat(name): text for name, text in shared.items()}, **issued}
 
 
-def with_users_etcd(made: Instance, files: Mapping[str, str]) -> dict[str, str]:
+def with_users_etcd(karmada: Instance, files: Mapping[str, str]) -> dict[str, str]:
     """The files as the components get them."""
-    settings = made.settings
-    if made.storage != "external":
+    settings = karmada.settings
+    if karmada.storage != "external":
         return dict(files)
     given = (settings.karmada_etcd_ca, settings.karmada_etcd_cert, settings.karmada_etcd_key)
-    return {
-        name: text
-        for name, text in (dict(files) | dict(zip(karmada_components.ETCD_FILES.values(), given, strict=True))).items()
-        if text
-    }
+    merged = dict(files) | dict(zip(ETCD_FILES.values(), given, strict=True))
+    return {name: text for name, text in merged.items() if text}

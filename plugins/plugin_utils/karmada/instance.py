@@ -23,7 +23,7 @@ MANAGED_BY = {"app.kubernetes.io/managed-by": "slipway"}
 @dataclass(frozen=True)
 class Instance:
     settings: Settings
-    # The upstream names of the images that are not Karmada's own, by program.
+    # The upstream names of the images that are not Karmada's own, by binary.
     stock: Mapping[str, str]
 
     @property
@@ -41,15 +41,11 @@ class Instance:
 
     @property
     def storage(self) -> str:
-        settings = self.settings
-        kept = (
-            "host path"
-            if settings.karmada_etcd_host_path
-            else "claim"
-            if settings.karmada_etcd_claim_size
-            else "emptyDir"
-        )
-        return "external" if settings.karmada_etcd_endpoints else kept
+        if self.settings.karmada_etcd_endpoints:
+            return "external"
+        if self.settings.karmada_etcd_host_path:
+            return "host path"
+        return "claim" if self.settings.karmada_etcd_claim_size else "emptyDir"
 
     @property
     def server(self) -> str:
@@ -73,8 +69,8 @@ class Instance:
         """Its name upstream and in a bundle, and the name that the pods ask for."""
         if given := self.choice(component).image:
             return given, given
-        program, registry = TABLE[component].program, self.settings.karmada_registry or self.settings.image_repository
-        upstream = self.stock.get(program) or f"docker.io/karmada/{program}:v{self.settings.karmada_version}"
+        binary, registry = TABLE[component].program, self.settings.karmada_registry or self.settings.image_repository
+        upstream = self.stock.get(binary) or f"docker.io/karmada/{binary}:v{self.settings.karmada_version}"
         return upstream, sources.relocated(upstream, registry)
 
     def images(self) -> list[tuple[str, str]]:
@@ -99,47 +95,47 @@ class Instance:
         }
 
 
-def check(made: Instance) -> Iterable[Finding]:
-    yield from (Finding(None, text) for text in _complaints(made))
-    count = made.replicas(ETCD)
+def check(karmada: Instance) -> Iterable[Finding]:
+    yield from (Finding(None, text) for text in _complaints(karmada))
+    count = karmada.replicas(ETCD)
     if count and count % 2 == 0:
         yield warning(
             None, f"{count} replicas of Karmada's etcd survive no more failures than {count - 1}. Use an odd number."
         )
-    if made.storage == "emptyDir":
+    if karmada.storage == "emptyDir":
         yield warning(
             None,
             "Karmada's etcd keeps its data in an emptyDir, which is lost with the pod. For real use, set"
             " slipway_karmada_etcd_claim_size or slipway_karmada_etcd_host_path.",
         )
-    is_guarded = made.settings.pod_security == "restricted" and not made.settings.karmada_host_kubeconfig
-    if is_guarded and made.namespace not in made.settings.pod_security_exempt:
+    is_guarded = karmada.settings.pod_security == "restricted" and not karmada.settings.karmada_host_kubeconfig
+    if is_guarded and karmada.namespace not in karmada.settings.pod_security_exempt:
         yield warning(
             None,
-            f"Karmada's pods run as root, which slipway_pod_security restricted refuses. Label {made.namespace} as"
+            f"Karmada's pods run as root, which slipway_pod_security restricted refuses. Label {karmada.namespace} as"
             " baseline, or put it in slipway_pod_security_exempt.",
         )
-    if made.settings.karmada_version.minor != 18:
+    if karmada.settings.karmada_version.minor != 18:
         yield warning(
             None, "Slipway's flags and webhooks for Karmada are those of 1.18, and may not fit another minor."
         )
 
 
-def _complaints(made: Instance) -> Iterable[str]:
-    settings = made.settings
+def _complaints(karmada: Instance) -> Iterable[str]:
+    settings = karmada.settings
 
     def given(*names: str) -> list[str]:
         return [f"slipway_karmada_{name}" for name in names if getattr(settings, f"karmada_{name}")]
 
     if len(places := given("etcd_endpoints", "etcd_host_path", "etcd_claim_size")) > 1:
         yield f"{' and '.join(places)} each say where etcd's data is. Keep one."
-    for name in given("etcd_storage_class") if made.storage != "claim" else ():
+    for name in given("etcd_storage_class") if karmada.storage != "claim" else ():
         yield f"{name} has no effect unless slipway_karmada_etcd_claim_size is set. Set that, or remove it."
-    for name in given("etcd_ca", "etcd_cert", "etcd_key") if made.storage != "external" else ():
+    for name in given("etcd_ca", "etcd_cert", "etcd_key") if karmada.storage != "external" else ():
         yield f"{name} has no effect unless slipway_karmada_etcd_endpoints is set. Set that, or remove it."
     if len(given("etcd_cert", "etcd_key")) == 1:
         yield "slipway_karmada_etcd_cert and slipway_karmada_etcd_key go together. Set both, or neither."
-    if made.storage == "external" and ETCD in settings.karmada_components:
+    if karmada.storage == "external" and ETCD in settings.karmada_components:
         yield "slipway_karmada_components has etcd, which does not run with slipway_karmada_etcd_endpoints. Remove one."
     if not (settings.karmada_etcd_host_path or "/").startswith("/"):
         yield (
@@ -156,16 +152,17 @@ def _complaints(made: Instance) -> Iterable[str]:
                 "The controller cannot reach a ClusterIP in another cluster. Choose another"
                 " slipway_karmada_service_type, or give the way to it in slipway_karmada_address."
             )
-    if not settings.karmada_host_kubeconfig and made.domain != settings.dns_domain:
-        yield f"slipway_karmada_dns_domain {made.domain} is not this cluster's, {settings.dns_domain}. Remove it."
-    for name in (name for name in (AGGREGATED, "controller-manager", WEBHOOK) if settings.karmada_members):
-        if not made.replicas(name):
+    if not settings.karmada_host_kubeconfig and karmada.domain != settings.dns_domain:
+        yield f"slipway_karmada_dns_domain {karmada.domain} is not this cluster's, {settings.dns_domain}. Remove it."
+    for name in (AGGREGATED, "controller-manager", WEBHOOK):
+        if settings.karmada_members and not karmada.replicas(name):
             yield f"slipway_karmada_members needs Karmada's {name}, which has no replica. Give it one."
-    for each in (each for each in settings.karmada_service_cidr if not 4 <= each.max_prefixlen - each.prefixlen <= 20):
-        yield (
-            f"slipway_karmada_service_cidr {each} does not suit an API server. Use /{each.max_prefixlen - 20} to"
-            f" /{each.max_prefixlen - 4}."
-        )
+    for cidr in settings.karmada_service_cidr:
+        if not 4 <= cidr.max_prefixlen - cidr.prefixlen <= 20:
+            yield (
+                f"slipway_karmada_service_cidr {cidr} does not suit an API server. Use /{cidr.max_prefixlen - 20} to"
+                f" /{cidr.max_prefixlen - 4}."
+            )
 
 
 def outside_host(settings: Settings) -> str | None:

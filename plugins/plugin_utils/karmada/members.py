@@ -13,57 +13,53 @@ from .instance import Instance
 _IMPERSONATOR = "karmada-impersonator"
 
 
-def _account(made: Instance) -> str:
-    return f"{made.namespace}.{made.settings.karmada_name}"
+def _account(karmada: Instance) -> str:
+    return f"{karmada.namespace}.{karmada.settings.karmada_name}"
 
 
 def shared() -> list[Object]:
+    account = {"name": _IMPERSONATOR, "namespace": MEMBERS_NAMESPACE}
     return [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": MEMBERS_NAMESPACE}},
-        {
-            "apiVersion": "v1",
-            "kind": "ServiceAccount",
-            "metadata": {"name": _IMPERSONATOR, "namespace": MEMBERS_NAMESPACE},
-        },
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account},
     ]
 
 
-def tokens(made: Instance) -> list[Object]:
-    found = []
-    for name, account in ((_account(made), _account(made)), (f"{_account(made)}.impersonator", _IMPERSONATOR)):
-        found.append(made.object("v1", "Secret", name, MEMBERS_NAMESPACE, type="kubernetes.io/service-account-token"))
-        found[-1]["metadata"]["annotations"] = {"kubernetes.io/service-account.name": account}
-    return found
+def tokens(karmada: Instance) -> list[Object]:
+    secrets, kind = [], "kubernetes.io/service-account-token"
+    for name, account in ((_account(karmada), _account(karmada)), (f"{_account(karmada)}.impersonator", _IMPERSONATOR)):
+        secrets.append(karmada.object("v1", "Secret", name, MEMBERS_NAMESPACE, type=kind))
+        secrets[-1]["metadata"]["annotations"] = {"kubernetes.io/service-account.name": account}
+    return secrets
 
 
-def in_member(made: Instance) -> list[Object]:
-    name = _account(made)
+def in_member(karmada: Instance) -> list[Object]:
+    name = _account(karmada)
+    subject = {"kind": "ServiceAccount", "name": name, "namespace": MEMBERS_NAMESPACE}
     rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}, {"nonResourceURLs": ["*"], "verbs": ["get"]}]
     return [
-        made.object("v1", "ServiceAccount", name, MEMBERS_NAMESPACE),
-        made.object(f"{RBAC}/v1", "ClusterRole", f"karmada:{name}", None, rules=rules),
-        inside.binding(
-            made, f"karmada:{name}", {"kind": "ServiceAccount", "name": name, "namespace": MEMBERS_NAMESPACE}
-        ),
-        *tokens(made),
+        karmada.object("v1", "ServiceAccount", name, MEMBERS_NAMESPACE),
+        karmada.object(f"{RBAC}/v1", "ClusterRole", f"karmada:{name}", None, rules=rules),
+        inside.binding(karmada, f"karmada:{name}", subject),
+        *tokens(karmada),
     ]
 
 
 def in_karmada(
-    made: Instance, name: str, spec: Mapping[str, object], ca: str, held: list[Object | None]
+    karmada: Instance, name: str, spec: Mapping[str, object], ca: str, secrets: list[Object | None]
 ) -> list[Object]:
-    """`spec` says where and which cluster it is, and `held` are its token Secrets."""
-    own, impersonator = (credentials.decoded(each) for each in held)
+    """`spec` says where and which cluster it is, and `secrets` hold its tokens."""
+    own, impersonator = map(credentials.decoded, secrets)
     files = {
         name: {"token": own.get("token", ""), "caBundle": ca or own.get("ca.crt", "")},
         f"{name}-impersonator": {"token": impersonator.get("token", "")},
     }
-    references = ({"namespace": MEMBERS_NAMESPACE, "name": each} for each in files)
-    whole = {**spec, "syncMode": "Push", **dict(zip(("secretRef", "impersonatorSecretRef"), references, strict=True))}
+    references = ({"namespace": MEMBERS_NAMESPACE, "name": key} for key in files)
+    spec = {**spec, "syncMode": "Push", **dict(zip(("secretRef", "impersonatorSecretRef"), references, strict=True))}
     return [
         *(
-            made.object("v1", "Secret", each, MEMBERS_NAMESPACE, data=credentials.encoded(files[each]))
-            for each in files
+            karmada.object("v1", "Secret", key, MEMBERS_NAMESPACE, data=credentials.encoded(files[key]))
+            for key in files
         ),
-        made.object("cluster.karmada.io/v1alpha1", "Cluster", name, None, spec=whole),
+        karmada.object("cluster.karmada.io/v1alpha1", "Cluster", name, None, spec=spec),
     ]

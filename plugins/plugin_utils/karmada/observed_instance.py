@@ -16,31 +16,31 @@ from . import credentials, workloads
 from .instance import Instance
 
 
-def claims_of(made: Instance) -> dict[str, str]:
-    selector = urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in made.labels.items())})
+def claims_of(karmada: Instance) -> dict[str, str]:
+    selector = urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in karmada.labels.items())})
     return {
-        "claims": f"/api/v1/namespaces/{made.namespace}/persistentvolumeclaims?{selector}",
+        "claims": f"/api/v1/namespaces/{karmada.namespace}/persistentvolumeclaims?{selector}",
         "volumes": f"/api/v1/persistentvolumes?{selector}",
     }
 
 
-def everything(made: Instance) -> list[Object]:
+def everything(karmada: Instance) -> list[Object]:
     """By name alone, all that an instance can have beside its data, in the order in which it is made."""
-    of_components = [each for name in TABLE for each in workloads.of_component(made, name, {})]
-    return [workloads.store(made, {}), workloads.budget(made), *of_components]
+    of_components = [item for name in TABLE for item in workloads.of_component(karmada, name, {})]
+    return [workloads.store(karmada, {}), workloads.budget(karmada), *of_components]
 
 
 @dataclass(frozen=True)
 class ObservedInstance:
-    made: Instance
+    karmada: Instance
     # Those of `everything` that exist, and the record, by kind and name.
-    held: Mapping[tuple[str, str], Object]
+    objects: Mapping[tuple[str, str], Object]
     nodes: list[Object]
     claims: list[Object]
     volumes: list[Object]
 
     def get(self, kind: str, part: str) -> Object | None:
-        return self.held.get((kind, self.made.name(part)))
+        return self.objects.get((kind, self.karmada.name(part)))
 
     @property
     def files(self) -> dict[str, str]:
@@ -48,22 +48,22 @@ class ObservedInstance:
 
     @property
     def schedulable(self) -> list[str]:
-        def is_open(node: Object) -> bool:
+        def takes_pods(node: Object) -> bool:
             return k8s.is_ready(node) and all(
-                each["effect"] == "PreferNoSchedule" for each in node["spec"].get("taints", ())
+                taint["effect"] == "PreferNoSchedule" for taint in node["spec"].get("taints", ())
             )
 
-        return [node["metadata"]["labels"]["kubernetes.io/hostname"] for node in self.nodes if is_open(node)]
+        return [node["metadata"]["labels"]["kubernetes.io/hostname"] for node in self.nodes if takes_pods(node)]
 
     @property
     def is_crowded(self) -> bool:
         """Whether members are tied to the same node, where a budget would block each drain for good."""
-        held = {json.dumps(each["spec"]["nodeAffinity"]) for each in self.volumes}
-        return self.made.storage == "host path" and len(held or self.schedulable) < self.made.replicas(ETCD)
+        affinities = {json.dumps(volume["spec"]["nodeAffinity"]) for volume in self.volumes}
+        return self.karmada.storage == "host path" and len(affinities or self.schedulable) < self.karmada.replicas(ETCD)
 
     @property
     def needs_budget(self) -> bool:
-        return self.made.storage == "emptyDir" or (self.made.replicas(ETCD) >= 3 and not self.is_crowded)
+        return self.karmada.storage == "emptyDir" or (self.karmada.replicas(ETCD) >= 3 and not self.is_crowded)
 
     def cluster_address(self) -> str | None:
         service = self.get("Service", API)
@@ -71,7 +71,7 @@ class ObservedInstance:
 
     def outside_address(self) -> str | None:
         """None until the Service has one."""
-        service, settings = self.get("Service", API), self.made.settings
+        service, settings = self.get("Service", API), self.karmada.settings
         if service is None:
             return None
         port = service["spec"]["ports"][0]["nodePort"] if service["spec"]["type"] == "NodePort" else API_PORT
@@ -79,29 +79,29 @@ class ObservedInstance:
             return given if kinds.endpoint(given).host != given else layout.host_port(given, port)
         if service["spec"]["type"] == "NodePort":
             return layout.host_port(self._node_address(), port)
-        entrances = service["status"].get("loadBalancer", {}).get("ingress", ())
-        found = (layout.host_port(each.get("ip") or each["hostname"], port) for each in entrances)
-        return next(found, None) if service["spec"]["type"] == "LoadBalancer" else self.cluster_address()
+        ingress = service["status"].get("loadBalancer", {}).get("ingress", ())
+        addresses = (layout.host_port(entry.get("ip") or entry["hostname"], port) for entry in ingress)
+        return next(addresses, None) if service["spec"]["type"] == "LoadBalancer" else self.cluster_address()
 
     def _node_address(self) -> str:
         """A master's if there is one, since those come and go least."""
         node = min(
             self.nodes,
-            key=lambda each: (not k8s.is_ready(each), layout.CONTROL_PLANE_ROLE not in each["metadata"]["labels"]),
+            key=lambda node: (not k8s.is_ready(node), layout.CONTROL_PLANE_ROLE not in node["metadata"]["labels"]),
         )
-        addresses = {each["type"]: each["address"] for each in reversed(node["status"]["addresses"])}
+        addresses = {entry["type"]: entry["address"] for entry in reversed(node["status"]["addresses"])}
         return str(addresses.get("ExternalIP") or addresses["InternalIP"])
 
 
 def check(observed: ObservedInstance, files: Mapping[str, str]) -> Iterable[Finding]:
-    made = observed.made
+    karmada = observed.karmada
     if foreign := [
-        f"{kind} {name}" for (kind, name), each in observed.held.items() if not k8s.has_labels(each, made.labels)
+        f"{kind} {name}" for (kind, name), item in observed.objects.items() if not k8s.has_labels(item, karmada.labels)
     ]:
         yield Finding(
             None,
-            f"The namespace {made.namespace} has {some(foreign)}, which Slipway did not make for this instance. Choose"
-            " another slipway_karmada_name or slipway_karmada_namespace.",
+            f"The namespace {karmada.namespace} has {some(foreign)}, which Slipway did not make for this instance."
+            " Choose another slipway_karmada_name or slipway_karmada_namespace.",
         )
         return
     record = (observed.get("ConfigMap", workloads.RECORD) or {}).get("data", {})
@@ -110,24 +110,20 @@ def check(observed: ObservedInstance, files: Mapping[str, str]) -> Iterable[Find
             None, f"This instance has format {record['format']}, from a newer Slipway. Upgrade the collection."
         )
         return
-    for what, held in json.loads(record.get("fixed", "{}")).items():
-        if made.fixed().get(what, held) != held:
+    for what, recorded in json.loads(record.get("fixed", "{}")).items():
+        if karmada.fixed().get(what, recorded) != recorded:
             yield Finding(
                 None,
-                f"The settings make {what} {made.fixed()[what]}, but this instance's data has {held}. Set it back, or"
-                " remove the instance with slipway_karmada_delete_data.",
+                f"The settings make {what} {karmada.fixed()[what]}, but this instance's data has {recorded}. Set it"
+                " back, or remove the instance with slipway_karmada_delete_data.",
             )
-    wanted, held_version = (
-        made.settings.karmada_version,
-        kinds.release(record.get("version", str(made.settings.karmada_version))),
-    )
-    if not 0 <= wanted.minor - held_version.minor <= 1:
-        yield Finding(
-            None, f"slipway_karmada_version cannot go from {held_version} to {wanted}. Go up one minor at a time."
-        )
+    wanted = karmada.settings.karmada_version
+    current = kinds.release(record.get("version", str(wanted)))
+    if not 0 <= wanted.minor - current.minor <= 1:
+        yield Finding(None, f"slipway_karmada_version cannot go from {current} to {wanted}. Go up one minor at a time.")
     running = observed.get("StatefulSet", ETCD)
-    is_fragile = made.storage == "emptyDir" and running and running["status"].get("readyReplicas")
-    if running and is_fragile and k8s.revision(running) != k8s.revision(workloads.workload(made, ETCD, files)):
+    is_fragile = karmada.storage == "emptyDir" and running and running["status"].get("readyReplicas")
+    if running and is_fragile and k8s.revision(running) != k8s.revision(workloads.workload(karmada, ETCD, files)):
         yield Finding(
             None,
             "These settings would replace the pods of Karmada's etcd, and its emptyDir would lose all data. Keep its"
@@ -137,5 +133,5 @@ def check(observed: ObservedInstance, files: Mapping[str, str]) -> Iterable[Find
         yield warning(
             None, "Members of Karmada's etcd share a node, whose loss or drain can cost the quorum. Add nodes first."
         )
-    if not observed.schedulable and not observed.held:
+    if not observed.schedulable and not observed.objects:
         yield Finding(None, "The host cluster has no Ready node that takes pods. Add one.")

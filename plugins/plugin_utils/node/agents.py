@@ -19,15 +19,15 @@ def source(path: str) -> str:
 @functools.cache
 def with_imports(first: str) -> dict[str, str]:
     """The text of a file and of all that it imports, by path."""
-    found, pending = {}, [first]
+    texts, pending = {}, [first]
     while pending:
         path = pending.pop()
-        if path in found or not (_ROOT / path).is_file():
+        if path in texts or not (_ROOT / path).is_file():
             continue
-        found[path] = source(path)
+        texts[path] = source(path)
         pending.append(posixpath.join(posixpath.dirname(path), "__init__.py"))
-        for node in ast.parse(found[path]).body:
+        for node in ast.parse(texts[path]).body:
             if isinstance(node, ast.ImportFrom) and node.level:
                 base = posixpath.join("", *path.split("/")[: -node.level], *(node.module or "").split("."))
                 pending += [f"{base}.py", *(posixpath.join(base, f"{alias.name}.py") for alias in node.names)]
-    return found
+    return texts

@@ -49,7 +49,7 @@ class Cluster:
 
     @property
     def new_version(self) -> str:
-        """The version that nodes which have joined are brought to. Empty where they keep their programs."""
+        """The version that nodes which have joined are brought to. Empty where they keep their binaries."""
         return str(self.artifacts.version) if Scope.KUBERNETES_VERSION in self.scope else ""
 
 
@@ -67,11 +67,9 @@ class NodeContext:
     @property
     def host_runtime(self) -> HostRuntime:
         """Of one that Slipway installs, only the socket."""
-        return (
-            self.state.runtimes.get(self.settings.runtime, {})
-            if self.runtime.is_hosts_own
-            else {"socket": self.runtime.socket}
-        )
+        if self.runtime.is_hosts_own:
+            return self.state.runtimes.get(self.settings.runtime, {})
+        return {"socket": self.runtime.socket}
 
     @property
     def cri_socket(self) -> str:
@@ -97,9 +95,8 @@ class NodeContext:
 
     @property
     def kubeadm_images(self) -> Sequence[str]:
-        return self.cluster.artifacts.kubeadm_images or self.state.images_of_kubeadm(
-            str(self.cluster.artifacts.version)
-        )
+        artifacts = self.cluster.artifacts
+        return artifacts.kubeadm_images or self.state.images_of_kubeadm(str(artifacts.version))
 
     @cached_property
     def all_images(self) -> list[Image]:
@@ -108,19 +105,14 @@ class NodeContext:
     @cached_property
     def images(self) -> list[Image]:
         """Those that the node keeps. Where there is a registry, it pulls some only when a pod asks."""
-        found = catalog.images(self.settings, self.cluster.artifacts, self.kubeadm_images, self.node.master)
-        pulled = (
-            ("extra", "karmada")
-            if self.settings.embedded_registry
-            else ()
-            if self.cluster.artifacts.offline
-            else ("karmada",)
-        )
-        found = [image for image in found if image.name not in pulled]
+        settings, artifacts = self.settings, self.cluster.artifacts
+        pulled = ("extra", "karmada") if settings.embedded_registry else () if artifacts.offline else ("karmada",)
+        images = catalog.images(settings, artifacts, self.kubeadm_images, self.node.master)
+        images = [image for image in images if image.name not in pulled]
         sandbox = self.host_runtime.get("sandbox_image")
         if sandbox and kinds.image(sandbox) != self.image("pause"):
-            found.append(Image("sandbox", self.image("pause"), kinds.image(sandbox)))
-        return found
+            images.append(Image("sandbox", self.image("pause"), kinds.image(sandbox)))
+        return images
 
     def image(self, name: str) -> str:
         return next(

@@ -28,8 +28,8 @@ def to_tell(context: NodeContext) -> dict[str, str]:
 
 def files(context: NodeContext) -> list[File]:
     def file(unit: str, path: str, content: str) -> list[File]:
-        held = context.state.unit(unit)
-        is_used = (held.active or held.enabled) and context.cluster.artifacts.cni != "none"
+        status = context.state.unit(unit)
+        is_used = (status.active or status.enabled) and context.cluster.artifacts.cni != "none"
         return [File(path, NOTICE + content, needs=unit if unit in to_tell(context) else None)] if is_used else []
 
     patterns = _patterns(context)
@@ -38,7 +38,7 @@ def files(context: NodeContext) -> list[File]:
             layout.NETWORK_MANAGER_UNIT,
             "/etc/NetworkManager/conf.d/zz-slipway.conf",
             # += keeps the user's own list, in a file that is read earlier.
-            f"[keyfile]\nunmanaged-devices+={';'.join(f'interface-name:{each}' for each in patterns)}\n",
+            f"[keyfile]\nunmanaged-devices+={';'.join(f'interface-name:{link}' for link in patterns)}\n",
         ),
         *file(
             layout.NETWORKD_UNIT,

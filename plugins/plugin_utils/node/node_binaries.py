@@ -1,4 +1,4 @@
-"""Which programs a node gets, where, and when."""
+"""Which binaries a node gets, where, and when."""
 
 from __future__ import annotations
 
@@ -26,16 +26,15 @@ def placement(context: NodeContext, name: str) -> catalog.Binary:
 def missing(context: NodeContext) -> list[Artifact]:
     state = context.state
 
-    def is_due(program: Artifact) -> bool:
-        held = state.binaries.get(program.name)
-        if held in (None, program.version) or not state.joined:
-            return held != program.version
-        if program.name.startswith("kube"):
+    def is_due(binary: Artifact) -> bool:
+        installed = state.binaries.get(binary.name)
+        if installed in (None, binary.version) or not state.joined:
+            return installed != binary.version
+        if binary.name.startswith("kube"):
             return bool(context.cluster.new_version)
-        # A node keeps a newer runtime than the supply has, unless that very version is asked for.
-        is_wanted = program.name in context.settings.program_versions or Version.of(program.version) > Version.of(
-            str(held)
-        )
+        # A node keeps a newer runtime than the artifacts have, unless that very version is asked for.
+        is_pinned = binary.name in context.settings.program_versions
+        is_wanted = is_pinned or Version.of(binary.version) > Version.of(str(installed))
         return Scope.OTHER_VERSIONS in context.cluster.scope and is_wanted
 
     offered = (context.cluster.artifacts.binary(name, state.arch) for name in names(context))
@@ -44,4 +43,4 @@ def missing(context: NodeContext) -> list[Artifact]:
 
 def version_after(context: NodeContext, name: str) -> str:
     """What the node has once this run has installed what is due."""
-    return next((each.version for each in missing(context) if each.name == name), context.state.binaries.get(name, ""))
+    return next((file.version for file in missing(context) if file.name == name), context.state.binaries.get(name, ""))

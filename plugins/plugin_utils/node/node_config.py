@@ -25,14 +25,8 @@ _SECTIONS = {
 }
 # The fields of the ClusterConfiguration that a kubelet depends on. A worker gets no others.
 _GENERAL = (
-    "apiVersion",
-    "kind",
-    "kubernetesVersion",
-    "clusterName",
-    "controlPlaneEndpoint",
-    "imageRepository",
-    "networking",
-    "featureGates",
+    *("apiVersion", "kind", "kubernetesVersion", "clusterName"),
+    *("controlPlaneEndpoint", "imageRepository", "networking", "featureGates"),
 )
 
 # A worker has a CA without its key. kubeadm takes that for a master with an external CA, and then demands its leaves.
@@ -85,8 +79,8 @@ def _general(context: NodeContext) -> Document:
 
 def _init(context: NodeContext) -> Document:
     """Every node is reconfigured through kubeadm's init phases. One that joined keeps the registration of its join."""
-    made = context.documents
-    return made.init if context.is_founder else made.init | {"nodeRegistration": made.join["nodeRegistration"]}
+    docs = context.documents
+    return docs.init if context.is_founder else docs.init | {"nodeRegistration": docs.join["nodeRegistration"]}
 
 
 def _kubelet_patch(context: NodeContext) -> Document:
@@ -106,16 +100,16 @@ def _kubelet_patch(context: NodeContext) -> Document:
 
 
 def files(context: NodeContext) -> list[File]:
-    made, settings = context.documents, context.settings
-    rest = made.for_init()[1:] if context.node.master else (_general(context) | _NO_CERTIFICATES, made.kubelet)
-    found = [
+    docs, settings = context.documents, context.settings
+    rest = docs.for_init()[1:] if context.node.master else (_general(context) | _NO_CERTIFICATES, docs.kubelet)
+    common = [
         File(layout.KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *rest)),
         File(layout.KUBELET_PATCH, to_json(_kubelet_patch(context)), needs="kubelet"),
     ]
     if not context.node.master:
-        return found
+        return common
     return [
-        *found,
+        *common,
         File(layout.SHARED_KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *context.shared_documents.for_init()[1:])),
         File(layout.DNS_PATCH, to_json({"spec": {"template": {"spec": _DNS_PLACEMENT}}})),
         *api_server.files(settings),
@@ -124,16 +118,13 @@ def files(context: NodeContext) -> list[File]:
 
 
 def inputs(context: NodeContext) -> dict[str, str]:
-    made = context.documents
+    docs = context.documents
     registration = {
         key: _init(context)["nodeRegistration"].get(key) for key in ("name", "criSocket", "kubeletExtraArgs")
     }
-    pods = {
-        pod: fingerprint(_general(context), made.cluster.get(key))
-        for pod, key in _SECTIONS.items()
-        if context.node.master
-    }
-    return {**pods, "kubelet": fingerprint(_general(context), made.kubelet, registration, _kubelet_patch(context))}
+    sections = _SECTIONS if context.node.master else {}
+    pods = {pod: fingerprint(_general(context), docs.cluster.get(key)) for pod, key in sections.items()}
+    return {**pods, "kubelet": fingerprint(_general(context), docs.kubelet, registration, _kubelet_patch(context))}
 
 
 def leaves(context: NodeContext) -> list[certificates.Leaf]:
@@ -165,8 +156,8 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
     touched |= set(map(pod_patches.target_of, obsolete))
 
     def must_start(name: str, digest: str) -> bool:
-        held = state.components.get(name)
-        return not (state.joined and held) or name in touched or held["inputs"] != digest or bool(held["edits"])
+        seen = state.components.get(name)
+        return not (state.joined and seen) or name in touched or seen["inputs"] != digest or bool(seen["edits"])
 
     starting = {name: digest for name, digest in inputs(context).items() if must_start(name, digest)}
     return Work(stale_files, lacking, due, starting, obsolete, kubelet)
@@ -175,8 +166,8 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
 def renewal(context: NodeContext) -> Work:
     """New certificates, and a restart from the configuration that the host has. Other changes wait for `site`."""
     is_current = not changes.stale(files(context), context.state)
-    held = {name: each["inputs"] for name, each in context.state.components.items()}
-    made_from = {name: held.get(name, digest if is_current else "") for name, digest in inputs(context).items()}
+    recorded = {name: component["inputs"] for name, component in context.state.components.items()}
+    made_from = {name: recorded.get(name, digest if is_current else "") for name, digest in inputs(context).items()}
     why = "it is renewed now"
     return Work([], [], {leaf: why for leaf in leaves(context) if not leaf.unit}, made_from, [], why)
 
@@ -188,7 +179,7 @@ def has_expired(context: NodeContext, now: datetime) -> bool:
 
 def differences(context: NodeContext, to_do: Work) -> list[Change]:
     folder, state = layout.KUBERNETES_DIR, context.state
-    found = [
+    planned = [
         *changes.writes(to_do.files, state),
         *(Change("remove", path) for path in to_do.obsolete),
         *(Change("write", f"{folder}/{name}") for name in to_do.authority_files),
@@ -199,13 +190,13 @@ def differences(context: NodeContext, to_do: Work) -> list[Change]:
         ),
     ]
     if to_do.kubelet:
-        found.append(Change("write", layout.KUBELET_IDENTITY, reason=to_do.kubelet))
+        planned.append(Change("write", layout.KUBELET_IDENTITY, reason=to_do.kubelet))
     for name in to_do.inputs:
         edits = state.components[name]["edits"] if name in state.components else {}
         for path in layout.generated_files(name):
             before, after = edits.get(path, (None, None))
-            found.append(
+            planned.append(
                 Change("write", path, before or "", after, "it was edited") if after else Change("write", path)
             )
-        found.append(Change("restart" if state.joined else "start", name))
-    return found
+        planned.append(Change("restart" if state.joined else "start", name))
+    return planned

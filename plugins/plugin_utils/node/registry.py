@@ -65,17 +65,17 @@ def service(context: NodeContext) -> Service | None:
 
 def holdings(context: NodeContext) -> dict[str, list[Artifact]]:
     """Each image of the bundle under the name that nodes ask for, with its archive for every architecture."""
-    source = context.cluster.artifacts
+    artifacts = context.cluster.artifacts
     served: list[Image] = context.all_images if is_here(context) else []
-    return {image.reference: [each for each in source.files if each.reference == image.upstream] for image in served}
+    return {image.reference: [file for file in artifacts.files if file.reference == image.upstream] for image in served}
 
 
 def missing(context: NodeContext) -> dict[str, list[Artifact]]:
-    held = context.state.registry_images
+    stored = context.state.registry_images
     return {
         reference: archives
         for reference, archives in holdings(context).items()
-        if held.get(reference) != sorted(each.sha256 for each in archives)
+        if stored.get(reference) != sorted(file.sha256 for file in archives)
     }
 
 

@@ -37,7 +37,7 @@ def service_of(
 ) -> Service:
     config = {
         "node": node_name,
-        "pod_ranges": [str(each) for each in settings.pod_cidr],
+        "pod_ranges": [str(cidr) for cidr in settings.pod_cidr],
         "mtu": settings.cni_mtu or mtu,
         "cni_folder": layout.CNI_CONFIG_DIR,
         "server": endpoint,

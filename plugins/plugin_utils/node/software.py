@@ -1,4 +1,4 @@
-"""The programs, images and services that a host lacks."""
+"""The binaries, images and services that a host lacks."""
 
 from __future__ import annotations
 
@@ -52,36 +52,29 @@ SERVICES: dict[str, Callable[[NodeContext], Service | None]] = {
 
 
 def missing_images(context: NodeContext) -> list[Image]:
-    return [
-        image
-        for image in context.images
-        if image.reference not in (context.state.images.get(context.settings.runtime) or ())
-    ]
+    present = context.state.images.get(context.settings.runtime) or ()
+    return [image for image in context.images if image.reference not in present]
 
 
 def to_send(context: NodeContext) -> list[Artifact]:
     archives = [context.cluster.artifacts.archive(image, context.state.arch) for image in missing_images(context)]
-    return [
-        *node_binaries.missing(context),
-        *filter(None, archives),
-        *(each for served in registry.missing(context).values() for each in served),
-    ]
+    served = [file for files in registry.missing(context).values() for file in files]
+    return [*node_binaries.missing(context), *filter(None, archives), *served]
 
 
 def missing_roots(context: NodeContext) -> dict[str, str]:
     """The folder for each image that runs as a service."""
-    roots = {
-        each.reference: context.root_of(each.name) for each in context.images if each.name in ("haproxy", "registry")
-    }
+    images = [image for image in context.images if image.name in ("haproxy", "registry")]
+    roots = {image.reference: context.root_of(image.name) for image in images}
     return {reference: root for reference, root in roots.items() if root not in context.state.roots}
 
 
 def differences(context: NodeContext, new_certificates: bool = False) -> dict[str, list[Change]]:
     binaries = node_binaries.missing(context)
-    renewed = {catalog.BINARIES[program.name].unit for program in binaries}
+    renewed = {catalog.BINARIES[binary.name].unit for binary in binaries}
     renewed |= {layout.REGISTRY_UNIT} if new_certificates else set()
-    found = {
-        "programs": [Change("install", str(program)) for program in binaries],
+    planned = {
+        "programs": [Change("install", str(binary)) for binary in binaries],
         "images": [Change("add image", image.reference) for image in missing_images(context)]
         + ([] if context.kubeadm_images else [Change("add image", "each that kubeadm lists")])
         + [Change("serve", reference) for reference in registry.missing(context)]
@@ -89,5 +82,5 @@ def differences(context: NodeContext, new_certificates: bool = False) -> dict[st
     }
     for concern, make in SERVICES.items():
         if service := make(context):
-            found[concern] = changes.of_service(service, context.state, new_binary=service.unit in renewed)
-    return found
+            planned[concern] = changes.of_service(service, context.state, new_binary=service.unit in renewed)
+    return planned

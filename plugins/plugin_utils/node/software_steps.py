@@ -33,22 +33,17 @@ def _binaries(context: NodeContext, planned: Sequence[Change], send: Send) -> Pr
 
     due = [change.subject for change in planned]
     binaries = [sent(file) for file in node_binaries.missing(context) if str(file) in due]
-    return {
-        "kind": "binaries",
-        "binaries": binaries,
-        "upgrading": context.cluster.new_version if context.state.joined else "",
-    }
+    upgrading = context.cluster.new_version if context.state.joined else ""
+    return {"kind": "binaries", "binaries": binaries, "upgrading": upgrading}
 
 
 def _images(context: NodeContext, send: Send) -> PrepareStep:
-    archives = {
-        image: context.cluster.artifacts.archive(image, context.state.arch)
-        for image in software.missing_images(context)
-    }
+    artifacts = context.cluster.artifacts
+    archives = {image: artifacts.archive(image, context.state.arch) for image in software.missing_images(context)}
     served = registry.missing(context)
     sent: dict[Artifact, SentImage] = {
-        each: {"name": str(each), "arch": each.arch, "sha256": each.sha256, "source": send(each.path, each.sha256)}
-        for each in {*filter(None, archives.values()), *(each for listed in served.values() for each in listed)}
+        file: {"name": str(file), "arch": file.arch, "sha256": file.sha256, "source": send(file.path, file.sha256)}
+        for file in {*filter(None, archives.values()), *(file for listed in served.values() for file in listed)}
     }
     return {
         "kind": "images",
@@ -63,7 +58,7 @@ def _images(context: NodeContext, send: Send) -> PrepareStep:
             }
             for image, archive in archives.items()
         ],
-        "served": {reference: [sent[each] for each in listed] for reference, listed in served.items()},
+        "served": {reference: [sent[file] for file in listed] for reference, listed in served.items()},
         "roots": software.missing_roots(context),
         # A large image over a slow line takes longer than anything else that is waited for.
         "timeout": 5 * context.settings.timeout,
@@ -73,6 +68,6 @@ def _images(context: NodeContext, send: Send) -> PrepareStep:
 def _service(concern: str, context: NodeContext, planned: Sequence[Change]) -> PrepareStep:
     service = software.SERVICES[concern](context)
     assert service, "the plan has changes for it"
-    if concern == "kubelet" and not {"start", "restart"} & {each.verb for each in planned}:
+    if concern == "kubelet" and not {"start", "restart"} & {change.verb for change in planned}:
         service = replace(service, running=False)
     return service.step(context.settings.timeout)

@@ -29,9 +29,9 @@ _MASTER_PORTS = ("6443/tcp", "2379-2380/tcp")
 @dataclass(frozen=True)
 class System:
     firewall: str | None
-    # Only those that are still shut.
+    # Only those that are still closed.
     openings: tuple[str, ...]
-    # Programs from the distribution's packages.
+    # From the distribution's packages.
     tools: tuple[str, ...]
     modules: tuple[str, ...] = ()
     sysctls: dict[str, str] = field(default_factory=dict)
@@ -87,12 +87,12 @@ def shut(state: HostState, device: str, ports: Iterable[str], others: Iterable[s
 
 
 def shut_openings(context: NodeContext) -> tuple[str, ...]:
-    ports = (*(_MASTER_PORTS if context.node.master else ()), *_NODE_PORTS, *_further_ports(context))
-    pods = [f"{side} {each}" for each in context.settings.pod_cidr for side in ("to", "from")]
+    ports = (*(_MASTER_PORTS if context.node.master else ()), *_NODE_PORTS, *_extra_ports(context))
+    pods = [f"{side} {cidr}" for cidr in context.settings.pod_cidr for side in ("to", "from")]
     return shut(context.state, context.device, ports, pods)
 
 
-def _further_ports(context: NodeContext) -> list[str]:
+def _extra_ports(context: NodeContext) -> list[str]:
     cni = context.cluster.artifacts.cni
     registry = [f"{layout.REGISTRY_PORT}/tcp"] if context.settings.embedded_registry and context.node.master else []
     return [*registry, *upstream_cni.openings(cni, context.settings)]
@@ -101,7 +101,7 @@ def _further_ports(context: NodeContext) -> list[str]:
 def differences(system: System, state: HostState) -> list[Change]:
     lacking = [tool for tool in system.tools if tool not in state.tools]
     unread = {file.needs for file in changes.stale(system.files, state)}
-    found = [
+    planned = [
         *(Change("install package", name) for name in package_names.holding(lacking, state.package_manager)),
         *changes.writes(system.files, state),
         *(
@@ -114,7 +114,7 @@ def differences(system: System, state: HostState) -> list[Change]:
         *(Change(verb, subject) for verb, subject in state.swap_steps if system.disable_swap),
         *(Change("open", opening) for opening in system.openings),
     ]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(planned))
 
 
 def _will_differ(state: HostState, key: str, value: str) -> bool:

@@ -31,12 +31,7 @@ def _relay(endpoint: str, health: str, backends: Iterable[str], port: int) -> li
     ]
 
 
-def config(
-    backends: Sequence[str],
-    api: str | None = layout.BALANCER_ENDPOINT,
-    *,
-    registry: bool = False,
-) -> str:
+def config(backends: Sequence[str], api: str | None = layout.BALANCER_ENDPOINT, *, registry: bool = False) -> str:
     """`api` is the address to listen on. HAProxy takes as many connections as its unit's LimitNOFILE allows."""
     sections = {
         "global": [

@@ -40,8 +40,8 @@ class LoadBalancer:
 
 def _haproxy_file(backends: Sequence[str], settings: Settings) -> File:
     port = endpoint.of(settings).port
-    six = any(":" in each for each in (*backends, endpoint.of(settings).host, settings.floating_address or ""))
-    content = balancer.config(backends, f":::{port} v4v6" if six else f":{port}")
+    ipv6 = any(":" in host for host in (*backends, endpoint.of(settings).host, settings.floating_address or ""))
+    content = balancer.config(backends, f":::{port} v4v6" if ipv6 else f":{port}")
     return File(layout.LOAD_BALANCER_CONFIG, content, needs="reload")
 
 
@@ -105,18 +105,17 @@ def address_to_float(settings: Settings) -> str | None:
 def _device_for(address: str | None, state: HostState, *, needed: bool) -> str | None:
     """The interface on which the address floats, or None where a lone balancer has it for good, or by NAT."""
     # A floating address comes as a single one.
-    lasting = [each for each in state.addresses if each.prefix != (128 if ":" in each.ip else 32)]
+    lasting = [own for own in state.addresses if own.prefix != (128 if ":" in own.ip else 32)]
     near = [
-        each
-        for each in lasting
-        if address and ipaddress.ip_address(address) in ipaddress.ip_network(f"{each.ip}/{each.prefix}", strict=False)
+        own
+        for own in lasting
+        if address and ipaddress.ip_address(address) in ipaddress.ip_network(f"{own.ip}/{own.prefix}", strict=False)
     ]
-    if near and address not in [each.ip for each in near]:
+    if near and address not in [own.ip for own in near]:
         return near[0].device
     if needed:
-        trouble = (
-            "is its own" if near else f"is on none of its networks ({some(f'{a.ip}/{a.prefix}' for a in lasting)})"
-        )
+        networks = [f"{own.ip}/{own.prefix}" for own in lasting]
+        trouble = "is its own" if near else f"is on none of its networks ({some(networks)})"
         raise Invalid(f"the floating address {address} {trouble}. Choose a free one on the balancers' segment.")
     return None
 
@@ -133,8 +132,8 @@ def load_balancer(spec: Spec, host: str, state: HostState, backends: Sequence[st
         groups += [f"group {_VRRP_GROUPS[kinds.family(address)]}"] if state.firewall == "ufw" else []
     elif old := retired(layout.FLOATING_UNIT, state.owned, layout.FLOATING_CONFIG):
         services["floating"] = old
-    entrance = device or next((route["device"] for route in state.default_routes), "")
-    shut = system.shut(state, entrance, ports, groups) if settings.firewall == "open" else ()
+    inbound = device or next((route["device"] for route in state.default_routes), "")
+    shut = system.shut(state, inbound, ports, groups) if settings.firewall == "open" else ()
     return LoadBalancer(system.System(state.firewall, shut, ("haproxy", *(["keepalived"] if device else []))), services)
 
 
@@ -188,10 +187,9 @@ def plan(
     if not spec.common.api_endpoint or (len(hosts) > 1 and not address_to_float(spec.common)):
         return {}, []
     floating = address_to_float(spec.common)
-    for host in (
-        host for host in states if hosts and floating and host not in hosts and states[host].address(floating)
-    ):
-        findings.append(Finding(host, f"the floating address {floating} is its own. Choose a free one."))
+    for host, state in states.items():
+        if hosts and floating and host not in hosts and state.address(floating):
+            findings.append(Finding(host, f"the floating address {floating} is its own. Choose a free one."))
     for host in (host for host in hosts if host in spec.in_play):
         if host not in states:
             text = f"this load balancer is unreachable ({unreachable.get(host)}). Run site.yml again when it is back."

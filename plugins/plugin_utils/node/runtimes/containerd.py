@@ -57,6 +57,6 @@ def _config(context: NodeContext, version: Version | None) -> File:
     content = NOTICE + to_toml({"version": newest, "imports": [layout.CONTAINERD_DROP_INS], "plugins": plugins})
     # Where there is no drop-in yet, gaining the import is no reason to restart.
     without_import = convergence.digest(NOTICE + to_toml({"version": 3, "plugins": plugins}))
-    held = context.state.files.get(layout.CONTAINERD_CONFIG)
-    is_idle = held and held["sha256"] == without_import and not context.state.containerd_drop_ins
+    current = context.state.files.get(layout.CONTAINERD_CONFIG)
+    is_idle = current and current["sha256"] == without_import and not context.state.containerd_drop_ins
     return File(layout.CONTAINERD_CONFIG, content, 0o600 if logins else 0o644, None if is_idle else "restart")

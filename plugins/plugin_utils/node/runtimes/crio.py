@@ -47,7 +47,7 @@ def config(context: NodeContext) -> File:
     # Or pods would get podman's network until the cluster's has written its file.
     name = NETWORKS[context.cluster.artifacts.cni].cni_name
     crio = {"image": image, "runtime": runtime, "network": {"cni_default_network": name} if name else {}}
-    return File(CONFIG, NOTICE + to_toml({"crio": {key: held for key, held in crio.items() if held}}), needs="restart")
+    return File(CONFIG, NOTICE + to_toml({"crio": {key: body for key, body in crio.items() if body}}), needs="restart")
 
 
 def files(context: NodeContext) -> list[File]:
@@ -70,9 +70,9 @@ def files(context: NodeContext) -> list[File]:
         After="network.target dbus.service",
     )
     logins = {
-        host: {"auth": base64.b64encode(f"{each.username}:{each.password}".encode()).decode()}
-        for host, each in settings.registries.items()
-        if each.username
+        host: {"auth": base64.b64encode(f"{registry.username}:{registry.password}".encode()).decode()}
+        for host, registry in settings.registries.items()
+        if registry.username
     }
     return [
         unit,
@@ -89,13 +89,12 @@ def files(context: NodeContext) -> list[File]:
 def _registries(settings: Settings) -> str:
     def entry(table: str, location: str) -> str:
         options = settings.registries.get(location.partition("/")[0], Registry())
-        return f"\n[[{table}]]\n" + to_toml(
-            {"location": location, "insecure": options.plain_http or options.skip_verify}
-        )
+        insecure = options.plain_http or options.skip_verify
+        return f"\n[[{table}]]\n" + to_toml({"location": location, "insecure": insecure})
 
     entries = [
-        entry("registry", host) + "".join(entry("registry.mirror", mirror) for mirror in each.mirrors)
-        for host, each in sorted(settings.registries.items())
+        entry("registry", host) + "".join(entry("registry.mirror", mirror) for mirror in registry.mirrors)
+        for host, registry in sorted(settings.registries.items())
     ]
     # Kubernetes' manifests take it that `nginx` is on Docker Hub.
     return to_toml({"unqualified-search-registries": ["docker.io"]}) + "".join(entries)

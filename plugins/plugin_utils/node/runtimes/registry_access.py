@@ -17,8 +17,12 @@ _CAS = f"{layout.CONFIG_DIR}/registry-cas.crt"
 PROXY_FILE = f"{layout.CONFIG_DIR}/proxy.env"
 
 
-def is_ours(path: str, folder: str) -> bool:
+def is_managed(path: str, folder: str) -> bool:
     return path in (_CAS, PROXY_FILE) or path.startswith(f"{folder}/")
+
+
+def _server_name(host: str) -> str:
+    return "registry-1.docker.io" if host == "docker.io" else host
 
 
 def hosts_files(context: NodeContext, folder: str) -> list[File]:
@@ -30,23 +34,19 @@ def hosts_files(context: NodeContext, folder: str) -> list[File]:
     def endpoint(address: str) -> tuple[str, dict[str, Any]]:
         host, _, path = address.partition("/")
         options = settings.registries.get(host, Registry())
-        server = (
-            f"{'http' if options.plain_http else 'https'}://{'registry-1.docker.io' if host == 'docker.io' else host}"
-        )
+        server = f"{'http' if options.plain_http else 'https'}://{_server_name(host)}"
         tls = {} if options.plain_http else trust | ({"skip_verify": True} if options.skip_verify else {})
         return (f"{server}/v2/{path}", tls | {"override_path": True}) if path else (server, tls)
 
-    files = (
-        [File(_CAS, settings.trusted_cas), File(f"{folder}/_default/hosts.toml", NOTICE + to_toml(trust))]
-        if settings.trusted_cas
-        else []
-    )
+    files = []
+    if settings.trusted_cas:
+        files += [File(_CAS, settings.trusted_cas), File(f"{folder}/_default/hosts.toml", NOTICE + to_toml(trust))]
     for host in sorted({*settings.registries, *embedded}):
         server, options = endpoint(host)
         own = [registry.mirror_of(host, context.cluster.registry_password)] if host in embedded else []
         mirrors = [
-            (address, {"capabilities": ["pull", "resolve"], **each})
-            for address, each in map(endpoint, settings.registries.get(host, Registry()).mirrors)
+            (address, {"capabilities": ["pull", "resolve"], **extra})
+            for address, extra in map(endpoint, settings.registries.get(host, Registry()).mirrors)
         ]
         content = to_toml({"server": server, **options, **({"host": dict(own + mirrors)} if own or mirrors else {})})
         files.append(File(f"{folder}/{host}/hosts.toml", NOTICE + content, 0o600 if own else 0o644))
@@ -55,11 +55,9 @@ def hosts_files(context: NodeContext, folder: str) -> list[File]:
 
 def credentials(settings: Settings) -> dict[str, Any]:
     return {
-        "registry-1.docker.io" if host == "docker.io" else host: {
-            "auth": {"username": each.username, "password": each.password}
-        }
-        for host, each in settings.registries.items()
-        if each.username
+        _server_name(host): {"auth": {"username": login.username, "password": login.password}}
+        for host, login in settings.registries.items()
+        if login.username
     }
 
 
@@ -67,7 +65,7 @@ def bypass_list(context: NodeContext) -> list[str]:
     """Whole segments, so that a new node beside this one changes nothing here."""
     settings = context.settings
     segments = [cidrs.segment(context.state, ip) for ip in context.node.ips]
-    masters = [ip for ip in context.cluster.backends if not any(ipaddress.ip_address(ip) in each for each in segments)]
+    masters = [ip for ip in context.cluster.backends if not any(ipaddress.ip_address(ip) in cidr for cidr in segments)]
     inside = [*segments, *masters, *settings.pod_cidr, *settings.service_cidr, ".svc", f".{settings.dns_domain}"]
     return list(
         dict.fromkeys(["localhost", "127.0.0.1", "::1", context.node.name, *map(str, inside), *settings.no_proxy])
@@ -84,11 +82,5 @@ def proxy_files(context: NodeContext) -> list[File]:
         "HTTPS_PROXY": settings.https_proxy or settings.http_proxy,
         "NO_PROXY": ",".join(bypass_list(context)),
     }
-    return [
-        File(
-            PROXY_FILE,
-            NOTICE + "".join(f"{name}='{value}'\n" for name, value in variables.items() if value),
-            0o600,
-            "restart",
-        )
-    ]
+    content = "".join(f"{name}='{value}'\n" for name, value in variables.items() if value)
+    return [File(PROXY_FILE, NOTICE + content, 0o600, "restart")]

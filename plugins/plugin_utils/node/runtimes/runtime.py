@@ -35,51 +35,49 @@ def service(context: NodeContext) -> Service:
     if "crictl" in node_binaries.names(context) and context.cluster.artifacts.binary("crictl", context.state.arch):
         files.append(File(layout.CRICTL_CONFIG, NOTICE + to_yaml({"runtime-endpoint": context.cri_socket})))
     wanted = {file.path for file in files}
-    obsolete = [path for path in context.state.owned if registry_access.is_ours(path, folder) and path not in wanted]
+    obsolete = [path for path in context.state.owned if registry_access.is_managed(path, folder) and path not in wanted]
     return Service(unit, tuple(files), obsolete=tuple(obsolete))
 
 
 def check(context: NodeContext) -> Iterable[Finding]:
-    found = [Finding(context.node.host, text) for text in complaints(context)]
+    findings = [Finding(context.node.host, text) for text in complaints(context)]
     version = _version(context)
-    return found or (runtime_versions.check(context, version) if version else ())
+    return findings or (runtime_versions.check(context, version) if version else ())
 
 
 def complaints(context: NodeContext) -> Iterable[str]:
     """Why the host's own runtime cannot serve as it is. Slipway never edits its configuration."""
-    settings, found = context.settings, context.host_runtime
+    settings, own = context.settings, context.host_runtime
     if settings.embedded_registry and context.runtime.is_crio:
         yield "slipway_embedded_registry works with containerd only. Turn it off, or use containerd on this host."
     if not context.runtime.is_hosts_own:
         return
     name = settings.runtime.removeprefix("host-")
-    if "trouble" in found or not found:
-        yield (
-            f"slipway_runtime is {settings.runtime}, but"
-            f" {found.get('trouble', f'{name} is not installed. Install it')}."
-        )
+    if "trouble" in own or not own:
+        trouble = own.get("trouble", f"{name} is not installed. Install it")
+        yield f"slipway_runtime is {settings.runtime}, but {trouble}."
         return
     if context.runtime.is_crio:
         return
-    if Version.of(found["version"]) < (1, 7, 0):
-        yield f"its containerd is {found['version']}. Upgrade it to 1.7 or 2.x."
-    if found["cni_config_dir"] != layout.CNI_CONFIG_DIR:
+    if Version.of(own["version"]) < (1, 7, 0):
+        yield f"its containerd is {own['version']}. Upgrade it to 1.7 or 2.x."
+    if own["cni_config_dir"] != layout.CNI_CONFIG_DIR:
         yield (
-            f"its containerd reads CNI configuration from {found['cni_config_dir']}. Set conf_dir to"
+            f"its containerd reads CNI configuration from {own['cni_config_dir']}. Set conf_dir to"
             f" {layout.CNI_CONFIG_DIR}, and restart it."
         )
-    if NETWORKS[context.cluster.artifacts.cni].plugins and layout.CNI_BIN_DIR not in found["cni_bin_dirs"]:
+    if NETWORKS[context.cluster.artifacts.cni].plugins and layout.CNI_BIN_DIR not in own["cni_bin_dirs"]:
         yield (
-            f"its containerd looks for CNI plugins in {found['cni_bin_dirs'][0]}, but {context.cluster.artifacts.cni}"
+            f"its containerd looks for CNI plugins in {own['cni_bin_dirs'][0]}, but {context.cluster.artifacts.cni}"
             f" installs them in {layout.CNI_BIN_DIR}. Set bin_dir to that, and restart it."
         )
-    if settings.embedded_registry and not found["hosts_dir"]:
+    if settings.embedded_registry and not own["hosts_dir"]:
         yield (
             "its containerd has no registry config_path, which slipway_embedded_registry needs. Set it to"
             f' "{containerd.HOSTS_DIR}", and restart it.'
         )
     for file in service(context).files:
-        if file.path in found["hosts_files"] and file.path not in context.state.owned:
+        if file.path in own["hosts_files"] and file.path not in context.state.owned:
             yield (
                 f"{file.path} is yours, and the registry settings would replace it. Move its content into"
                 " slipway_registries, and delete it."

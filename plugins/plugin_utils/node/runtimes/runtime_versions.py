@@ -25,19 +25,19 @@ def check(context: NodeContext, version: Version) -> Iterable[Finding]:
     host, kubernetes = context.node.host, context.cluster.artifacts.version
     minor, is_new = kubernetes.minor, not context.state.joined
     at_stake = is_new or Scope.OTHER_VERSIONS in context.cluster.scope
-    way_out = "Upgrade it" if context.runtime.is_hosts_own else "Choose it in slipway_program_versions, or the bundle"
+    advice = "Upgrade it" if context.runtime.is_hosts_own else "Choose it in slipway_program_versions, or the bundle"
     if context.runtime.is_crio:
         if version.minor != minor:
             # During an upgrade the user's own tasks bring the next one.
             fatal = is_new or (at_stake and abs(version.minor - minor) > 1)
-            text = f"its CRI-O is {version}, and Kubernetes {kubernetes} needs CRI-O 1.{minor}. {way_out}."
+            text = f"its CRI-O is {version}, and Kubernetes {kubernetes} needs CRI-O 1.{minor}. {advice}."
             yield Finding(host, text, fatal)
         return
     listed = _CONTAINERD[min(minor, max(_CONTAINERD))]
-    least = [each for each in map(Version.of, listed) if each[:2] == version[:2]]
+    least = [release for release in map(Version.of, listed) if release[:2] == version[:2]]
     if version < (least[0] if least else Version.of(listed[-1])):
         text = (
             f"its containerd is {version}. For Kubernetes 1.{minor}, containerd's makers name {' or '.join(listed)},"
-            f" or later. {way_out}."
+            f" or later. {advice}."
         )
         yield Finding(host, text, fatal=at_stake and not least)
