@@ -26,8 +26,8 @@ class Change:
 
 def stale(files: Iterable[File], state: HostState) -> list[File]:
     def differs(file: File) -> bool:
-        held = state.files.get(file.path)
-        return not held or (held["sha256"], held["mode"]) != (convergence.digest(file.content), file.mode)
+        current = state.files.get(file.path)
+        return not current or (current["sha256"], current["mode"]) != (convergence.digest(file.content), file.mode)
 
     return list(filter(differs, files))
 

@@ -39,7 +39,7 @@ class Service:
     # An address that answers once the service works.
     health: str | None = None
     running: bool = True
-    # Files of ours that are no longer wanted.
+    # Slipway's files that are no longer wanted.
     obsolete: tuple[str, ...] = ()
     # The whole service is no longer wanted.
     retired: bool = False
@@ -48,10 +48,10 @@ class Service:
         return {"kind": "service", "service": cast("ServiceSpec", asdict(self)), "timeout": timeout}
 
 
-def retired(unit: str, owned: Iterable[str], *starts: str) -> Service | None:
-    """A service that is no longer wanted, if the host has it. `starts` are how the paths of its files begin."""
-    ours = tuple(path for path in owned if path.startswith((f"{layout.UNIT_DIR}/{unit}", *starts)))
-    return Service(unit, (), obsolete=ours, running=False, retired=True) if ours else None
+def retired(unit: str, owned: Iterable[str], *prefixes: str) -> Service | None:
+    """A service that is no longer wanted, if the host has it. `prefixes` are those of its files' paths."""
+    paths = tuple(path for path in owned if path.startswith((f"{layout.UNIT_DIR}/{unit}", *prefixes)))
+    return Service(unit, (), obsolete=paths, running=False, retired=True) if paths else None
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
@@ -77,11 +77,11 @@ def to_toml(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> str:
     def key(name: str) -> str:
         return name if name.replace("_", "").isalnum() else json.dumps(name)
 
-    def spelt(value: Any) -> str:
+    def literal(value: Any) -> str:
         # The one character that TOML escapes and JSON does not.
         return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
-    plain = [f"{key(name)} = {spelt(value)}\n" for name, value in table.items() if not isinstance(value, dict)]
+    plain = [f"{key(name)} = {literal(value)}\n" for name, value in table.items() if not isinstance(value, dict)]
     header = [f"\n[{'.'.join(map(key, path))}]\n"] if path and (plain or not table) else []
     nested = [to_toml(value, (*path, name)) for name, value in table.items() if isinstance(value, dict)]
     return "".join(header + plain + nested)
@@ -101,7 +101,7 @@ def unit_file(name: str, description: str, service: Mapping[str, str | Sequence[
 
     def lines(entries: Mapping[str, str | Sequence[str]]) -> Iterable[str]:
         for key, value in entries.items():
-            yield from (f"{key}={each}\n" for each in ([value] if isinstance(value, str) else value))
+            yield from (f"{key}={item}\n" for item in ([value] if isinstance(value, str) else value))
 
     content = "\n".join(f"[{section}]\n{''.join(lines(entries))}" for section, entries in sections.items())
     return File(f"{layout.UNIT_DIR}/{name}", NOTICE + content, needs="restart")

@@ -53,24 +53,24 @@ def _is_text(manifest: str) -> bool:
 
 
 def _versions(value: Any) -> Iterator[tuple[str, tuple[int, ...]]]:
-    spelt = ",".join(map(values.text, value)) if isinstance(value, list) else values.text(value)
-    for word in values.items(re.sub(r"([<>=])\s+", r"\1", spelt)):
-        found = re.fullmatch(r"([<>]=?|==?|!=|)v?([0-9]+\.[0-9]+(\.[0-9]+)?)", word)
-        if not found:
+    text = ",".join(map(values.text, value)) if isinstance(value, list) else values.text(value)
+    for word in values.items(re.sub(r"([<>=])\s+", r"\1", text)):
+        match = re.fullmatch(r"([<>]=?|==?|!=|)v?([0-9]+\.[0-9]+(\.[0-9]+)?)", word)
+        if not match:
             raise Invalid(f'has {word} among its Kubernetes versions. Write conditions such as ">=1.32, <1.35".')
-        yield found.group(1), tuple(map(int, found.group(2).split(".")))
+        yield match.group(1), tuple(map(int, match.group(2).split(".")))
 
 
 def _patch(value: Any) -> Patch:
     given = values.mapping(value)
     if "patch" in given:
         entry = values.record(given, ("kind", "patch"), ("name", "namespace"))
-        place, change = entry, json_patch.operations(entry["patch"])
-        return Patch(str(entry["kind"]), str(place.get("name", "")), str(place.get("namespace", "")), change)
-    place = given.get("metadata") or {}
-    if not given.get("kind") or not isinstance(place, dict):
+        change = json_patch.operations(entry["patch"])
+        return Patch(str(entry["kind"]), str(entry.get("name", "")), str(entry.get("namespace", "")), change)
+    metadata = given.get("metadata") or {}
+    if not given.get("kind") or not isinstance(metadata, dict):
         raise Invalid("has a patch with no kind. Give part of an object, or {kind, name, patch} with operations.")
-    return Patch(str(given["kind"]), str(place.get("name", "")), str(place.get("namespace", "")), given)
+    return Patch(str(given["kind"]), str(metadata.get("name", "")), str(metadata.get("namespace", "")), given)
 
 
 def one(value: Any, name: str = "") -> Addon:
@@ -95,19 +95,19 @@ def one(value: Any, name: str = "") -> Addon:
 def _parse(value: Any) -> tuple[Addon, ...]:
     if isinstance(value, str):
         value = values.documents(value) if re.match(r"\s*([-\[{]|\w+:\s)", value) else value.split(",")
-    return tuple(one(each) for each in (value if isinstance(value, list) else [value]) if each)
+    return tuple(one(entry) for entry in (value if isinstance(value, list) else [value]) if entry)
 
 
 def objects_in(text: str) -> list[Object]:
-    found: list[Object] = []
-    for each in values.from_yaml(text, SCALE):
-        is_list = isinstance(each, dict) and str(each.get("kind")).endswith("List") and "items" in each
-        found += each["items"] or [] if is_list else [each]
-    for place, each in enumerate(found, 1):
-        metadata = each.get("metadata") if isinstance(each, dict) else None
-        if not (isinstance(metadata, dict) and metadata.get("name") and each.get("apiVersion") and each.get("kind")):
-            raise Invalid(f"has a document (number {place}) that lacks apiVersion, kind or metadata.name.")
-    return found
+    objects: list[Object] = []
+    for obj in values.from_yaml(text, SCALE):
+        is_list = isinstance(obj, dict) and str(obj.get("kind")).endswith("List") and "items" in obj
+        objects += obj["items"] or [] if is_list else [obj]
+    for number, obj in enumerate(objects, 1):
+        metadata = obj.get("metadata") if isinstance(obj, dict) else None
+        if not (isinstance(metadata, dict) and metadata.get("name") and obj.get("apiVersion") and obj.get("kind")):
+            raise Invalid(f"has a document (number {number}) that lacks apiVersion, kind or metadata.name.")
+    return objects
 
 
 def resources_in(kustomization: str) -> list[str]:
@@ -127,48 +127,47 @@ def _named(entries: Any) -> bool:
     return isinstance(entries, list) and bool(entries) and all(isinstance(e, dict) and "name" in e for e in entries)
 
 
-def _merge(held: Any, patch: Any) -> Any:
+def _merge(old: Any, patch: Any) -> Any:
     """RFC 7386, except that containers, variables, volumes and the like merge by name."""
-    if _named(held) and _named(patch):
-        key = next((key for key in ("mountPath", "devicePath") if all(key in each for each in (*held, *patch))), "name")
-        changes, names = {each[key]: each for each in patch}, [each[key] for each in held]
-        merged = [_merge(each, changes.get(each[key], {})) for each in held]
-        merged += [each for each in patch if each[key] not in names]
-        for each in (each for each in patch if each[key] not in names and "$patch" in each):
-            raise Invalid(f"has a patch that deletes {each[key]}, which matches nothing. Correct it.")
-        return [each for each in merged if each.get("$patch") != "delete"]
+    if _named(old) and _named(patch):
+        key = next((key for key in ("mountPath", "devicePath") if all(key in item for item in (*old, *patch))), "name")
+        changes, names = {item[key]: item for item in patch}, [item[key] for item in old]
+        merged = [_merge(item, changes.get(item[key], {})) for item in old]
+        merged += [item for item in patch if item[key] not in names]
+        for item in (item for item in patch if item[key] not in names and "$patch" in item):
+            raise Invalid(f"has a patch that deletes {item[key]}, which matches nothing. Correct it.")
+        return [item for item in merged if item.get("$patch") != "delete"]
     if not isinstance(patch, dict):
         return patch
-    base = held if isinstance(held, dict) else {}
+    base = old if isinstance(old, dict) else {}
     merged_fields = base | {key: _merge(base.get(key), value) for key, value in patch.items()}
     return {key: value for key, value in merged_fields.items() if patch.get(key, ...) is not None}
 
 
 def patched(objects: list[Object], patches: Iterable[Patch]) -> list[Object]:
     for patch in patches:
-        places = [
-            place
-            for place, each in enumerate(objects)
-            if each["kind"].lower() == patch.kind.lower()
-            and patch.name in ("", each["metadata"]["name"])
-            and patch.namespace in ("", each["metadata"].get("namespace"))
+        indexes = [
+            index
+            for index, obj in enumerate(objects)
+            if obj["kind"].lower() == patch.kind.lower()
+            and patch.name in ("", obj["metadata"]["name"])
+            and patch.namespace in ("", obj["metadata"].get("namespace"))
         ]
-        if not places:
+        if not indexes:
             what = " ".join(filter(None, (patch.kind, patch.name)))
             raise Invalid(f"has a patch for {what}, which matches no object. Correct its kind, name or namespace.")
-        for place in places:
-            held, change = objects[place], patch.change
-            objects[place] = (
-                _merge(held, {**change, "kind": held["kind"]})
-                if isinstance(change, dict)
-                else json_patch.apply(held, change)
-            )
+        for index in indexes:
+            old, change = objects[index], patch.change
+            if isinstance(change, dict):
+                objects[index] = _merge(old, {**change, "kind": old["kind"]})
+            else:
+                objects[index] = json_patch.apply(old, change)
     return objects
 
 
 def in_order(objects: Iterable[Object]) -> list[Object]:
     """As written, but what others live in or are made from goes first."""
-    return sorted(objects, key=lambda each: each["kind"] not in ("Namespace", "CustomResourceDefinition"))
+    return sorted(objects, key=lambda obj: obj["kind"] not in ("Namespace", "CustomResourceDefinition"))
 
 
 def images(objects: Iterable[Object]) -> list[str]:
@@ -177,13 +176,13 @@ def images(objects: Iterable[Object]) -> list[str]:
             is_list = key in ("containers", "initContainers") and _named(entry)
             yield from entry if is_list else containers(entry)
 
-    pairs = [(each["kind"], container) for each in objects for container in containers(each.get("spec"))]
-    found = [container for _, container in pairs if container.get("image")]
+    pairs = [(obj["kind"], container) for obj in objects for container in containers(obj.get("spec"))]
+    with_image = [container for _, container in pairs if container.get("image")]
     # An operator's own kinds may list a container only to adjust it.
     for container in (container for kind, container in pairs if kind in _WORKLOADS and not container.get("image")):
         raise Invalid(f"has the container {container['name']} with no image. If a patch names it, it matches none.")
     try:
-        return list(dict.fromkeys(kinds.image(each["image"]) for each in found))
+        return list(dict.fromkeys(kinds.image(container["image"]) for container in with_image))
     except Invalid as error:
         raise Invalid(f"has an image that {error}") from None
 

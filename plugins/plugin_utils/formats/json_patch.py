@@ -15,18 +15,18 @@ _NEEDS = {"add": "value", "remove": "path", "replace": "value", "move": "from", 
 
 def operations(value: Any) -> list[Operation]:
     """A list of operations, or the same as YAML or JSON text."""
-    found = values.documents(value)
-    for each in found:
-        if not isinstance(each, dict) or not isinstance(each.get("op"), str):
+    patch = values.documents(value)
+    for op in patch:
+        if not isinstance(op, dict) or not isinstance(op.get("op"), str):
             raise Invalid("has a patch that is not a list of operations, such as {op: add, path: /a/b, value: 1}.")
-        if each["op"] not in _NEEDS:
-            raise Invalid(f"has the operation {each['op']}.{did_you_mean(each['op'], _NEEDS)} Use {', '.join(_NEEDS)}.")
-        if _NEEDS[each["op"]] not in each:
-            raise Invalid(f"has an operation {each['op']} with no {_NEEDS[each['op']]}. Add it.")
-        for pointer in (each.get("path"), each.get("from", "")):
+        if op["op"] not in _NEEDS:
+            raise Invalid(f"has the operation {op['op']}.{did_you_mean(op['op'], _NEEDS)} Use {', '.join(_NEEDS)}.")
+        if _NEEDS[op["op"]] not in op:
+            raise Invalid(f"has an operation {op['op']} with no {_NEEDS[op['op']]}. Add it.")
+        for pointer in (op.get("path"), op.get("from", "")):
             if not isinstance(pointer, str) or pointer[:1] not in ("", "/"):
                 raise Invalid(f"has the path {pointer!r}. Start it with a slash, as in /apiServer/certSANs/-.")
-    return found
+    return patch
 
 
 def apply(document: Any, patch: Iterable[Operation]) -> Any:
@@ -36,16 +36,16 @@ def apply(document: Any, patch: Iterable[Operation]) -> Any:
     except ImportError:
         raise Invalid("needs the jsonpatch library on the controller. Run `pip install jsonpatch`.") from None
     document = copy.deepcopy(document)
-    for each in patch:
-        step = f"{each['op']} at {each['path'] or 'the root'}"
+    for op in patch:
+        step = f"{op['op']} at {op['path'] or 'the root'}"
         try:
-            document = jsonpatch.apply_patch(document, [copy.deepcopy(each)], in_place=True)
+            document = jsonpatch.apply_patch(document, [copy.deepcopy(op)], in_place=True)
         except jsonpatch.JsonPatchTestFailed:
             raise Invalid(f"has a {step} that fails. Correct its path or its value.") from None
         except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException, TypeError, KeyError, IndexError):
             raise Invalid(
                 f"cannot {step}: the document has no such place. The playbook render shows what it has."
             ) from None
-        if each["op"] == "copy":  # It can double the document each time.
+        if op["op"] == "copy":  # It can double the document each time.
             values.check_size(document, 16 * values.MOST_TEXT, 16 * values.MOST_VALUES)
     return document

@@ -44,15 +44,8 @@ def _kubeconfig(name: str, *flags: str) -> dict[str, str]:
 
 def _controller(name: str, port: int, files: Mapping[str, str] | None = None, replicas: int = 1) -> Component:
     flags = {"leader-elect-resource-namespace": SYSTEM_NAMESPACE, "health-probe-bind-address": f":{port}"}
-    return Component(
-        f"karmada-{name}",
-        "controllers",
-        ("HTTP", port, "/healthz"),
-        flags,
-        _kubeconfig(name) | dict(files or {}),
-        {},
-        replicas,
-    )
+    files = _kubeconfig(name) | dict(files or {})
+    return Component(f"karmada-{name}", "controllers", ("HTTP", port, "/healthz"), flags, files, replicas=replicas)
 
 
 _DELEGATING = ("authentication-kubeconfig", "authorization-kubeconfig")
@@ -179,11 +172,11 @@ class Choice:
 
 def _resources(value: Any) -> dict[str, dict[str, str]]:
     given = values.record(values.mapping(value), (), ("requests", "limits"))
-    found = {side: {name: str(amount).strip() for name, amount in values.pairs(given[side]).items()} for side in given}
-    for amount in (amount for side in found.values() for amount in side.values()):
+    parsed = {side: {name: str(amount).strip() for name, amount in values.pairs(given[side]).items()} for side in given}
+    for amount in (amount for side in parsed.values() for amount in side.values()):
         if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[mkMGTPE])?", amount):
             raise Invalid(f"has the amount {amount}. Write one such as 500m or 2Gi.")
-    return found
+    return parsed
 
 
 def _choices(value: Any) -> dict[str, Choice]:
@@ -193,21 +186,21 @@ def _choices(value: Any) -> dict[str, Choice]:
         "resources": _resources,
         "args": kinds.flags,
     }
-    aliases = {each.program: name for name, each in TABLE.items()} | {"karmada-apiserver": API}
-    found = {}
-    for spelt, given in values.mapping(value).items():
-        word = spelt.strip().lower().replace("_", "-")
+    aliases = {component.program: name for name, component in TABLE.items()} | {"karmada-apiserver": API}
+    choices = {}
+    for key, given in values.mapping(value).items():
+        word = key.strip().lower().replace("_", "-")
         name = aliases.get(word, word)
         if name not in TABLE:
-            raise Invalid(f"names {spelt}.{did_you_mean(word, TABLE)} The components are {', '.join(TABLE)}.")
+            raise Invalid(f"names {key}.{did_you_mean(word, TABLE)} The components are {', '.join(TABLE)}.")
         try:
             options = values.record(values.mapping(given or {}), (), tuple(parsers))
-            found[name] = Choice(**{option: parsers[option](each) for option, each in options.items()})
+            choices[name] = Choice(**{option: parsers[option](raw) for option, raw in options.items()})
         except Invalid as error:
-            raise Invalid(f"holds {spelt}, with a value that {error}") from None
-        if name in (ETCD, API) and found[name].replicas == 0:
-            raise Invalid(f"gives {spelt} no replica, and nothing works without it. Give it one or more.")
-    return found
+            raise Invalid(f"holds {key}, with a value that {error}") from None
+        if name in (ETCD, API) and choices[name].replicas == 0:
+            raise Invalid(f"gives {key} no replica, and nothing works without it. Give it one or more.")
+    return choices
 
 
 def _instance_name(value: Any) -> str:
@@ -224,8 +217,8 @@ def _version(value: Any) -> Version:
 
 
 def _etcd_url(value: Any) -> str:
-    spelt = values.text(value).rstrip("/")
-    scheme, _, rest = spelt.rpartition("://")
+    url = values.text(value).rstrip("/")
+    scheme, _, rest = url.rpartition("://")
     if scheme.lower() not in ("", "http", "https"):
         raise Invalid("is not an address such as https://etcd.example.com:2379.")
     host, port = kinds.endpoint(rest)
@@ -241,12 +234,12 @@ class Member:
 
 def _member_url(value: Any) -> str:
     """With a scheme it is a URL, whose port is 443."""
-    parsed, spelt = kinds.endpoint(value), values.text(value).rstrip("/")
-    return spelt if "://" in spelt else f"https://{parsed}"
+    parsed, url = kinds.endpoint(value), values.text(value).rstrip("/")
+    return url if "://" in url else f"https://{parsed}"
 
 
 def _members(value: Any) -> dict[str, Member]:
-    found = {}
+    members = {}
     for name, given in values.pairs(value).items():
         if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,46}[a-z0-9])?", name):
             raise Invalid(f"has the name {name!r}. Use at most 48 lower-case letters, digits and hyphens.")
@@ -254,8 +247,8 @@ def _members(value: Any) -> dict[str, Member]:
             given if isinstance(given, dict) else {"kubeconfig": given}, ("kubeconfig",), ("context", "endpoint")
         )
         endpoint = _member_url(entry["endpoint"]) if "endpoint" in entry else ""
-        found[name] = Member(values.text(entry["kubeconfig"]), values.text(entry.get("context", "")), endpoint)
-    return found
+        members[name] = Member(values.text(entry["kubeconfig"]), values.text(entry.get("context", "")), endpoint)
+    return members
 
 
 def _size(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Parsers for the values that are particular to Kubernetes: versions, ranges, names, labels, taints and images."""
+"""Parsers for the values that are particular to Kubernetes: versions, CIDRs, names, labels, taints and images."""
 
 from __future__ import annotations
 
@@ -82,9 +82,9 @@ def node_address(value: Any) -> str:
 
 
 def cidr(value: Any) -> CIDR:
-    spelt = values.text(value)
+    text = values.text(value)
     try:
-        interface = ipaddress.ip_interface(spelt if "/" in spelt else "")
+        interface = ipaddress.ip_interface(text if "/" in text else "")
     except ValueError:
         raise Invalid("is not a CIDR such as 10.244.0.0/16 or fd00:10::/56.") from None
     if interface.ip != interface.network.network_address:
@@ -95,7 +95,7 @@ def cidr(value: Any) -> CIDR:
 def one_for_each_family(kind: Kind) -> Kind:
     def parse(value: Any) -> tuple[Any, ...]:
         parsed: tuple[Any, ...] = kind.parse(value)
-        if not parsed or len({family(each) for each in parsed}) != len(parsed):
+        if not parsed or len({family(entry) for entry in parsed}) != len(parsed):
             raise Invalid("must hold one entry, or one for IPv4 and one for IPv6.")
         return parsed
 
@@ -122,17 +122,17 @@ def cluster_name(value: Any) -> str:
 
 
 def san(value: Any) -> str:
-    spelt = values.text(value)
-    if ip := as_ip(spelt):
+    name = values.text(value)
+    if ip := as_ip(name):
         return ip
-    if re.fullmatch(r"[0-9.]+", spelt) or re.search(r"[:/]", spelt):
+    if re.fullmatch(r"[0-9.]+", name) or re.search(r"[:/]", name):
         raise Invalid("is not a valid address or name. Give it with no scheme, port or prefix length.")
-    return "*." + dns_name(spelt[2:]) if spelt.startswith("*.") else dns_name(spelt)
+    return "*." + dns_name(name[2:]) if name.startswith("*.") else dns_name(name)
 
 
 def endpoint(value: Any) -> Endpoint:
-    spelt = re.sub(r"(?i)^https://", "", values.text(value)).rstrip("/")
-    host, _, port = (spelt, "", "") if as_ip(spelt) or ":" not in spelt else spelt.rpartition(":")
+    text = re.sub(r"(?i)^https://", "", values.text(value)).rstrip("/")
+    host, _, port = (text, "", "") if as_ip(text) or ":" not in text else text.rpartition(":")
     mistyped_ip = re.fullmatch(r"[0-9.]+", host) and not as_ip(host)
     if mistyped_ip or not re.fullmatch(r"[0-9]{0,5}", port) or not 0 < int(port or 1) < 65536:
         raise Invalid("is not host[:port].")
@@ -161,7 +161,7 @@ def namespace(value: Any) -> str:
     return values.text(value)
 
 
-def _check_mark(key: str, value: str) -> None:
+def _check_label(key: str, value: str) -> None:
     if not re.fullmatch(rf"({_DNS_NAME}/)?{_LABEL_WORD}", key):
         raise Invalid(f"has the key {key!r}, which Kubernetes refuses. Use a name such as example.com/tier.")
     if value and not re.fullmatch(_LABEL_WORD, value):
@@ -171,13 +171,13 @@ def _check_mark(key: str, value: str) -> None:
 
 
 def labels(value: Any) -> dict[str, str]:
-    found = {}
+    parsed = {}
     for key, entry in values.pairs(value).items():
         if isinstance(entry, float):
             raise Invalid(f"has a number for {key}, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
-        found[key] = values.flag_value(entry)
-        _check_mark(key, found[key])
-    return found
+        parsed[key] = values.flag_value(entry)
+        _check_label(key, parsed[key])
+    return parsed
 
 
 def taint(value: Any) -> Taint:
@@ -188,16 +188,16 @@ def taint(value: Any) -> Taint:
     else:
         pair, _, effect = str(value).rpartition(":")
         key, _, content = pair.partition("=")
-    known = next((each for each in _EFFECTS if each.lower() == effect.lower()), None)
+    known = next((name for name in _EFFECTS if name.lower() == effect.lower()), None)
     if not known or not key:
         raise Invalid(f"is not key=value:Effect, where the effect is one of {', '.join(_EFFECTS)}.")
-    _check_mark(key, content)
+    _check_label(key, content)
     return Taint(key, content, known)
 
 
 def taints(value: Any) -> tuple[Taint, ...]:
     parsed: tuple[Taint, ...] = values.list_of("", taint).parse(value)
-    if len({(each.key, each.effect) for each in parsed}) != len(parsed):
+    if len({(entry.key, entry.effect) for entry in parsed}) != len(parsed):
         raise Invalid("gives one key and effect two values. Keep one.")
     return parsed
 
@@ -222,10 +222,10 @@ def flags(value: Any) -> dict[str, str]:
 
 
 def repository(value: Any) -> str:
-    spelt = values.text(value).removeprefix("https://").rstrip("/")
-    if not re.fullmatch(rf"{_REGISTRY}{_IMAGE_PATH}*", spelt) or not _is_registry(spelt.split("/")[0]):
+    name = values.text(value).removeprefix("https://").rstrip("/")
+    if not re.fullmatch(rf"{_REGISTRY}{_IMAGE_PATH}*", name) or not _is_registry(name.split("/")[0]):
         raise Invalid("is not a registry such as registry.example.com or registry.example.com:5000/mirror.")
-    return spelt
+    return name
 
 
 def _is_registry(first_part: str) -> bool:
@@ -248,10 +248,10 @@ def image(value: Any) -> str:
 
 
 def etcd_tag(value: Any) -> str:
-    found = re.fullmatch(r"v?(3\.[0-9]+\.[0-9]+)(-[0-9]+)?", values.text(value))
-    if not found:
+    match = re.fullmatch(r"v?(3\.[0-9]+\.[0-9]+)(-[0-9]+)?", values.text(value))
+    if not match:
         raise Invalid("is not an etcd version such as 3.6.11-0.")
-    return found.group(1) + (found.group(2) or "-0")
+    return match.group(1) + (match.group(2) or "-0")
 
 
 def audit_policy(value: Any) -> bool | dict[str, Any]:

@@ -70,8 +70,8 @@ def refusal(path: str) -> str:
 
 
 def misspelt(kind: str, body: Mapping[str, Any]) -> Iterable[str]:
-    for place, names in _KNOWN.items():
-        found = body if place == kind else at(body, place)
-        for key in found if isinstance(found, dict) else ():
+    for path, names in _KNOWN.items():
+        section = body if path == kind else at(body, path)
+        for key in section if isinstance(section, dict) else ():
             if key not in names.split() and (hint := did_you_mean(str(key), names.split(), cutoff=0.75)):
-                yield f"has {key} in {place}, which kubeadm does not know.{hint}"
+                yield f"has {key} in {path}, which kubeadm does not know.{hint}"

@@ -15,7 +15,7 @@ from . import kubeadm_fields, patches, values
 from .patches import Document
 from .values import Kind
 
-# What kubeadm takes where Slipway's documents are silent.
+# What kubeadm takes where Slipway's documents set nothing.
 _IMPLIED = {
     "imageRepository": "registry.k8s.io",
     "certificatesDir": layout.PKI_DIR,
@@ -44,32 +44,32 @@ def bodies(text: str, variables: Mapping[str, Any]) -> dict[str, Document]:
         rendered = template.render(variables)
     except (jinja2.TemplateError, ArithmeticError, TypeError, ValueError) as error:
         raise Invalid(f"cannot be rendered: {error}. Its variables are {', '.join(variables)}.") from None
-    found: dict[str, Document] = {}
+    by_kind: dict[str, Document] = {}
     for document in map(values.mapping, values.documents(rendered)):
         if str(document.get("apiVersion", "")).startswith("kubeadm.k8s.io/v1beta") and document["apiVersion"][-1] < "4":
             raise Invalid(f"is written in {document['apiVersion']}. Convert it with `kubeadm config migrate`.")
         kind = patches.kind_of(document)
-        if kind in found:
+        if kind in by_kind:
             raise Invalid(f"has two documents of kind {kind}. Keep one.")
-        found[kind] = patches.body_of(document)
-    return found
+        by_kind[kind] = patches.body_of(document)
+    return by_kind
 
 
-def _agree(given: Any, ours: Any) -> bool:
+def _agree(given: Any, wanted: Any) -> bool:
     if isinstance(given, dict):
-        return all(_agree(value, kubeadm_fields.at(ours, key)) for key, value in given.items())
+        return all(_agree(value, kubeadm_fields.at(wanted, key)) for key, value in given.items())
 
     def plain(value: Any) -> str:
         return str(value).removeprefix("v").replace("/var/run/", "/run/").replace(" ", "").removesuffix("0m0s")
 
-    return given in (None, "", []) or plain(given) == plain(ours)
+    return given in (None, "", []) or plain(given) == plain(wanted)
 
 
-def conflicts(body: Document, ours: Document, implied: Mapping[str, Any]) -> Iterable[str]:
+def conflicts(body: Document, generated: Document, implied: Mapping[str, Any]) -> Iterable[str]:
     """The file may repeat what a setting gives, but not contradict it."""
     implied = {**_IMPLIED, "dns.disabled": False, **implied}
     for path, setting in kubeadm_fields.RESERVED.items():
-        given, wanted = kubeadm_fields.at(body, path), kubeadm_fields.at(ours, path) or implied.get(path)
+        given, wanted = kubeadm_fields.at(body, path), kubeadm_fields.at(generated, path) or implied.get(path)
         if not _agree(given, wanted):
             # A structure may hold a token.
             shown = "" if isinstance(given, (dict, list)) else f" {given}"

@@ -19,10 +19,10 @@ _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "CronJob")
 
 def load(text: str | bytes) -> list[Object]:
     try:
-        objects = [each for each in yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) if each]
+        objects = [obj for obj in yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) if obj]
     except (yaml.YAMLError, ValueError):  # A date that does not exist is a ValueError.
         raise Invalid("is not valid YAML.") from None
-    if not all(isinstance(each, dict) and {"apiVersion", "kind", "metadata"} <= set(each) for each in objects):
+    if not all(isinstance(obj, dict) and {"apiVersion", "kind", "metadata"} <= set(obj) for obj in objects):
         raise Invalid("is not a list of Kubernetes objects.")
     return objects
 
@@ -47,35 +47,36 @@ def one(candidates: Sequence[Object], what: str) -> Object:
 
 def template(workload: Object) -> Object:
     """Its pods' metadata and spec."""
-    found: Object = workload["spec"].get("jobTemplate", workload)["spec"]["template"]
-    return found
+    pod: Object = workload["spec"].get("jobTemplate", workload)["spec"]["template"]
+    return pod
 
 
 def workloads(objects: Iterable[Object]) -> list[Object]:
-    return [each for each in objects if each["kind"] in _WORKLOADS]
+    return [obj for obj in objects if obj["kind"] in _WORKLOADS]
 
 
 def containers(objects: Iterable[Object]) -> list[Object]:
-    pods = [template(each)["spec"] for each in workloads(objects)]
-    return [each for pod in pods for each in (*(pod.get("initContainers") or ()), *pod["containers"])]
+    pods = [template(workload)["spec"] for workload in workloads(objects)]
+    return [container for pod in pods for container in (*(pod.get("initContainers") or ()), *pod["containers"])]
 
 
 def off_host_network(objects: Iterable[Object]) -> list[Object]:
-    return containers(each for each in workloads(objects) if not template(each)["spec"].get("hostNetwork"))
+    return containers(obj for obj in workloads(objects) if not template(obj)["spec"].get("hostNetwork"))
 
 
 def container(objects: Iterable[Object], name: str) -> Object:
-    return one([each for each in containers(objects) if each["name"] == name], f"the container {name}")
+    return one([entry for entry in containers(objects) if entry["name"] == name], f"the container {name}")
 
 
-def owner(objects: Iterable[Object], held: Object) -> Object:
+def owner(objects: Iterable[Object], container: Object) -> Object:
     """The workload with this container."""
-    return one([each for each in workloads(objects) if held in containers([each])], f"the container {held['name']}")
+    owners = [workload for workload in workloads(objects) if container in containers([workload])]
+    return one(owners, f"the container {container['name']}")
 
 
 def config(objects: Iterable[Object], key: str) -> Object:
     """The data of the ConfigMap with this key."""
-    return one([each["data"] for each in objects if key in (each.get("data") or ())], f"the ConfigMap entry {key}")
+    return one([obj["data"] for obj in objects if key in (obj.get("data") or ())], f"the ConfigMap entry {key}")
 
 
 def literal(text: str) -> str:
@@ -83,8 +84,8 @@ def literal(text: str) -> str:
     return re.sub(r"\$(?=[$(])", "$$", text)
 
 
-def set_env(held: Object, name: str, **source: Any) -> None:
-    held["env"] = [*(each for each in held.get("env", ()) if each["name"] != name), {"name": name, **source}]
+def set_env(container: Object, name: str, **source: Any) -> None:
+    container["env"] = [*(var for var in container.get("env", ()) if var["name"] != name), {"name": name, **source}]
 
 
 def endpoint_env(api: Endpoint) -> dict[str, str]:

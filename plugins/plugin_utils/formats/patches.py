@@ -43,23 +43,23 @@ def merge(target: Any, patch: Any) -> Any:
             merged[key] = list(dict.fromkeys([*merged.get(key, []), *kinds.SANS.parse(value)]))
         elif key == "extraVolumes":
             if not isinstance(value, list) or not all(
-                isinstance(each, dict) and isinstance(each.get("name"), str) for each in value
+                isinstance(volume, dict) and isinstance(volume.get("name"), str) for volume in value
             ):
                 raise Invalid("has extraVolumes that are not a list of mappings, each with a name.")
-            merged[key] = list({each["name"]: each for each in [*merged.get(key, []), *value]}.values())
+            merged[key] = list({volume["name"]: volume for volume in [*merged.get(key, []), *value]}.values())
         else:
             merged[key] = merge(merged.get(key), value)
     return merged
 
 
-def _merge_arguments(held: list[dict[str, str]], patch: Any) -> list[dict[str, str]]:
+def _merge_arguments(current: list[dict[str, str]], patch: Any) -> list[dict[str, str]]:
     """The patch's entries replace all of the same name. It may repeat a name; a null value deletes it."""
     entries = [{"name": name, "value": value} for name, value in patch.items()] if isinstance(patch, dict) else patch
     if not isinstance(entries, list) or not all(isinstance(e, dict) and set(e) == {"name", "value"} for e in entries):
         raise Invalid("has arguments that are neither a mapping nor a list of {name, value}.")
     given = [(str(entry["name"]).lstrip("-"), entry["value"]) for entry in entries]
     kinds.refuse_lost_zeros(dict(given))
-    kept = [entry for entry in held if entry["name"] not in dict(given)]
+    kept = [entry for entry in current if entry["name"] not in dict(given)]
     return kept + [{"name": name, "value": values.flag_value(value)} for name, value in given if value is not None]
 
 
@@ -100,7 +100,7 @@ def fields(value: Any) -> Document:
 
 def kind_of(document: Document) -> str:
     given = str(document.get("kind")).strip()
-    kind = next((each for each in API_VERSIONS if each.lower() == given.lower()), None)
+    kind = next((name for name in API_VERSIONS if name.lower() == given.lower()), None)
     if kind is None:
         raise Invalid(
             f"has a patch of kind {document.get('kind')!r}, which matches no document."
@@ -114,19 +114,19 @@ def kind_of(document: Document) -> str:
 
 
 def parse(value: Any) -> tuple[tuple[str, Document], ...]:
-    return tuple((kind_of(each), fields(each)) for each in map(values.mapping, values.documents(value)))
+    return tuple((kind_of(patch), fields(patch)) for patch in map(values.mapping, values.documents(value)))
 
 
 def parse_json6902(value: Any) -> tuple[tuple[str, list[json_patch.Operation]], ...]:
     """kind's `group` and `version` are taken too, and must match."""
-    found = []
+    parsed = []
     for given in values.documents(value):
         entry = values.record(given, ("kind", "patch"), ("group", "version", "apiVersion"))
         group, _, version = API_VERSIONS[kind_of({"kind": entry["kind"]})].partition("/")
         named = entry.get("apiVersion", f"{entry.get('group', group)}/{entry.get('version', version)}")
         kind = kind_of({"kind": entry["kind"], "apiVersion": named})
-        found.append((kind, json_patch.operations(entry["patch"])))
-    return tuple(found)
+        parsed.append((kind, json_patch.operations(entry["patch"])))
+    return tuple(parsed)
 
 
 def apply(document: Document, patch: Document | list[json_patch.Operation]) -> Document:

@@ -11,7 +11,7 @@ from ..base.problems import Invalid
 from . import json_patch, kubeadm_fields, values
 from .values import Kind
 
-_MARK = "-custom"
+_SUFFIX = "-custom"
 
 
 class PodPatch(NamedTuple):
@@ -30,7 +30,7 @@ def _choice(entry: dict[str, Any], key: str, *choices: str) -> str:
 def _entry(value: Any) -> PodPatch:
     entry = values.record(value, ("target", "patch"), ("type",))
     target, body = _choice(entry, "target", *layout.STATIC_PODS), values.documents(entry["patch"])
-    entry.setdefault("type", "json" if any(isinstance(each, dict) and "op" in each for each in body) else "strategic")
+    entry.setdefault("type", "json" if any(isinstance(item, dict) and "op" in item for item in body) else "strategic")
     style = _choice(entry, "type", "strategic", "merge", "json")
     if style == "json":
         return PodPatch(target, style, json_patch.operations(body))
@@ -47,14 +47,14 @@ def files(patches: Iterable[PodPatch]) -> list[File]:
     """kubeadm goes by the order of names, in which these come before Slipway's own."""
     listed = list(patches)
     return [
-        File(f"{layout.PATCHES_DIR}/{pod}{_MARK}{place:03}+{each.type}.json", to_json(each.patch), needs=pod)
+        File(f"{layout.PATCHES_DIR}/{pod}{_SUFFIX}{index:03}+{patch.type}.json", to_json(patch.patch), needs=pod)
         for pod in layout.STATIC_PODS
-        for place, each in enumerate(each for each in listed if each.target == pod)
+        for index, patch in enumerate(patch for patch in listed if patch.target == pod)
     ]
 
 
 def target_of(path: str) -> str | None:
-    return next((pod for pod in layout.STATIC_PODS if path.startswith(f"{layout.PATCHES_DIR}/{pod}{_MARK}")), None)
+    return next((pod for pod in layout.STATIC_PODS if path.startswith(f"{layout.PATCHES_DIR}/{pod}{_SUFFIX}")), None)
 
 
 PATCHES = Kind("list", lambda value: tuple(map(_entry, values.documents(value))), "raw")

@@ -11,7 +11,7 @@ from ..base.problems import Invalid, did_you_mean
 from . import kinds, values, x509
 from .values import Kind
 
-_CHOOSABLE = ("containerd", "runc", "cri-o", "cni-plugins", "crictl", "helm")
+_BINARIES = ("containerd", "runc", "cri-o", "cni-plugins", "crictl", "helm")
 # Docker Hub as `docker login` and containerd spell it. Image names know it only as docker.io.
 _DOCKER_HUB = r"^(index|registry-1)\.docker\.io(/v1)?$"
 
@@ -42,32 +42,32 @@ def below(base: str, path: str) -> str:
 
 def url(value: Any) -> str:
     # A signature in the query may end in a slash of its own.
-    spelt = re.sub(r"^([^?]*?)/+(?=\?|$)", r"\1", values.text(value))
+    text = re.sub(r"^([^?]*?)/+(?=\?|$)", r"\1", values.text(value))
     try:
-        parts = urlsplit(spelt)
+        parts = urlsplit(text)
         host = (parts.hostname or "").encode("idna")
-        valid = is_url(spelt) and bool(host) and parts.port != 0 and not re.search(r"[\s'\"\\#]", spelt)
+        valid = is_url(text) and bool(host) and parts.port != 0 and not re.search(r"[\s'\"\\#]", text)
     except ValueError:
         valid = False
     if not valid:
         raise Invalid(
             "is not an address such as https://host.example.com:8443. Write special characters in a password as %XX."
         )
-    return spelt
+    return text
 
 
 def proxy(value: Any) -> str:
-    spelt = values.text(value)
-    return url(spelt if "://" in spelt else f"http://{spelt}")
+    text = values.text(value)
+    return url(text if "://" in text else f"http://{text}")
 
 
 def location(value: Any) -> str:
-    spelt = values.text(value)
-    return url(spelt) if is_url(spelt) else spelt.removeprefix("file://")
+    text = values.text(value)
+    return url(text) if is_url(text) else text.removeprefix("file://")
 
 
 def registries(value: Any) -> dict[str, Registry]:
-    found: dict[str, dict[str, Any]] = {}
+    by_host: dict[str, dict[str, Any]] = {}
     parsers = {
         "mirrors": lambda given: tuple(map(mirror, values.items(given))),
         "username": values.text,
@@ -77,13 +77,13 @@ def registries(value: Any) -> dict[str, Registry]:
     }
 
     def enter(address: Any) -> tuple[str, dict[str, Any]]:
-        spelt = values.text(address)
-        host, slash, path = re.sub(r"(?i)^https?://", "", spelt).partition("/")
+        text = values.text(address)
+        host, slash, path = re.sub(r"(?i)^https?://", "", text).partition("/")
         # containerd's own files spell a mirror with the API's /v2, which is no part of an image's name.
         name = kinds.repository(host.lower() + re.sub(r"^/v2(?=/|$)", "", slash + path))
         name = re.sub(_DOCKER_HUB, "docker.io", name)
-        entry = found.setdefault(name.split("/")[0], {})
-        if spelt.lower().startswith("http://"):
+        entry = by_host.setdefault(name.split("/")[0], {})
+        if text.lower().startswith("http://"):
             entry["plain_http"] = True
         return name, entry
 
@@ -114,7 +114,7 @@ def registries(value: Any) -> dict[str, Registry]:
                 raise Invalid("needs both a username and a password.")
         except Invalid as error:
             raise Invalid(f"holds {address.rpartition('@')[2]}, which {error}") from None
-    return {name: Registry(**options) for name, options in sorted(found.items())}
+    return {name: Registry(**options) for name, options in sorted(by_host.items())}
 
 
 def _password(value: Any) -> str:
@@ -125,32 +125,32 @@ def _password(value: Any) -> str:
 
 
 def program_versions(value: Any) -> dict[str, str]:
-    found = {}
+    versions = {}
     for name, version in values.pairs(value).items():
-        if name not in _CHOOSABLE:
-            raise Invalid(f"names {name}.{did_you_mean(name, _CHOOSABLE)} Choose from: {', '.join(_CHOOSABLE)}.")
+        if name not in _BINARIES:
+            raise Invalid(f"names {name}.{did_you_mean(name, _BINARIES)} Choose from: {', '.join(_BINARIES)}.")
         left_out = name in ("crictl", "helm") and str(version).lower() in ("none", "false")
         try:
-            found[name] = "none" if left_out else str(kinds.release(version))
+            versions[name] = "none" if left_out else str(kinds.release(version))
         except Invalid:
             raise Invalid(f"has {version} for {name}. Give all three parts of a version, such as 2.1.4.") from None
-    if "containerd" in found and kinds.release(found["containerd"]) < (2, 1, 0):
+    if "containerd" in versions and kinds.release(versions["containerd"]) < (2, 1, 0):
         raise Invalid(
             "asks for a containerd before 2.1. Install that yourself, and set slipway_runtime to host-containerd."
         )
-    return found
+    return versions
 
 
 def checksums(value: Any) -> dict[str, str]:
-    found = {}
+    digests = {}
     for name, digest in values.pairs(value).items():
-        found[name.replace("/v", "/")] = str(digest).strip().lower().removeprefix("sha256:")
-        names, version = "|".join(("kubeadm", "kubelet", "kubectl", *_CHOOSABLE)), r"v?[0-9]+\.[0-9]+\.[0-9]+"
+        digests[name.replace("/v", "/")] = str(digest).strip().lower().removeprefix("sha256:")
+        names, version = "|".join(("kubeadm", "kubelet", "kubectl", *_BINARIES)), r"v?[0-9]+\.[0-9]+\.[0-9]+"
         if not re.fullmatch(rf"({names})/{version}/(amd64|arm64)|(calico|flannel|cilium)/{version}", name):
             raise Invalid(f"has the key {name}. Write program/version/architecture, such as runc/1.4.3/amd64.")
-        if not re.fullmatch(r"[0-9a-f]{64}", found[name.replace("/v", "/")]):
+        if not re.fullmatch(r"[0-9a-f]{64}", digests[name.replace("/v", "/")]):
             raise Invalid(f"has no SHA-256 for {name}: that is 64 hexadecimal digits.")
-    return found
+    return digests
 
 
 def architecture(value: Any) -> str:
@@ -159,10 +159,10 @@ def architecture(value: Any) -> str:
 
 
 def certificates(value: Any) -> str:
-    found = x509.load_certificates(values.pem(value))
-    if not found:
+    chain = x509.load_certificates(values.pem(value))
+    if not chain:
         raise Invalid("holds no readable certificate.")
-    return "".join(map(x509.certificate_pem, found))
+    return "".join(map(x509.certificate_pem, chain))
 
 
 def bypass(value: Any) -> str:

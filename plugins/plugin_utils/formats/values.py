@@ -40,13 +40,13 @@ def check_size(value: Any, most_text: int = MOST_TEXT, most_values: int = MOST_V
             raise Invalid(f"is nested more than {MOST_LEVELS} levels deep, which is the limit. Flatten it.")
         if count > most_values or length > most_text:
             raise Invalid(f"is over the limit of {most_values:,} values and {most_text >> 20} MiB of text. Shorten it.")
-        pending += ((each, level + 1) for each in inner)
+        pending += ((child, level + 1) for child in inner)
 
 
-def _uncommented(spelt: str) -> str:
-    if re.search(r"\s[#;]", spelt):
+def _uncommented(raw: str) -> str:
+    if re.search(r"\s[#;]", raw):
         raise Invalid("ends in a comment, which an INI inventory keeps in the value. Put it on a line of its own.")
-    return spelt
+    return raw
 
 
 def text(value: Any) -> str:
@@ -79,10 +79,10 @@ def whole_number(low: int, high: int) -> Kind:
 def one_of(*choices: str) -> Kind:
     def parse(value: Any) -> str:
         word = str(value).strip().lower()
-        found = next((choice for choice in choices if choice.lower() == word), None)
-        if found is None:
+        match = next((choice for choice in choices if choice.lower() == word), None)
+        if match is None:
             raise Invalid(f"is not a choice.{did_you_mean(word, choices)} Choose from: {', '.join(choices)}.")
-        return found
+        return match
 
     return Kind(" \\| ".join(f"`{choice}`" for choice in choices), parse)
 
@@ -106,8 +106,8 @@ def documents(value: Any) -> list[Any]:
     """The entries of a list, of which any may be YAML text with several documents or a list of its own."""
     if isinstance(value, str):
         loaded = from_yaml(value)
-        return [entry for each in loaded for entry in (documents(each) if isinstance(each, list) else [each])]
-    return [entry for each in value for entry in documents(each)] if isinstance(value, list) else [value]
+        return [entry for item in loaded for entry in (documents(item) if isinstance(item, list) else [item])]
+    return [entry for item in value for entry in documents(item)] if isinstance(value, list) else [value]
 
 
 def record(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -144,12 +144,12 @@ def items(value: Any) -> list[Any]:
     if isinstance(value, str):
         stripped = _uncommented(value.strip())
         if re.match(r"(\[\s*)?\{", stripped):
-            return [entry for each in from_yaml(stripped) for entry in (each if isinstance(each, list) else [each])]
+            return [entry for doc in from_yaml(stripped) for entry in (doc if isinstance(doc, list) else [doc])]
         if stripped.startswith("[") and stripped.endswith("]"):
             stripped = stripped[1:-1]
         return [word.strip("'\"") for word in re.split(r"[,\s]+", stripped) if word.strip("'\"")]
     if isinstance(value, (list, tuple)):
-        return [each for entry in value if entry is not None for each in items(entry)]
+        return [item for entry in value if entry is not None for item in items(entry)]
     return [value]
 
 
@@ -189,12 +189,12 @@ def pairs(value: Any) -> dict[str, Any]:
     """A mapping, or `name=value` entries as a list or with commas."""
     if isinstance(value, dict) or (isinstance(value, str) and re.match(r"\s*(\{|[^=\s]+:\s)", value)):
         return mapping(value)
-    found: dict[str, Any] = {}
+    parsed: dict[str, Any] = {}
     for entry in items(value):
         if not isinstance(entry, dict) and "=" not in str(entry):
             raise Invalid(f"holds {entry!r}, which is not name=value.")
-        found.update(mapping(entry) if isinstance(entry, dict) else dict([entry.split("=", 1)]))
-    return found
+        parsed.update(mapping(entry) if isinstance(entry, dict) else dict([entry.split("=", 1)]))
+    return parsed
 
 
 _SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1}
@@ -202,37 +202,37 @@ _UNIT_WORDS = {"year": "y", "day": "d", "hour": "h", "minute": "min", "second": 
 
 
 def duration(value: Any) -> timedelta:
-    spelt = re.sub(r"(year|day|hour|minute|second)s?", lambda word: _UNIT_WORDS[word.group(1)], str(value).lower())
-    spelt = spelt.replace(" ", "")
-    if re.fullmatch(r"[0-9]+m", spelt):
+    raw = re.sub(r"(year|day|hour|minute|second)s?", lambda word: _UNIT_WORDS[word.group(1)], str(value).lower())
+    raw = raw.replace(" ", "")
+    if re.fullmatch(r"[0-9]+m", raw):
         raise Invalid("could mean minutes or months. Write minutes as `min`, and months as days: `180d`.")
-    if not re.fullmatch(r"([0-9]{1,10}(y|d|h|min|m|s))+", spelt):
+    if not re.fullmatch(r"([0-9]{1,10}(y|d|h|min|m|s))+", raw):
         raise Invalid("is not a duration. Give a number and a unit, such as 10y, 90d, 12h, 30min or 45s.")
-    seconds = sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"([0-9]+)(y|d|h|min|m|s)", spelt))
+    seconds = sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"([0-9]+)(y|d|h|min|m|s)", raw))
     if not 0 < seconds <= 36525 * 86400:
         raise Invalid("must be more than zero, and at most 100 years.")
     return timedelta(seconds=seconds)
 
 
 def seconds(value: Any) -> int:
-    spelt = str(value).strip()
-    return int(duration(re.sub(r"^([0-9]+)m$", r"\1min", f"{spelt}s" if spelt.isdigit() else spelt)).total_seconds())
+    raw = str(value).strip()
+    return int(duration(re.sub(r"^([0-9]+)m$", r"\1min", f"{raw}s" if raw.isdigit() else raw)).total_seconds())
 
 
 def batch(value: Any) -> str:
-    spelt = str(value).replace(" ", "")
-    if not re.fullmatch(r"[1-9][0-9]*|(100|[1-9][0-9]?)%", spelt):
+    size = str(value).replace(" ", "")
+    if not re.fullmatch(r"[1-9][0-9]*|(100|[1-9][0-9]?)%", size):
         raise Invalid("must be a number of hosts, or a share such as 20%.")
-    return spelt
+    return size
 
 
 def calendar(value: Any) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
         raise Invalid("was read as a number, as YAML reads 3:30. Put it in quotes.")
-    spelt = "daily" if value is True else text(value)
-    if len(spelt.split()) >= 5 or not re.fullmatch(r"[-\w*:,./~+ ]+", spelt):
+    when = "daily" if value is True else text(value)
+    if len(when.split()) >= 5 or not re.fullmatch(r"[-\w*:,./~+ ]+", when):
         raise Invalid("is not one of systemd's calendar times. Write one such as daily, or Sun 03:30; not as for cron.")
-    return spelt
+    return when
 
 
 def passphrase(value: Any) -> str:

@@ -57,9 +57,8 @@ def algorithm_of(certificate: Certificate) -> str:
 
 
 def key_pem(key: Key) -> str:
-    return key.private_bytes(
-        _PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
-    ).decode()
+    form = serialization.PrivateFormat.TraditionalOpenSSL
+    return key.private_bytes(_PEM, form, serialization.NoEncryption()).decode()
 
 
 def public_pem(holder: Key | Certificate) -> str:
@@ -97,24 +96,21 @@ def without_keys(pem: str) -> str:
 
 def pin(certificate: Certificate) -> str:
     """The hash with which a joining node recognises the CA."""
-    return (
-        "sha256:"
-        + hashlib.sha256(certificate.public_key().public_bytes(serialization.Encoding.DER, _PUBLIC)).hexdigest()
-    )
+    der = certificate.public_key().public_bytes(serialization.Encoding.DER, _PUBLIC)
+    return f"sha256:{hashlib.sha256(der).hexdigest()}"
 
 
 def validity(certificate: Certificate) -> tuple[datetime, datetime]:
     if hasattr(certificate, "not_valid_after_utc"):
         return certificate.not_valid_before_utc, certificate.not_valid_after_utc
     # cryptography before 42 gives times with no zone.
-    return certificate.not_valid_before.replace(tzinfo=timezone.utc), certificate.not_valid_after.replace(
-        tzinfo=timezone.utc
-    )
+    start, end = certificate.not_valid_before, certificate.not_valid_after
+    return start.replace(tzinfo=timezone.utc), end.replace(tzinfo=timezone.utc)
 
 
 def can_sign(certificate: Certificate) -> bool:
-    found = {type(extension.value): extension.value for extension in certificate.extensions}
-    constraints, usage = found.get(x509.BasicConstraints), found.get(x509.KeyUsage)
+    extensions = {type(extension.value): extension.value for extension in certificate.extensions}
+    constraints, usage = extensions.get(x509.BasicConstraints), extensions.get(x509.KeyUsage)
     return bool(constraints and constraints.ca and (usage is None or usage.key_cert_sign))
 
 
@@ -133,20 +129,20 @@ def is_signed_by(certificate: Certificate, issuer: Certificate) -> bool:
 
 
 def profile_of(certificate: Certificate) -> Profile:
-    found = {type(extension.value): extension.value for extension in certificate.extensions}
+    extensions = {type(extension.value): extension.value for extension in certificate.extensions}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # See _name on long names.
         subject = certificate.subject
     return Profile(
-        "".join(str(each.value) for each in subject.get_attributes_for_oid(NameOID.COMMON_NAME)),
-        frozenset(str(each.value) for each in subject.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)),
-        frozenset(word for word, oid in _USAGES.items() if oid in found.get(x509.ExtendedKeyUsage, ())),
-        frozenset(str(name.value) for name in found.get(x509.SubjectAlternativeName, ())),
+        "".join(str(part.value) for part in subject.get_attributes_for_oid(NameOID.COMMON_NAME)),
+        frozenset(str(part.value) for part in subject.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)),
+        frozenset(word for word, oid in _USAGES.items() if oid in extensions.get(x509.ExtendedKeyUsage, ())),
+        frozenset(str(name.value) for name in extensions.get(x509.SubjectAlternativeName, ())),
     )
 
 
 def _name(profile: Profile) -> x509.Name:
-    attributes = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, each) for each in sorted(profile.organisations)]
+    attributes = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, name) for name in sorted(profile.organisations)]
     # "system:node:" and a long node name pass X.509's 64 characters. Kubernetes needs the whole name.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -156,9 +152,8 @@ def _name(profile: Profile) -> x509.Name:
 def issue(profile: Profile, key: Key, issuer: Authority | None, now: datetime, lifetime: timedelta) -> Certificate:
     """With no issuer, a self-signed CA."""
     is_ca = issuer is None
-    usage = x509.KeyUsage(
-        True, False, True, False, False, is_ca, False, False, False
-    )  # signing, encipherment, and certificates
+    # Signing, encipherment, and certificates.
+    usage = x509.KeyUsage(True, False, True, False, False, is_ca, False, False, False)
     builder = (
         x509.CertificateBuilder()
         .subject_name(_name(profile))
@@ -181,9 +176,9 @@ def issue(profile: Profile, key: Key, issuer: Authority | None, now: datetime, l
         extensions.append(x509.SubjectAlternativeName(names))
     if issuer is None:
         extensions.append(x509.SubjectKeyIdentifier.from_public_key(key.public_key()))
-    for extension in issuer.certificate.extensions if issuer else ():
-        if isinstance(extension.value, x509.SubjectKeyIdentifier):
-            extensions.append(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(extension.value))
-    for each in extensions:
-        builder = builder.add_extension(each, critical=False)
+    for inherited in issuer.certificate.extensions if issuer else ():
+        if isinstance(inherited.value, x509.SubjectKeyIdentifier):
+            extensions.append(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(inherited.value))
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=False)
     return builder.sign(issuer.key if issuer else key, hashes.SHA256())

@@ -5,12 +5,12 @@ from __future__ import annotations
 import base64
 import posixpath
 import secrets
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from ...module_utils.shared import layout
 from ..base.files import NOTICE, File, to_json, to_yaml
 from ..formats import kubeadm_fields
+from ..formats.patches import Document
 from ..settings.table import Settings
 from . import audit
 
@@ -36,7 +36,7 @@ _RESERVED_FLAGS = {
 }
 
 
-def _volume(name: str, folder: str, *, read_only: bool = True) -> dict[str, Any]:
+def _volume(name: str, folder: str, *, read_only: bool = True) -> Document:
     return {
         "name": name,
         "hostPath": folder,
@@ -46,7 +46,7 @@ def _volume(name: str, folder: str, *, read_only: bool = True) -> dict[str, Any]
     }
 
 
-def auditing(policy_file: str) -> dict[str, Any]:
+def auditing(policy_file: str) -> Document:
     return {
         "extraArgs": {
             "audit-policy-file": policy_file,
@@ -66,15 +66,15 @@ def encrypts(settings: Settings) -> bool:
     return settings.encrypt_secrets is not False
 
 
-def _guards_pods(settings: Settings) -> bool:
+def _has_pod_security(settings: Settings) -> bool:
     return bool(settings.pod_security or settings.pod_security_warn)
 
 
-def hardening(settings: Settings) -> dict[str, Any]:
+def hardening(settings: Settings) -> Document:
     """A patch for kubeadm's `apiServer`. The encryption key lies with the CAs, whose folder kubeadm mounts."""
     flags = {
         "encryption-provider-config": encrypts(settings) and f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}",
-        "admission-control-config-file": _guards_pods(settings) and _ADMISSION,
+        "admission-control-config-file": _has_pod_security(settings) and _ADMISSION,
     }
     if settings.oidc_issuer_url:
         flags |= {
@@ -88,11 +88,11 @@ def hardening(settings: Settings) -> dict[str, Any]:
         }
     return {
         "extraArgs": {name: value for name, value in flags.items() if value},
-        "extraVolumes": [_volume("slipway", _FOLDER)] if _guards_pods(settings) or settings.oidc_ca else [],
+        "extraVolumes": [_volume("slipway", _FOLDER)] if _has_pod_security(settings) or settings.oidc_ca else [],
     }
 
 
-def _admission(settings: Settings) -> dict[str, Any]:
+def _admission(settings: Settings) -> Document:
     enforced = settings.pod_security or "privileged"
     warned = settings.pod_security_warn or enforced
     configuration = {
@@ -113,30 +113,30 @@ def files(settings: Settings) -> list[File]:
     policy = settings.audit_policy
     contents = {
         layout.AUDIT_POLICY: policy and NOTICE + to_yaml(policy if isinstance(policy, dict) else audit.DEFAULT_POLICY),
-        _ADMISSION: _guards_pods(settings) and NOTICE + to_yaml(_admission(settings)),
+        _ADMISSION: _has_pod_security(settings) and NOTICE + to_yaml(_admission(settings)),
         _OIDC_CA: settings.oidc_ca,
     }
     return [File(path, str(content), needs="kube-apiserver") for path, content in contents.items() if content]
 
 
-def complaints(cluster: Mapping[str, Any], settings: Settings) -> Iterable[str]:
+def complaints(cluster: Document, settings: Settings) -> Iterable[str]:
     """What a patch, which can replace a whole list, must not have done to the final ClusterConfiguration."""
 
     def flags(path: str) -> dict[str, str]:
-        return {each["name"]: each["value"] for each in kubeadm_fields.at(cluster, f"{path}.extraArgs") or ()}
+        return {arg["name"]: arg["value"] for arg in kubeadm_fields.at(cluster, f"{path}.extraArgs") or ()}
 
-    held, ours = flags("apiServer"), hardening(settings)["extraArgs"]
-    volumes = [each["name"] for each in kubeadm_fields.at(cluster, "apiServer.extraVolumes") or ()]
+    actual, wanted = flags("apiServer"), hardening(settings)["extraArgs"]
+    volumes = [volume["name"] for volume in kubeadm_fields.at(cluster, "apiServer.extraVolumes") or ()]
     for flag, setting in _OWNERS.items():
-        if flag in ours and held.get(flag) != ours[flag]:
+        if flag in wanted and actual.get(flag) != wanted[flag]:
             yield (
                 f"A patch changes or drops the API server's --{flag}, which slipway_{setting} gives. Keep it, or turn"
                 " that off."
             )
-    if settings.audit_policy and "audit-policy-file" not in held:
+    if settings.audit_policy and "audit-policy-file" not in actual:
         yield "A patch drops the API server's --audit-policy-file. Keep it, or set slipway_audit_policy to false."
-    needed = ["audit-policy"] * (held.get("audit-policy-file") == layout.AUDIT_POLICY)
-    for name in (*needed, *(each["name"] for each in hardening(settings)["extraVolumes"])):
+    needed = ["audit-policy"] * (actual.get("audit-policy-file") == layout.AUDIT_POLICY)
+    for name in (*needed, *(volume["name"] for volume in hardening(settings)["extraVolumes"])):
         if name not in volumes:
             yield f"A patch drops the API server's volume {name}. Add to /apiServer/extraVolumes/- instead."
     for section, reserved in _RESERVED_FLAGS.items():

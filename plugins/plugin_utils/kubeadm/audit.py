@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from ...module_utils.shared.k8s import Object
 
 _READS = ["get", "list", "watch"]
 _CONTROL_PLANE = ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"]
 
-DEFAULT_POLICY: dict[str, Any] = {
+DEFAULT_POLICY: Object = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
     "omitStages": ["RequestReceived"],

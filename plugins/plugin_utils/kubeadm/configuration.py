@@ -61,40 +61,40 @@ def taints(node: Node, settings: Settings) -> list[dict[str, str]]:
 
 def documents(node: Node, settings: Settings, environment: Environment) -> Documents:
     """What the cluster stores: all but the node's own patches. Invalid names the setting at fault."""
-    made = _defaults(node, settings, environment)
+    by_kind = _defaults(node, settings, environment)
     for part in _api_server_parts(settings, environment):
-        made["ClusterConfiguration"] = patches.merge(made["ClusterConfiguration"], {"apiServer": part})
+        by_kind["ClusterConfiguration"] = patches.merge(by_kind["ClusterConfiguration"], {"apiServer": part})
     if settings.kubeadm_file:
         with _blamed_on("kubeadm_file"):
-            made = _on_users_file(made, node, settings, environment)
+            by_kind = _on_users_file(by_kind, node, settings, environment)
     for kind, change in _from_settings(settings):
-        made[kind] = patches.merge(made[kind], change)
-    shared = _patched(made, settings, "kubeadm_patches", "kubeadm_patches_json6902")
+        by_kind[kind] = patches.merge(by_kind[kind], change)
+    shared = _patched(by_kind, settings, "kubeadm_patches", "kubeadm_patches_json6902")
     if settings.api_balancer == "ipvs":
-        _spare_virtual_address(shared.proxy, settings)
+        _exclude_virtual_address(shared.proxy, settings)
     return shared
 
 
-def _spare_virtual_address(proxy: Document, settings: Settings) -> None:
+def _exclude_virtual_address(proxy: Document, settings: Settings) -> None:
     if proxy.get("mode") == "nftables":
         raise Invalid(
             "kube-proxy in the mode nftables empties the kernel's IPVS table when it starts, and slipway_api_balancer"
             " is ipvs. Choose another slipway_kube_proxy_mode, or haproxy."
         )
-    own = str(ipaddress.ip_network(endpoint.virtual_address(settings)))
+    cidr = str(ipaddress.ip_network(endpoint.virtual_address(settings)))
     ipvs = proxy.get("ipvs", {})
-    proxy["ipvs"] = ipvs | {"excludeCIDRs": list(dict.fromkeys([*values.items(ipvs.get("excludeCIDRs", [])), own]))}
+    proxy["ipvs"] = ipvs | {"excludeCIDRs": list(dict.fromkeys([*values.items(ipvs.get("excludeCIDRs", [])), cidr]))}
 
 
 def with_own_patches(shared: Documents, node: Node, settings: Settings) -> Documents:
     names = ("node_kubeadm_patches", "node_kubeadm_patches_json6902")
-    for name, kind in ((each, kind) for each in names for kind, _ in getattr(settings, each)):
+    for name, kind in ((setting, kind) for setting in names for kind, _ in getattr(settings, setting)):
         with _blamed_on(name):
             if kind == "KubeProxyConfiguration":
                 raise Invalid(f"has a {kind}, of which all nodes share one. Move it to slipway_{name[5:]}.")
             if not node.master and kind in ("InitConfiguration", "ClusterConfiguration"):
                 raise Invalid(f"has a {kind}, which matches nothing on a worker. Give it to masters only.")
-    return _patched({each["kind"]: each for each in shared.every()}, settings, *names)
+    return _patched({document["kind"]: document for document in shared.every()}, settings, *names)
 
 
 @contextmanager
@@ -105,16 +105,16 @@ def _blamed_on(name: str) -> Iterator[None]:
         raise Invalid(f"{PREFIX}{name} {error}") from None
 
 
-def _patched(made: dict[str, Document], settings: Settings, *names: str) -> Documents:
+def _patched(by_kind: dict[str, Document], settings: Settings, *names: str) -> Documents:
     for name in names:
         with _blamed_on(name):
             for kind, patch in getattr(settings, name):
-                made[kind] = patches.apply(made[kind], patch)
-    return Documents(*made.values())
+                by_kind[kind] = patches.apply(by_kind[kind], patch)
+    return Documents(*by_kind.values())
 
 
 def _on_users_file(
-    made: dict[str, Document], node: Node, settings: Settings, environment: Environment
+    base: dict[str, Document], node: Node, settings: Settings, environment: Environment
 ) -> dict[str, Document]:
     variables = {
         "version": f"v{environment.version}",
@@ -140,12 +140,12 @@ def _on_users_file(
         "resolvConf": settings.resolv_conf,
         "proxy.disabled": settings.kube_proxy_mode == "none",
     }
-    found = [each for kind in given for each in kubeadm_file.conflicts(given[kind], made[kind], implied)]
-    if found:
+    conflicts = [text for kind in given for text in kubeadm_file.conflicts(given[kind], base[kind], implied)]
+    if conflicts:
         raise Invalid(
-            f"contradicts the settings in {', '.join(dict.fromkeys(found))}. Make them agree, or leave it out."
+            f"contradicts the settings in {', '.join(dict.fromkeys(conflicts))}. Make them agree, or leave it out."
         )
-    return made | {kind: patches.merge(made[kind], kubeadm_file.without_reserved(body)) for kind, body in given.items()}
+    return base | {kind: patches.merge(base[kind], kubeadm_file.without_reserved(body)) for kind, body in given.items()}
 
 
 def _api_server_parts(settings: Settings, environment: Environment) -> Iterator[Document]:
@@ -214,7 +214,7 @@ def go_duration(span: timedelta) -> str:
 
 
 def _cluster(settings: Settings, environment: Environment) -> Document:
-    shares = {f"node-cidr-mask-size-ipv{pods.version}": cidrs.node_prefix(settings, pods) for pods in settings.pod_cidr}
+    masks = {f"node-cidr-mask-size-ipv{pods.version}": cidrs.node_prefix(settings, pods) for pods in settings.pod_cidr}
     repository = settings.image_repository
     virtual = [endpoint.virtual_address(settings)] if settings.api_balancer == "ipvs" else []
     virtual += [settings.floating_address] if settings.floating_address else []
@@ -243,7 +243,7 @@ def _cluster(settings: Settings, environment: Environment) -> Document:
             "extraArgs": {"shutdown-watch-termination-grace-period": "3s"},
         },
         "scheduler": {"extraArgs": {}},
-        "controllerManager": {"extraArgs": shares},
+        "controllerManager": {"extraArgs": masks},
         "etcd": {"local": {"dataDir": layout.ETCD_DIR, "imageTag": settings.etcd_version}},
         # Under another registry kubeadm would drop the first part of coredns/coredns.
         "dns": repository and {"imageRepository": f"{repository}/coredns"},

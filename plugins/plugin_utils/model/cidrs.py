@@ -16,13 +16,13 @@ def node_prefix(settings: Settings, pods: CIDR) -> int:
     return settings.node_prefix if pods.version == 4 else settings.node_prefix_ipv6
 
 
-def joined(networks: Iterable[CIDR]) -> str:
-    return ",".join(map(str, networks))
+def joined(cidrs: Iterable[CIDR]) -> str:
+    return ",".join(map(str, cidrs))
 
 
 def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Iterable[str]:
     pod, service = f"{prefix}pod_cidr", f"{prefix}service_cidr"
-    if [each.version for each in settings.pod_cidr] != [each.version for each in settings.service_cidr]:
+    if [cidr.version for cidr in settings.pod_cidr] != [cidr.version for cidr in settings.service_cidr]:
         yield (
             f"{pod} {joined(settings.pod_cidr)} and {service} {joined(settings.service_cidr)} differ in their IP"
             " families. Give both the same families, in the same order."
@@ -38,18 +38,18 @@ def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Ite
                 f"{service} {services} is too large for the API server. Use /{services.max_prefixlen - 20} or smaller."
             )
     for pods in settings.pod_cidr:
-        share, name = node_prefix(settings, pods), f"{prefix}node_prefix{'' if pods.version == 4 else '_ipv6'}"
-        room = 2 ** (share - pods.prefixlen) if share >= pods.prefixlen else 0
+        mask, name = node_prefix(settings, pods), f"{prefix}node_prefix{'' if pods.version == 4 else '_ipv6'}"
+        room = 2 ** (mask - pods.prefixlen) if mask >= pods.prefixlen else 0
         if room < node_count:
             yield (
-                f"{pod} {pods} is too small: with a /{share} for each, it holds {room} nodes, and there are"
+                f"{pod} {pods} is too small: with a /{mask} for each, it holds {room} nodes, and there are"
                 f" {node_count}. Choose a larger CIDR, or a larger {name}."
             )
         elif pods.num_addresses < 16:
             yield f"{pod} {pods} is too small for kubeadm. Use /{pods.max_prefixlen - 4} or larger."
-        elif share - pods.prefixlen > 16:
+        elif mask - pods.prefixlen > 16:
             yield (
-                f"{pod} {pods} has more than 65,536 shares of /{share}, which Kubernetes refuses. Choose a smaller"
+                f"{pod} {pods} has more than 65,536 shares of /{mask}, which Kubernetes refuses. Choose a smaller"
                 f" CIDR, or a smaller {name}."
             )
         for services in settings.service_cidr:
@@ -60,11 +60,11 @@ def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Ite
 def address_complaints(settings: Settings) -> Iterable[str]:
     """For the public modules, which know a node only by its options."""
     for ip in map(ipaddress.ip_address, settings.node_ip or ()):
-        if ip.version not in [each.version for each in settings.service_cidr]:
+        if ip.version not in [cidr.version for cidr in settings.service_cidr]:
             yield f"node_ip {ip} is IPv{ip.version}, but service_cidr has no such CIDR. Make them agree."
-        for noun, networks in (("pod", settings.pod_cidr), ("service", settings.service_cidr)):
-            for each in (each for each in networks if ip in each):
-                yield f"node_ip {ip} lies inside {noun}_cidr {each}. Choose another {noun} CIDR."
+        for noun, cidrs in (("pod", settings.pod_cidr), ("service", settings.service_cidr)):
+            for cidr in (cidr for cidr in cidrs if ip in cidr):
+                yield f"node_ip {ip} lies inside {noun}_cidr {cidr}. Choose another {noun} CIDR."
 
 
 def segment(state: HostState, ip: str) -> CIDR:
@@ -73,12 +73,12 @@ def segment(state: HostState, ip: str) -> CIDR:
 
 
 def check_node(settings: Settings, node: Node, state: HostState) -> Iterable[Finding]:
-    for noun, networks in (("pod", settings.pod_cidr), ("service", settings.service_cidr)):
-        for each, ip in ((each, ip) for each in networks for ip in node.ips):
-            name = f"{PREFIX}{noun}_cidr {each}"
-            if ipaddress.ip_address(ip) in each:
+    for noun, cidrs in (("pod", settings.pod_cidr), ("service", settings.service_cidr)):
+        for cidr, ip in ((cidr, ip) for cidr in cidrs for ip in node.ips):
+            name = f"{PREFIX}{noun}_cidr {cidr}"
+            if ipaddress.ip_address(ip) in cidr:
                 yield Finding(node.host, f"slipway_node_ip {ip} lies inside {name}. Choose another {noun} CIDR.")
-            elif segment(state, ip).overlaps(each):
+            elif segment(state, ip).overlaps(cidr):
                 yield warning(
                     node.host,
                     f"its network {segment(state, ip)} overlaps {name}. Machines in that CIDR will be out of reach.",
@@ -89,8 +89,8 @@ def check_one_segment(
     nodes: list[Node], states: Mapping[str, HostState], other_ips: Iterable[str]
 ) -> Iterable[Finding]:
     """The `routed` network uses each node as a gateway, so all must be neighbours."""
-    everyone = [ipaddress.ip_address(ip) for ip in (*other_ips, *(ip for node in nodes for ip in node.ips))]
-    for family in {address.version for address in everyone}:
+    addresses = [ipaddress.ip_address(ip) for ip in (*other_ips, *(ip for node in nodes for ip in node.ips))]
+    for family in {address.version for address in addresses}:
         segments = {
             node.host: (ip, segment(states[node.host], ip))
             for node in nodes
@@ -98,8 +98,8 @@ def check_one_segment(
             if ipaddress.ip_address(ip).version == family
         }
         outsiders = {
-            each: [address for address in everyone if address.version == family and address not in each]
-            for each in {each for _, each in segments.values()}
+            cidr: [address for address in addresses if address.version == family and address not in cidr]
+            for cidr in {cidr for _, cidr in segments.values()}
         }
         for host, (_, own) in segments.items():
             if outsiders[own]:

@@ -33,12 +33,12 @@ def members(name: str) -> list[str]:
 
 
 def expanded(names: Iterable[str]) -> tuple[str, ...]:
-    found: dict[str, None] = {}
+    hosts: dict[str, None] = {}
     for name in names:
-        found.update(dict.fromkeys(members(name)))
+        hosts.update(dict.fromkeys(members(name)))
         if is_range(name):
-            check_count(len(found))
-    return tuple(found)
+            check_count(len(hosts))
+    return tuple(hosts)
 
 
 def check_count(count: int) -> None:

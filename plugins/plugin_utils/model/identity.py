@@ -67,23 +67,23 @@ def _name(host: str, settings: Settings, state: HostState | None) -> str:
         return state.record.name
     if settings.node_name:
         return settings.node_name
-    source, spelt = ("hostname", state.hostname if state else "") if kinds.as_ip(host) else ("inventory name", host)
+    source, raw = ("hostname", state.hostname if state else "") if kinds.as_ip(host) else ("inventory name", host)
     try:
-        name = kinds.node_name(spelt) if spelt else ""
+        name = kinds.node_name(raw) if raw else ""
     except Invalid as error:
-        raise Invalid(f"its {source} {spelt} {error} Give the node a name with slipway_node_name.") from None
+        raise Invalid(f"its {source} {raw} {error} Give the node a name with slipway_node_name.") from None
     if kinds.as_ip(host) and name.split(".")[0] == "localhost":
-        raise Invalid(f"its hostname {spelt} cannot name a node. Give the node a name with slipway_node_name.")
+        raise Invalid(f"its hostname {raw} cannot name a node. Give the node a name with slipway_node_name.")
     return name
 
 
 def _check_listed(spec: Spec, host: str, state: HostState | None) -> None:
     """In kubespray's groups, `ip` is the node's address. Elsewhere a variable of that name may mean anything."""
     if spec.roster.masters_group == "kube_control_plane" and not spec.settings[host].node_ip:
-        for spelt in spec.listed_ips.get(host, ()):
-            ip = kinds.as_ip(spelt)
+        for listed in spec.listed_ips.get(host, ()):
+            ip = kinds.as_ip(listed)
             if not ip or (state and state.addresses and not state.address(ip)):
-                raise Invalid(f"its ip {spelt} is not an address of this host. Correct it, or set slipway_node_ip.")
+                raise Invalid(f"its ip {listed} is not an address of this host. Correct it, or set slipway_node_ip.")
 
 
 def _addresses(listed: list[str], settings: Settings, state: HostState | None) -> tuple[str, ...]:
@@ -103,12 +103,12 @@ def _addresses(listed: list[str], settings: Settings, state: HostState | None) -
                 " add it again."
             )
         return joined
-    families = [each.version for each in settings.service_cidr]
+    families = [cidr.version for cidr in settings.service_cidr]
     for ip in given:
         if not state.address(ip):
             raise Invalid(
                 f"slipway_node_ip {ip} is not an address of this host. It has"
-                f" {some(each.ip for each in state.addresses) or 'none'}."
+                f" {some(a.ip for a in state.addresses) or 'none'}."
             )
         if kinds.family(ip) not in families:
             raise Invalid(
@@ -117,8 +117,8 @@ def _addresses(listed: list[str], settings: Settings, state: HostState | None) -
             )
     owned = [*given, *(ip for ip in listed if state.address(ip))]
     return tuple(
-        next((ip for ip in owned if kinds.family(ip) == each), None) or _by_default_route(state, each)
-        for each in families
+        next((ip for ip in owned if kinds.family(ip) == family), None) or _by_default_route(state, family)
+        for family in families
     )
 
 
@@ -133,7 +133,7 @@ def _by_default_route(state: HostState, family: int) -> str:
             return ranked[0].ip
     raise Invalid(
         f"it has no default route with an IPv{family} address, and the cluster's CIDRs are IPv{family}. Set"
-        f" slipway_node_ip (it has {some(each.ip for each in state.addresses) or 'no address'}), or change the CIDRs."
+        f" slipway_node_ip (it has {some(a.ip for a in state.addresses) or 'no address'}), or change the CIDRs."
     )
 
 

@@ -54,11 +54,11 @@ class Spec:
 
     def addresses_of(self, host: str) -> list[str]:
         """What the inventory gives beside `slipway_node_ip`, best first. The host may own any or none."""
-        spelt = (*self.listed_ips.get(host, ()), self.ssh_targets.get(host, host), host)
-        return [ip for ip in map(kinds.as_ip, spelt) if ip and kinds.is_node_address(ip)]
+        candidates = (*self.listed_ips.get(host, ()), self.ssh_targets.get(host, host), host)
+        return [ip for ip in map(kinds.as_ip, candidates) if ip and kinds.is_node_address(ip)]
 
     def with_settings(self, **changes: Any) -> Spec:
-        return replace(self, settings={host: replace(each, **changes) for host, each in self.settings.items()})
+        return replace(self, settings={host: replace(own, **changes) for host, own in self.settings.items()})
 
     def with_findings(self, findings: Iterable[Finding]) -> Spec:
         return replace(self, findings=(*self.findings, *findings))
@@ -73,7 +73,7 @@ def choose_roster(
 ) -> Roster | None:
     """`named` has the masters' and nodes' groups that each host of this run names. None: no cluster is in the run."""
     members = {name: set(hosts) for name, hosts in groups.items()}
-    pairs = {given: _complete(groups, *given) for given in set(named.values())}
+    pairs = {given: _group_names(groups, *given) for given in set(named.values())}
     clusters = {
         pairs[given]: given
         for host, given in named.items()
@@ -87,24 +87,19 @@ def choose_roster(
         )
     if not clusters and pairs and all(groups.get(masters) for masters, _ in pairs.values()):
         return None
-    given = next(iter(clusters.values() or sorted(pairs, key=lambda each: each[0] is None)), (None, None))
-    masters, nodes = _complete(groups, *given)
+    given = next(iter(clusters.values() or sorted(pairs, key=lambda pair: pair[0] is None)), (None, None))
+    masters, nodes = _group_names(groups, *given)
     groups = {**groups, **{name: host_ranges.expanded(groups[name]) for name in (masters, nodes) if name in groups}}
-    roster = Roster(
-        tuple(groups.get(masters, ())),
-        tuple(groups.get(nodes, ())),
-        tuple(_check(groups, masters, nodes, given)),
-        masters_group=masters,
-    )
+    findings = tuple(_check(groups, masters, nodes, given))
+    roster = Roster(tuple(groups.get(masters, ())), tuple(groups.get(nodes, ())), findings, masters_group=masters)
     host_ranges.check_count(len(roster.hosts))
     return roster
 
 
-def _complete(groups: Groups, masters: str | None, nodes: str | None) -> tuple[str, str]:
-    kubespray = not groups.get("masters") and "kube_control_plane" in groups and masters in (None, "kube_control_plane")
-    return masters or ("kube_control_plane" if kubespray else "masters"), nodes or (
-        "kube_node" if kubespray else "nodes"
-    )
+def _group_names(groups: Groups, masters: str | None, nodes: str | None) -> tuple[str, str]:
+    if not groups.get("masters") and "kube_control_plane" in groups and masters in (None, "kube_control_plane"):
+        return "kube_control_plane", nodes or "kube_node"
+    return masters or "masters", nodes or "nodes"
 
 
 def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, str | None]) -> Iterable[Finding]:
@@ -150,12 +145,12 @@ def make_spec(
 ) -> Spec:
     """`given` has each host's variables, and `unreadable` a sentence for each one that Ansible could not template."""
     findings, invalid, settings = list(roster.findings), set(), {}
-    known: dict[str, tuple[Settings, dict[str, str]]] = {}
+    cache: dict[str, tuple[Settings, dict[str, str]]] = {}
     for host in roster.hosts:
         key = repr(given[host])
-        if key not in known:
-            known[key] = reader.read(given[host])
-        settings[host], complaints = known[key]
+        if key not in cache:
+            cache[key] = reader.read(given[host])
+        settings[host], complaints = cache[key]
         for variable, complaint in {**complaints, **(unreadable or {}).get(host, {})}.items():
             findings.append(Finding(host, complaint))
             invalid.add(variable.removeprefix(PREFIX))
@@ -167,7 +162,7 @@ def make_spec(
 
 
 def choose_load_balancers(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], list[Finding]]:
-    """An estate may have a group of this name for other uses, so it counts only with the `external` balancer."""
+    """An inventory may have a group of this name for other uses, so it counts only with the `external` balancer."""
     named = spec.common.load_balancers_group
     group = named or LOAD_BALANCERS
     if group.lower() == "none" or "api_balancer" in spec.invalid or not (named or groups.get(group)):
@@ -210,24 +205,24 @@ def without_secrets(spec: Spec, more_findings: Iterable[Finding]) -> Spec:
     blank = Settings()
     # A CA often comes as one file with its key, given for both settings.
     settings = {
-        host: replace(table.with_secrets_of(each, blank), ca_cert=each.ca_cert and x509.without_keys(each.ca_cert))
-        for host, each in spec.settings.items()
+        host: replace(table.with_secrets_of(own, blank), ca_cert=own.ca_cert and x509.without_keys(own.ca_cert))
+        for host, own in spec.settings.items()
     }
     return replace(spec, settings=settings, findings=(*spec.findings, *more_findings))
 
 
 def _disagreements(settings: Mapping[str, Settings], invalid: set[str]) -> Iterable[tuple[str, Finding]]:
     for name in (name for name, entry in TABLE.items() if not entry.per_host and name not in invalid):
-        camps: list[tuple[Any, list[str]]] = []
-        for host, each in settings.items():
-            value = getattr(each, name)
-            camp = next((hosts for other, hosts in camps if other == value), None)
-            if camp is None:
-                camps.append((value, [host]))
+        variants: list[tuple[Any, list[str]]] = []
+        for host, own in settings.items():
+            value = getattr(own, name)
+            agreeing = next((hosts for other, hosts in variants if other == value), None)
+            if agreeing is None:
+                variants.append((value, [host]))
             else:
-                camp.append(host)
-        if len(camps) > 1:
-            views = [f"{_spelt(name, value)} on {some(hosts)}" for value, hosts in camps[:5]]
+                agreeing.append(host)
+        if len(variants) > 1:
+            views = [f"{_shown(name, value)} on {some(hosts)}" for value, hosts in variants[:5]]
             text = (
                 f"{PREFIX}{name} must be the same on every host, but is {'; '.join(views)}. Set it once, for a group"
                 " that holds them all."
@@ -235,5 +230,5 @@ def _disagreements(settings: Mapping[str, Settings], invalid: set[str]) -> Itera
             yield name, Finding(None, text)
 
 
-def _spelt(name: str, value: Any) -> str:
+def _shown(name: str, value: Any) -> str:
     return "not set" if value is None else reader.shown(name, value).strip() or "a value of their own"

@@ -62,11 +62,11 @@ def _agrees(variable: str, name: str, value: Any, settings: Settings) -> bool:
         return False
 
 
-def ignored(theirs: Mapping[str, Any], given: Iterable[str], settings: Settings) -> Iterable[tuple[str, bool]]:
-    """A sentence for each, and whether it is about something that cannot change later. Ours, once given, decides."""
-    for variable, value in theirs.items():
+def ignored(variables: Mapping[str, Any], given: Iterable[str], settings: Settings) -> Iterable[tuple[str, bool]]:
+    """A sentence for each, and whether it is about something that cannot change later. A given setting wins."""
+    for variable, value in variables.items():
         name = (_LASTING | _OTHERS)[variable]
-        overridden = variable == "cluster_name" and "dns_domain" in theirs
+        overridden = variable == "cluster_name" and "dns_domain" in variables
         if PREFIX + name not in given and not overridden and not _agrees(variable, name, value, settings):
             shown = "" if isinstance(value, (dict, list)) else f" {value}"
             yield f"kubespray's {variable}{shown} has no effect here. Set {PREFIX}{name}.", variable in _LASTING

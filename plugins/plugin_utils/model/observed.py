@@ -55,10 +55,8 @@ class Observed:
     @property
     def new_nodes(self) -> list[str]:
         """Those that an interrupted run began with come first: etcd may already count on them."""
-        return sorted(
-            (host for host in self.in_play if not self.states[host].joined),
-            key=lambda host: not self.states[host].record,
-        )
+        new = [host for host in self.in_play if not self.states[host].joined]
+        return sorted(new, key=lambda host: not self.states[host].record)
 
     @property
     def founder(self) -> str | None:
@@ -70,11 +68,10 @@ class Observed:
 
     @property
     def encrypted(self) -> bool:
-        """Whether Secrets are encrypted at rest: as the cluster was founded, else as the settings say."""
-        for record in filter(
-            None, (self.states[host].record for host in self.spec.roster.masters if host in self.states)
-        ):
-            return record.fixed.get("encrypt_secrets") == "true"
+        """Whether Secrets are encrypted at rest: as the cluster was initialised, else as the settings say."""
+        for host in self.spec.roster.masters:
+            if host in self.states and (record := self.states[host].record):
+                return record.fixed.get("encrypt_secrets") == "true"
         return self.spec.common.encrypt_secrets is not False
 
     @property

@@ -21,59 +21,57 @@ def load(certificates: str, key: str, names: tuple[str, str], now: datetime) -> 
     except Invalid as error:
         raise Refusal(f"{names[1]} {error}") from None
     chain = x509.load_certificates(certificates)
-    own = next((each for each in chain if x509.public_pem(each) == x509.public_pem(private)), None)
-    if own is None:
-        trouble = f"does not belong to {names[1]}" if chain else "holds no readable certificate"
-        raise Refusal(f"{names[0]} {trouble}. Give the CA's certificate with its own key.")
-    if not x509.can_sign(own):
+    ca = next((cert for cert in chain if x509.public_pem(cert) == x509.public_pem(private)), None)
+    if ca is None:
+        problem = f"does not belong to {names[1]}" if chain else "holds no readable certificate"
+        raise Refusal(f"{names[0]} {problem}. Give the CA's certificate with its own key.")
+    if not x509.can_sign(ca):
         raise Refusal(f"{names[0]} is not a CA: it may not sign certificates. Give a root or an intermediate CA.")
-    start, end = x509.validity(own)
+    start, end = x509.validity(ca)
     if not start - x509.BACKDATING <= now < end:
         raise Refusal(
             f"{names[0]} is valid only from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC. A CA is never replaced"
             " unasked."
         )
-    return Authority(own, private)
+    return Authority(ca, private)
 
 
-def users_own(settings: Settings, held_certificate: str, now: datetime, prefix: str = PREFIX) -> Authority | None:
+def users_own(settings: Settings, current_pem: str, now: datetime, prefix: str = PREFIX) -> Authority | None:
     if not (settings.ca_cert and settings.ca_key):
         return None
-    own = load(settings.ca_cert, settings.ca_key, (f"{prefix}ca_cert", f"{prefix}ca_key"), now)
-    if held_certificate and own.certificate not in x509.load_certificates(held_certificate):
+    ca = load(settings.ca_cert, settings.ca_key, (f"{prefix}ca_cert", f"{prefix}ca_key"), now)
+    if current_pem and ca.certificate not in x509.load_certificates(current_pem):
         raise Refusal(
             f"{prefix}ca_cert is not the CA that the cluster has, and a CA cannot change. Remove the setting, or give"
             " the cluster's CA."
         )
-    return own
+    return ca
 
 
-def complete(held: Mapping[str, str], settings: Settings, now: datetime, prefix: str = PREFIX) -> dict[str, str]:
-    """All shared files: those held, and new ones where there are none. Each key comes before its certificate."""
+def complete(existing: Mapping[str, str], settings: Settings, now: datetime, prefix: str = PREFIX) -> dict[str, str]:
+    """All shared files: the existing ones, and new ones where there are none. Each key comes before its certificate."""
     files: dict[str, str] = {}
-    own = users_own(settings, held.get(f"{CLUSTER}.crt", ""), now, prefix)
+    users_ca = users_own(settings, existing.get(f"{CLUSTER}.crt", ""), now, prefix)
     for name, common_name in COMMON_NAMES.items():
-        key, certificate = held.get(f"{name}.key"), held.get(f"{name}.crt")
-        if name == CLUSTER and own and not (key and certificate):
-            key, certificate = x509.key_pem(own.key), certificate or x509.certificate_pem(own.certificate)
+        key, certificate = existing.get(f"{name}.key"), existing.get(f"{name}.crt")
+        if name == CLUSTER and users_ca and not (key and certificate):
+            key, certificate = x509.key_pem(users_ca.key), certificate or x509.certificate_pem(users_ca.certificate)
         elif certificate is None:
             private = x509.new_key(settings.key_algorithm)
             profile = Profile(common_name, sans=frozenset([common_name]))
-            key, certificate = (
-                x509.key_pem(private),
-                x509.certificate_pem(x509.issue(profile, private, None, now, settings.ca_lifetime)),
-            )
+            key = x509.key_pem(private)
+            certificate = x509.certificate_pem(x509.issue(profile, private, None, now, settings.ca_lifetime))
         elif key is None:
             raise Refusal(
                 f"{name}.crt exists without {name}.key, and a CA is never replaced. Put the key back from another"
                 " master or a backup."
             )
         files |= {f"{name}.key": key, f"{name}.crt": certificate}
-    return files | _service_account_pair(held, settings)
+    return files | _service_account_pair(existing, settings)
 
 
-def _service_account_pair(held: Mapping[str, str], settings: Settings) -> dict[str, str]:
-    key, public = held.get("pki/sa.key"), held.get("pki/sa.pub")
+def _service_account_pair(existing: Mapping[str, str], settings: Settings) -> dict[str, str]:
+    key, public = existing.get("pki/sa.key"), existing.get("pki/sa.pub")
     if key is None and public is not None:
         raise Refusal(
             "pki/sa.pub exists without pki/sa.key, and a new key would void every pod's token. Put the key back."

@@ -88,14 +88,11 @@ def leaves(
         names = {name, ip, "localhost", "127.0.0.1", "::1", *cluster["etcd"]["local"].get(extra, [])}
         return Profile(name, usages=frozenset(["server", "client"]), sans=frozenset(names))
 
+    serving = Profile(_API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names))
+    manager = "kube-controller-manager"
     balanced, local = f"https://{endpoint}", f"https://{layout.host_port(ip, layout.API_PORT)}"
     return [
-        Leaf(
-            "pki/apiserver",
-            CLUSTER,
-            Profile(_API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names)),
-            _API_SERVER,
-        ),
+        Leaf("pki/apiserver", CLUSTER, serving, _API_SERVER),
         _kubelet_client(version, is_running),
         Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), _API_SERVER),
         Leaf("pki/apiserver-etcd-client", ETCD, _client("kube-apiserver-etcd-client"), _API_SERVER),
@@ -104,13 +101,7 @@ def leaves(
         Leaf("pki/etcd/healthcheck-client", ETCD, _client("kube-etcd-healthcheck-client")),
         Leaf("admin.conf", CLUSTER, _client("kubernetes-admin", "kubeadm:cluster-admins"), server=balanced),
         Leaf("super-admin.conf", CLUSTER, _client("kubernetes-super-admin", "system:masters"), server=balanced),
-        Leaf(
-            "controller-manager.conf",
-            CLUSTER,
-            _client("system:kube-controller-manager"),
-            "kube-controller-manager",
-            local,
-        ),
+        Leaf("controller-manager.conf", CLUSTER, _client(f"system:{manager}"), manager, local),
         Leaf("scheduler.conf", CLUSTER, _client("system:kube-scheduler"), "kube-scheduler", local),
     ]
 
@@ -129,22 +120,21 @@ def due(
     return {leaf: reason for leaf, reason in reasons.items() if reason}
 
 
-def _reason(leaf: Leaf, held: Credential | None, issuer_pem: str, settings: Settings, now: datetime) -> str:
-    if held is None:
+def _reason(leaf: Leaf, old: Credential | None, issuer_pem: str, settings: Settings, now: datetime) -> str:
+    if old is None:
         return "it is missing"
-    chain, issuers = x509.load_certificates(held["certificate"]), x509.load_certificates(issuer_pem)
-    if not chain or not held["has_key"]:
+    chain, issuers = x509.load_certificates(old["certificate"]), x509.load_certificates(issuer_pem)
+    if not chain or not old["has_key"]:
         return "it is damaged, or lacks its key"
-    issuer = next((each for each in issuers if x509.is_signed_by(chain[0], each)), None)
+    issuer = next((ca for ca in issuers if x509.is_signed_by(chain[0], ca)), None)
     if issuer is None:
         return "another CA signed it"
-    if leaf.server and (held.get("server") != leaf.server or x509.load_certificates(held.get("ca", "")) != issuers):
+    if leaf.server and (old.get("server") != leaf.server or x509.load_certificates(old.get("ca", "")) != issuers):
         return f"it must name {leaf.server} and the cluster's CA"
     profile = x509.profile_of(chain[0])
     if profile.sans != leaf.profile.sans:
-        changes = [f"+{san}" for san in leaf.profile.sans - profile.sans] + [
-            f"-{san}" for san in profile.sans - leaf.profile.sans
-        ]
+        changes = [f"+{san}" for san in leaf.profile.sans - profile.sans]
+        changes += [f"-{san}" for san in profile.sans - leaf.profile.sans]
         return f"its names change: {' '.join(sorted(changes))}"
     if profile not in (leaf.profile, leaf.tolerated):
         return "its subject or usage is wrong"
@@ -167,14 +157,14 @@ def _age(certificate: x509.Certificate, issuer_end: datetime, lifetime: timedelt
     return f"it expires on {end:%Y-%m-%d}" if end - now < lifetime / 5 else ""
 
 
-def expiry(held: Credential | None) -> datetime | None:
-    chain = x509.load_certificates((held or {}).get("certificate", ""))
+def expiry(credential: Credential | None) -> datetime | None:
+    chain = x509.load_certificates((credential or {}).get("certificate", ""))
     return x509.validity(chain[0])[1] if chain else None
 
 
-def kubelet_reason(held: Credential | None, now: datetime, *, api_is_down: bool) -> str:
+def kubelet_reason(current: Credential | None, now: datetime, *, api_is_down: bool) -> str:
     """A kubelet renews its own before nine tenths of its life have passed, if it can reach the API."""
-    chain = x509.load_certificates(held["certificate"]) if held and held["has_key"] else []
+    chain = x509.load_certificates(current["certificate"]) if current and current["has_key"] else []
     if not chain:
         return "it is missing or damaged"
     start, end = x509.validity(chain[0])

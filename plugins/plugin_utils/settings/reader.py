@@ -47,23 +47,17 @@ def read(
             except Invalid as error:
                 complaints[variable] = f"{variable}{shown(name, value)} {error}"
     settings = Settings(**parsed)
-    if bool(settings.ca_cert) != bool(settings.ca_key) and not {f"{prefix}ca_cert", f"{prefix}ca_key"} & set(
-        complaints
-    ):
-        complaints[f"{prefix}ca_key"] = f"{prefix}ca_cert and {prefix}ca_key go together. Set both, or neither."
+    cert, key = f"{prefix}ca_cert", f"{prefix}ca_key"
+    if bool(settings.ca_cert) != bool(settings.ca_key) and not {cert, key} & set(complaints):
+        complaints[key] = f"{cert} and {key} go together. Set both, or neither."
     return settings, complaints
 
 
 def shown(name: str, value: Any) -> str:
     """A value for a message, after a space; nothing for a secret, a structure or a long text."""
-    if (
-        TABLE[name].secret
-        or TABLE[name].kind in (values.PEM, sources.CERTIFICATES)
-        or "patches" in name
-        or isinstance(value, dict)
-    ):
+    is_pem = TABLE[name].kind in (values.PEM, sources.CERTIFICATES)
+    if TABLE[name].secret or is_pem or "patches" in name or isinstance(value, dict):
         return ""
-    spelt = (
-        ",".join(map(str, value)) if isinstance(value, (list, tuple)) and not hasattr(value, "_fields") else str(value)
-    )
-    return "" if len(spelt) > 120 or "\n" in spelt.strip() else f" {spelt.strip() or 'none'}"
+    is_list = isinstance(value, (list, tuple)) and not hasattr(value, "_fields")
+    text = ",".join(map(str, value)) if is_list else str(value)
+    return "" if len(text) > 120 or "\n" in text.strip() else f" {text.strip() or 'none'}"

@@ -10,8 +10,8 @@ from . import endpoint
 from .table import PREFIX, TABLE, Settings
 
 _DEFAULTS = Settings()
-# A setting, the one that it serves, and the value that this must have (None: any).
-_SERVES = {
+# A setting, the one that it depends on, and the value that this must have (None: any).
+_REQUIRES = {
     **dict.fromkeys(("api_endpoint", "floating_address", "floating_router_id"), ("api_balancer", "external")),
     **dict.fromkeys(("ipvs_address", "ipvs_name"), ("api_balancer", "ipvs")),
     **dict.fromkeys(("cloud_config", "cloud_manifest"), ("cloud_provider", None)),
@@ -22,10 +22,10 @@ _SERVES = {
 
 def complaints(settings: Settings, invalid: Iterable[str]) -> Iterable[str]:
     skipped = set(invalid)
-    for name, (other, wanted) in _SERVES.items():
-        held = getattr(settings, other)
-        unserved = held != wanted if wanted else held is None
-        if getattr(settings, name) != getattr(_DEFAULTS, name) and unserved and other not in skipped:
+    for name, (other, wanted) in _REQUIRES.items():
+        actual = getattr(settings, other)
+        unmet = actual != wanted if wanted else actual is None
+        if getattr(settings, name) != getattr(_DEFAULTS, name) and unmet and other not in skipped:
             need = f"{PREFIX}{other} is {wanted}" if wanted else f"{PREFIX}{other} is set"
             yield f"{PREFIX}{name} has no effect unless {need}. Set that, or remove it."
     if settings.pod_security_exempt and not (settings.pod_security or settings.pod_security_warn or skipped):
@@ -41,9 +41,9 @@ def _check_api_addresses(settings: Settings) -> Iterable[str]:
         "floating_address": settings.floating_address,
     }
     for name, ip in ((name, ip) for name, ip in addresses.items() if ip):
-        for noun, networks in (("pod_cidr", settings.pod_cidr), ("service_cidr", settings.service_cidr)):
-            for each in (each for each in networks if ipaddress.ip_address(ip) in each):
-                yield f"{PREFIX}{name} {ip} lies inside {PREFIX}{noun} {each}. Choose another address or CIDR."
+        for noun, cidrs in (("pod_cidr", settings.pod_cidr), ("service_cidr", settings.service_cidr)):
+            for cidr in (cidr for cidr in cidrs if ipaddress.ip_address(ip) in cidr):
+                yield f"{PREFIX}{name} {ip} lies inside {PREFIX}{noun} {cidr}. Choose another address or CIDR."
     if settings.ipvs_address and kinds.family(settings.ipvs_address) != settings.service_cidr[0].version:
         yield (
             f"slipway_ipvs_address {settings.ipvs_address} is not of the family of slipway_service_cidr"

@@ -521,7 +521,7 @@ class Settings:
     )
 
 
-TABLE: dict[str, Entry] = {each.name: each.metadata["entry"] for each in fields(Settings)}
+TABLE: dict[str, Entry] = {item.name: item.metadata["entry"] for item in fields(Settings)}
 
 
 SECRETS = tuple(name for name, entry in TABLE.items() if entry.secret)
