@@ -4,7 +4,7 @@
     python -m scripts.refresh_checksums --kubespray kubespray/roles/kubespray_defaults/vars/main/checksums.yml
 
 The newest pinned version of a program becomes its default; of crictl and CRI-O, the newest of the nearest minor to
-Kubernetes'. Review the diff before you commit it. For a new minor, also bring plugin_utils/support.py up to date.
+Kubernetes'. Review the diff before you commit it. For a new minor, also update plugin_utils/planning/support.py.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from plugins.plugin_utils.controller.downloads import Downloader
 from plugins.plugin_utils.formats import kinds, sources
 from plugins.plugin_utils.settings.table import Settings
 
-# kubespray's tables of the programs whose version follows Kubernetes', so that a new row moves no other default.
+# kubespray's tables of the binaries whose version follows Kubernetes', so that a new row moves no other default.
 KUBESPRAY = {"cri-o": "crio_archive", **{name: name for name in ("kubeadm", "kubelet", "kubectl", "crictl")}}
 
 
@@ -32,9 +32,9 @@ def recorded_by_kubespray(path: Path) -> dict[str, str]:
     tables = yaml.safe_load(path.read_text())
     return {
         releases.key(name, version, arch): digest.removeprefix("sha256:")
-        for name, theirs in KUBESPRAY.items()
+        for name, prefix in KUBESPRAY.items()
         for arch in releases.ARCHITECTURES
-        for version, digest in tables[f"{theirs}_checksums"][arch].items()
+        for version, digest in tables[f"{prefix}_checksums"][arch].items()
         if not name.startswith("kube") or version in tables["kubeadm_checksums"][arch]
     }
 
@@ -45,12 +45,10 @@ def checksums(name: str, version: str, downloader: Downloader, mirror: str | Non
         path = downloader.cache / name
         downloader.fetch(releases.mirrored(releases.artifact(name, version, "", {}).url, mirror), path)
         return {releases.key(name, version, ""): disk.file_digest(str(path))}
-    programs = ("kubeadm", "kubelet", "kubectl") if name == "kubernetes" else (name,)
+    binaries = ("kubeadm", "kubelet", "kubectl") if name == "kubernetes" else (name,)
     return {
-        releases.key(program, version, arch): downloader.published_checksum(
-            releases.artifact(program, version, arch, {})
-        )
-        for program in programs
+        releases.key(binary, version, arch): downloader.published_checksum(releases.artifact(binary, version, arch, {}))
+        for binary in binaries
         for arch in releases.ARCHITECTURES
     }
 
@@ -64,10 +62,10 @@ def main() -> None:
     options = parser.parse_args()
     table = json.loads(options.table.read_text())
 
-    def add(found: dict[str, str]) -> None:
-        if moved := [key for key, digest in found.items() if table.get(key, digest) != digest]:
-            parser.error(f"upstream now gives other sums for {', '.join(moved)}. Find out why")
-        table.update(found)
+    def add(digests: dict[str, str]) -> None:
+        if changed := [key for key, digest in digests.items() if table.get(key, digest) != digest]:
+            parser.error(f"upstream now gives other sums for {', '.join(changed)}. Find out why")
+        table.update(digests)
 
     if options.kubespray:
         add(recorded_by_kubespray(options.kubespray))

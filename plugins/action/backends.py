@@ -17,10 +17,9 @@ class ActionModule(PlannedAction):
         settings = self.stored(run_store.SPEC).settings[self.host]
         services = load_balancers.following(self.stored(run_store.BACKENDS), settings)
         specs = [service.step(settings.timeout)["service"] for service in services]
+        request = calls.Backends(services=specs, check=self.checking, timeout=settings.timeout)
         try:
-            before = self.call(
-                calls.BACKENDS, calls.Backends(services=specs, check=self.checking, timeout=settings.timeout)
-            )
+            before = self.call(calls.BACKENDS, request)
         except Unreachable:
             self.warn(
                 f"{self.host}: it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back."
@@ -28,9 +27,9 @@ class ActionModule(PlannedAction):
             return {}
         changes = [
             change
-            for each in services
-            for file in each.files
+            for service in services
+            for file in service.files
             if file.path in before
-            for change in (Change("write", file.path, before[file.path], file.content), Change("reload", each.unit))
+            for change in (Change("write", file.path, before[file.path], file.content), Change("reload", service.unit))
         ]
         return report(changes, self.diffing)

@@ -48,6 +48,5 @@ class ActionModule(Action):
         if reply["warning"]:
             self.warn(f"{self.host}: {reply['warning']}")
         state = "encrypted" if self.settings.backup_passphrase else "not encrypted, and holds the cluster's keys"
-        return result | {
-            "summary": [f"{path} is verified, and has {path.stat().st_size / 1e6:.1f} MB.", f"It is {state}."]
-        }
+        summary = [f"{path} is verified, and has {path.stat().st_size / 1e6:.1f} MB.", f"It is {state}."]
+        return result | {"summary": summary}

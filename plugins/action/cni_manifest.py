@@ -26,10 +26,8 @@ class ActionModule(StandaloneAction):
         api = own["endpoint"] or (endpoint.of(settings) if needs_endpoint else None)
         objects = cluster_wide.network_objects(str(settings.cni), sourcing.network_alone(settings, api))
         content = to_yaml(*objects)
-        result = self.write([File(own["dest"], content)] if own["dest"] else []) | {
-            "objects": objects,
-            "content": content,
-        }
+        result = self.write([File(own["dest"], content)] if own["dest"] else [])
+        result |= {"objects": objects, "content": content}
         if settings.cni == "routed" and settings.node_name:
             service = routed.service_of(settings, settings.node_name, 1500, own["python"], str(api))
             result["files"] = [

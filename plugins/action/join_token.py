@@ -21,8 +21,5 @@ class ActionModule(PlannedAction):
         # With few forks, the last of many workers joins long after the first.
         rounds = -(-len(self.variables["ansible_play_batch"]) // int(self.variables.get("ansible_forks", 5)))
         lifetime = module_requests.token_lifetime(timeout) + 30 * rounds
-        return {
-            "token": self.call(
-                calls.CREATE_TOKEN, calls.JoinToken(replaced=replaced, lifetime=lifetime, timeout=timeout)
-            )
-        }
+        request = calls.JoinToken(replaced=replaced, lifetime=lifetime, timeout=timeout)
+        return {"token": self.call(calls.CREATE_TOKEN, request)}

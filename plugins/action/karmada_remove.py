@@ -14,46 +14,43 @@ from ..plugin_utils.tasks.karmada_action import KarmadaAction, names_only
 
 class ActionModule(KarmadaAction):
     def act(self) -> Result:
-        made, seen, accesses = self.made, self.seen, self.members()
+        instance, observed, accesses = self.instance, self.observed, self.members()
         # The keys go last, since they tell a later run whose kubeconfig the controller has.
-        store, *running = names_only(observed_instance.everything(made))
+        store, *running = names_only(observed_instance.everything(instance))
         replies = [self.ask_host(delete=running[::-1])]
         for name, access in accesses.items():
             try:
-                replies.append(self.ask(access, here=True, place=f" in {name}", delete=members.in_member(made)[::-1]))
+                objects = members.in_member(instance)[::-1]
+                replies.append(self.ask(access, here=True, place=f" in {name}", delete=objects))
             except HostError as failure:
                 self.warn(
                     f"{name}: this member keeps the instance's account. Run this again when it is reachable. {failure}"
                 )
         path = kubeconfig_file.path_of(self.kubeconfig_file)
-        if (
-            path.is_file()
-            and path.stat().st_size
-            and not any(kubeconfig_file.check(str(path), seen.files.get("ca.crt", "")))
-        ):
+        has_content = path.is_file() and path.stat().st_size
+        if has_content and not any(kubeconfig_file.check(str(path), observed.files.get("ca.crt", ""))):
             replies.append({"actions": [f"remove {path}"]})
             if not self.checking:
                 disk.remove(str(path))
-        data = [{"apiVersion": "v1", "kind": "PersistentVolumeClaim", **each} for each in seen.claims]
-        data += [{"apiVersion": "v1", "kind": "PersistentVolume", **each} for each in seen.volumes]
+        data = [{"apiVersion": "v1", "kind": "PersistentVolumeClaim", **claim} for claim in observed.claims]
+        data += [{"apiVersion": "v1", "kind": "PersistentVolume", **volume} for volume in observed.volumes]
         keeps = bool(data) and not self.settings.karmada_delete_data
-        replies.append(self.ask_host(delete=[store, *([] if keeps else names_only([*data, workloads.record(made)]))]))
+        unwanted = [] if keeps else names_only([*data, workloads.record(instance)])
+        replies.append(self.ask_host(delete=[store, *unwanted]))
         return self.result(*replies, summary=self._summary(keeps, any(reply["actions"] for reply in replies)))
 
-    def _summary(self, keeps: bool, found: bool) -> list[str]:
-        made, seen = self.made, self.seen
+    def _summary(self, keeps: bool, existed: bool) -> list[str]:
+        instance, observed = self.instance, self.observed
         if self.checking:
             return ["This was a check. Nothing was changed."]
-        place = f"{made.settings.karmada_name} in {made.namespace}"
+        place = f"{instance.settings.karmada_name} in {instance.namespace}"
         lines = [
-            f"{place} is removed. Its members keep their workloads." if found else f"There is no instance {place}."
+            f"{place} is removed. Its members keep their workloads." if existed else f"There is no instance {place}."
         ]
         if keeps:
-            claims = some(each["metadata"]["name"] for each in seen.claims)
+            claims = some(claim["metadata"]["name"] for claim in observed.claims)
             lines.append(f"Its data stays in {claims}, and karmada.yml takes it up again.")
-        elif seen.volumes:
-            lines.append(
-                "Delete these folders on the nodes yourself:"
-                f" {some(each['spec']['hostPath']['path'] for each in seen.volumes)}"
-            )
+        elif observed.volumes:
+            folders = some(volume["spec"]["hostPath"]["path"] for volume in observed.volumes)
+            lines.append(f"Delete these folders on the nodes yourself: {folders}")
         return lines

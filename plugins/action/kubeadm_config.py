@@ -19,10 +19,10 @@ from ..plugin_utils.tasks.adapter import Result, report
 from ..plugin_utils.tasks.standalone import StandaloneAction
 
 
-def _returned(documents: configuration.Documents, *, founds: bool) -> Result:
+def _returned(documents: configuration.Documents, *, is_init: bool) -> Result:
     return {
         "documents": {document["kind"]: document for document in (*documents.for_init(), documents.join)},
-        "content": to_yaml(*documents.for_init()) if founds else to_yaml(documents.join),
+        "content": to_yaml(*documents.for_init()) if is_init else to_yaml(documents.join),
     }
 
 
@@ -33,17 +33,17 @@ class ActionModule(StandaloneAction):
         if self.plan.joins_as != self.arguments.get("role", self.plan.joins_as):
             return {"skipped": True, "msg": f"The plan does not have {self.host} join as {self.arguments['role']}."}
         self.store.put(run_store.CONFIGURATION, module_requests.configure(self.context, self.plan), self.host)
-        return report([], self.diffing) | _returned(self.context.documents, founds=self.context.is_founder)
+        return report([], self.diffing) | _returned(self.context.documents, is_init=self.context.is_founder)
 
     def act(self) -> Result:
         if set(self.arguments) == {"role"} or (not self.arguments and self.store.get(run_store.CLUSTER) is not None):
             return self._follow_plan()
         settings, own = self.read_options()
-        founds, ca = own["role"] == "master0", x509.load_certificates(own["cluster_ca"] or "")
+        is_init, ca = own["role"] == "master0", x509.load_certificates(own["cluster_ca"] or "")
         complaints = [*cidrs.complaints(settings, 1, prefix=""), *cidrs.address_complaints(settings)]
         if own["cluster_ca"] and not ca:
             complaints.append("cluster_ca holds no readable certificate.")
-        elif own["dest"] and not founds and not (ca and own["token"]):
+        elif own["dest"] and not is_init and not (ca and own["token"]):
             complaints.append("cluster_ca and token are required to write the configuration of a join.")
         self.refuse(complaints)
 
@@ -61,11 +61,11 @@ class ActionModule(StandaloneAction):
 
         try:
             public, real = (
-                configuration.with_own_patches(configuration.documents(node, settings, each), node, settings)
-                for each in (environment, replace(environment, token=own["token"] or environment.token))
+                configuration.with_own_patches(configuration.documents(node, settings, env), node, settings)
+                for env in (environment, replace(environment, token=own["token"] or environment.token))
             )
         except Invalid as error:
             self.refuse([str(error).replace("slipway_", "")])
-        content = _returned(real, founds=founds)["content"]
-        result = self.write([File(own["dest"], content, 0o644 if founds else 0o600)] if own["dest"] else [])
-        return result | _returned(public, founds=founds)
+        content = _returned(real, is_init=is_init)["content"]
+        result = self.write([File(own["dest"], content, 0o644 if is_init else 0o600)] if own["dest"] else [])
+        return result | _returned(public, is_init=is_init)

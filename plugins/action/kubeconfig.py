@@ -18,9 +18,8 @@ class ActionModule(PlannedAction):
         if not self.settings.kubeconfig_file:
             return {}
         admin = self.call(calls.READ_FILE, layout.ADMIN_CONF) or ""
-        content = admin.replace(
-            f"https://{self.context.endpoint}", endpoint.for_clients(self.context.settings, self.context.node.ip)
-        )
+        server = endpoint.for_clients(self.context.settings, self.context.node.ip)
+        content = admin.replace(f"https://{self.context.endpoint}", server)
         file = File(str(kubeconfig_file.path_of(self.settings.kubeconfig_file)), content, 0o600)
         if not disk.differs(file.spec):
             return report([], self.diffing)

@@ -36,8 +36,8 @@ class ActionModule(StandaloneAction):
         settings, own = self.read_options()
         self.refuse(["secrets_in goes with no other option. Leave it out."] if own["secrets_in"] else [])
         name, ip, folder = str(settings.node_name), (settings.node_ip or ("",))[0], own["dest"].rstrip("/")
-        held = self.call(calls.READ_CREDENTIALS, folder)
-        shared = authorities.complete(held["authorities"], settings, self.now, prefix="")
+        existing = self.call(calls.READ_CREDENTIALS, folder)
+        shared = authorities.complete(existing["authorities"], settings, self.now, prefix="")
         cluster = {
             "controlPlaneEndpoint": str(own["endpoint"]),
             "apiServer": {"certSANs": settings.cert_sans},
@@ -45,11 +45,11 @@ class ActionModule(StandaloneAction):
         }
         wanted = certificates.leaves(cluster, name, ip, settings, settings.version)
         # A running kubelet points its kubeconfig at a certificate that it renews itself.
-        if not held["view"].get("kubelet.conf", {}).get("rotates"):
+        if not existing["view"].get("kubelet.conf", {}).get("rotates"):
             wanted.append(certificates.kubelet_leaf(cluster, name))
-        issuers = {each: shared[f"{each}.crt"] for each in authorities.COMMON_NAMES}
-        due = certificates.due(wanted, held["view"], issuers, settings, self.now)
-        contents = {each: content for each, content in shared.items() if each not in held["authorities"]}
+        issuers = {issuer: shared[f"{issuer}.crt"] for issuer in authorities.COMMON_NAMES}
+        due = certificates.due(wanted, existing["view"], issuers, settings, self.now)
+        contents = {file: content for file, content in shared.items() if file not in existing["authorities"]}
         contents |= certificates.issue(due, shared, settings, self.now)
         reasons = {f"{folder}/{file}": reason for leaf, reason in due.items() for file in leaf.files}
         ca = authorities.signer(shared, authorities.CLUSTER, self.now).certificate

@@ -50,8 +50,8 @@ class ActionModule(Action):
         if plan.cluster and plan.hosts and artifacts and not any(finding.fatal for finding in plan.findings):
             cluster, settings = plan.cluster, spec.with_settings(**plan.cluster.completed).settings
             contexts = [NodeContext(settings[host], own.node, own.state, cluster) for host, own in plan.hosts.items()]
-            sending = {file for context in contexts for file in software.to_send(context)}
-            ready, findings = sourcing.make_ready(sending, cluster.artifacts, spec.common)
+            to_send = {file for context in contexts for file in software.to_send(context)}
+            ready, findings = sourcing.make_ready(to_send, cluster.artifacts, spec.common)
             ca = self.store.get(run_store.NEW_CA) or inputs.states[cluster.ca_holder].ca
             plan.findings.extend([*findings, *kubeconfig_file.check(spec.common.kubeconfig_file, ca)])
             plan = replace(plan, cluster=replace(cluster, artifacts=sourcing.with_files(cluster.artifacts, ready)))

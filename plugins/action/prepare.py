@@ -16,16 +16,16 @@ from ..plugin_utils.tasks.planned import PlannedAction
 class ActionModule(PlannedAction):
     def _concerns(self) -> list[str]:
         known = ("system", "programs", "images", *software.SERVICES)
-        if unknown := [each for each in self.arguments["concerns"] if each not in known]:
+        if unknown := [name for name in self.arguments["concerns"] if name not in known]:
             raise Refusal(f"concerns must be a list of {', '.join(known)}, and has {unknown[0]}.")
-        return [each for each in self.arguments["concerns"] if self.plan.changes.get(each)]
+        return [name for name in self.arguments["concerns"] if self.plan.changes.get(name)]
 
     def planned(self) -> list[Change]:
         return [change for concern in self._concerns() for change in self.plan.changes[concern]]
 
     def carry_out(self) -> calls.Done:
         concerns = self._concerns()
-        steps = [software_steps.step(each, self.context, self.plan.changes[each], self.send) for each in concerns]
+        steps = [software_steps.step(name, self.context, self.plan.changes[name], self.send) for name in concerns]
         reply = self.call(calls.PREPARE, steps)
         if "programs" in concerns:
             # Online, this is where the later tasks learn the names of kubeadm's images.

@@ -16,11 +16,8 @@ class ActionModule(PlannedAction):
         result = report(plan.cluster_changes["ready"], self.diffing)
         if self.checking:
             return result | {"summary": final_summary.OF_A_CHECK}
-        new_nodes = [each.node.name for each in plan.hosts.values() if not each.state.joined]
+        new_nodes = [host_plan.node.name for host_plan in plan.hosts.values() if not host_plan.state.joined]
         reply = self.call(calls.READY, module_requests.ready(self.context, plan.marks, new_nodes))
         self.store.put(run_store.READINESS, reply)
-        return result | {
-            "changed": bool(reply["actions"]),
-            "actions": reply["actions"],
-            "summary": final_summary.summary(self.context, reply),
-        }
+        summary = final_summary.summary(self.context, reply)
+        return result | {"changed": bool(reply["actions"]), "actions": reply["actions"], "summary": summary}

@@ -42,13 +42,11 @@ class ActionModule(Action):
         findings += support.check_release(artifacts.version, self.now) if artifacts else ()
         folder = Path(spec.common.render_dir or "").expanduser().absolute()
         if not spec.common.render_dir and "render_dir" not in spec.invalid:
-            findings.append(
-                Finding(None, "slipway_render_dir is not set. Name a new folder: -e slipway_render_dir=out.")
-            )
+            problem = "slipway_render_dir is not set. Name a new folder: -e slipway_render_dir=out."
+            findings.append(Finding(None, problem))
         elif spec.common.render_dir and os.path.lexists(folder):
-            findings.append(
-                Finding(None, f"slipway_render_dir {folder} exists, and is never overwritten. Name a new one.")
-            )
+            problem = f"slipway_render_dir {folder} exists, and is never overwritten. Name a new one."
+            findings.append(Finding(None, problem))
         self.judge(findings)
         if not self.checking:
             _write(folder, files)

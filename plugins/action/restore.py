@@ -26,9 +26,9 @@ def _path(settings: Settings) -> Path:
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
-        return self._prove() if self.arguments["step"] == "prove" else super().act()
+        return self._verify() if self.arguments["step"] == "prove" else super().act()
 
-    def _prove(self) -> Result:
+    def _verify(self) -> Result:
         settings = self.inputs().spec.common
         try:
             if not settings.backup_file:
@@ -37,17 +37,13 @@ class ActionModule(PlannedAction):
                 _path(settings), settings.backup_passphrase, self.store.scratch("snapshot")
             )
         except Invalid as error:
-            refuse_if_any(
-                [Finding(None, f"slipway_backup_file {settings.backup_file or ''} {error}".replace("  ", " "))]
-            )
+            problem = f"slipway_backup_file {settings.backup_file or ''} {error}".replace("  ", " ")
+            refuse_if_any([Finding(None, problem)])
         self.store.put(run_store.BACKUP, Backup(facts, files["pki/ca.crt"], self.now))
         self.store.put(run_store.NEW_CA, files["pki/ca.crt"])
         taken = datetime.fromtimestamp(facts["created"], timezone.utc)
-        return {
-            "summary": [
-                f"The backup is intact. All that the cluster stored after {taken:%Y-%m-%d %H:%M:%S} UTC is undone."
-            ]
-        }
+        summary = f"The backup is intact. All that the cluster stored after {taken:%Y-%m-%d %H:%M:%S} UTC is undone."
+        return {"summary": [summary]}
 
     def planned(self) -> list[Change]:
         step = self.arguments["step"]
@@ -57,12 +53,9 @@ class ActionModule(PlannedAction):
             return list(self.plan.changes.get(step, ()))
         # The components count as started once they are healthy.
         generated = [path for name in self.plan.work.inputs for path in layout.generated_files(name)]
-        late = [
-            each
-            for each in self.plan.changes["node"]
-            if each.verb not in ("write", "remove") or each.subject in generated
-        ]
-        return [each for each in self.plan.changes["node"] if (each in late) == (step == "wait")]
+        changes = self.plan.changes["node"]
+        late = [change for change in changes if change.verb not in ("write", "remove") or change.subject in generated]
+        return [change for change in changes if (change in late) == (step == "wait")]
 
     def is_needed(self) -> bool:
         return True
@@ -74,28 +67,22 @@ class ActionModule(PlannedAction):
         if step == "unpack":
             return self.call(calls.UNPACK_SNAPSHOT, self._unpack(backup, masters))
         if step == "stop":
-            record, was_joined = module_requests.record(context), context.state.joined
-            return self.call(
-                calls.STOP_CONTROL_PLANE, calls.Stop(record=record, was_joined=was_joined, timeout=timeout)
-            )
+            stop = calls.Stop(record=module_requests.record(context), was_joined=context.state.joined, timeout=timeout)
+            return self.call(calls.STOP_CONTROL_PLANE, stop)
         if step == "replace":
             return self.call(calls.REPLACE_ETCD_DATA, restore.aside(backup))
         if step == "reconcile":
             marks, listed = {name: plan.marks[name] for name in masters}, [node.name for node in plan.nodes.values()]
-            version = self.cluster.new_version
-            return self.call(
-                calls.RECONCILE_NODES, calls.Reconcile(marks=marks, listed=listed, version=version, timeout=timeout)
-            )
+            request = calls.Reconcile(marks=marks, listed=listed, version=self.cluster.new_version, timeout=timeout)
+            return self.call(calls.RECONCILE_NODES, request)
         if step == "hear":
             return self.call(calls.WAIT_FOR_KUBELETS, module_requests.nodes(self.cluster, list(plan.marks), timeout))
         call = {"launch": calls.LAUNCH_CONTROL_PLANE, "wait": calls.WAIT_FOR_CONTROL_PLANE}[step]
         facts, shared = backup_file.keys(_path(self.settings), self.settings.backup_passphrase)
         if facts != backup.facts:
             raise Refusal("slipway_backup_file has changed during this run. Run it again.")
-        config, issued = (
-            module_requests.configure(context, self.plan),
-            module_requests.issue(context, self.plan, shared, self.now),
-        )
+        config = module_requests.configure(context, self.plan)
+        issued = module_requests.issue(context, self.plan, shared, self.now)
         return self.call(call, module_requests.join(context, self.plan, config, issued, backup.ca))
 
     def _unpack(self, backup: Backup, members: dict[str, str]) -> calls.Unpack:

@@ -27,7 +27,6 @@ class ActionModule(Action):
         balancers = [host for host in spec.roster.load_balancers if host in inputs.unreachable]
         report = status.report(observed, drift, self.store.get(run_store.ARTIFACT_PROBLEMS) or (), balancers, self.now)
         if spec.common.status_file and not self.checking:
-            disk.write(
-                str(Path(spec.common.status_file).expanduser().resolve()), json.dumps(report, indent=1) + "\n", 0o644
-            )
+            path = Path(spec.common.status_file).expanduser().resolve()
+            disk.write(str(path), json.dumps(report, indent=1) + "\n", 0o644)
         return {"report": report, "summary": status_table.lines(report, self.now)}

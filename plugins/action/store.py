@@ -14,9 +14,8 @@ from ..plugin_utils.tasks.planned import PlannedAction
 
 class ActionModule(PlannedAction):
     def planned(self) -> list[Change]:
-        return list(
-            self.stored(run_store.PLAN).cluster_changes.get("addons" if self.arguments.get("addons") else "stored", ())
-        )
+        concern = "addons" if self.arguments.get("addons") else "stored"
+        return list(self.stored(run_store.PLAN).cluster_changes.get(concern, ()))
 
     def carry_out(self) -> calls.Done:
         artifacts, inputs = self.cluster.artifacts, cluster_wide.stored_inputs(self.context)

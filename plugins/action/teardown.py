@@ -20,6 +20,6 @@ class ActionModule(PlannedAction):
         reply = self.call(call, calls.TearDown(check=self.checking, timeout=self.settings.timeout))
         for mount in reply["spared"]:
             self.warn(f"{self.host}: {mount} is still mounted, so it and its data were left in place.")
-        if stayed := reply["pods"]:
-            self.warn(f"{self.host}: its runtime could not remove these pods, which were killed: {some(stayed)}.")
+        if killed := reply["pods"]:
+            self.warn(f"{self.host}: its runtime could not remove these pods, which were killed: {some(killed)}.")
         return report((Change(*action.split(" ", 1)) for action in dict.fromkeys(reply["actions"])), self.diffing)

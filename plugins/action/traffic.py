@@ -18,18 +18,16 @@ class ActionModule(PlannedAction):
         readiness = self.stored(run_store.READINESS)
         targets = readiness["targets"]
         if self.arguments["step"] == "judge":
-            proof = self._judge(targets) if targets else traffic_proof.NO_PROOF
+            proof = self._verify(targets) if targets else traffic_proof.NO_PROOF
             return {"summary": final_summary.summary(self.context, readiness, proof)}
         if targets:
             reply = self.call(calls.TRY_TRAFFIC, traffic_proof.request(self.context, targets))
             self.store.put(run_store.TRIAL, traffic_proof.trial(self.context.node.name, targets, reply), self.host)
         return {}
 
-    def _judge(self, targets: calls.TrafficTargets) -> traffic_proof.Proof:
-        nodes, request = (
-            self.stored(run_store.PLAN).nodes,
-            module_requests.nodes(self.cluster, (), self.settings.timeout),
-        )
+    def _verify(self, targets: calls.TrafficTargets) -> traffic_proof.Proof:
+        nodes = self.stored(run_store.PLAN).nodes
+        request = module_requests.nodes(self.cluster, (), self.settings.timeout)
         trials = [trial for host in nodes if (trial := self.store.get(run_store.TRIAL, host))]
         hosts = {node.name: host for host, node in nodes.items()}
         if traffic_proof.failures(self.context, trials, targets, hosts):

@@ -34,11 +34,9 @@ class ActionModule(PlannedAction):
         ready, findings = sourcing.make_ready([kubeadm], artifacts, self.settings)
         refuse_if_any(findings)
         source, sha256 = self.send(ready[0].path, "kubeadm"), ready[0].sha256
-        listed = self.call(
-            calls.LIST_IMAGES,
-            calls.NewKubeadm(name=str(kubeadm), version=kubeadm.version, sha256=sha256, source=source),
-        )
-        self.store.put(run_store.ARTIFACTS, replace(artifacts, kubeadm_images=tuple(listed)))
+        request = calls.NewKubeadm(name=str(kubeadm), version=kubeadm.version, sha256=sha256, source=source)
+        images = self.call(calls.LIST_IMAGES, request)
+        self.store.put(run_store.ARTIFACTS, replace(artifacts, kubeadm_images=tuple(images)))
         return {}
 
     def _plans(self) -> list[HostPlan]:
@@ -47,7 +45,7 @@ class ActionModule(PlannedAction):
         return [self.plan_of(host) for host in plain(self.variables["ansible_play_batch"])]
 
     def planned(self) -> list[Change]:
-        return [change for each in self._plans() for change in each.changes.get(self.arguments["step"], ())]
+        return [change for plan in self._plans() for change in plan.changes.get(self.arguments["step"], ())]
 
     def is_needed(self) -> bool:
         """A node that was not drained must also be Ready before the next is touched."""
@@ -61,10 +59,7 @@ class ActionModule(PlannedAction):
             names = [plan.node.name for plan in self._plans()]
             return self.call(calls.UNCORDON, module_requests.nodes(self.cluster, names, self.settings.timeout))
         context = self.context
-        fixed, images = (
-            fixed_settings.of(context.settings, self.cluster.artifacts),
-            [image.reference for image in context.images],
-        )
-        return self.call(
-            calls.RECORD_VERSION, calls.RecordVersion(fixed=fixed, runtime=context.host_runtime, images=images)
-        )
+        fixed = fixed_settings.of(context.settings, self.cluster.artifacts)
+        images = [image.reference for image in context.images]
+        request = calls.RecordVersion(fixed=fixed, runtime=context.host_runtime, images=images)
+        return self.call(calls.RECORD_VERSION, request)

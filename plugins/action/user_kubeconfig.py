@@ -18,7 +18,7 @@ from ..plugin_utils.settings.table import Settings
 from ..plugin_utils.tasks.adapter import Action, Result, report
 
 
-def _place(settings: Settings) -> str:
+def _file_name(settings: Settings) -> str:
     return settings.user_file or f"{str(settings.user).replace('/', '-')}.kubeconfig"
 
 
@@ -29,21 +29,19 @@ class ActionModule(Action):
         if self.arguments["step"] == "choose":
             plan = table.KUBECONFIG.plan(inputs)
             for host in plan.stages[Stage.CA_HOLDER] if settings.user else ():
-                plan.findings.extend(
-                    kubeconfig_file.check(_place(settings), observed.states[host].ca, "slipway_user_file")
-                )
+                ca = observed.states[host].ca
+                plan.findings.extend(kubeconfig_file.check(_file_name(settings), ca, "slipway_user_file"))
             self.judge(plan.findings)
             self.store.add_stages(plan.stages)
             return {}
-        path, own = kubeconfig_file.path_of(_place(settings)), observed.nodes[self.host].ip
+        path, ip = kubeconfig_file.path_of(_file_name(settings)), observed.nodes[self.host].ip
         if not self.checking:
-            server = endpoint.for_clients(settings, own)
+            server = endpoint.for_clients(settings, ip)
             profile = Profile(str(settings.user), frozenset(settings.user_groups), frozenset(["client"]))
             leaf = certificates.Leaf("user", authorities.CLUSTER, profile, server=server)
             shared = self.call(calls.READ_CREDENTIALS, layout.KUBERNETES_DIR)["authorities"]
-            issued = certificates.issue(
-                [leaf], shared, replace(settings, cert_lifetime=settings.user_lifetime), self.now
-            )
+            user_settings = replace(settings, cert_lifetime=settings.user_lifetime)
+            issued = certificates.issue([leaf], shared, user_settings, self.now)
             disk.write(str(path), issued[leaf.name], 0o600)
         until = f"{self.now + settings.user_lifetime:%Y-%m-%d %H:%M} UTC"
         summary = [f"{path} {'would log' if self.checking else 'logs'} {settings.user} in until {until}."]

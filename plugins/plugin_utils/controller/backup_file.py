@@ -1,4 +1,4 @@
-"""A backup on the controller: written whole and private, and proven before it is used."""
+"""A backup on the controller: written whole and private, and verified before it is used."""
 
 from __future__ import annotations
 
@@ -23,8 +23,9 @@ from ..settings.table import Settings
 from . import sealing
 
 _DEFAULT_FOLDER = "~/slipway-backups/"
-_MOST_TEXT = 1 << 20
+_MAX_TEXT = 1 << 20
 _STAMP = "%Y%m%d-%H%M%S"
+_ARCHIVE_ERRORS = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
 
 
 def destination(settings: Settings, now: datetime) -> Path:
@@ -39,8 +40,8 @@ def check_destination(path: Path) -> None:
         raise Invalid(f"cannot be written in {folder}. Choose another place.")
     if path.exists() and path.stat().st_size:
         try:
-            with path.open("rb") as held:
-                is_sealed = held.read(len(sealing.MARK)) == sealing.MARK
+            with path.open("rb") as file:
+                is_sealed = file.read(len(sealing.MARK)) == sealing.MARK
             if not is_sealed:
                 keys(path, None)
         except Invalid:
@@ -85,16 +86,7 @@ def _opened(path: Path, passphrase: str | None) -> Iterator[tuple[tarfile.TarFil
                 yield tar, unpacked
         except Invalid:
             raise
-        except (
-            tarfile.TarError,
-            EOFError,
-            zlib.error,
-            gzip.BadGzipFile,
-            ValueError,
-            KeyError,
-            TypeError,
-            AttributeError,
-        ):
+        except (*_ARCHIVE_ERRORS, ValueError, KeyError, TypeError, AttributeError):
             cause = "slipway_backup_passphrase is wrong" if is_sealed else "is not a backup of Slipway's"
             raise Invalid(f"is damaged, or {cause}. Check it, or use another copy.") from None
 
@@ -104,21 +96,21 @@ def _head(tar: tarfile.TarFile) -> tuple[dict[str, Any], dict[str, str], IO[byte
     texts: dict[str, str] = {}
     for member in tar:
         content = tar.extractfile(member) if member.isfile() else None
-        if content is None or (member.name != snapshots.DATABASE and member.size > _MOST_TEXT):
+        if content is None or (member.name != snapshots.DATABASE and member.size > _MAX_TEXT):
             raise ValueError(member.name)
         if member.name == snapshots.DATABASE:
             break
         texts[member.name] = content.read().decode()
-        if member.name == snapshots.MANIFEST and (held := json.loads(texts[member.name])["format"]) != snapshots.FORMAT:
+        if member.name == snapshots.MANIFEST and (fmt := json.loads(texts[member.name])["format"]) != snapshots.FORMAT:
             raise Invalid(
-                f"has format {held}, and this release reads format {snapshots.FORMAT}. Upgrade the collection."
+                f"has format {fmt}, and this release reads format {snapshots.FORMAT}. Upgrade the collection."
             )
     else:
         raise EOFError
     facts = json.loads(texts.pop(snapshots.MANIFEST))
-    sums = {name: convergence.digest(text) for name, text in texts.items()}
+    digests = {name: convergence.digest(text) for name, text in texts.items()}
     is_complete = set(layout.AUTHORITY_FILES) <= set(texts) <= set(layout.SHARED_FILES)
-    if not is_complete or sums | {snapshots.DATABASE: facts["sha256"][snapshots.DATABASE]} != facts["sha256"]:
+    if not is_complete or digests | {snapshots.DATABASE: facts["sha256"][snapshots.DATABASE]} != facts["sha256"]:
         raise ValueError("the keys")
     return facts, texts, content
 
@@ -137,8 +129,7 @@ def prove(path: Path, passphrase: str | None, database: Path) -> tuple[dict[str,
         # gzip's checksum and the seal are checked at the very end.
         while unpacked.read(1 << 20):
             pass
-        if disk.file_digest(str(database)) != facts["sha256"][snapshots.DATABASE] or not snapshots.is_whole(
-            str(database)
-        ):
+        digest = disk.file_digest(str(database))
+        if digest != facts["sha256"][snapshots.DATABASE] or not snapshots.is_whole(str(database)):
             raise ValueError("the snapshot")
     return facts, files

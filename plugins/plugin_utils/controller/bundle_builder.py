@@ -16,7 +16,7 @@ from pathlib import Path
 from ...module_utils.host import disk
 from ...module_utils.shared import state
 from ..artifacts import bundle, bundling, catalog
-from ..artifacts.catalog import Artifact, Artifacts, Image
+from ..artifacts.catalog import Artifact, Artifacts
 from ..base.problems import Finding, Invalid, Refusal, refuse_if_any
 from ..formats import sources
 from ..settings.table import Settings
@@ -45,89 +45,79 @@ def with_addon_images(settings: Settings) -> Settings:
 
 
 def contents(settings: Settings, runtimes: Collection[str] = ()) -> Artifacts:
-    """All that the bundle will hold. Images have no file yet, and programs may have none."""
+    """All that the bundle will hold. Images have no file yet, and binaries may have none."""
     settings = with_addon_images(settings)
-    found, findings = sourcing.from_upstream(settings)
-    if found:
-        found, more = sourcing.with_network(found, settings)
+    artifacts, findings = sourcing.from_upstream(settings)
+    if artifacts:
+        artifacts, more = sourcing.with_network(artifacts, settings)
         findings += more
     if not shutil.which("skopeo"):
         findings.append(Finding(None, "Building a bundle needs skopeo on the controller. Install it."))
     refuse_if_any([*findings, *_check_destination(settings)])
-    assert found
-    found = replace(found, kubeadm_images=_kubeadm_images(found, settings))
-    found = karmada_crds.added_to(found, settings) if settings.karmada else found
-    images = catalog.images(settings, found, found.kubeadm_images, master=True)
+    assert artifacts
+    artifacts = replace(artifacts, kubeadm_images=_kubeadm_images(artifacts, settings))
+    artifacts = karmada_crds.added_to(artifacts, settings) if settings.karmada else artifacts
+    images = catalog.images(settings, artifacts, artifacts.kubeadm_images, master=True)
     refuse_if_any(Finding(None, text) for text in bundling.complaints(images))
     architectures = settings.bundle_architectures or ("amd64",)
     # The controller that will use the bundle may be of another architecture than its hosts.
-    files = [each for each in found.files if each.kind == "tool" or each.arch in ("", *architectures)]
+    files = [file for file in artifacts.files if file.kind == "tool" or file.arch in ("", *architectures)]
     # containerd always comes along, for hosts that the inventory does not have yet.
     binaries = catalog.binary_names(True, ["install", *runtimes])
-    files = [each for each in files if each.kind != "program" or each.name in binaries]
+    files = [file for file in files if file.kind != "program" or file.name in binaries]
     unique = {image.upstream: image for image in reversed(images)}.values()
     files += [
         Artifact("image", image.name, arch, "", "", 0, reference=image.upstream)
         for image in reversed(unique)
         for arch in architectures
     ]
-    return replace(found, files=tuple(files))
+    return replace(artifacts, files=tuple(files))
 
 
 def _check_destination(settings: Settings) -> list[Finding]:
     path = destination(settings)
     if sources.is_url(settings.bundle or ""):
-        return [sourcing.about_bundle(settings, "is an address. Build to a path, and upload the result.")]
-    if path.is_dir() and any(path.iterdir()) and not (path / bundle.MANIFEST).is_file():
-        return [sourcing.about_bundle(settings, "is a folder with other things in it. Choose a new or empty one.")]
-    if path.is_file() and not bundle.is_archive(path.name):
-        return [
-            sourcing.about_bundle(
-                settings, "is a file, and an archive's name ends in .tar, .tar.gz or .tgz. Choose another path."
-            )
-        ]
-    if path.suffix in (".zip", ".xz", ".zst", ".bz2", ".gz") and not bundle.is_archive(path.name):
-        return [
-            sourcing.about_bundle(
-                settings, "is named like an archive that Slipway does not write. End it in .tar, .tar.gz or .tgz."
-            )
-        ]
-    return []
+        problem = "is an address. Build to a path, and upload the result."
+    elif path.is_dir() and any(path.iterdir()) and not (path / bundle.MANIFEST).is_file():
+        problem = "is a folder with other things in it. Choose a new or empty one."
+    elif path.is_file() and not bundle.is_archive(path.name):
+        problem = "is a file, and an archive's name ends in .tar, .tar.gz or .tgz. Choose another path."
+    elif path.suffix in (".zip", ".xz", ".zst", ".bz2", ".gz") and not bundle.is_archive(path.name):
+        problem = "is named like an archive that Slipway does not write. End it in .tar, .tar.gz or .tgz."
+    else:
+        return []
+    return [sourcing.about_bundle(settings, problem)]
 
 
-def _kubeadm_images(source: Artifacts, settings: Settings) -> tuple[str, ...]:
-    kubeadm = source.binary("kubeadm", state.ARCHITECTURES.get(platform.machine()))
+def _kubeadm_images(artifacts: Artifacts, settings: Settings) -> tuple[str, ...]:
+    kubeadm = artifacts.binary("kubeadm", state.ARCHITECTURES.get(platform.machine()))
     if platform.system() != "Linux" or kubeadm is None:
         raise Refusal(
             "Building a bundle needs a Linux controller, amd64 or arm64, on which kubeadm can list its images."
         )
-    ready, findings = sourcing.make_ready([kubeadm], source, settings)
+    ready, findings = sourcing.make_ready([kubeadm], artifacts, settings)
     refuse_if_any(findings)
     Path(ready[0].path).chmod(0o755)
-    listed = subprocess.run(
-        [ready[0].path, "config", "images", "list", f"--kubernetes-version=v{source.version}"],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if listed.returncode:
-        raise Refusal(f"kubeadm {source.version} cannot list its images: {listed.stderr.strip()}")
-    return tuple(listed.stdout.split())
+    command = [ready[0].path, "config", "images", "list", f"--kubernetes-version=v{artifacts.version}"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise Refusal(f"kubeadm {artifacts.version} cannot list its images: {result.stderr.strip()}")
+    return tuple(result.stdout.split())
 
 
-def add(artifact: Artifact, source: Artifacts, settings: Settings) -> bool:
+def add(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> bool:
     """Return whether there was anything to do."""
     target = workshop(settings) / bundle.path_of(artifact)
     if artifact.kind == "image":
         if target.exists():
             return False
         images = catalog.images(
-            with_addon_images(settings), replace(source, files=()), source.kubeadm_images, master=True
+            with_addon_images(settings), replace(artifacts, files=()), artifacts.kubeadm_images, master=True
         )
-        image: Image = next(each for each in images if each.upstream == artifact.reference)
+        image = next(image for image in images if image.upstream == artifact.reference)
         skopeo.copy(image, artifact.arch, target, settings)
         return True
-    ready, findings = sourcing.make_ready([artifact], source, settings)
+    ready, findings = sourcing.make_ready([artifact], artifacts, settings)
     refuse_if_any(findings)
     if target.exists() and disk.file_digest(str(target)) == ready[0].sha256:
         return False
@@ -136,14 +126,14 @@ def add(artifact: Artifact, source: Artifacts, settings: Settings) -> bool:
     return True
 
 
-def finish(source: Artifacts, settings: Settings) -> None:
-    """The bundle gets its name only after it has been read back and proven."""
+def finish(artifacts: Artifacts, settings: Settings) -> None:
+    """The bundle gets its name only after it has been read back and verified."""
     folder, target = workshop(settings), destination(settings)
-    paths = {each: folder / bundle.path_of(each) for each in source.files}
+    paths = {file: folder / bundle.path_of(file) for file in artifacts.files}
     files = [
-        replace(each, sha256=disk.file_digest(str(path)), size=path.stat().st_size) for each, path in paths.items()
+        replace(file, sha256=disk.file_digest(str(path)), size=path.stat().st_size) for file, path in paths.items()
     ]
-    for name, text in bundle.manifest(replace(source, files=tuple(files))).items():
+    for name, text in bundle.manifest(replace(artifacts, files=tuple(files))).items():
         (folder / name).write_text(text)
     names = [bundle.MANIFEST, bundle.MANIFEST_SUM, *map(bundle.path_of, files)]
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
@@ -186,14 +176,14 @@ def _pack(folder: Path, names: list[str], archive: Path, *, compress: bool) -> N
 
 def verify(settings: Settings, runtimes: Collection[str] = ("install",)) -> Artifacts:
     """Every file against the manifest, and the manifest against the settings."""
-    found, findings = sourcing.find(settings)
-    if found:
-        wanted = with_addon_images(replace(settings, version=found.version))
-        findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(found, wanted, runtimes)]
-        findings += sourcing.make_ready(found.files, found, settings)[1]
+    artifacts, findings = sourcing.find(settings)
+    if artifacts:
+        wanted = with_addon_images(replace(settings, version=artifacts.version))
+        findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(artifacts, wanted, runtimes)]
+        findings += sourcing.make_ready(artifacts.files, artifacts, settings)[1]
     try:
         refuse_if_any(findings)
     except Refusal as refusal:
         raise Refusal(*refusal.reasons, "To build it anew, run again with -e slipway_bundle_mode=build.") from None
-    assert found
-    return found
+    assert artifacts
+    return artifacts

@@ -24,15 +24,14 @@ from ..base.problems import Invalid
 from ..formats import sources
 from .downloads import Downloader, locked
 
-AGAIN = "Build or copy it again."
+_REBUILD = "Build or copy it again."
 
 
 def open_bundle(location: str, downloader: Downloader) -> Artifacts:
     if sources.is_url(location):
         try:
-            return (_remote_archive if bundle.is_archive(urlsplit(location).path) else _remote_folder)(
-                location, downloader
-            )
+            fetch = _remote_archive if bundle.is_archive(urlsplit(location).path) else _remote_folder
+            return fetch(location, downloader)
         except Invalid as error:
             raise Invalid(str(error).removeprefix(f"{sources.public(location)} ")) from None
     path = Path(location).expanduser().absolute()
@@ -41,7 +40,8 @@ def open_bundle(location: str, downloader: Downloader) -> Artifacts:
     if path.is_dir():
         return read_folder(path)
     status = path.stat()
-    folder, stamp = _place(downloader, str(path)), f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    folder = _cache_folder(downloader, str(path))
+    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     with locked(folder):
         if disk.read(f"{folder}/.stamp") != stamp:
             _unpack(path, folder, stamp)
@@ -56,33 +56,33 @@ def read_folder(folder: Path) -> Artifacts:
     )
 
 
-def _place(downloader: Downloader, location: str) -> Path:
+def _cache_folder(downloader: Downloader, location: str) -> Path:
     """One folder in the cache for each location, whatever it holds over time."""
     return downloader.cache / "bundles" / fingerprint(location)
 
 
 def _remote_stamp(url: str, downloader: Downloader) -> str:
     try:
-        answer = downloader.open(url, method="HEAD")
+        response = downloader.open(url, method="HEAD")
     except urllib.error.HTTPError as error:
         if error.code not in (403, 405, 501):
             raise
         # A signed address is good for GET alone. Its body is left unread.
-        answer = downloader.open(url)
-    with answer:
-        return " ".join(answer.headers.get(name, "") for name in ("Content-Length", "ETag", "Last-Modified"))
+        response = downloader.open(url)
+    with response:
+        return " ".join(response.headers.get(name, "") for name in ("Content-Length", "ETag", "Last-Modified"))
 
 
 def _remote_archive(url: str, downloader: Downloader) -> Artifacts:
-    folder = _place(downloader, sources.public(url))
+    folder = _cache_folder(downloader, sources.public(url))
     with locked(folder):
-        held = disk.read(f"{folder}/.stamp")
+        cached = disk.read(f"{folder}/.stamp")
         try:
             stamp = _remote_stamp(url, downloader)
         except (OSError, http.client.HTTPException):
-            # The copy that was proven earlier serves while the server is away.
-            stamp = held or ""
-        if held != stamp:
+            # The copy that was verified earlier serves while the server is unreachable.
+            stamp = cached or ""
+        if cached != stamp:
             archive = folder.with_name(f"{folder.name}-{fingerprint(stamp)}.archive")
             downloader.fetch(url, archive)
             try:
@@ -94,16 +94,14 @@ def _remote_archive(url: str, downloader: Downloader) -> Artifacts:
 
 def _remote_folder(url: str, downloader: Downloader) -> Artifacts:
     """Only the manifest is fetched now. Each file follows when a host needs it."""
-    folder = _place(downloader, sources.public(url))
+    folder = _cache_folder(downloader, sources.public(url))
     with locked(folder):
         shutil.rmtree(folder, ignore_errors=True)
         for name in (bundle.MANIFEST, bundle.MANIFEST_SUM):
             downloader.fetch(sources.below(url, name), folder / name)
-        found = read_folder(folder)
-    return replace(
-        found,
-        files=tuple(replace(each, path="", url=str(Path(each.path).relative_to(folder))) for each in found.files),
-    )
+        artifacts = read_folder(folder)
+    files = tuple(replace(file, path="", url=str(Path(file.path).relative_to(folder))) for file in artifacts.files)
+    return replace(artifacts, files=files)
 
 
 def _unpack(archive: Path, folder: Path, stamp: str) -> None:
@@ -126,19 +124,19 @@ def prove_archive(archive: Path, folder: Path) -> None:
         try:
             digests = _extract(gzip.GzipFile(fileobj=raw) if compressed else raw, folder)
         except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise Invalid(f"is truncated or damaged, or is no tar archive ({error}). {AGAIN}") from None
+            raise Invalid(f"is truncated or damaged, or is no tar archive ({error}). {_REBUILD}") from None
     # `tar -cf bundle.tar FOLDER` puts everything one level down, and on macOS a file ._FOLDER beside it.
-    for litter in filter(Path.is_file, list(folder.glob("._*"))):
-        litter.unlink()
+    for junk in filter(Path.is_file, list(folder.glob("._*"))):
+        junk.unlink()
     if len(tops := list(folder.iterdir())) == 1 and (tops[0] / bundle.MANIFEST).is_file():
         digests = {path.replace(str(tops[0]), str(folder), 1): digest for path, digest in digests.items()}
         wrapper = tops[0].rename(folder.with_name(f"{folder.name}.inner"))
         wrapper.replace(folder)
     for artifact in read_folder(folder).files:
         if artifact.path not in digests:
-            raise Invalid(f"lacks {Path(artifact.path).name}, the file of {artifact}. {AGAIN}")
+            raise Invalid(f"lacks {Path(artifact.path).name}, the file of {artifact}. {_REBUILD}")
         if digests[artifact.path] != artifact.sha256:
-            raise Invalid(f"has a damaged {artifact}: its SHA-256 is wrong. {AGAIN}")
+            raise Invalid(f"has a damaged {artifact}: its SHA-256 is wrong. {_REBUILD}")
 
 
 def _extract(stream: IO[bytes] | gzip.GzipFile, folder: Path) -> dict[str, str]:
@@ -148,13 +146,13 @@ def _extract(stream: IO[bytes] | gzip.GzipFile, folder: Path) -> dict[str, str]:
             if not bundle.is_inside(member.name) or not (member.isfile() or member.isdir()):
                 raise Invalid(f"holds {member.name}, which is a link or lies outside it. Do not use this archive.")
             if content := tar.extractfile(member):
-                path, summary = folder / PurePosixPath(member.name), hashlib.sha256()
+                path, digest = folder / PurePosixPath(member.name), hashlib.sha256()
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("wb") as output:
                     while block := content.read(1 << 20):
-                        summary.update(block)
+                        digest.update(block)
                         output.write(block)
-                digests[str(path)] = summary.hexdigest()
+                digests[str(path)] = digest.hexdigest()
         end = tar.offset
     # tarfile takes a damaged header or a sudden end for the end of the archive. A true end is blocks of zeros.
     while block := stream.read(1 << 20):
@@ -168,17 +166,15 @@ def _extract(stream: IO[bytes] | gzip.GzipFile, folder: Path) -> dict[str, str]:
 def damage(files: Iterable[Artifact]) -> list[str]:
     """A sentence for each file that is not as the manifest says."""
 
-    def examine(artifact: Artifact) -> str:
+    def check(artifact: Artifact) -> str:
         path = Path(artifact.path)
         if not path.is_file():
             return f"lacks {path.name}, the file of {artifact}."
         if path.stat().st_size != artifact.size:
             return f"has {path.stat().st_size} of the {artifact.size} bytes of {artifact}."
-        return (
-            ""
-            if disk.file_digest(artifact.path) == artifact.sha256
-            else f"has a damaged {artifact}: its SHA-256 is wrong."
-        )
+        if disk.file_digest(artifact.path) != artifact.sha256:
+            return f"has a damaged {artifact}: its SHA-256 is wrong."
+        return ""
 
     with ThreadPoolExecutor(4) as pool:
-        return sorted(f"{sentence} {AGAIN}" for sentence in pool.map(examine, set(files)) if sentence)
+        return sorted(f"{sentence} {_REBUILD}" for sentence in pool.map(check, set(files)) if sentence)

@@ -29,7 +29,7 @@ from ..settings.table import Settings
 
 _TRIES = 4
 # By OpenSSL's code, the faults of a certificate that trusting its CA would not cure.
-_WAYS_OUT = {
+_TLS_HINTS = {
     **dict.fromkeys((9, 10), "Check the controller's clock, or renew the certificate."),
     **dict.fromkeys((62, 64), "Use a name that the certificate has, or issue it for this one."),
 }
@@ -60,7 +60,7 @@ class _Proxies(urllib.request.ProxyHandler):
 
 
 def bypasses(address: str, no_proxy: str) -> bool:
-    """As containerd and skopeo read the list. urllib alone knows neither ranges nor `*.example.com`."""
+    """As containerd and skopeo read the list. urllib alone knows neither CIDRs nor `*.example.com`."""
     entries = [entry.strip() for entry in no_proxy.split(",")]
     for entry in entries:
         with suppress(ValueError):
@@ -75,8 +75,8 @@ def proxies(settings: Settings) -> dict[str, str]:
     given = {"http": settings.http_proxy, "https": settings.https_proxy or settings.http_proxy}
     chosen = {scheme: address for scheme, address in given.items() if address}
     bypass = {"no": ",".join(("localhost", "127.0.0.1", *settings.no_proxy))} if chosen else {}
-    own = urllib.request.getproxies_environment()
-    return own if {"http", "https"} & set(own) else chosen | bypass
+    from_env = urllib.request.getproxies_environment()
+    return from_env if {"http", "https"} & set(from_env) else chosen | bypass
 
 
 @contextmanager
@@ -106,11 +106,7 @@ class Downloader:
         context = web.tls(verify=True)
         if self._cas:
             context.load_verify_locations(cadata=self._cas)
-        handlers = (
-            _Proxies(self._proxies),
-            urllib.request.HTTPSHandler(context=context),
-            _NoDowngrade(),
-        )
+        handlers = (_Proxies(self._proxies), urllib.request.HTTPSHandler(context=context), _NoDowngrade())
         response: http.client.HTTPResponse = urllib.request.build_opener(*handlers).open(request, timeout=30)
         return response
 
@@ -121,11 +117,11 @@ class Downloader:
         for tries_left in reversed(range(_TRIES)):
             resumed = draft.exists()
             try:
-                self._continue(url, draft)
+                self._resume(url, draft)
             except (OSError, http.client.HTTPException) as error:
                 reason = getattr(error, "reason", error)
-                hopeless = isinstance(reason, ssl.SSLCertVerificationError) or 400 <= getattr(error, "code", 0) < 500
-                if hopeless or not tries_left:
+                permanent = isinstance(reason, ssl.SSLCertVerificationError) or 400 <= getattr(error, "code", 0) < 500
+                if permanent or not tries_left:
                     raise Invalid(f"{sources.public(url)} cannot be downloaded: {_explain(error)}") from None
                 time.sleep(0 if isinstance(error, _CutOff) else 1)
                 continue
@@ -140,10 +136,10 @@ class Downloader:
             " slipway_checksums."
         )
 
-    def _continue(self, url: str, draft: Path) -> None:
-        held = draft.stat().st_size if draft.exists() else 0
+    def _resume(self, url: str, draft: Path) -> None:
+        offset = draft.stat().st_size if draft.exists() else 0
         try:
-            response = self.open(url, {"Range": f"bytes={held}-"} if held else {})
+            response = self.open(url, {"Range": f"bytes={offset}-"} if offset else {})
         except urllib.error.HTTPError as error:
             if error.code != 416:
                 raise
@@ -156,11 +152,9 @@ class Downloader:
 
     def _address(self, url: str) -> str:
         """Artifacts are stored, so they leave out the mirror's or bundle's address, which may hold a password."""
-        return (
-            releases.mirrored(url, self._settings.mirror)
-            if sources.is_url(url)
-            else sources.below(self._settings.bundle or "", url)
-        )
+        if sources.is_url(url):
+            return releases.mirrored(url, self._settings.mirror)
+        return sources.below(self._settings.bundle or "", url)
 
     def obtain(self, artifact: Artifact) -> Artifact:
         """The artifact with its file in the cache."""
@@ -187,8 +181,8 @@ class Downloader:
 def _explain(error: Exception) -> str:
     reason = getattr(error, "reason", error)
     if isinstance(reason, ssl.SSLCertVerificationError):
-        way_out = _WAYS_OUT.get(reason.verify_code, "Put its CA in slipway_trusted_cas.")
-        return f"its certificate is not trusted ({reason.verify_message}). {way_out}"
+        hint = _TLS_HINTS.get(reason.verify_code, "Put its CA in slipway_trusted_cas.")
+        return f"its certificate is not trusted ({reason.verify_message}). {hint}"
     if isinstance(error, urllib.error.HTTPError):
         return f"the server answered {error.code} {error.reason}. Check the version and the address."
     return f"{reason}. Check the network, slipway_mirror and the proxy settings, or install from a bundle."

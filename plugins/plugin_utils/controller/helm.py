@@ -29,7 +29,7 @@ from ..formats import manifest
 from . import chart_defaults
 from .downloads import locked
 
-# Renderings that were kept without it depend on the helm that made them.
+# Renderings that were cached without it depend on the helm that made them.
 _RENDERING_FORMAT = 2
 
 
@@ -63,9 +63,9 @@ def pack(folder: Path, cache: Path) -> Path:
 def for_controller(files: Iterable[Artifact]) -> Artifact:
     """Upstream's archive of the helm that runs here."""
     arch = state.ARCHITECTURES.get(platform.machine()) if platform.system() == "Linux" else None
-    for each in files:
-        if (each.name, each.arch) == ("helm", arch):
-            return each
+    for file in files:
+        if (file.name, file.arch) == ("helm", arch):
+            return file
     raise Invalid(
         f"needs helm, which is not on the controller's PATH, and Slipway has none for {platform.system()} on"
         f" {platform.machine()} with these settings. Install helm 3 or later."
@@ -73,23 +73,23 @@ def for_controller(files: Iterable[Artifact]) -> Artifact:
 
 
 def render(
-    release: Release, cache: Path, obtain_helm: Callable[[], Artifact], vet: Callable[[list[Object]], None]
+    release: Release, cache: Path, obtain_helm: Callable[[], Artifact], validate: Callable[[list[Object]], None]
 ) -> list[Object]:
-    """A rendering that passes `vet` is kept, so that the same release needs helm only once."""
+    """A rendering that passes `validate` is cached, so that the same release needs helm only once."""
     chart, values = release.chart, _as_json(release.values)
     key = fingerprint(_RENDERING_FORMAT, chart.name, chart.sha256, release.namespace, release.kubernetes, values)
-    kept = cache / "renderings" / f"{key}.json"
-    with locked(kept):
+    cached = cache / "renderings" / f"{key}.json"
+    with locked(cached):
         with suppress(OSError, ValueError):
-            return list(json.loads(kept.read_bytes()))
-        # Not below /tmp, from which programs may be forbidden to run.
-        with tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
-            program = shutil.which("helm") or _unpack(obtain_helm(), scratch)
-            text = _as_json(manifest.load(_template(program, release, scratch)))
+            return list(json.loads(cached.read_bytes()))
+        # Not below /tmp, from which binaries may be forbidden to run.
+        with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
+            binary = shutil.which("helm") or _unpack(obtain_helm(), scratch)
+            text = _as_json(manifest.load(_template(binary, release, scratch)))
         objects: list[Object] = json.loads(text)
         with manifest.known_shape():
-            vet(objects)
-        disk.write(str(kept), text, 0o600)
+            validate(objects)
+        disk.write(str(cached), text, 0o600)
     return objects
 
 
@@ -109,10 +109,10 @@ def _unpack(archive: Artifact, folder: str) -> str:
     return f"{folder}/helm"
 
 
-def _template(program: str, release: Release, scratch: str) -> bytes:
+def _template(binary: str, release: Release, scratch: str) -> bytes:
     chart, values = chart_defaults.split(release.chart.path, release.values, scratch)
     command = [
-        *(program, "template", release.chart.name, *chart, "--values=-", "--include-crds", "--skip-tests"),
+        *(binary, "template", release.chart.name, *chart, "--values=-", "--include-crds", "--skip-tests"),
         *(f"--namespace={release.namespace}", f"--kube-version={release.kubernetes}"),
     ]
     # The user's own plugins, repositories and clusters play no part.
@@ -120,12 +120,12 @@ def _template(program: str, release: Release, scratch: str) -> bytes:
     environment |= {f"HELM_{name}_HOME": f"{scratch}/home" for name in ("CACHE", "CONFIG", "DATA")}
     environment["KUBECONFIG"] = f"{scratch}/home/kubeconfig"
     try:
-        done = subprocess.run(
+        result = subprocess.run(
             command, input=_as_json(values).encode(), env=environment, capture_output=True, timeout=120, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise Invalid(f"needs helm, and {program} does not run: {error}. Install helm 3 or later.") from None
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").partition("Use --debug")[0]
-        raise Invalid(f"cannot be rendered. Check it, and its values. helm said: {process.last_lines(said)}")
-    return done.stdout
+        raise Invalid(f"needs helm, and {binary} does not run: {error}. Install helm 3 or later.") from None
+    if result.returncode:
+        stderr = result.stderr.decode(errors="replace").partition("Use --debug")[0]
+        raise Invalid(f"cannot be rendered. Check it, and its values. helm said: {process.last_lines(stderr)}")
+    return result.stdout

@@ -28,14 +28,14 @@ _PINNED = {"1.18.2": "b173b634162aac81d3b07e1b73447d5dd31ac92186f6893db8b894cc89
 
 def _texts(path: Path) -> dict[str, bytes]:
     if path.is_dir():
-        return {str(each): each.read_bytes() for each in path.rglob("*.yaml")}
-    most = addons.SCALE * values.MOST_TEXT
+        return {str(file): file.read_bytes() for file in path.rglob("*.yaml")}
+    limit = addons.SCALE * values.MOST_TEXT
     try:
         with tarfile.open(path) as tar:
-            files = [each for each in tar if each.isfile() and each.name.endswith(".yaml") and "/._" not in each.name]
-            if sum(each.size for each in files) > most:
-                raise Invalid(f"holds more than {most >> 20} MiB. Give the release's crds.tar.gz.")
-            return {f"/{each.name}": content.read() for each in files if (content := tar.extractfile(each))}
+            files = [file for file in tar if file.isfile() and file.name.endswith(".yaml") and "/._" not in file.name]
+            if sum(file.size for file in files) > limit:
+                raise Invalid(f"holds more than {limit >> 20} MiB. Give the release's crds.tar.gz.")
+            return {f"/{file.name}": content.read() for file in files if (content := tar.extractfile(file))}
     except (tarfile.TarError, EOFError, zlib.error):
         raise Invalid("is damaged, or is no tar archive. Give the release's crds.tar.gz, or its folder.") from None
 
@@ -43,15 +43,15 @@ def _texts(path: Path) -> dict[str, bytes]:
 def _read(path: Path) -> list[Object]:
     texts = sorted(_texts(path).items())
     bases, patches = (
-        [each for name, text in texts if part in name for each in manifest.load(text)]
+        [obj for name, text in texts if part in name for obj in manifest.load(text)]
         for part in ("/bases/", "/patches/")
     )
-    if not bases or not patches or any(each["kind"] != "CustomResourceDefinition" for each in bases):
+    if not bases or not patches or any(obj["kind"] != "CustomResourceDefinition" for obj in bases):
         raise Invalid(
             "does not hold Karmada's CRDs in bases/ and patches/. Give the release's crds.tar.gz, or its folder."
         )
-    changes = [addons.Patch(each["kind"], each["metadata"]["name"], "", each) for each in patches]
-    return sorted(addons.patched(bases, changes), key=lambda each: str(each["metadata"]["name"]))
+    changes = [addons.Patch(patch["kind"], patch["metadata"]["name"], "", patch) for patch in patches]
+    return sorted(addons.patched(bases, changes), key=lambda crd: str(crd["metadata"]["name"]))
 
 
 def _downloaded(url: str, settings: Settings) -> list[Object]:
@@ -83,15 +83,14 @@ def load(settings: Settings, artifacts: Artifacts | None) -> list[Object]:
             return _downloaded(given or releases.mirrored(_RELEASE.format(version), settings.mirror), settings)
     except (Invalid, OSError) as error:
         label = f"slipway_karmada_crds {sources.public(given)}" if given else f"The crds.tar.gz of Karmada {version}"
-        refuse_if_any(
-            [Finding(None, f"{label} {f'cannot be read: {error.strerror}.' if isinstance(error, OSError) else error}")]
-        )
+        problem = f"cannot be read: {error.strerror}." if isinstance(error, OSError) else error
+        refuse_if_any([Finding(None, f"{label} {problem}")])
     assert artifacts
-    held = [each for each in artifacts.files if (each.kind, each.version) == (KIND, version)]
-    way_out = "Build it again with slipway_karmada: true, or set slipway_karmada_crds."
-    lacking = [] if held else [sourcing.about_bundle(settings, f"lacks the CRDs of Karmada {version}. {way_out}")]
-    ready, findings = sourcing.make_ready(held, artifacts, settings)
-    refuse_if_any([*lacking, *findings])
+    bundled = [file for file in artifacts.files if (file.kind, file.version) == (KIND, version)]
+    hint = "Build it again with slipway_karmada: true, or set slipway_karmada_crds."
+    missing = [] if bundled else [sourcing.about_bundle(settings, f"lacks the CRDs of Karmada {version}. {hint}")]
+    ready, findings = sourcing.make_ready(bundled, artifacts, settings)
+    refuse_if_any([*missing, *findings])
     return list(json.loads(Path(ready[0].path).read_bytes()))
 
 

@@ -17,15 +17,12 @@ def check(setting: str | None, ca: str, name: str = "slipway_kubeconfig_file") -
     """It may be the user's ~/.kube/config, with other clusters in it."""
     if setting and path_of(setting).exists():
         text = disk.read(str(path_of(setting)))
-        ours = (
+        same_cluster = (
             text is not None
             and text.count(" server:") == 1
             and ca
             and credentials.parse_kubeconfig(text)["ca"].split() == ca.split()
         )
-        if text != "" and not ours:
-            yield Finding(
-                None,
-                f"{name} {setting} exists, and is not a kubeconfig of this cluster alone. Delete it,"
-                " or choose another path.",
-            )
+        if text != "" and not same_cluster:
+            problem = "exists, and is not a kubeconfig of this cluster alone. Delete it, or choose another path."
+            yield Finding(None, f"{name} {setting} {problem}")

@@ -15,7 +15,7 @@ from .user_files import read_text
 
 
 def _entry(config: dict[str, Any], kind: str, name: Any) -> dict[str, Any]:
-    entries = {each["name"]: each[kind] for each in config.get(f"{kind}s") or ()}
+    entries = {entry["name"]: entry[kind] for entry in config.get(f"{kind}s") or ()}
     if name not in entries:
         raise Invalid(f"has no {kind} {name or 'that is current'}. It has: {some(entries) or 'none'}.")
     return dict(entries[name] or {})
@@ -23,24 +23,18 @@ def _entry(config: dict[str, Any], kind: str, name: Any) -> dict[str, Any]:
 
 def _from_plugin(plugin: dict[str, Any], folder: Path) -> dict[str, str]:
     """As clouds log in."""
-    asking = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": {"interactive": False}}
-    environment = {each["name"]: each["value"] for each in plugin.get("env") or ()}
-    environment = {**os.environ, **environment, "KUBERNETES_EXEC_INFO": json.dumps(asking)}
-    program = str(folder / plugin["command"]) if "/" in plugin["command"] else plugin["command"]
+    request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": {"interactive": False}}
+    env = {var["name"]: var["value"] for var in plugin.get("env") or ()}
+    env = {**os.environ, **env, "KUBERNETES_EXEC_INFO": json.dumps(request)}
+    binary = str(folder / plugin["command"]) if "/" in plugin["command"] else plugin["command"]
     try:
-        done = subprocess.run(
-            [program, *(plugin.get("args") or ())],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=60,
-            check=True,
-        )
+        command = [binary, *(plugin.get("args") or ())]
+        result = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
     except (OSError, subprocess.SubprocessError):
-        raise Invalid(f"logs in through {program}, which fails here. Make kubectl work with it first.") from None
-    status = json.loads(done.stdout)["status"]
+        raise Invalid(f"logs in through {binary}, which fails here. Make kubectl work with it first.") from None
+    status = json.loads(result.stdout)["status"]
     names = {"token": "token", "certificate": "clientCertificateData", "key": "clientKeyData"}
-    return {ours: status[theirs] for ours, theirs in names.items() if theirs in status}
+    return {key: status[field] for key, field in names.items() if field in status}
 
 
 def access(location: str, context: str = "") -> dict[str, Any]:

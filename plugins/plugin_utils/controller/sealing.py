@@ -41,7 +41,7 @@ class Sealer(io.RawIOBase):
 
 
 class Opener(io.RawIOBase):
-    """What it gives is proven only once it has been read to its end."""
+    """What it gives is verified only once it has been read to its end."""
 
     def __init__(self, stream: IO[bytes], passphrase: str) -> None:
         if stream.read(len(_HEADER)) != _HEADER:

@@ -23,7 +23,7 @@ from .downloads import proxies
 
 def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
     """`target` appears only when it is whole, and of the right architecture."""
-    environment = os.environ | {f"{scheme.upper()}_PROXY": address for scheme, address in proxies(settings).items()}
+    env = os.environ | {f"{scheme.upper()}_PROXY": address for scheme, address in proxies(settings).items()}
     target.parent.mkdir(parents=True, exist_ok=True)
     failures = []
     with (
@@ -31,25 +31,15 @@ def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
         tempfile.TemporaryDirectory() as private,
     ):
         for source in bundling.image_sources(image, settings):
-            command = [
-                "skopeo",
-                "--override-os=linux",
-                f"--override-arch={arch}",
-                "copy",
-                "--quiet",
-                "--retry-times=2",
-            ]
+            command = ["skopeo", "--override-os=linux", f"--override-arch={arch}", "copy", "--quiet", "--retry-times=2"]
+            command += _access(source, settings, Path(private))
             # A relative name, because skopeo ends the path at its first colon.
-            command += [
-                *_access(source, settings, Path(private)),
-                f"docker://{source}",
-                f"oci-archive:image.tar:{image.upstream}",
-            ]
-            done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True, check=False)
-            if done.returncode:
-                failures.append(last_lines(done.stderr, 2))
-            elif (found := _architecture(Path(scratch, "image.tar"))) != arch:
-                failures.append(f"{source} is for {found}.")
+            command += [f"docker://{source}", f"oci-archive:image.tar:{image.upstream}"]
+            result = subprocess.run(command, cwd=scratch, env=env, capture_output=True, text=True, check=False)
+            if result.returncode:
+                failures.append(last_lines(result.stderr, 2))
+            elif (actual := _architecture(Path(scratch, "image.tar"))) != arch:
+                failures.append(f"{source} is for {actual}.")
             else:
                 Path(scratch, "image.tar").replace(target)
                 return

@@ -1,4 +1,4 @@
-"""Finding the supply for some settings, and having the files that the plan will send ready and proven."""
+"""Finding the artifacts for some settings, and downloading and verifying the files that the plan will send."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ CHECKSUMS = Path(__file__).with_name("checksums.json")
 DEFAULT_CNI = "calico"
 _OLDEST_KUBERNETES = Version(1, 31, 0)
 # Without these there is no telling what to fetch, or from where.
-_DECIDING = {
+_SOURCE_SETTINGS = {
     "bundle",
     "version",
     "cni",
@@ -49,7 +49,7 @@ def find(settings: Settings, invalid: Collection[str] = ()) -> tuple[Artifacts |
         return None, [
             Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.36.4, or a slipway_bundle.")
         ]
-    if _DECIDING & set(invalid):
+    if _SOURCE_SETTINGS & set(invalid):
         return None, []
     artifacts, findings = _from_bundle(settings, settings.bundle) if settings.bundle else from_upstream(settings)
     if artifacts is None:
@@ -79,19 +79,14 @@ def _from_bundle(settings: Settings, location: str) -> tuple[Artifacts | None, l
         return None, [about_bundle(settings, f"is for the network {artifacts.cni}, which {error}")]
     findings = []
     if settings.version not in (None, artifacts.version):
-        way_out = "Remove slipway_version, or use a bundle of that version."
-        findings.append(
-            about_bundle(settings, f"holds {artifacts.version}, but slipway_version is {settings.version}. {way_out}")
-        )
+        hint = "Remove slipway_version, or use a bundle of that version."
+        problem = f"holds {artifacts.version}, but slipway_version is {settings.version}. {hint}"
+        findings.append(about_bundle(settings, problem))
     for name, version in settings.program_versions.items():
-        held = {each.version for each in artifacts.files if each.name == name}
-        if version != "none" and held != {version}:
-            findings.append(
-                about_bundle(
-                    settings,
-                    f"does not hold {name} {version}, which slipway_program_versions asks for. Build it again.",
-                )
-            )
+        bundled = {file.version for file in artifacts.files if file.name == name}
+        if version != "none" and bundled != {version}:
+            problem = f"does not hold {name} {version}, which slipway_program_versions asks for. Build it again."
+            findings.append(about_bundle(settings, problem))
     return replace(artifacts, cni=settings.cni or artifacts.cni), findings
 
 
@@ -104,10 +99,10 @@ def as_founded(
     spec: Spec, artifacts: Artifacts | None, records: Iterable[Mapping[str, str]]
 ) -> tuple[Spec, Artifacts | None]:
     """Where no encapsulation is named, Calico keeps that of the first of these records of fixed settings."""
-    held = next((each.get("cni_encapsulation") for each in records if each.get("cni") == "calico"), None)
-    if not (artifacts and artifacts.cni == "calico") or spec.common.cni_encapsulation or held in (None, "vxlan"):
+    recorded = next((record.get("cni_encapsulation") for record in records if record.get("cni") == "calico"), None)
+    if not (artifacts and artifacts.cni == "calico") or spec.common.cni_encapsulation or recorded in (None, "vxlan"):
         return spec, artifacts
-    spec = spec.with_settings(cni_encapsulation=held)
+    spec = spec.with_settings(cni_encapsulation=recorded)
     artifacts, findings = with_network(artifacts, spec.common)
     return replace(spec, findings=(*spec.findings, *findings)), artifacts
 
@@ -119,7 +114,7 @@ def network_alone(settings: Settings, api: Endpoint | None) -> tuple[Object, ...
         settings = replace(settings, cni_encapsulation=calico.upstream_encapsulation(settings))
     files = tuple(releases.of_network(version, cni, settings, json.loads(CHECKSUMS.read_text())))
     artifacts, findings = _with_network(Artifacts(version, cni, files, (), offline=False), settings, api)
-    refuse_if_any(replace(each, text=each.text.replace("slipway_", "")) for each in findings)
+    refuse_if_any(replace(finding, text=finding.text.replace("slipway_", "")) for finding in findings)
     return artifacts.network
 
 
@@ -129,13 +124,13 @@ def _with_network(artifacts: Artifacts, settings: Settings, api: Endpoint | None
         return artifacts, findings
     noun = "chart" if artifacts.cni in releases.CHARTS else "manifest"
     label = f"slipway_cni_source {settings.cni_source}" if settings.cni_source else f"The {noun} of {artifacts.cni}"
-    held = [each for each in artifacts.files if (each.kind, each.name) == ("manifest", artifacts.cni)]
-    if not held and not settings.cni_source:
+    files = [file for file in artifacts.files if (file.kind, file.name) == ("manifest", artifacts.cni)]
+    if not files and not settings.cni_source:
         return artifacts, [
             about_bundle(settings, f"has no {noun} of {artifacts.cni}. Build it again with this slipway_cni.")
         ]
     try:
-        source = _local_copy(artifacts.cni, settings) if settings.cni_source else _ready(held[0], artifacts, settings)
+        source = _local_copy(artifacts.cni, settings) if settings.cni_source else _ready(files[0], artifacts, settings)
         objects = _objects(source, artifacts, settings, api)
         images = upstream_cni.images(objects)
         edited = tuple(upstream_cni.edit(artifacts.cni, objects, settings, api))
@@ -147,7 +142,7 @@ def _with_network(artifacts: Artifacts, settings: Settings, api: Endpoint | None
         if Path(error.filename or "").is_relative_to(Downloader(settings).cache):
             return artifacts, [_about_cache(settings, error)]
         return artifacts, [Finding(None, f"{label} cannot be read: {error.strerror}.")]
-    others = (each for each in artifacts.files if each.kind != "manifest")
+    others = (file for file in artifacts.files if file.kind != "manifest")
     return replace(artifacts, files=(*others, source), network=edited, network_images=images), []
 
 
@@ -165,7 +160,7 @@ def _objects(source: Artifact, artifacts: Artifacts, settings: Settings, api: En
         helm.Release(source, cilium.NAMESPACE, artifacts.version, cilium.values(settings, api)),
         Downloader(settings).cache,
         obtain_helm=lambda: _ready(helm.for_controller(artifacts.files), artifacts, settings),
-        vet=cilium.refuse_keys,
+        validate=cilium.refuse_keys,
     )
 
 
@@ -187,20 +182,12 @@ def make_ready(
 ) -> tuple[list[Artifact], list[Finding]]:
     """Download what is not on the controller, and check what is. Return those that now have a file."""
     wanted, downloader = set(files), Downloader(settings)
-    local = [each for each in wanted if not each.url]
+    local = [file for file in wanted if not file.url]
     findings = [about_bundle(settings, sentence) for sentence in bundle_files.damage(local)]
-    if (
-        not artifacts.offline
-        and (settings.mirror or "").startswith("http:")
-        and any(not each.sha256 for each in wanted)
-    ):
-        findings.append(
-            warning(
-                None,
-                "slipway_mirror has no TLS, and also gives the checksums of files that are not pinned. Put them in"
-                " slipway_checksums.",
-            )
-        )
+    plain_http = (settings.mirror or "").startswith("http:")
+    if not artifacts.offline and plain_http and any(not file.sha256 for file in wanted):
+        problem = "slipway_mirror has no TLS, and also gives the checksums of files that are not pinned."
+        findings.append(warning(None, f"{problem} Put them in slipway_checksums."))
 
     def obtain(artifact: Artifact) -> Artifact | None:
         try:
@@ -212,11 +199,11 @@ def make_ready(
         return None
 
     with ThreadPoolExecutor(4) as pool:
-        fetched = list(pool.map(obtain, (each for each in wanted if each.url)))
+        fetched = list(pool.map(obtain, (file for file in wanted if file.url)))
     return [*local, *filter(None, fetched)], findings
 
 
 def with_files(artifacts: Artifacts, ready: Iterable[Artifact]) -> Artifacts:
-    """The supply with the paths of these files."""
-    by_url = {each.url: each for each in ready if each.url}
-    return replace(artifacts, files=tuple(by_url.get(each.url, each) for each in artifacts.files))
+    """The artifacts with the paths of these files."""
+    by_url = {file.url: file for file in ready if file.url}
+    return replace(artifacts, files=tuple(by_url.get(file.url, file) for file in artifacts.files))

@@ -8,10 +8,10 @@ from ..base.problems import Invalid
 from ..formats import values
 
 
-def read_text(path: Path, most: int = values.MOST_TEXT) -> str:
+def read_text(path: Path, limit: int = values.MOST_TEXT) -> str:
     try:
-        if path.stat().st_size > most:
-            raise Invalid(f"is over the limit of {most >> 20} MiB. Split it.")
+        if path.stat().st_size > limit:
+            raise Invalid(f"is over the limit of {limit >> 20} MiB. Split it.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise Invalid(f"cannot be read from {path.absolute()} on the controller: {error.strerror}.") from None

@@ -74,11 +74,11 @@ def report(changes: Iterable[Change], diff: bool) -> Result:
     result: Result = {"changed": bool(listed), "actions": [str(change) for change in listed]}
     if diff:
         texts = [
-            {"before_header": each.subject, "after_header": each.subject, "before": each.before, "after": each.after}
-            for each in listed
-            if each.after is not None
+            {"before_header": edit.subject, "after_header": edit.subject, "before": edit.before, "after": edit.after}
+            for edit in listed
+            if edit.after is not None
         ]
-        lines = "".join(f"{each}{f' ({each.reason})' if each.reason else ''}\n" for each in listed)
+        lines = "".join(f"{change}{f' ({change.reason})' if change.reason else ''}\n" for change in listed)
         result["diff"] = [*texts, {"prepared": lines}]
     return result
 
@@ -100,12 +100,8 @@ class Action(ActionBase):  # type: ignore[misc]
         except (Refusal, OSError) as refusal:
             result |= {"failed": True, "msg": str(refusal)}
         except HostError as failure:
-            result |= {
-                "failed": True,
-                "changed": bool(failure.actions),
-                "actions": failure.actions,
-                "msg": f"{self.host}: {failure}",
-            }
+            actions = failure.actions
+            result |= {"failed": True, "changed": bool(actions), "actions": actions, "msg": f"{self.host}: {failure}"}
         except Unreachable as reason:
             result |= {"unreachable": True, "msg": str(reason)}
         finally:
@@ -174,28 +170,28 @@ class Action(ActionBase):  # type: ignore[misc]
             return self.variables
         manager = self._task.get_variable_manager()
         # Naming the play's hosts spares Ansible from listing them again for each one.
-        found: Mapping[str, Any] = manager.get_vars(
+        variables: Mapping[str, Any] = manager.get_vars(
             play=self._task.get_play(),
             host=self.live_inventory.get_host(host),
             task=self._task,
             _hosts=[host],
             _hosts_all=[host],
         )
-        return found
+        return variables
 
     def resolve(self, variables: Mapping[str, Any], names: Iterable[str]) -> tuple[dict[str, Any], dict[str, str]]:
-        """The values of only these variables, so that a broken one elsewhere in the estate does no harm."""
+        """The values of only these variables, so that a broken one elsewhere in the inventory does no harm."""
         templar = self._templar.copy_with_new_env(available_variables=variables)
         resolved, unreadable = {}, {}
         for name in names:
+            setting = name.removeprefix(table.PREFIX)
             try:
-                setting = name.removeprefix(table.PREFIX)
                 values.check_size(variables[name], *reader.limits(setting))
                 resolved[plain(name)] = from_file(setting, plain(templar.template(variables[name])))
             except Invalid as error:
                 unreadable[plain(name)] = f"{name} {error}"
             except AnsibleError as error:
-                entry = table.TABLE.get(name.removeprefix(table.PREFIX))
+                entry = table.TABLE.get(setting)
                 cause = "" if entry and entry.secret else f": {str(error).splitlines()[0].rstrip('.')}"
                 unreadable[plain(name)] = (
                     f"{name} cannot be read{cause}. Correct its template, or give the vault's password."
@@ -212,8 +208,8 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def with_secrets(self, stored: Mapping[str, Settings]) -> dict[str, Settings]:
         """Secrets are cluster-wide and never stored, so they come from the first master's variables."""
-        source = self.settings_of(next(iter(stored)))
-        return {host: table.with_secrets_of(each, source) for host, each in stored.items()}
+        first = self.settings_of(next(iter(stored)))
+        return {host: table.with_secrets_of(settings, first) for host, settings in stored.items()}
 
     def secrets(self) -> Result:
         """An earlier task's result. It is passed by name, since callbacks may print a task's arguments."""
@@ -222,7 +218,7 @@ class Action(ActionBase):  # type: ignore[misc]
     def call(self, call: Call[Request, Reply], request: Request) -> Reply:
         context = self._connection._play_context
         # At -vvv the connection prints a module's raw answer, which may hold keys.
-        loud, context.no_log = context.no_log, True
+        no_log, context.no_log = context.no_log, True
         self.called_at = time.time()
         try:
             raw = self._execute_module(
@@ -233,7 +229,7 @@ class Action(ActionBase):  # type: ignore[misc]
         except AnsibleConnectionFailure as error:
             raise Unreachable(" ".join(str(error).split())) from None
         finally:
-            context.no_log = loud
+            context.no_log = no_log
         # The discovered interpreter comes back as a fact.
         self._from_modules |= {key: raw[key] for key in ("ansible_facts",) if raw.get(key)}
         if "reply" not in raw:

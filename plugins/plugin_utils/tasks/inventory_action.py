@@ -12,8 +12,9 @@ from ..settings import reader
 from .adapter import Action, plain
 
 _GROUP_SETTINGS = ("slipway_masters_group", "slipway_nodes_group", "slipway_load_balancers_group")
-# Outside kubespray's groups, a name such as `dns_domain` is likelier to be the estate's own.
-_UNMISTAKABLE = tuple(name for name in kubespray.VARIABLES if name.startswith("kube_"))
+_ADDRESSES = ("ansible_host", "ip", "ip6")
+# Outside kubespray's groups, a name such as `dns_domain` is likelier to be the user's own.
+_KUBE_VARIABLES = tuple(name for name in kubespray.VARIABLES if name.startswith("kube_"))
 
 
 class InventoryAction(Action):
@@ -30,44 +31,43 @@ class InventoryAction(Action):
 
     def roster(self) -> inventory.Roster | None:
         groups = self._groups
-        # Before anything is read of each host. A larger estate than this may still hold a cluster of a good size.
+        # Before anything is read of each host. A larger inventory than this may still hold a cluster of a good size.
         host_ranges.check_count(len({*groups.get("masters", ()), *groups.get("nodes", ())}))
         named = {host: self._named_groups(host) for host in self._in_run}
         # A run that is limited to a load balancer is still about its cluster.
-        balancers = [host for host, (_, _, own) in named.items() if own and host in groups.get(own, ())]
-        return inventory.choose_roster(groups, {host: each[:2] for host, each in named.items()}, balancers)
+        balancers = [host for host, (_, _, group) in named.items() if group and host in groups.get(group, ())]
+        return inventory.choose_roster(groups, {host: names[:2] for host, names in named.items()}, balancers)
 
     def unexpanded(self, roster: inventory.Roster) -> list[tuple[str, str]]:
         """Each host of the cluster that Ansible does not yet know in the groups of its range, with that range."""
         wanted, known = {*roster.hosts, *self._groups.get(inventory.LOAD_BALANCERS, ())}, self.live_inventory.hosts
-        found = []
+        pairs = []
         for name in filter(host_ranges.is_range, self._groups["all"]):
             if name in wanted or name.split("-")[0] in wanted:
                 groups = set(known[name].get_groups())
-                lacking = [
-                    m for m in host_ranges.members(name) if m not in known or not groups <= set(known[m].get_groups())
-                ]
-                found += [(member, name) for member in lacking]
-        return found
+                for host in host_ranges.members(name):
+                    if host not in known or not groups <= set(known[host].get_groups()):
+                        pairs.append((host, name))
+        return pairs
 
     def spec(self, roster: inventory.Roster, *, nodes_only: bool = False) -> inventory.Spec:
         given: dict[str, dict[str, Any]] = {}
-        unreadable, targets, listed, theirs = {}, {}, {}, {}
-        foreign = kubespray.VARIABLES if roster.masters_group == "kube_control_plane" else _UNMISTAKABLE
+        unreadable, targets, ips, foreign = {}, {}, {}, {}
+        foreign_names = kubespray.VARIABLES if roster.masters_group == "kube_control_plane" else _KUBE_VARIABLES
 
         def read(host: str) -> None:
             variables = self.variables_of(host)
             given[host], unreadable[host] = self.resolve(variables, filter(reader.is_ours, variables))
-            found = self.resolve(variables, (name for name in ("ansible_host", "ip", "ip6") if name in variables))[0]
-            targets[host] = str(found.pop("ansible_host", host)).strip()
-            listed[host] = tuple(str(each).strip() for each in found.values() if each)
-            theirs[host] = self.resolve(variables, (name for name in foreign if name in variables))[0]
+            addresses = self.resolve(variables, (name for name in _ADDRESSES if name in variables))[0]
+            targets[host] = str(addresses.pop("ansible_host", host)).strip()
+            ips[host] = tuple(str(ip).strip() for ip in addresses.values() if ip)
+            foreign[host] = self.resolve(variables, (name for name in foreign_names if name in variables))[0]
 
         for host in roster.hosts:
             read(host)
         spec = inventory.make_spec(roster, given, targets, (), unreadable)
         ignored = [
-            each for host in theirs for each in kubespray.ignored(theirs[host], given[host], spec.settings[host])
+            name for host in foreign for name in kubespray.ignored(foreign[host], given[host], spec.settings[host])
         ]
         balancers, findings = ((), []) if nodes_only else inventory.choose_load_balancers(spec, self._groups)
         for host in balancers:
@@ -76,7 +76,7 @@ class InventoryAction(Action):
             spec,
             findings=(*spec.findings, *findings),
             in_play=self._limited([*roster.hosts, *balancers]),
-            listed_ips=listed,
+            listed_ips=ips,
             ignored=tuple(dict.fromkeys(ignored)),
         )
         return inventory.with_load_balancers(spec, balancers, given)
@@ -94,7 +94,7 @@ class InventoryAction(Action):
         if ranges and self.variables.get("ansible_limit") is not None:
             # The play began before a range's hosts were added.
             self.live_inventory.clear_pattern_cache()
-            added = {each.name for each in self.live_inventory.get_hosts("all", ignore_restrictions=True)}
+            added = {host.name for host in self.live_inventory.get_hosts("all", ignore_restrictions=True)}
             for name in (name for name in ranges if not added & set(host_ranges.members(name))):
                 raise Refusal(f"--limit cannot name the range {name}. Name a group that holds it.")
             in_run |= added

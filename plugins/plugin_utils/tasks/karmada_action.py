@@ -29,12 +29,13 @@ class KarmadaAction(Action):
     """On Slipway's own cluster the requests go out from a master, and otherwise from the controller."""
 
     @cached_property
-    def made(self) -> Instance:
+    def instance(self) -> Instance:
         cluster = self.store.get(run_store.CLUSTER)
         if cluster is None or self.settings.karmada_host_kubeconfig:
             return Instance(self.settings, instance.STOCK_IMAGES)
-        own = catalog.images(self.settings, cluster.artifacts, cluster.artifacts.kubeadm_images, master=True)
-        return Instance(self.settings, {each.name: each.upstream for each in own if each.name in instance.STOCK_IMAGES})
+        images = catalog.images(self.settings, cluster.artifacts, cluster.artifacts.kubeadm_images, master=True)
+        stock = {image.name: image.upstream for image in images if image.name in instance.STOCK_IMAGES}
+        return Instance(self.settings, stock)
 
     def access(self, label: str, path: str, context: str = "") -> Access:
         try:
@@ -52,7 +53,7 @@ class KarmadaAction(Action):
         """`work` is for `rollouts.handle`. `place` is added to the actions of any but the host cluster."""
         timeout = self.settings.timeout
         request = {"access": access, "check": self.checking, "timeout": timeout, "patience": min(timeout, 20)}
-        rollout = cast("Rollout", request | {"owner": self.made.labels, **work})
+        rollout = cast("Rollout", request | {"owner": self.instance.labels, **work})
         reply = rollouts.handle(rollout) if here or self._host_access else self.call(calls.ROLL_OUT, rollout)
         return {**reply, "actions": [f"{action}{place}" for action in reply["actions"]]}
 
@@ -60,26 +61,23 @@ class KarmadaAction(Action):
         return self.ask(self._host_access, **work)
 
     def ask_inside(self, **work: Any) -> RolledOut:
-        seen = self.seen
-        address = seen.outside_address() if self._host_access else seen.cluster_address()
-        if self.checking and not (
-            address and (seen.get("Deployment", karmada_components.API) or {}).get("status", {}).get("readyReplicas")
-        ):
-            return {
-                "actions": [f"apply {manifests.label(each)} in Karmada" for each in work.get("apply", ())],
-                "read": [],
-            }
-        admin = files.parse_kubeconfig(seen.files[credentials.ADMIN])
-        access = admin | {"server": f"https://{address}", "server_name": self.made.host(karmada_components.API)}
+        observed = self.observed
+        address = observed.outside_address() if self._host_access else observed.cluster_address()
+        api = observed.get("Deployment", karmada_components.API) or {}
+        if self.checking and not (address and api.get("status", {}).get("readyReplicas")):
+            actions = [f"apply {manifests.label(obj)} in Karmada" for obj in work.get("apply", ())]
+            return {"actions": actions, "read": []}
+        admin = files.parse_kubeconfig(observed.files[credentials.ADMIN])
+        access = admin | {"server": f"https://{address}", "server_name": self.instance.host(karmada_components.API)}
         return self.ask(access, place=" in Karmada", **work)
 
     @cached_property
-    def seen(self) -> ObservedInstance:
-        names = [*observed_instance.everything(self.made), workloads.record(self.made)]
-        lists = {"nodes": "/api/v1/nodes", **observed_instance.claims_of(self.made)}
+    def observed(self) -> ObservedInstance:
+        names = [*observed_instance.everything(self.instance), workloads.record(self.instance)]
+        lists = {"nodes": "/api/v1/nodes", **observed_instance.claims_of(self.instance)}
         reply = self.ask_host(read=names, list=lists)
-        held = {(each["kind"], each["metadata"]["name"]): each for each in reply["read"] if each}
-        return ObservedInstance(self.made, held, **reply["listed"])
+        objects = {(obj["kind"], obj["metadata"]["name"]): obj for obj in reply["read"] if obj}
+        return ObservedInstance(self.instance, objects, **reply["listed"])
 
     def result(self, *replies: Done, summary: Iterable[str] = ()) -> Result:
         actions = [action for reply in replies for action in reply["actions"]]
@@ -92,11 +90,11 @@ class KarmadaAction(Action):
 
     def members(self) -> dict[str, Access]:
         return {
-            name: self.access(f"slipway_karmada_members holds {name}, whose kubeconfig", each.kubeconfig, each.context)
-            for name, each in self.settings.karmada_members.items()
+            name: self.access(f"slipway_karmada_members holds {name}, whose kubeconfig", spec.kubeconfig, spec.context)
+            for name, spec in self.settings.karmada_members.items()
         }
 
 
 def names_only(objects: Iterable[Object]) -> list[Object]:
     """Enough to find each again, and small."""
-    return [{key: each[key] for key in ("apiVersion", "kind", "metadata")} for each in objects]
+    return [{key: obj[key] for key in ("apiVersion", "kind", "metadata")} for obj in objects]

@@ -69,6 +69,5 @@ class PlannedAction(Action):
     @cached_property
     def context(self) -> NodeContext:
         settings = replace(self.settings, **self.cluster.completed)
-        return NodeContext(
-            settings, self.stored(run_store.NODE, self.host), self.stored(run_store.STATE, self.host), self.cluster
-        )
+        node, state = self.stored(run_store.NODE, self.host), self.stored(run_store.STATE, self.host)
+        return NodeContext(settings, node, state, self.cluster)

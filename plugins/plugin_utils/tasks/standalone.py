@@ -51,17 +51,10 @@ class StandaloneAction(PlannedAction):
         wanted = {file.path: file for file in files}
         if not wanted:
             return report([], self.diffing)
-        written = self.call(
-            calls.WRITE_FILES, calls.Write(files=[file.spec for file in wanted.values()], check=self.checking)
-        )
-        changes = [
-            Change(
-                "write",
-                path,
-                before,
-                None if wanted[path].secret else wanted[path].content,
-                (reasons or {}).get(path, ""),
-            )
-            for path, before in written.items()
-        ]
+        specs = [file.spec for file in wanted.values()]
+        written = self.call(calls.WRITE_FILES, calls.Write(files=specs, check=self.checking))
+        changes = []
+        for path, before in written.items():
+            after = None if wanted[path].secret else wanted[path].content
+            changes.append(Change("write", path, before, after, (reasons or {}).get(path, "")))
         return report(changes, self.diffing)
