@@ -11,18 +11,15 @@ from ..planning.plan import Inputs, Plan
 
 def source(observed: Observed) -> tuple[str | None, list[Finding]]:
     """Best is etcd's leader. Without quorum a member still gives what it has, which is then all that there is."""
-    running = [host for host in observed.ca_holders if "version" in observed.states[host].etcd]
-    running.sort(
-        key=lambda host: (not observed.states[host].etcd["leads"], not observed.states[host].etcd["has_leader"])
-    )
+    states = observed.states
+    running = [host for host in observed.ca_holders if "version" in states[host].etcd]
+    running.sort(key=lambda host: (not states[host].etcd["leads"], not states[host].etcd["has_leader"]))
     if not running:
-        reasons = [
-            f"{host}: {observed.states[host].etcd.get('trouble', 'it lacks keys')}" for host in observed.joined_masters
-        ]
+        reasons = [f"{host}: {states[host].etcd.get('trouble', 'it lacks keys')}" for host in observed.joined_masters]
         reasons += [f"{host} is unreachable" for host in observed.spec.roster.masters if host in observed.unreachable]
         cause = "; ".join(reasons) or "none has joined a cluster"
         return None, [Finding(None, f"No master has a running etcd member and all keys ({cause}). Repair one first.")]
-    if not observed.states[running[0]].etcd["has_leader"]:
+    if not states[running[0]].etcd["has_leader"]:
         return running[0], [warning(running[0], "etcd has no quorum, so this member may lack the last writes.")]
     return running[0], []
 

@@ -25,12 +25,12 @@ def check_install(spec: Spec) -> Iterable[Finding]:
 
 def check_removal(spec: Spec) -> Iterable[Finding]:
     if spec.common.confirm != spec.common.karmada_name:
-        way_out = f"To remove it, add -e slipway_confirm={spec.common.karmada_name}."
-        yield Finding(None, f"slipway_confirm must be the instance's name. {way_out}")
+        advice = f"To remove it, add -e slipway_confirm={spec.common.karmada_name}."
+        yield Finding(None, f"slipway_confirm must be the instance's name. {advice}")
 
 
 def make(inputs: Inputs) -> Plan:
-    """With no supply, as for a removal, no image is needed."""
+    """With no artifacts, as for a removal, no image is needed."""
     spec, findings = membership.joined_only(inputs.spec, inputs.states)
     observed, artifacts = replace(inputs, spec=spec).observed, inputs.artifacts
     if observed.joined_masters and observed.live is None:
@@ -40,19 +40,19 @@ def make(inputs: Inputs) -> Plan:
         Stage.LEADER: leader,
         Stage.KARMADA: [host for host in leader if host in spec.in_play] or observed.in_play[:1],
     }
-    if artifacts is None or any(each.fatal for each in findings):
+    if artifacts is None or any(finding.fatal for finding in findings):
         return Plan(findings, stages=stages)
-    made = site.make(replace(inputs, spec=spec.with_settings(karmada=True)))
+    plan = site.make(replace(inputs, spec=spec.with_settings(karmada=True)))
     hosts = {
-        host: replace(each, verb="update" if found else "keep", changes={"images": found}, parts={})
-        for host, each in made.hosts.items()
-        for found in [each.changes["images"] if artifacts.offline else []]
+        host: replace(host_plan, verb="update" if images else "keep", changes={"images": images}, parts={})
+        for host, host_plan in plan.hosts.items()
+        for images in [host_plan.changes["images"] if artifacts.offline else []]
     }
     return Plan(
-        findings + made.findings,
+        findings + plan.findings,
         {},
-        made.cluster and replace(made.cluster, completed={**made.cluster.completed, Stage.KARMADA: True}),
-        made.nodes,
+        plan.cluster and replace(plan.cluster, completed={**plan.cluster.completed, Stage.KARMADA: True}),
+        plan.nodes,
         hosts,
-        stages | {Stage.FETCHING: [host for host, each in hosts.items() if each.verb != "keep"]},
+        stages | {Stage.FETCHING: [host for host, host_plan in hosts.items() if host_plan.verb != "keep"]},
     )

@@ -40,11 +40,9 @@ class Removal(Plan):
 
     @property
     def members(self) -> list[LeavingNode]:
-        """The dead go first, which only helps the quorum."""
-        return sorted(
-            (each for each in self.leaving_nodes if each.healthy_member is not None),
-            key=lambda each: bool(each.healthy_member),
-        )
+        """Unhealthy members go first, which only helps the quorum."""
+        members = [node for node in self.leaving_nodes if node.healthy_member is not None]
+        return sorted(members, key=lambda node: bool(node.healthy_member))
 
 
 def check_request(spec: Spec) -> Iterable[Finding]:
@@ -64,16 +62,16 @@ def check_request(spec: Spec) -> Iterable[Finding]:
 def _check_cas(observed: Observed) -> Iterable[Finding]:
     """Most clusters have the default name, so only the CA tells them apart."""
     master = observed.joined_masters[0]
-    ours = observed.states[master].ca.split()
+    ca = observed.states[master].ca.split()
     for host, state in observed.states.items():
-        if ours and state.record and state.ca and state.ca.split() != ours:
+        if ca and state.record and state.ca and state.ca.split() != ca:
             yield Finding(
                 host, f"it belongs to another cluster than {master}, for their CAs differ. Check the inventory."
             )
 
 
 def _without_gateways(observed: Observed, live: LiveCluster) -> Observed:
-    """A silent host's address is its SSH target, which may be another node that forwards a port to it."""
+    """An unreachable host's address is its SSH target, which may be another node that forwards a port to it."""
 
     def is_anothers(ip: str, host: str) -> bool:
         holders = {name for name, node in live.nodes.items() if ip in node.ips}
@@ -96,20 +94,19 @@ def _resolve(word: str, observed: Observed, live: LiveCluster) -> set[tuple[str,
     wanted = kinds.as_ip(word) or word.lower()
     known = {name: node.ips[0] if node.ips else "" for name, node in live.nodes.items()}
     known |= {
-        each["name"] or etcd_members.address(each): etcd_members.address(each)
-        for each in live.members
-        if etcd_members.address(each) not in known.values()
+        member["name"] or etcd_members.address(member): etcd_members.address(member)
+        for member in live.members
+        if etcd_members.address(member) not in known.values()
     }
-    found = {(name, ip) for name, ip in known.items() if wanted in (name, ip)}
-    found |= {(name, known[name]) for name, node in live.nodes.items() if wanted in node.ips}
+    matches = {(name, ip) for name, ip in known.items() if wanted in (name, ip)}
+    matches |= {(name, known[name]) for name, node in live.nodes.items() if wanted in node.ips}
     for host, node in observed.nodes.items():
         if wanted in (host.lower(), node.name, *node.ips):
             # The address of a host that did not answer is only a guess, so its name counts first.
-            same = [(name, ip) for name, ip in known.items() if name == node.name] or [
-                (name, ip) for name, ip in known.items() if ip in node.ips
-            ]
-            found |= set(same or [(node.name or host, node.ips[0] if node.ips else "")])
-    return found
+            by_name = [(name, ip) for name, ip in known.items() if name == node.name]
+            by_ip = [(name, ip) for name, ip in known.items() if ip in node.ips]
+            matches |= set(by_name or by_ip or [(node.name or host, node.ips[0] if node.ips else "")])
+    return matches
 
 
 def _leaving_node(name: str, ip: str, observed: Observed, live: LiveCluster) -> LeavingNode:
@@ -129,12 +126,8 @@ def make(inputs: Inputs) -> Removal:
         reasons = [f"{host}: {observed.states[host].api_trouble}" for host in observed.joined_masters]
         reasons += [f"{host} is unreachable" for host in observed.spec.roster.masters if host in observed.unreachable]
         cause = "; ".join(reasons) or "none has joined one"
-        return Removal(
-            [
-                *findings,
-                Finding(None, f"No master serves the cluster ({cause}). A node can leave only while etcd has quorum."),
-            ]
-        )
+        text = f"No master serves the cluster ({cause}). A node can leave only while etcd has quorum."
+        return Removal([*findings, Finding(None, text)])
     findings = findings or list(_check_cas(observed))
     try:
         return _choose(_without_gateways(observed, live), live, findings)
@@ -145,31 +138,21 @@ def make(inputs: Inputs) -> Removal:
 def _choose(observed: Observed, live: LiveCluster, findings: list[Finding]) -> Removal:
     leaving_nodes: dict[str, LeavingNode] = {}
     for word in observed.spec.common.remove:
-        meant = sorted(_resolve(word, observed, live))
-        if len(meant) == 1:
-            leaving_nodes[meant[0][0]] = _leaving_node(*meant[0], observed, live)
-        elif meant:
-            findings.append(
-                Finding(
-                    None,
-                    f"slipway_remove {word} could mean {' or '.join(f'{name} at {ip}' for name, ip in meant)}. Give the"
-                    " address.",
-                )
-            )
+        matches = sorted(_resolve(word, observed, live))
+        if len(matches) == 1:
+            leaving_nodes[matches[0][0]] = _leaving_node(*matches[0], observed, live)
+        elif matches:
+            choices = " or ".join(f"{name} at {ip}" for name, ip in matches)
+            findings.append(Finding(None, f"slipway_remove {word} could mean {choices}. Give the address."))
         else:
             hint = did_you_mean(word, [*live.nodes, *observed.nodes])
-            findings.append(
-                Finding(
-                    None,
-                    f"slipway_remove {word} is neither a node of the cluster nor a host of the inventory.{hint} The"
-                    f" nodes are {some(live.nodes, 20)}.",
-                )
-            )
+            text = f"slipway_remove {word} is neither a node of the cluster nor a host of the inventory.{hint}"
+            findings.append(Finding(None, f"{text} The nodes are {some(live.nodes, 20)}."))
     return _schedule(observed, live, Removal(findings, leaving_nodes=tuple(leaving_nodes.values())))
 
 
-def _schedule(observed: Observed, live: LiveCluster, draft: Removal) -> Removal:
-    gone_ips, gone_names = {each.ip for each in draft.leaving_nodes}, {each.name for each in draft.leaving_nodes}
+def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
+    gone_ips, gone_names = {node.ip for node in plan.leaving_nodes}, {node.name for node in plan.leaving_nodes}
     staying = [
         host
         for host in observed.in_play
@@ -177,53 +160,45 @@ def _schedule(observed: Observed, live: LiveCluster, draft: Removal) -> Removal:
     ]
     leaders = [host for host in staying if observed.states[host].cluster]
     etcd = EtcdTopology.of(member for member in live.members if etcd_members.address(member) not in gone_ips)
-    findings = [*draft.findings, *_check_quorum(live, draft, has_leader=bool(leaders))]
-    for each in draft.leaving_nodes:
-        if each.host is None and not any(each.ip in observed.nodes[host].ips for host in observed.states):
-            findings.append(
-                warning(
-                    each.name,
-                    "it is unreachable or is not in the inventory, so it is not cleaned. Reset it before it is used"
-                    " again.",
-                )
-            )
-    if draft.members:
+    findings = [*plan.findings, *_check_quorum(live, plan, has_leader=bool(leaders))]
+    for node in plan.leaving_nodes:
+        if node.host is None and not any(node.ip in observed.nodes[host].ips for host in observed.states):
+            text = "it is unreachable or is not in the inventory, so it is not cleaned."
+            findings.append(warning(node.name, f"{text} Reset it before it is used again."))
+    if plan.members:
         for host in (host for host in observed.unreachable if observed.nodes[host].name not in gone_names):
-            findings.append(
-                warning(host, "it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back.")
-            )
-    for host in (each.host for each in draft.leaving_nodes if each.host in observed.spec.roster.load_balancers):
+            text = "it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back."
+            findings.append(warning(host, text))
+    for host in (node.host for node in plan.leaving_nodes if node.host in observed.spec.roster.load_balancers):
         findings.append(warning(host, "it is a load balancer too, and stops being one until site.yml runs again."))
     stages = {
         Stage.LEADER: leaders[:1],
-        Stage.STAYING: list(dict.fromkeys([*observed.spec.roster.load_balancers, *staying])) if draft.members else [],
-        Stage.LEAVING: [each.host for each in draft.leaving_nodes if each.host],
-        Stage.LEAVING_MASTERS: [each.host for each in draft.members if each.host],
+        Stage.STAYING: list(dict.fromkeys([*observed.spec.roster.load_balancers, *staying])) if plan.members else [],
+        Stage.LEAVING: [node.host for node in plan.leaving_nodes if node.host],
+        Stage.LEAVING_MASTERS: [node.host for node in plan.members if node.host],
     }
     listed = [host for host, node in observed.nodes.items() if node.name in gone_names or gone_ips & set(node.ips)]
     final_lines = [f"{some(sorted(gone_names), 20)} left the cluster."]
     final_lines += [f"Take {some(listed, 20)} out of the inventory, or site.yml joins it again."] if listed else []
-    summary = tuple(map(_describe, draft.leaving_nodes))
-    return replace(draft, findings=findings, stages=stages, etcd=etcd, summary=summary, final_lines=tuple(final_lines))
+    summary = tuple(map(_describe, plan.leaving_nodes))
+    return replace(plan, findings=findings, stages=stages, etcd=etcd, summary=summary, final_lines=tuple(final_lines))
 
 
-def _describe(leaving_node: LeavingNode) -> str:
+def _describe(node: LeavingNode) -> str:
     steps = {
-        "drain": leaving_node.has_node,
-        "leave etcd": leaving_node.healthy_member is not None,
-        "clean the host": leaving_node.host,
-        "delete the Node": leaving_node.has_node,
+        "drain": node.has_node,
+        "leave etcd": node.healthy_member is not None,
+        "clean the host": node.host,
+        "delete the Node": node.has_node,
     }
-    return (
-        f"{leaving_node.name} at {leaving_node.ip or 'no known address'} -"
-        f" {', '.join(step for step, due in steps.items() if due) or 'already gone'}"
-    )
+    todo = ", ".join(step for step, due in steps.items() if due)
+    return f"{node.name} at {node.ip or 'no known address'} - {todo or 'already gone'}"
 
 
-def _check_quorum(live: LiveCluster, draft: Removal, *, has_leader: bool) -> Iterable[Finding]:
-    order = [member for each in draft.members if (member := etcd_members.member_at(live.members, each.ip))]
+def _check_quorum(live: LiveCluster, plan: Removal, *, has_leader: bool) -> Iterable[Finding]:
+    order = [member for node in plan.members if (member := etcd_members.member_at(live.members, node.ip))]
     left = [member for member in live.members if member not in order and not member["learner"]]
-    names = some(each.name for each in draft.members)
+    names = some(node.name for node in plan.members)
     if not left:
         yield Finding(
             None, f"Removing {names} would remove the last master. To take the cluster down, use the playbook reset."

@@ -26,13 +26,13 @@ from ..planning import host_checks
 from ..settings.table import Settings
 
 HIDDEN = "(secret)"
-# These stand for what only the host can tell. The address is from the range that is kept for benchmarks.
+# These stand for what only the host can tell. The address is from the CIDR that is kept for benchmarks.
 _UNKNOWN_IPS = {4: "198.18.0.0", 6: "2001:2::"}
 _UNKNOWN_NAME = "hostname-of-this-host"
 
 
 def _without_secrets(settings: Settings) -> Settings:
-    registries = {name: replace(each, password=each.password and HIDDEN) for name, each in settings.registries.items()}
+    registries = {name: replace(reg, password=reg.password and HIDDEN) for name, reg in settings.registries.items()}
     return replace(
         settings,
         registries=registries,
@@ -42,13 +42,12 @@ def _without_secrets(settings: Settings) -> Settings:
 
 
 def _hidden(item: Object) -> Object:
-    parts = [part for part in ("data", "stringData") if item["kind"] == "Secret" and item.get(part)]
-    if parts and item["metadata"].get("annotations"):
+    keys = [key for key in ("data", "stringData") if item["kind"] == "Secret" and item.get(key)]
+    if keys and item["metadata"].get("annotations"):
         # kubectl keeps a copy of the whole object in one.
-        item = item | {
-            "metadata": item["metadata"] | {"annotations": dict.fromkeys(item["metadata"]["annotations"], HIDDEN)}
-        }
-    return item | {part: dict.fromkeys(item[part], HIDDEN) for part in parts}
+        masked = dict.fromkeys(item["metadata"]["annotations"], HIDDEN)
+        item = item | {"metadata": item["metadata"] | {"annotations": masked}}
+    return item | {key: dict.fromkeys(item[key], HIDDEN) for key in keys}
 
 
 def _plain_host(ips: Iterable[str]) -> HostState:
@@ -75,7 +74,7 @@ def _plain_host(ips: Iterable[str]) -> HostState:
 def _completed(node: Node, spec: Spec) -> tuple[Node, list[Finding]]:
     settings, findings = spec.settings[node.host], []
     given = [*(settings.node_ip or ()), *spec.addresses_of(node.host)]
-    families = [each.version for each in settings.service_cidr]
+    families = [cidr.version for cidr in settings.service_cidr]
     ips = [next((ip for ip in given if kinds.family(ip) == family), _UNKNOWN_IPS[family]) for family in families]
     for ip in (ip for ip in settings.node_ip or () if kinds.family(ip) not in families):
         text = (
@@ -94,15 +93,15 @@ def _completed(node: Node, spec: Spec) -> tuple[Node, list[Finding]]:
 
 def _as_reviewed(context: NodeContext) -> str:
     """Where the hostname names the node, so it does for kubeadm."""
-    made = context.documents
+    documents = context.documents
     if context.node.name == _UNKNOWN_NAME:
-        for document in (made.init, made.join):
+        for document in (documents.init, documents.join):
             document["nodeRegistration"].pop("name", None)
-    return to_yaml(*made.every())
+    return to_yaml(*documents.every())
 
 
 def _below(host: str, files: Iterable[File]) -> dict[str, str]:
-    # The programs that Slipway installs as text are no part of the definition.
+    # The scripts that Slipway installs as text are no part of the definition.
     return {f"hosts/{host}{file.path}": file.content for file in files if not file.path.endswith(".py")}
 
 
@@ -119,7 +118,7 @@ def _check(spec: Spec, nodes: Mapping[str, Node]) -> Iterable[Finding]:
     if not spec.invalid & {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}:
         yield from (Finding(None, text) for text in cidrs.complaints(spec.common, len(nodes)))
         for node in nodes.values():
-            yield from (each for each in cidrs.check_node(spec.common, node, _plain_host(())) if each.fatal)
+            yield from (finding for finding in cidrs.check_node(spec.common, node, _plain_host(())) if finding.fatal)
     known = [
         replace(n, name="", ips=tuple(ip for ip in n.ips if ip not in _UNKNOWN_IPS.values())) for n in nodes.values()
     ]
@@ -138,16 +137,16 @@ def render(
         nodes[host], more = _completed(node, spec)
         findings += more
     findings = [*spec.findings, *findings, *_check(spec, nodes)]
-    if artifacts is None or any(each.fatal for each in findings):
+    if artifacts is None or any(finding.fatal for finding in findings):
         return {}, findings
     first, backends = spec.roster.masters[0], tuple(sorted({nodes[host].ip for host in spec.roster.masters}))
     cluster = Cluster(artifacts, backends, first, first, founding=True, registry_password=HIDDEN, scope=Scope.SETTINGS)
     files = {}
     for host in (host for host in nodes if host in spec.in_play):
         context = NodeContext(_without_secrets(spec.settings[host]), nodes[host], _plain_host(nodes[host].ips), cluster)
-        troubles = list(host_checks.check_documents(context))
-        findings += troubles
-        files.update({} if any(each.fatal for each in troubles) else _of_node(context))
+        problems = list(host_checks.check_documents(context))
+        findings += problems
+        files.update({} if any(finding.fatal for finding in problems) else _of_node(context))
     for host in (host for host in spec.roster.load_balancers if host in spec.in_play):
         try:
             files.update(_of_load_balancer(spec, host, backends))
@@ -155,20 +154,18 @@ def render(
             findings.append(Finding(host, str(error)))
     if NETWORKS[artifacts.cni].manifest_url:
         files["cni.yaml"] = to_yaml(*map(_hidden, artifacts.network))
-    for place, (part, objects) in enumerate(parts.items(), 1):
-        name = "cloud" if part == cloud.PART else f"addons/{place:02}-{part.removeprefix(addons.PREFIX)}"
+    for index, (part, objects) in enumerate(parts.items(), 1):
+        name = "cloud" if part == cloud.PART else f"addons/{index:02}-{part.removeprefix(addons.PREFIX)}"
         files[f"{name}.yaml"] = to_yaml(*map(_hidden, objects))
     return files, findings
 
 
 def _of_load_balancer(spec: Spec, host: str, backends: tuple[str, ...]) -> dict[str, str]:
-    ips, floating = (
-        [*(spec.settings[host].node_ip or ()), *spec.addresses_of(host)],
-        load_balancers.address_to_float(spec.common),
-    )
+    ips = [*(spec.settings[host].node_ip or ()), *spec.addresses_of(host)]
+    floating = load_balancers.address_to_float(spec.common)
     state = _plain_host(ips or [_UNKNOWN_IPS[kinds.family(floating)]])
     if len(spec.roster.load_balancers) > 1 or spec.common.floating_address:
         # The size of its network is not known.
-        state = replace(state, addresses=[replace(each, prefix=0) for each in state.addresses])
+        state = replace(state, addresses=[replace(address, prefix=0) for address in state.addresses])
     services = load_balancers.load_balancer(spec, host, state, backends).services.values()
     return _below(host, (file for service in services for file in service.files))

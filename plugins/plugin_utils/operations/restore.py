@@ -41,9 +41,9 @@ def make(inputs: Inputs) -> Plan:
         *plan.check(observed, artifacts, now, inputs.scope),
     ]
     findings += [warning(host, "it has not joined. site.yml adds it afterwards.") for host in blank]
-    reach = {host: probes.before_any_change(each, observed) for host, each in probes.wanted(observed).items()}
-    if any(each.fatal for each in findings) or not all(observed.nodes[host].ips for host in observed.states):
-        return Plan(findings, reach)
+    early = {host: probes.before_any_change(wanted, observed) for host, wanted in probes.wanted(observed).items()}
+    if any(finding.fatal for finding in findings) or not all(observed.nodes[host].ips for host in observed.states):
+        return Plan(findings, early)
     backends = tuple(sorted(observed.nodes[host].ip for host in masters))
     cluster = Cluster(
         plan.with_kubeadm_images(artifacts, states),
@@ -59,49 +59,45 @@ def make(inputs: Inputs) -> Plan:
         host: NodeContext(spec.settings[host], observed.nodes[host], states[host], cluster) for host in observed.in_play
     }
     findings += plan.check_nodes(observed, contexts)
-    wrote, reads = (
-        Version.find(each)
-        for each in (backup.facts["etcd"]["version"], contexts[masters[0]].image("etcd").rpartition(":")[2])
-    )
+    wrote = Version.find(backup.facts["etcd"]["version"])
+    reads = Version.find(contexts[masters[0]].image("etcd").rpartition(":")[2])
     if wrote and reads and not upgrade_checks.is_one_step(wrote, reads):
         text = f"etcd {wrote} wrote the backup, and {reads} cannot read it. Set slipway_etcd_version to {wrote}."
         findings.append(Finding(None, text))
-    if any(each.fatal for each in findings):
-        return Plan(findings, reach)
+    if any(finding.fatal for finding in findings):
+        return Plan(findings, early)
     stages = {
         Stage.MASTERS: list(masters),
         Stage.WORKERS: [host for host in contexts if host not in masters],
         Stage.FINISHING: list(contexts),
         **{stage: [masters[0]] for stage in (Stage.FINAL_HOST, Stage.LEADER, Stage.CA_HOLDER)},
     }
-    made = Plan(
+    result = Plan(
         findings,
-        reach,
+        early,
         cluster,
         observed.nodes,
         {host: _of_host(context, backup, now) for host, context in contexts.items()},
         stages,
         {"ready": []},
-        {each.node.name: cluster_wide.marks(each.node, each.settings) for each in contexts.values()},
+        {context.node.name: cluster_wide.marks(context.node, context.settings) for context in contexts.values()},
     )
-    return plan.with_load_balancers(made, inputs, backends, founding=False)
+    return plan.with_load_balancers(result, inputs, backends, founding=False)
 
 
 def _of_host(context: NodeContext, backup: Backup, now: datetime) -> HostPlan:
     """Every kubelet restarts, to drop what it remembers, and to register if the backup is older than its node."""
-    state = context.state
-    made = host_plan.make(context, now, restart=(*layout.STATIC_PODS, "kubelet"), api_is_down=True)
+    base = host_plan.make(context, now, restart=(*layout.STATIC_PODS, "kubelet"), api_is_down=True)
     more = {"record": [Change("record", f"version {context.cluster.new_version}")]}
     if context.node.master:
-        kept = [Change("move aside", "etcd's old data", reason=f"to {aside(backup)}")] * (
-            layout.ETCD_DIR in state.traces
-        )
+        has_data = layout.ETCD_DIR in context.state.traces
+        kept = [Change("move aside", "etcd's old data", reason=f"to {aside(backup)}")] * has_data
         more |= {
             "unpack": [Change("unpack", "the snapshot")],
             "stop": [Change("stop", "the control plane")],
             "replace": [*kept, Change("restore", "etcd's data")],
         }
-    return replace(made, verb="restore", changes={**made.changes, **more})
+    return replace(base, verb="restore", changes={**base.changes, **more})
 
 
 def aside(backup: Backup) -> str:
@@ -109,13 +105,13 @@ def aside(backup: Backup) -> str:
 
 
 def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable[Finding]:
-    spec, held = observed.spec, dict(backup.facts["settings"])
+    spec, saved = observed.spec, dict(backup.facts["settings"])
     # A backup from the middle of an upgrade may hold what the new version wrote.
-    held["version"] = backup.facts.get("upgrading") or held["version"]
+    saved["version"] = backup.facts.get("upgrading") or saved["version"]
     for name, wanted in fixed_settings.of(spec.common, artifacts).items():
-        if name not in ("runtime", "etcd_version") and held.get(name, wanted) != wanted:
+        if name not in ("runtime", "etcd_version") and saved.get(name, wanted) != wanted:
             yield Finding(
-                None, f"slipway_{name} is {wanted}, but the backup was made with {held[name]}. Set it to that."
+                None, f"slipway_{name} is {wanted}, but the backup was made with {saved[name]}. Set it to that."
             )
     for host in spec.roster.hosts:
         state, is_master = observed.states.get(host), observed.nodes[host].master
@@ -136,13 +132,12 @@ def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable
         elif state.record and state.ca and state.ca.split() != backup.ca.split():
             yield Finding(host, "it belongs to another cluster than the backup, for their CAs differ. Reset it first.")
     listed = {ip for host in spec.roster.masters for ip in observed.nodes[host].ips}
-    members = [each for state in observed.states.values() for each in state.etcd.get("members", ())]
-    strays = sorted(
-        {etcd_members.label(each) for each in members if each["healthy"] and etcd_members.address(each) not in listed}
-    )
-    if strays and not observed.unreachable.keys() & set(spec.roster.masters):
+    members = [member for state in observed.states.values() for member in state.etcd.get("members", ())]
+    others = [member for member in members if member["healthy"] and etcd_members.address(member) not in listed]
+    unlisted = sorted(set(map(etcd_members.label, others)))
+    if unlisted and not observed.unreachable.keys() & set(spec.roster.masters):
         yield Finding(
             None,
-            f"etcd also runs on {some(strays)}, which the inventory lacks, and which would serve the old data. List"
+            f"etcd also runs on {some(unlisted)}, which the inventory lacks, and which would serve the old data. List"
             " it among the masters, or shut it down.",
         )

@@ -45,8 +45,8 @@ def of_nodes(inputs: Inputs) -> Plan:
         *membership.check(observed),
         *plan.check(observed, artifacts, now, scope),
     ]
-    reach = probes.wanted(observed)
-    early = {host: probes.before_any_change(each, observed) for host, each in reach.items()}
+    all_probes = probes.wanted(observed)
+    early = {host: probes.before_any_change(wanted, observed) for host, wanted in all_probes.items()}
     leader, ca_holder = next(iter(observed.joined_masters), observed.founder), observed.ca_holder
     if not (artifacts and leader and ca_holder and all(nodes[host].ips and nodes[host].name for host in states)):
         return Plan(findings, early)
@@ -65,17 +65,14 @@ def of_nodes(inputs: Inputs) -> Plan:
     findings += plan.check_nodes(observed, contexts)
     if any(finding.fatal for finding in findings) or not observed.in_play:
         return Plan(findings, early)
-    return _schedule(observed, contexts, Plan(findings, early, cluster), reach, now)
+    return _schedule(observed, contexts, Plan(findings, early, cluster), all_probes, now)
 
 
 def _is_partial(observed: Observed, artifacts: Artifacts, scope: Scope) -> bool:
     """With a bundle and no registry, a node has only the images that a run has brought it."""
     inside = {observed.nodes[host].name for host in observed.in_play}
-    outside = (
-        [node for name, node in observed.live.nodes.items() if name not in inside and node.ready]
-        if observed.live
-        else []
-    )
+    nodes = observed.live.nodes if observed.live else {}
+    outside = [node for name, node in nodes.items() if name not in inside and node.ready]
     lagging = [
         node
         for node in outside
@@ -87,16 +84,16 @@ def _is_partial(observed: Observed, artifacts: Artifacts, scope: Scope) -> bool:
 def _of_host(context: NodeContext, live: LiveCluster | None, now: datetime) -> HostPlan:
     # A restart of the kubelet brings a deleted Node object back.
     restart = ["kubelet"] if live and context.node.name not in live.nodes else []
-    made = host_plan.make(context, now, restart=restart, api_is_down=live is None)
+    result = host_plan.make(context, now, restart=restart, api_is_down=live is None)
     expired = context.state.joined and node_config.has_expired(context, now)
-    return host_plan.certificates_first(made, context) if expired else made
+    return host_plan.certificates_first(result, context) if expired else result
 
 
 def _schedule(
     observed: Observed,
     contexts: Mapping[str, NodeContext],
-    draft: Plan,
-    reach: Mapping[str, list[Probe]],
+    base: Plan,
+    all_probes: Mapping[str, list[Probe]],
     now: datetime,
 ) -> Plan:
     spec, live, in_play = observed.spec, observed.live, observed.in_play
@@ -104,66 +101,61 @@ def _schedule(
     hosts = {host: _of_host(contexts[host], live, now) for host in in_play}
     stages = _stages(observed, hosts, cluster)
     joining = stages[Stage.JOINING_MASTERS]
-    for place, host in enumerate(joining):
-        blank = tuple(hosts[later].node.ip for later in joining[place + 1 :] if not hosts[later].state.record)
+    for index, host in enumerate(joining):
+        blank = tuple(hosts[later].node.ip for later in joining[index + 1 :] if not hosts[later].state.record)
         hosts[host] = replace(hosts[host], blank_masters=blank)
     for host in observed.new_nodes:
-        hosts[host] = replace(hosts[host], probes=reach.get(host, []))
+        hosts[host] = replace(hosts[host], probes=all_probes.get(host, []))
 
-    findings = [*draft.findings, *_check_gate(observed, hosts, stages)]
+    findings = [*base.findings, *_check_masters(observed, hosts, stages)]
     storing = cluster_wide.stored_differences(contexts[cluster.leader], live)
-    everywhere = [each for each in storing if each.subject in ("kube-proxy", layout.NETWORK_RECORD)]
+    everywhere = [change for change in storing if change.subject in ("kube-proxy", layout.NETWORK_RECORD)]
     if cluster.is_partial and everywhere:
-        storing = [each for each in storing if each not in everywhere]
+        storing = [change for change in storing if change not in everywhere]
         text = "kube-proxy, the network and CoreDNS wait for a run with every node, which brings all their images."
         findings.append(warning(None, text))
     running = cluster_wide.other_network_version(contexts[cluster.leader], live)
     if running and Scope.OTHER_VERSIONS not in cluster.scope:
-        storing = [each for each in storing if each.subject != layout.NETWORK_RECORD]
+        storing = [change for change in storing if change.subject != layout.NETWORK_RECORD]
         text = (
             f"The cluster runs {cluster.artifacts.cni} {running}, and these settings give"
             f" {cluster.artifacts.network_version}. The network is left as it is until you run upgrade.yml."
         )
         findings.append(warning(None, text))
-    adding = [each for each in storing if each.subject.startswith(addons.PREFIX)]
+    adding = [change for change in storing if change.subject.startswith(addons.PREFIX)]
     stale = not cluster.founding and any(change.subject.startswith("kube") for change in storing)
     # The stored configuration is what later nodes start from, so it follows the masters and never leads them.
     held_back = stale and bool(live and live.stored) and not set(spec.roster.masters) <= spec.in_play
     if held_back:
-        findings.append(
-            warning(
-                None,
-                "The cluster's stored configuration is behind the settings. Run again with every master in --limit.",
-            )
-        )
+        text = "The cluster's stored configuration is behind the settings. Run again with every master in --limit."
+        findings.append(warning(None, text))
     marks = {hosts[host].node.name: cluster_wide.marks(hosts[host].node, spec.settings[host]) for host in in_play}
-    new = [hosts[host].node.name for host in observed.new_nodes] + [
-        name for name in marks if live and name not in live.nodes
-    ]
+    new = [hosts[host].node.name for host in observed.new_nodes]
+    new += [name for name in marks if live and name not in live.nodes]
     final_changes = cluster_wide.final_differences(marks, new, contexts[cluster.leader], live)
     blank_workers = [
         hosts[host] for host in stages[Stage.JOINING_WORKERS] if "kubelet.conf" not in hosts[host].state.credentials
     ]
     return replace(
-        draft,
+        base,
         findings=findings,
         cluster=replace(cluster, stale_for_masters=stale, stale_for_workers=held_back),
         nodes={host: observed.nodes[host] for host in observed.states},
         hosts=hosts,
         stages=stages,
         cluster_changes={
-            "stored": [] if held_back else [each for each in storing if each not in adding],
+            "stored": [] if held_back else [change for change in storing if change not in adding],
             "ready": final_changes,
             "addons": adding,
         },
         marks=marks,
-        replaced=tuple(each.node.name for each in blank_workers if live and each.node.name in live.nodes),
+        replaced=tuple(worker.node.name for worker in blank_workers if live and worker.node.name in live.nodes),
     )
 
 
 def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster) -> Stages:
     joining = [host for host in observed.new_nodes if hosts[host].verb == "join"]
-    changing = [host for host, each in hosts.items() if each.verb == "update"]
+    changing = [host for host, planned in hosts.items() if planned.verb == "update"]
     # The registry needs its certificate, so it comes after the node's own files.
     rolling = [
         host
@@ -181,9 +173,9 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
     # In a new cluster, the network and the first workers come up while the other masters join.
     early = _EARLY_WORKERS if cluster.founding and grows else 0
     return {
-        Stage.PREPARING: [host for host, each in hosts.items() if each.verb != "keep" and host not in rolls],
-        Stage.FIRST_MASTER: [host for host, each in hosts.items() if each.verb == "found"],
-        Stage.EXPIRED_MASTERS: [host for host, each in hosts.items() if "certificates" in each.parts],
+        Stage.PREPARING: [host for host, planned in hosts.items() if planned.verb != "keep" and host not in rolls],
+        Stage.FIRST_MASTER: [host for host, planned in hosts.items() if planned.verb == "found"],
+        Stage.EXPIRED_MASTERS: [host for host, planned in hosts.items() if "certificates" in planned.parts],
         Stage.UNHEALTHY_MASTERS: unhealthy,
         Stage.JOINING_MASTERS: [host for host in joining if hosts[host].node.master],
         Stage.CHANGING_MASTERS: [host for host in masters if host not in unhealthy],
@@ -204,8 +196,8 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
     }
 
 
-def _check_gate(observed: Observed, hosts: Mapping[str, HostPlan], stages: Stages) -> Iterable[Finding]:
-    """A master that is down, and that this run will not mend, would stop it half way. Say so now."""
+def _check_masters(observed: Observed, hosts: Mapping[str, HostPlan], stages: Stages) -> Iterable[Finding]:
+    """A master that is down, and that this run will not repair, would stop it half way. Say so now."""
     live = observed.live
     if live is None:
         return
@@ -216,14 +208,12 @@ def _check_gate(observed: Observed, hosts: Mapping[str, HostPlan], stages: Stage
         for host in observed.joined_masters
         if observed.nodes[host].ip not in repaired
     }
-    for host in (
-        *stages[Stage.JOINING_MASTERS],
-        *(host for host in stages[Stage.CHANGING_MASTERS] if hosts[host].restarts),
-    ):
+    restarting = [host for host in stages[Stage.CHANGING_MASTERS] if hosts[host].restarts]
+    for host in (*stages[Stage.JOINING_MASTERS], *restarting):
         joins = hosts[host].verb == "join"
-        if found := etcd_members.obstacles(members, hosts[host].node.ip, apis, stops_etcd=True, joins=joins):
+        if obstacles := etcd_members.obstacles(members, hosts[host].node.ip, apis, stops_etcd=True, joins=joins):
             yield Finding(
                 host,
-                f"it cannot {'join' if joins else 'be changed'} while {'; '.join(found)}. Repair or remove that master"
-                " first.",
+                f"it cannot {'join' if joins else 'be changed'} while {'; '.join(obstacles)}. Repair or remove that"
+                " master first.",
             )

@@ -24,7 +24,7 @@ def _stamp(moment: datetime | None) -> str | None:
 
 
 def _expiries(observed: Observed, host: str) -> dict[str, datetime]:
-    ends = {name: certificates.expiry(held) for name, held in observed.states[host].credentials.items()}
+    ends = {name: certificates.expiry(pem) for name, pem in observed.states[host].credentials.items()}
     return {name: end for name, end in ends.items() if end}
 
 
@@ -57,17 +57,17 @@ def _members(observed: Observed) -> list[Report]:
     listed: list[Member] = next((view["members"] for view in views.values() if "members" in view), [])
     return [
         {
-            "name": each["name"],
-            "address": etcd_members.address(each),
-            "healthy": each["healthy"],
-            "trouble": each["trouble"] or None,
+            "name": member["name"],
+            "address": etcd_members.address(member),
+            "healthy": member["healthy"],
+            "trouble": member["trouble"] or None,
             "leader": view.get("leads", False),
             "version": view.get("version"),
             "size": view.get("size"),
             "alarms": view.get("alarms", []),
         }
-        for each in sorted(listed, key=lambda each: each["name"])
-        for view in [views.get(etcd_members.address(each), {})]
+        for member in sorted(listed, key=lambda member: member["name"])
+        for view in [views.get(etcd_members.address(member), {})]
     ]
 
 
@@ -89,14 +89,13 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         if state.joined and state.unit(layout.ROUTED_UNIT).exists and not state.unit(layout.ROUTED_UNIT).active:
             yield f"{host}: {layout.ROUTED_UNIT} is stopped, so its routes are not kept. site.yml starts it."
         yield from (f"{host}: {pod} is down ({reason})" for pod, reason in state.unhealthy_pods.items())
-    for each in members:
-        if each["alarms"]:
-            yield f"etcd member {each['name']} has the alarm {', '.join(each['alarms'])}."
-        elif not each["healthy"]:
-            yield f"etcd member {each['name'] or each['address']} is unhealthy ({each['trouble']})"
-    if observed.joined_masters and not any(
-        observed.states[host].etcd.get("has_leader") for host in observed.joined_masters
-    ):
+    for member in members:
+        if member["alarms"]:
+            yield f"etcd member {member['name']} has the alarm {', '.join(member['alarms'])}."
+        elif not member["healthy"]:
+            yield f"etcd member {member['name'] or member['address']} is unhealthy ({member['trouble']})"
+    masters = observed.joined_masters
+    if masters and not any(observed.states[host].etcd.get("has_leader") for host in masters):
         yield "etcd has no leader, so nothing can be read or written. Bring masters back, or restore a backup."
     if live and (unready := [name for name, node in live.nodes.items() if not node.ready]):
         yield f"Not Ready: {some(unready, 20)}."
@@ -120,9 +119,9 @@ def _drift(drift: Plan | None, unknown: Sequence[str], unreachable: Container[st
         return {"known": False, "reasons": [*unknown, *sentences(drift.findings if drift else (), fatal=True)]}
     return {
         "known": True,
-        "hosts": [*(host for host, each in drift.hosts.items() if each.verb != "keep"), *drift.balancer_changes],
-        "cluster": [str(change) for found in drift.cluster_changes.values() for change in found],
-        "reasons": sentences((each for each in drift.findings if each.host not in unreachable), fatal=False)
+        "hosts": [*(host for host, plan in drift.hosts.items() if plan.verb != "keep"), *drift.balancer_changes],
+        "cluster": [str(change) for changes in drift.cluster_changes.values() for change in changes],
+        "reasons": sentences((finding for finding in drift.findings if finding.host not in unreachable), fatal=False)
         + sentences(drift.findings, fatal=True),
     }
 

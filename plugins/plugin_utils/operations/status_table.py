@@ -60,7 +60,7 @@ def lines(report: Report, now: datetime) -> list[str]:
         f"Cluster {report['cluster']} is {'healthy' if report['healthy'] else 'NOT HEALTHY'}.",
         *_table(
             ("HOST", "ROLE", "STATE", "KUBELET", "API", "CERTS", "DRIFT"),
-            *(_node(each, report, now) for each in report["nodes"]),
+            *(_node(node, report, now) for node in report["nodes"]),
         ),
         *_table(("ETCD", "STATE", "VERSION", "SIZE", "ALARMS"), *map(_member, report["etcd"])),
         f"The last backup is {_span(backup, now)} old." if backup else "There is no record of a backup.",

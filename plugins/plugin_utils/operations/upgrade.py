@@ -26,7 +26,7 @@ _CONTROL_BINARIES = ("kubeadm ", "kubectl ")
 def make(inputs: Inputs) -> Plan:
     states, artifacts = inputs.states, inputs.artifacts
     spec, findings = membership.joined_only(inputs.spec, states)
-    if artifacts is None or any(each.fatal for each in findings):
+    if artifacts is None or any(finding.fatal for finding in findings):
         return Plan([*spec.findings, *findings])
     inputs = replace(inputs, spec=spec)
     observed = inputs.observed
@@ -37,21 +37,19 @@ def make(inputs: Inputs) -> Plan:
         *upgrade_checks.check_apis(observed, artifacts.version),
         *network_checks.check_before_upgrade(observed),
     ]
-    made = site.make(inputs)
+    base = site.make(inputs)
     hosts = {}
-    for host, whole in made.hosts.items():
-        assert made.cluster
-        context = NodeContext(
-            replace(spec.settings[host], **made.cluster.completed), whole.node, whole.state, made.cluster
-        )
-        hosts[host] = _in_turns(whole, context, observed)
-    draining = [each.node.name for each in hosts.values() if each.changes["drain"]]
+    for host, whole in base.hosts.items():
+        assert base.cluster
+        settings = replace(spec.settings[host], **base.cluster.completed)
+        hosts[host] = _split(whole, NodeContext(settings, whole.node, whole.state, base.cluster), observed)
+    draining = [planned.node.name for planned in hosts.values() if planned.changes["drain"]]
     # With no plan, because something else is wrong, every node in the run counts.
-    suspects = draining if hosts else [observed.nodes[host].name for host in observed.in_play if _drains(observed)]
-    findings += upgrade_checks.check_budgets(observed, suspects)
-    stages = {**made.stages, **_stages(observed, hosts, made, artifacts.version)}
+    may_drain = draining if hosts else [observed.nodes[host].name for host in observed.in_play if _drains(observed)]
+    findings += upgrade_checks.check_budgets(observed, may_drain)
+    stages = {**base.stages, **_stages(observed, hosts, base, artifacts.version)}
     # Load balancers are left to `site`.
-    return replace(made, findings=findings + made.findings, hosts=hosts, stages=stages, balancer_changes={})
+    return replace(base, findings=findings + base.findings, hosts=hosts, stages=stages, balancer_changes={})
 
 
 def _drains(observed: Observed) -> bool:
@@ -59,14 +57,14 @@ def _drains(observed: Observed) -> bool:
     return observed.spec.common.upgrade_drain and len(observed.live.nodes if observed.live else observed.nodes) > 1
 
 
-def _in_turns(whole: HostPlan, context: NodeContext, observed: Observed) -> HostPlan:
+def _split(whole: HostPlan, context: NodeContext, observed: Observed) -> HostPlan:
     state, name, work = context.state, context.node.name, whole.work
-    made = host_plan.split(whole, context, "images", {"images": whole.changes["images"]})
+    rest = host_plan.split(whole, context, "images", {"images": whole.changes["images"]})
     if context.node.master:
-        binaries = [each for each in whole.changes["programs"] if each.subject.startswith(_CONTROL_BINARIES)]
+        binaries = [change for change in whole.changes["programs"] if change.subject.startswith(_CONTROL_BINARIES)]
         pods = {pod: digest for pod, digest in work.inputs.items() if pod in layout.STATIC_PODS}
-        made = host_plan.split(
-            made, context, "control_plane", {"programs": binaries}, replace(work, inputs=pods, kubelet="")
+        rest = host_plan.split(
+            rest, context, "control_plane", {"programs": binaries}, replace(work, inputs=pods, kubelet="")
         )
     fixed = fixed_settings.of(context.settings, context.cluster.artifacts)
     node = observed.live.nodes.get(name) if observed.live else None
@@ -77,7 +75,7 @@ def _in_turns(whole: HostPlan, context: NodeContext, observed: Observed) -> Host
     is_due = whole.verb != "keep" or is_behind or bool(state.upgrading) or drained
     # The user's own tasks may do anything to a node, such as reboot it.
     has_hooks = bool(context.settings.upgrade_before_node or context.settings.upgrade_after_node)
-    replaced = {each.subject.split()[0] for each in made.changes["programs"]}
+    replaced = {change.subject.split()[0] for change in rest.changes["programs"]}
     drains = _drains(observed) and bool(replaced & {"kubelet", "containerd", "cri-o"} or (is_due and has_hooks))
     is_users_cordon = bool(node and node.marks["spec"].get("unschedulable")) and not drained
     more = {
@@ -85,14 +83,14 @@ def _in_turns(whole: HostPlan, context: NodeContext, observed: Observed) -> Host
         "uncordon": [Change("uncordon", name)] * (drained or (drains and not is_users_cordon)),
         "record": [Change("record", f"version {fixed['version']}")] * is_due,
     }
-    return replace(made, verb="upgrade" if is_due else "keep", changes={**made.changes, **more})
+    return replace(rest, verb="upgrade" if is_due else "keep", changes={**rest.changes, **more})
 
 
-def _stages(observed: Observed, hosts: Mapping[str, HostPlan], made: Plan, version: Version) -> Stages:
+def _stages(observed: Observed, hosts: Mapping[str, HostPlan], base: Plan, version: Version) -> Stages:
     # What an interrupted run left half done is finished before anything else is touched.
     cordoned = [name for name, node in observed.live.nodes.items() if node.drained] if observed.live else []
     order = sorted(
-        (host for host, each in hosts.items() if each.verb != "keep"),
+        (host for host, planned in hosts.items() if planned.verb != "keep"),
         key=lambda host: (hosts[host].node.name not in cordoned, not hosts[host].state.upgrading),
     )
     masters = [host for host in order if hosts[host].node.master]
@@ -104,11 +102,10 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], made: Plan, versi
     marked = any(state.upgrading for state in observed.states.values())
     arrived = {host for host in observed.states if set(upgrade_checks.versions(observed, host)) == {version}}
     begun = marked or bool(arrived & set(observed.joined_masters) and set(observed.in_play) - arrived)
-    at_stake = masters or any(made.cluster_changes.values())
+    at_stake = masters or any(base.cluster_changes.values())
+    backs_up = at_stake and observed.spec.common.upgrade_backup and not begun
     return {
-        Stage.BACKING_UP: made.stages.get(Stage.FINAL_HOST, [])
-        if at_stake and observed.spec.common.upgrade_backup and not begun
-        else [],
+        Stage.BACKING_UP: base.stages.get(Stage.FINAL_HOST, []) if backs_up else [],
         Stage.FETCHING: [host for host in order if "images" in hosts[host].parts],
         Stage.CONTROL_PLANES: control,
         Stage.UPGRADING_MASTERS: masters,

@@ -16,16 +16,14 @@ _KUBELET_SKEW = 3
 def versions(observed: Observed, host: str) -> list[Version]:
     """All that a host may run. A master whose new control plane was rolled back still runs only the old."""
     state = observed.states[host]
-    spelt = [
-        state.record.fixed["version"] if state.record else "",
-        state.cluster.version if state.cluster else state.upgrading,
-    ]
-    return list(filter(None, map(Version.find, spelt)))
+    recorded = state.record.fixed["version"] if state.record else ""
+    running = state.cluster.version if state.cluster else state.upgrading
+    return list(filter(None, map(Version.find, (recorded, running))))
 
 
-def is_one_step(held: Version, target: Version) -> bool:
+def is_one_step(current: Version, target: Version) -> bool:
     """Kubernetes and etcd both go to the same minor version or the next, and no further."""
-    return 0 <= target.minor - held.minor <= 1
+    return 0 <= target.minor - current.minor <= 1
 
 
 def check_versions(observed: Observed, target: Version) -> Iterable[Finding]:
@@ -62,8 +60,8 @@ def check_health(observed: Observed) -> Iterable[Finding]:
     """What an interrupted upgrade left down is for this run to finish."""
     live = observed.live
     for host in (host for host in observed.unreachable if host in observed.spec.in_play or observed.nodes[host].master):
-        way_out = "remove it" if observed.nodes[host].master else "leave it out with --limit"
-        yield Finding(host, f"it is unreachable, so it cannot be upgraded. Bring it back, or {way_out}.")
+        advice = "remove it" if observed.nodes[host].master else "leave it out with --limit"
+        yield Finding(host, f"it is unreachable, so it cannot be upgraded. Bring it back, or {advice}.")
     for host in (host for host in observed.in_play if not observed.states[host].upgrading):
         state, node = observed.states[host], live and live.nodes.get(observed.nodes[host].name)
         if observed.nodes[host].master and not state.cluster:
@@ -73,12 +71,12 @@ def check_health(observed: Observed) -> Iterable[Finding]:
 
 
 def check_etcd(observed: Observed, kubeadm_images: Iterable[str]) -> Iterable[Finding]:
-    stock = next((each for each in kubeadm_images if "/etcd:" in each), "")
+    stock = next((image for image in kubeadm_images if "/etcd:" in image), "")
     wanted = etcd_releases.version_of(observed.spec.common.etcd_version or stock)
     reported = {host: Version.find(observed.states[host].etcd.get("version", "")) for host in observed.joined_masters}
     if wanted:
         running = min(min(versions(observed, host)) for host in observed.joined_masters)
-        yield from etcd_releases.check_step({host: held for host, held in reported.items() if held}, wanted, running)
+        yield from etcd_releases.check_step({host: etcd for host, etcd in reported.items() if etcd}, wanted, running)
 
 
 def check_apis(observed: Observed, target: Version) -> Iterable[Finding]:

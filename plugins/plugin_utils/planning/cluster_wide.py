@@ -23,13 +23,13 @@ def network_objects(plugin: str, upstream: Iterable[Object]) -> list[Object]:
 
 
 def stored_inputs(leader: NodeContext) -> dict[str, str]:
-    made, artifacts = leader.shared_documents, leader.cluster.artifacts
+    documents, artifacts = leader.shared_documents, leader.cluster.artifacts
     network = fingerprint(network_objects(artifacts.cni, artifacts.network))
     inputs = {
-        "kubeadm-config": fingerprint(made.cluster),
-        "kubelet-config": fingerprint(made.kubelet, artifacts.version),
+        "kubeadm-config": fingerprint(documents.cluster),
+        "kubelet-config": fingerprint(documents.kubelet, artifacts.version),
         "kube-proxy": fingerprint(
-            made.proxy, artifacts.version, *map(made.cluster.get, ("imageRepository", "featureGates"))
+            documents.proxy, artifacts.version, *map(documents.cluster.get, ("imageRepository", "featureGates"))
         ),
         layout.NETWORK_RECORD: f"{artifacts.network_version} {network}".strip(),
         **dict(artifacts.addons),
@@ -40,23 +40,20 @@ def stored_inputs(leader: NodeContext) -> dict[str, str]:
 
 
 def stored_differences(leader: NodeContext, live: LiveCluster | None) -> list[Change]:
-    held = live.stored if live else {}
-    return [Change("store", name) for name, inputs in stored_inputs(leader).items() if held.get(name) != inputs]
+    stored = live.stored if live else {}
+    return [Change("store", name) for name, inputs in stored_inputs(leader).items() if stored.get(name) != inputs]
 
 
 def other_network_version(leader: NodeContext, live: LiveCluster | None) -> str | None:
     """The version that runs, if this release or bundle brings another. Only an upgrade replaces it."""
-    held = live.stored.get(layout.NETWORK_RECORD, "").rpartition(" ")[0] if live else ""
-    versions = {held, leader.cluster.artifacts.network_version}
-    return held if len(versions) == 2 and not versions & {"", "local"} else None
+    running = live.stored.get(layout.NETWORK_RECORD, "").rpartition(" ")[0] if live else ""
+    versions = {running, leader.cluster.artifacts.network_version}
+    return running if len(versions) == 2 and not versions & {"", "local"} else None
 
 
 def dns_image(leader: NodeContext) -> str | None:
-    return (
-        leader.image("coredns")
-        if Scope.OTHER_VERSIONS in leader.cluster.scope and not leader.cluster.is_partial
-        else None
-    )
+    cluster = leader.cluster
+    return leader.image("coredns") if Scope.OTHER_VERSIONS in cluster.scope and not cluster.is_partial else None
 
 
 def marks(node: Node, settings: Settings) -> Marks:
@@ -71,17 +68,17 @@ def final_differences(
     settings, has_network = leader.settings, leader.cluster.artifacts.cni != "none"
     nodes = {name: node.marks for name, node in live.nodes.items()} if live else {}
     nodes |= {name: {"metadata": {}, "spec": {}} for name in new}
-    found, after = [], dict(nodes)
-    for name, each in wanted.items():
-        if name in nodes and (patch := node_marks.patch_for(nodes[name], each)):
-            found.append(Change("mark", name))
+    changes, after = [], dict(nodes)
+    for name, desired in wanted.items():
+        if name in nodes and (patch := node_marks.patch_for(nodes[name], desired)):
+            changes.append(Change("mark", name))
             after[name] = patch
     if live is None or not live.dns["installed"]:
-        return [*found, Change("install", "CoreDNS")] if live or new else found
+        return [*changes, Change("install", "CoreDNS")] if live or new else changes
     if dns_image(leader) not in (None, live.dns.get("image")):
-        found.append(Change("upgrade", "CoreDNS"))
+        changes.append(Change("upgrade", "CoreDNS"))
     elif settings.corefile and live.dns["corefile"] != settings.corefile:
-        found.append(Change("configure", "CoreDNS", live.dns["corefile"] or "", settings.corefile))
+        changes.append(Change("configure", "CoreDNS", live.dns["corefile"] or "", settings.corefile))
     elif has_network and k8s.is_dns_crowded(live.dns["nodes"], sum(map(k8s.can_host_dns, after.values()))):
-        found.append(Change("spread", "CoreDNS"))
-    return found
+        changes.append(Change("spread", "CoreDNS"))
+    return changes

@@ -12,13 +12,13 @@ _DNS = {"answers": ", and DNS answers", "ready": ", and so is CoreDNS", "waits":
 
 
 def summary(leader: NodeContext, reply: Readiness, proof: Proof | None = None) -> list[str]:
-    settings, source = leader.settings, leader.cluster.artifacts
+    settings, artifacts = leader.settings, leader.cluster.artifacts
     dns = "answers" if proof and proof.dns_answers else reply["dns"]
     ready = f"{reply['nodes'] - len(reply['not_ready'])} of {reply['nodes']} nodes are Ready"
-    lines = [f"Cluster {settings.cluster_name} runs Kubernetes {source.version}. {ready}{_DNS[dns]}."]
+    lines = [f"Cluster {settings.cluster_name} runs Kubernetes {artifacts.version}. {ready}{_DNS[dns]}."]
     lines += proof.lines if proof else []
     if reply["not_ready"]:
-        cause = "until you install a pod network" if source.cni == "none" else "and not part of this run"
+        cause = "until you install a pod network" if artifacts.cni == "none" else "and not part of this run"
         lines.append(f"Not Ready, {cause} - {some(reply['not_ready'], 10)}")
     if reply["uninitialised"]:
         lines.append(
@@ -28,10 +28,5 @@ def summary(leader: NodeContext, reply: Readiness, proof: Proof | None = None) -
     lines.append(f"kubectl works as root on every master, such as {leader.node.host}.")
     if settings.kubeconfig_file:
         return [*lines, f"From here, use kubectl --kubeconfig {settings.kubeconfig_file}"]
-    return [
-        *lines,
-        (
-            "For a kubeconfig on this machine, run again with -e"
-            f" slipway_kubeconfig_file=~/.kube/{settings.cluster_name}.conf"
-        ),
-    ]
+    path = f"~/.kube/{settings.cluster_name}.conf"
+    return [*lines, f"For a kubeconfig on this machine, run again with -e slipway_kubeconfig_file={path}"]

@@ -14,10 +14,10 @@ from ..settings import endpoint
 from ..settings.table import Settings
 
 
-def of(settings: Settings, source: Artifacts) -> dict[str, str]:
+def of(settings: Settings, artifacts: Artifacts) -> dict[str, str]:
     """Only an upgrade changes the version."""
     return {
-        "version": str(source.version),
+        "version": str(artifacts.version),
         "etcd_version": settings.etcd_version or "kubeadm's",
         "cluster_name": settings.cluster_name,
         "pod_cidr": cidrs.joined(settings.pod_cidr),
@@ -25,15 +25,15 @@ def of(settings: Settings, source: Artifacts) -> dict[str, str]:
         "node_prefix": str(settings.node_prefix),
         "node_prefix_ipv6": str(settings.node_prefix_ipv6),
         "dns_domain": settings.dns_domain,
-        "cni": source.cni,
+        "cni": artifacts.cni,
         "runtime": settings.runtime,
-        **_shape(settings),
+        **_topology(settings),
         # Calico makes its pools once, and no network changes its tunnels without cutting pods off.
-        "cni_encapsulation": upstream_cni.encapsulation(source.cni, settings),
+        "cni_encapsulation": upstream_cni.encapsulation(artifacts.cni, settings),
     }
 
 
-def _shape(settings: Settings) -> dict[str, str]:
+def _topology(settings: Settings) -> dict[str, str]:
     return {
         "api_balancer": settings.api_balancer,
         "api_endpoint": str(settings.api_endpoint or "none"),
@@ -52,15 +52,12 @@ def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
 
 
 def check(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:
-    unrecorded = _shape(Settings(encrypt_secrets=False))
-    for name, held in {**unrecorded, **state.record.fixed}.items() if state.record and state.record.fixed else ():
-        if wanted.get(name, held) != held:
-            way_out = (
+    defaults = _topology(Settings(encrypt_secrets=False))
+    for name, actual in {**defaults, **state.record.fixed}.items() if state.record and state.record.fixed else ():
+        if wanted.get(name, actual) != actual:
+            advice = (
                 "site.yml never changes the version: set it back, or run upgrade.yml"
                 if name.endswith("version")
                 else "That cannot change on a live cluster: set it back, or build a new cluster"
             )
-            yield Finding(
-                host,
-                f"slipway_{name} is {wanted[name]}, but the cluster has {held}. {way_out}.",
-            )
+            yield Finding(host, f"slipway_{name} is {wanted[name]}, but the cluster has {actual}. {advice}.")

@@ -49,11 +49,8 @@ def check_machine(
     if state.resetting:
         yield problem("its reset or removal was interrupted. Run that playbook again to finish it.")
     prefixes = tuple(f"{layout.MANIFESTS_DIR}/{pod}." for pod in layout.STATIC_PODS)
-    if copies := [
-        path
-        for path in state.traces
-        if path.startswith(prefixes) and path not in map(layout.manifest_path, layout.STATIC_PODS)
-    ]:
+    manifests = set(map(layout.manifest_path, layout.STATIC_PODS))
+    if copies := [path for path in state.traces if path.startswith(prefixes) and path not in manifests]:
         yield problem(
             f"the kubelet also loads {some(copies)}, which may hide the real manifest. Move it out of that folder."
         )
@@ -87,11 +84,11 @@ def check_machine(
             f"kubeadm 1.{minor} refuses its kernel, {state.kernel}. Boot Linux 4.19 or later, or put SystemVerification"
             " in slipway_ignore_preflight_errors."
         )
-    yield from map(problem, _occupants(master, settings, state))
-    yield from (warning(host, text) for text in _hindrances(settings, state))
+    yield from map(problem, _conflicts(master, settings, state))
+    yield from (warning(host, text) for text in _host_warnings(settings, state))
 
 
-def _hindrances(settings: Settings, state: HostState) -> Iterable[str]:
+def _host_warnings(settings: Settings, state: HostState) -> Iterable[str]:
     """No reason to refuse, for the host may have rules of its own that allow for a node."""
     if settings.api_balancer == "ipvs" and "keepalived_connect_any" in state.selinux_off:
         yield "SELinux may keep keepalived from the API servers. Run `setsebool -P keepalived_connect_any 1`."
@@ -104,10 +101,10 @@ def _hindrances(settings: Settings, state: HostState) -> Iterable[str]:
         )
 
 
-def _occupants(master: bool, settings: Settings, state: HostState) -> Iterable[str]:
-    def is_foreign(unit: str, program: str) -> bool:
+def _conflicts(master: bool, settings: Settings, state: HostState) -> Iterable[str]:
+    def is_foreign(unit: str, binary: str) -> bool:
         return f"{layout.UNIT_DIR}/{unit}" not in state.owned and (
-            state.unit(unit).exists or state.tools.get(program, "") not in ("", *state.owned)
+            state.unit(unit).exists or state.tools.get(binary, "") not in ("", *state.owned)
         )
 
     own_balancer = f"{layout.UNIT_DIR}/{layout.BALANCER_UNIT}" in state.owned
@@ -141,41 +138,40 @@ def _occupants(master: bool, settings: Settings, state: HostState) -> Iterable[s
     own_containerd = settings.runtime == "install"
     if own_containerd and state.containerd_data and f"{layout.UNIT_DIR}/{layout.CONTAINERD_UNIT}" not in state.owned:
         yield f"{layout.CONTAINERD_DATA} holds an earlier runtime's data, which a reset would delete. Move it away."
-    of_runtime = {"install": ("ctr", "runc", "crictl"), "crio": ("pinns", "crictl")}.get(settings.runtime, ())
-    binaries = ["kubeadm", *(["kubectl"] if master else []), *of_runtime]
-    in_the_way = [path for path in map(state.tools.get, binaries) if path and path.startswith(f"{layout.BIN_DIR}/")]
-    configs = [
-        *([layout.CONTAINERD_CONFIG] if own_containerd else []),
-        *([layout.CRICTL_CONFIG] if own_runtime else []),
-    ]
-    in_the_way += [path for path in configs if path in state.files]
-    if foreign := [path for path in in_the_way if path not in state.owned]:
+    runtime_tools = {"install": ("ctr", "runc", "crictl"), "crio": ("pinns", "crictl")}.get(settings.runtime, ())
+    binaries = ["kubeadm", *(["kubectl"] if master else []), *runtime_tools]
+    existing = [path for path in map(state.tools.get, binaries) if path and path.startswith(f"{layout.BIN_DIR}/")]
+    configs = [layout.CONTAINERD_CONFIG] if own_containerd else []
+    configs += [layout.CRICTL_CONFIG] if own_runtime else []
+    existing += [path for path in configs if path in state.files]
+    if foreign := [path for path in existing if path not in state.owned]:
         yield f"Slipway would overwrite {', '.join(foreign)}, which it did not install. Move that away."
 
 
 def check_documents(context: NodeContext) -> Iterable[Finding]:
     host, settings = context.node.host, context.settings
     try:
-        made = context.documents
+        documents = context.documents
     except Invalid as error:
         yield Finding(host, str(error))
         return
     yield from support.check_node(context)
     if context.node.master:
-        yield from (Finding(host, text) for text in api_server.complaints(made.cluster, settings))
+        yield from (Finding(host, text) for text in api_server.complaints(documents.cluster, settings))
     if settings.node_static_pod_patches and not context.node.master:
         yield Finding(host, "slipway_node_static_pod_patches matches nothing on a worker. Give it to masters only.")
     own = {kind for kind, _ in (*settings.node_kubeadm_patches, *settings.node_kubeadm_patches_json6902)}
-    used, unused = (made.init, made.join) if context.is_founder else (made.join, made.init)
+    used, unused = (documents.init, documents.join) if context.is_founder else (documents.join, documents.init)
     if context.node.master and unused["kind"] in own and used["kind"] not in own:
         yield warning(
             host,
             f"its patch of kind {unused['kind']} has no effect, for it"
-            f" {'initialises' if context.is_founder else 'joins'} the cluster. Any master may do either, so give it as {used['kind']} too.",
+            f" {'initialises' if context.is_founder else 'joins'} the cluster. Any master may do either, so give it"
+            f" as {used['kind']} too.",
         )
     shared = {kind for kind, _ in (*settings.kubeadm_patches, *settings.kubeadm_patches_json6902)}
     differs = context.shared_documents.init["nodeRegistration"] != context.shared_documents.join["nodeRegistration"]
-    if differs and made.join["kind"] not in shared and made.init["kind"] in shared:
+    if differs and documents.join["kind"] not in shared and documents.init["kind"] in shared:
         yield warning(
             None,
             "A patch of InitConfiguration's nodeRegistration reaches only the first master. For all, give it as"
@@ -186,13 +182,13 @@ def check_documents(context: NodeContext) -> Iterable[Finding]:
 
 
 def check_node(context: NodeContext) -> Iterable[Finding]:
-    host, state, source = context.node.host, context.state, context.cluster.artifacts
-    if shut := system.shut_openings(context):
+    host, state, artifacts = context.node.host, context.state, context.cluster.artifacts
+    if closed := system.shut_openings(context):
         if context.settings.firewall == "leave":
             yield warning(
-                host, f"{state.firewall} is on, and slipway_firewall is leave. It must allow: {', '.join(shut)}."
+                host, f"{state.firewall} is on, and slipway_firewall is leave. It must allow: {', '.join(closed)}."
             )
-        elif state.unsaved_rules and any(opening.startswith("to ") for opening in shut):
+        elif state.unsaved_rules and any(opening.startswith("to ") for opening in closed):
             yield Finding(
                 host,
                 "firewalld must be reloaded once, which would lose its unsaved rules. Keep them with `firewall-cmd"
@@ -206,34 +202,31 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
             f"its own runtime is not edited, so {', '.join(unapplied)} will not reach it in full. Set that up in the"
             " runtime itself.",
         )
-    if state.arch not in source.architectures:
+    if state.arch not in artifacts.architectures:
         yield Finding(
             host,
-            f"it is {state.arch}, and slipway_bundle is for {some(source.architectures)}. Build the bundle with"
+            f"it is {state.arch}, and slipway_bundle is for {some(artifacts.architectures)}. Build the bundle with"
             f" {state.arch} in slipway_bundle_architectures.",
         )
         return
-    if absent := source.lacks(
-        node_binaries.names(context),
-        context.all_images if context.settings.embedded_registry else context.images,
-        state.arch,
-    ):
+    images = context.all_images if context.settings.embedded_registry else context.images
+    if absent := artifacts.lacks(node_binaries.names(context), images, state.arch):
         yield Finding(
             host,
             f"slipway_bundle lacks {', '.join(absent)} for {state.arch}. Build it again with this inventory's"
             " settings.",
         )
-    offered = {name: source.binary(name, state.arch) for name in node_binaries.names(context)}
-    for name, program in offered.items():
+    offered = {name: artifacts.binary(name, state.arch) for name in node_binaries.names(context)}
+    for name, binary in offered.items():
         if (
-            program
+            binary
             and state.joined
-            and state.binaries.get(name, program.version) != program.version
+            and state.binaries.get(name, binary.version) != binary.version
             and not name.startswith("kube")
-            and program not in node_binaries.missing(context)
+            and binary not in node_binaries.missing(context)
         ):
             yield warning(
                 host,
-                f"it keeps {name} {state.binaries[name]}. New nodes get {program.version}, and upgrade.yml brings a"
+                f"it keeps {name} {state.binaries[name]}. New nodes get {binary.version}, and upgrade.yml brings a"
                 " newer one.",
             )

@@ -27,7 +27,7 @@ class HostPlan:
     verb: Verb
     # By concern, which is also by task.
     changes: Mapping[str, list[Change]]
-    work: node_config.Work
+    work: Work
     probes: list[Probe] = field(default_factory=list)
     # For a joining master: the blank ones that come after it.
     blank_masters: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class HostPlan:
 
     @property
     def all_changes(self) -> list[Change]:
-        return [change for each in (*self.parts.values(), self) for found in each.changes.values() for change in found]
+        return [change for part in (*self.parts.values(), self) for step in part.changes.values() for change in step]
 
     @property
     def joins_as(self) -> str | None:
@@ -47,9 +47,8 @@ class HostPlan:
 
     @property
     def restarts(self) -> list[str]:
-        started = [
-            each.subject for found in self.changes.values() for each in found if each.verb in ("start", "restart")
-        ]
+        changes = [change for step in self.changes.values() for change in step]
+        started = [change.subject for change in changes if change.verb in ("start", "restart")]
         return [name for name in started if not name.endswith(".timer")]
 
 
@@ -59,39 +58,39 @@ def make(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
         work = node_config.renewal(context)
         return HostPlan(context.node, state, "update", {"node": node_config.differences(context, work)}, work)
     work = node_config.work(context, now, restart=restart, api_is_down=api_is_down)
-    found = {
+    changes = {
         "system": system.differences(system.wanted(context), state),
         **software.differences(context, new_certificates=any(leaf.unit for leaf in work.leaves)),
         "node": node_config.differences(context, work),
     }
     if "kubelet" in work.inputs:
         # kubeadm restarts it later. Until then it may lack a valid certificate, or the flags of its new version.
-        found["kubelet"] = [each for each in found["kubelet"] if each.verb not in ("start", "restart")]
-    verb: Verb = "update" if any(found.values()) else "keep"
+        changes["kubelet"] = [change for change in changes["kubelet"] if change.verb not in ("start", "restart")]
+    verb: Verb = "update" if any(changes.values()) else "keep"
     if not state.joined:
         verb = "found" if context.cluster.founding and context.node.host == context.cluster.leader else "join"
-        found["node"].append(Change(verb, "the cluster"))
-    return HostPlan(context.node, state, verb, found, work)
+        changes["node"].append(Change(verb, "the cluster"))
+    return HostPlan(context.node, state, verb, changes, work)
 
 
 def split(
-    whole: HostPlan, context: NodeContext, name: str, found: Mapping[str, list[Change]], work: Work = _NO_WORK
+    whole: HostPlan, context: NodeContext, name: str, changes: Mapping[str, list[Change]], work: Work = _NO_WORK
 ) -> HostPlan:
     """Move these changes and this work into an earlier part."""
     old = whole.work
     rest = Work(
-        [each for each in old.files if each not in work.files],
-        [each for each in old.authority_files if each not in work.authority_files],
+        [file for file in old.files if file not in work.files],
+        [ca_file for ca_file in old.authority_files if ca_file not in work.authority_files],
         {leaf: why for leaf, why in old.leaves.items() if leaf not in work.leaves},
-        {each: digest for each, digest in old.inputs.items() if each not in work.inputs},
-        [each for each in old.obsolete if each not in work.obsolete],
+        {unit: digest for unit, digest in old.inputs.items() if unit not in work.inputs},
+        [path for path in old.obsolete if path not in work.obsolete],
         "" if work.kubelet else old.kubelet,
     )
-    early = {**found, "node": node_config.differences(context, work)}
+    early = {**changes, "node": node_config.differences(context, work)}
     if not any(early.values()):
         return whole
     later = {
-        concern: [each for each in listed if each not in early.get(concern, ())]
+        concern: [change for change in listed if change not in early.get(concern, ())]
         for concern, listed in whole.changes.items()
     }
     part = replace(whole, changes=early, work=work, parts={}, restart_later=tuple(rest.inputs) if early["node"] else ())

@@ -1,4 +1,4 @@
-"""Who founds, who leads and who joins. `master0` is a job, and a host that is unreachable is unknown, never empty."""
+"""Who initialises, who leads and who joins. `master0` is a job, and an unreachable host is unknown, never empty."""
 
 from __future__ import annotations
 
@@ -17,15 +17,15 @@ from ..model.observed import Observed
 
 def check(observed: Observed) -> Iterable[Finding]:
     yield from check_one_cluster(observed)
-    yield from _unreachable_hosts(observed)
+    yield from _check_unreachable(observed)
     yield from check_roles(observed)
     if observed.joined_masters:
         try:
-            yield from _existing(observed)
+            yield from _check_existing_cluster(observed)
         except HostError as error:  # From etcd.member_at.
             yield Finding(None, str(error))
     else:
-        yield from _founding(observed)
+        yield from _check_new_cluster(observed)
 
 
 def check_roles(observed: Observed) -> Iterable[Finding]:
@@ -46,12 +46,12 @@ def check_roles(observed: Observed) -> Iterable[Finding]:
 
 
 def check_one_cluster(observed: Observed) -> Iterable[Finding]:
-    camps = defaultdict(list)
+    hosts_by_ca = defaultdict(list)
     for host, state in observed.states.items():
         if state.ca and state.record:
-            camps["".join(state.ca.split())].append(host)
-    if len(camps) > 1:
-        groups = "; ".join(some(hosts) for hosts in camps.values())
+            hosts_by_ca["".join(state.ca.split())].append(host)
+    if len(hosts_by_ca) > 1:
+        groups = "; ".join(some(hosts) for hosts in hosts_by_ca.values())
         yield Finding(
             None,
             f"The hosts belong to different clusters, for their CAs differ: {groups}. List one cluster's hosts, or"
@@ -60,7 +60,7 @@ def check_one_cluster(observed: Observed) -> Iterable[Finding]:
         return
     shared = [observed.states[host].authorities for host in observed.joined_masters]
     for name in layout.SHARED_FILES:
-        if len({each[name] for each in shared if name in each}) > 1:
+        if len({files[name] for files in shared if name in files}) > 1:
             yield Finding(
                 None,
                 f"/etc/kubernetes/{name} differs between {some(observed.joined_masters)}. Delete the wrong copies, and"
@@ -68,7 +68,7 @@ def check_one_cluster(observed: Observed) -> Iterable[Finding]:
             )
 
 
-def _unreachable_hosts(observed: Observed) -> Iterable[Finding]:
+def _check_unreachable(observed: Observed) -> Iterable[Finding]:
     live = observed.live
     live_ips = {ip for node in live.nodes.values() for ip in node.ips} if live else set()
     for host, reason in observed.unreachable.items():
@@ -85,20 +85,20 @@ def _unreachable_hosts(observed: Observed) -> Iterable[Finding]:
             yield Finding(host, f"it is unreachable ({reason}). Bring it up, or leave it out with --limit.")
 
 
-def _founding(observed: Observed) -> Iterable[Finding]:
-    founder = observed.founder
-    if holders := [host for host, state in observed.states.items() if state.record and host != founder]:
+def _check_new_cluster(observed: Observed) -> Iterable[Finding]:
+    first = observed.founder
+    if joined := [host for host, state in observed.states.items() if state.record and host != first]:
         if not any(observed.nodes[host].master for host in observed.unreachable):
             yield Finding(
                 None,
-                f"{some(holders)} joined a cluster that none of the masters holds, so no new one is initialised."
+                f"{some(joined)} joined a cluster that none of the masters holds, so no new one is initialised."
                 " List that cluster's masters, or reset these hosts.",
             )
-    elif founder not in observed.spec.in_play and not observed.unreachable:
-        yield Finding(None, f"There is no cluster yet, and --limit leaves out {founder or 'every master'}. Include it.")
+    elif first not in observed.spec.in_play and not observed.unreachable:
+        yield Finding(None, f"There is no cluster yet, and --limit leaves out {first or 'every master'}. Include it.")
 
 
-def _existing(observed: Observed) -> Iterable[Finding]:
+def _check_existing_cluster(observed: Observed) -> Iterable[Finding]:
     live = observed.live
     if observed.ca_holder is None:
         yield Finding(
@@ -119,7 +119,7 @@ def _existing(observed: Observed) -> Iterable[Finding]:
         return
     owners = {ip: name for name, node in live.nodes.items() for ip in node.ips}
     for host in observed.new_nodes:
-        yield from _against_live(observed.nodes[host], live, owners)
+        yield from _check_new_node(observed.nodes[host], live, owners)
     for host in observed.joined_masters:
         if observed.nodes[host].ips and not etcd_members.member_at(live.members, observed.nodes[host].ip):
             yield Finding(
@@ -127,37 +127,35 @@ def _existing(observed: Observed) -> Iterable[Finding]:
                 "this master is no longer a member of etcd. Take it out of the inventory, or reset it so that it can"
                 " join again.",
             )
-    names, ips = (
-        {node.name for node in observed.nodes.values()},
-        {ip for node in observed.nodes.values() for ip in node.ips},
-    )
-    strays = [name for name, node in live.nodes.items() if name not in names and not ips & set(node.ips)]
+    names = {node.name for node in observed.nodes.values()}
+    ips = {ip for node in observed.nodes.values() for ip in node.ips}
+    unlisted = [name for name, node in live.nodes.items() if name not in names and not ips & set(node.ips)]
     # A host outside --limit may be known only by an address that is not its node's.
-    if strays and all(node.name for node in observed.nodes.values()):
+    if unlisted and all(node.name for node in observed.nodes.values()):
         yield warning(
             None,
-            f"The cluster has nodes that the inventory lacks: {some(strays, 20)}. They stay until they are removed.",
+            f"The cluster has nodes that the inventory lacks: {some(unlisted, 20)}. They stay until they are removed.",
         )
 
 
-def _against_live(node: Node, live: LiveCluster, owners: Mapping[str, str]) -> Iterable[Finding]:
-    namesake = live.nodes.get(node.name)
-    way_out = "Remove that node first"
-    if namesake and node.ips and namesake.ips and node.ip not in namesake.ips:
+def _check_new_node(node: Node, live: LiveCluster, owners: Mapping[str, str]) -> Iterable[Finding]:
+    same_name = live.nodes.get(node.name)
+    advice = "Remove that node first"
+    if same_name and node.ips and same_name.ips and node.ip not in same_name.ips:
         yield Finding(
             node.host,
-            f"the cluster already has a node {node.name}, at {namesake.ips[0]}. {way_out}, or set another"
+            f"the cluster already has a node {node.name}, at {same_name.ips[0]}. {advice}, or set another"
             " slipway_node_name.",
         )
     elif node.ips and owners.get(node.ip, node.name) != node.name:
         yield Finding(
             node.host,
-            f"the cluster's node {owners[node.ip]} has the address {node.ip}. {way_out}, or set slipway_node_name to"
+            f"the cluster's node {owners[node.ip]} has the address {node.ip}. {advice}, or set slipway_node_name to"
             f" {owners[node.ip]}.",
         )
     elif node.ips and not node.master and etcd_members.member_at(live.members, node.ip):
         yield Finding(
-            node.host, f"the cluster has a master at {node.ip}, and this host is listed as a worker. {way_out}."
+            node.host, f"the cluster has a master at {node.ip}, and this host is listed as a worker. {advice}."
         )
 
 
@@ -166,10 +164,8 @@ def joined_only(spec: Spec, states: Mapping[str, HostState]) -> tuple[Spec, list
     blank = [host for host in spec.roster.hosts if host in states and not states[host].joined]
     if not any(host in states and states[host].joined for host in spec.roster.masters):
         return spec, [Finding(None, "No reachable master has joined a cluster. Check the inventory, or run site.yml.")]
-    findings = (
-        [warning(None, f"Left out, for they have not joined: {some(blank)}. site.yml adds them.")] if blank else []
-    )
-    return replace(spec, in_play=spec.in_play - set(blank)), findings
+    text = f"Left out, for they have not joined: {some(blank)}. site.yml adds them."
+    return replace(spec, in_play=spec.in_play - set(blank)), [warning(None, text)] if blank else []
 
 
 def check_cluster_name(observed: Observed) -> Iterable[Finding]:

@@ -18,7 +18,7 @@ _VXLAN_OVER_IPV6 = 70
 
 
 def listens(cni: str, settings: Settings) -> list[int]:
-    between_nodes = [int(each.split("/")[0]) for each in upstream_cni.openings(cni, settings) if each.endswith("/tcp")]
+    between_nodes = [int(port.split("/")[0]) for port in upstream_cni.openings(cni, settings) if port.endswith("/tcp")]
     return sorted({*NETWORKS[cni].listens, *between_nodes})
 
 
@@ -67,12 +67,12 @@ def check(context: NodeContext) -> Iterable[Finding]:
 def _check_flannel(context: NodeContext) -> Iterable[Finding]:
     host, settings = context.node.host, context.settings
     addresses = list(filter(None, map(context.state.address, context.node.ips)))
-    devices, sixes = [each.device for each in addresses], [each for each in addresses if ":" in each.ip]
-    if sixes and not (settings.cni_mtu or context.state.joined) and flannel.encapsulation(settings) == "vxlan":
+    devices, ipv6 = [address.device for address in addresses], [address for address in addresses if ":" in address.ip]
+    if ipv6 and not (settings.cni_mtu or context.state.joined) and flannel.encapsulation(settings) == "vxlan":
         yield warning(
             host,
             "Flannel leaves too little room for VXLAN over IPv6, so a pod's first full packet to a peer is sent back as"
-            f" too big. Set slipway_cni_mtu to {sixes[0].mtu - _VXLAN_OVER_IPV6}.",
+            f" too big. Set slipway_cni_mtu to {ipv6[0].mtu - _VXLAN_OVER_IPV6}.",
         )
     if len(set(devices)) > 1 and not settings.cni_interface:
         yield Finding(

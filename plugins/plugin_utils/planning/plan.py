@@ -112,11 +112,11 @@ def check(observed: Observed, artifacts: Artifacts | None, now: datetime, scope:
     yield from load_balancers.check_inventory(spec)
     # What a new cluster gets, it keeps.
     yield from (Finding(None, text, fatal=lasts and not observed.joined_masters) for text, lasts in spec.ignored)
-    holds_to_version = Scope.SETTINGS in scope and Scope.KUBERNETES_VERSION not in scope
-    loose = {*spec.invalid, *(() if holds_to_version else ("version", "etcd_version"))}
+    version_is_fixed = Scope.SETTINGS in scope and Scope.KUBERNETES_VERSION not in scope
+    unchecked = {*spec.invalid, *(() if version_is_fixed else ("version", "etcd_version"))}
     for host, state in states.items():
         fixed = fixed_settings.of(spec.settings[host], artifacts) if artifacts else {}
-        yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in loose})
+        yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in unchecked})
     for host in observed.in_play:
         settings = replace(spec.settings[host], cni=artifacts.cni) if artifacts else spec.settings[host]
         yield from host_checks.check_machine(
@@ -124,10 +124,8 @@ def check(observed: Observed, artifacts: Artifacts | None, now: datetime, scope:
         )
         yield from host_tools.check(host, settings, states[host], artifacts) if artifacts else ()
     if not _SHARED_CIDRS & spec.invalid:
-        count = len(
-            {node.name or node.host for node in observed.nodes.values() if node.name or not live}
-            | set(live.nodes if live else ())
-        )
+        names = {node.name or node.host for node in observed.nodes.values() if node.name or not live}
+        count = len(names.union(live.nodes if live else ()))
         yield from (Finding(None, text) for text in cidrs.complaints(spec.common, count))
         for host, state in states.items():
             yield from cidrs.check_node(spec.common, observed.nodes[host], state)

@@ -15,22 +15,18 @@ def _probe(origin: Node, peer: Node) -> Probe:
 
 
 def wanted(observed: Observed) -> dict[str, list[Probe]]:
-    """Between each newcomer and every master, and to one more worker. So the work grows only with the newcomers."""
-    known = [
-        observed.nodes[host]
-        for host in observed.spec.roster.hosts
-        if host in observed.states and observed.nodes[host].ips
-    ]
-    present = [node for node in known if node.host in observed.spec.in_play or observed.states[node.host].joined]
+    """Between each new node and every master, and to one more worker. So the work grows only with the new nodes."""
+    spec, nodes, states = observed.spec, observed.nodes, observed.states
+    known = [nodes[host] for host in spec.roster.hosts if host in states and nodes[host].ips]
+    present = [node for node in known if node.host in spec.in_play or states[node.host].joined]
     new_nodes = set(observed.new_nodes)
     masters, workers = [node for node in present if node.master], [node for node in present if not node.master]
-    pairs = [(master, other) for master in masters for other in present] + [
-        (worker, master) for worker in workers for master in masters
-    ]
+    pairs = [(master, other) for master in masters for other in present]
+    pairs += [(worker, master) for worker in workers for master in masters]
     pairs += zip(workers, workers[1:] + workers[:1], strict=True)
     probes: dict[str, list[Probe]] = {}
     for origin, peer in pairs:
-        if origin != peer and origin.host in observed.spec.in_play and new_nodes & {origin.host, peer.host}:
+        if origin != peer and origin.host in spec.in_play and new_nodes & {origin.host, peer.host}:
             probes.setdefault(origin.host, []).append(_probe(origin, peer))
     return probes
 

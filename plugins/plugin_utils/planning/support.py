@@ -24,7 +24,7 @@ END_OF_LIFE = {
     37: date(2027, 10, 28),
     38: date(2028, 2, 28),
 }
-# The newest minor against whose release notes Slipway's files were held.
+# The newest minor against whose release notes Slipway's files were checked.
 NEWEST = 37
 # By the minor whose kubelet exits when it is given one.
 _REMOVED_KUBELET_FLAGS = {
@@ -48,14 +48,14 @@ def check_release(version: Version, now: datetime) -> Iterable[Finding]:
     """Only warnings: an old cluster must stay repairable, and its way forward leads through old releases."""
     end = END_OF_LIFE.get(version.minor)
     if end and end < now.date():
-        living = [minor for minor, day in END_OF_LIFE.items() if day >= now.date()]
-        way_out = (
-            f"Upstream supports 1.{min(living)} and later"
-            if living
+        supported = [minor for minor, day in END_OF_LIFE.items() if day >= now.date()]
+        advice = (
+            f"Upstream supports 1.{min(supported)} and later"
+            if supported
             else "So has every release that this Slipway knows: upgrade the collection, and then Kubernetes"
         )
         yield warning(
-            None, f"Kubernetes {version} reached its end of life on {end}, and gets no security fixes. {way_out}."
+            None, f"Kubernetes {version} reached its end of life on {end}, and gets no security fixes. {advice}."
         )
     if version.minor > NEWEST:
         yield warning(
@@ -70,13 +70,13 @@ def _removed(table: Mapping[int, str], given: Iterable[str], minor: int) -> list
 
 
 def _flags(document: Object, path: str) -> list[str]:
-    return [each["name"] for each in kubeadm_fields.at(document, path) or ()]
+    return [flag["name"] for flag in kubeadm_fields.at(document, path) or ()]
 
 
 def _registration(context: NodeContext) -> Object:
-    made = context.documents
-    found: Object = (made.init if context.is_founder else made.join)["nodeRegistration"]
-    return found
+    documents = context.documents
+    registration: Object = (documents.init if context.is_founder else documents.join)["nodeRegistration"]
+    return registration
 
 
 def ignored_checks(context: NodeContext) -> list[str]:
@@ -109,7 +109,7 @@ def _cgroup_complaints(context: NodeContext) -> Iterable[str]:
     needs = []
     if context.documents.kubelet.get("failCgroupV1", by_default) is not False:
         needs.append("set failCgroupV1 to false in slipway_kubelet_config")
-    # Only founding and joining run kubeadm's preflight.
+    # Only init and join run kubeadm's preflight.
     if by_default and not context.state.joined and not {"systemverification", "all"} & set(ignored_checks(context)):
         needs.append("put SystemVerification in slipway_ignore_preflight_errors")
     if needs:

@@ -20,7 +20,7 @@ class Trial:
     """What one node tried, and what did not answer."""
 
     node: str
-    # By peer: its addresses that stayed silent, each with the reason.
+    # By peer: its unreachable addresses, each with the reason.
     unreachable: Mapping[str, Mapping[str, str]]
     dns_trouble: str
 
@@ -28,7 +28,7 @@ class Trial:
 @dataclass(frozen=True)
 class Proof:
     dns_answers: bool
-    # What else was proved, and what was not checked.
+    # What else was verified, and what was not checked.
     lines: tuple[str, ...]
 
 
@@ -37,7 +37,7 @@ NO_PROOF = Proof(False, ("Pod traffic and DNS were not checked.",))
 
 def peers(node: str, addresses: Mapping[str, Sequence[str]]) -> list[str]:
     """Those that follow it in a ring, so that in a large cluster too every node is tried."""
-    names = sorted(name for name, held in addresses.items() if held and name != node)
+    names = sorted(name for name, ips in addresses.items() if ips and name != node)
     return sorted(names, key=lambda name: name < node)[:PEERS]
 
 
@@ -45,7 +45,7 @@ def request(context: NodeContext, targets: TrafficTargets) -> TryTraffic:
     settings, addresses = context.settings, targets["addresses"]
     patience = settings.timeout / 4
     return {
-        "addresses": [each for name in peers(context.node.name, addresses) for each in addresses[name]],
+        "addresses": [ip for name in peers(context.node.name, addresses) for ip in addresses[name]],
         "dns": (str(settings.service_cidr[0][10]), f"kubernetes.default.svc.{settings.dns_domain}"),
         "patience": patience,
         # A policy may shut hosts out, and waiting would not change that.
@@ -56,7 +56,7 @@ def request(context: NodeContext, targets: TrafficTargets) -> TryTraffic:
 def trial(node: str, targets: TrafficTargets, reply: TrafficTried) -> Trial:
     addresses = targets["addresses"]
     unreachable = {
-        name: {each: reply["unreachable"][each] for each in addresses[name] if each in reply["unreachable"]}
+        name: {ip: reply["unreachable"][ip] for ip in addresses[name] if ip in reply["unreachable"]}
         for name in peers(node, addresses)
     }
     return Trial(node, unreachable, reply["dns"])
@@ -64,28 +64,28 @@ def trial(node: str, targets: TrafficTargets, reply: TrafficTried) -> Trial:
 
 def still_valid(trials: Sequence[Trial], tried: TrafficTargets, now: TrafficTargets) -> list[Trial]:
     """A node that has gone down meanwhile, or a pod that was replaced, is no fault of the network."""
-    same = {name for name, held in now["addresses"].items() if held == tried["addresses"].get(name)}
+    same = {name for name, ips in now["addresses"].items() if ips == tried["addresses"].get(name)}
     return [
-        replace(each, unreachable={peer: unreachable for peer, unreachable in each.unreachable.items() if peer in same})
-        for each in trials
-        if each.node in now["addresses"]
+        replace(trial, unreachable={peer: errors for peer, errors in trial.unreachable.items() if peer in same})
+        for trial in trials
+        if trial.node in now["addresses"]
     ]
 
 
 def _pairs(trials: Sequence[Trial]) -> dict[tuple[str, ...], str]:
     """Each pair that was tried, with what went wrong between the two."""
-    found: dict[tuple[str, ...], str] = {}
-    for each in trials:
-        for peer, unreachable in each.unreachable.items():
-            pair = tuple(sorted((each.node, peer)))
-            words = [f"from {each.node}, {address} on {peer}: {reason}" for address, reason in unreachable.items()]
-            found[pair] = found.get(pair) or next(iter(words), "")
-    return found
+    errors: dict[tuple[str, ...], str] = {}
+    for trial in trials:
+        for peer, unreachable in trial.unreachable.items():
+            pair = tuple(sorted((trial.node, peer)))
+            reasons = [f"from {trial.node}, {address} on {peer}: {reason}" for address, reason in unreachable.items()]
+            errors[pair] = errors.get(pair) or next(iter(reasons), "")
+    return errors
 
 
 def _likely_cause(leader: NodeContext) -> str:
     cni, settings = leader.cluster.artifacts.cni, leader.settings
-    needed = [each if "/" in each else f"IP protocol {each}" for each in upstream_cni.openings(cni, settings)]
+    needed = [port if "/" in port else f"IP protocol {port}" for port in upstream_cni.openings(cni, settings)]
     causes = [f"{cni} needs {' and '.join(needed)} open between them, both ways"] if needed else []
     if upstream_cni.encapsulation(cni, settings) == "none":
         causes.append(f"{cni} has no tunnel here, so the network between them must pass pods' own addresses")
@@ -100,15 +100,15 @@ def failures(
     def named(node: str) -> str:
         return node if hosts.get(node, node) == node else f"{hosts[node]} (node {node})"
 
-    if broken := sorted((pair, words) for pair, words in _pairs(trials).items() if words):
-        lines = [f"- {' and '.join(map(named, pair))} ({words})" for pair, words in broken[:_NAMED_PAIRS]]
+    if broken := sorted((pair, error) for pair, error in _pairs(trials).items() if error):
+        lines = [f"- {' and '.join(map(named, pair))} ({error})" for pair, error in broken[:_NAMED_PAIRS]]
         more = [f"- and {len(broken) - len(lines)} more pairs"] if len(broken) > len(lines) else []
         return ["Pod traffic does not pass between:", *lines, *more, _likely_cause(leader)]
-    deaf = [each for each in trials if each.dns_trouble]
-    if deaf and not targets["has_policies"]:
+    no_dns = [trial for trial in trials if trial.dns_trouble]
+    if no_dns and not targets["has_policies"]:
         return [
-            f"DNS does not answer on {some(named(each.node) for each in deaf)}: {deaf[0].dns_trouble}. Read the logs"
-            " of kube-proxy there, and of CoreDNS."
+            f"DNS does not answer on {some(named(trial.node) for trial in no_dns)}: {no_dns[0].dns_trouble}. Read the"
+            " logs of kube-proxy there, and of CoreDNS."
         ]
     return []
 
@@ -123,7 +123,7 @@ def outcome(trials: Sequence[Trial], targets: TrafficTargets) -> Proof:
     else:
         causes = {
             f"each node tries {PEERS} others": len(ready) > PEERS + 1,
-            "nodes outside this run try none": bool(set(ready) - {each.node for each in trials}),
+            "nodes outside this run try none": bool(set(ready) - {trial.node for trial in trials}),
             "a node with no tunnel address answers only through a pod of kube-system that no policy guards": not all(
                 ready.values()
             ),
@@ -132,7 +132,7 @@ def outcome(trials: Sequence[Trial], targets: TrafficTargets) -> Proof:
         traffic = (
             f"Pod traffic passes between {tried} of {possible} pairs of nodes. The others were not checked - {why}."
         )
-    deaf = [each.node for each in trials if each.dns_trouble]
-    if deaf:
-        return Proof(False, (traffic, f"DNS was not checked on {some(deaf)}, where a network policy may keep it away."))
+    if no_dns := [trial.node for trial in trials if trial.dns_trouble]:
+        dns = f"DNS was not checked on {some(no_dns)}, where a network policy may keep it away."
+        return Proof(False, (traffic, dns))
     return Proof(bool(trials), (traffic,))
