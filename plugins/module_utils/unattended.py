@@ -28,34 +28,34 @@ _LOCK = base64.b64encode(b"/slipway/renewal").decode()
 def back_up(host: Host, job: dict[str, Any]) -> None:
     os.makedirs(layout.BACKUP_DIR, mode=0o700, exist_ok=True)
     path = f"{layout.BACKUP_DIR}/{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}.backup"
-    draft, database = f"{layout.BACKUP_DIR}/.draft", f"{layout.BACKUP_DIR}/.snapshot"
+    temp, database = f"{layout.BACKUP_DIR}/.draft", f"{layout.BACKUP_DIR}/.snapshot"
     try:
         facts, files = snapshots.take(host.ledger, database)
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+        with open(os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
             snapshots.pack(stream, facts, files, database)
             stream.flush()
             os.fsync(stream.fileno())
-        os.replace(draft, path)
+        os.replace(temp, path)
     finally:
-        disk.remove(draft)
+        disk.remove(temp)
         disk.remove(database)
     snapshots.note(host.ledger["node"])
     # Only after a new one is whole, and only those that have a timer's name.
     for old in sorted(glob.glob(f"{layout.BACKUP_DIR}/{'[0-9]' * 8}-{'[0-9]' * 6}.backup"))[: -job["keep"]]:
         disk.remove(old)
     print(f"Wrote {path}")
-    if doubt := restore_tool.doubt(host.ledger["node"]["ips"][0]):
-        print(doubt)
+    if warning := restore_tool.doubt(host.ledger["node"]["ips"][0]):
+        print(warning)
 
 
 def _seconds_left() -> float:
-    said = run(layout.KUBEADM, "certs", "check-expiration", "--output=json", f"--config={layout.KUBEADM_CONFIG}")
-    listed = json.loads(said)["certificates"]
-    return float(min(each["residualTime"] for each in listed if not each["missing"]))
+    output = run(layout.KUBEADM, "certs", "check-expiration", "--output=json", f"--config={layout.KUBEADM_CONFIG}")
+    certs = json.loads(output)["certificates"]
+    return float(min(cert["residualTime"] for cert in certs if not cert["missing"]))
 
 
 @contextmanager
-def _turn(client: etcd.Etcd, seconds: int) -> Iterator[None]:
+def _renewal_lock(client: etcd.Etcd, seconds: int) -> Iterator[None]:
     """One master at a time. The lock is in etcd, where it outlasts this master's API server, but not its death."""
     lease: dict[str, Any] = {}
 
@@ -82,7 +82,7 @@ def renew(host: Host, job: dict[str, Any]) -> None:
         return
     if not set(pods) <= set(host.ledger["components"]):
         raise HostError("A run of site.yml was interrupted here. Run it again: it also renews.")
-    with _turn(etcd.Etcd([ip]), 6 * timeout), tempfile.NamedTemporaryFile("w", encoding="utf-8") as config:
+    with _renewal_lock(etcd.Etcd([ip]), 6 * timeout), tempfile.NamedTemporaryFile("w", encoding="utf-8") as config:
         gate.wait_until_safe(ip, [ip], timeout)
         host.ledger["renewing"] = True
         host.save()

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: join
-short_description: Internal. Found the cluster, or join it
+short_description: Internal. Initialise the cluster, or join it
 description:
   - Issues a master's certificates, runs kubeadm, and waits for the node's components. It finishes what an
     interrupted run began.

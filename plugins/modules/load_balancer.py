@@ -11,7 +11,7 @@ description:
   - Installs HAProxy and keepalived from the host's own packages, and runs them as services of Slipway's.
 options:
   step:
-    description: The concern.
+    description: What to set up.
     type: str
     required: true
     choices: [system, haproxy, floating]

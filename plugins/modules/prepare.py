@@ -6,11 +6,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: prepare
-short_description: Internal. Bring a host's system, programs, images and services to what the plan wants
+short_description: Internal. Bring a host's system, binaries, images and services to what the plan wants
 description:
   - Takes the concerns in turn, in one call, and stops at the first that fails.
   - V(system) is kernel modules, sysctls, swap, and openings in firewalld or ufw.
-  - V(programs) are sent from the controller, and their SHA-256 is checked on arrival.
+  - V(programs) is the binaries. They are sent from the controller, and their SHA-256 is checked on arrival.
   - V(images) are imported from the bundle or pulled, and pinned against garbage collection. Those that run as systemd
     services are unpacked, and the embedded registry is filled.
   - The rest are services. Each is restarted or reloaded only if its files changed. If it then fails, its old files are

@@ -9,7 +9,7 @@ module: reconfigure
 short_description: Internal. Apply changed settings to a node's components
 description:
   - Writes certificates and configuration, restarts the components that use them, and waits. If one does not come
-    back, the old files are restored and the task fails with that component's own words.
+    back, the old files are restored and the task fails with that component's own log.
 options:
   secrets_in:
     description: The name of the registered result that holds the CA keys.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: restore
 short_description: Internal. One step of a restore
 description:
-  - C(prove) reads the whole backup on the controller. The others run on the masters, in the order of the choices.
+  - C(prove) verifies the whole backup on the controller. The others run on the masters, in the order of the choices.
 options:
   step:
     description: What to do.

@@ -6,14 +6,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: traffic
-short_description: Internal. Prove that pod traffic passes between nodes, and that DNS answers
+short_description: Internal. Verify that pod traffic passes between nodes, and that DNS answers
 description:
   - Runs after M(slipway.kubernetes.ready), which finds an address in the pod network for each node.
 options:
   step:
     description:
       - With V(try), a node connects to the other nodes' addresses, and asks DNS a name.
-      - V(judge) runs on a master. It fails with the pairs of hosts that are cut off, or says what was proved.
+      - V(judge) runs on a master. It fails with the pairs of hosts that are cut off, or says what was verified.
     type: str
     required: true
     choices: [try, judge]
@@ -23,7 +23,7 @@ extends_documentation_fragment: slipway.kubernetes.internal
 
 RETURN = r"""
 summary:
-  description: The cluster's state, what was proved of it, and the way to a kubeconfig.
+  description: The cluster's state, what was verified, and the way to a kubeconfig.
   returned: from V(judge)
   type: list
   elements: str

@@ -27,7 +27,7 @@ def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, fo
                 _cordon(api, name, True)
         for name in names:
             # A pod that tolerates the cordon may come back, so only those that are there now count.
-            uids = {pod["metadata"]["uid"] for pod in _leavers(api, name)}
+            uids = {pod["metadata"]["uid"] for pod in _evictable_pods(api, name)}
             wait_for(f"{name} to drain", partial(_evict_all, api, name, uids, force), timeout, interval=1)
             host.did("drain", name)
     except HostError as error:
@@ -45,40 +45,39 @@ def is_ours(node: Object) -> bool:
 
 def uncordon(api: kube.Api, names: Sequence[str]) -> list[str]:
     """Return those that had a cordon of ours. One that the user set stays."""
-    ours = [name for name in names if is_ours(_node(api, name))]
-    for name in ours:
+    cordoned = [name for name in names if is_ours(_node(api, name))]
+    for name in cordoned:
         _cordon(api, name, False)
-    return ours
+    return cordoned
 
 
 def blocking_budgets(api: kube.Api) -> list[Budget]:
     """Those that allow no eviction now, each with the nodes of the pods that it would hold."""
-    found: list[Budget] = []
+    budgets: list[Budget] = []
     for budget in api.items("/apis/policy/v1/poddisruptionbudgets"):
         status, namespace = budget.get("status", {}), budget["metadata"]["namespace"]
         if status.get("expectedPods") and not status.get("disruptionsAllowed"):
-            pods = api.items(
-                f"/api/v1/namespaces/{namespace}/pods", labelSelector=_selector(budget["spec"]["selector"])
-            )
-            spares_sick = budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
-            held = [pod for pod in pods if not _stays(pod) and (k8s.is_ready(pod) or not spares_sick)]
-            found.append(
+            selector = _selector(budget["spec"]["selector"])
+            pods = api.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=selector)
+            evicts_unready = budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
+            kept = [pod for pod in pods if not _stays(pod) and (k8s.is_ready(pod) or not evicts_unready)]
+            budgets.append(
                 {
                     "name": f"{namespace}/{budget['metadata']['name']}",
-                    "nodes": sorted({pod["spec"]["nodeName"] for pod in held if pod["status"]["phase"] == "Running"}),
+                    "nodes": sorted({pod["spec"]["nodeName"] for pod in kept if pod["status"]["phase"] == "Running"}),
                     "expectedPods": status["expectedPods"],
                     "desiredHealthy": status.get("desiredHealthy", 0),
                     "currentHealthy": status.get("currentHealthy", 0),
                 }
             )
-    return found
+    return budgets
 
 
 def _selector(selector: Object) -> str:
     forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
     terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
-    for each in selector.get("matchExpressions", ()):
-        terms.append(forms[each["operator"]].format(each["key"], ",".join(each.get("values", ()))))
+    for term in selector.get("matchExpressions", ()):
+        terms.append(forms[term["operator"]].format(term["key"], ",".join(term.get("values", ()))))
     return ",".join(terms)
 
 
@@ -87,17 +86,15 @@ def _node(api: kube.Api, name: str) -> Object:
 
 
 def _cordon(api: kube.Api, name: str, on: bool) -> None:
-    api.merge(
-        f"{kube.NODES}/{name}",
-        {"metadata": {"annotations": {_CORDONED: "true" if on else None}}, "spec": {"unschedulable": on or None}},
-    )
+    patch = {"metadata": {"annotations": {_CORDONED: "true" if on else None}}, "spec": {"unschedulable": on or None}}
+    api.merge(f"{kube.NODES}/{name}", patch)
 
 
 def _stays(pod: Object) -> bool:
     return any(owner["kind"] in ("DaemonSet", "Node") for owner in pod["metadata"].get("ownerReferences", []))
 
 
-def _leavers(api: kube.Api, name: str) -> list[Object]:
+def _evictable_pods(api: kube.Api, name: str) -> list[Object]:
     return [pod for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}") if not _stays(pod)]
 
 
@@ -105,10 +102,9 @@ def _evict_all(api: kube.Api, name: str, uids: set[str], force: bool) -> None:
     # Pods on a dead node never confirm their end. They go when its Node object does.
     if not k8s.is_ready(_node(api, name)):
         return
-    if pods := [pod for pod in _leavers(api, name) if pod["metadata"]["uid"] in uids]:
-        reasons = sorted(
-            (_evict(api, pod["metadata"], force) for pod in pods), key=lambda reason: "budget" not in reason
-        )
+    if pods := [pod for pod in _evictable_pods(api, name) if pod["metadata"]["uid"] in uids]:
+        reasons = [_evict(api, pod["metadata"], force) for pod in pods]
+        reasons.sort(key=lambda reason: "budget" not in reason)
         raise NotYet("; ".join(reasons[:5]) + ".")
 
 
@@ -118,9 +114,8 @@ def _evict(api: kube.Api, metadata: Object, force: bool) -> str:
     path = f"/api/v1/namespaces/{namespace}/pods/{name}"
     try:
         if "deletionTimestamp" not in metadata:
-            api.once(
-                "POST", f"{path}/eviction", {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
-            )
+            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+            api.once("POST", f"{path}/eviction", eviction)
     except web.HttpError as error:
         if force:
             api.delete(path)

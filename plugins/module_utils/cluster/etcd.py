@@ -31,9 +31,7 @@ class Etcd:
         reasons = []
         for url in urls or self._urls:
             try:
-                reply: dict[str, Any] = json.loads(
-                    web.request(f"{url}/v3/{path}", self._tls, "POST", body, timeout=timeout)
-                )
+                reply: Object = json.loads(web.request(f"{url}/v3/{path}", self._tls, "POST", body, timeout=timeout))
                 return reply
             except NotYet as reason:
                 reasons.append(str(reason))
@@ -59,13 +57,11 @@ class Etcd:
             return
         if not quorum_without(members, [leaving]):
             raise NotYet(f"without {label(leaving)}, the other members would have no quorum")
-        heirs = [member for member in members if member is not leaving and member["healthy"] and not member["learner"]]
-        if (
-            leaving["healthy"]
-            and self.call("maintenance/status", {}, leaving["clients"]).get("leader") == leaving["id"]
-        ):
-            self.call("maintenance/transfer-leadership", {"targetID": heirs[0]["id"]}, leaving["clients"])
-        self.call("cluster/member/remove", {"ID": leaving["id"]}, heirs[0]["clients"])
+        voters = [member for member in members if member is not leaving and member["healthy"] and not member["learner"]]
+        urls = leaving["clients"]
+        if leaving["healthy"] and self.call("maintenance/status", {}, urls).get("leader") == leaving["id"]:
+            self.call("maintenance/transfer-leadership", {"targetID": voters[0]["id"]}, urls)
+        self.call("cluster/member/remove", {"ID": leaving["id"]}, voters[0]["clients"])
 
     def remove_all(self, ips: Sequence[str], timeout: float) -> None:
         """etcd refuses a change for some seconds after the last one."""

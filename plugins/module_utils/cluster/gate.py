@@ -34,7 +34,7 @@ def wait_until_safe(
                 raise
             return
         apis = {address: web.is_healthy(kube.ready_url(address)) for address in map(etcd_members.address, members)}
-        if found := obstacles(members, ip, apis, stops_etcd=stops_etcd, joins=joins):
-            raise NotYet(f"{'; '.join(found)}. Repair or remove that master first.")
+        if reasons := obstacles(members, ip, apis, stops_etcd=stops_etcd, joins=joins):
+            raise NotYet(f"{'; '.join(reasons)}. Repair or remove that master first.")
 
     wait_for("the other masters to be healthy", check, timeout, interval=1)

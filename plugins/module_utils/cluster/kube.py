@@ -40,9 +40,8 @@ class Api:
         self._patience = patience
 
     def once(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object:
-        reply: Object = json.loads(
-            web.request(self._server + path, self._tls, method, body, content_type, 15, self._token)
-        )
+        text = web.request(self._server + path, self._tls, method, body, content_type, 15, self._token)
+        reply: Object = json.loads(text)
         return reply
 
     def text(self, path: str) -> str:
@@ -74,8 +73,8 @@ class Api:
         return self.call("GET", path)
 
     def items(self, path: str, **selectors: str) -> list[Object]:
-        found: list[Object] = (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
-        return found
+        items: list[Object] = (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
+        return items
 
     def create(self, collection: str, item: Object) -> None:
         """For a name that nobody else uses: a conflict then means that a try whose answer was lost went through."""
@@ -112,13 +111,8 @@ class Conflict(NotYet):
 
 
 def kubectl(*arguments: str, stdin: str | None = None) -> str:
-    return run(
-        layout.KUBECTL,
-        f"--kubeconfig={layout.ADMIN_CONF}",
-        f"--cache-dir={layout.RUN_DIR}/kubectl",
-        *arguments,
-        stdin=stdin,
-    )
+    flags = f"--kubeconfig={layout.ADMIN_CONF}", f"--cache-dir={layout.RUN_DIR}/kubectl"
+    return run(layout.KUBECTL, *flags, *arguments, stdin=stdin)
 
 
 def ready_url(ip: str) -> str:
@@ -128,7 +122,7 @@ def ready_url(ip: str) -> str:
 def crash_words(pod: Object) -> str:
     """The last lines of a pod that has had to be restarted; nothing for any other."""
     statuses = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
-    crashed = [each["name"] for each in statuses if each["restartCount"]]
+    crashed = [status["name"] for status in statuses if status["restartCount"]]
     if not crashed:
         return ""
     where = (f"--namespace={pod['metadata']['namespace']}", f"--container={crashed[-1]}", pod["metadata"]["name"])

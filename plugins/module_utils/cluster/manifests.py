@@ -30,7 +30,7 @@ class Applier:
         root = f"/{'apis' if '/' in version else 'api'}/{version}"
         if key not in self._resources:
             listed = (self._api.get(root) or {}).get("resources", [])
-            self._resources.update({(version, each["kind"]): each for each in listed if "/" not in each["name"]})
+            self._resources.update({(version, entry["kind"]): entry for entry in listed if "/" not in entry["name"]})
         if key not in self._resources:
             return None
         namespace = item["metadata"].get("namespace") or "default"
@@ -51,27 +51,27 @@ class Applier:
         differs = []
 
         def compare() -> None:
-            held = self.read(item)
-            differs.append(held is None or _essence(held) != _essence(self._apply(item, "&dryRun=All")))
+            live = self.read(item)
+            differs.append(live is None or _comparable(live) != _comparable(self._apply(item, "&dryRun=All")))
 
         wait_for(label(item), compare, timeout, interval=0.5)
         return differs[0]
 
-    def _apply(self, item: Object, more: str = "") -> Object:
+    def _apply(self, item: Object, query: str = "") -> Object:
         path = self.path(item)
         if path is None:
             raise NotYet(f"the cluster has no kind {item['kind']} in {item['apiVersion']}")
         try:
-            return self._api.once("PATCH", f"{path}?{self._options}{more}", item, "application/apply-patch+yaml")
+            return self._api.once("PATCH", f"{path}?{self._options}{query}", item, "application/apply-patch+yaml")
         except web.HttpError as error:
-            words = _reason(error, item)
+            reason = _reason(error, item)
             # A field that the schema lacks is answered with 500, like a webhook that is still starting.
             if error.status in (400, 403, 422) or "failed to create typed patch" in error.body:
-                raise HostError(f"The API server refuses {label(item)}: {words}") from None
-            raise NotYet(words) from None
+                raise HostError(f"The API server refuses {label(item)}: {reason}") from None
+            raise NotYet(reason) from None
 
 
-def _essence(item: Object) -> Object:
+def _comparable(item: Object) -> Object:
     return {**item, "status": None, "metadata": item["metadata"].get("labels")}
 
 

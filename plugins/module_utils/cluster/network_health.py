@@ -33,15 +33,15 @@ def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: b
         return dict.fromkeys(nodes if selector else (), f"there is no DaemonSet with the label {selector}")
     name, generation = daemons["metadata"]["name"], daemons["metadata"].get("annotations", {}).get(_GENERATION)
     current = current and daemons["spec"]["updateStrategy"]["type"] == "RollingUpdate"
-    pods, found = {pod["spec"].get("nodeName"): pod for pod in _pods(api, daemons)}, {}
+    pods, reasons = {pod["spec"].get("nodeName"): pod for pod in _pods(api, daemons)}, {}
     for node in sorted(nodes):
         if node not in pods:
-            found[node] = f"{name} has no pod there"
+            reasons[node] = f"{name} has no pod there"
         elif not k8s.is_ready(pods[node]):
-            found[node] = f"{pods[node]['metadata']['name']} is not ready ({k8s.why_not_ready(pods[node])})"
+            reasons[node] = f"{pods[node]['metadata']['name']} is not ready ({k8s.why_not_ready(pods[node])})"
         elif current and pods[node]["metadata"]["labels"].get("pod-template-generation") != generation:
-            found[node] = f"{name} has yet to replace its pod there"
-    return found
+            reasons[node] = f"{name} has yet to replace its pod there"
+    return reasons
 
 
 def controller_trouble(api: kube.Api, network: Network) -> str:
@@ -53,7 +53,7 @@ def controller_trouble(api: kube.Api, network: Network) -> str:
 
 
 def wait_for_daemons(api: kube.Api, selector: str, nodes: Collection[str], timeout: float, *, current: bool) -> None:
-    """A rollout takes one node after another, so each node that gets well starts the wait anew."""
+    """A rollout takes one node after another, so each node that recovers starts the wait anew."""
     waiting: dict[str, str] = {}
     fewest = len(nodes)
 
@@ -68,15 +68,15 @@ def wait_for_daemons(api: kube.Api, selector: str, nodes: Collection[str], timeo
         try:
             wait_for("kube-proxy" if selector == PROXY else "the pod network", check, timeout, 0.5 + len(nodes) / 200)
         except HostError as error:
-            raise HostError(f"{error}{_last_words(api, selector, waiting)}") from None
+            raise HostError(f"{error}{_log_tail(api, selector, waiting)}") from None
         fewest = len(waiting)
 
 
-def _last_words(api: kube.Api, selector: str, nodes: Collection[str]) -> str:
+def _log_tail(api: kube.Api, selector: str, nodes: Collection[str]) -> str:
     daemons = _workload(api, "daemonsets", selector)
     for pod in _pods(api, daemons) if daemons else ():
-        if pod["spec"].get("nodeName") in nodes and not k8s.is_ready(pod) and (words := kube.crash_words(pod)):
-            return f"\n{pod['metadata']['name']} said:\n{words}"
+        if pod["spec"].get("nodeName") in nodes and not k8s.is_ready(pod) and (log := kube.crash_words(pod)):
+            return f"\n{pod['metadata']['name']} said:\n{log}"
     return ""
 
 

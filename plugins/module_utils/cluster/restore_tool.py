@@ -1,4 +1,4 @@
-"""The program in etcd's image that restores a snapshot."""
+"""The binary in etcd's image that restores a snapshot."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ def _root_of_member(ip: str, processes: str) -> str | None:
     flag = f"--advertise-client-urls={etcd_members.client_url(ip)}".encode()
     for path in glob.glob(f"{processes}/[0-9]*/cmdline"):
         with suppress(OSError), open(path, "rb") as stream:
-            words = stream.read().split(b"\0")
-            if os.path.basename(words[0]) == b"etcd" and flag in words:
+            argv = stream.read().split(b"\0")
+            if os.path.basename(argv[0]) == b"etcd" and flag in argv:
                 return f"{os.path.dirname(path)}/root"
     return None
 

@@ -27,8 +27,8 @@ def handle(request: Rollout) -> RolledOut:
                     applier.apply([item], timeout)
                 actions.append(f"apply {manifests.label(item)}")
         for item in request.get("delete", ()):
-            held = applier.read(item)
-            if held and has_labels(held, request["owner"]):
+            live = applier.read(item)
+            if live and has_labels(live, request["owner"]):
                 if not request["check"]:
                     _delete(api, applier, item, timeout)
                 actions.append(f"delete {manifests.label(item)}")
@@ -59,27 +59,26 @@ def _wait(api: kube.Api, applier: manifests.Applier, item: Object, timeout: floa
     first_counts: dict[str, int] = {}
 
     def check() -> None:
-        held = applier.read(item)
-        if held is None:
+        live = applier.read(item)
+        if live is None:
             raise NotYet("it does not exist")
-        if "replicas" in held.get("spec", {}):
-            _check_workload(api, held, first_counts)
-        elif why := _why_not_ready(held):
+        if "replicas" in live.get("spec", {}):
+            _check_workload(api, live, first_counts)
+        elif why := _why_not_ready(live):
             raise NotYet(why)
 
     try:
         wait_for(manifests.label(item), check, timeout, interval=0.5)
     except HostError as error:
-        sick = _sick_pods(api, item) if "replicas" in item.get("spec", {}) else []
-        raise HostError(f"{error}{_last_words(api, sick[0]) if sick else ''}") from None
+        unready = _unready_pods(api, item) if "replicas" in item.get("spec", {}) else []
+        raise HostError(f"{error}{_log_tail(api, unready[0]) if unready else ''}") from None
 
 
 def _why_not_ready(item: Object) -> str:
     if wanted := _CONDITIONS.get(item["kind"]):
-        found: Object = next(
-            (each for each in item.get("status", {}).get("conditions") or () if each["type"] == wanted), {}
-        )
-        return "" if found.get("status") == "True" else found.get("message") or f"it is not {wanted} yet"
+        conditions = item.get("status", {}).get("conditions") or ()
+        match: Object = next((condition for condition in conditions if condition["type"] == wanted), {})
+        return "" if match.get("status") == "True" else match.get("message") or f"it is not {wanted} yet"
     if item.get("type") == "kubernetes.io/service-account-token" and "token" not in item.get("data", ()):
         return "the cluster has not issued its token"
     if item.get("spec", {}).get("type") == "LoadBalancer" and not item["status"].get("loadBalancer"):
@@ -87,7 +86,7 @@ def _why_not_ready(item: Object) -> str:
     return ""
 
 
-def _sick_pods(api: kube.Api, workload: Object) -> list[Object]:
+def _unready_pods(api: kube.Api, workload: Object) -> list[Object]:
     selector = ",".join(f"{key}={value}" for key, value in workload["spec"]["selector"]["matchLabels"].items())
     pods = api.items(f"/api/v1/namespaces/{workload['metadata']['namespace']}/pods", labelSelector=selector)
     return [pod for pod in pods if revision(pod) == revision(workload) and not k8s.is_ready(pod)]
@@ -98,17 +97,17 @@ def _check_workload(api: kube.Api, workload: Object, first_counts: dict[str, int
     counts = {status.get(name, 0) for name in ("replicas", "updatedReplicas", "availableReplicas")}
     if status.get("observedGeneration") == workload["metadata"]["generation"] and counts == {wanted}:
         return
-    sick = _sick_pods(api, workload)
-    for pod in sick:
-        crashes = sum(each["restartCount"] for each in pod["status"].get("containerStatuses", ()))
+    unready = _unready_pods(api, workload)
+    for pod in unready:
+        crashes = sum(entry["restartCount"] for entry in pod["status"].get("containerStatuses", ()))
         if crashes - first_counts.setdefault(pod["metadata"]["uid"], crashes) >= _CRASHES_ALLOWED:
             raise HostError(f"{manifests.label(workload)} keeps exiting.")
-    refusals = [each["message"] for each in status.get("conditions", ()) if each["type"] == "ReplicaFailure"]
-    reasons = [*refusals, *(f"{pod['metadata']['name']}: {k8s.why_not_ready(pod)}" for pod in sick[:3])]
+    refusals = [entry["message"] for entry in status.get("conditions", ()) if entry["type"] == "ReplicaFailure"]
+    reasons = [*refusals, *(f"{pod['metadata']['name']}: {k8s.why_not_ready(pod)}" for pod in unready[:3])]
     raise NotYet("; ".join(reasons) or f"{status.get('availableReplicas', 0)} of {wanted} pods are available")
 
 
-def _last_words(api: kube.Api, pod: Object) -> str:
+def _log_tail(api: kube.Api, pod: Object) -> str:
     path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}/log"
     for previous in ("false", "true"):
         try:

@@ -32,14 +32,15 @@ def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
     files, client = credentials.authorities(layout.KUBERNETES_DIR), etcd.Etcd(node["ips"][:1])
     encrypted = node["fixed"].get("encrypt_secrets") == "true"
     needed = layout.SHARED_FILES if encrypted else layout.AUTHORITY_FILES
-    if lacking := [name for name in needed if name not in files]:
-        raise HostError(f"It lacks {', '.join(lacking)}, without which no backup can be restored. Run site.yml.")
+    if missing := [name for name in needed if name not in files]:
+        raise HostError(f"It lacks {', '.join(missing)}, without which no backup can be restored. Run site.yml.")
     status = client.call("maintenance/status", {})
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as database:
         for message in client.stream("maintenance/snapshot"):
             database.write(base64.b64decode(message.get("blob", "")))
     if not is_whole(path):
         raise HostError("etcd's snapshot was cut off: it does not end in its own checksum. Run again.")
+    digests = {name: convergence.digest(text) for name, text in files.items()}
     facts = {
         "format": FORMAT,
         "created": int(time.time()),
@@ -47,22 +48,19 @@ def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
         "settings": node["fixed"],
         "upgrading": ledger.get("upgrading"),
         "etcd": {"version": status["version"], "revision": int(status["header"]["revision"])},
-        "sha256": {
-            **{name: convergence.digest(text) for name, text in files.items()},
-            DATABASE: disk.file_digest(path),
-        },
+        "sha256": {**digests, DATABASE: disk.file_digest(path)},
     }
     return facts, files
 
 
 def is_whole(path: str) -> bool:
     """etcd ends a snapshot with the SHA-256 of all before."""
-    summary, left = hashlib.sha256(), os.path.getsize(path) - _SUM_SIZE
+    digest, left = hashlib.sha256(), os.path.getsize(path) - _SUM_SIZE
     with open(path, "rb") as database:
         while left > 0 and (block := database.read(min(left, 1 << 20))):
-            summary.update(block)
+            digest.update(block)
             left -= len(block)
-        return database.read() == summary.digest()
+        return database.read() == digest.digest()
 
 
 def pack(stream: IO[bytes], facts: dict[str, Any], files: dict[str, str], database: str) -> None:
@@ -89,5 +87,5 @@ def note(node: NodeRecord) -> None:
 
 
 def noted_in(client: etcd.Etcd) -> float:
-    found = client.call("kv/range", {"key": _NOTE, "serializable": True}, timeout=3).get("kvs", ())
-    return max((float(base64.b64decode(each["value"])) for each in found), default=0)
+    entries = client.call("kv/range", {"key": _NOTE, "serializable": True}, timeout=3).get("kvs", ())
+    return max((float(base64.b64decode(entry["value"])) for entry in entries), default=0)

@@ -59,7 +59,7 @@ def check(pod: str, ip: str, watch: Callable[[], None] | None = None) -> None:
     manifest = disk.read(layout.manifest_path(pod)) or ""
     try:
         revision = re.search(rf"name: {_VARIABLE}\s+value: (\w+)", manifest)
-        if revision and not _runs(f"{_VARIABLE}={revision.group(1)}"):
+        if revision and not _has_process_with(f"{_VARIABLE}={revision.group(1)}"):
             raise NotYet("its process is not running")
         web.check_health(_health_url(pod, ip, manifest))
     except NotYet:
@@ -89,7 +89,7 @@ def _latest_start(folder: str) -> int:
     return max((int(name.split(".")[0]) for name in disk.listing(folder) if re.match(r"\d+\.log", name)), default=0)
 
 
-def _runs(variable: str) -> bool:
+def _has_process_with(variable: str) -> bool:
     for path in glob.glob("/proc/[0-9]*/environ"):
         with suppress(OSError), open(path, "rb") as environment:
             if variable.encode() in environment.read().split(b"\0"):

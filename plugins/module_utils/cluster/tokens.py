@@ -14,9 +14,8 @@ _LABEL = "slipway.kubernetes/join-token"
 
 
 def create(api: kube.Api, lifetime: float, timeout: float) -> str:
-    public, private = (
-        "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(n)) for n in (6, 16)
-    )
+    alphabet = string.ascii_lowercase + string.digits
+    public, private = ("".join(secrets.choice(alphabet) for _ in range(size)) for size in (6, 16))
     secret = {
         "metadata": {"name": f"bootstrap-token-{public}", "labels": {_LABEL: "true"}},
         "type": "bootstrap.kubernetes.io/token",
@@ -54,4 +53,4 @@ def revoke(api: kube.Api, token: str) -> None:
 def names(api: kube.Api) -> list[str]:
     """Of all bootstrap tokens' Secrets, whoever made them."""
     listed = api.items(f"{kube.SYSTEM}/secrets", fieldSelector="type=bootstrap.kubernetes.io/token")
-    return [each["metadata"]["name"] for each in listed]
+    return [secret["metadata"]["name"] for secret in listed]

@@ -1,4 +1,4 @@
-"""Installing programs from their upstream files, and noticing when they were touched."""
+"""Installing binaries from their upstream files, and noticing when they were touched."""
 
 from __future__ import annotations
 
@@ -18,23 +18,23 @@ def verify(item: Sent) -> None:
         raise HostError(f"{item['name']} arrived damaged: its SHA-256 is not {item['sha256']}. Run again.")
 
 
-def install(host: Host, program: SentBinary) -> None:
-    verify(program)
-    if program["unit"]:
-        systemd.owe(program["unit"], "restart")
-    if program["archive"]:
-        paths = _unpack(host, program)
+def install(host: Host, binary: SentBinary) -> None:
+    verify(binary)
+    if binary["unit"]:
+        systemd.owe(binary["unit"], "restart")
+    if binary["archive"]:
+        paths = _unpack(host, binary)
     else:
-        paths = [f"{program['folder']}/{program['name']}"]
+        paths = [f"{binary['folder']}/{binary['name']}"]
         host.claim(paths)
-        disk.move_in(program["source"], paths[0], 0o755)
-    if program["name"] == "kubeadm":
-        host.ledger["kubeadm_images"] = images_of(layout.KUBEADM, program["version"])
+        disk.move_in(binary["source"], paths[0], 0o755)
+    if binary["name"] == "kubeadm":
+        host.ledger["kubeadm_images"] = images_of(layout.KUBEADM, binary["version"])
     # Calico and Flannel put their own builds of some CNI plugins in place, so those need only exist.
-    stamps = {path: [] if program["name"] == "cni-plugins" else _stamp(path) for path in paths}
-    host.ledger["programs"][program["name"]] = {"version": program["version"], "files": stamps}
+    stamps = {path: [] if binary["name"] == "cni-plugins" else _stamp(path) for path in paths}
+    host.ledger["programs"][binary["name"]] = {"version": binary["version"], "files": stamps}
     host.save()
-    host.did("install", f"{program['name']} {program['version']}")
+    host.did("install", f"{binary['name']} {binary['version']}")
 
 
 def images_of(kubeadm: str, version: str) -> list[str]:
@@ -42,11 +42,11 @@ def images_of(kubeadm: str, version: str) -> list[str]:
 
 
 def intact(ledger: Ledger) -> dict[str, str]:
-    """The version of each program that is as it was installed. Size and time tell that without reading 300 MB."""
+    """The version of each binary that is as it was installed. Size and time tell that without reading 300 MB."""
     return {
-        name: held["version"]
-        for name, held in ledger["programs"].items()
-        if all(_stamp(path) == stamp if stamp else os.path.exists(path) for path, stamp in held["files"].items())
+        name: entry["version"]
+        for name, entry in ledger["programs"].items()
+        if all(_stamp(path) == stamp if stamp else os.path.exists(path) for path, stamp in entry["files"].items())
     }
 
 
@@ -54,12 +54,12 @@ def _stamp(path: str) -> list[int] | None:
     return [os.path.getsize(path), int(os.path.getmtime(path)), disk.mode_of(path)] if os.path.isfile(path) else None
 
 
-def _unpack(host: Host, program: SentBinary) -> list[str]:
+def _unpack(host: Host, binary: SentBinary) -> list[str]:
     """Only executables are taken, and only by their last name, so that no entry can leave the folder."""
     paths = []
-    with tarfile.open(program["source"]) as archive:
+    with tarfile.open(binary["source"]) as archive:
         for member in archive:
-            folders = program["members"] or {member.name: program["folder"]}
+            folders = binary["members"] or {member.name: binary["folder"]}
             path = f"{folders.get(member.name)}/{os.path.basename(member.name)}"
             is_wanted = member.name in folders and member.isfile() and member.mode & 0o100
             content = archive.extractfile(member) if is_wanted else None

@@ -21,8 +21,8 @@ def parse_kubeconfig(text: str) -> dict[str, str]:
     """Read a kubeconfig of one cluster and one user, as kubeadm and Slipway write it. Hosts have no YAML parser."""
 
     def field(name: str) -> str:
-        found = re.search(rf"^[\s-]*{name}: *(\S+)", text, re.MULTILINE)
-        return found.group(1).strip("'\"") if found else ""
+        match = re.search(rf"^[\s-]*{name}: *(\S+)", text, re.MULTILINE)
+        return match.group(1).strip("'\"") if match else ""
 
     def pem(name: str) -> str:
         try:
@@ -47,10 +47,9 @@ def public_view(folder: str) -> dict[str, Credential]:
         view[os.path.relpath(stem, folder)] = _public(disk.read(path) or "", disk.read(f"{stem}.key") or "")
     for path in glob.glob(f"{glob.escape(folder)}/*.conf"):
         config = parse_kubeconfig(disk.read(path) or "")
-        held = view[os.path.basename(path)] = _public(config["certificate"], config["key"])
-        held.update(
-            {"server": config["server"], "ca": _certificates(config["ca"]), "rotates": bool(config["key_file"])}
-        )
+        entry = view[os.path.basename(path)] = _public(config["certificate"], config["key"])
+        entry["server"], entry["ca"] = config["server"], _certificates(config["ca"])
+        entry["rotates"] = bool(config["key_file"])
     return view
 
 

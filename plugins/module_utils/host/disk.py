@@ -31,11 +31,11 @@ def mode_of(path: str) -> int:
 
 
 def file_digest(path: str) -> str:
-    summary = hashlib.sha256()
+    digest = hashlib.sha256()
     with open(path, "rb") as stream:
         while block := stream.read(1 << 20):
-            summary.update(block)
-    return summary.hexdigest()
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def differs(file: FileSpec) -> bool:
@@ -49,15 +49,15 @@ def write(path: str, content: str, mode: int) -> None:
 def write_stream(path: str, source: IO[bytes], mode: int) -> None:
     folder, name = os.path.split(path)
     os.makedirs(folder, mode=0o755, exist_ok=True)
-    # The leading dot hides the draft from the kubelet, which loads every other file among its manifests.
-    draft = os.path.join(folder, f".{name}.slipway")
-    remove(draft)
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as target:
+    # The leading dot hides it from the kubelet, which loads every other file among its manifests.
+    temp = os.path.join(folder, f".{name}.slipway")
+    remove(temp)
+    with open(os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as target:
         shutil.copyfileobj(source, target, 1 << 20)
         target.flush()
         os.fchmod(target.fileno(), mode)
         os.fsync(target.fileno())
-    os.replace(draft, path)
+    os.replace(temp, path)
     relabel(path)
 
 

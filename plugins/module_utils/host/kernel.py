@@ -47,10 +47,10 @@ def selinux_off() -> list[str]:
 def load(host: Host, modules: Sequence[str]) -> None:
     for name in modules:
         if name not in present_modules():
-            complaint = attempt("modprobe", name).stderr.strip()
+            stderr = attempt("modprobe", name).stderr.strip()
             if name not in present_modules():
                 raise HostError(
-                    f"The kernel module {name} does not load ({complaint}). Install this kernel's extra modules."
+                    f"The kernel module {name} does not load ({stderr}). Install this kernel's extra modules."
                 )
             host.did("load", name)
 

@@ -23,7 +23,7 @@ def unmount_below(folder: str) -> None:
         attempt("umount", point, timeout=30)
 
 
-def _is_the_disks_own(path: str) -> bool:
+def _is_lost_and_found(path: str) -> bool:
     """fsck needs this folder, and may have put files in it."""
     return os.path.basename(path) == "lost+found" and os.path.ismount(os.path.realpath(os.path.dirname(path)))
 
@@ -34,7 +34,7 @@ def delete(folder: str) -> list[str]:
 
     def empty(path: str) -> None:
         for entry in list(os.scandir(path)):
-            if entry.path in spared or _is_the_disks_own(entry.path):
+            if entry.path in spared or _is_lost_and_found(entry.path):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 empty(entry.path)
@@ -49,6 +49,6 @@ def delete(folder: str) -> list[str]:
 
 
 def remove_if_empty(folder: str) -> None:
-    if not _is_the_disks_own(folder):
+    if not _is_lost_and_found(folder):
         with suppress(OSError):
             os.rmdir(folder)

@@ -35,16 +35,16 @@ def manager() -> str:
 def install(host: Host, tools: Sequence[str], environment: Mapping[str, str]) -> None:
     if all(map(which, tools)):
         return
-    program = manager()
-    missing = holding((tool for tool in tools if not which(tool)), program)
-    environment = {**_ENVIRONMENTS.get(program, {}), **environment}
-    if program == "apt-get":
-        attempt(program, "update", env=environment, timeout=120)
+    installer = manager()
+    missing = holding((tool for tool in tools if not which(tool)), installer)
+    environment = {**_ENVIRONMENTS.get(installer, {}), **environment}
+    if installer == "apt-get":
+        attempt(installer, "update", env=environment, timeout=120)
     try:
-        run(program, *_INSTALLERS[program], *missing, env=environment, timeout=600)
+        run(installer, *_INSTALLERS[installer], *missing, env=environment, timeout=600)
     except HostError as error:
         # zypper also fails after it has installed everything, when some other repository did not answer.
-        if program != "zypper" or not all(map(which, tools)):
+        if installer != "zypper" or not all(map(which, tools)):
             raise HostError(f"It needs {' and '.join(missing)}. Install that from its own packages. {error}") from None
     for name in missing:
         host.did("install package", name)

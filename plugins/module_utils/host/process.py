@@ -1,4 +1,4 @@
-"""Running programs and waiting for conditions."""
+"""Running commands and waiting for conditions."""
 
 from __future__ import annotations
 
@@ -11,19 +11,19 @@ from collections.abc import Callable
 from ..shared.errors import HostError, NotYet
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-# kubeadm copies proxy variables into the static pods, so no program inherits the login's environment.
+# kubeadm copies proxy variables into the static pods, so no command inherits the login's environment.
 ENVIRONMENT = {"PATH": PATH, "LC_ALL": "C", "HOME": "/root"}
 _TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
 
 
-def which(program: str) -> str | None:
-    return shutil.which(program, path=PATH)
+def which(binary: str) -> str | None:
+    return shutil.which(binary, path=PATH)
 
 
 def attempt(
     *command: str, stdin: str | None = None, env: dict[str, str] | None = None, timeout: float | None = None
 ) -> subprocess.CompletedProcess[str]:
-    """Run a program whose failure the caller handles."""
+    """Run a command whose failure the caller handles."""
     try:
         return subprocess.run(
             command,
@@ -42,11 +42,11 @@ def attempt(
 def run(
     *command: str, stdin: str | None = None, env: dict[str, str] | None = None, timeout: float | None = None
 ) -> str:
-    done = attempt(*command, stdin=stdin, env=env, timeout=timeout)
-    if done.returncode:
-        output = last_lines(done.stderr.strip() or done.stdout)
+    result = attempt(*command, stdin=stdin, env=env, timeout=timeout)
+    if result.returncode:
+        output = last_lines(result.stderr.strip() or result.stdout)
         raise HostError(_TOKEN.sub(r"\1.(hidden)", f"`{' '.join(command)}` failed:\n{output}"))
-    return done.stdout
+    return result.stdout
 
 
 def last_lines(text: str, count: int = 15) -> str:

@@ -36,7 +36,7 @@ def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
     if step:
         host.did(step, unit)
         try:
-            _take(step, service, timeout)
+            _run_step(step, service, timeout)
         except HostError as error:
             message = f"{unit} did not come up: {error}\n{systemd.journal(unit)}"
             if was_active and before:
@@ -67,7 +67,7 @@ def wait_until_healthy(unit: str, url: str, timeout: float) -> None:
     wait_for(unit, check, timeout)
 
 
-def _take(step: str, service: ServiceSpec, timeout: float) -> None:
+def _run_step(step: str, service: ServiceSpec, timeout: float) -> None:
     # A unit that waits between two crashes ignores "start".
     run("systemctl", "reload" if step == "reload" else "restart", service["unit"], timeout=timeout)
     if service["health"]:

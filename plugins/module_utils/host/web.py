@@ -51,11 +51,11 @@ def tls(
         context.verify_mode = ssl.CERT_NONE
     if identity:
         # ssl reads keys only from files. This one has no name, and on Linux it is in memory alone.
-        place = os.memfd_create("identity") if hasattr(os, "memfd_create") else None
-        with tempfile.TemporaryFile() if place is None else open(place, "w+b") as memory:
+        fd = os.memfd_create("identity") if hasattr(os, "memfd_create") else None
+        with tempfile.TemporaryFile() if fd is None else open(fd, "w+b") as memory:
             memory.write(identity.encode(errors="replace"))
             memory.seek(0)
-            context.load_cert_chain(f"{'/dev' if place is None else '/proc/self'}/fd/{memory.fileno()}", password="")
+            context.load_cert_chain(f"{'/dev' if fd is None else '/proc/self'}/fd/{memory.fileno()}", password="")
     return context
 
 

@@ -1,4 +1,4 @@
-"""Undoing what Cilium's agent does to its host. Its programs outlive its pods, and would go on translating Services."""
+"""Undoing what Cilium's agent does to its host. Its BPF programs outlive its pods and still translate Services."""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ def openings(firewall: str | None) -> list[str]:
         ports = [port.replace(":", "-") for port in re.findall(r"^ufw allow ([\d:]+/\w+)", added, re.MULTILINE)]
         sources = set(re.findall(r"^ufw allow (from \S+)(?: comment|$)", added, re.MULTILINE))
         routed = re.findall(r"^ufw route allow ((?:from|to) \S+)(?: comment|$)", added, re.MULTILINE)
-        groups = [f"group {each}" for each in re.findall(r"^ufw allow to (\S+)(?: comment|$)", added, re.MULTILINE)]
+        groups = [f"group {ip}" for ip in re.findall(r"^ufw allow to (\S+)(?: comment|$)", added, re.MULTILINE)]
         protocols = re.findall(rf"^-A {_UFW_PROTOCOL.format('([0-9]+)')}$", disk.read(_UFW_RULES) or "", re.MULTILINE)
         return ports + groups + protocols + [rule for rule in routed if rule.startswith("to ") or rule in sources]
     if firewall == "firewalld":
@@ -45,10 +45,10 @@ def openings(firewall: str | None) -> list[str]:
 
 def zones() -> dict[str, str]:
     """firewalld's zone for each interface that has one, and under "" the default zone."""
-    found = {"": run("firewall-cmd", "--get-default-zone").strip()}
+    by_interface = {"": run("firewall-cmd", "--get-default-zone").strip()}
     for zone, fields in _firewalld_zones().items():
-        found.update(dict.fromkeys(fields.get("interfaces", []), zone))
-    return found
+        by_interface.update(dict.fromkeys(fields.get("interfaces", []), zone))
+    return by_interface
 
 
 def has_unsaved_rules() -> bool:
@@ -97,24 +97,24 @@ def _keep_ufw_protocol(firewall: str, opening: str, *, adding: bool) -> None:
 
 
 def _commands(firewall: str, opening: str, *, adding: bool) -> list[tuple[str, ...]]:
-    words = opening.split()
+    parts = opening.split()
     if firewall == "ufw":
         verb, comment = (("allow",), _UFW_COMMENT) if adding else (("delete", "allow"), ())
         if opening.isdecimal():
             return [("iptables", "--wait", "-I" if adding else "-D", *_UFW_PROTOCOL.format(opening).split())]
-        if words[0] == "from":
-            return [("ufw", *verb, *words, *comment), ("ufw", "route", *verb, *words, *comment)]
-        if words[0] == "group":
-            return [("ufw", *verb, "to", words[1], *comment)]
-        if words[0] == "to":
-            return [("ufw", "route", *verb, *words, *comment)]
+        if parts[0] == "from":
+            return [("ufw", *verb, *parts, *comment), ("ufw", "route", *verb, *parts, *comment)]
+        if parts[0] == "group":
+            return [("ufw", *verb, "to", parts[1], *comment)]
+        if parts[0] == "to":
+            return [("ufw", "route", *verb, *parts, *comment)]
         return [("ufw", *verb, opening.replace("-", ":"), *comment)]
-    if words[0] == "to":
-        return [*_policy_commands(words[1], adding=adding), ("firewall-cmd", "--reload")]
-    if words[0] == "from":
-        zone, noun, value = "trusted", "source", words[1]
+    if parts[0] == "to":
+        return [*_policy_commands(parts[1], adding=adding), ("firewall-cmd", "--reload")]
+    if parts[0] == "from":
+        zone, noun, value = "trusted", "source", parts[1]
     else:
-        zone, noun, value = words[2], "port" if "/" in words[0] else "protocol", words[0]
+        zone, noun, value = parts[2], "port" if "/" in parts[0] else "protocol", parts[0]
     change = ("firewall-cmd", f"--zone={zone}", f"--{'add' if adding else 'remove'}-{noun}={value}")
     return [change, (*change, "--permanent")]
 
@@ -128,10 +128,8 @@ def _policy_commands(destination: str, *, adding: bool) -> list[tuple[str, ...]]
     if adding:
         rule = f'rule family="{family}" destination address="{destination}" accept'
         changes = ("--add-ingress-zone=ANY", "--add-egress-zone=ANY", f"--add-rich-rule={rule}")
-        commands += [
-            (*permanent, f"--new-policy={name}"),
-            *((*permanent, f"--policy={name}", each) for each in changes),
-        ]
+        commands.append((*permanent, f"--new-policy={name}"))
+        commands += [(*permanent, f"--policy={name}", change) for change in changes]
     return commands
 
 

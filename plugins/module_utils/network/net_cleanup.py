@@ -20,8 +20,8 @@ _HOST_PORT_CHAINS = ("CNI-HOSTPORT-", "CNI-DN-")
 
 def _target(rule: str) -> str:
     """The chain that a rule ends by jumping to. Its last word alone may be a comment or a log prefix."""
-    found = re.search(r"(?:^| )-[jg] (\S+)\s*$", rule)
-    return found.group(1) if found else ""
+    match = re.search(r"(?:^| )-[jg] (\S+)\s*$", rule)
+    return match.group(1) if match else ""
 
 
 def undoing(saved: str, prefixes: tuple[str, ...]) -> str:
@@ -32,25 +32,19 @@ def undoing(saved: str, prefixes: tuple[str, ...]) -> str:
         rules = [line.split(" ", 2) for line in body.splitlines() if line.startswith("-A ")]
         jumps = [
             f"-D {chain} {rule}"
-            for _, chain, rule in (each for each in rules if len(each) == 3)
+            for _, chain, rule in (parts for parts in rules if len(parts) == 3)
             if chain not in chains and (_target(rule) in chains or ("cali-" in prefixes and '--comment "cali:' in rule))
         ]
         if chains:
-            script += [
-                f"*{table}",
-                *jumps,
-                *(f"-F {name}" for name in chains),
-                *(f"-X {name}" for name in chains),
-                "COMMIT",
-            ]
+            script += [f"*{table}", *jumps, *(f"{flag} {name}" for flag in ("-F", "-X") for name in chains), "COMMIT"]
     return "".join(f"{line}\n" for line in script)
 
 
 def host_port_chains(saved: str, cni_name: str) -> tuple[str, ...]:
     """The plugin portmap also serves podman and nerdctl. Its shared chains go only when nobody else is in them."""
     users = re.findall(r'^-A CNI-HOSTPORT-DNAT .*dnat name: \\"(.*?)\\".* -j (\S+)$', saved, re.MULTILINE)
-    ours = tuple(chain for name, chain in users if name == cni_name)
-    return _HOST_PORT_CHAINS if cni_name and len(ours) == len(users) else ours
+    own = tuple(chain for name, chain in users if name == cni_name)
+    return _HOST_PORT_CHAINS if cni_name and len(own) == len(users) else own
 
 
 def clean(cni: str, pod_cidrs: Iterable[str] = ()) -> None:
@@ -71,12 +65,12 @@ def clean(cni: str, pod_cidrs: Iterable[str] = ()) -> None:
     for protocol in network.route_protocols:
         for family in ("-4", "-6"):
             attempt("ip", family, "route", "flush", "proto", protocol)
-    for pods in pod_cidrs:
+    for cidr in pod_cidrs:
         for protocol in network.shared_route_protocols:
-            _remove_routes(pods, protocol)
+            _remove_routes(cidr, protocol)
         # The kernel's own IP-in-IP device cannot be deleted.
         if "tunl0" in network.shared_links:
-            attempt("ip", "address", "flush", "dev", "tunl0", "to", pods)
+            attempt("ip", "address", "flush", "dev", "tunl0", "to", cidr)
     # Calico and Cilium mount the cgroups below their folders.
     for folder in network.folders:
         mounts.unmount_below(folder)
@@ -92,16 +86,16 @@ def _remove_chains(network: Network) -> None:
 
 def _remove_virtual_servers() -> None:
     """In IPVS mode: those at Services' addresses, which kube-proxy keeps on its device, and at node ports."""
-    held = re.findall(r"inet6? ([^/]+)/", attempt("ip", "address", "show", "dev", "kube-ipvs0").stdout)
-    listed = attempt("ipvsadm", "--save", "--numeric").stdout if held else ""
+    service_ips = re.findall(r"inet6? ([^/]+)/", attempt("ip", "address", "show", "dev", "kube-ipvs0").stdout)
+    listed = attempt("ipvsadm", "--save", "--numeric").stdout if service_ips else ""
     for protocol, address, port in re.findall(r"^-A (\S+) (\S+):(\d+) ", listed, re.MULTILINE):
-        if str(ipaddress.ip_address(address.strip("[]"))) in held or 30000 <= int(port) <= 32767:
+        if str(ipaddress.ip_address(address.strip("[]"))) in service_ips or 30000 <= int(port) <= 32767:
             attempt("ipvsadm", "--delete-service", protocol, f"{address}:{port}")
 
 
-def _remove_routes(pods: str, protocol: str) -> None:
+def _remove_routes(cidr: str, protocol: str) -> None:
     """A route that leads straight to a link may be that of the host's own network."""
-    route = ("ip", "-6" if ":" in pods else "-4", "route")
-    listed = attempt(*route, "show", "root", pods, "proto", protocol).stdout
-    for words in re.findall(r"^(\S+ via \S+|blackhole \S+)", listed, re.MULTILINE):
-        attempt(*route, "delete", *words.split(), "proto", protocol)
+    route = ("ip", "-6" if ":" in cidr else "-4", "route")
+    listed = attempt(*route, "show", "root", cidr, "proto", protocol).stdout
+    for entry in re.findall(r"^(\S+ via \S+|blackhole \S+)", listed, re.MULTILINE):
+        attempt(*route, "delete", *entry.split(), "proto", protocol)

@@ -30,10 +30,10 @@ def _records(data: bytes, header: str) -> Iterator[tuple[int, bytes]]:
 
 def _dump(request: int, header: str) -> Iterator[tuple[tuple[int, ...], dict[int, bytes]]]:
     size = struct.calcsize(header)
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as line:
-        line.send(struct.pack(f"=IHH{8 + size}x", 16 + size, request, _DUMP))
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as sock:
+        sock.send(struct.pack(f"=IHH{8 + size}x", 16 + size, request, _DUMP))
         while True:
-            for kind, body in _records(line.recv(1 << 20), "=IH10x"):
+            for kind, body in _records(sock.recv(1 << 20), "=IH10x"):
                 if kind == _DONE:
                     return
                 if kind == _ERROR:
@@ -47,10 +47,8 @@ def _number(value: bytes, offset: int = 0) -> int:
 
 
 def _links() -> dict[int, tuple[str, int]]:
-    return {
-        index: (os.fsdecode(held[_NAME].rstrip(b"\0")), _number(held[_MTU]))
-        for (index,), held in _dump(_GET_LINKS, "=4xI8x")
-    }
+    links = _dump(_GET_LINKS, "=4xI8x")
+    return {index: (os.fsdecode(attrs[_NAME].rstrip(b"\0")), _number(attrs[_MTU])) for (index,), attrs in links}
 
 
 def addresses() -> list[Address]:
@@ -58,12 +56,12 @@ def addresses() -> list[Address]:
     links = _links()
     return [
         Address(
-            socket.inet_ntop(family, held.get(_LOCAL) or held[_ADDRESS]),
+            socket.inet_ntop(family, attrs.get(_LOCAL) or attrs[_ADDRESS]),
             prefix,
             *links[index],
             temporary=family == socket.AF_INET6 and bool(flags & _TEMPORARY),
         )
-        for (family, prefix, flags, scope, index), held in sorted(
+        for (family, prefix, flags, scope, index), attrs in sorted(
             _dump(_GET_ADDRESSES, "=BBBBI"), key=lambda record: record[0][4]
         )
         if family in _FAMILIES and scope == _GLOBAL and index in links
@@ -74,16 +72,16 @@ def default_routes() -> list[Route]:
     """Each family's, with the preferred first."""
     links = _links()
     defaults = [
-        (family, held)
-        for (family, prefix, table, kind), held in _dump(_GET_ROUTES, "=BB2xB2xB4x")
+        (family, attrs)
+        for (family, prefix, table, kind), attrs in _dump(_GET_ROUTES, "=BB2xB2xB4x")
         if family in _FAMILIES and (prefix, table, kind) == (0, _MAIN_TABLE, _UNICAST)
     ]
     return [
         {
             "family": _FAMILIES[family],
-            "device": links[_number(held[_DEVICE]) if _DEVICE in held else _number(held[_NEXT_HOPS], 4)][0],
-            "source": socket.inet_ntop(family, held[_SOURCE]) if _SOURCE in held else None,
+            "device": links[_number(attrs[_DEVICE]) if _DEVICE in attrs else _number(attrs[_NEXT_HOPS], 4)][0],
+            "source": socket.inet_ntop(family, attrs[_SOURCE]) if _SOURCE in attrs else None,
         }
-        for family, held in sorted(defaults, key=lambda route: (route[0], _number(route[1].get(_METRIC, bytes(4)))))
-        if _DEVICE in held or _NEXT_HOPS in held
+        for family, attrs in sorted(defaults, key=lambda route: (route[0], _number(route[1].get(_METRIC, bytes(4)))))
+        if _DEVICE in attrs or _NEXT_HOPS in attrs
     ]

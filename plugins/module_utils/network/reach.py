@@ -46,20 +46,20 @@ def obstacle(address: tuple[str, int], timeout: float = 4) -> str:
 
 
 def listeners(ports: Iterable[int]) -> dict[int, str]:
-    """The program behind each of these TCP ports that is in use."""
+    """The process behind each of these TCP ports that is in use."""
     rows = [
         line.split() for table in ("tcp", "tcp6") for line in (disk.read(f"/proc/net/{table}") or "").splitlines()[1:]
     ]
     listening = {f"socket:[{row[9]}]": int(row[1].rsplit(":", 1)[1], 16) for row in rows if row[3] == "0A"}
     wanted = set(ports)
     sockets = {name: port for name, port in listening.items() if port in wanted}
-    binaries = dict.fromkeys(sockets.values(), "another program")
+    processes = dict.fromkeys(sockets.values(), "another program")
     for link in glob.glob("/proc/[0-9]*/fd/*") if sockets else ():
         with suppress(OSError, KeyError):
-            binaries[sockets[os.readlink(link)]] = (disk.read(f"/proc/{link.split('/')[2]}/comm") or "").strip()
-    return binaries
+            processes[sockets[os.readlink(link)]] = (disk.read(f"/proc/{link.split('/')[2]}/comm") or "").strip()
+    return processes
 
 
 def require_free(ports: Iterable[int]) -> None:
     if taken := listeners(ports):
-        raise NotYet(", ".join(f"{program} listens on {port}" for port, program in taken.items()))
+        raise NotYet(", ".join(f"{process} listens on {port}" for port, process in taken.items()))

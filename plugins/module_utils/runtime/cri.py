@@ -31,7 +31,7 @@ def field(number: int, content: bytes) -> bytes:
 
 def fields(message: bytes, number: int) -> list[bytes]:
     """The values of one field of a message that has only numbers, strings and messages."""
-    found, at = [], 0
+    values, at = [], 0
 
     def varint() -> int:
         nonlocal at
@@ -47,8 +47,8 @@ def fields(message: bytes, number: int) -> list[bytes]:
         content = message[at : at + value] if key & 7 == 2 else str(value).encode()
         at += value if key & 7 == 2 else 0
         if key >> 3 == number:
-            found.append(content)
-    return found
+            values.append(content)
+    return values
 
 
 def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
@@ -69,10 +69,10 @@ def call(path: str, method: str, request: bytes = b"", timeout: float = 10) -> b
     )
     body = b""
     try:
-        with socket.socket(socket.AF_UNIX) as line, line.makefile("rb") as incoming:
-            line.settimeout(timeout)
-            line.connect(path)
-            line.sendall(
+        with socket.socket(socket.AF_UNIX) as sock, sock.makefile("rb") as incoming:
+            sock.settimeout(timeout)
+            sock.connect(path)
+            sock.sendall(
                 b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
                 + _frame(_SETTINGS, 0, 0, struct.pack("!HI", 4, _WINDOW))
                 + _frame(8, 0, 0, struct.pack("!I", _WINDOW))
@@ -84,7 +84,7 @@ def call(path: str, method: str, request: bytes = b"", timeout: float = 10) -> b
                 if kind == _DATA:
                     body += payload
                 elif kind in (_SETTINGS, _PING) and not flags & _ACK:
-                    line.sendall(_frame(kind, _ACK, 0, payload if kind == _PING else b""))
+                    sock.sendall(_frame(kind, _ACK, 0, payload if kind == _PING else b""))
                 elif kind in (_RESET, _GOAWAY) or (kind == _HEADERS and flags & _END_STREAM):
                     break
     except OSError as error:

@@ -18,16 +18,16 @@ from . import cri
 
 def observe(owned: list[str]) -> dict[str, HostRuntime]:
     """Under the name that `slipway_runtime` has for each. One that cannot serve has a `trouble`."""
-    found: dict[str, HostRuntime] = {}
+    runtimes: dict[str, HostRuntime] = {}
     for name, unit, examine in (("containerd", layout.CONTAINERD_UNIT, _containerd), ("crio", layout.CRIO_UNIT, _crio)):
         if which(name) and which(name) not in owned:
             try:
                 if not systemd.is_active(unit):
                     raise HostError(f"{unit} is not running. Start it")
-                found[f"host-{name}"] = examine()
+                runtimes[f"host-{name}"] = examine()
             except HostError as error:
-                found[f"host-{name}"] = {"trouble": str(error)}
-    return found
+                runtimes[f"host-{name}"] = {"trouble": str(error)}
+    return runtimes
 
 
 def _crio() -> HostRuntime:
@@ -38,8 +38,8 @@ def _crio() -> HostRuntime:
     }
 
 
-def _version(program: str) -> str:
-    return str(Version.of(run(program, "--version")))
+def _version(binary: str) -> str:
+    return str(Version.of(run(binary, "--version")))
 
 
 def _containerd() -> HostRuntime:
@@ -49,8 +49,8 @@ def _containerd() -> HostRuntime:
     dump = attempt("containerd", *(["--config", path] if os.path.exists(path) else []), "config", "dump").stdout
 
     def setting(pattern: str, default: str = "") -> str:
-        found = re.search(rf"""{pattern} = ['"]([^'"]*)['"]""", dump)
-        return found.group(1) if found else default
+        match = re.search(rf"""{pattern} = ['"]([^'"]*)['"]""", dump)
+        return match.group(1) if match else default
 
     socket = setting(r"\[grpc\]\s+address", layout.CONTAINERD_SOCKET)
     try:

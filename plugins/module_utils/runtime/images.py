@@ -104,9 +104,9 @@ def kept(runtime: HostRuntime) -> list[str] | None:
 def add_all(store: Containerd | Crio, images: Sequence[ImageSpec], timeout: float) -> Iterator[str]:
     """Several at a time. Yield the reference of each that was added, also when another fails."""
     # The sandbox's image may be our pause image under another name, so it comes last.
-    for batch in ([each for each in images if (each["name"] == "sandbox") == last] for last in (False, True)):
+    for batch in ([image for image in images if (image["name"] == "sandbox") == last] for last in (False, True)):
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            jobs = {each["reference"]: pool.submit(_add, store, each, timeout) for each in batch}
+            jobs = {image["reference"]: pool.submit(_add, store, image, timeout) for image in batch}
             wait(jobs.values(), return_when=FIRST_EXCEPTION)
             pool.shutdown(cancel_futures=True)
         yield from (reference for reference, job in jobs.items() if not (job.cancelled() or job.exception()))
@@ -138,24 +138,23 @@ def _pull(store: Containerd | Crio, reference: str, timeout: float) -> None:
         except cri.Declined:
             if last_try:
                 journal = attempt("journalctl", "--unit", store.unit, "--lines=50", "--output=cat", "--no-pager").stdout
-                words = "\n".join(
-                    line.replace('\\"', "'") for line in journal.splitlines() if reference in line and "rror" in line
-                )
+                lines = [line for line in journal.splitlines() if reference in line and "rror" in line]
+                errors = "\n".join(lines).replace('\\"', "'")
                 raise HostError(
                     f"The runtime cannot pull {reference}. Check slipway_image_repository, slipway_registries,"
                     " slipway_trusted_cas and the proxy settings, or install from a bundle. It"
-                    f" said:\n{last_lines(words, 1)}"
+                    f" said:\n{last_lines(errors, 1)}"
                 ) from None
 
 
 def unpack(store: Containerd | Crio, reference: str, folder: str) -> None:
     """Copy an image's files out, for a service that must run whatever the runtime does."""
-    draft = f"{folder}.draft"
+    temp = f"{folder}.draft"
     os.makedirs(os.path.dirname(folder), exist_ok=True)
-    shutil.rmtree(draft, ignore_errors=True)
+    shutil.rmtree(temp, ignore_errors=True)
     with store.mounted(reference) as source:
-        run("cp", "--archive", "--no-target-directory", source, draft)
-    os.chmod(draft, 0o755)
-    run("sync", "--file-system", draft)
-    os.rename(draft, folder)
+        run("cp", "--archive", "--no-target-directory", source, temp)
+    os.chmod(temp, 0o755)
+    run("sync", "--file-system", temp)
+    os.rename(temp, folder)
     disk.relabel(folder)

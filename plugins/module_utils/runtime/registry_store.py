@@ -33,15 +33,15 @@ def _link(folder: str, digest: str) -> None:
     disk.write(f"{folder}/link", f"sha256:{digest}", 0o644)
 
 
-def _take_blobs(archive: str, repository: str) -> Object:
+def _copy_blobs(archive: str, repository: str) -> Object:
     """Return the descriptor of the archive's one image."""
     with tarfile.open(archive) as tar:
         for member in tar:
-            found = re.fullmatch(r"(?:\./)?blobs/sha256/([0-9a-f]{64})", member.name)
-            if found and (content := tar.extractfile(member)):
-                if not os.path.exists(_blob(found.group(1))):
-                    disk.write_stream(_blob(found.group(1)), content, 0o644)
-                _link(f"{repository}/_layers/sha256/{found.group(1)}", found.group(1))
+            match = re.fullmatch(r"(?:\./)?blobs/sha256/([0-9a-f]{64})", member.name)
+            if match and (content := tar.extractfile(member)):
+                if not os.path.exists(_blob(match.group(1))):
+                    disk.write_stream(_blob(match.group(1)), content, 0o644)
+                _link(f"{repository}/_layers/sha256/{match.group(1)}", match.group(1))
         descriptor: Object = json.load(tar.extractfile("index.json") or io.BytesIO())["manifests"][0]
     return {key: descriptor[key] for key in ("mediaType", "digest", "size")}
 
@@ -52,19 +52,18 @@ def fill(host: Host, reference: str, archives: Sequence[SentImage]) -> None:
     path, _, tag = rest.rpartition(":")
     repository = f"{_ROOT}/repositories/{registry_folder(registry)}/{path}"
     images = [
-        {**_take_blobs(each["source"], repository), "platform": {"os": "linux", "architecture": each["arch"]}}
-        for each in archives
+        {**_copy_blobs(archive["source"], repository), "platform": {"os": "linux", "architecture": archive["arch"]}}
+        for archive in archives
     ]
-    index = json.dumps(
-        {"schemaVersion": 2, "mediaType": "application/vnd.oci.image.index.v1+json", "manifests": images}
-    )
+    media_type = "application/vnd.oci.image.index.v1+json"
+    index = json.dumps({"schemaVersion": 2, "mediaType": media_type, "manifests": images})
     digest = hashlib.sha256(index.encode()).hexdigest()
     disk.write(_blob(digest), index, 0o644)
-    for each in (digest, *(image["digest"].partition(":")[2] for image in images)):
-        _link(f"{repository}/_manifests/revisions/sha256/{each}", each)
+    for revision in (digest, *(image["digest"].partition(":")[2] for image in images)):
+        _link(f"{repository}/_manifests/revisions/sha256/{revision}", revision)
     _link(f"{repository}/_manifests/tags/{tag}/index/sha256/{digest}", digest)
     _link(f"{repository}/_manifests/tags/{tag}/current", digest)
-    host.ledger.setdefault("registry", {})[reference] = sorted(each["sha256"] for each in archives)
+    host.ledger.setdefault("registry", {})[reference] = sorted(archive["sha256"] for archive in archives)
     host.save()
 
 

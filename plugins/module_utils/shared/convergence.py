@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 
 def next_step(active: bool, needs: Iterable[str | None]) -> str | None:
-    """The one systemctl verb that meets all needs. The plan predicts with the same function."""
+    """The one systemctl verb that meets all needs."""
     if not active:
         return "start"
     wanted = set(needs)

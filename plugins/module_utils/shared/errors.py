@@ -1,4 +1,4 @@
-"""Failures on a host, in words for the user."""
+"""Failures on a host, with messages for the user."""
 
 from __future__ import annotations
 

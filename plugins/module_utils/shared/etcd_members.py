@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 from urllib.parse import urlsplit
 
-from . import etcd_members, layout
+from . import layout
 from .errors import HostError
 
 
@@ -32,7 +32,7 @@ class EtcdTopology(NamedTuple):
 
     @property
     def addresses(self) -> tuple[str, ...]:
-        """At which etcd is asked."""
+        """The IPs at which etcd is queried."""
         return self.masters
 
 
@@ -46,10 +46,10 @@ def client_url(ip: str) -> str:
 
 def member_at(members: list[Member], ip: str) -> Member | None:
     """Whole addresses are compared: .3 is not .30."""
-    found = [member for member in members if peer_url(ip) in member["peers"]]
-    if len(found) > 1:
-        raise HostError(f"etcd has {len(found)} members at {peer_url(ip)}. Remove the stale ones with etcdctl.")
-    return found[0] if found else None
+    matches = [member for member in members if peer_url(ip) in member["peers"]]
+    if len(matches) > 1:
+        raise HostError(f"etcd has {len(matches)} members at {peer_url(ip)}. Remove the stale ones with etcdctl.")
+    return matches[0] if matches else None
 
 
 def address(member: Member) -> str:
@@ -67,18 +67,12 @@ def quorum_without(members: list[Member], leaving: list[Member]) -> bool:
 
 def obstacles(members: list[Member], ip: str, apis: dict[str, bool], *, stops_etcd: bool, joins: bool) -> list[str]:
     """Why the master at `ip` may not be changed now. `apis` says which masters' API servers are ready."""
-    own = etcd_members.member_at(members, ip)
-    others = [member for member in members if member is not own]
-    sick = [
-        f"etcd member {etcd_members.label(each)} is unhealthy: {each['trouble']}"
-        for each in others
-        if not each["healthy"]
-    ]
-    unreachable = [
-        f"the API server at {other} is not ready" for other, ready in apis.items() if other != ip and not ready
-    ]
+    own = member_at(members, ip)
+    peers = [member for member in members if member is not own]
+    unhealthy = [f"etcd member {label(peer)} is unhealthy: {peer['trouble']}" for peer in peers if not peer["healthy"]]
+    unready = [f"the API server at {other} is not ready" for other, ready in apis.items() if other != ip and not ready]
     if joins:
-        return sick + unreachable
+        return unhealthy + unready
     # What is already down cannot be made worse, and may need this very change.
     serves_etcd = bool(own and own["healthy"])
-    return (sick if apis.get(ip) or (serves_etcd and stops_etcd) else []) + (unreachable if apis.get(ip) else [])
+    return (unhealthy if apis.get(ip) or (serves_etcd and stops_etcd) else []) + (unready if apis.get(ip) else [])

@@ -19,7 +19,7 @@ def is_dns_crowded(pod_nodes: list[str | None], possible_nodes: int) -> bool:
 
 
 def _readiness(item: Object) -> Object:
-    return next((each for each in item.get("status", {}).get("conditions", []) if each["type"] == "Ready"), {})
+    return next((cond for cond in item.get("status", {}).get("conditions", []) if cond["type"] == "Ready"), {})
 
 
 def is_ready(item: Object) -> bool:
@@ -31,7 +31,7 @@ def why_not_ready(item: Object) -> str:
     for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
         if waiting := container["state"].get("waiting"):
             return f"{waiting.get('reason')} {waiting.get('message', '')}".strip()
-    messages = [each.get("message") for each in [_readiness(item), *status.get("conditions", [])]]
+    messages = [condition.get("message") for condition in [_readiness(item), *status.get("conditions", [])]]
     return next(filter(None, messages), "no status yet")
 
 
@@ -44,5 +44,5 @@ def has_labels(item: Object, labels: dict[str, str]) -> bool:
 
 def revision(item: Object) -> str | None:
     """Of a pod, or of the pods of a workload."""
-    found: str | None = item["spec"].get("template", item)["metadata"].get("annotations", {}).get(REVISION)
-    return found
+    value: str | None = item["spec"].get("template", item)["metadata"].get("annotations", {}).get(REVISION)
+    return value

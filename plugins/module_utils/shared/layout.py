@@ -18,7 +18,7 @@ ROLLBACK = f"{STATE_DIR}/rollback.json"
 LAST_BACKUP = f"{STATE_DIR}/last-backup"
 BACKUP_DIR = "/var/backups/slipway"
 RUN_DIR = "/run/slipway"
-# Unpacked images that run as systemd services. SELinux lets systemd start programs below /opt.
+# Unpacked images that run as systemd services. SELinux lets systemd start binaries below /opt.
 ROOTS_DIR = "/opt/slipway"
 
 CONFIG_DIR = "/etc/slipway"

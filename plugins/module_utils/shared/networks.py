@@ -30,7 +30,7 @@ class Network:
     # The least kernel, and the least build of RHEL 8's 4.18 that has what it needs.
     kernel: tuple[int, int] = (0, 0)
     rhel_8_build: int = 0
-    # Programs without which a reset cannot remove all its rules.
+    # Binaries without which a reset cannot remove all its rules.
     tools: tuple[str, ...] = ()
 
     # Its name in its CNI configuration, and its files in the folders of configurations and of plugins.

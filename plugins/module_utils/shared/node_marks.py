@@ -13,16 +13,16 @@ _OWNED = "slipway.kubernetes/owned"
 def patch_for(node: Object, marks: Marks) -> Object | None:
     """The merge patch that gives `node` these marks, or None if it has them. The plan predicts with it too."""
     metadata, labels, taints = node["metadata"], marks["labels"], marks["taints"]
-    held_labels, held_taints = metadata.get("labels", {}), node["spec"].get("taints", [])
-    held_note = metadata.get("annotations", {}).get(_OWNED)
-    owned = json.loads(held_note or "{}")
+    old_labels, old_taints = metadata.get("labels", {}), node["spec"].get("taints", [])
+    old_note = metadata.get("annotations", {}).get(_OWNED)
+    owned = json.loads(old_note or "{}")
     note = json.dumps({"labels": sorted(labels), "taints": sorted(map(_key, taints))})
 
-    label_changes: dict[str, str | None] = {key: None for key in owned.get("labels", []) if key in held_labels}
-    label_changes = {key: value for key, value in {**label_changes, **labels}.items() if held_labels.get(key) != value}
-    ours = {*owned.get("taints", []), *map(_key, taints)}
-    new_taints = [taint for taint in held_taints if _key(taint) not in ours] + taints
-    if not label_changes and note == held_note and set(map(_whole, new_taints)) == set(map(_whole, held_taints)):
+    label_changes: dict[str, str | None] = {key: None for key in owned.get("labels", []) if key in old_labels}
+    label_changes = {key: value for key, value in {**label_changes, **labels}.items() if old_labels.get(key) != value}
+    managed = {*owned.get("taints", []), *map(_key, taints)}
+    new_taints = [taint for taint in old_taints if _key(taint) not in managed] + taints
+    if not label_changes and note == old_note and set(map(_pair, new_taints)) == set(map(_pair, old_taints)):
         return None
     # The list of taints is replaced whole, so the version guards against losing one that arrived meanwhile.
     changes = {
@@ -46,5 +46,5 @@ def _key(taint: dict[str, str]) -> str:
     return f"{taint['key']}:{taint['effect']}"
 
 
-def _whole(taint: dict[str, str]) -> tuple[str, str]:
+def _pair(taint: dict[str, str]) -> tuple[str, str]:
     return _key(taint), taint.get("value", "")

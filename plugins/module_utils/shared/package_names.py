@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-# Each program that a host may need, and the package that has it on Debian and Ubuntu.
+# Each binary that a host may need, and the package that has it on Debian and Ubuntu.
 HOLDERS = {
     "ip": "iproute2",
     "mount": "mount",

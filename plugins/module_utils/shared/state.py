@@ -116,7 +116,7 @@ class Unit:
 
 @dataclass(frozen=True)
 class Record:
-    """What a host noted when it began to found or join."""
+    """What a host recorded when it began to initialise or join the cluster."""
 
     name: str
     ips: list[str]
@@ -234,7 +234,7 @@ class HostState:
         return self.credentials.get("pki/ca", {}).get("certificate", "")
 
     def address(self, ip: str) -> Address | None:
-        return next((each for each in self.addresses if each.ip == ip), None)
+        return next((address for address in self.addresses if address.ip == ip), None)
 
     def images_of_kubeadm(self, version: str) -> Sequence[str]:
         return self.kubeadm_images if self.binaries.get("kubeadm") == version else ()
@@ -248,11 +248,10 @@ def from_observation(observed: Mapping[str, Any], asked_at: float, answered_at: 
     data = dict(observed)
     clock = data.pop("time")
     data["skew"] = clock - min(max(clock, asked_at), answered_at)
-    data["addresses"] = [Address(**each) for each in data["addresses"]]
-    data["units"] = {name: Unit(**each) for name, each in data["units"].items()}
+    data["addresses"] = [Address(**address) for address in data["addresses"]]
+    data["units"] = {name: Unit(**unit) for name, unit in data["units"].items()}
     data["record"] = data["record"] and Record(**data["record"])
     if live := data.get("cluster"):
-        data["cluster"] = LiveCluster(
-            **{**live, "nodes": {name: LiveNode(**each) for name, each in live["nodes"].items()}}
-        )
+        nodes = {name: LiveNode(**node) for name, node in live["nodes"].items()}
+        data["cluster"] = LiveCluster(**{**live, "nodes": nodes})
     return HostState(**data)

@@ -16,9 +16,9 @@ class Version(NamedTuple):
 
     @classmethod
     def find(cls, text: str) -> Version | None:
-        """The first in a tag, a kernel's release or a program's output, whatever stands around it."""
-        found = re.search(r"([0-9]+)\.([0-9]+)(?:\.([0-9]+))?", text)
-        return cls(*map(int, found.groups("0"))) if found else None
+        """The first in a tag, a kernel's release or a command's output, whatever stands around it."""
+        match = re.search(r"([0-9]+)\.([0-9]+)(?:\.([0-9]+))?", text)
+        return cls(*map(int, match.groups("0"))) if match else None
 
     @classmethod
     def of(cls, text: str) -> Version:

@@ -32,12 +32,12 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str]) -> LiveC
 def _network_troubles(api: kube.Api, fixed: Mapping[str, str], nodes: list[str]) -> list[str]:
     network = NETWORKS[fixed["cni"]]
     selectors = [network.agent, *([] if fixed.get("kube_proxy_mode") == "none" else [network_health.PROXY])]
-    found = [
+    troubles = [
         f"on {name}, {trouble}"
         for selector in selectors
         for name, trouble in network_health.troubles(api, selector, nodes).items()
     ]
-    return [*found, *filter(None, [network_health.controller_trouble(api, network)])]
+    return [*troubles, *filter(None, [network_health.controller_trouble(api, network)])]
 
 
 def _node(node: Object) -> LiveNode:
@@ -55,9 +55,9 @@ def removed_apis(metrics: str) -> dict[str, str]:
     rows = re.findall(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", metrics, re.MULTILINE)
     labelled = [dict(re.findall(r'(\w+)="([^"]*)"', row)) for row in rows]
     return {
-        f"{each['resource']}.{each['version']}.{each['group']}".rstrip("."): each["removed_release"]
-        for each in labelled
-        if each.get("removed_release")
+        f"{labels['resource']}.{labels['version']}.{labels['group']}".rstrip("."): labels["removed_release"]
+        for labels in labelled
+        if labels.get("removed_release")
     }
 
 
@@ -80,10 +80,10 @@ def of_etcd(ip: str) -> EtcdStatus:
 
 
 def unhealthy_pods(ip: str) -> dict[str, str]:
-    found = {}
+    errors = {}
     for pod in ("kube-controller-manager", "kube-scheduler"):
         try:
             static_pods.check(pod, ip)
         except HostError as error:
-            found[pod] = str(error)
-    return found
+            errors[pod] = str(error)
+    return errors

@@ -83,7 +83,7 @@ def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = Fa
 def launch(names: list[str]) -> None:
     pods = [pod for pod in layout.STATIC_PODS if pod in names]
     if "etcd" in pods and has_etcd_data():
-        # kubeadm writes the manifest of a founder. A member that loses its data must fail, not found a second cluster.
+        # kubeadm writes a first master's manifest. A member that loses its data must fail, not start a new cluster.
         flag = {"op": "add", "path": "/spec/containers/0/command/-", "value": "--initial-cluster-state=existing"}
         disk.write(_MEMBER_PATCH, json.dumps([flag]), 0o644)
     elif "etcd" in pods:
@@ -114,9 +114,9 @@ def wait_until_healthy(
                     watch = static_pods.crash_watch(name, old_logs[name], excuse_slowness=excuse_slowness)
                 wait_for(name, partial(static_pods.check, name, ip, watch), timeout)
         except HostError as error:
-            words = "" if name == "kubelet" else static_pods.last_words(name)
-            source = name if words else "The kubelet"
-            raise HostError(f"{error}\n{source} said:\n{words or systemd.journal(layout.KUBELET_UNIT)}") from None
+            log = "" if name == "kubelet" else static_pods.last_words(name)
+            component = name if log else "The kubelet"
+            raise HostError(f"{error}\n{component} said:\n{log or systemd.journal(layout.KUBELET_UNIT)}") from None
 
 
 def record(host: Host, inputs: Mapping[str, str], verb: str) -> None:
@@ -131,7 +131,7 @@ def record(host: Host, inputs: Mapping[str, str], verb: str) -> None:
 
 
 def reconfigure(host: Host, request: Reconfigure) -> None:
-    """Write `files` and restart the components in `inputs`, or leave everything as it was."""
+    """Write the request's `files` and restart the components in its `inputs`, or leave everything as it was."""
     files, inputs, ip, timeout = request["files"], request["inputs"], request["ip"], request["timeout"]
     names = list(inputs)
     if request["upgrading"] and "kube-apiserver" in names:
@@ -151,8 +151,8 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
     disk.write(layout.ROLLBACK, json.dumps(saved), 0o600)
     if request["upgrading"]:
         host.ledger["upgrading"] = request["upgrading"]
-    owing = {*names, *request["restart_later"]}
-    host.ledger["components"] = {name: held for name, held in host.ledger["components"].items() if name not in owing}
+    stale = {*names, *request["restart_later"]}
+    host.ledger["components"] = {name: entry for name, entry in host.ledger["components"].items() if name not in stale}
     host.save()
     for unit in set(layout.UNITS) & {file["needs"] for file in files}:
         systemd.owe(unit, "restart")
@@ -197,9 +197,8 @@ def _wait_until_steady(ip: str, timeout: float) -> None:
 def _is_etcd_upgraded(saved: dict[str, Any], ip: str) -> bool:
     """A newer etcd that has run may have raised the cluster's version, and the older one would refuse to start."""
     path = layout.manifest_path("etcd")
-    old, new = (
-        re.findall(r"image: (\S+)", text or "") for text in ((saved["files"].get(path) or [""])[0], disk.read(path))
-    )
+    texts = (saved["files"].get(path) or [""])[0], disk.read(path)
+    old, new = (re.findall(r"image: (\S+)", text or "") for text in texts)
     try:
         static_pods.check("etcd", ip)
     except HostError:

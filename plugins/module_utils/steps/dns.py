@@ -78,8 +78,8 @@ def _change_corefile(api: kube.Api, new: str, old: str | None, timeout: float, h
 
     def check() -> None:
         for pod in api.system_pods("kube-dns"):
-            if pod["metadata"]["name"] not in old_pods and (words := kube.crash_words(pod)):
-                raise HostError(f"CoreDNS keeps exiting. It said:\n{words}")
+            if pod["metadata"]["name"] not in old_pods and (log := kube.crash_words(pod)):
+                raise HostError(f"CoreDNS keeps exiting. It said:\n{log}")
         _check_pods(api, all_of_them=True)
 
     old_pods = [pod["metadata"]["name"] for pod in api.system_pods("kube-dns")]
@@ -99,10 +99,8 @@ def _spread(api: kube.Api, timeout: float) -> bool:
     moved = False
     for _ in range(3):
         pods = api.system_pods("kube-dns")
-        pod_nodes = [pod["spec"].get("nodeName") for pod in pods]
-        if not is_dns_crowded(pod_nodes, 2) or not is_dns_crowded(
-            pod_nodes, sum(map(can_host_dns, api.items(kube.NODES)))
-        ):
+        nodes = [pod["spec"].get("nodeName") for pod in pods]
+        if not is_dns_crowded(nodes, 2) or not is_dns_crowded(nodes, sum(map(can_host_dns, api.items(kube.NODES)))):
             break
         wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
         path = f"{kube.SYSTEM}/pods/{pods[0]['metadata']['name']}"
@@ -136,21 +134,17 @@ def _check_pods(api: kube.Api, *, all_of_them: bool) -> None:
 
 
 def ask(server: str, name: str) -> None:
-    """One real query through the Service's address proves kube-proxy, the pod network and CoreDNS together."""
-    six = ":" in server
+    """One real query through the Service's address verifies kube-proxy, the pod network and CoreDNS together."""
+    ipv6 = ":" in server
     labels = b"".join(bytes([len(part)]) + part.encode() for part in name.split("."))
-    query = (
-        secrets.token_bytes(2)
-        + struct.pack("!5H", 0x0100, 1, 0, 0, 0)
-        + labels
-        + struct.pack("!B2H", 0, 28 if six else 1, 1)
-    )
+    header = secrets.token_bytes(2) + struct.pack("!5H", 0x0100, 1, 0, 0, 0)
+    query = header + labels + struct.pack("!B2H", 0, 28 if ipv6 else 1, 1)
     try:
-        with socket.socket(socket.AF_INET6 if six else socket.AF_INET, socket.SOCK_DGRAM) as line:
-            line.settimeout(1)
-            line.connect((server, 53))
-            line.send(query)
-            reply = line.recv(512)
+        with socket.socket(socket.AF_INET6 if ipv6 else socket.AF_INET, socket.SOCK_DGRAM) as sock:
+            sock.settimeout(1)
+            sock.connect((server, 53))
+            sock.send(query)
+            reply = sock.recv(512)
     except OSError as error:
         raise NotYet(f"{server} does not answer ({error})") from None
     if reply[6:8] == b"\0\0":

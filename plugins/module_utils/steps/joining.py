@@ -1,4 +1,4 @@
-"""Founding a cluster and joining one. Each starts from whatever an interrupted run left."""
+"""Initialising a cluster and joining one. Each starts from whatever an interrupted run left."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ..shared.version import Version
 from . import components
 
 _JOIN_CONFIG = f"{layout.RUN_DIR}/join.yaml"
-# Slipway has done these, or does them later, where a failure shows sooner and with the component's own words.
+# Slipway has done these, or does them later, where a failure shows sooner and with the component's own log.
 _DONE_BEFORE_INIT = "preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,wait-control-plane"
 _NOT_FOR_INIT = "upload-certs,kubelet-finalize,addon/coredns,show-join-command"
 _NOT_FOR_JOIN = "preflight,control-plane-prepare,wait-control-plane"
@@ -31,11 +31,11 @@ def found(host: Host, request: Join) -> None:
     node, timeout = request["node"], request["timeout"]
     begin(host, request)
     if not glob.glob(f"{layout.MANIFESTS_DIR}/*.yaml"):
-        components.init_phase("preflight", *_excuses(request))
+        components.init_phase("preflight", *_preflight_flags(request))
     components.give_kubelet_identity(request["kubelet"])
     components.start(list(request["inputs"]), node["ips"][0], timeout)
     _wait_for_endpoint(request)
-    _hasten_registration(node["name"], timeout)
+    _speed_up_registration(node["name"], timeout)
     skipped = f"--skip-phases={_DONE_BEFORE_INIT},{_NOT_FOR_INIT}"
     run(layout.KUBEADM, "init", f"--config={layout.SHARED_KUBEADM_CONFIG}", skipped, "--skip-token-print")
     api = kube.Api(patience=timeout)
@@ -45,7 +45,7 @@ def found(host: Host, request: Join) -> None:
     finish(host, request, "found")
 
 
-def _excuses(request: Join) -> list[str]:
+def _preflight_flags(request: Join) -> list[str]:
     """kubeadm wants etcd's folder empty, which a disk of its own never is. Only a member's data is in the way."""
     # kubeadm refuses a check's name beside `all`.
     if not disk.listing(layout.ETCD_DIR) or components.has_etcd_data() or "all" in request["ignored_checks"]:
@@ -127,7 +127,7 @@ def _wait_for_endpoint(request: Join) -> None:
     wait_for(what, lambda: web.check_health(f"https://{request['endpoint']}/readyz"), request["timeout"])
 
 
-def _hasten_registration(name: str, timeout: float) -> None:
+def _speed_up_registration(name: str, timeout: float) -> None:
     """A kubelet that started before the API has backed off by up to 7 s. Its pods outlive a restart."""
     if kube.Api(layout.KUBELET_CONF, patience=timeout).get(f"{kube.NODES}/{name}") is None:
         run("systemctl", "restart", layout.KUBELET_UNIT)
@@ -180,7 +180,7 @@ def _join_config(request: Join, token: str) -> Iterator[str]:
 
 def _kubeadm_join_master(request: Join, token: str) -> None:
     with _join_config(request, token) as config:
-        _kubeadm_join("phase", "preflight", config, *_excuses(request))
+        _kubeadm_join("phase", "preflight", config, *_preflight_flags(request))
         components.give_kubelet_identity(request["kubelet"])
         static_pods.new_revision("etcd")
         os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)

@@ -77,7 +77,7 @@ def _machine() -> HostState:
         default_routes=routes,
         sysctls={key: kernel.sysctl(key) for key in keys},
         nameservers={
-            path: [words[1] for words in map(str.split, lines) if words[:1] == ["nameserver"] and len(words) > 1]
+            path: [fields[1] for fields in map(str.split, lines) if fields[:1] == ["nameserver"] and len(fields) > 1]
             for path, lines in resolvers.items()
         },
         firewall=active_firewall,
@@ -141,17 +141,17 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
         restoring=ledger.get("restoring", False),
         last_backup=float(disk.read(layout.LAST_BACKUP) or 0),
         traces=traces + [layout.ETCD_DIR] * components.has_etcd_data(),
-        listeners={str(port): program for port, program in listeners.items()},
+        listeners={str(port): process for port, process in listeners.items()},
         credentials=credentials.public_view(layout.KUBERNETES_DIR),
         authorities=credentials.authority_digests(layout.KUBERNETES_DIR),
         components={
             name: {
-                "inputs": held["inputs"],
+                "inputs": entry["inputs"],
                 "edits": {
-                    path: [disk.read(path), good] for path, good in held["files"].items() if disk.read(path) != good
+                    path: [disk.read(path), good] for path, good in entry["files"].items() if disk.read(path) != good
                 },
             }
-            for name, held in ledger["components"].items()
+            for name, entry in ledger["components"].items()
         },
     )
 

@@ -52,8 +52,8 @@ def _binaries(host: Host, step: BinariesStep) -> None:
     if step["upgrading"]:
         host.ledger["upgrading"] = step["upgrading"]
         host.save()
-    for program in step["binaries"]:
-        binaries.install(host, program)
+    for binary in step["binaries"]:
+        binaries.install(host, binary)
 
 
 def _images(host: Host, step: ImagesStep) -> None:

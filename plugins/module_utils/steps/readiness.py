@@ -1,4 +1,4 @@
-"""The end of a run: marks on the nodes, every node Ready, and the pods of the network and of DNS."""
+"""The end of a run: labels and taints, every node Ready, and the pods of the network and of DNS."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def finish(host: Host, request: Ready) -> Readiness:
                 host.did("mark", name)
             if has_network and not k8s.is_ready(nodes[name]):
                 waiting.append(f"{name}: {k8s.why_not_ready(nodes[name])}")
-            elif has_network and any(each["key"] == _NOT_READY for each in nodes[name]["spec"].get("taints", [])):
+            elif has_network and any(taint["key"] == _NOT_READY for taint in nodes[name]["spec"].get("taints", [])):
                 waiting.append(f"{name} is Ready, but kube-controller-manager has not opened it to pods")
         if waiting:
             raise NotYet("; ".join(waiting[:10]))
@@ -46,9 +46,9 @@ def finish(host: Host, request: Ready) -> Readiness:
         network_health.wait_for_daemons(api, network_health.PROXY, names, timeout, current=False)
     # A node is Ready once the network's file is there, whatever its agent does. A node that is down stalls a rollout.
     network_health.wait_for_daemons(api, network.agent, names, timeout, current=not not_ready)
-    closed = _uninitialised(api, request) if any(map(_is_uninitialised, nodes.values())) else []
+    uninitialised = _uninitialised(api, request) if any(map(_is_uninitialised, nodes.values())) else []
     # Pods have nowhere to run while the cloud's controller has opened no node, or too few.
-    has_pods = has_network and not closed
+    has_pods = has_network and not uninitialised
     traffic.start_pods(api, request["new_nodes"] if has_pods else (), request["pause_image"])
     outcome = dns.converge(host, api, request, has_pods=has_pods)
     if has_pods:
@@ -58,14 +58,14 @@ def finish(host: Host, request: Ready) -> Readiness:
         "actions": host.actions,
         "nodes": len(nodes),
         "not_ready": not_ready,
-        "uninitialised": closed,
+        "uninitialised": uninitialised,
         "dns": outcome,
         "targets": traffic.targets(api, network) if has_pods else None,
     }
 
 
 def wait_for_kubelets(api: kube.Api, request: Nodes, *, after_restore: bool = False) -> None:
-    """Ready by the word of the kubelet that runs now, and not of the one before it."""
+    """Ready as reported by the kubelet that runs now, and not by the one before it."""
 
     def heartbeat(name: str) -> str:
         lease = api.get(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}") or {}

@@ -41,8 +41,8 @@ def unpack(host: Host, request: Unpack) -> None:
         "initial-cluster-token": request["token"],
         "bump-revision": request["bump"],
     }
-    words = [f"--{name}={value}" for name, value in flags.items()]
-    run("chroot", root, tool, "snapshot", "restore", "/snapshot.db", "--mark-compacted", *words)
+    arguments = [f"--{name}={value}" for name, value in flags.items()]
+    run("chroot", root, tool, "snapshot", "restore", "/snapshot.db", "--mark-compacted", *arguments)
     os.rename(f"{root}/restored/member", f"{_WORKSHOP}/member")
     shutil.rmtree(root)
     _check_room()
@@ -118,7 +118,7 @@ def wait(host: Host, request: Join) -> None:
 
 
 def reconcile(host: Host, request: Reconcile) -> None:
-    """The snapshot knows the masters of its day. Those that are gone leave with their pods, and the new get marks."""
+    """Delete the snapshot's masters that are gone, with their pods, and give the new ones labels and taints."""
     api = kube.Api(patience=request["timeout"])
     # A backup from the start of an upgrade has the new version, and may lack its binding.
     kubelet_access.grant(request["version"], request["timeout"])
@@ -127,9 +127,8 @@ def reconcile(host: Host, request: Reconcile) -> None:
         if name not in request["listed"]:
             api.forget_node(name)
             for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}"):
-                api.delete(
-                    f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}", now=True
-                )
+                metadata = pod["metadata"]
+                api.delete(f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}", now=True)
 
     def mark() -> None:
         for name, marks in request["marks"].items():

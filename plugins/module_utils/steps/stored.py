@@ -37,9 +37,9 @@ def held_inputs(api: kube.Api) -> dict[str, str]:
 
 def converge(host: Host, request: Store) -> None:
     api = kube.Api(patience=request["timeout"])
-    held = held_inputs(api)
+    current = held_inputs(api)
     for name, inputs in request["inputs"].items():
-        if held.get(name) == inputs:
+        if current.get(name) == inputs:
             continue
         part: dict[str, Any] = {"inputs": inputs}
         if name not in _PHASES:
@@ -121,12 +121,11 @@ def _replace_proxies(api: kube.Api, nodes: list[str], timeout: float) -> None:
         nonlocal healthy_polls
         current = pods()
         for pod in current:
-            if words := kube.crash_words(pod):
-                raise HostError(f"kube-proxy keeps exiting on {pod['spec']['nodeName']}. It said:\n{words}")
+            if log := kube.crash_words(pod):
+                raise HostError(f"kube-proxy keeps exiting on {pod['spec']['nodeName']}. It said:\n{log}")
         healthy_polls = healthy_polls + 1 if len(current) == len(nodes) and all(map(k8s.is_ready, current)) else 0
         if healthy_polls < 4:
-            raise NotYet(
-                "; ".join(k8s.why_not_ready(pod) for pod in current if not k8s.is_ready(pod)) or "it is starting"
-            )
+            reasons = [k8s.why_not_ready(pod) for pod in current if not k8s.is_ready(pod)]
+            raise NotYet("; ".join(reasons) or "it is starting")
 
     wait_for("kube-proxy", check, timeout, interval=1)

@@ -37,24 +37,22 @@ def steps(ledger: Ledger) -> list[Step]:
         return []
     own_units = [unit for unit in layout.UNITS if f"{layout.UNIT_DIR}/{unit}" in ledger["files"]]
     node, socket = ledger["node"], ledger.get("socket", layout.CONTAINERD_SOCKET)
-    found = _stops(unit for unit in own_units if unit not in _RUNTIMES + _BALANCERS)
+    todo = _stops(unit for unit in own_units if unit not in _RUNTIMES + _BALANCERS)
     if node:
-        found.append(("remove", "all pods", partial(_remove_pods, socket, NETWORKS[node["fixed"]["cni"]])))
-    found += _stops(unit for unit in own_units if unit in _BALANCERS)
-    found += _node_steps(node) if node else ()
-    found += _own_containerd_steps() if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
+        todo.append(("remove", "all pods", partial(_remove_pods, socket, NETWORKS[node["fixed"]["cni"]])))
+    todo += _stops(unit for unit in own_units if unit in _BALANCERS)
+    todo += _node_steps(node) if node else ()
+    todo += _own_containerd_steps() if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
     if layout.CRIO_UNIT in own_units:
-        found += [*_stops([layout.CRIO_UNIT]), *_deletions("/run/crio", "/var/lib/crio", "/var/log/crio")]
-    found += [
-        ("close", opening, partial(firewall.close, kind, opening))
-        for opening, kind in ledger.get("firewall", {}).items()
-    ]
+        todo += [*_stops([layout.CRIO_UNIT]), *_deletions("/run/crio", "/var/lib/crio", "/var/log/crio")]
+    for opening, kind in ledger.get("firewall", {}).items():
+        todo.append(("close", opening, partial(firewall.close, kind, opening)))
     if ledger.get("swap_units") or swap.MARK in (disk.read(swap.FSTAB) or ""):
-        found.append(("allow", "swap from the next boot", partial(swap.allow, ledger.get("swap_units", {}))))
+        todo.append(("allow", "swap from the next boot", partial(swap.allow, ledger.get("swap_units", {}))))
     if layout.HOSTS_ENTRY_SCRIPT in ledger["files"]:
-        found.append(("remove", f"the API's name from {hosts_entry.PATH}", partial(hosts_entry.keep, None)))
-    found += _removals(path for path in ledger["files"] if path != layout.ROOT_KUBECONFIG or os.path.islink(path))
-    return found + _deletions(layout.CONFIG_DIR, layout.ROOTS_DIR, layout.LIBRARY_DIR, layout.REGISTRY_DATA)
+        todo.append(("remove", f"the API's name from {hosts_entry.PATH}", partial(hosts_entry.keep, None)))
+    todo += _removals(path for path in ledger["files"] if path != layout.ROOT_KUBECONFIG or os.path.islink(path))
+    return todo + _deletions(layout.CONFIG_DIR, layout.ROOTS_DIR, layout.LIBRARY_DIR, layout.REGISTRY_DATA)
 
 
 def _node_steps(node: NodeRecord) -> Iterator[Step]:
@@ -152,12 +150,12 @@ def _remove_pods(socket: str, network: Network) -> list[str]:
 def tear_down(host: Host) -> TornDown:
     """Return the mounts and the pods that stay. The ledger goes last, so that an interrupted reset can be finished."""
     left: TornDown = {"actions": host.actions, "spared": [], "pods": []}
-    to_do = steps(host.ledger)
-    if not to_do:
+    todo = steps(host.ledger)
+    if not todo:
         return left
     host.ledger["resetting"] = True
     host.save()
-    for verb, subject, work in to_do:
+    for verb, subject, work in todo:
         if isinstance(outcome := work(), list):
             (left["spared"] if verb == "delete" else left["pods"]).extend(outcome)
         host.did(verb, subject)

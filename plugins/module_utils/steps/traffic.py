@@ -1,7 +1,7 @@
-"""Proving that packets cross the pod network between nodes, and that DNS answers.
+"""Verifying that packets cross the pod network between nodes, and that DNS answers.
 
 A node answers at its end of the network's tunnel, or else through a pod of kube-system. A new node gets a pod for this,
-which stays until the proof has passed, so that the next run repeats a proof that failed.
+which stays until the check has passed, so that the next run repeats a check that failed.
 """
 
 from __future__ import annotations
@@ -47,10 +47,9 @@ def wait_for_pods(api: kube.Api, nodes: Collection[str], timeout: float) -> None
     def check() -> None:
         for pod in api.system_pods(_APP):
             if pod["spec"]["nodeName"] in nodes and not k8s.is_ready(pod):
-                events = api.items(
-                    f"{kube.SYSTEM}/events", fieldSelector=f"involvedObject.uid={pod['metadata']['uid']}"
-                )
-                warnings = [each["message"] for each in events if each["type"] == "Warning"]
+                selector = f"involvedObject.uid={pod['metadata']['uid']}"
+                events = api.items(f"{kube.SYSTEM}/events", fieldSelector=selector)
+                warnings = [event["message"] for event in events if event["type"] == "Warning"]
                 raise NotYet(f"on {pod['spec']['nodeName']}: {warnings[-1] if warnings else k8s.why_not_ready(pod)}")
 
     wait_for("a first pod on each new node", check, timeout)
@@ -62,15 +61,15 @@ def remove_pods(api: kube.Api) -> None:
 
 
 def tunnel_addresses(node: Object) -> list[str]:
-    notes = node["metadata"].get("annotations", {})
-    if notes.get(_FLANNEL_BACKEND) in ("vxlan", "ipip"):
-        return [str(ipaddress.ip_network(each)[0]) for each in node["spec"].get("podCIDRs", ())]
-    return [notes[key] for name in _CALICO_TUNNELS if (key := f"projectcalico.org/{name}") in notes]
+    annotations = node["metadata"].get("annotations", {})
+    if annotations.get(_FLANNEL_BACKEND) in ("vxlan", "ipip"):
+        return [str(ipaddress.ip_network(cidr)[0]) for cidr in node["spec"].get("podCIDRs", ())]
+    return [annotations[key] for name in _CALICO_TUNNELS if (key := f"projectcalico.org/{name}") in annotations]
 
 
 def targets(api: kube.Api, network: Network) -> TrafficTargets:
     """The addresses in the pod network at which each Ready node can be expected to answer."""
-    pods_shut, hosts_shut = (
+    pod_policies, host_policies = (
         any(api.items(path, limit="1") for path in paths) for paths in (network.pod_policies, network.host_policies)
     )
     pods = api.items(f"{kube.SYSTEM}/pods", fieldSelector="status.phase=Running,spec.hostNetwork=false")
@@ -80,17 +79,17 @@ def targets(api: kube.Api, network: Network) -> TrafficTargets:
     }
 
     def of_pod(pod: Object | None) -> list[str]:
-        return [each["ip"] for each in pod["status"].get("podIPs", ())] if pod and not pods_shut else []
+        return [entry["ip"] for entry in pod["status"].get("podIPs", ())] if pod and not pod_policies else []
 
     addresses = {
-        name: of_pod(probes.get(name)) or ([] if hosts_shut else tunnel_addresses(node)) or of_pod(others.get(name))
+        name: of_pod(probes.get(name)) or ([] if host_policies else tunnel_addresses(node)) or of_pod(others.get(name))
         for node in filter(k8s.is_ready, api.items(kube.NODES))
         for name in [node["metadata"]["name"]]
     }
-    return {"addresses": addresses, "has_policies": pods_shut, "has_pods": bool(probes)}
+    return {"addresses": addresses, "has_policies": pod_policies, "has_pods": bool(probes)}
 
 
-def _knock(address: str) -> None:
+def _connect(address: str) -> None:
     """Firewalls have kube-proxy's port open, and it logs no visit. A refusal has crossed the network too."""
     if obstacle := reach.obstacle((address, layout.PROXY_HEALTH_PORT), timeout=2):
         raise NotYet(obstacle)
@@ -108,7 +107,5 @@ def try_all(request: TryTraffic) -> TrafficTried:
 
     with ThreadPoolExecutor(len(request["addresses"]) + 1) as pool:
         lookup = pool.submit(outcome, partial(dns.ask, *request["dns"]), request["dns_patience"])
-        knocks = {
-            each: pool.submit(outcome, partial(_knock, each), request["patience"]) for each in request["addresses"]
-        }
-    return {"dns": lookup.result(), "unreachable": {each: job.result() for each, job in knocks.items() if job.result()}}
+        jobs = {ip: pool.submit(outcome, partial(_connect, ip), request["patience"]) for ip in request["addresses"]}
+    return {"dns": lookup.result(), "unreachable": {ip: job.result() for ip, job in jobs.items() if job.result()}}
