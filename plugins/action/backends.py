@@ -15,7 +15,7 @@ class ActionModule(PlannedAction):
     def act(self) -> Result:
         # A load balancer need not see the cluster's variables.
         settings = self.stored(run_store.SPEC).settings[self.host]
-        services = load_balancers.following(self.stored(run_store.BACKENDS), settings)
+        services = load_balancers.backend_configs(self.stored(run_store.BACKENDS), settings)
         specs = [service.step(settings.timeout)["service"] for service in services]
         request = calls.Backends(services=specs, check=self.checking, timeout=settings.timeout)
         try:

@@ -6,7 +6,7 @@ from __future__ import annotations
 from ..plugin_utils.artifacts import bundling
 from ..plugin_utils.base.problems import Finding, refuse_if_any
 from ..plugin_utils.controller import bundle_builder
-from ..plugin_utils.planning import support
+from ..plugin_utils.planning.checks import support
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.inventory_action import InventoryAction

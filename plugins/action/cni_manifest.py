@@ -24,7 +24,7 @@ class ActionModule(StandaloneAction):
         settings, own = self.read_options()
         needs_endpoint = settings.cni == "routed" or settings.kube_proxy_mode == "none"
         api = own["endpoint"] or (endpoint.of(settings) if needs_endpoint else None)
-        objects = cluster_wide.network_objects(str(settings.cni), sourcing.network_alone(settings, api))
+        objects = cluster_wide.network_objects(str(settings.cni), sourcing.standalone_network(settings, api))
         content = to_yaml(*objects)
         result = self.write([File(own["dest"], content)] if own["dest"] else [])
         result |= {"objects": objects, "content": content}

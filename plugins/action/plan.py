@@ -14,7 +14,8 @@ from ..plugin_utils.node import software
 from ..plugin_utils.node.context import NodeContext
 from ..plugin_utils.operations import table
 from ..plugin_utils.operations.operation import Operation
-from ..plugin_utils.planning import fixed_settings, support
+from ..plugin_utils.planning import fixed_settings
+from ..plugin_utils.planning.checks import support
 from ..plugin_utils.planning.plan import Plan
 from ..plugin_utils.settings.table import PREFIX, Settings
 from ..plugin_utils.tasks import run_store
@@ -42,7 +43,7 @@ class ActionModule(Action):
         operation, inputs = table.named(self.stored(run_store.OPERATION)), self.inputs()
         backup = self.store.get(run_store.BACKUP)
         records = [backup.facts["settings"]] if backup else fixed_settings.recorded(inputs.states)
-        spec, artifacts = sourcing.as_founded(inputs.spec, inputs.artifacts, records)
+        spec, artifacts = sourcing.with_recorded_encapsulation(inputs.spec, inputs.artifacts, records)
         inputs = replace(inputs, spec=spec, artifacts=artifacts, backup=backup, new_password=secrets.token_hex(32))
         plan = _with_task_files(operation.plan(inputs), operation, spec.common)
         if artifacts and operation.warns_of_end_of_life:
@@ -51,7 +52,7 @@ class ActionModule(Action):
             cluster, settings = plan.cluster, spec.with_settings(**plan.cluster.completed).settings
             contexts = [NodeContext(settings[host], own.node, own.state, cluster) for host, own in plan.hosts.items()]
             to_send = {file for context in contexts for file in software.to_send(context)}
-            ready, findings = sourcing.make_ready(to_send, cluster.artifacts, spec.common)
+            ready, findings = sourcing.fetch(to_send, cluster.artifacts, spec.common)
             ca = self.store.get(run_store.NEW_CA) or inputs.states[cluster.ca_holder].ca
             plan.findings.extend([*findings, *kubeconfig_file.check(spec.common.kubeconfig_file, ca)])
             plan = replace(plan, cluster=replace(cluster, artifacts=sourcing.with_files(cluster.artifacts, ready)))

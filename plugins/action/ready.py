@@ -15,7 +15,7 @@ class ActionModule(PlannedAction):
         plan = self.stored(run_store.PLAN)
         result = report(plan.cluster_changes["ready"], self.diffing)
         if self.checking:
-            return result | {"summary": final_summary.OF_A_CHECK}
+            return result | {"summary": final_summary.CHECK_MODE}
         new_nodes = [host_plan.node.name for host_plan in plan.hosts.values() if not host_plan.state.joined]
         reply = self.call(calls.READY, module_requests.ready(self.context, plan.marks, new_nodes))
         self.store.put(run_store.READINESS, reply)

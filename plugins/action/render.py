@@ -11,7 +11,7 @@ from pathlib import Path
 from ..plugin_utils.base.problems import Finding
 from ..plugin_utils.controller import addon_files
 from ..plugin_utils.operations import render
-from ..plugin_utils.planning import support
+from ..plugin_utils.planning.checks import support
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Action, Result
 

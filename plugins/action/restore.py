@@ -33,7 +33,7 @@ class ActionModule(PlannedAction):
         try:
             if not settings.backup_file:
                 raise Invalid("is not set, and has no default here. Name the backup.")
-            facts, files = backup_file.prove(
+            facts, files = backup_file.verify(
                 _path(settings), settings.backup_passphrase, self.store.scratch("snapshot")
             )
         except Invalid as error:
@@ -70,7 +70,7 @@ class ActionModule(PlannedAction):
             stop = calls.Stop(record=module_requests.record(context), was_joined=context.state.joined, timeout=timeout)
             return self.call(calls.STOP_CONTROL_PLANE, stop)
         if step == "replace":
-            return self.call(calls.REPLACE_ETCD_DATA, restore.aside(backup))
+            return self.call(calls.REPLACE_ETCD_DATA, restore.old_data_dir(backup))
         if step == "reconcile":
             marks, listed = {name: plan.marks[name] for name in masters}, [node.name for node in plan.nodes.values()]
             request = calls.Reconcile(marks=marks, listed=listed, version=self.cluster.new_version, timeout=timeout)

@@ -46,7 +46,7 @@ class ActionModule(InventoryAction):
             refuse_if_any(spec.findings)
         self.store.put(run_store.SPEC, spec)
         self.store.put(run_store.OPERATION, name)
-        in_play = [host for host in spec.roster.everyone if host in spec.in_play]
+        in_play = [host for host in spec.roster.all_hosts if host in spec.in_play]
         stages = {
             Stage.CLUSTER: in_play,
             Stage.MASTERS: [host for host in roster.masters if host in spec.in_play] or in_play[:1],

@@ -20,7 +20,9 @@ class ActionModule(Action):
 
     def act(self) -> Result:
         inputs = self.inputs()
-        spec, artifacts = sourcing.as_founded(inputs.spec, inputs.artifacts, fixed_settings.recorded(inputs.states))
+        spec, artifacts = sourcing.with_recorded_encapsulation(
+            inputs.spec, inputs.artifacts, fixed_settings.recorded(inputs.states)
+        )
         inputs = replace(inputs, spec=spec, artifacts=artifacts)
         observed = inputs.observed.as_recorded()
         drift = table.SITE.plan(inputs) if artifacts and observed.joined_masters else None

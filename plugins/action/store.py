@@ -32,7 +32,7 @@ class ActionModule(PlannedAction):
             "inputs": {name: inputs[name] for name in parts},
             "objects": {name: objects[name] for name in parts if name in objects},
             "upgrading": bool(self.cluster.new_version),
-            "founding": self.cluster.founding,
+            "is_new_cluster": self.cluster.is_new_cluster,
             "timeout": self.settings.timeout,
         }
         return self.call(calls.STORE, request)

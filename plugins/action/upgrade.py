@@ -10,8 +10,8 @@ from ..module_utils.shared.version import Version
 from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import refuse_if_any
 from ..plugin_utils.controller import sourcing
-from ..plugin_utils.operations import upgrade_checks
 from ..plugin_utils.planning import fixed_settings, module_requests
+from ..plugin_utils.planning.checks import upgrade_checks
 from ..plugin_utils.planning.host_plan import HostPlan
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, plain
@@ -31,7 +31,7 @@ class ActionModule(PlannedAction):
         # The plan refuses a larger step, so nothing is downloaded for it.
         if is_known or not upgrade_checks.is_one_step(Version.of(state.record.fixed["version"]), artifacts.version):
             return {}
-        ready, findings = sourcing.make_ready([kubeadm], artifacts, self.settings)
+        ready, findings = sourcing.fetch([kubeadm], artifacts, self.settings)
         refuse_if_any(findings)
         source, sha256 = self.send(ready[0].path, "kubeadm"), ready[0].sha256
         request = calls.NewKubeadm(name=str(kubeadm), version=kubeadm.version, sha256=sha256, source=source)

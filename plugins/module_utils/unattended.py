@@ -44,7 +44,7 @@ def back_up(host: Host, job: dict[str, Any]) -> None:
     for old in sorted(glob.glob(f"{layout.BACKUP_DIR}/{'[0-9]' * 8}-{'[0-9]' * 6}.backup"))[: -job["keep"]]:
         disk.remove(old)
     print(f"Wrote {path}")
-    if warning := restore_tool.doubt(host.ledger["node"]["ips"][0]):
+    if warning := restore_tool.warning(host.ledger["node"]["ips"][0]):
         print(warning)
 
 

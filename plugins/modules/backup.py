@@ -41,7 +41,7 @@ def take(path: str) -> calls.Snapshot:
     # The login user fetches it, from a folder that only this user can enter.
     folder = os.stat(os.path.dirname(path))
     os.chown(path, folder.st_uid, folder.st_gid)
-    return {"facts": facts, "files": files, "warning": restore_tool.doubt(ledger["node"]["ips"][0])}
+    return {"facts": facts, "files": files, "warning": restore_tool.warning(ledger["node"]["ips"][0])}
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from ..module_utils.steps import entry, joining
 
 def join(host: Host, request: calls.Join) -> None:
     if request["node"]["founder"]:
-        joining.found(host, request)
+        joining.init_cluster(host, request)
     elif request["node"]["master"]:
         joining.join_master(host, request)
     else:

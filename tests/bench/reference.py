@@ -54,7 +54,7 @@ def on(host, command, **options):
     return done.stdout.decode()
 
 
-def _prepare(host, everyone, payload, pause):
+def _prepare(host, all_hosts, payload, pause):
     with payload.open("rb") as archive:
         on(host, "mkdir /var/p && tar -C /var/p -xf -", stdin=archive)
     ipam = {"type": "host-local", "subnet": f"10.244.{host.number}.0/24", "routes": [{"dst": "0.0.0.0/0"}]}
@@ -69,7 +69,7 @@ def _prepare(host, everyone, payload, pause):
         "mkdir -p /opt/cni /etc/containerd /etc/cni/net.d; mv /var/p/bin/* /usr/local/bin; mv /var/p/cni /opt/cni/bin",
         "sysctl -qw net.ipv4.ip_forward=1",
         *(f"cat >{path} <<'END'\n{text}\nEND" for path, text in files.items()),
-        *(f"ip route add 10.244.{other.number}.0/24 via {other.address}" for other in everyone if other != host),
+        *(f"ip route add 10.244.{other.number}.0/24 via {other.address}" for other in all_hosts if other != host),
         "systemctl daemon-reload; systemctl start containerd",
         "for image in /var/p/images/*; do ctr -n k8s.io images import --local $image; done",
     ]
@@ -102,16 +102,16 @@ def _configuration(first, settings):
 
 def install(settings, payload, pause):
     """Return the seconds of each phase."""
-    everyone = sorted(hosts.all_hosts(), key=lambda each: each.number)
-    first, *masters = (each for each in everyone if each.name.startswith("m"))
+    all_hosts = sorted(hosts.all_hosts(), key=lambda each: each.number)
+    first, *masters = (each for each in all_hosts if each.name.startswith("m"))
     phases, last = {}, time.monotonic()
 
     def mark(name):
         nonlocal last
         phases[name], last = time.monotonic() - last, time.monotonic()
 
-    with ThreadPoolExecutor(len(everyone)) as pool:
-        list(pool.map(lambda host: _prepare(host, everyone, payload, pause), everyone))
+    with ThreadPoolExecutor(len(all_hosts)) as pool:
+        list(pool.map(lambda host: _prepare(host, all_hosts, payload, pause), all_hosts))
         mark("Prepare the hosts")
         init = f"cat >/root/init.yaml && kubeadm init --config /root/init.yaml --upload-certs {IGNORE}"
         key = re.search(
@@ -121,7 +121,7 @@ def install(settings, payload, pause):
         on(first, f"{KUBECTL} -n kube-system get cm coredns -o yaml | sed '/disable /d' | {KUBECTL} replace -f -")
         mark("kubeadm init")
         join = f"{on(first, 'kubeadm token create --print-join-command').strip()} {IGNORE}"
-        workers = [pool.submit(on, each, join) for each in everyone if not each.name.startswith("m")]
+        workers = [pool.submit(on, each, join) for each in all_hosts if not each.name.startswith("m")]
         for master in masters:
             on(master, f"{join} --control-plane {key}")
         for worker in workers:

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 import yaml
 from scenarios.harness import LAB, ROOT, Lab, eventually
+from unit import pages
 
 FSTAB = "# mine\n/swap.img\tnone swap sw 0 0\ntmpfs /mnt tmpfs noauto 0 0\n"
 
@@ -126,3 +127,14 @@ def test_a_master_and_a_worker_from_git_behind_firewalls(tmp_path, version, fire
         assert "22/tcp" in rules or " ssh" in rules
         assert "10250" not in rules
         assert "10.244" not in rules
+
+
+def test_the_roles_in_a_play_of_one_s_own_as_the_docs_show_it(tmp_path):
+    lab, playbook = Lab(2, 1), tmp_path / "mine.yml"
+    playbook.write_text(pages.examples("roles.md", "yaml")[0])
+    lab.predicted(playbook=playbook)
+    assert lab.get("namespace shop")
+    lab.do("add", "m3")
+    lab.play(playbook=playbook)
+    lab.assert_one_cluster(["m1", "m2", "m3"], ["w1"])
+    assert lab.play(playbook=playbook).changed == lab.play().changed == 0

@@ -138,7 +138,7 @@ def cluster(*, version=VERSION):
         backends=("192.0.2.11",),
         leader="m1",
         ca_holder="m1",
-        founding=True,
+        is_new_cluster=True,
         scope=table_of_operations.SITE.scope,
     )
 

@@ -78,7 +78,7 @@ def attempt(settings):
     """Open the bundle and ready all its files, as a run does before it changes a host."""
     artifacts, findings = sourcing.find(settings)
     if artifacts:
-        ready, more = sourcing.make_ready(artifacts.files, artifacts, settings)
+        ready, more = sourcing.fetch(artifacts.files, artifacts, settings)
         artifacts, findings = sourcing.with_files(artifacts, ready), findings + more
     return artifacts, problems.sentences(findings, fatal=True)
 

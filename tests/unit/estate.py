@@ -204,7 +204,7 @@ def _host_after(context, host_plan, shared, now):
             case "unpack", reference:
                 roots.append(software.missing_roots(context)[reference])
             case "serve", reference:
-                served[reference] = sorted(each.sha256 for each in embedded.holdings(context)[reference])
+                served[reference] = sorted(each.sha256 for each in embedded.served_images(context)[reference])
             case "enable", unit:
                 units[unit] = replace(units.get(unit, Unit()), exists=True, enabled=True)
             case "start" | "restart" | "reload", unit if unit.endswith((".service", ".timer")):

@@ -8,6 +8,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
+from plugins.plugin_utils.pki import authorities
+
 from . import builders, bundles, programs
 from .estate import MASTERS, Estate
 
@@ -29,6 +31,8 @@ def write(folder, made, states=True):
         for name, hosts in (("masters", made.masters), ("nodes", made.workers))
     }
     (folder / "hosts.json").write_text(json.dumps(groups | {"all": {"vars": variables}}))
+    shared = made.shared or authorities.complete({}, builders.settings(**builders.QUICK), made.now)
+    (folder / "authorities").write_text(json.dumps(shared))
     (folder / "states").mkdir()
     for host, state in made.states.items() if states else ():
         (folder / "states" / made.ssh_targets[host]).write_text(json.dumps(asdict(state)))

@@ -39,13 +39,13 @@ def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, fo
         ) from None
 
 
-def is_ours(node: Object) -> bool:
+def is_cordoned_by_slipway(node: Object) -> bool:
     return _CORDONED in node["metadata"].get("annotations", {})
 
 
 def uncordon(api: kube.Api, names: Sequence[str]) -> list[str]:
     """Return those that had a cordon of ours. One that the user set stays."""
-    cordoned = [name for name in names if is_ours(_node(api, name))]
+    cordoned = [name for name in names if is_cordoned_by_slipway(_node(api, name))]
     for name in cordoned:
         _cordon(api, name, False)
     return cordoned

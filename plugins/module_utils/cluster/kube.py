@@ -119,7 +119,7 @@ def ready_url(ip: str) -> str:
     return f"https://{layout.host_port(ip, layout.API_PORT)}/readyz"
 
 
-def crash_words(pod: Object) -> str:
+def crash_log(pod: Object) -> str:
     """The last lines of a pod that has had to be restarted; nothing for any other."""
     statuses = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
     crashed = [status["name"] for status in statuses if status["restartCount"]]

@@ -44,7 +44,7 @@ def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: b
     return reasons
 
 
-def controller_trouble(api: kube.Api, network: Network) -> str:
+def controller_error(api: kube.Api, network: Network) -> str:
     deployment = _workload(api, "deployments", network.controller)
     if deployment is None or deployment["status"].get("readyReplicas") or not deployment["spec"]["replicas"]:
         return ""
@@ -75,14 +75,14 @@ def wait_for_daemons(api: kube.Api, selector: str, nodes: Collection[str], timeo
 def _log_tail(api: kube.Api, selector: str, nodes: Collection[str]) -> str:
     daemons = _workload(api, "daemonsets", selector)
     for pod in _pods(api, daemons) if daemons else ():
-        if pod["spec"].get("nodeName") in nodes and not k8s.is_ready(pod) and (log := kube.crash_words(pod)):
+        if pod["spec"].get("nodeName") in nodes and not k8s.is_ready(pod) and (log := kube.crash_log(pod)):
             return f"\n{pod['metadata']['name']} said:\n{log}"
     return ""
 
 
 def wait_for_controller(api: kube.Api, network: Network, timeout: float) -> None:
     def check() -> None:
-        if trouble := controller_trouble(api, network):
+        if trouble := controller_error(api, network):
             raise NotYet(trouble)
 
     wait_for("the pod network", check, timeout, interval=0.5)

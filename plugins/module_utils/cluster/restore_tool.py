@@ -33,7 +33,7 @@ def _root_of_member(ip: str, processes: str) -> str | None:
     return None
 
 
-def doubt(ip: str, processes: str = "/proc") -> str:
+def warning(ip: str, processes: str = "/proc") -> str:
     """Empty if the image of this master's member can restore a backup."""
     root = _root_of_member(ip, processes)
     if root is None:

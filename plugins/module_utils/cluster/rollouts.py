@@ -115,5 +115,5 @@ def _log_tail(api: kube.Api, pod: Object) -> str:
         except web.HttpError:
             continue
         if lines:
-            return f"\n{pod['metadata']['name']} said:\n{static_pods.gist(lines)}"
+            return f"\n{pod['metadata']['name']} said:\n{static_pods.log_summary(lines)}"
     return ""

@@ -86,6 +86,6 @@ def note(node: NodeRecord) -> None:
         etcd.Etcd(node["ips"][:1]).call("kv/put", {"key": _NOTE, "value": base64.b64encode(now.encode()).decode()})
 
 
-def noted_in(client: etcd.Etcd) -> float:
+def last_backup_time(client: etcd.Etcd) -> float:
     entries = client.call("kv/range", {"key": _NOTE, "serializable": True}, timeout=3).get("kvs", ())
     return max((float(base64.b64decode(entry["value"])) for entry in entries), default=0)

@@ -68,18 +68,18 @@ def check(pod: str, ip: str, watch: Callable[[], None] | None = None) -> None:
         raise
 
 
-def last_words(pod: str) -> str:
+def log_tail(pod: str) -> str:
     logs = [path for folder in log_folders(pod) for path in glob.glob(f"{folder}/*.log")]
     with suppress(OSError):
         for path in sorted(logs, key=os.path.getmtime, reverse=True):
             # Each line starts with a time, a stream and a flag.
             lines = [line.split(" ", 3)[-1] for line in (disk.read(path) or "").splitlines()]
             if lines:
-                return gist(lines)
+                return log_summary(lines)
     return ""
 
 
-def gist(log: list[str]) -> str:
+def log_summary(log: list[str]) -> str:
     # A bad flag is named first, and followed by pages of usage.
     errors = [line for line in log if re.match(r"Error: |flag provided but not defined|invalid value", line)]
     return last_lines("\n".join(errors or log), 8)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..shared.errors import HostError
-from ..shared.package_names import holding
+from ..shared.package_names import packages_for
 from . import disk
 from .ledger import Host
 from .process import attempt, run, which
@@ -36,7 +36,7 @@ def install(host: Host, tools: Sequence[str], environment: Mapping[str, str]) ->
     if all(map(which, tools)):
         return
     installer = manager()
-    missing = holding((tool for tool in tools if not which(tool)), installer)
+    missing = packages_for((tool for tool in tools if not which(tool)), installer)
     environment = {**_ENVIRONMENTS.get(installer, {}), **environment}
     if installer == "apt-get":
         attempt(installer, "update", env=environment, timeout=120)

@@ -24,7 +24,7 @@ def _target(rule: str) -> str:
     return match.group(1) if match else ""
 
 
-def undoing(saved: str, prefixes: tuple[str, ...]) -> str:
+def removal_script(saved: str, prefixes: tuple[str, ...]) -> str:
     """From iptables-save's output, the input for `iptables-restore --noflush` that removes these chains."""
     script = []
     for table, body in re.findall(r"^\*(\w+)\n(.*?)^COMMIT", saved, re.MULTILINE | re.DOTALL):
@@ -80,7 +80,7 @@ def _remove_chains(network: Network) -> None:
     # kube-proxy brings its own iptables, and may have chosen the other backend.
     for tool in (f"{family}{backend}" for family in ("iptables", "ip6tables") for backend in ("", "-nft", "-legacy")):
         saved = attempt(f"{tool}-save").stdout
-        if script := undoing(saved, _PROXY.chains + network.chains + host_port_chains(saved, network.cni_name)):
+        if script := removal_script(saved, _PROXY.chains + network.chains + host_port_chains(saved, network.cni_name)):
             run(f"{tool}-restore", "--wait", "--noflush", stdin=script)
 
 

@@ -166,7 +166,7 @@ class Store(Timed):
     inputs: Mapping[str, str]
     objects: Mapping[str, list[Object]]
     upgrading: bool
-    founding: bool
+    is_new_cluster: bool
 
 
 class Backends(Timed):

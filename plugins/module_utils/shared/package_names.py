@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 # Each binary that a host may need, and the package that has it on Debian and Ubuntu.
-HOLDERS = {
+PACKAGES = {
     "ip": "iproute2",
     "mount": "mount",
     "losetup": "mount",
@@ -19,6 +19,6 @@ _RENAMED = {
 }
 
 
-def holding(tools: Iterable[str], package_manager: str) -> list[str]:
+def packages_for(tools: Iterable[str], package_manager: str) -> list[str]:
     renamed = _RENAMED.get(package_manager, {})
-    return list(dict.fromkeys(renamed.get(HOLDERS[tool], HOLDERS[tool]) for tool in tools))
+    return list(dict.fromkeys(renamed.get(PACKAGES[tool], PACKAGES[tool]) for tool in tools))

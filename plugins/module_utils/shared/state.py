@@ -152,7 +152,7 @@ class LiveCluster:
     version: str = ""
     budgets: Sequence[Budget] = ()
     removed_apis: Mapping[str, str] = field(default_factory=dict)
-    network_troubles: Sequence[str] = ()
+    network_errors: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -216,7 +216,7 @@ class HostState:
     components: Mapping[str, Component] = field(default_factory=dict)
     # Only on a master whose own API server is ready.
     cluster: LiveCluster | None = None
-    api_trouble: str = ""
+    api_error: str = ""
     # Only with their `Detail`: its own etcd member, and its other pods that are down.
     etcd: EtcdStatus = field(default_factory=EtcdStatus)
     unhealthy_pods: Mapping[str, str] = field(default_factory=dict)

@@ -22,14 +22,14 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str]) -> LiveC
     nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
     live = LiveCluster(nodes, etcd.Etcd([ip]).members(), stored.held_inputs(api), dns.view(api))
     if Detail.VERSION_AND_NETWORK in details:
-        troubles = _network_troubles(api, fixed, [name for name in nodes if nodes[name].ready])
-        live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_troubles=troubles)
+        troubles = _network_errors(api, fixed, [name for name in nodes if nodes[name].ready])
+        live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_errors=troubles)
     if Detail.BUDGETS_AND_APIS in details:
         live = replace(live, budgets=drain.blocking_budgets(api), removed_apis=removed_apis(api.text("/metrics")))
     return live
 
 
-def _network_troubles(api: kube.Api, fixed: Mapping[str, str], nodes: list[str]) -> list[str]:
+def _network_errors(api: kube.Api, fixed: Mapping[str, str], nodes: list[str]) -> list[str]:
     network = NETWORKS[fixed["cni"]]
     selectors = [network.agent, *([] if fixed.get("kube_proxy_mode") == "none" else [network_health.PROXY])]
     troubles = [
@@ -37,7 +37,7 @@ def _network_troubles(api: kube.Api, fixed: Mapping[str, str], nodes: list[str])
         for selector in selectors
         for name, trouble in network_health.troubles(api, selector, nodes).items()
     ]
-    return [*troubles, *filter(None, [network_health.controller_trouble(api, network)])]
+    return [*troubles, *filter(None, [network_health.controller_error(api, network)])]
 
 
 def _node(node: Object) -> LiveNode:
@@ -46,7 +46,7 @@ def _node(node: Object) -> LiveNode:
         ready=k8s.is_ready(node),
         marks=node_marks.essentials(node),
         version=node["status"].get("nodeInfo", {}).get("kubeletVersion", ""),
-        drained=drain.is_ours(node),
+        drained=drain.is_cordoned_by_slipway(node),
     )
 
 
@@ -73,7 +73,7 @@ def of_etcd(ip: str) -> EtcdStatus:
             "has_leader": "leader" in status,
             "alarms": sorted({word for text in status.get("errors", ()) for word in re.findall(r"alarm:(\w+)", text)}),
             "members": client.members(),
-            "last_backup": snapshots.noted_in(client),
+            "last_backup": snapshots.last_backup_time(client),
         }
     except HostError as error:
         return {"trouble": str(error)}

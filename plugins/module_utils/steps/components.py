@@ -114,7 +114,7 @@ def wait_until_healthy(
                     watch = static_pods.crash_watch(name, old_logs[name], excuse_slowness=excuse_slowness)
                 wait_for(name, partial(static_pods.check, name, ip, watch), timeout)
         except HostError as error:
-            log = "" if name == "kubelet" else static_pods.last_words(name)
+            log = "" if name == "kubelet" else static_pods.log_tail(name)
             component = name if log else "The kubelet"
             raise HostError(f"{error}\n{component} said:\n{log or systemd.journal(layout.KUBELET_UNIT)}") from None
 

@@ -78,7 +78,7 @@ def _change_corefile(api: kube.Api, new: str, old: str | None, timeout: float, h
 
     def check() -> None:
         for pod in api.system_pods("kube-dns"):
-            if pod["metadata"]["name"] not in old_pods and (log := kube.crash_words(pod)):
+            if pod["metadata"]["name"] not in old_pods and (log := kube.crash_log(pod)):
                 raise HostError(f"CoreDNS keeps exiting. It said:\n{log}")
         _check_pods(api, all_of_them=True)
 

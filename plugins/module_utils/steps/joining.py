@@ -27,7 +27,7 @@ _NOT_FOR_INIT = "upload-certs,kubelet-finalize,addon/coredns,show-join-command"
 _NOT_FOR_JOIN = "preflight,control-plane-prepare,wait-control-plane"
 
 
-def found(host: Host, request: Join) -> None:
+def init_cluster(host: Host, request: Join) -> None:
     node, timeout = request["node"], request["timeout"]
     begin(host, request)
     if not glob.glob(f"{layout.MANIFESTS_DIR}/*.yaml"):
@@ -187,7 +187,7 @@ def _kubeadm_join_master(request: Join, token: str) -> None:
         try:
             _kubeadm_join(config, f"--skip-phases={_NOT_FOR_JOIN}")
         except HostError as error:
-            raise HostError(f"{error}\netcd said:\n{static_pods.last_words('etcd')}") from None
+            raise HostError(f"{error}\netcd said:\n{static_pods.log_tail('etcd')}") from None
 
 
 def _kubeadm_join(*arguments: str) -> None:

@@ -24,7 +24,7 @@ from ..shared.state import Detail, FileState, HostRuntime, HostState, Record, Un
 from . import cluster_view, components
 
 _TOOLS = (
-    *package_names.HOLDERS,
+    *package_names.PACKAGES,
     *("containerd", "ctr", "runc", "crictl", "crio", "pinns", "kubeadm", "kubelet", "kubectl"),
 )
 _SYSCTLS = (
@@ -163,7 +163,7 @@ def _with_cluster(state: HostState, details: Container[Detail]) -> HostState:
     try:
         state = replace(state, cluster=cluster_view.read(ip, details, state.record.fixed))
     except HostError as error:
-        state = replace(state, api_trouble=str(error))
+        state = replace(state, api_error=str(error))
     return replace(
         state,
         etcd=cluster_view.of_etcd(ip) if Detail.ETCD in details else {},

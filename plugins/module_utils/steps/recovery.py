@@ -16,20 +16,20 @@ from ..shared.calls import Join, Nodes, Reconcile, Stop, Unpack
 from ..shared.errors import HostError, NotYet
 from . import components, joining, readiness
 
-_WORKSHOP = f"{layout.STATE_DIR}/restore"
+_WORK_DIR = f"{layout.STATE_DIR}/restore"
 
 
 def unpack(host: Host, request: Unpack) -> None:
     """The etcd image's own tool checks the snapshot and makes the new data, while the old cluster still runs."""
     binaries.verify(request)
-    shutil.rmtree(_WORKSHOP, ignore_errors=True)
-    os.makedirs(_WORKSHOP, mode=0o700)
-    root = f"{_WORKSHOP}/root"
+    shutil.rmtree(_WORK_DIR, ignore_errors=True)
+    os.makedirs(_WORK_DIR, mode=0o700)
+    root = f"{_WORK_DIR}/root"
     images.unpack(images.store_of(request["runtime"]), request["image"], root)
     shutil.move(request["source"], f"{root}/snapshot.db")
     tool = restore_tool.find(root)
     if tool is None:
-        shutil.rmtree(_WORKSHOP)
+        shutil.rmtree(_WORK_DIR)
         raise HostError(
             f"{request['image']} has no tool that restores a snapshot. Nothing was stopped. {restore_tool.WAY_OUT}"
         )
@@ -43,7 +43,7 @@ def unpack(host: Host, request: Unpack) -> None:
     }
     arguments = [f"--{name}={value}" for name, value in flags.items()]
     run("chroot", root, tool, "snapshot", "restore", "/snapshot.db", "--mark-compacted", *arguments)
-    os.rename(f"{root}/restored/member", f"{_WORKSHOP}/member")
+    os.rename(f"{root}/restored/member", f"{_WORK_DIR}/member")
     shutil.rmtree(root)
     _check_room()
     host.did("unpack", "the snapshot")
@@ -55,10 +55,10 @@ def _size(folder: str) -> int:
 
 def _check_room() -> None:
     """Where etcd has a disk of its own, moving its data means copying it: the old off that disk, the new onto it."""
-    if not os.path.isdir(layout.ETCD_DIR) or os.stat(layout.ETCD_DIR).st_dev == os.stat(_WORKSHOP).st_dev:
+    if not os.path.isdir(layout.ETCD_DIR) or os.stat(layout.ETCD_DIR).st_dev == os.stat(_WORK_DIR).st_dev:
         return
-    old, new = _size(f"{layout.ETCD_DIR}/member"), _size(f"{_WORKSHOP}/member")
-    if shutil.disk_usage(_WORKSHOP).free < old * 1.1:
+    old, new = _size(f"{layout.ETCD_DIR}/member"), _size(f"{_WORK_DIR}/member")
+    if shutil.disk_usage(_WORK_DIR).free < old * 1.1:
         raise HostError(f"{layout.STATE_DIR} lacks room for {old >> 20} MiB of etcd's old data. Nothing was stopped.")
     if shutil.disk_usage(layout.ETCD_DIR).free + old < new * 1.1:
         raise HostError(f"{layout.ETCD_DIR} lacks room for {new >> 20} MiB of restored data. Nothing was stopped.")
@@ -88,9 +88,9 @@ def replace(host: Host, aside: str) -> None:
         run("mv", f"{layout.ETCD_DIR}/member", aside)
         host.did("move aside", "etcd's old data")
     os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)
-    run("mv", "--no-target-directory", f"{_WORKSHOP}/member", f"{layout.ETCD_DIR}/member")
+    run("mv", "--no-target-directory", f"{_WORK_DIR}/member", f"{layout.ETCD_DIR}/member")
     disk.relabel(layout.ETCD_DIR)
-    shutil.rmtree(_WORKSHOP)
+    shutil.rmtree(_WORK_DIR)
     host.did("restore", "etcd's data")
 
 

@@ -44,9 +44,9 @@ def converge(host: Host, request: Store) -> None:
         part: dict[str, Any] = {"inputs": inputs}
         if name not in _PHASES:
             part["objects"] = _apply(api, name, request["objects"][name], request["timeout"])
-        elif name == "kube-proxy" and not request["founding"]:
+        elif name == "kube-proxy" and not request["is_new_cluster"]:
             _change_kube_proxy(api, request["timeout"])
-        elif not request["founding"]:
+        elif not request["is_new_cluster"]:
             components.api_phase(*_PHASES[name], timeout=request["timeout"])
         if name == "kubeadm-config" and request["upgrading"]:
             _refresh_join_rules(api, request["timeout"])
@@ -121,7 +121,7 @@ def _replace_proxies(api: kube.Api, nodes: list[str], timeout: float) -> None:
         nonlocal healthy_polls
         current = pods()
         for pod in current:
-            if log := kube.crash_words(pod):
+            if log := kube.crash_log(pod):
                 raise HostError(f"kube-proxy keeps exiting on {pod['spec']['nodeName']}. It said:\n{log}")
         healthy_polls = healthy_polls + 1 if len(current) == len(nodes) and all(map(k8s.is_ready, current)) else 0
         if healthy_polls < 4:

@@ -40,7 +40,7 @@ def to_install(settings: Settings, state: HostState, artifacts: Artifacts) -> li
 
 def check(host: str, settings: Settings, state: HostState, artifacts: Artifacts) -> Iterable[Finding]:
     def advice(tools: list[str]) -> str:
-        names = " ".join(package_names.holding(tools, state.package_manager))
+        names = " ".join(package_names.packages_for(tools, state.package_manager))
         return f"Install the packages that hold them; on {_SYSTEMS[state.package_manager]}: {names}."
 
     if _can_install(state, artifacts):

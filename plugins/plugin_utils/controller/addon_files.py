@@ -22,7 +22,7 @@ _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def _text(path: Path) -> str:
-    return read_text(path, addons.SCALE * values.MOST_TEXT)
+    return read_text(path, addons.SCALE * values.MAX_TEXT)
 
 
 def _files(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:

@@ -61,7 +61,7 @@ def write(path: Path, facts: dict[str, Any], files: dict[str, str], database: Pa
                 sealer.seal()
             stream.flush()
             os.fsync(stream.fileno())
-        prove(draft, passphrase, database)
+        verify(draft, passphrase, database)
         if path.exists() and path.stat().st_size:
             written = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
             path.rename(path.with_name(f"{path.name}.{written:{_STAMP}.%f}"))
@@ -120,7 +120,7 @@ def keys(path: Path, passphrase: str | None) -> tuple[dict[str, Any], dict[str, 
         return _head(tar)[:2]
 
 
-def prove(path: Path, passphrase: str | None, database: Path) -> tuple[dict[str, Any], dict[str, str]]:
+def verify(path: Path, passphrase: str | None, database: Path) -> tuple[dict[str, Any], dict[str, str]]:
     """Read all of it, and leave the snapshot at `database`."""
     with _opened(path, passphrase) as (tar, unpacked):
         facts, files, content = _head(tar)

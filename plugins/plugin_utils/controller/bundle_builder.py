@@ -27,7 +27,7 @@ def destination(settings: Settings) -> Path:
     return Path(settings.bundle or "").expanduser().absolute()
 
 
-def workshop(settings: Settings) -> Path:
+def staging_dir(settings: Settings) -> Path:
     return destination(settings).with_name(f"{destination(settings).name}.partial")
 
 
@@ -95,7 +95,7 @@ def _kubeadm_images(artifacts: Artifacts, settings: Settings) -> tuple[str, ...]
         raise Refusal(
             "Building a bundle needs a Linux controller, amd64 or arm64, on which kubeadm can list its images."
         )
-    ready, findings = sourcing.make_ready([kubeadm], artifacts, settings)
+    ready, findings = sourcing.fetch([kubeadm], artifacts, settings)
     refuse_if_any(findings)
     Path(ready[0].path).chmod(0o755)
     command = [ready[0].path, "config", "images", "list", f"--kubernetes-version=v{artifacts.version}"]
@@ -107,7 +107,7 @@ def _kubeadm_images(artifacts: Artifacts, settings: Settings) -> tuple[str, ...]
 
 def add(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> bool:
     """Return whether there was anything to do."""
-    target = workshop(settings) / bundle.path_of(artifact)
+    target = staging_dir(settings) / bundle.path_of(artifact)
     if artifact.kind == "image":
         if target.exists():
             return False
@@ -117,7 +117,7 @@ def add(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> bool:
         image = next(image for image in images if image.upstream == artifact.reference)
         skopeo.copy(image, artifact.arch, target, settings)
         return True
-    ready, findings = sourcing.make_ready([artifact], artifacts, settings)
+    ready, findings = sourcing.fetch([artifact], artifacts, settings)
     refuse_if_any(findings)
     if target.exists() and disk.file_digest(str(target)) == ready[0].sha256:
         return False
@@ -128,7 +128,7 @@ def add(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> bool:
 
 def finish(artifacts: Artifacts, settings: Settings) -> None:
     """The bundle gets its name only after it has been read back and verified."""
-    folder, target = workshop(settings), destination(settings)
+    folder, target = staging_dir(settings), destination(settings)
     paths = {file: folder / bundle.path_of(file) for file in artifacts.files}
     files = [
         replace(file, sha256=disk.file_digest(str(path)), size=path.stat().st_size) for file, path in paths.items()
@@ -141,7 +141,7 @@ def finish(artifacts: Artifacts, settings: Settings) -> None:
         if bundle.is_archive(target.name):
             _pack(folder, names, draft, compress=not target.name.endswith(".tar"))
             try:
-                bundle_files.prove_archive(draft, Path(scratch, "proof"))
+                bundle_files.verify_archive(draft, Path(scratch, "proof"))
             except Invalid as error:
                 raise Refusal(f"The new archive {error}") from None
         else:
@@ -180,7 +180,7 @@ def verify(settings: Settings, runtimes: Collection[str] = ("install",)) -> Arti
     if artifacts:
         wanted = with_addon_images(replace(settings, version=artifacts.version))
         findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(artifacts, wanted, runtimes)]
-        findings += sourcing.make_ready(artifacts.files, artifacts, settings)[1]
+        findings += sourcing.fetch(artifacts.files, artifacts, settings)[1]
     try:
         refuse_if_any(findings)
     except Refusal as refusal:

@@ -108,7 +108,7 @@ def _unpack(archive: Path, folder: Path, stamp: str) -> None:
     draft = folder.with_name(f"{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        prove_archive(archive, draft)
+        verify_archive(archive, draft)
         (draft / ".stamp").write_text(stamp)
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
@@ -116,7 +116,7 @@ def _unpack(archive: Path, folder: Path, stamp: str) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def prove_archive(archive: Path, folder: Path) -> None:
+def verify_archive(archive: Path, folder: Path) -> None:
     """Unpack into `folder` in one pass of constant memory, and check every file against the manifest."""
     folder.mkdir(parents=True)
     with archive.open("rb") as raw:

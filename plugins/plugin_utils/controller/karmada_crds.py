@@ -29,7 +29,7 @@ _PINNED = {"1.18.2": "b173b634162aac81d3b07e1b73447d5dd31ac92186f6893db8b894cc89
 def _texts(path: Path) -> dict[str, bytes]:
     if path.is_dir():
         return {str(file): file.read_bytes() for file in path.rglob("*.yaml")}
-    limit = addons.SCALE * values.MOST_TEXT
+    limit = addons.SCALE * values.MAX_TEXT
     try:
         with tarfile.open(path) as tar:
             files = [file for file in tar if file.isfile() and file.name.endswith(".yaml") and "/._" not in file.name]
@@ -89,7 +89,7 @@ def load(settings: Settings, artifacts: Artifacts | None) -> list[Object]:
     bundled = [file for file in artifacts.files if (file.kind, file.version) == (KIND, version)]
     hint = "Build it again with slipway_karmada: true, or set slipway_karmada_crds."
     missing = [] if bundled else [sourcing.about_bundle(settings, f"lacks the CRDs of Karmada {version}. {hint}")]
-    ready, findings = sourcing.make_ready(bundled, artifacts, settings)
+    ready, findings = sourcing.fetch(bundled, artifacts, settings)
     refuse_if_any([*missing, *findings])
     return list(json.loads(Path(ready[0].path).read_bytes()))
 

@@ -95,7 +95,7 @@ def with_network(artifacts: Artifacts, settings: Settings) -> tuple[Artifacts, l
     return _with_network(artifacts, settings, endpoint.of(settings))
 
 
-def as_founded(
+def with_recorded_encapsulation(
     spec: Spec, artifacts: Artifacts | None, records: Iterable[Mapping[str, str]]
 ) -> tuple[Spec, Artifacts | None]:
     """Where no encapsulation is named, Calico keeps that of the first of these records of fixed settings."""
@@ -107,7 +107,7 @@ def as_founded(
     return replace(spec, findings=(*spec.findings, *findings)), artifacts
 
 
-def network_alone(settings: Settings, api: Endpoint | None) -> tuple[Object, ...]:
+def standalone_network(settings: Settings, api: Endpoint | None) -> tuple[Object, ...]:
     """The network's objects with no cluster around them."""
     cni, version = settings.cni or DEFAULT_CNI, settings.version or _OLDEST_KUBERNETES
     if cni == "calico" and not settings.cni_encapsulation:
@@ -165,7 +165,7 @@ def _objects(source: Artifact, artifacts: Artifacts, settings: Settings, api: En
 
 
 def _ready(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> Artifact:
-    ready, findings = make_ready([artifact], artifacts, settings)
+    ready, findings = fetch([artifact], artifacts, settings)
     if reasons := sentences(findings, fatal=True):
         raise Refusal(*reasons)
     return ready[0]
@@ -177,9 +177,7 @@ def _about_cache(settings: Settings, error: OSError) -> Finding:
     )
 
 
-def make_ready(
-    files: Iterable[Artifact], artifacts: Artifacts, settings: Settings
-) -> tuple[list[Artifact], list[Finding]]:
+def fetch(files: Iterable[Artifact], artifacts: Artifacts, settings: Settings) -> tuple[list[Artifact], list[Finding]]:
     """Download what is not on the controller, and check what is. Return those that now have a file."""
     wanted, downloader = set(files), Downloader(settings)
     local = [file for file in wanted if not file.url]

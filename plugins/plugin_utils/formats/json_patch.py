@@ -47,5 +47,5 @@ def apply(document: Any, patch: Iterable[Operation]) -> Any:
                 f"cannot {step}: the document has no such place. The playbook render shows what it has."
             ) from None
         if op["op"] == "copy":  # It can double the document each time.
-            values.check_size(document, 16 * values.MOST_TEXT, 16 * values.MOST_VALUES)
+            values.check_size(document, 16 * values.MAX_TEXT, 16 * values.MAX_VALUES)
     return document

@@ -13,7 +13,7 @@ import yaml
 from ..base.problems import Invalid, did_you_mean
 
 # Far above real use: etcd takes no object of more than 1.5 MiB.
-MOST_TEXT, MOST_VALUES, MOST_LEVELS = 1 << 20, 50_000, 40
+MAX_TEXT, MAX_VALUES, MOST_LEVELS = 1 << 20, 50_000, 40
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Kind:
     may_be_blank: bool = True
 
 
-def check_size(value: Any, most_text: int = MOST_TEXT, most_values: int = MOST_VALUES) -> None:
+def check_size(value: Any, most_text: int = MAX_TEXT, most_values: int = MAX_VALUES) -> None:
     """It stops at the limit, so a few lines of YAML aliases that stand for gigabytes cost nothing."""
     pending, count, length = [(value, 0)], 0, 0
     while pending:
@@ -124,7 +124,7 @@ def record(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()
 
 def from_yaml(source: str, scale: int = 1) -> list[Any]:
     """`scale` widens the limits."""
-    check_size(source, MOST_TEXT * scale)
+    check_size(source, MAX_TEXT * scale)
     try:
         documents = [document for document in yaml.load_all(source, _Loader) if document is not None]
     except RecursionError:
@@ -135,7 +135,7 @@ def from_yaml(source: str, scale: int = 1) -> list[Any]:
         # What it quotes may be a password.
         problem = re.sub(r"'[^']{3,}'", "there", str(getattr(error, "problem", "it cannot be read")))
         raise Invalid(f"is not valid YAML{where}: {problem}.") from None
-    check_size(documents, MOST_TEXT * scale, MOST_VALUES * scale)
+    check_size(documents, MAX_TEXT * scale, MAX_VALUES * scale)
     return documents
 
 

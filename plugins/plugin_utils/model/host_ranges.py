@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from ..base.problems import Refusal
 
-MOST_HOSTS = 5000
+MAX_HOSTS = 5000
 _RANGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,3}){3})-([0-9.]+)")
 
 
@@ -42,8 +42,8 @@ def expanded(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def check_count(count: int) -> None:
-    if count > MOST_HOSTS:
+    if count > MAX_HOSTS:
         raise Refusal(
             f"Nothing was changed. The inventory gives the cluster {count:,} hosts or more, and the limit is"
-            f" {MOST_HOSTS:,}, as in Kubernetes. Check its ranges, or split it into several clusters."
+            f" {MAX_HOSTS:,}, as in Kubernetes. Check its ranges, or split it into several clusters."
         )

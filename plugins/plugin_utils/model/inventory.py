@@ -32,7 +32,7 @@ class Roster:
         return tuple(dict.fromkeys(self.masters + self.nodes))
 
     @cached_property
-    def everyone(self) -> tuple[str, ...]:
+    def all_hosts(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.hosts + self.load_balancers))
 
 

@@ -59,7 +59,7 @@ class Observed:
         return sorted(new, key=lambda host: not self.states[host].record)
 
     @property
-    def founder(self) -> str | None:
+    def first_master(self) -> str | None:
         if self.joined_masters:
             return None
         masters = [host for host in self.spec.roster.masters if host in self.states]
@@ -81,7 +81,7 @@ class Observed:
 
     @property
     def ca_holder(self) -> str | None:
-        return next(iter(self.ca_holders), self.founder)
+        return next(iter(self.ca_holders), self.first_master)
 
     def backends(self) -> tuple[str, ...]:
         """The masters that are there, whatever the inventory and --limit say, and those that join now."""

@@ -32,7 +32,7 @@ class Cluster:
     # The master that acts for the cluster in this run, and one that has all CA keys.
     leader: str
     ca_holder: str
-    founding: bool
+    is_new_cluster: bool
     # Whether kubeadm's stored configuration is behind the settings when masters, or workers, join.
     stale_for_masters: bool = False
     stale_for_workers: bool = False
@@ -85,9 +85,9 @@ class NodeContext:
         return configuration.with_own_patches(self.shared_documents, self.node, self.settings)
 
     @property
-    def is_founder(self) -> bool:
+    def is_first_master(self) -> bool:
         record = self.state.record
-        return record.founder if record else self.cluster.founding and self.cluster.leader == self.node.host
+        return record.founder if record else self.cluster.is_new_cluster and self.cluster.leader == self.node.host
 
     @property
     def endpoint(self) -> str:

@@ -21,7 +21,7 @@ def _patterns(context: NodeContext) -> list[str]:
     return [pattern for pattern in patterns if not any(fnmatchcase(device, pattern) for device in own)]
 
 
-def to_tell(context: NodeContext) -> dict[str, str]:
+def reload_verbs(context: NodeContext) -> dict[str, str]:
     """How each running manager is made to read its files. On a node that serves, that waits for its next start."""
     return {unit: verb for unit, verb in _VERBS.items() if context.state.unit(unit).active and not context.state.joined}
 
@@ -30,7 +30,7 @@ def files(context: NodeContext) -> list[File]:
     def file(unit: str, path: str, content: str) -> list[File]:
         status = context.state.unit(unit)
         is_used = (status.active or status.enabled) and context.cluster.artifacts.cni != "none"
-        return [File(path, NOTICE + content, needs=unit if unit in to_tell(context) else None)] if is_used else []
+        return [File(path, NOTICE + content, needs=unit if unit in reload_verbs(context) else None)] if is_used else []
 
     patterns = _patterns(context)
     return [

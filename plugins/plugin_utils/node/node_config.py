@@ -80,7 +80,7 @@ def _general(context: NodeContext) -> Document:
 def _init(context: NodeContext) -> Document:
     """Every node is reconfigured through kubeadm's init phases. One that joined keeps the registration of its join."""
     docs = context.documents
-    return docs.init if context.is_founder else docs.init | {"nodeRegistration": docs.join["nodeRegistration"]}
+    return docs.init if context.is_first_master else docs.init | {"nodeRegistration": docs.join["nodeRegistration"]}
 
 
 def _kubelet_patch(context: NodeContext) -> Document:

@@ -63,7 +63,7 @@ def service(context: NodeContext) -> Service | None:
     return Service(layout.REGISTRY_UNIT, files, f"https://{layout.host_port(context.node.ip, layout.REGISTRY_PORT)}/")
 
 
-def holdings(context: NodeContext) -> dict[str, list[Artifact]]:
+def served_images(context: NodeContext) -> dict[str, list[Artifact]]:
     """Each image of the bundle under the name that nodes ask for, with its archive for every architecture."""
     artifacts = context.cluster.artifacts
     served: list[Image] = context.all_images if is_here(context) else []
@@ -74,7 +74,7 @@ def missing(context: NodeContext) -> dict[str, list[Artifact]]:
     stored = context.state.registry_images
     return {
         reference: archives
-        for reference, archives in holdings(context).items()
+        for reference, archives in served_images(context).items()
         if stored.get(reference) != sorted(file.sha256 for file in archives)
     }
 

@@ -54,10 +54,10 @@ def wanted(context: NodeContext) -> System:
         File(layout.SYSCTL_CONFIG, NOTICE + "".join(f"{key} = {value}\n" for key, value in stored.items())),
         *network_managers.files(context),
     )
-    closed = shut_openings(context) if settings.firewall == "open" else ()
+    closed = closed_openings(context) if settings.firewall == "open" else ()
     tools = host_tools.to_install(settings, context.state, context.cluster.artifacts)
     tools += ["keepalived"] if settings.api_balancer == "ipvs" else []
-    swap, managers = settings.swap == "disable", network_managers.to_tell(context)
+    swap, managers = settings.swap == "disable", network_managers.reload_verbs(context)
     return System(context.state.firewall, closed, tuple(tools), modules, sysctls, files, swap, managers)
 
 
@@ -79,17 +79,17 @@ def _sysctls(context: NodeContext) -> dict[str, str]:
     return sysctls | (ipvs.SYSCTLS if context.settings.api_balancer == "ipvs" else {})
 
 
-def shut(state: HostState, device: str, ports: Iterable[str], others: Iterable[str] = ()) -> tuple[str, ...]:
+def closed(state: HostState, device: str, ports: Iterable[str], others: Iterable[str] = ()) -> tuple[str, ...]:
     if state.firewall is None:
         return ()
     zone = f" in {state.zones.get(device, state.zones[''])}" if state.firewall == "firewalld" else ""
     return tuple(opening for opening in (*others, *(port + zone for port in ports)) if opening not in state.openings)
 
 
-def shut_openings(context: NodeContext) -> tuple[str, ...]:
+def closed_openings(context: NodeContext) -> tuple[str, ...]:
     ports = (*(_MASTER_PORTS if context.node.master else ()), *_NODE_PORTS, *_extra_ports(context))
     pods = [f"{side} {cidr}" for cidr in context.settings.pod_cidr for side in ("to", "from")]
-    return shut(context.state, context.device, ports, pods)
+    return closed(context.state, context.device, ports, pods)
 
 
 def _extra_ports(context: NodeContext) -> list[str]:
@@ -102,7 +102,7 @@ def differences(system: System, state: HostState) -> list[Change]:
     lacking = [tool for tool in system.tools if tool not in state.tools]
     unread = {file.needs for file in changes.stale(system.files, state)}
     planned = [
-        *(Change("install package", name) for name in package_names.holding(lacking, state.package_manager)),
+        *(Change("install package", name) for name in package_names.packages_for(lacking, state.package_manager)),
         *changes.writes(system.files, state),
         *(
             Change(verb, unit)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..base.problems import Finding, warning
 from ..model.observed import Observed
 from ..model.stages import Stage
-from ..planning import membership
+from ..planning.checks import membership
 from ..planning.plan import Inputs, Plan
 
 

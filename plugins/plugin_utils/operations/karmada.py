@@ -9,7 +9,7 @@ from ..base.problems import Finding
 from ..karmada import instance
 from ..model.inventory import Spec
 from ..model.stages import Stage
-from ..planning import membership
+from ..planning.checks import membership
 from ..planning.plan import Inputs, Plan
 from ..settings.table import Settings
 from . import site
@@ -51,7 +51,7 @@ def make(inputs: Inputs) -> Plan:
     return Plan(
         findings + plan.findings,
         {},
-        plan.cluster and replace(plan.cluster, completed={**plan.cluster.completed, Stage.KARMADA: True}),
+        plan.cluster and replace(plan.cluster, completed={**plan.cluster.completed, "karmada": True}),
         plan.nodes,
         hosts,
         stages | {Stage.FETCHING: [host for host, host_plan in hosts.items() if host_plan.verb != "keep"]},

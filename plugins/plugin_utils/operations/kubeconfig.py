@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..base.problems import Finding, warning
 from ..model.stages import Stage
-from ..planning import membership
+from ..planning.checks import membership
 from ..planning.plan import Inputs, Plan
 
 

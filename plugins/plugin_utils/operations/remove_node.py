@@ -14,9 +14,9 @@ from ..formats import kinds
 from ..model.inventory import Spec
 from ..model.observed import Observed
 from ..model.stages import Stage
-from ..planning.membership import check_cluster_name
+from ..planning.checks import confirmation
+from ..planning.checks.membership import check_cluster_name
 from ..planning.plan import Inputs, Plan
-from . import confirmation
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def make(inputs: Inputs) -> Removal:
     observed = inputs.observed.as_recorded()
     live, findings = observed.live, list(check_cluster_name(observed))
     if live is None:
-        reasons = [f"{host}: {observed.states[host].api_trouble}" for host in observed.joined_masters]
+        reasons = [f"{host}: {observed.states[host].api_error}" for host in observed.joined_masters]
         reasons += [f"{host} is unreachable" for host in observed.spec.roster.masters if host in observed.unreachable]
         cause = "; ".join(reasons) or "none has joined one"
         text = f"No master serves the cluster ({cause}). A node can leave only while etcd has quorum."

@@ -22,7 +22,7 @@ from ..model.scope import Scope
 from ..node import node_config, software, system
 from ..node.balancers import load_balancers
 from ..node.context import Cluster, NodeContext
-from ..planning import host_checks
+from ..planning.checks import host_checks
 from ..settings.table import Settings
 
 HIDDEN = "(secret)"
@@ -123,7 +123,7 @@ def _check(spec: Spec, nodes: Mapping[str, Node]) -> Iterable[Finding]:
         replace(n, name="", ips=tuple(ip for ip in n.ips if ip not in _UNKNOWN_IPS.values())) for n in nodes.values()
     ]
     yield from identity.duplicates(known, nodes)
-    for host in (host for host in spec.roster.everyone if "/" in host or host in (".", "..")):
+    for host in (host for host in spec.roster.all_hosts if "/" in host or host in (".", "..")):
         yield Finding(host, "its inventory name cannot name a folder. Rename it, and keep the old in ansible_host.")
 
 
@@ -140,7 +140,9 @@ def render(
     if artifacts is None or any(finding.fatal for finding in findings):
         return {}, findings
     first, backends = spec.roster.masters[0], tuple(sorted({nodes[host].ip for host in spec.roster.masters}))
-    cluster = Cluster(artifacts, backends, first, first, founding=True, registry_password=HIDDEN, scope=Scope.SETTINGS)
+    cluster = Cluster(
+        artifacts, backends, first, first, is_new_cluster=True, registry_password=HIDDEN, scope=Scope.SETTINGS
+    )
     files = {}
     for host in (host for host in nodes if host in spec.in_play):
         context = NodeContext(_without_secrets(spec.settings[host]), nodes[host], _plain_host(nodes[host].ips), cluster)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
-from ..planning import membership
+from ..planning.checks import membership
 from ..planning.plan import Inputs, Plan
 from . import site
 
@@ -17,5 +17,5 @@ def make(inputs: Inputs) -> Plan:
     if record is None or any(finding.fatal for finding in findings):
         return Plan([*spec.findings, *findings])
     artifacts = Artifacts(Version.of(record.fixed["version"]), record.fixed["cni"], (), ())
-    plan = site.of_nodes(replace(inputs, spec=spec, artifacts=artifacts))
+    plan = site.plan_nodes(replace(inputs, spec=spec, artifacts=artifacts))
     return replace(plan, findings=findings + plan.findings, cluster_changes={"ready": []}, marks={})

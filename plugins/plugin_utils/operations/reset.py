@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils.shared import etcd_members
 from ..base.problems import Finding, some, warning
 from ..model.stages import Stage
-from ..planning import membership
+from ..planning.checks import membership
 from ..planning.plan import Inputs
 from .remove_node import Removal
 
@@ -29,7 +29,7 @@ def make(inputs: Inputs) -> Removal:
         if observed.states[host].traces and not observed.states[host].owned:
             text = "it holds a Kubernetes node that Slipway did not install, which is left alone."
             findings.append(warning(host, text))
-    in_play = [host for host in spec.roster.everyone if host in spec.in_play]
+    in_play = [host for host in spec.roster.all_hosts if host in spec.in_play]
     leaving = [host for host in in_play if host in states and states[host].owned]
     if live and spec.roster.load_balancers and set(spec.roster.load_balancers) <= set(leaving):
         text = "--limit leaves the cluster running, and takes all its load balancers away. Spare one."

@@ -14,10 +14,10 @@ from ..base.problems import Finding, Refusal, some, warning
 from ..model.observed import Observed
 from ..model.stages import Stage
 from ..node.context import Cluster, NodeContext
-from ..planning import cluster_wide, fixed_settings, host_plan, membership, plan, probes
+from ..planning import cluster_wide, fixed_settings, host_plan, plan, probes
+from ..planning.checks import membership, upgrade_checks
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Backup, Inputs, Plan
-from . import upgrade_checks
 
 
 def make(inputs: Inputs) -> Plan:
@@ -82,7 +82,7 @@ def make(inputs: Inputs) -> Plan:
         {"ready": []},
         {context.node.name: cluster_wide.marks(context.node, context.settings) for context in contexts.values()},
     )
-    return plan.with_load_balancers(result, inputs, backends, founding=False)
+    return plan.with_load_balancers(result, inputs, backends, is_new_cluster=False)
 
 
 def _of_host(context: NodeContext, backup: Backup, now: datetime) -> HostPlan:
@@ -91,7 +91,7 @@ def _of_host(context: NodeContext, backup: Backup, now: datetime) -> HostPlan:
     more = {"record": [Change("record", f"version {context.cluster.new_version}")]}
     if context.node.master:
         has_data = layout.ETCD_DIR in context.state.traces
-        kept = [Change("move aside", "etcd's old data", reason=f"to {aside(backup)}")] * has_data
+        kept = [Change("move aside", "etcd's old data", reason=f"to {old_data_dir(backup)}")] * has_data
         more |= {
             "unpack": [Change("unpack", "the snapshot")],
             "stop": [Change("stop", "the control plane")],
@@ -100,7 +100,7 @@ def _of_host(context: NodeContext, backup: Backup, now: datetime) -> HostPlan:
     return replace(base, verb="restore", changes={**base.changes, **more})
 
 
-def aside(backup: Backup) -> str:
+def old_data_dir(backup: Backup) -> str:
     return f"{layout.STATE_DIR}/etcd-{backup.began:%Y%m%d-%H%M%S}"
 
 

@@ -17,7 +17,8 @@ from ..model.scope import Scope
 from ..model.stages import Stage, Stages
 from ..node import node_config
 from ..node.context import Cluster, NodeContext
-from ..planning import cluster_wide, host_plan, membership, plan, probes
+from ..planning import cluster_wide, host_plan, plan, probes
+from ..planning.checks import membership
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
 
@@ -29,10 +30,10 @@ def make(inputs: Inputs) -> Plan:
     """With no artifacts, the reason is among the spec's findings, and only the checks that do without them run."""
     observed = inputs.observed
     backends = observed.backends() if all(observed.nodes[host].ips for host in observed.states) else ()
-    return plan.with_load_balancers(of_nodes(inputs), inputs, backends, founding=not observed.joined_masters)
+    return plan.with_load_balancers(plan_nodes(inputs), inputs, backends, is_new_cluster=not observed.joined_masters)
 
 
-def of_nodes(inputs: Inputs) -> Plan:
+def plan_nodes(inputs: Inputs) -> Plan:
     observed, artifacts, now, scope = inputs.observed, inputs.artifacts, inputs.now, inputs.scope
     completed = plan.completed_settings(observed.spec)
     if observed.spec.common.encrypt_secrets is None and not observed.encrypted:
@@ -47,7 +48,7 @@ def of_nodes(inputs: Inputs) -> Plan:
     ]
     all_probes = probes.wanted(observed)
     early = {host: probes.before_any_change(wanted, observed) for host, wanted in all_probes.items()}
-    leader, ca_holder = next(iter(observed.joined_masters), observed.founder), observed.ca_holder
+    leader, ca_holder = next(iter(observed.joined_masters), observed.first_master), observed.ca_holder
     if not (artifacts and leader and ca_holder and all(nodes[host].ips and nodes[host].name for host in states)):
         return Plan(findings, early)
     cluster = Cluster(
@@ -55,7 +56,7 @@ def of_nodes(inputs: Inputs) -> Plan:
         observed.backends(),
         leader,
         ca_holder,
-        observed.founder is not None,
+        observed.first_master is not None,
         registry_password=plan.registry_password(states, observed.joined_masters) or inputs.new_password,
         scope=scope,
         is_partial=_is_partial(observed, artifacts, scope),
@@ -123,7 +124,7 @@ def _schedule(
         )
         findings.append(warning(None, text))
     adding = [change for change in storing if change.subject.startswith(addons.PREFIX)]
-    stale = not cluster.founding and any(change.subject.startswith("kube") for change in storing)
+    stale = not cluster.is_new_cluster and any(change.subject.startswith("kube") for change in storing)
     # The stored configuration is what later nodes start from, so it follows the masters and never leads them.
     held_back = stale and bool(live and live.stored) and not set(spec.roster.masters) <= spec.in_play
     if held_back:
@@ -171,7 +172,7 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
     workers = [host for host in joining if not hosts[host].node.master]
     final_host = [cluster.leader if cluster.leader in hosts else next(iter(hosts))]
     # In a new cluster, the network and the first workers come up while the other masters join.
-    early = _EARLY_WORKERS if cluster.founding and grows else 0
+    early = _EARLY_WORKERS if cluster.is_new_cluster and grows else 0
     return {
         Stage.PREPARING: [host for host, planned in hosts.items() if planned.verb != "keep" and host not in rolls],
         Stage.FIRST_MASTER: [host for host, planned in hosts.items() if planned.verb == "found"],
@@ -180,12 +181,12 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
         Stage.JOINING_MASTERS: [host for host in joining if hosts[host].node.master],
         Stage.CHANGING_MASTERS: [host for host in masters if host not in unhealthy],
         Stage.EARLY_WORKERS: workers[:early],
-        Stage.STORING: [] if cluster.founding else final_host,
+        Stage.STORING: [] if cluster.is_new_cluster else final_host,
         Stage.JOINING_WORKERS: workers[early:],
         Stage.CHANGING_WORKERS: [host for host in rolling if not hosts[host].node.master],
         Stage.BALANCERS_OUTSIDE_LIMIT: [
             host
-            for host in observed.spec.roster.everyone
+            for host in observed.spec.roster.all_hosts
             if grows and host not in observed.spec.in_play and host not in observed.unreachable
         ],
         Stage.FINAL_HOST: final_host,

@@ -11,7 +11,7 @@ from ...module_utils.shared.etcd_members import Member
 from ..base.problems import sentences, some
 from ..model.observed import Observed
 from ..pki import certificates
-from ..planning import membership
+from ..planning.checks import membership
 from ..planning.plan import Plan
 
 FORMAT = 1
@@ -83,7 +83,7 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         if state.restoring or state.resetting:
             yield f"{host}: its {'restore' if state.restoring else 'reset'} was interrupted. Run that playbook again."
         if host in observed.joined_masters and not state.cluster:
-            yield f"{host}: its API server is not ready ({state.api_trouble})"
+            yield f"{host}: its API server is not ready ({state.api_error})"
         if live and state.joined and observed.nodes[host].name not in live.nodes:
             yield f"{host}: the cluster has no Node for it. site.yml brings it back."
         if state.joined and state.unit(layout.ROUTED_UNIT).exists and not state.unit(layout.ROUTED_UNIT).active:
@@ -99,8 +99,8 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         yield "etcd has no leader, so nothing can be read or written. Bring masters back, or restore a backup."
     if live and (unready := [name for name, node in live.nodes.items() if not node.ready]):
         yield f"Not Ready: {some(unready, 20)}."
-    if live and live.network_troubles:
-        yield f"The pod network is unhealthy: {some(live.network_troubles, 10)}."
+    if live and live.network_errors:
+        yield f"The pod network is unhealthy: {some(live.network_errors, 10)}."
     if live and not live.dns.get("ready"):
         yield "No pod of CoreDNS is ready."
 

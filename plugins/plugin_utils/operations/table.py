@@ -6,7 +6,8 @@ from ...module_utils.shared.state import Detail
 from ..base.problems import Refusal, did_you_mean
 from ..model.scope import Scope
 from ..model.stages import Stage
-from . import backup, confirmation, karmada, kubeconfig, remove_node, renew_certs, reset, restore, site, upgrade
+from ..planning.checks import confirmation
+from . import backup, karmada, kubeconfig, remove_node, renew_certs, reset, restore, site, upgrade
 from .operation import Operation, Unfinished
 
 _ROLLOUT = (Stage.LEADER, Stage.CA_HOLDER, Stage.FINAL_HOST, Stage.BATCH)

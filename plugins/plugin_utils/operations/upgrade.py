@@ -15,10 +15,11 @@ from ..base.changes import Change
 from ..model.observed import Observed
 from ..model.stages import Stage, Stages
 from ..node.context import NodeContext
-from ..planning import fixed_settings, host_plan, membership, network_checks, plan
+from ..planning import fixed_settings, host_plan, plan
+from ..planning.checks import membership, network_checks, upgrade_checks
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
-from . import site, upgrade_checks
+from . import site
 
 _CONTROL_BINARIES = ("kubeadm ", "kubectl ")
 

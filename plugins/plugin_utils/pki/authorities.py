@@ -36,7 +36,7 @@ def load(certificates: str, key: str, names: tuple[str, str], now: datetime) -> 
     return Authority(ca, private)
 
 
-def users_own(settings: Settings, current_pem: str, now: datetime, prefix: str = PREFIX) -> Authority | None:
+def user_ca(settings: Settings, current_pem: str, now: datetime, prefix: str = PREFIX) -> Authority | None:
     if not (settings.ca_cert and settings.ca_key):
         return None
     ca = load(settings.ca_cert, settings.ca_key, (f"{prefix}ca_cert", f"{prefix}ca_key"), now)
@@ -51,7 +51,7 @@ def users_own(settings: Settings, current_pem: str, now: datetime, prefix: str =
 def complete(existing: Mapping[str, str], settings: Settings, now: datetime, prefix: str = PREFIX) -> dict[str, str]:
     """All shared files: the existing ones, and new ones where there are none. Each key comes before its certificate."""
     files: dict[str, str] = {}
-    users_ca = users_own(settings, existing.get(f"{CLUSTER}.crt", ""), now, prefix)
+    users_ca = user_ca(settings, existing.get(f"{CLUSTER}.crt", ""), now, prefix)
     for name, common_name in COMMON_NAMES.items():
         key, certificate = existing.get(f"{name}.key"), existing.get(f"{name}.crt")
         if name == CLUSTER and users_ca and not (key and certificate):

@@ -5,13 +5,13 @@ from __future__ import annotations
 from ...module_utils.shared.calls import Readiness
 from ..base.problems import some
 from ..node.context import NodeContext
-from .traffic_proof import Proof
+from .traffic_check import Outcome
 
-OF_A_CHECK = ["This was a check. Nothing was changed."]
+CHECK_MODE = ["This was a check. Nothing was changed."]
 _DNS = {"answers": ", and DNS answers", "ready": ", and so is CoreDNS", "waits": ""}
 
 
-def summary(leader: NodeContext, reply: Readiness, proof: Proof | None = None) -> list[str]:
+def summary(leader: NodeContext, reply: Readiness, proof: Outcome | None = None) -> list[str]:
     settings, artifacts = leader.settings, leader.cluster.artifacts
     dns = "answers" if proof and proof.dns_answers else reply["dns"]
     ready = f"{reply['nodes'] - len(reply['not_ready'])} of {reply['nodes']} nodes are Ready"

@@ -68,7 +68,7 @@ def make(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
         changes["kubelet"] = [change for change in changes["kubelet"] if change.verb not in ("start", "restart")]
     verb: Verb = "update" if any(changes.values()) else "keep"
     if not state.joined:
-        verb = "found" if context.cluster.founding and context.node.host == context.cluster.leader else "join"
+        verb = "found" if context.cluster.is_new_cluster and context.node.host == context.cluster.leader else "join"
         changes["node"].append(Change(verb, "the cluster"))
     return HostPlan(context.node, state, verb, changes, work)
 

@@ -15,7 +15,8 @@ from ..formats.patches import Document
 from ..node.context import Cluster, NodeContext
 from ..pki import certificates
 from ..settings.table import Settings
-from . import cluster_wide, fixed_settings, support
+from . import cluster_wide, fixed_settings
+from .checks import support
 from .host_plan import HostPlan
 
 

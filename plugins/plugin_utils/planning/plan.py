@@ -23,7 +23,8 @@ from ..model.stages import Stage, Stages
 from ..node.balancers import load_balancers
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities
-from . import fixed_settings, host_checks
+from . import fixed_settings
+from .checks import host_checks
 from .host_plan import HostPlan
 
 _SHARED_CIDRS = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
@@ -69,9 +70,9 @@ class Plan:
     balancer_changes: Mapping[str, list[Change]] = field(default_factory=dict)
 
 
-def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *, founding: bool) -> Plan:
+def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *, is_new_cluster: bool) -> Plan:
     balancers, findings = load_balancers.plan(
-        inputs.spec, inputs.states, inputs.unreachable, backends, founding=founding
+        inputs.spec, inputs.states, inputs.unreachable, backends, is_new_cluster=is_new_cluster
     )
     changes = {
         host: [change for step in balancer.differences(inputs.states[host]).values() for change in step]
@@ -139,7 +140,7 @@ def check(observed: Observed, artifacts: Artifacts | None, now: datetime, scope:
         others = [ip for node in live.nodes.values() for ip in node.ips] if live else []
         yield from cidrs.check_one_segment([observed.nodes[host] for host in states], states, others)
     try:
-        authorities.users_own(spec.common, states[observed.ca_holder].ca if observed.ca_holder else "", now)
+        authorities.user_ca(spec.common, states[observed.ca_holder].ca if observed.ca_holder else "", now)
     except Refusal as refusal:
         yield Finding(None, str(refusal))
 

@@ -13,10 +13,10 @@ from .table import PREFIX, TABLE, Settings
 def limits(name: str) -> tuple[int, int]:
     """The most text and values that a setting may hold."""
     scale = addons.SCALE if name in ("addons", "cloud_manifest") else 1
-    return values.MOST_TEXT * scale, values.MOST_VALUES * scale
+    return values.MAX_TEXT * scale, values.MAX_VALUES * scale
 
 
-def is_ours(variable: str) -> bool:
+def is_setting(variable: str) -> bool:
     """Whether a variable is, or tries to be, a setting."""
     lowered = variable.lower().replace("-", "_")
     if lowered.startswith(PREFIX):

@@ -150,11 +150,11 @@ class Action(ActionBase):  # type: ignore[misc]
     def inputs(self) -> Inputs:
         """For a planner: the spec, and what the hosts answered."""
         spec = self.stored(run_store.SPEC)
-        states = {host: state for host in spec.roster.everyone if (state := self.store.get(run_store.STATE, host))}
+        states = {host: state for host in spec.roster.all_hosts if (state := self.store.get(run_store.STATE, host))}
         # Ansible drops a host that failed in an earlier play of the user's. It is as unknown as one that is down.
         unreachable = {
             host: self.store.get(run_store.UNREACHABLE, host) or "it failed earlier in this playbook"
-            for host in spec.roster.everyone
+            for host in spec.roster.all_hosts
             if host not in states and (host in spec.in_play or host in spec.roster.masters)
         }
         spec = replace(spec, settings=self.with_secrets(spec.settings))
@@ -204,7 +204,7 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def settings_of(self, host: str) -> Settings:
         variables = self.variables_of(host)
-        return reader.read(self.resolve(variables, filter(reader.is_ours, variables))[0])[0]
+        return reader.read(self.resolve(variables, filter(reader.is_setting, variables))[0])[0]
 
     def with_secrets(self, stored: Mapping[str, Settings]) -> dict[str, Settings]:
         """Secrets are cluster-wide and never stored, so they come from the first master's variables."""

@@ -57,7 +57,7 @@ class InventoryAction(Action):
 
         def read(host: str) -> None:
             variables = self.variables_of(host)
-            given[host], unreadable[host] = self.resolve(variables, filter(reader.is_ours, variables))
+            given[host], unreadable[host] = self.resolve(variables, filter(reader.is_setting, variables))
             addresses = self.resolve(variables, (name for name in _ADDRESSES if name in variables))[0]
             targets[host] = str(addresses.pop("ansible_host", host)).strip()
             ips[host] = tuple(str(ip).strip() for ip in addresses.values() if ip)

@@ -26,7 +26,7 @@ from ..operations.remove_node import Removal
 from ..planning.host_plan import HostPlan
 from ..planning.module_requests import Configuration
 from ..planning.plan import Backup, Plan
-from ..planning.traffic_proof import Trial
+from ..planning.traffic_check import Trial
 
 Value = TypeVar("Value")
 

@@ -144,7 +144,7 @@ def test_a_release_newer_than_the_table_goes_through_its_published_checksum(site
     settings = site.settings(version="v1.99.0", cni="routed")
     artifacts, _ = sourcing.find(settings)
     for downloads in ([f"{path}.sha256", path], []):
-        [ready], findings = sourcing.make_ready([artifacts.binary("kubelet", "arm64")], artifacts, settings)
+        [ready], findings = sourcing.fetch([artifacts.binary("kubelet", "arm64")], artifacts, settings)
         assert (Path(ready.path).read_bytes(), ready.sha256, findings) == (b"new", sha256(b"new"), [])
         assert site.take_downloads() == downloads
 

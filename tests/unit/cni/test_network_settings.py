@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.plugin_utils.cni import upstream_cni
-from plugins.plugin_utils.planning import network_checks
+from plugins.plugin_utils.planning.checks import network_checks
 from unit import builders, networks
 
 V6, BOTH = builders.IPV6_ONLY, builders.DUAL_STACK

@@ -19,7 +19,7 @@ options:
     vars: [{name: ansible_host}]
 """
 # Enough for any module's action to go on.
-ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": [], "authorities": {}}
+ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": []}
 ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "dns": "ready"}
 ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
 OF_MODULE = {"traffic": {"unreachable": {}, "dns": ""}, "probe": [], "join_token": "abcdef.0123456789abcdef"}
@@ -41,6 +41,7 @@ class Connection(ConnectionBase):
             print(host, name, file=calls)
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
         reply = OF_MODULE.get(name, reply)
+        reply = {"authorities": json.loads(Path("authorities").read_text())} if name == "files" else reply
         return 0, json.dumps({"reply": json.dumps({"answer": reply})}).encode(), b""
 
     def put_file(self, in_path, out_path):

@@ -33,11 +33,11 @@ def write(built, tmp_path):
 
 def test_an_encrypted_backup_opens_with_its_passphrase_alone(write, built, tmp_path):
     path = write("sealed", "pass word")
-    assert backup_file.prove(path, "pass word", tmp_path / "out")[1] == built.shared
+    assert backup_file.verify(path, "pass word", tmp_path / "out")[1] == built.shared
     assert (tmp_path / "out").read_bytes().startswith(CONTENT)
     for passphrase, words in ((None, "is encrypted"), ("password", "passphrase is wrong")):
         with pytest.raises(Invalid, match=words):
-            backup_file.prove(path, passphrase, tmp_path / "out")
+            backup_file.verify(path, passphrase, tmp_path / "out")
 
 
 @pytest.mark.parametrize(("passphrase", "tries"), [(None, 60), ("x", 2)])
@@ -49,7 +49,7 @@ def test_any_damage_is_found(write, built, tmp_path, passphrase, tries):
         for content in (whole[:place], whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :]):
             path.write_bytes(content)
             try:
-                keys = backup_file.prove(path, passphrase, tmp_path / "out")[1]
+                keys = backup_file.verify(path, passphrase, tmp_path / "out")[1]
             except Invalid:
                 continue
             # A changed bit can point to another of many equal runs of zeros.

@@ -19,7 +19,7 @@ POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{na
 
 def gather(settings, artifacts=SUPPLY):
     held = {bundle.path_of(each): bundles.content_of(each) for each in artifacts.files}
-    return bundles.as_folder(held, bundle_builder.workshop(settings))
+    return bundles.as_folder(held, bundle_builder.staging_dir(settings))
 
 
 def build(path, artifacts=SUPPLY):

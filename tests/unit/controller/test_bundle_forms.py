@@ -73,7 +73,7 @@ def test_a_folder_is_used_where_it_lies(tmp_path):
 def test_an_archive_is_unpacked_once(tmp_path, monkeypatch, name):
     (tmp_path / name).write_bytes(ARCHIVES[name])
     assert bundles.opened(bundles.local(tmp_path / name)) == bundles.expected()
-    monkeypatch.delattr(bundle_files, "prove_archive")
+    monkeypatch.delattr(bundle_files, "verify_archive")
     assert bundles.opened(bundles.local(tmp_path / name)) == bundles.expected()
 
 

@@ -159,7 +159,7 @@ def test_an_address_may_have_letters_beyond_ascii(site, folder):
 
 def test_a_cache_that_cannot_be_written_is_named(site):
     site.cache.touch()
-    ready, [finding] = sourcing.make_ready([PINNED], builders.artifacts(offline=False), site.settings())
+    ready, [finding] = sourcing.fetch([PINNED], builders.artifacts(offline=False), site.settings())
     assert ready == []
     assert finding.text == f"slipway_cache_dir {site.cache} cannot be written: Not a directory. Choose another folder."
 
@@ -170,7 +170,7 @@ def test_checksums_from_a_mirror_without_tls_get_a_warning(site, artifact, warni
         return 200, {}, sha256(CONTENT).encode() if request.path.endswith(".sha256") else CONTENT
 
     with plain_server(answer) as (url, _):
-        _, findings = sourcing.make_ready([artifact], builders.artifacts(offline=False), site.settings(mirror=url))
+        _, findings = sourcing.fetch([artifact], builders.artifacts(offline=False), site.settings(mirror=url))
     assert [(each.fatal, each.text[:25]) for each in findings] == [(False, "slipway_mirror has no TLS")] * warnings
 
 

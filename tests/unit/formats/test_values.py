@@ -72,7 +72,7 @@ def test_spellings(name, spelt, meant):
         ("version", "latest", "is not a version"),
         ("version", "1.30.9", "Choose Kubernetes 1.31 or later"),
         ("pod_cidr", "10.77.0.1/16", "Did you mean 10.77.0.0/16?"),
-        ("pod_cidr", "10.77.0.0", "is not a range"),
+        ("pod_cidr", "10.77.0.0", "is not a CIDR"),
         ("pod_cidr", "10.1.0.0/16,10.2.0.0/16", "one for IPv4 and one for IPv6"),
         ("node_ip", "192.0.2.11:2222", "no name, port or prefix length"),
         ("node_ip", "bastion-alias", "is not an IP address"),

@@ -92,13 +92,13 @@ def test_an_even_number_of_masters_warns(blank):
     ],
 )
 def test_a_misspelt_variable_gets_a_suggestion(variable, meant):
-    assert reader.is_ours(variable)
+    assert reader.is_setting(variable)
     assert reader.read({variable: "x"})[1] == {variable: f"{variable} is not a setting. Did you mean {meant}?"}
 
 
 @pytest.mark.parametrize("variable", ["ansible_timeout", "ssh_timeout", "swap_version", "skipper_version", "version"])
 def test_the_estates_other_variables_are_not_ours(variable):
-    assert not reader.is_ours(variable)
+    assert not reader.is_setting(variable)
 
 
 def test_hosts_that_disagree_are_named_with_their_values(blank):

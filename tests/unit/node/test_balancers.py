@@ -50,7 +50,7 @@ def accepts(tmp_path_factory):
 def planned(estate, states=BALANCERS, unreachable=(), in_play=None, **given):
     spec = estate.setting(**given).spec()
     spec = inventory.with_load_balancers(spec, (*states, *unreachable), dict.fromkeys((*states, *unreachable), {}))  # noqa: RUF024
-    spec = replace(spec, in_play=frozenset(in_play or spec.roster.everyone))
+    spec = replace(spec, in_play=frozenset(in_play or spec.roster.all_hosts))
     return table.SITE.plan(
         Inputs(spec, estate.states | states, dict.fromkeys(unreachable, "timed out"), estate.artifacts, estate.now)
     )
@@ -64,7 +64,9 @@ def said(made, fatal=True):
 def test_keepalived_accepts_the_ipvs_configuration(accepts, networks):
     settings = builders.settings(api_balancer="ipvs", **networks)
     backends = [builders.ips_for(settings, last)[0] for last in (11, 12, 13)]
-    [file] = next(each.files for each in load_balancers.following(backends, settings) if each.unit == layout.IPVS_UNIT)
+    [file] = next(
+        each.files for each in load_balancers.backend_configs(backends, settings) if each.unit == layout.IPVS_UNIT
+    )
     assert accepts("keepalived", file.content) == (0, "")
     assert [line.split()[1] for line in file.content.splitlines() if "real_server" in line] == backends
     assert accepts("keepalived", file.content.replace("lb_kind", "lb_kin"))[0] != 0

@@ -158,9 +158,9 @@ def test_the_ipvs_balancer_names_its_selinux_boolean():
 def test_a_load_balancer_names_its_selinux_boolean(name, count):
     spec = one(name).setting(api_balancer="external", api_endpoint="192.0.2.201").spec()
     spec = inventory.with_load_balancers(spec, ("lb1",), {"lb1": {}})
-    spec = replace(spec, in_play=frozenset(spec.roster.everyone))
+    spec = replace(spec, in_play=frozenset(spec.roster.all_hosts))
     balancers, findings = load_balancers.plan(
-        spec, {"lb1": state_of(name, "192.0.2.201")}, {}, [IPS["m1"]], founding=True
+        spec, {"lb1": state_of(name, "192.0.2.201")}, {}, [IPS["m1"]], is_new_cluster=True
     )
     assert (balancers["lb1"].system.tools, problems.sentences(findings, fatal=True)) == (("haproxy",), [])
     assert ["setsebool -P haproxy_connect_any 1" in each.text for each in findings] == [True] * count

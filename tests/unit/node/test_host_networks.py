@@ -172,13 +172,15 @@ def test_calico_keeps_the_encapsulation_that_it_was_founded_with(blank, upstream
     founded = fresh.setting(cni_encapsulation="ipip")
     states = founded.but(artifacts=supply_for(founded)).applied().states
     assert upstream_cni.encapsulation("calico", fresh.spec().common) == "vxlan"
-    spec, artifacts = sourcing.as_founded(fresh.spec(), supply_for(fresh), fixed_settings.recorded(states))
+    spec, artifacts = sourcing.with_recorded_encapsulation(
+        fresh.spec(), supply_for(fresh), fixed_settings.recorded(states)
+    )
     assert (spec.common.cni_encapsulation, artifacts.network) == ("ipip", supply_for(founded).network)
     assert (
         "but the cluster has ipip"
         in fresh.but(states=states, artifacts=artifacts).setting(cni_encapsulation="vxlan").problem()
     )
     # The module alone gives what upstream's manifest has.
-    assert sourcing.network_alone(replace(fresh.spec().common, cni="calico"), None) == sourcing.network_alone(
+    assert sourcing.standalone_network(replace(fresh.spec().common, cni="calico"), None) == sourcing.standalone_network(
         replace(founded.spec().common, cni="calico"), None
     )

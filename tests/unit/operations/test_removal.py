@@ -186,7 +186,7 @@ def test_a_master_that_stays_must_be_able_to_lead(built):
 
 
 def test_nothing_leaves_without_an_api_server(built):
-    estate = built.but(unreachable=("m2", "m3")).having("m1", cluster=None, api_trouble="refused")
+    estate = built.but(unreachable=("m2", "m3")).having("m1", cluster=None, api_error="refused")
     [refusal] = refusals(attempt(estate, "m3"))
     assert refusal.startswith("No master serves the cluster (m1: refused; m2 is unreachable; m3 is unreachable).")
 

@@ -67,7 +67,7 @@ def test_a_skipped_minor_and_a_downgrade_are_refused(old, version, words):
 
 
 def test_a_half_upgraded_cluster_goes_on_to_the_same_minor_and_no_other(old):
-    half = old.having("m2", upgrading="1.34.3", cluster=None, api_trouble="starting", components={})
+    half = old.having("m2", upgrading="1.34.3", cluster=None, api_error="starting", components={})
     made = half.plan()
     assert (made.stages["control_planes"], made.stages["backing_up"]) == (["m2", "m1", "m3"], [])
     assert "cannot be downgraded" in half.but(artifacts=artifacts("1.33.4")).problem()

@@ -123,7 +123,7 @@ def test_a_worker_cannot_become_a_master(built):
 
 
 def test_nothing_joins_while_no_api_server_is_ready(built):
-    down = {host: replace(state, cluster=None, api_trouble="refused") for host, state in built.states.items()}
+    down = {host: replace(state, cluster=None, api_error="refused") for host, state in built.states.items()}
     assert wiped(built.but(states=down), "w1").problem().startswith("w1 cannot join, for no API server is ready")
 
 

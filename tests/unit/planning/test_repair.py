@@ -22,7 +22,7 @@ def test_a_blank_master_under_its_old_name_joins_and_disturbs_no_other(built):
     estate = blanked(built, "m2")
     made = estate.plan()
     assert {host: each.verb for host, each in made.hosts.items() if each.verb != "keep"} == {"m2": "join"}
-    assert (made.cluster.founding, made.cluster.backends) == (False, ("192.0.2.11", "192.0.2.12", "192.0.2.13"))
+    assert (made.cluster.is_new_cluster, made.cluster.backends) == (False, ("192.0.2.11", "192.0.2.12", "192.0.2.13"))
     assert estate.applied().states["m2"].authorities == built.states["m1"].authorities
 
 

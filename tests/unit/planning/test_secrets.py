@@ -46,7 +46,7 @@ def test_the_stored_spec_holds_no_key_and_still_serves(with_ca, certificate):
     assert holds_a_key(spec)
     assert not holds_a_key(stored)
     restored = table.with_secrets_of(stored.common, spec.common)
-    assert x509.certificate_pem(authorities.users_own(restored, "", builders.NOW).certificate) == CERTIFICATE
+    assert x509.certificate_pem(authorities.user_ca(restored, "", builders.NOW).certificate) == CERTIFICATE
 
 
 def test_settings_do_not_print_the_key(with_ca):

@@ -13,7 +13,7 @@ from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.controller import sourcing
 from plugins.plugin_utils.formats import kinds, x509
 from plugins.plugin_utils.pki import certificates
-from plugins.plugin_utils.planning import support
+from plugins.plugin_utils.planning.checks import support
 from scripts import refresh_checksums
 from unit import builders
 from unit.estate import Estate

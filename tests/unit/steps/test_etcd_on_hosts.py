@@ -52,7 +52,7 @@ def preflight_of(estate, host, monkeypatch):
     shared = estate.applied().shared
     request = builders.join_request(estate.context(host), estate.plan().hosts[host], shared, "")
     with pytest.raises(SystemExit) as stopped:
-        joining.found(None, request) if host == "m1" else joining._kubeadm_join_master(request, "")
+        joining.init_cluster(None, request) if host == "m1" else joining._kubeadm_join_master(request, "")
     assert "preflight" in stopped.value.args
     return [word for word in stopped.value.args if word.startswith("--ignore")]
 
@@ -93,7 +93,7 @@ def test_a_reset_leaves_a_disk_its_lost_and_found(etcd_disk, monkeypatch):
 def test_a_restore_puts_its_data_beside_lost_and_found(etcd_disk, tmp_path, monkeypatch):
     for folder in (etcd_disk / "member/old", tmp_path / "workshop/member/new"):
         folder.mkdir(parents=True)
-    monkeypatch.setattr(recovery, "_WORKSHOP", str(tmp_path / "workshop"))
+    monkeypatch.setattr(recovery, "_WORK_DIR", str(tmp_path / "workshop"))
     recovery.replace(SimpleNamespace(did=lambda *_: None), str(tmp_path / "aside"))
     assert [sorted(os.listdir(each)) for each in (etcd_disk, etcd_disk / "member", tmp_path / "aside")] == [
         ["lost+found", "member"],
@@ -105,7 +105,7 @@ def test_a_restore_puts_its_data_beside_lost_and_found(etcd_disk, tmp_path, monk
 def test_a_restore_that_does_not_fit_on_etcd_s_disk_stops_nothing(tmp_path, monkeypatch):
     (tmp_path / "member").mkdir()
     (tmp_path / "member/db").write_bytes(bytes(2 << 20))
-    monkeypatch.setattr(recovery, "_WORKSHOP", str(tmp_path))
+    monkeypatch.setattr(recovery, "_WORK_DIR", str(tmp_path))
     # Another filesystem, which is only looked at.
     monkeypatch.setattr(layout, "ETCD_DIR", "/proc")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1 << 20))
@@ -129,12 +129,12 @@ def test_a_backup_says_when_its_member_s_image_cannot_restore_it(programs, tmp_p
     script(programs / "chroot", 'exec "$1$2"')
     member(tmp_path / "proc", "1", "192.0.2.111", etcdutl=CANNOT if restores else RESTORES)
     member(tmp_path / "proc", "2", "192.0.2.11", **tools)
-    doubt = restore_tool.doubt("192.0.2.11", str(tmp_path / "proc"))
+    doubt = restore_tool.warning("192.0.2.11", str(tmp_path / "proc"))
     assert (bool(doubt), "slipway_etcd_version" in doubt) == (not restores, not restores)
 
 
 def test_a_backup_claims_nothing_of_a_member_that_it_cannot_find(tmp_path):
-    assert "it is not known" in restore_tool.doubt("192.0.2.11", str(tmp_path))
+    assert "it is not known" in restore_tool.warning("192.0.2.11", str(tmp_path))
 
 
 def test_programs_are_found_whatever_sudo_s_path_is(programs, tmp_path, monkeypatch):

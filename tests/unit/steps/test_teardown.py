@@ -73,11 +73,11 @@ COMMIT
 
 
 def test_only_kubernetes_chains_and_the_jumps_to_them_go():
-    assert net_cleanup.undoing(SAVED, ("KUBE-", "cali-")) == UNDONE
+    assert net_cleanup.removal_script(SAVED, ("KUBE-", "cali-")) == UNDONE
 
 
 def test_the_rules_of_a_network_that_we_did_not_install_stay():
-    script = net_cleanup.undoing(SAVED, ("KUBE-", "FLANNEL-")).splitlines()
+    script = net_cleanup.removal_script(SAVED, ("KUBE-", "FLANNEL-")).splitlines()
     assert [line for line in script if "cali" in line or "FLANNEL" in line] == [
         '-D POSTROUTING -m comment --comment "flanneld masq" -j FLANNEL-POSTRTG',
         *("-F FLANNEL-POSTRTG", "-X FLANNEL-POSTRTG"),
@@ -86,7 +86,7 @@ def test_the_rules_of_a_network_that_we_did_not_install_stay():
 
 @pytest.mark.parametrize("saved", ["", SAVED.partition("*filter")[0]], ids=["no iptables", "the user's alone"])
 def test_with_no_chain_of_ours_there_is_nothing_to_undo(saved):
-    assert net_cleanup.undoing(saved, ("KUBE-", "cali-")) == ""
+    assert net_cleanup.removal_script(saved, ("KUBE-", "cali-")) == ""
 
 
 def test_a_host_with_no_ledger_has_nothing_to_take_away(tmp_path, monkeypatch):

@@ -45,7 +45,7 @@ def _haproxy_file(backends: Sequence[str], settings: Settings) -> File:
     return File(layout.LOAD_BALANCER_CONFIG, content, needs="reload")
 
 
-def following(backends: Sequence[str], settings: Settings) -> list[Service]:
+def backend_configs(backends: Sequence[str], settings: Settings) -> list[Service]:
     """Each file that lists the masters, of which a host has any or none."""
     return [
         Service(layout.BALANCER_UNIT, (balancer.config_file(backends, settings),)),
@@ -133,7 +133,7 @@ def load_balancer(spec: Spec, host: str, state: HostState, backends: Sequence[st
     elif old := retired(layout.FLOATING_UNIT, state.owned, layout.FLOATING_CONFIG):
         services["floating"] = old
     inbound = device or next((route["device"] for route in state.default_routes), "")
-    shut = system.shut(state, inbound, ports, groups) if settings.firewall == "open" else ()
+    shut = system.closed(state, inbound, ports, groups) if settings.firewall == "open" else ()
     return LoadBalancer(system.System(state.firewall, shut, ("haproxy", *(["keepalived"] if device else []))), services)
 
 
@@ -181,7 +181,7 @@ def plan(
     unreachable: Mapping[str, str],
     backends: Sequence[str],
     *,
-    founding: bool,
+    is_new_cluster: bool,
 ) -> tuple[dict[str, LoadBalancer], list[Finding]]:
     hosts, balancers, findings = spec.roster.load_balancers, {}, []
     if not spec.common.api_endpoint or (len(hosts) > 1 and not address_to_float(spec.common)):
@@ -193,13 +193,13 @@ def plan(
     for host in (host for host in hosts if host in spec.in_play):
         if host not in states:
             text = f"this load balancer is unreachable ({unreachable.get(host)}). Run site.yml again when it is back."
-            findings.append(Finding(host, text) if founding else warning(host, text))
+            findings.append(Finding(host, text) if is_new_cluster else warning(host, text))
             continue
         findings += _check_host(host, states[host], spec.common)
         try:
             balancers[host] = load_balancer(spec, host, states[host], backends)
         except Invalid as error:
             findings.append(Finding(host, str(error)))
-    if founding and hosts and not spec.in_play & set(hosts):
+    if is_new_cluster and hosts and not spec.in_play & set(hosts):
         findings.append(Finding(None, f"There is no cluster yet, and --limit leaves out {some(hosts)}. Include them."))
     return balancers, findings

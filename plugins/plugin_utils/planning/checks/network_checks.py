@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ...module_utils.shared.networks import NETWORKS
-from ...module_utils.shared.version import Version
-from ..base.problems import Finding, some, warning
-from ..cni import flannel, upstream_cni
-from ..model.observed import Observed
-from ..node.context import NodeContext
-from ..settings.table import Settings
+from ....module_utils.shared.networks import NETWORKS
+from ....module_utils.shared.version import Version
+from ...base.problems import Finding, some, warning
+from ...cni import flannel, upstream_cni
+from ...model.observed import Observed
+from ...node.context import NodeContext
+from ...settings.table import Settings
 
 _NFTABLES_KERNEL = (5, 13)
 _VXLAN_OVER_IPV6 = 70
@@ -38,9 +38,9 @@ def kernel_complaints(cni: str, release: str) -> Iterable[str]:
 
 def check_before_upgrade(observed: Observed) -> Iterable[Finding]:
     """Drains would move pods to where they have no network. An upgrade that has begun must be able to end."""
-    if observed.live and observed.live.network_troubles:
+    if observed.live and observed.live.network_errors:
         has_begun = any(state.upgrading for state in observed.states.values())
-        text = f"The pod network is unhealthy: {some(observed.live.network_troubles, 10)}. Repair that first."
+        text = f"The pod network is unhealthy: {some(observed.live.network_errors, 10)}. Repair that first."
         yield Finding(None, text, fatal=not has_begun)
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from ...module_utils.shared.version import Version
-from ..artifacts import etcd_releases
-from ..base.problems import Finding, some, warning
-from ..model.observed import Observed
+from ....module_utils.shared.version import Version
+from ...artifacts import etcd_releases
+from ...base.problems import Finding, some, warning
+from ...model.observed import Observed
 
 # How many minor versions a kubelet may be behind the API server.
 _KUBELET_SKEW = 3
@@ -65,7 +65,7 @@ def check_health(observed: Observed) -> Iterable[Finding]:
     for host in (host for host in observed.in_play if not observed.states[host].upgrading):
         state, node = observed.states[host], live and live.nodes.get(observed.nodes[host].name)
         if observed.nodes[host].master and not state.cluster:
-            yield Finding(host, f"its API server is not ready ({state.api_trouble}). Repair it with site.yml first.")
+            yield Finding(host, f"its API server is not ready ({state.api_error}). Repair it with site.yml first.")
         elif node and not node.ready and not node.drained and state.record and state.record.fixed["cni"] != "none":
             yield Finding(host, "it is not Ready. Repair it first, or leave it out with --limit.")
 

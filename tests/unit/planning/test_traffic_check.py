@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils.steps import traffic
-from plugins.plugin_utils.planning import traffic_proof
+from plugins.plugin_utils.planning import traffic_check
 from unit import builders
 
 NODES = {"m1": ["10.244.0.0"], "w1": ["10.244.1.0"], "w2": ["10.244.2.0"]}
@@ -18,12 +18,12 @@ def tried(addresses=NODES, sources=None, unreachable=None, deaf=(), policies=Fal
         }
         for name in sources or addresses
     }
-    return [traffic_proof.trial(name, targets, reply) for name, reply in replies.items()], targets
+    return [traffic_check.trial(name, targets, reply) for name, reply in replies.items()], targets
 
 
 def failures(blank, cni="calico", hosts=None, settings=None, **case):
     leader = blank.but(artifacts=builders.artifacts(cni=cni)).setting(**settings or {}).context("m1")
-    return traffic_proof.failures(leader, *tried(**case), hosts or {})
+    return traffic_check.failures(leader, *tried(**case), hosts or {})
 
 
 @pytest.mark.parametrize(
@@ -50,14 +50,14 @@ def test_a_silent_pair_is_named_once_with_the_likely_port(blank, cni, mode, caus
 def test_a_node_that_went_down_or_a_pod_that_was_replaced_is_no_fault_of_the_network(blank, now, fails):
     trials, targets = tried(unreachable={"m1": NODES["w2"]})
     fresh = targets | {"addresses": now}
-    valid = traffic_proof.still_valid(trials, targets, fresh)
-    assert bool(traffic_proof.failures(blank.context("m1"), valid, fresh, {})) == fails
+    valid = traffic_check.still_valid(trials, targets, fresh)
+    assert bool(traffic_check.failures(blank.context("m1"), valid, fresh, {})) == fails
 
 
 def test_dns_must_answer_unless_a_policy_may_be_why(blank):
     assert failures(blank, deaf=["w1"])[0].startswith("DNS does not answer on w1: no answer.")
     assert failures(blank, deaf=["w1"], policies=True) == []
-    proof = traffic_proof.outcome(*tried(deaf=["w1"], policies=True))
+    proof = traffic_check.outcome(*tried(deaf=["w1"], policies=True))
     assert not proof.dns_answers
     assert proof.lines[1].startswith("DNS was not checked on w1")
 
@@ -72,15 +72,15 @@ def test_dns_must_answer_unless_a_policy_may_be_why(blank):
     ],
 )
 def test_it_says_what_was_not_checked(case, words):
-    proof = traffic_proof.outcome(*tried(**case))
+    proof = traffic_check.outcome(*tried(**case))
     assert proof.dns_answers
     assert words in proof.lines[0]
 
 
 def test_in_a_large_cluster_every_node_is_tried_by_a_few():
     addresses = {f"w{number}": ["an address"] for number in range(300)}
-    chosen = [traffic_proof.peers(name, addresses) for name in addresses]
-    assert set(map(len, chosen)) == {traffic_proof.PEERS}
+    chosen = [traffic_check.peers(name, addresses) for name in addresses]
+    assert set(map(len, chosen)) == {traffic_check.PEERS}
     assert {name for each in chosen for name in each} == set(addresses)
 
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.runtimes import RUNTIMES
-from ...module_utils.shared.state import HostState
-from ...module_utils.shared.version import Version
-from ..base.problems import Finding, Invalid, some, warning
-from ..formats import x509
-from ..kubeadm import api_server
-from ..node import node_binaries, system
-from ..node.context import NodeContext
-from ..node.runtimes import runtime
-from ..settings.table import Settings
+from ....module_utils.shared import layout
+from ....module_utils.shared.runtimes import RUNTIMES
+from ....module_utils.shared.state import HostState
+from ....module_utils.shared.version import Version
+from ...base.problems import Finding, Invalid, some, warning
+from ...formats import x509
+from ...kubeadm import api_server
+from ...node import node_binaries, system
+from ...node.context import NodeContext
+from ...node.runtimes import runtime
+from ...settings.table import Settings
 from . import network_checks, support
 
 _NOTABLE_SKEW = 10
@@ -161,13 +161,13 @@ def check_documents(context: NodeContext) -> Iterable[Finding]:
     if settings.node_static_pod_patches and not context.node.master:
         yield Finding(host, "slipway_node_static_pod_patches matches nothing on a worker. Give it to masters only.")
     own = {kind for kind, _ in (*settings.node_kubeadm_patches, *settings.node_kubeadm_patches_json6902)}
-    used, unused = (documents.init, documents.join) if context.is_founder else (documents.join, documents.init)
+    used, unused = (documents.init, documents.join) if context.is_first_master else (documents.join, documents.init)
     if context.node.master and unused["kind"] in own and used["kind"] not in own:
         yield warning(
             host,
             f"its patch of kind {unused['kind']} has no effect, for it"
-            f" {'initialises' if context.is_founder else 'joins'} the cluster. Any master may do either, so give it"
-            f" as {used['kind']} too.",
+            f" {'initialises' if context.is_first_master else 'joins'} the cluster. Any master may do either, so give"
+            f" it as {used['kind']} too.",
         )
     shared = {kind for kind, _ in (*settings.kubeadm_patches, *settings.kubeadm_patches_json6902)}
     differs = context.shared_documents.init["nodeRegistration"] != context.shared_documents.join["nodeRegistration"]
@@ -183,7 +183,7 @@ def check_documents(context: NodeContext) -> Iterable[Finding]:
 
 def check_node(context: NodeContext) -> Iterable[Finding]:
     host, state, artifacts = context.node.host, context.state, context.cluster.artifacts
-    if closed := system.shut_openings(context):
+    if closed := system.closed_openings(context):
         if context.settings.firewall == "leave":
             yield warning(
                 host, f"{state.firewall} is on, and slipway_firewall is leave. It must allow: {', '.join(closed)}."

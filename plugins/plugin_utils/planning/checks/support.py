@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 
-from ...module_utils.shared.k8s import Object
-from ...module_utils.shared.version import Version
-from ..artifacts import etcd_releases
-from ..base.problems import Finding, warning
-from ..formats import kubeadm_fields
-from ..model.scope import Scope
-from ..node.context import NodeContext
+from ....module_utils.shared.k8s import Object
+from ....module_utils.shared.version import Version
+from ...artifacts import etcd_releases
+from ...base.problems import Finding, warning
+from ...formats import kubeadm_fields
+from ...model.scope import Scope
+from ...node.context import NodeContext
 
 # By minor, as kubernetes.io/releases gives them.
 END_OF_LIFE = {
@@ -75,7 +75,7 @@ def _flags(document: Object, path: str) -> list[str]:
 
 def _registration(context: NodeContext) -> Object:
     documents = context.documents
-    registration: Object = (documents.init if context.is_founder else documents.join)["nodeRegistration"]
+    registration: Object = (documents.init if context.is_first_master else documents.join)["nodeRegistration"]
     return registration
 
 

@@ -22,17 +22,17 @@ class Trial:
     node: str
     # By peer: its unreachable addresses, each with the reason.
     unreachable: Mapping[str, Mapping[str, str]]
-    dns_trouble: str
+    dns_error: str
 
 
 @dataclass(frozen=True)
-class Proof:
+class Outcome:
     dns_answers: bool
     # What else was verified, and what was not checked.
     lines: tuple[str, ...]
 
 
-NO_PROOF = Proof(False, ("Pod traffic and DNS were not checked.",))
+NOT_CHECKED = Outcome(False, ("Pod traffic and DNS were not checked.",))
 
 
 def peers(node: str, addresses: Mapping[str, Sequence[str]]) -> list[str]:
@@ -104,16 +104,16 @@ def failures(
         lines = [f"- {' and '.join(map(named, pair))} ({error})" for pair, error in broken[:_NAMED_PAIRS]]
         more = [f"- and {len(broken) - len(lines)} more pairs"] if len(broken) > len(lines) else []
         return ["Pod traffic does not pass between:", *lines, *more, _likely_cause(leader)]
-    no_dns = [trial for trial in trials if trial.dns_trouble]
+    no_dns = [trial for trial in trials if trial.dns_error]
     if no_dns and not targets["has_policies"]:
         return [
-            f"DNS does not answer on {some(named(trial.node) for trial in no_dns)}: {no_dns[0].dns_trouble}. Read the"
+            f"DNS does not answer on {some(named(trial.node) for trial in no_dns)}: {no_dns[0].dns_error}. Read the"
             " logs of kube-proxy there, and of CoreDNS."
         ]
     return []
 
 
-def outcome(trials: Sequence[Trial], targets: TrafficTargets) -> Proof:
+def outcome(trials: Sequence[Trial], targets: TrafficTargets) -> Outcome:
     ready = targets["addresses"]
     tried, possible = len(_pairs(trials)), len(ready) * (len(ready) - 1) // 2
     if not possible:
@@ -132,7 +132,7 @@ def outcome(trials: Sequence[Trial], targets: TrafficTargets) -> Proof:
         traffic = (
             f"Pod traffic passes between {tried} of {possible} pairs of nodes. The others were not checked - {why}."
         )
-    if no_dns := [trial.node for trial in trials if trial.dns_trouble]:
+    if no_dns := [trial.node for trial in trials if trial.dns_error]:
         dns = f"DNS was not checked on {some(no_dns)}, where a network policy may keep it away."
-        return Proof(False, (traffic, dns))
-    return Proof(bool(trials), (traffic,))
+        return Outcome(False, (traffic, dns))
+    return Outcome(bool(trials), (traffic,))

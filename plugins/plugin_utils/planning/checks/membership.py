@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from ...module_utils.shared import etcd_members, layout
-from ...module_utils.shared.errors import HostError
-from ...module_utils.shared.state import HostState, LiveCluster
-from ..base.problems import Finding, some, warning
-from ..model.identity import Node
-from ..model.inventory import Spec
-from ..model.observed import Observed
+from ....module_utils.shared import etcd_members, layout
+from ....module_utils.shared.errors import HostError
+from ....module_utils.shared.state import HostState, LiveCluster
+from ...base.problems import Finding, some, warning
+from ...model.identity import Node
+from ...model.inventory import Spec
+from ...model.observed import Observed
 
 
 def check(observed: Observed) -> Iterable[Finding]:
@@ -86,7 +86,7 @@ def _check_unreachable(observed: Observed) -> Iterable[Finding]:
 
 
 def _check_new_cluster(observed: Observed) -> Iterable[Finding]:
-    first = observed.founder
+    first = observed.first_master
     if joined := [host for host, state in observed.states.items() if state.record and host != first]:
         if not any(observed.nodes[host].master for host in observed.unreachable):
             yield Finding(
@@ -107,7 +107,7 @@ def _check_existing_cluster(observed: Observed) -> Iterable[Finding]:
             " Put them back from a backup; they are never made anew.",
         )
     if live is None:
-        trouble = "; ".join(f"{host}: {observed.states[host].api_trouble}" for host in observed.joined_masters)
+        trouble = "; ".join(f"{host}: {observed.states[host].api_error}" for host in observed.joined_masters)
         if observed.new_nodes:
             yield Finding(
                 None,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..base.problems import Finding
-from ..model.inventory import Spec
+from ...base.problems import Finding
+from ...model.inventory import Spec
 
 
 def check(spec: Spec) -> Iterable[Finding]:

@@ -1,0 +1,1 @@
+"""What speaks against a plan, found before any change."""
