@@ -9,7 +9,6 @@ module: backends
 short_description: Internal. Tell a node's balancer which masters there are
 description:
   - For removals, and for hosts outside C(--limit). One that is unreachable, or is not a node yet, is left alone.
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -15,16 +15,7 @@ options:
     type: str
     required: true
     choices: [choose, take]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-RETURN = r"""
-summary:
-  description: Lines for a person to read.
-  returned: success
-  type: list
-  elements: str
 """
 
 import os

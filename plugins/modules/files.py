@@ -10,7 +10,6 @@ short_description: Internal. Read or write small files for another module
 description:
   - The hosts' half of M(slipway.kubernetes.pki), M(slipway.kubernetes.kubeadm_config) and
     M(slipway.kubernetes.cni_manifest).
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

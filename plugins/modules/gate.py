@@ -10,7 +10,6 @@ short_description: Internal. Wait until this master may be changed
 description:
   - Passes when every other etcd member is healthy and every other API server is ready, or when this master is down
     already.
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -15,7 +15,6 @@ options:
     description: The name of the registered result that holds the CA keys, or the join token.
     type: str
     required: true
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -15,7 +15,6 @@ options:
     type: str
     required: true
     choices: [present, absent]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

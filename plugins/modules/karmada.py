@@ -2,8 +2,6 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: karmada
 short_description: Internal. One step of installing Karmada
@@ -15,16 +13,7 @@ options:
     type: str
     required: true
     choices: [check, certificates, etcd, apiserver, aggregated-apiserver, resources, controllers, members, kubeconfig]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-RETURN = r"""
-summary:
-  description: Lines for a person to read.
-  returned: success
-  type: list
-  elements: str
 """
 
 from ..module_utils.cluster import rollouts

@@ -2,14 +2,11 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: observe
 short_description: Internal. Read a host's state
 description:
   - One call that changes nothing, in place of fact gathering. A host that is unreachable is noted as unknown.
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -2,8 +2,6 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: prepare
 short_description: Internal. Bring a host's system, binaries, images and services to what the plan wants
@@ -22,7 +20,6 @@ options:
     elements: str
     required: true
     choices: [system, programs, runtime, images, balancer, ipvs, network, kubelet, backup_timer, renew_timer, registry]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

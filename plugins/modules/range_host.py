@@ -2,8 +2,6 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: range_host
 short_description: Internal. Add one host of a range to the inventory
@@ -18,6 +16,5 @@ options:
     description: The inventory's entry.
     type: str
     required: true
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """

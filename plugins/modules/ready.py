@@ -2,15 +2,12 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: ready
 short_description: Internal. Finish the cluster, and wait until it works
 description:
   - Sets labels and taints, waits for the nodes of this run and their network's pods, and installs and spreads CoreDNS.
   - Starts a pod on each new node, which M(slipway.kubernetes.traffic) tries and then removes.
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

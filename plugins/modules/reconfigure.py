@@ -2,8 +2,6 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: reconfigure
 short_description: Internal. Apply changed settings to a node's components
@@ -15,7 +13,6 @@ options:
     description: The name of the registered result that holds the CA keys.
     type: str
     required: true
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

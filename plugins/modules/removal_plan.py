@@ -2,8 +2,6 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: removal_plan
 short_description: Internal. Decide what a removal or a reset does, or refuse
@@ -15,16 +13,10 @@ options:
     type: str
     required: true
     choices: [remove_node, reset]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
 RETURN = r"""
-summary:
-  description: The plan, as lines.
-  returned: success
-  type: list
-  elements: str
 farewell:
   description: What to tell the user at the end. For a reset, the hosts that it will miss.
   returned: success

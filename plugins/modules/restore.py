@@ -2,8 +2,6 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: restore
 short_description: Internal. One step of a restore
@@ -15,7 +13,6 @@ options:
     type: str
     required: true
     choices: [prove, unpack, stop, replace, launch, wait, reconcile, hear]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -2,25 +2,17 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: status
 short_description: Internal. Report on the cluster's health
 description:
   - It uses what was observed in this run, contacts no host, and writes C(slipway_status_file).
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
 RETURN = r"""
-summary:
-  description: Lines for a person to read.
-  returned: success
-  type: list
-  elements: str
 report:
-  description: The same as data.
+  description: The report as data.
   returned: success
   type: dict
 """

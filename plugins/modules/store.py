@@ -2,8 +2,6 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: store
 short_description: Internal. Bring the cluster's stored configuration up to date
@@ -15,7 +13,6 @@ options:
     description: Apply the add-ons instead.
     type: bool
     default: false
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -15,7 +15,6 @@ options:
     description: Only stop the control plane, but for etcd.
     type: bool
     default: false
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -17,7 +17,6 @@ options:
     type: str
     required: true
     choices: [try, judge]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -16,7 +16,6 @@ options:
     type: str
     required: true
     choices: [list, drain, uncordon, record]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -2,8 +2,6 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: user_kubeconfig
 short_description: Internal. Issue a short-lived kubeconfig for a user
@@ -15,14 +13,5 @@ options:
     type: str
     required: true
     choices: [choose, issue]
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-RETURN = r"""
-summary:
-  description: Lines for a person to read.
-  returned: success
-  type: list
-  elements: str
 """

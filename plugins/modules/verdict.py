@@ -2,21 +2,10 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: verdict
 short_description: Internal. Refuse with every problem, or release the plan
 description:
   - Until this passes, the later plays have no hosts.
-author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.internal
-"""
-
-RETURN = r"""
-summary:
-  description: The plan, a line for each host that changes.
-  returned: success
-  type: list
-  elements: str
 """

@@ -1,7 +1,5 @@
 """The cloud's configuration, as the Secret that its controller reads."""
 
-from __future__ import annotations
-
 import base64
 
 from ...module_utils.shared.k8s import Object

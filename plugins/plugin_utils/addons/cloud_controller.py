@@ -1,7 +1,5 @@
 """Fitting a provider's own manifest to the cluster. What already fits is left as it is, so that nothing restarts."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterable, Iterator

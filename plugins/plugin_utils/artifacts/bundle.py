@@ -1,7 +1,5 @@
 """A bundle's manifest: what it may say, and what it means."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import posixpath

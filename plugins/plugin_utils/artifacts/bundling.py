@@ -1,7 +1,5 @@
 """What a bundle must hold for an inventory's settings."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 from ..formats import sources

@@ -1,7 +1,5 @@
 """The binaries and images that a cluster is made of, and which of them a host needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 

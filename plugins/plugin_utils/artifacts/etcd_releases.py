@@ -1,7 +1,5 @@
 """What each minor of etcd asks of the one before it, of kubeadm, and of the user's flags."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The tools that a node needs from its distribution's packages."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ...module_utils.shared import package_names

@@ -1,7 +1,5 @@
 """Where upstream publishes each binary and manifest, and which versions a cluster gets."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The difference between what a host should have and what it has. `--check` prints it, and the real run follows it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

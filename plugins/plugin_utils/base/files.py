@@ -1,7 +1,5 @@
 """Files and services as data, and the formats that they are written in."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass

@@ -1,7 +1,5 @@
 """How bad input is reported: every problem at once, each naming its hosts."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Calico's manifest, edited for a cluster."""
 
-from __future__ import annotations
-
 import json
 
 from ...module_utils.shared.k8s import Object

@@ -1,7 +1,5 @@
 """The values for Cilium's chart, and what its rendering and its hosts must be like."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Flannel's manifest, edited for a cluster."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """What Calico, Flannel and Cilium have in common, and which settings each network can honour."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Iterable

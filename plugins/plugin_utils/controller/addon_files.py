@@ -1,7 +1,5 @@
 """Reading the manifests of add-ons and of the cloud's controller. They may hold Secrets, so none is kept."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace

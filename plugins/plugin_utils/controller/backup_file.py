@@ -1,7 +1,5 @@
 """A backup on the controller: written whole and private, and verified before it is used."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import json

@@ -1,7 +1,5 @@
 """Building a bundle. Files gather in a folder beside it, so that an interrupted build goes on where it stopped."""
 
-from __future__ import annotations
-
 import gzip
 import platform
 import shutil

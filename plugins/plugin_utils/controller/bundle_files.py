@@ -1,7 +1,5 @@
 """Opening a bundle: a folder or an archive, on the controller's disk or at an address."""
 
-from __future__ import annotations
-
 import gzip
 import hashlib
 import http.client

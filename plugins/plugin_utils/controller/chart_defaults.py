@@ -4,8 +4,6 @@ Releases of helm disagree about nulls when they lay values over a chart's defaul
 some of the user's, so `hasKey` answers differently. They all merge two files of values alike. The result is helm 3's.
 """
 
-from __future__ import annotations
-
 import tarfile
 from collections.abc import Mapping
 from pathlib import PurePosixPath

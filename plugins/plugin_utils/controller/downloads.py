@@ -1,7 +1,5 @@
 """Downloads on the controller: over verified TLS, resumed when cut off, and whole before they get their name."""
 
-from __future__ import annotations
-
 import base64
 import fcntl
 import http.client

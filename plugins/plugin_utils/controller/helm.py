@@ -1,7 +1,5 @@
 """Rendering a chart with helm on the controller. No cluster is contacted."""
 
-from __future__ import annotations
-
 import gzip
 import hashlib
 import io

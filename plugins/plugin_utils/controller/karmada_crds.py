@@ -1,7 +1,5 @@
 """Karmada's CRDs with their conversion patches: from a path, an address, the bundle, or the release."""
 
-from __future__ import annotations
-
 import json
 import tarfile
 import zlib

@@ -1,7 +1,5 @@
 """The admin kubeconfig that `slipway_kubeconfig_file` asks for on the controller."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 

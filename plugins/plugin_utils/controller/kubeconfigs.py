@@ -1,7 +1,5 @@
 """Reading a user's kubeconfig of any cluster."""
 
-from __future__ import annotations
-
 import base64
 import json
 import os

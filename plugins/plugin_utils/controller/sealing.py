@@ -1,7 +1,5 @@
 """A stream under a passphrase: a header, scrypt's salt, a nonce, AES-256-GCM, and its tag."""
 
-from __future__ import annotations
-
 import io
 import os
 import secrets

@@ -1,7 +1,5 @@
 """Copying an image from its registry into an OCI archive."""
 
-from __future__ import annotations
-
 import base64
 import io
 import json

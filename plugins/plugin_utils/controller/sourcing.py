@@ -1,7 +1,5 @@
 """Finding the artifacts for some settings, and downloading and verifying the files that the plan will send."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """Reading a text file that a setting names."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from ..base.problems import Invalid

@@ -1,7 +1,5 @@
 """Add-ons: manifests with patches, chosen by Kubernetes' version."""
 
-from __future__ import annotations
-
 import operator
 import re
 from collections.abc import Iterable, Iterator

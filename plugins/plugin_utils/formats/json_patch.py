@@ -1,7 +1,5 @@
 """JSON patches (RFC 6902)."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterable
 from typing import Any

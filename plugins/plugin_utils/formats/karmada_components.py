@@ -1,7 +1,5 @@
 """Karmada's components as a table, in the order in which they start, and what users may say about each."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Parsers for the values that are particular to Kubernetes: versions, CIDRs, names, labels, taints and images."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The fields of kubeadm's documents that users may not set, and those that they may have misspelt."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A user's whole kubeadm file, or a Jinja2 template of one, as the base of the documents."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Finding and changing things in an upstream manifest. What is not where it should be is an error."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Patches for kubeadm's documents. In a merge patch (RFC 7386), arguments and volumes merge by name and SANs append."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """kubeadm's own patches for the static pods."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

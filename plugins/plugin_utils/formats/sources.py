@@ -1,7 +1,5 @@
 """Parsers for the settings that say where things come from: addresses, registries, versions and checksums."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """General parsers for settings as people type them: in YAML, in INI inventories and after -e."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Keys and certificates, shaped as kubeadm shapes them."""
 
-from __future__ import annotations
-
 import hashlib
 import ipaddress
 import re

@@ -1,7 +1,5 @@
 """An instance's CAs, certificates and kubeconfigs. One Secret keeps them all, and no pod mounts it."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What an instance's own API server must hold: CRDs, webhooks, the aggregated API, and roles."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """One instance of Karmada: its names, its images, and what speaks against its settings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any

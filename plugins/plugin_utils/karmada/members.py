@@ -1,7 +1,5 @@
 """Registering a member cluster: Karmada pushes to it with the tokens of two service accounts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ...module_utils.shared.k8s import Object

@@ -1,7 +1,5 @@
 """What the host cluster has of an instance, and what follows from that."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

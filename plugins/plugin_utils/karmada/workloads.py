@@ -1,7 +1,5 @@
 """What runs an instance in the host cluster."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """What the settings add to the API server: auditing, encryption, Pod Security and OIDC."""
 
-from __future__ import annotations
-
 import base64
 import posixpath
 import secrets

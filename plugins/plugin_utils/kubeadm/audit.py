@@ -1,7 +1,5 @@
 """The default audit policy: who changed what, with no secret's content and no routine chatter."""
 
-from __future__ import annotations
-
 from ...module_utils.shared.k8s import Object
 
 _READS = ["get", "list", "watch"]

@@ -1,7 +1,5 @@
 """kubeadm's documents for one node."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Iterator
 from contextlib import contextmanager

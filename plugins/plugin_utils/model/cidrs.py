@@ -1,7 +1,5 @@
 """Whether the pod and service CIDRs fit each other, the nodes, and the network that they are on."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Iterable, Mapping
 

@@ -1,7 +1,5 @@
 """sealos's ranges of hosts, `192.0.2.2-192.0.2.9`, which Ansible takes for the name of one host."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """A node's one name and its addresses. Neither is the SSH target, and neither changes once it has joined."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace

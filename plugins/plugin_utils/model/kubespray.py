@@ -1,7 +1,5 @@
 """What a kubespray inventory sets, and Slipway would not act on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The hosts' own code that is installed on them, to run with no controller. Here it is only text."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import posixpath

@@ -1,7 +1,5 @@
 """One host in its cluster: the input from which all of that host's files are made."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Keeping NetworkManager and systemd-networkd away from the pod network's links and routes."""
 
-from __future__ import annotations
-
 from fnmatch import fnmatchcase
 
 from ...module_utils.shared import layout

@@ -1,7 +1,5 @@
 """Which binaries a node gets, where, and when."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ...module_utils.shared import layout

@@ -1,7 +1,5 @@
 """What kubeadm and the components read on a node, and which component must restart when it changes."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The embedded registry: read-only, on every master, behind each node's balancer."""
 
-from __future__ import annotations
-
 import base64
 import posixpath
 from typing import Any

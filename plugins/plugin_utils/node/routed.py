@@ -1,7 +1,5 @@
 """The `routed` network: objects for the cluster, and a service for each host."""
 
-from __future__ import annotations
-
 from ...module_utils.shared import layout
 from ...module_utils.shared.k8s import Object
 from ..base.files import File, Service, quoted, to_json, unit_file

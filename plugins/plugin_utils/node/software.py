@@ -1,7 +1,5 @@
 """The binaries, images and services that a host lacks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from ...module_utils.shared import layout

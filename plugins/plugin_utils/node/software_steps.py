@@ -1,7 +1,5 @@
 """The steps that the module `prepare` is given for a host's planned changes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import cast

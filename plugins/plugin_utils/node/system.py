@@ -1,7 +1,5 @@
 """What a node needs of its operating system: kernel modules, sysctls, no swap, open ports and a resolver file."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field

@@ -1,7 +1,5 @@
 """The masters' timers for local backups and for renewing certificates."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...module_utils.shared import layout

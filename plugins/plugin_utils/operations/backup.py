@@ -1,7 +1,5 @@
 """The plan of `backup`: which master gives it."""
 
-from __future__ import annotations
-
 from ..base.problems import Finding, warning
 from ..model.observed import Observed
 from ..model.stages import Stage

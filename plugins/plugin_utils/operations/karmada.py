@@ -1,7 +1,5 @@
 """The plan for Slipway's own cluster as the host: a master to act through, and the images from the bundle."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The plan of `kubeconfig`: a master whose CA signs for a user."""
 
-from __future__ import annotations
-
 from ..base.problems import Finding, warning
 from ..model.stages import Stage
 from ..planning.checks import membership

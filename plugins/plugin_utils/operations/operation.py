@@ -1,7 +1,5 @@
 """What sets one playbook apart from another. Every default is the strict one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Flag, auto

@@ -1,7 +1,5 @@
 """The plan of `remove_node`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 

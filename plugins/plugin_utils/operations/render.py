@@ -1,7 +1,5 @@
 """The cluster's whole definition as files, from the inventory alone."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The plan of `renew_certs`: new certificates everywhere, and no other change."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ...module_utils.shared.version import Version

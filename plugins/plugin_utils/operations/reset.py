@@ -1,7 +1,5 @@
 """The plan of `reset`: take off each host what its ledger lists."""
 
-from __future__ import annotations
-
 from ...module_utils.shared import etcd_members
 from ..base.problems import Finding, some, warning
 from ..model.stages import Stage

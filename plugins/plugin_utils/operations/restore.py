@@ -1,7 +1,5 @@
 """The plan of `restore`: every master gets the snapshot and the backup's keys, whatever it held before."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The plan of `site`, which gives each host a verb, or refuses. Other operations start from it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime

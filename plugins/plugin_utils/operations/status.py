@@ -1,7 +1,5 @@
 """The health of a cluster as data, from what was observed."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any

@@ -1,7 +1,5 @@
 """The status report as a person reads it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import datetime, timezone
 

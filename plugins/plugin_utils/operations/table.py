@@ -1,7 +1,5 @@
 """The one table of operations. No other code knows one by its name."""
 
-from __future__ import annotations
-
 from ...module_utils.shared.state import Detail
 from ..base.problems import Refusal, did_you_mean
 from ..model.scope import Scope

@@ -4,8 +4,6 @@ Images come first, everywhere. Then each master's control plane, and only then t
 API servers and may be newer than none.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The three CAs and the service-account key: made once, and never replaced."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import datetime
 

@@ -1,7 +1,5 @@
 """A master's certificates and kubeconfigs as a table. Deciding what to issue is apart from issuing it."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

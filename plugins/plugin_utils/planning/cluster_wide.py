@@ -1,7 +1,5 @@
 """What is done once for the whole cluster: its stored configuration, the nodes' marks, and DNS."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from ...module_utils.shared import k8s, layout, node_marks

@@ -1,7 +1,5 @@
 """What a run of `site` says at its end."""
 
-from __future__ import annotations
-
 from ...module_utils.shared.calls import Readiness
 from ..base.problems import some
 from ..node.context import NodeContext

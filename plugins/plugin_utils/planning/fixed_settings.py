@@ -1,7 +1,5 @@
 """The settings that a cluster keeps for life, which each node records when it joins."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from ...module_utils.shared.state import HostState

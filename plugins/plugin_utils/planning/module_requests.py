@@ -1,7 +1,5 @@
 """What the host's modules are asked to do for a node, with the keys that only then are made."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime

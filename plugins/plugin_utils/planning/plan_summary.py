@@ -1,7 +1,5 @@
 """The plan as a person reads it."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from ..base.problems import some

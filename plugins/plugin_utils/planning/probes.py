@@ -1,7 +1,5 @@
 """Which connections are tried before a node joins."""
 
-from __future__ import annotations
-
 from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Probe
 from ..model.identity import Node

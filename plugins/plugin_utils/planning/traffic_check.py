@@ -1,7 +1,5 @@
 """Which nodes try which at the end of a run, and what their answers show."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The one address at which nodes reach the API, for each kind of balancer."""
 
-from __future__ import annotations
-
 from ...module_utils.shared import layout
 from ..formats.kinds import Endpoint
 from .table import Settings

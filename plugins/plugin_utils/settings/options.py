@@ -1,7 +1,5 @@
 """The options of the public modules. Their validation and their documentation both come from here."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """From Ansible's variables to Settings, with a sentence for each that is wrong."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Settings that make sense only together."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Iterable
 

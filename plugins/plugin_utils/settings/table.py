@@ -1,7 +1,5 @@
 """The one table of settings. Validation, the modules' options and the reference page all come from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from typing import Any

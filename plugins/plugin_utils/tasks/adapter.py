@@ -1,7 +1,5 @@
 """The base of every action: variables in, module calls out."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """The base of the tasks that read the whole inventory, and contact no host."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """The base of Karmada's tasks: the ways to the host cluster and into the instance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, cast

@@ -1,7 +1,5 @@
 """The base of the tasks that carry out one concern of the plan."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 from functools import cached_property

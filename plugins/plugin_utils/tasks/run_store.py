@@ -5,8 +5,6 @@ master's keys, which are sealed with a key that only memory holds. The folder is
 Variables would do too, but Ansible would template users' text in them again, and copy the whole plan for each host.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import pickle

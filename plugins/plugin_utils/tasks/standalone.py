@@ -1,7 +1,5 @@
 """The base of the public modules, which take settings as options, or in a role follow the plan."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 

@@ -4,8 +4,6 @@ It runs from the files of its image under systemd, because `kubeadm join` needs 
 and because a restart of the runtime must not cut the node off.
 """
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterable, Sequence
 

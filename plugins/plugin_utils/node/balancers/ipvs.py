@@ -1,7 +1,5 @@
 """The `ipvs` balancer: a virtual address in each node's kernel, which keepalived keeps on the ready API servers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ....module_utils.shared import layout

@@ -1,7 +1,5 @@
 """keepalived's configuration and service, for a floating address or for IPVS."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

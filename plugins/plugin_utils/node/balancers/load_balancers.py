@@ -1,7 +1,5 @@
 """The hosts in `load_balancers`: HAProxy in front of the masters, and an address that floats between them."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

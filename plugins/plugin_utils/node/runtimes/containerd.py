@@ -1,7 +1,5 @@
 """The files of Slipway's own containerd."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ....module_utils.shared import convergence, layout

@@ -1,7 +1,5 @@
 """The files of CRI-O: one for a host's own, and all for Slipway's."""
 
-from __future__ import annotations
-
 import base64
 from typing import Any
 

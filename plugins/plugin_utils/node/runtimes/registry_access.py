@@ -1,7 +1,5 @@
 """How containerd reaches registries: mirrors, CAs, credentials and proxies."""
 
-from __future__ import annotations
-
 import ipaddress
 from typing import Any
 

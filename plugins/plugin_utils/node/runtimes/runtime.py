@@ -1,7 +1,5 @@
 """The container runtime: containerd or CRI-O, be it Slipway's or the host's own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ....module_utils.shared import layout

@@ -1,7 +1,5 @@
 """Which releases of containerd and CRI-O serve which Kubernetes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ....module_utils.shared.version import Version

@@ -1,7 +1,5 @@
 """The user's word, without which nothing is destroyed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ...base.problems import Finding

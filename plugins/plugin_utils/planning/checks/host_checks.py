@@ -1,7 +1,5 @@
 """Whether a host can be a node."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from ....module_utils.shared import layout

@@ -1,7 +1,5 @@
 """Who initialises, who leads and who joins. `master0` is a job, and an unreachable host is unknown, never empty."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

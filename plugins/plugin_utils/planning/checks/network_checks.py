@@ -1,7 +1,5 @@
 """Whether a host can carry the pod network."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

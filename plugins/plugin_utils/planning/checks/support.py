@@ -1,7 +1,5 @@
 """Which releases of Kubernetes upstream supports, and what each minor no longer takes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 

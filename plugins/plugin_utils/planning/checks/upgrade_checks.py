@@ -1,7 +1,5 @@
 """All that speaks against an upgrade, found before any change."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 from ....module_utils.shared.version import Version
