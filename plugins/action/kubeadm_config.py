@@ -31,7 +31,9 @@ class ActionModule(StandaloneAction):
         if self.plan.joins_as != self.arguments.get("role", self.plan.joins_as):
             return {"skipped": True, "msg": f"The plan does not have {self.host} join as {self.arguments['role']}."}
         self.store.put(run_store.CONFIGURATION, module_requests.configure(self.context, self.plan), self.host)
-        return report([], self.diffing) | _returned(self.context.documents, is_init=self.context.is_first_master)
+        # A callback may record every result, and a user's flags may hold secrets. So the roles get none back.
+        documents = {} if self.arguments else _returned(self.context.documents, is_init=self.context.is_first_master)
+        return report([], self.diffing) | documents
 
     def act(self) -> Result:
         if set(self.arguments) == {"role"} or (not self.arguments and self.store.get(run_store.CLUSTER) is not None):

@@ -12,8 +12,8 @@ description:
     Pod Security defaults, OIDC, the folder of static pod patches and, without O(audit_policy_file), the audit log.
     Give such flags in O(api_server_args), and their volumes in O(kubeadm_patches).
   - Used alone, it also tells kubeadm the whole lifetimes of certificates, so that kubeadm may issue them.
-  - After the role C(plan), with no option but O(role), it gives what C(site.yml) gives, and hands that to the task that
-    runs kubeadm. It skips a host that does not join in that role.
+  - After the role C(plan), with no options, it returns what C(site.yml) gives the host. With only O(role), as in the
+    roles, it hands that to the task that runs kubeadm instead, and skips a host that does not join in that role.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.options.kubeadm_config
 """

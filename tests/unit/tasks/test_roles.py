@@ -40,7 +40,7 @@ def test_the_three_modules_cost_no_round_trip_and_print_no_key(tmp_path):
     assert calls["m1"].count("store") == 1
     assert calls["m2"] == calls["w1"] == [*first, "join", "traffic"]
     assert "ca_cert_hash" in said
-    assert "PRIVATE KEY" not in said
+    assert [words for words in ("PRIVATE KEY", "ClusterConfiguration") if words in said] == []
 
 
 def test_other_tags_reach_no_host(tmp_path):
