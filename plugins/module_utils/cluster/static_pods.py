@@ -20,6 +20,8 @@ _VARIABLE = "SLIPWAY_REVISION"
 _CRASHES_ALLOWED = 1
 # The API server gives its start-up work a minute or less, which no flag changes. A later start may be in time.
 _STARTED_TOO_SLOWLY = re.compile(r'PostStartHook "[^"]+" failed')
+# A kubelet that was just restarted starts the new pod while the old one is still stopping.
+_PORT_STILL_TAKEN = "bind: address already in use"
 
 
 def revision_patch_path(pod: str) -> str:
@@ -39,15 +41,19 @@ def log_folders(pod: str) -> set[str]:
 def crash_watch(pod: str, old_log_folders: set[str], *, excuse_slowness: bool = False) -> Callable[[], None]:
     """A check that fails on a crash loop. Crashes before now do not count: the pod may have waited for another."""
     before = {folder: _latest_start(folder) for folder in log_folders(pod)}
+    has_waited_for_port = False
 
     def watch() -> None:
+        nonlocal has_waited_for_port
         for folder in log_folders(pod) - old_log_folders:
             latest = _latest_start(folder)
             if latest - before.get(folder, 0) <= _CRASHES_ALLOWED:
                 continue
             # The kubelet keeps the log of one dead container: that of the latest start, or of the one before.
-            logs = (disk.read(f"{folder}/{start}.log") or "" for start in (latest - 1, latest))
-            if not (excuse_slowness and any(map(_STARTED_TOO_SLOWLY.search, logs))):
+            log = "".join(disk.read(f"{folder}/{start}.log") or "" for start in (latest - 1, latest))
+            if _PORT_STILL_TAKEN in log and not has_waited_for_port:
+                has_waited_for_port = True
+            elif not (excuse_slowness and _STARTED_TOO_SLOWLY.search(log)):
                 raise HostError(f"{pod} keeps exiting.") from None
             before[folder] = latest
 

@@ -24,6 +24,7 @@ def test_only_crashes_since_the_pod_s_own_wait_began_make_a_loop(tmp_path, monke
 
 
 SLOW = 'F hooks.go:204] PostStartHook "start-service-ip-repair-controllers" failed: unable to perform initial IP check'
+PORT = "failed to listen on 0.0.0.0:6443: listen tcp 0.0.0.0:6443: bind: address already in use"
 BAD_FLAG = "Error: unknown flag: --oops"
 
 
@@ -56,9 +57,18 @@ def test_a_new_api_server_may_miss_its_own_start_up_limit_again_and_again(start_
     assert start_api_server([SLOW] * 5)
 
 
+def test_a_new_api_server_may_find_the_old_one_still_on_its_port(start_api_server):
+    assert start_api_server([PORT] * 2, can_roll_back=True)
+
+
 @pytest.mark.parametrize(
     ("exits", "options"),
-    [([BAD_FLAG] * 2, {}), ([SLOW, SLOW, BAD_FLAG, BAD_FLAG], {}), ([SLOW] * 2, {"can_roll_back": True})],
+    [
+        ([PORT] * 4, {}),
+        ([BAD_FLAG] * 2, {}),
+        ([SLOW, SLOW, BAD_FLAG, BAD_FLAG], {}),
+        ([SLOW] * 2, {"can_roll_back": True}),
+    ],
 )
 def test_other_exits_end_the_wait_and_so_do_slow_ones_with_a_way_back(start_api_server, exits, options):
     with pytest.raises(HostError, match="kube-apiserver keeps exiting") as failure:
