@@ -54,10 +54,14 @@ def test_offline_missing_packages_are_named_and_online_installed(lab, upstream):
 
 def test_the_network_managers_leave_links_and_routes_alone(lab):
     lab.start_pod("held", "w1")
-    routes = lab.ssh("w1", "systemctl stop slipway-routed; ip route | sort")
+    # An earlier test's pod may still be going, and its route with it.
+    held = lab.get("pod held")["status"]["podIP"]
+    show = f"ip route | grep -v ' dev veth' | sort; ip route show {held}"
+    routes = lab.ssh("w1", f"systemctl stop slipway-routed; {show}")
     assert "via 10.77.0.102" in routes
+    assert f"{held} dev veth" in routes
     lab.ssh("w1", "networkctl reconfigure eth0 && systemctl restart systemd-networkd && sleep 2")
-    assert lab.ssh("w1", "ip route | sort") == routes
+    assert lab.ssh("w1", show) == routes
     states = {line.split()[-1] for line in lab.ssh("w1", "networkctl --no-legend").splitlines() if "veth" in line}
     assert states == {"unmanaged"}
     assert "w1: slipway-routed.service is stopped" in lab.play(playbook="playbooks/status.yml", fails=True).text
