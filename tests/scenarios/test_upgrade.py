@@ -171,13 +171,14 @@ def test_an_old_cluster_is_upgraded_online_and_may_not_skip_a_minor_or_lose_an_a
     request.addfinalizer(sites.stop)
     sites.start()
     online = sites.settings() | {"slipway_bundle": None, "slipway_version": "1.32.3"}
-    # The same containerd under a higher number.
+    # The same containerd under a higher number. Its minor stays, which decides the format of its configuration.
     [held] = (tmp_path / "files/github.com/containerd/containerd/releases/download").iterdir()
-    (held.parent / "v2.99.0").mkdir()
+    higher = held.name[1:].rpartition(".")[0] + ".99"
+    (held.parent / f"v{higher}").mkdir()
     for file in held.iterdir():
-        new = held.parent / "v2.99.0" / file.name.replace(held.name[1:], "2.99.0")
+        new = held.parent / f"v{higher}" / file.name.replace(held.name[1:], higher)
         new.write_text(file.read_text()[:64]) if file.suffix == ".sha256sum" else new.symlink_to(file)
-    online["slipway_program_versions"]["containerd"] = "2.99.0"
+    online["slipway_program_versions"]["containerd"] = higher
     lab.set(**{name: online[name] for name in ("slipway_trusted_cas", "slipway_registries")})
     lab.set(slipway_backup_file=str(tmp_path / "before.backup"), slipway_drain_timeout=30)
     lab.play()
@@ -200,7 +201,7 @@ def test_an_old_cluster_is_upgraded_online_and_may_not_skip_a_minor_or_lose_an_a
     assert "the disruption budget default/late blocks the pod lone" in run.text, run.output[-3000:]
     assert cordoned(lab) == []
     lab.kubectl("delete pdb late")
-    assert {"install containerd 2.99.0", "restart containerd.service"} <= lab.predicted(playbook=UPGRADE).of("w1")
+    assert {f"install containerd {higher}", "restart containerd.service"} <= lab.predicted(playbook=UPGRADE).of("w1")
 
     before = programs(lab, ["m1", "w1"])
     run = lab.play(playbook=UPGRADE, fails=True, slipway_version="1.34.3")
