@@ -1,5 +1,6 @@
 ---
 # Make the cluster match the inventory. A play for which the plan has no hosts matches nobody.
+# The roles that run on every host take no arguments, and are imported without the task that would check those.
 - name: Read the inventory
   hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
@@ -16,7 +17,9 @@
     strategy: "{{ slipway_strategy | default('linear', true) }}"
     vars:
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
-  roles: [slipway.kubernetes.plan]
+  tasks:
+    - name: Plan
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, rolespec_validate: false}
 
 - name: Set up the load balancers, one at a time
   hosts: "{{ query('slipway.kubernetes.hosts', 'load_balancers') or '!all' }}"
@@ -27,7 +30,9 @@
 - name: Prepare the hosts
   hosts: "{{ query('slipway.kubernetes.hosts', 'preparing') or '!all' }}"
   <<: *every_play
-  roles: [slipway.kubernetes.prepare]
+  tasks:
+    - name: Prepare
+      ansible.builtin.import_role: {name: slipway.kubernetes.prepare, rolespec_validate: false}
 
 - name: Initialise the cluster on the first master
   hosts: "{{ query('slipway.kubernetes.hosts', 'founder') or '!all' }}"
@@ -81,4 +86,6 @@
 - name: Finish
   hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"
   <<: *every_play
-  roles: [slipway.kubernetes.ready]
+  tasks:
+    - name: Finish
+      ansible.builtin.import_role: {name: slipway.kubernetes.ready, rolespec_validate: false}

@@ -135,6 +135,9 @@ def _schedule(
     blank_workers = [
         hosts[host] for host in stages[Stage.JOINING_WORKERS] if "kubelet.conf" not in hosts[host].state.credentials
     ]
+    stored = [] if held_back else [change for change in storing if change not in adding]
+    if not (stored or stages[Stage.BALANCERS_OUTSIDE_LIMIT]):
+        stages[Stage.STORING] = []
     return replace(
         base,
         findings=findings,
@@ -143,7 +146,7 @@ def _schedule(
         hosts=hosts,
         stages=stages,
         cluster_changes={
-            "stored": [] if held_back else [change for change in storing if change not in adding],
+            "stored": stored,
             "ready": final_changes,
             "addons": adding,
         },
