@@ -11,11 +11,12 @@ from ..shared.state import Address, Route
 
 # From linux/rtnetlink.h: requests, then the attributes of links, addresses and routes.
 _GET_LINKS, _GET_ADDRESSES, _GET_ROUTES = 18, 22, 26
-_NAME, _MTU = 3, 4
+_HARDWARE, _NAME, _MTU = 1, 3, 4
 _ADDRESS, _LOCAL = 1, 2
 _DEVICE, _METRIC, _SOURCE, _NEXT_HOPS = 4, 6, 7, 9
 _DUMP, _ERROR, _DONE = 0x301, 2, 3
 _GLOBAL, _TEMPORARY, _MAIN_TABLE, _UNICAST = 0, 1, 254, 1
+_ETHERNET = 1
 _FAMILIES: dict[int, int] = {socket.AF_INET: 4, socket.AF_INET6: 6}
 
 
@@ -49,6 +50,12 @@ def _number(value: bytes, offset: int = 0) -> int:
 def _links() -> dict[int, tuple[str, int]]:
     links = _dump(_GET_LINKS, "=4xI8x")
     return {index: (os.fsdecode(attrs[_NAME].rstrip(b"\0")), _number(attrs[_MTU])) for (index,), attrs in links}
+
+
+def ethernet_addresses() -> dict[str, bytes]:
+    """By device."""
+    links = _dump(_GET_LINKS, "=2xH12x")
+    return {os.fsdecode(attrs[_NAME].rstrip(b"\0")): attrs[_HARDWARE] for (kind,), attrs in links if kind == _ETHERNET}
 
 
 def addresses() -> list[Address]:

@@ -1,6 +1,8 @@
 """The `ipvs` and `external` balancers. HAProxy's and keepalived's own checkers judge their files."""
 
+import itertools
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -12,7 +14,7 @@ from plugins.module_utils.network import hosts_entry
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.model import inventory
-from plugins.plugin_utils.node.balancers import load_balancers
+from plugins.plugin_utils.node.balancers import balancer, ipvs, load_balancers
 from plugins.plugin_utils.operations import table
 from plugins.plugin_utils.planning.plan import Inputs
 from unit import builders
@@ -27,7 +29,8 @@ def accepts(tmp_path_factory):
         pytest.skip("unpacking Debian's keepalived and HAProxy needs root")
     tree, root = debian.unpack("trixie", ["haproxy", "keepalived"]), tmp_path_factory.mktemp("checkers")
     files = tree.with_libraries({name: tree.find(name) for name in ("haproxy", "keepalived")})
-    for name, source in (files | {"usr/bin/test": "/bin/true", "etc/passwd": "/etc/passwd"}).items():
+    files |= {f"usr/bin/{name}": "/bin/true" for name in ("test", "touch", "rm")}
+    for name, source in (files | {"etc/passwd": "/etc/passwd"}).items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, root / name)
     shutil.copytree(tree.root / "etc/keepalived", root / "etc/keepalived")
@@ -68,8 +71,34 @@ def test_keepalived_accepts_the_ipvs_configuration(accepts, networks):
         each.files for each in load_balancers.backend_configs(backends, settings) if each.unit == layout.IPVS_UNIT
     )
     assert accepts("keepalived", file.content) == (0, "")
-    assert [line.split()[1] for line in file.content.splitlines() if "real_server" in line] == backends
+    assert [line.split()[1] for line in file.content.splitlines() if "real_server" in line] == backends * 2
     assert accepts("keepalived", file.content.replace("lb_kind", "lb_kin"))[0] != 0
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_ipvs_serves_from_the_ready_masters_or_else_from_all(tmp_path, count):
+    """The file's own commands are run for each set of ready masters."""
+    backends = [f"192.0.2.{11 + index}" for index in range(count)]
+    text = ipvs.config_file(backends, builders.settings(api_balancer="ipvs")).content
+    _, serving, watched = text.replace("/run/slipway-ipvs", str(tmp_path)).split("virtual_server ")
+    assert serving.startswith("169.254.97.2 6443 ")
+    assert ["/readyz" in each for each in (serving, watched)] == [False, True]
+
+    def passes(server, keyword, ip):
+        block = server.split(f"real_server {ip} ")[1].split("real_server")[0]
+        return all(subprocess.call(line.split()) == 0 for line in re.findall(f'{keyword} "(.*)"', block))
+
+    for size in range(count, -1, -1):
+        for ready in itertools.combinations(backends, size):
+            for ip in backends:
+                assert passes(watched, "notify_up" if ip in ready else "notify_down", ip)
+            assert [ip for ip in backends if passes(serving, "misc_path", ip)] == list(ready or backends)
+
+
+def test_only_the_haproxy_versions_that_can_hang_get_the_filter_in_each_relay(accepts):
+    content = balancer.config(["192.0.2.11"], registry=True)
+    assert content.count("  .if version_before(3.2)\n  filter trace quiet\n  .endif\n") == 2
+    assert accepts("haproxy", content) == (0, "")
 
 
 @pytest.mark.parametrize(("own", "floating"), [("192.0.2.201", "192.0.2.250"), ("2001:db8::201", "2001:db8::250")])
@@ -174,6 +203,33 @@ def test_a_load_balancer_that_is_down_stops_only_the_founding(blank):
     assert "lb2: this load balancer is unreachable" in said(planned(blank, one, ["lb2"], **EXTERNAL))
     live = planned(blank.setting(**EXTERNAL).applied(), one, ["lb2"])
     assert (said(live), live.stages["load_balancers"]) == ("", ["lb1"])
+
+
+HOLDING = builders.host("192.0.2.202", "192.0.2.250/32")
+
+
+@pytest.mark.parametrize(
+    ("live", "lb2", "unclaimed"),
+    [
+        (False, BALANCERS["lb2"], "192.0.2.250"),
+        (False, None, "192.0.2.250"),
+        (False, HOLDING, None),
+        (True, BALANCERS["lb2"], "192.0.2.250"),
+        (True, None, None),
+        (True, HOLDING, None),
+    ],
+)
+def test_the_floating_address_is_unclaimed_only_if_no_load_balancer_can_have_it(blank, live, lb2, unclaimed):
+    estate = blank.setting(**EXTERNAL)
+    states = {"lb1": BALANCERS["lb1"]} | ({"lb2": lb2} if lb2 else {})
+    made = planned(estate.applied() if live else estate, states, [] if lb2 else ["lb2"])
+    assert {each.unclaimed_address for each in made.balancers.values()} == {unclaimed}
+
+
+@pytest.mark.parametrize("address", ["192.0.2.201", "198.51.100.1"], ids=["its own", "by NAT"])
+def test_an_address_that_does_not_float_is_not_unclaimed(blank, address):
+    made = planned(blank, {"lb1": BALANCERS["lb1"]}, api_balancer="external", api_endpoint=address)
+    assert made.balancers["lb1"].unclaimed_address is None
 
 
 def test_no_cluster_is_founded_with_the_load_balancers_left_out(blank):

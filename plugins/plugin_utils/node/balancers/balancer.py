@@ -25,6 +25,11 @@ def _relay(endpoint: str, health: str, backends: Iterable[str], port: int) -> li
             "default-server check check-ssl verify none inter 2s fastinter 1s downinter 1s fall 3 rise 1 on-marked-down"
             " shutdown-sessions"
         ),
+        # Some of these versions never close the client's side if they shut a session down while it still connects.
+        # A filter on the data makes them look at that side again, and this is the only one that all have for TCP.
+        ".if version_before(3.2)",
+        "filter trace quiet",
+        ".endif",
         *(f"server {ip} {layout.host_port(ip, port)}" for ip in backends),
     ]
 

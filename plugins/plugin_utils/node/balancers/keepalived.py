@@ -5,6 +5,8 @@ from typing import Any
 
 from ...base.files import NOTICE, File, unit_file
 
+RUNS_SCRIPTS = {"script_user": "root", "enable_script_security": None}
+
 
 def _lines(block: Mapping[str, Any], depth: int = 0) -> Iterable[str]:
     indent = "  " * depth

@@ -30,6 +30,8 @@ class LoadBalancer:
 
     system: system.System
     services: Mapping[str, Service]
+    # The address that it would float, if none of this cluster's load balancers can have it now.
+    unclaimed_address: str | None = None
 
     def differences(self, state: HostState) -> dict[str, list[Change]]:
         of_services = {name: changes.of_service(service, state) for name, service in self.services.items()}
@@ -73,7 +75,7 @@ def _haproxy(backends: Sequence[str], settings: Settings) -> Service:
 
 def _floating(address: str, device: str, settings: Settings) -> Service:
     blocks = {
-        "global_defs": {"script_user": "root", "enable_script_security": None},
+        "global_defs": keepalived.RUNS_SCRIPTS,
         "vrrp_script serving": {
             # SELinux does not let keepalived run systemctl.
             "script": f'"/usr/bin/test -d /run/{_RUNNING}"',
@@ -118,7 +120,9 @@ def _device_for(address: str | None, state: HostState, *, needed: bool) -> str |
     return None
 
 
-def load_balancer(spec: Spec, host: str, state: HostState, backends: Sequence[str]) -> LoadBalancer:
+def load_balancer(
+    spec: Spec, host: str, state: HostState, backends: Sequence[str], *, unclaimed: bool = False
+) -> LoadBalancer:
     settings, address = spec.settings[host], address_to_float(spec.common)
     needed = len(spec.roster.load_balancers) > 1 or bool(settings.floating_address)
     device = _device_for(address, state, needed=needed)
@@ -132,7 +136,8 @@ def load_balancer(spec: Spec, host: str, state: HostState, backends: Sequence[st
         services["floating"] = old
     inbound = device or next((route["device"] for route in state.default_routes), "")
     shut = system.closed(state, inbound, ports, groups) if settings.firewall == "open" else ()
-    return LoadBalancer(system.System(state.firewall, shut, ("haproxy", *(["keepalived"] if device else []))), services)
+    wanted = system.System(state.firewall, shut, ("haproxy", *(["keepalived"] if device else [])))
+    return LoadBalancer(wanted, services, address if device and unclaimed else None)
 
 
 def check_inventory(spec: Spec) -> Iterable[Finding]:
@@ -188,6 +193,10 @@ def plan(
     for host, state in states.items():
         if hosts and floating and host not in hosts and state.address(floating):
             findings.append(Finding(host, f"the floating address {floating} is its own. Choose a free one."))
+    seen = [states[host] for host in hosts if host in states]
+    held = floating and any(state.address(floating) for state in seen)
+    # In a live cluster, one that was not observed may well have it.
+    unclaimed = not held and (is_new_cluster or len(seen) == len(hosts))
     for host in (host for host in hosts if host in spec.in_play):
         if host not in states:
             text = f"this load balancer is unreachable ({unreachable.get(host)}). Run site.yml again when it is back."
@@ -195,7 +204,7 @@ def plan(
             continue
         findings += _check_host(host, states[host], spec.common)
         try:
-            balancers[host] = load_balancer(spec, host, states[host], backends)
+            balancers[host] = load_balancer(spec, host, states[host], backends, unclaimed=unclaimed)
         except Invalid as error:
             findings.append(Finding(host, str(error)))
     if is_new_cluster and hosts and not spec.in_play & set(hosts):
