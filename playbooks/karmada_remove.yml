@@ -29,6 +29,10 @@
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
       register: removed
 
+    - name: Unlock the cluster
+      slipway.kubernetes.lock:
+        state: absent
+
     - name: Show the summary
       ansible.builtin.debug:
         msg: "{{ removed.summary }}"

@@ -30,6 +30,10 @@
       slipway.kubernetes.departure:
         step: drain
 
+    - name: Wait until the masters that stay can carry the cluster
+      slipway.kubernetes.gate:
+        step: removal
+
 - name: Take the masters that leave out of the load balancers
   hosts: "{{ query('slipway.kubernetes.hosts', 'staying') or '!all' }}"
   <<: *every_play
@@ -53,6 +57,10 @@
       slipway.kubernetes.departure:
         step: leave
 
+    - name: Wait until the masters that stay are healthy
+      slipway.kubernetes.gate:
+        step: removal
+
 - name: Reset the reachable hosts
   hosts: "{{ query('slipway.kubernetes.hosts', 'leaving') or '!all' }}"
   <<: *every_play
@@ -67,6 +75,10 @@
     - name: Delete the Node objects
       slipway.kubernetes.departure:
         step: delete
+
+    - name: Unlock the cluster
+      slipway.kubernetes.lock:
+        state: absent
 
     - name: Show the summary
       ansible.builtin.debug:

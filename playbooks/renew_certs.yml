@@ -50,3 +50,7 @@
     - name: Write the kubeconfig, if one is asked for
       slipway.kubernetes.kubeconfig:
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+
+    - name: Unlock the cluster
+      slipway.kubernetes.lock:
+        state: absent

@@ -33,6 +33,10 @@
   hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
   <<: *every_play
   tasks:
+    - name: Unlock the cluster
+      slipway.kubernetes.lock:
+        state: absent
+
     - name: Name the unreachable hosts
       ansible.builtin.fail:
         msg: "{{ plan_removal_result.farewell | join('; ') }}. Run this again when they are back."

@@ -8,7 +8,7 @@ import yaml
 
 from ..module_utils.host import disk
 from ..module_utils.shared.errors import HostError
-from ..plugin_utils.base.files import File, fingerprint
+from ..plugin_utils.base.files import fingerprint
 from ..plugin_utils.base.problems import Finding, refuse_if_any, warning
 from ..plugin_utils.controller import karmada_crds, kubeconfig_file, sourcing
 from ..plugin_utils.formats import kinds
@@ -107,14 +107,14 @@ class ActionModule(KarmadaAction):
         # Only an address that the user gave is in the certificate. Any other may change.
         named = {} if self.settings.karmada_address else {"tls-server-name": self.instance.host(API)}
         config["clusters"][0]["cluster"] |= {"server": f"https://{address}", **named}
-        file = File(str(kubeconfig_file.path_of(self.kubeconfig_file)), yaml.safe_dump(config), 0o600)
-        is_due = disk.differs(file.spec)
-        if is_due and not self.checking:
+        path = kubeconfig_file.path_of(self.kubeconfig_file)
+        file = kubeconfig_file.updated(str(path), yaml.safe_dump(config))
+        if file and not self.checking:
             disk.write(file.path, file.content, file.mode)
         running = [name for name in TABLE if self.instance.replicas(name)]
         summary = [
             f"Karmada {self.settings.karmada_version} runs in {self.instance.namespace} with {', '.join(running)}.",
-            f"Use it with kubectl --kubeconfig {file.path}",
+            f"Use it with kubectl --kubeconfig {path}",
         ]
         checked = ["This was a check. Nothing was changed."]
-        return self.result({"actions": [f"write {file.path}"] * is_due}, summary=checked if self.checking else summary)
+        return self.result({"actions": [f"write {path}"] * bool(file)}, summary=checked if self.checking else summary)

@@ -25,8 +25,7 @@ class ActionModule(KarmadaAction):
                     f"{name}: this member keeps the instance's account. Run this again when it is reachable. {failure}"
                 )
         path = kubeconfig_file.path_of(self.kubeconfig_file)
-        has_content = path.is_file() and path.stat().st_size
-        if has_content and not any(kubeconfig_file.check(str(path), observed.files.get("ca.crt", ""))):
+        if kubeconfig_file.is_only_slipways(path, observed.files.get("ca.crt", "")):
             replies.append({"actions": [f"remove {path}"]})
             if not self.checking:
                 disk.remove(str(path))

@@ -18,8 +18,10 @@ class ActionModule(PlannedAction):
         admin = self.call(calls.READ_FILE, layout.ADMIN_CONF) or ""
         server = endpoint.for_clients(self.context.settings, self.context.node.ip)
         content = admin.replace(f"https://{self.context.endpoint}", server)
-        file = File(str(kubeconfig_file.path_of(self.settings.kubeconfig_file)), content, 0o600)
-        if not disk.differs(file.spec):
+        # With no cluster yet, a check has nothing to read.
+        path = self.settings.kubeconfig_file
+        file = kubeconfig_file.updated(path, content) if admin else File(str(kubeconfig_file.path_of(path)), "", 0o600)
+        if file is None:
             return report([], self.diffing)
         if not self.checking:
             disk.write(file.path, file.content, file.mode)

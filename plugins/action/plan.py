@@ -56,5 +56,8 @@ class ActionModule(Action):
             plan = replace(plan, cluster=replace(cluster, artifacts=sourcing.with_files(cluster.artifacts, ready)))
         for host, probes in plan.probes.items():
             self.store.put(run_store.PROBES, probes, host)
+        for host in plan.balancer_changes:
+            if address := plan.balancers[host].unclaimed_address:
+                self.store.put(run_store.UNCLAIMED_ADDRESS, address, host)
         self.store.put(run_store.PLAN, plan)
         return {}

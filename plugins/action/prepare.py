@@ -8,6 +8,7 @@ from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Refusal
 from ..plugin_utils.node import software, software_steps
 from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction
 
 
@@ -20,6 +21,10 @@ class ActionModule(PlannedAction):
 
     def planned(self) -> list[Change]:
         return [change for concern in self._concerns() for change in self.plan.changes[concern]]
+
+    def act(self) -> Result:
+        self.require_gate(self.planned())
+        return super().act()
 
     def carry_out(self) -> calls.Done:
         concerns = self._concerns()

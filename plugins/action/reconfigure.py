@@ -10,5 +10,6 @@ class ActionModule(PlannedAction):
     concern = "node"
 
     def carry_out(self) -> calls.Done:
+        self.require_gate(self.planned())
         config = module_requests.configure(self.context, self.plan)
         return self.call(calls.RECONFIGURE, module_requests.reconfigure(self.context, self.plan, config, self.issue()))

@@ -7,13 +7,14 @@ from ..plugin_utils.controller import addon_files, sourcing
 from ..plugin_utils.model import inventory
 from ..plugin_utils.model.stages import Stage
 from ..plugin_utils.operations import table
-from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks import lock_keeper, run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.inventory_action import InventoryAction
 
 
 class ActionModule(InventoryAction):
     def act(self) -> Result:
+        lock_keeper.release(self.store)
         self.store.clear()
         name = self.arguments.get("operation", "site")
         operation, roster = table.named(name), self.roster()
@@ -48,6 +49,8 @@ class ActionModule(InventoryAction):
         stages = {
             Stage.CLUSTER: in_play,
             Stage.MASTERS: [host for host in roster.masters if host in spec.in_play] or in_play[:1],
+            # In one order for all, so that of two runs that start together one gets them all.
+            Stage.LOCKING: sorted(roster.masters) if operation.changes_cluster else [],
             Stage.MASTERS_OUTSIDE_LIMIT: [host for host in roster.masters if host not in spec.in_play],
         }
         self.store.add_stages(stages)

@@ -29,4 +29,6 @@ class ActionModule(Action):
         if spec.common.status_file and not self.checking:
             path = Path(spec.common.status_file).expanduser().resolve()
             disk.write(str(path), json.dumps(report, indent=1) + "\n", 0o644)
+        for note in status.quota_warnings(observed):
+            self.warn(note)
         return {"report": report, "summary": status_table.lines(report, self.now)}

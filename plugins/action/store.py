@@ -1,12 +1,18 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
+from functools import cached_property
+
 from ..module_utils.shared import calls, layout
+from ..module_utils.shared.k8s import Object
 from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.files import to_yaml
 from ..plugin_utils.base.problems import refuse_if_any
 from ..plugin_utils.controller import addon_files
+from ..plugin_utils.formats import patches
 from ..plugin_utils.planning import cluster_wide
 from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction
 
 
@@ -15,22 +21,56 @@ class ActionModule(PlannedAction):
         concern = "addons" if self.arguments.get("addons") else "stored"
         return list(self.stored(run_store.PLAN).cluster_changes.get(concern, ()))
 
+    def act(self) -> Result:
+        edits = self._edits() if self.diffing else []
+        result = super().act()
+        return result | {"diff": [*edits, *result["diff"]]} if edits else result
+
     def carry_out(self) -> calls.Done:
-        artifacts, inputs = self.cluster.artifacts, cluster_wide.stored_inputs(self.context)
-        parts = [change.subject for change in self.planned()]
-        network = self.store.get(run_store.NETWORK_OBJECTS) or cluster_wide.network_objects(
-            artifacts.cni, artifacts.network
-        )
-        objects = {layout.NETWORK_RECORD: network}
-        if set(parts) & set(dict(artifacts.addons)):
-            loaded, findings = addon_files.load(self.settings, artifacts.version)
-            refuse_if_any(findings)
-            objects |= loaded
+        inputs, hosts = cluster_wide.stored_inputs(self.context), self.stored(run_store.PLAN).hosts.values()
+        joined = [host for host in hosts if host.state.joined]
         request: calls.Store = {
-            "inputs": {name: inputs[name] for name in parts},
-            "objects": {name: objects[name] for name in parts if name in objects},
+            "inputs": {change.subject: inputs[change.subject] for change in self.planned()},
+            "objects": self._objects,
             "upgrading": bool(self.cluster.new_version),
             "is_new_cluster": self.cluster.is_new_cluster,
+            "stopped_kubelets": [
+                host.node.name
+                for host in joined
+                if not (host.node.master or host.state.unit(layout.KUBELET_UNIT).active)
+            ],
             "timeout": self.settings.timeout,
         }
         return self.call(calls.STORE, request)
+
+    @cached_property
+    def _objects(self) -> dict[str, list[Object]]:
+        artifacts, parts = self.cluster.artifacts, {change.subject for change in self.planned()}
+        network = self.store.get(run_store.NETWORK_OBJECTS)
+        objects = {layout.NETWORK_RECORD: network or cluster_wide.network_objects(artifacts.cni, artifacts.network)}
+        if parts & set(dict(artifacts.addons)):
+            loaded, findings = addon_files.load(self.settings, artifacts.version)
+            refuse_if_any(findings)
+            objects |= loaded
+        return {name: objects[name] for name in objects if name in parts}
+
+    def _edits(self) -> list[Result]:
+        """Only the fields that differ, so that no more of an add-on is shown than has to be."""
+        live = self.stored(run_store.STATE, self.host).cluster
+        objects = {name: items for name, items in self._objects.items() if live and name in live.edited}
+        if not (live and objects):
+            return []
+        paths = [path for name in objects for path in live.edited[name]]
+        comparisons = self.call(
+            calls.COMPARE, calls.Compare(objects=objects, paths=paths, timeout=self.settings.timeout)
+        )
+        return [
+            {
+                "before_header": each["label"],
+                "after_header": each["label"],
+                "before": to_yaml(patches.difference(each["after"], each["before"])),
+                "after": to_yaml(patches.difference(each["before"], each["after"])),
+            }
+            for each in comparisons
+            if each["before"] != each["after"]
+        ]

@@ -1,7 +1,7 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from ..module_utils.shared import calls
+from ..module_utils.shared import calls, layout
 from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Refusal, some
 from ..plugin_utils.model.stages import Stage
@@ -18,6 +18,8 @@ class ActionModule(PlannedAction):
         reply = self.call(call, calls.TearDown(check=self.checking, timeout=self.settings.timeout))
         for mount in reply["spared"]:
             self.warn(f"{self.host}: {mount} is still mounted, so it and its data were left in place.")
+        if namespaces := reply["namespaces"]:
+            self.warn(f"{self.host}: {layout.CONTAINERD_DATA} stays, for it also holds {some(namespaces)}.")
         if killed := reply["pods"]:
             self.warn(f"{self.host}: its runtime could not remove these pods, which were killed: {some(killed)}.")
         return report((Change(*action.split(" ", 1)) for action in dict.fromkeys(reply["actions"])), self.diffing)

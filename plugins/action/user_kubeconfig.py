@@ -28,7 +28,9 @@ class ActionModule(Action):
             plan = table.KUBECONFIG.plan(inputs)
             for host in plan.stages[Stage.CA_HOLDER] if settings.user else ():
                 ca = observed.states[host].ca
-                plan.findings.extend(kubeconfig_file.check(_file_name(settings), ca, "slipway_user_file"))
+                plan.findings.extend(
+                    kubeconfig_file.check(_file_name(settings), ca, "slipway_user_file", str(settings.user))
+                )
             self.judge(plan.findings)
             self.store.add_stages(plan.stages)
             return {}
@@ -40,7 +42,8 @@ class ActionModule(Action):
             shared = self.call(calls.READ_CREDENTIALS, layout.KUBERNETES_DIR)["authorities"]
             user_settings = replace(settings, cert_lifetime=settings.user_lifetime)
             issued = certificates.issue([leaf], shared, user_settings, self.now)
-            disk.write(str(path), issued[leaf.name], 0o600)
+            if file := kubeconfig_file.updated(str(path), issued[leaf.name]):
+                disk.write(file.path, file.content, file.mode)
         until = f"{self.now + settings.user_lifetime:%Y-%m-%d %H:%M} UTC"
         summary = [f"{path} {'would log' if self.checking else 'logs'} {settings.user} in until {until}."]
         return report([Change("write", str(path))], self.diffing) | {"summary": summary}

@@ -14,7 +14,7 @@ class ActionModule(Action):
         plan = self.stored(run_store.PLAN)
         blocked = [
             Finding(host, f"it {text}")
-            for host in plan.probes
+            for host in dict.fromkeys([*plan.probes, *plan.balancer_changes])
             for text in self.store.get(run_store.BLOCKED, host) or ()
         ]
         self.judge([*plan.findings, *blocked])

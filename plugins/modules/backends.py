@@ -21,7 +21,7 @@ from ..module_utils.steps import entry
 def follow(request: calls.Backends) -> dict[str, str]:
     owned, before = read_ledger()["files"], {}
     host = None if request["check"] else Host()
-    for service in request["services"]:
+    for service in map(units.for_this_host, request["services"]):
         file = service["files"][0]
         if file["path"] in owned and (disk.differs(file) or systemd.owed(service["unit"])):
             before[file["path"]] = disk.read(file["path"]) or ""

@@ -2,25 +2,46 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: gate
-short_description: Internal. Wait until this master may be changed
+short_description: Internal. Wait until a master may be taken out of service, or is back
 description:
-  - Passes when every other etcd member is healthy and every other API server is ready, or when this master is down
-    already.
+  - V(before) passes when every other etcd member is healthy and every other API server is ready, or when this master is
+    down already. V(after) waits for this master's control plane.
+  - V(removal) runs on a master that stays, and passes when the cluster can do without those that leave.
+options:
+  step:
+    description: What to wait for.
+    type: str
+    default: before
+    choices: [before, after, removal]
+  stops_etcd:
+    description: Whether what lies between the two steps may stop etcd, whatever the plan restarts.
+    type: bool
+    default: false
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
 from ..module_utils.cluster import gate
-from ..module_utils.shared import calls
-from ..module_utils.steps import entry
+from ..module_utils.shared import calls, layout
+from ..module_utils.steps import components, entry
 
 
 def wait(request: calls.Gate) -> None:
     gate.wait_until_safe(request["ip"], request["etcd"], request["timeout"], stops_etcd=request["stops_etcd"])
 
 
+def wait_for_health(request: calls.OwnMember) -> None:
+    components.wait_until_healthy([*layout.STATIC_PODS, "kubelet"], request["ip"], request["timeout"])
+
+
+def wait_until_may_leave(request: calls.Leave) -> None:
+    gate.wait_until_may_leave(list(request["nodes"].values()), request["etcd"], request["timeout"])
+
+
 if __name__ == "__main__":
-    entry.serve(entry.answers(calls.GATE, wait))
+    entry.serve(
+        entry.answers(calls.GATE, wait),
+        entry.answers(calls.WAIT_FOR_HEALTH, wait_for_health),
+        entry.answers(calls.GATE_REMOVAL, wait_until_may_leave),
+    )

@@ -4,15 +4,15 @@
 
 DOCUMENTATION = r"""
 module: probe
-short_description: Internal. Try the ports of the other hosts
+short_description: Internal. Try the ports of the other hosts, and a floating address
 description:
-  - Runs only where a host is about to join, and changes nothing.
+  - Runs only where a host is about to join or to float an address, and changes nothing.
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
-from ..module_utils.network import reach
+from ..module_utils.network import neighbours, reach
 from ..module_utils.shared import calls
 from ..module_utils.steps import entry
 
 if __name__ == "__main__":
-    entry.serve(entry.answers(calls.PROBE, reach.blocked))
+    entry.serve(entry.answers(calls.PROBE, reach.blocked), entry.answers(calls.PROBE_ADDRESS, neighbours.holder))

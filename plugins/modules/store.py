@@ -20,4 +20,4 @@ from ..module_utils.shared import calls
 from ..module_utils.steps import entry, stored
 
 if __name__ == "__main__":
-    entry.serve(entry.changes(calls.STORE, stored.converge))
+    entry.serve(entry.changes(calls.STORE, stored.converge), entry.answers(calls.COMPARE, stored.compare))

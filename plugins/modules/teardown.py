@@ -27,13 +27,13 @@ def stop_api(request: calls.TearDown) -> calls.TornDown:
     if not request["check"]:
         wait_for_other_runs(exclusive=True)
         teardown.stop_serving(request["timeout"])
-    return {"actions": ["stop kube-apiserver"], "spared": [], "pods": []}
+    return {"actions": ["stop kube-apiserver"], "spared": [], "pods": [], "namespaces": []}
 
 
 def tear_down(request: calls.TearDown) -> calls.TornDown:
     if request["check"]:
         actions = [f"{verb} {subject}" for verb, subject, _ in teardown.steps(read_ledger())]
-        return {"actions": actions, "spared": [], "pods": []}
+        return {"actions": actions, "spared": [], "pods": [], "namespaces": []}
     return teardown.tear_down(Host())
 
 

@@ -46,7 +46,8 @@ def record(host: Host, request: calls.RecordVersion) -> None:
     for reference in set(host.ledger.get("images", ())) - set(request["images"]):
         store.release(reference)
     host.ledger["node"]["fixed"] = request["fixed"]
-    host.ledger.pop("upgrading", None)
+    for unfinished in ("upgrading", "restoring"):
+        host.ledger.pop(unfinished, None)
     host.save()
     host.did("record", f"version {request['fixed']['version']}")
 

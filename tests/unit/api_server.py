@@ -31,7 +31,7 @@ def apply(kubeconfig, objects, *flags):
     return kubectl(kubeconfig, "apply", "--server-side", "--validate=strict", "--filename=-", *flags, stdin=listed)
 
 
-def _free_ports(count):
+def free_ports(count):
     with ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
@@ -70,7 +70,7 @@ def _write_credentials(folder, port):
 def running(folder, version=VERSIONS[-1]):
     """Yields the path of an admin kubeconfig."""
     etcd, server = conda.programs("etcd", ["etcd"]) / "etcd", conda.kubernetes(version) / "kube-apiserver"
-    *etcd_ports, port = _free_ports(3)
+    *etcd_ports, port = free_ports(3)
     clients, peers = (f"http://127.0.0.1:{each}" for each in etcd_ports)
     kubeconfig, log = _write_credentials(folder, port), folder / "log"
     etcd_flags = {

@@ -115,6 +115,7 @@ def member(ip, *, name="", healthy=True):
         "learner": False,
         "healthy": healthy,
         "trouble": "" if healthy else "no answer",
+        "damage": "",
     }
 
 

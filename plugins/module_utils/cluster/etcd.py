@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 import ssl
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,7 +15,7 @@ from ..host import disk, web
 from ..host.process import wait_for
 from ..shared import layout
 from ..shared.errors import HostError, NotYet
-from ..shared.etcd_members import Member, client_url, label, member_at, quorum_without
+from ..shared.etcd_members import HEALTH_PATH, Member, client_url, label, member_at, peer_url, quorum_without
 from ..shared.k8s import Object
 
 
@@ -47,7 +49,26 @@ class Etcd:
     def members(self) -> list[Member]:
         listed = self.call("cluster/member/list", {}, timeout=3)["members"]
         with ThreadPoolExecutor(len(listed)) as pool:
-            return list(pool.map(self._examine, listed))
+            examined = list(pool.map(self._examine, listed))
+        statuses = [status for _, status in examined if "leader" in status]
+        return [_beside(statuses, member, status) for member, status in examined]
+
+    def check_health(self, url: str) -> None:
+        web.request(url + HEALTH_PATH, self._tls, timeout=3)
+
+    def alarms(self, kind: str) -> list[Object]:
+        listed = self.call("maintenance/alarm", {"action": "GET"}).get("alarms", ())
+        return [alarm for alarm in listed if alarm["alarm"] == kind]
+
+    def disarm(self, alarm: Object) -> None:
+        self.call("maintenance/alarm", {"action": "DEACTIVATE", **alarm})
+
+    def hand_over(self, member: Member, members: list[Member]) -> None:
+        """If it leads, another takes over now, and not after an election."""
+        others = [other for other in members if other is not member and other["healthy"] and not other["learner"]]
+        urls = member["clients"]
+        if others and member["healthy"] and self.call("maintenance/status", {}, urls).get("leader") == member["id"]:
+            self.call("maintenance/transfer-leadership", {"targetID": others[0]["id"]}, urls)
 
     def remove(self, ip: str) -> None:
         """Take the member at `ip` out, if there is one and the others keep quorum. Leadership moves off it first."""
@@ -58,9 +79,7 @@ class Etcd:
         if not quorum_without(members, [leaving]):
             raise NotYet(f"without {label(leaving)}, the other members would have no quorum")
         voters = [member for member in members if member is not leaving and member["healthy"] and not member["learner"]]
-        urls = leaving["clients"]
-        if leaving["healthy"] and self.call("maintenance/status", {}, urls).get("leader") == leaving["id"]:
-            self.call("maintenance/transfer-leadership", {"targetID": voters[0]["id"]}, urls)
+        self.hand_over(leaving, members)
         self.call("cluster/member/remove", {"ID": leaving["id"]}, voters[0]["clients"])
 
     def remove_all(self, ips: Sequence[str], timeout: float) -> None:
@@ -68,16 +87,34 @@ class Etcd:
         for ip in ips:
             wait_for(f"etcd to drop the member at {ip}", partial(self.remove, ip), timeout, interval=1)
 
-    def _examine(self, listed: Object) -> Member:
+    def add_learner(self, ip: str) -> None:
+        """A learner that never starts costs no quorum. The alarm of a member that has gone would block all writes."""
+        members = self.members()
+        for alarm in self.alarms("CORRUPT"):
+            if alarm.get("memberID", "0") not in ("0", *(member["id"] for member in members)):
+                self.disarm(alarm)
+        if member_at(members, ip) is None:
+            self.call("cluster/member/add", {"peerURLs": [peer_url(ip)], "isLearner": True})
+
+    def promote(self, ip: str) -> None:
+        """etcd refuses until the learner has caught up."""
+        member = member_at(self.members(), ip)
+        if member and member["learner"]:
+            self.call("cluster/member/promote", {"ID": member["id"]})
+
+    def _examine(self, listed: Object) -> tuple[Member, Object]:
         trouble, clients = "it has not started", listed.get("clientURLs", [])
+        status: Object = {}
         if clients:
             try:
-                # /health makes a read through consensus, and fails while there is an alarm.
-                web.request(f"{clients[0]}/health", self._tls, timeout=3)
+                status = self.call("maintenance/status", {}, clients[:1], timeout=3)
+                # This is a read through consensus. One corrupt member makes all refuse it, so a leader must do then.
+                if not ("leader" in status and _corrupt_members(status) - {"0"}):
+                    self.check_health(clients[0])
                 trouble = ""
             except NotYet as reason:
                 trouble = str(reason)
-        return {
+        member: Member = {
             "id": listed["ID"],
             "name": listed.get("name", ""),
             "peers": listed.get("peerURLs", []),
@@ -85,4 +122,28 @@ class Etcd:
             "learner": listed.get("isLearner", False),
             "healthy": not trouble,
             "trouble": trouble,
+            "damage": "",
         }
+        return member, status
+
+
+def _corrupt_members(status: Object) -> set[str]:
+    return set(re.findall(r"memberID:\s*(\d+)\s+alarm:\s*CORRUPT", " ".join(status.get("errors", ()))))
+
+
+def _beside(statuses: list[Object], member: Member, status: Object) -> Member:
+    """What only the other members show of one that calls itself healthy."""
+    if any(member["id"] in _corrupt_members(other) for other in statuses):
+        corrupt = "etcd has raised the alarm CORRUPT for it"
+        return {**member, "healthy": False, "trouble": corrupt, "damage": corrupt}
+    # The first master's member starts afresh if it loses its data, under the same IDs.
+    leader, count = next(iter(Counter(other["leader"] for other in statuses).most_common()), ("", 0))
+    if count > 1 and status.get("leader", leader) != leader and status["leader"] == status["header"]["member_id"]:
+        alone = "it leads a cluster of its own"
+        newest = max(_revision(other) for other in statuses if other["leader"] == leader)
+        return {**member, "healthy": False, "trouble": alone, "damage": alone if _revision(status) < newest else ""}
+    return member
+
+
+def _revision(status: Object) -> int:
+    return int(status["header"].get("revision", 0))

@@ -8,7 +8,7 @@ from ..host import web
 from ..host.process import wait_for
 from ..shared import etcd_members
 from ..shared.errors import NotYet
-from ..shared.etcd_members import obstacles
+from ..shared.etcd_members import Member, obstacles
 from . import etcd, kube
 
 
@@ -33,8 +33,22 @@ def wait_until_safe(
             if joins or any(web.is_healthy(kube.ready_url(master)) for master in etcd_addresses):
                 raise
             return
-        apis = {address: web.is_healthy(kube.ready_url(address)) for address in map(etcd_members.address, members)}
-        if reasons := obstacles(members, ip, apis, stops_etcd=stops_etcd, joins=joins):
+        if reasons := obstacles(members, ip, _ready_apis(members), stops_etcd=stops_etcd, joins=joins):
             raise NotYet(f"{'; '.join(reasons)}. Repair or remove that master first.")
 
     wait_for("the other masters to be healthy", check, timeout, interval=1)
+
+
+def wait_until_may_leave(ips: Sequence[str], etcd_addresses: Sequence[str], timeout: float) -> None:
+    """Once they have left, this waits for the cluster as it is."""
+
+    def check() -> None:
+        members = etcd.Etcd(etcd_addresses).members()
+        if reasons := etcd_members.removal_obstacles(members, ips, _ready_apis(members)):
+            raise NotYet(f"{'; '.join(reasons)}. Repair that master first.")
+
+    wait_for("the masters that stay to be healthy", check, timeout, interval=1)
+
+
+def _ready_apis(members: list[Member]) -> dict[str, bool]:
+    return {address: web.is_healthy(kube.ready_url(address)) for address in map(etcd_members.address, members)}

@@ -44,6 +44,18 @@ class Api:
         reply: Object = json.loads(text)
         return reply
 
+    def metadata(self, path: str) -> Object | None:
+        """Without the rest, which may be large or secret. It is asked once."""
+        kind = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+        try:
+            text = web.request(self._server + path, self._tls, timeout=15, token=self._token, accept=kind)
+        except web.HttpError as error:
+            if error.status == 404:
+                return None
+            raise
+        metadata: Object = json.loads(text)["metadata"]
+        return metadata
+
     def text(self, path: str) -> str:
         return web.request(self._server + path, self._tls, timeout=15, token=self._token)
 

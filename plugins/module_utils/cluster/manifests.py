@@ -18,10 +18,14 @@ def label(item: Object) -> str:
     return f"{item['kind']} {item['metadata']['name']}"
 
 
+def manager_of(part: str) -> str:
+    """Each part has a field manager of its own, or one would strip what another set on a shared Namespace."""
+    return f"slipway-{part}"
+
+
 class Applier:
     def __init__(self, api: kube.Api, part: str) -> None:
-        """Each part has a field manager of its own, or one would strip what another set on a shared Namespace."""
-        self._api, self._options = api, f"fieldManager=slipway-{quote(part)}&force=true&fieldValidation=Strict"
+        self._api, self._options = api, f"fieldManager={quote(manager_of(part))}&force=true&fieldValidation=Strict"
         self._resources: dict[tuple[str, str], Object] = {}
 
     def path(self, item: Object) -> str | None:
@@ -37,10 +41,16 @@ class Applier:
         scope = f"/namespaces/{quote(namespace, safe='')}" if self._resources[key]["namespaced"] else ""
         return f"{root}{scope}/{self._resources[key]['name']}/{quote(item['metadata']['name'], safe=':')}"
 
-    def apply(self, objects: Iterable[Object], timeout: float) -> None:
-        """Each waits for what an earlier one starts: a new kind, or a webhook."""
+    def apply(self, objects: Iterable[Object], timeout: float) -> list[Object]:
+        """Return them as stored. Each waits for what an earlier one starts: a new kind, or a webhook."""
+        stored: list[Object] = []
+
+        def apply_one(item: Object) -> None:
+            stored.append(self._apply(item))
+
         for item in objects:
-            wait_for(label(item), partial(self._apply, item), timeout, interval=0.5)
+            wait_for(label(item), partial(apply_one, item), timeout, interval=0.5)
+        return stored
 
     def read(self, item: Object) -> Object | None:
         path = self.path(item)
@@ -52,10 +62,13 @@ class Applier:
 
         def compare() -> None:
             live = self.read(item)
-            differs.append(live is None or _comparable(live) != _comparable(self._apply(item, "&dryRun=All")))
+            differs.append(live is None or _comparable(live) != _comparable(self.dry_run(item)))
 
         wait_for(label(item), compare, timeout, interval=0.5)
         return differs[0]
+
+    def dry_run(self, item: Object) -> Object:
+        return self._apply(item, "&dryRun=All")
 
     def _apply(self, item: Object, query: str = "") -> Object:
         path = self.path(item)

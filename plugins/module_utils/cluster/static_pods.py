@@ -7,12 +7,12 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from ..host import disk, web
 from ..host.process import last_lines
-from ..shared import layout
+from ..shared import etcd_members, layout
 from ..shared.errors import HostError, NotYet
 from . import kube
 
@@ -67,22 +67,30 @@ def check(pod: str, ip: str, watch: Callable[[], None] | None = None) -> None:
         revision = re.search(rf"name: {_VARIABLE}\s+value: (\w+)", manifest)
         if revision and not _has_process_with(f"{_VARIABLE}={revision.group(1)}"):
             raise NotYet("its process is not running")
-        web.check_health(_health_url(pod, ip, manifest))
+        web.check_health(_health_url(pod, ip))
     except NotYet:
         if watch:
             watch()
         raise
 
 
-def log_tail(pod: str) -> str:
-    logs = [path for folder in log_folders(pod) for path in glob.glob(f"{folder}/*.log")]
+def logs(pod: str) -> Iterator[list[str]]:
+    """The lines of each start that the kubelet has kept, the latest first."""
+    paths = [path for folder in log_folders(pod) for path in glob.glob(f"{folder}/*.log")]
     with suppress(OSError):
-        for path in sorted(logs, key=os.path.getmtime, reverse=True):
+        for path in sorted(paths, key=os.path.getmtime, reverse=True):
             # Each line starts with a time, a stream and a flag.
-            lines = [line.split(" ", 3)[-1] for line in (disk.read(path) or "").splitlines()]
-            if lines:
-                return log_summary(lines)
-    return ""
+            if lines := [line.split(" ", 3)[-1] for line in (disk.read(path) or "").splitlines()]:
+                yield lines
+
+
+def log_tail(pod: str) -> str:
+    return log_summary(next(logs(pod), []))
+
+
+def flag(pod: str, name: str, default: str) -> str:
+    values: list[str] = re.findall(rf"--{name}=(\S+)", disk.read(layout.manifest_path(pod)) or "")
+    return values[-1] if values else default
 
 
 def log_summary(log: list[str]) -> str:
@@ -103,15 +111,11 @@ def _has_process_with(variable: str) -> bool:
     return False
 
 
-def _health_url(pod: str, ip: str, manifest: str) -> str:
-    def flag(name: str, default: str) -> str:
-        values: list[str] = re.findall(rf"--{name}=(\S+)", manifest)
-        return values[-1] if values else default
-
+def _health_url(pod: str, ip: str) -> str:
     if pod == "kube-apiserver":
         return kube.ready_url(ip)
     if pod == "etcd":
-        return flag("listen-metrics-urls", "http://127.0.0.1:2381").split(",")[0] + "/health"
-    address = flag("bind-address", "127.0.0.1")
-    port = int(flag("secure-port", "10257" if pod == "kube-controller-manager" else "10259"))
+        return flag(pod, "listen-metrics-urls", "http://127.0.0.1:2381").split(",")[0] + etcd_members.HEALTH_PATH
+    address = flag(pod, "bind-address", "127.0.0.1")
+    port = int(flag(pod, "secure-port", "10257" if pod == "kube-controller-manager" else "10259"))
     return f"https://{layout.host_port('127.0.0.1' if address in ('0.0.0.0', '::') else address, port)}/healthz"

@@ -10,7 +10,7 @@ import re
 import ssl
 
 from ..shared import convergence
-from ..shared.layout import SHARED_FILES
+from ..shared.layout import PKI_DIR, SHARED_FILES
 from ..shared.state import Credential
 from . import disk, web
 
@@ -51,6 +51,11 @@ def public_view(folder: str) -> dict[str, Credential]:
         entry["server"], entry["ca"] = config["server"], _certificates(config["ca"])
         entry["rotates"] = bool(config["key_file"])
     return view
+
+
+def ca_digest() -> str:
+    text = disk.read(f"{PKI_DIR}/ca.crt")
+    return convergence.digest("".join(text.split())) if text else ""
 
 
 def authority_digests(folder: str) -> dict[str, str]:

@@ -52,11 +52,16 @@ def write_stream(path: str, source: IO[bytes], mode: int) -> None:
     # The leading dot hides it from the kubelet, which loads every other file among its manifests.
     temp = os.path.join(folder, f".{name}.slipway")
     remove(temp)
-    with open(os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as target:
-        shutil.copyfileobj(source, target, 1 << 20)
-        target.flush()
-        os.fchmod(target.fileno(), mode)
-        os.fsync(target.fileno())
+    try:
+        with open(os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as target:
+            shutil.copyfileobj(source, target, 1 << 20)
+            target.flush()
+            os.fchmod(target.fileno(), mode)
+            os.fsync(target.fileno())
+    except OSError as error:
+        # On a full disk the half would take the last room, and the error names no file.
+        remove(temp)
+        raise OSError(error.errno, error.strerror, path) from None
     os.replace(temp, path)
     relabel(path)
 
@@ -96,9 +101,15 @@ def snapshot(paths: list[str]) -> dict[str, Any]:
     return {path: [read(path), mode_of(path)] if os.path.isfile(path) else None for path in paths}
 
 
-def restore(saved: dict[str, Any]) -> None:
-    for path, old in saved.items():
-        if old is None:
-            remove(path)
-        elif read(path) != old[0]:
-            write(path, *old)
+def restore(saved: dict[str, Any]) -> list[str]:
+    """Return the files that are not back, each with the reason. Removals go first, for the disk may be full."""
+    failed = []
+    for path, old in sorted(saved.items(), key=lambda entry: entry[1] is not None):
+        try:
+            if old is None:
+                remove(path)
+            elif read(path) != old[0] or mode_of(path) != old[1]:
+                write(path, *old)
+        except OSError as error:
+            failed.append(f"{path} ({error.strerror})")
+    return failed

@@ -11,7 +11,7 @@ from typing import Any
 from ..shared import layout
 from ..shared.calls import FileSpec
 from ..shared.errors import HostError
-from . import disk
+from . import disk, prior_files
 
 Ledger = dict[str, Any]
 LEDGER_FORMAT = 1
@@ -44,7 +44,10 @@ class Host:
         wait_for_other_runs(exclusive=True)
         os.umask(0o022)
         self.ledger = read_ledger()
+        if not os.path.exists(layout.LEDGER):
+            self.ledger["prior_files"] = prior_files.find()
         self.actions: list[str] = []
+        self._removed: set[str] = set()
 
     def did(self, verb: str, subject: str) -> None:
         """Note an action, in the words that the plan uses for it."""
@@ -56,7 +59,10 @@ class Host:
 
     def claim(self, paths: Sequence[str]) -> None:
         """Enter files in the ledger before they exist, so that none is ever taken for the user's."""
-        if not set(paths) <= set(self.ledger["files"]):
+        if new := set(paths) - set(self.ledger["files"]):
+            # On a node, what kubeadm has written there is not the user's.
+            is_node = (self.ledger["node"] or {}).get("joined")
+            prior_files.keep_originals(path for path in new if not (is_node and path.startswith(layout.KUBERNETES_DIR)))
             self.ledger["files"] = sorted({*self.ledger["files"], *paths})
             self.save()
 
@@ -70,6 +76,22 @@ class Host:
         for path in filter(os.path.lexists, paths):
             disk.remove(path)
             self.did("remove", path)
-        if set(paths) & set(self.ledger["files"]):
+        if owned := set(paths) & set(self.ledger["files"]):
+            self._removed |= owned
             self.ledger["files"] = sorted(set(self.ledger["files"]) - set(paths))
             self.save()
+
+    def put_back(self, saved: dict[str, Any]) -> list[str]:
+        """Undo `write` and `remove` by a `disk.snapshot`. Return the files that are not back."""
+        missing = disk.restore(saved)
+        gone = {path for path in saved if not os.path.lexists(path)}
+        self.ledger["files"] = sorted({*self.ledger["files"], *self._removed} - gone)
+        try:
+            self.save()
+        except OSError as error:
+            missing.append(f"{layout.LEDGER} ({error.strerror})")
+        return missing
+
+
+def rollback_outcome(missing: Sequence[str]) -> str:
+    return f"The old files are back, except {'; '.join(missing)}." if missing else "The old files are back."

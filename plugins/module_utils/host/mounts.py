@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Container
 from contextlib import suppress
 
 from . import disk
@@ -28,13 +29,13 @@ def _is_lost_and_found(path: str) -> bool:
     return os.path.basename(path) == "lost+found" and os.path.ismount(os.path.realpath(os.path.dirname(path)))
 
 
-def delete(folder: str) -> list[str]:
+def delete(folder: str, kept: Container[str] = ()) -> list[str]:
     """Return the mounts that were spared. A folder that is itself a mount or a link is only emptied."""
     spared = set(below(folder))
 
     def empty(path: str) -> None:
         for entry in list(os.scandir(path)):
-            if entry.path in spared or _is_lost_and_found(entry.path):
+            if entry.path in spared or entry.path in kept or _is_lost_and_found(entry.path):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 empty(entry.path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import subprocess
@@ -14,6 +15,11 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # kubeadm copies proxy variables into the static pods, so no command inherits the login's environment.
 ENVIRONMENT = {"PATH": PATH, "LC_ALL": "C", "HOME": "/root"}
 _TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
+
+
+def require_root() -> None:
+    if os.geteuid() != 0:
+        raise HostError("Slipway needs root. Connect as root, or let the user become root.")
 
 
 def which(binary: str) -> str | None:

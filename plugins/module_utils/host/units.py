@@ -2,28 +2,70 @@
 
 from __future__ import annotations
 
-from ..shared import convergence
-from ..shared.calls import ServiceSpec
+from typing import Any
+
+from ..shared import convergence, haproxy, layout
+from ..shared.calls import FileSpec, ServiceSpec
 from ..shared.errors import HostError, NotYet
+from ..shared.version import Version
 from . import disk, systemd, web
-from .ledger import Host
+from .ledger import Host, rollback_outcome
 from .process import attempt, run, wait_for
 
 
+class _Down(HostError):
+    """The service was restarted, and does not work."""
+
+
+def has_old_haproxy() -> bool:
+    version = Version.find(attempt("haproxy", "-v").stdout)
+    return version is not None and version < haproxy.READS_CONDITIONS
+
+
+def for_this_host(service: ServiceSpec) -> ServiceSpec:
+    """The plan cannot know the version of a package that is installed in the same run."""
+    if service["unit"] != layout.LOAD_BALANCER_UNIT or not has_old_haproxy():
+        return service
+    files: list[FileSpec] = [
+        {**file, "content": haproxy.without_conditions(file["content"])} for file in service["files"]
+    ]
+    return {**service, "files": files}
+
+
 def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
-    unit = service["unit"]
+    unit, service = service["unit"], for_this_host(service)
     if service["retired"]:
         attempt("systemctl", "disable", "--now", unit)
         host.remove(service["obsolete"])
         run("systemctl", "daemon-reload")
         return
     stale = [file for file in service["files"] if disk.differs(file)]
-    before = disk.snapshot([file["path"] for file in stale])
+    before = disk.snapshot([*(file["path"] for file in stale), *service["obsolete"]])
+    was_active, was_owed = systemd.is_active(unit), bool(systemd.owed(unit))
     for need in filter(None, {file["needs"] for file in stale}):
         systemd.owe(unit, need)
+    try:
+        _change(host, service, timeout)
+    except (HostError, OSError) as error:
+        if not was_active:
+            raise
+        outcome = rollback_outcome(_roll_back(host, service, before, was_owed))
+        if isinstance(error, _Down):
+            try:
+                _run_step("restart", service, timeout)
+                outcome += f" {unit} runs again."
+            except HostError as again:
+                outcome += f" {unit} is still down: {again}"
+        raise HostError(f"{error}\n{outcome}") from None
+    # On a node that has joined, a restart that is left to kubeadm stays owed until kubeadm has done it.
+    if service["running"] or not (host.ledger["node"] or {}).get("joined"):
+        systemd.settle(unit)
+
+
+def _change(host: Host, service: ServiceSpec, timeout: float) -> None:
+    unit = service["unit"]
     host.write(service["files"])
     host.remove(service["obsolete"])
-
     state = systemd.show(unit)[unit]
     is_new = state["UnitFileState"] != "enabled"
     if is_new:
@@ -31,23 +73,24 @@ def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
         host.did("enable", unit)
     if is_new or systemd.owed(unit) == "restart" or state["NeedDaemonReload"] == "yes":
         run("systemctl", "daemon-reload")
-    was_active = state["ActiveState"] == "active"
-    step = convergence.next_step(was_active, [systemd.owed(unit)]) if service["running"] else None
+    step = convergence.next_step(state["ActiveState"] == "active", [systemd.owed(unit)]) if service["running"] else None
     if step:
         host.did(step, unit)
         try:
             _run_step(step, service, timeout)
         except HostError as error:
-            message = f"{unit} did not come up: {error}\n{systemd.journal(unit)}"
-            if was_active and before:
-                disk.restore(before)
-                run("systemctl", "daemon-reload")
-                attempt("systemctl", "restart", unit)
-                message += "\nIts old files are back."
-            raise HostError(message) from None
-    # On a node that has joined, a restart that is left to kubeadm stays owed until kubeadm has done it.
-    if service["running"] or not (host.ledger["node"] or {}).get("joined"):
-        systemd.settle(unit)
+            raise _Down(f"{unit} did not come up: {error}\n{systemd.journal(unit)}") from None
+
+
+def _roll_back(host: Host, service: ServiceSpec, before: dict[str, Any], was_owed: bool) -> list[str]:
+    """Return what is not back."""
+    missing = host.put_back(before)
+    attempt("systemctl", "daemon-reload")
+    if was_owed:
+        return [*missing, "the programs or files for which it was already due to restart"]
+    if not missing:
+        systemd.settle(service["unit"])
+    return missing
 
 
 def wait_until_healthy(unit: str, url: str, timeout: float) -> None:

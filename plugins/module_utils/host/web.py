@@ -67,6 +67,7 @@ def request(
     content_type: str = "application/json",
     timeout: float = 10,
     token: str | None = None,
+    accept: str = "*/*",
 ) -> str:
     parts = urlsplit(url)
     connection = (
@@ -77,7 +78,8 @@ def request(
     try:
         with closing(connection):
             target = f"{parts.path}?{parts.query}" if parts.query else parts.path
-            headers = {"Content-Type": content_type, **({"Authorization": f"Bearer {token}"} if token else {})}
+            headers = {"Content-Type": content_type, "Accept": accept}
+            headers |= {"Authorization": f"Bearer {token}"} if token else {}
             connection.request(method, target, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
             text = response.read().decode("utf-8", "replace")

@@ -156,10 +156,39 @@ class JoinToken(Timed):
     lifetime: int
 
 
+class LockHolder(TypedDict):
+    run: str
+    user: str
+    place: str
+    playbook: str
+    since: str
+    # Runs with the same `operator` can tell by `pid` whether the other still lives.
+    operator: str
+    pid: int
+
+
+class Claim(TypedDict):
+    holder: LockHolder
+    seconds: int
+    # The runs whose lock it may take.
+    replaces: Sequence[str]
+    is_renewal: bool
+
+
 class Gate(Timed):
     ip: str
     etcd: Sequence[str]
     stops_etcd: bool
+
+
+class OwnMember(Timed):
+    ip: str
+
+
+class ReplaceMember(OwnMember):
+    etcd: Sequence[str]
+    # The other damaged members, whose turn is still to come.
+    damaged: Sequence[str]
 
 
 class Store(Timed):
@@ -167,6 +196,18 @@ class Store(Timed):
     objects: Mapping[str, list[Object]]
     upgrading: bool
     is_new_cluster: bool
+    stopped_kubelets: Sequence[str]
+
+
+class Compare(Timed):
+    objects: Mapping[str, list[Object]]
+    paths: Sequence[str]
+
+
+class Comparison(TypedDict):
+    label: str
+    before: Object
+    after: Object
 
 
 class Backends(Timed):
@@ -269,6 +310,8 @@ class Snapshot(TypedDict):
 class TornDown(Done):
     spared: list[str]
     pods: list[str]
+    # Those of other programs in containerd, for which its data stays.
+    namespaces: list[str]
 
 
 class Credentials(TypedDict):
@@ -308,7 +351,12 @@ class NewKubeadm(Sent):
 
 # The answer is a `HostState` as a mapping, with the host's time.
 OBSERVE: Call[Sequence[Detail], dict[str, Any]] = Call("observe")
+# The answer is the other run that has the lock, if one has.
+CLAIM_LOCK: Call[Claim, LockHolder | None] = Call("lock", "claim")
+RELEASE_LOCK: Call[str, None] = Call("lock", "release")
 PROBE: Call[Sequence[Probe], list[str]] = Call("probe")
+# The answer is the MAC address of the machine that has this IP, if one has.
+PROBE_ADDRESS: Call[str, str] = Call("probe", "address")
 READ_FILE: Call[str, str | None] = Call("files", "read")
 READ_CREDENTIALS: Call[str, Credentials] = Call("files", "credentials")
 # These two answer with the old text of each file that differs.
@@ -316,11 +364,18 @@ WRITE_FILES: Call[Write, dict[str, str | None]] = Call("files", "write")
 BACKENDS: Call[Backends, dict[str, str]] = Call("backends")
 PREPARE: Call[Sequence[PrepareStep], Prepared] = Call("prepare")
 GATE: Call[Gate, None] = Call("gate")
+GATE_REMOVAL: Call[Leave, None] = Call("gate", "removal")
+WAIT_FOR_HEALTH: Call[OwnMember, None] = Call("gate", "health")
+COMPACT: Call[OwnMember, Done] = Call("etcd", "compact")
+DEFRAGMENT: Call[OwnMember, Done] = Call("etcd", "defragment")
+DISARM: Call[OwnMember, Done] = Call("etcd", "disarm")
+REPLACE_MEMBER: Call[ReplaceMember, Done] = Call("etcd", "replace")
 JOIN: Call[Join, Done] = Call("join")
 CREATE_TOKEN: Call[JoinToken, str] = Call("join_token", "create")
 REVOKE_TOKENS: Call[Timed, None] = Call("join_token", "revoke")
 RECONFIGURE: Call[Reconfigure, Done] = Call("reconfigure")
 STORE: Call[Store, Done] = Call("store")
+COMPARE: Call[Compare, list[Comparison]] = Call("store", "compare")
 READY: Call[Ready, Readiness] = Call("ready")
 TRY_TRAFFIC: Call[TryTraffic, TrafficTried] = Call("traffic", "try")
 TRAFFIC_TARGETS: Call[Nodes, TrafficTargets] = Call("traffic", "targets")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 from urllib.parse import urlsplit
 
@@ -18,6 +18,12 @@ class Member(TypedDict):
     learner: bool
     healthy: bool
     trouble: str
+    # Why the other members know its data to be unusable.
+    damage: str
+
+
+# A full member serves reads and deletions, and votes. `status` and `defrag` see to its alarm.
+HEALTH_PATH = "/health?exclude=NOSPACE"
 
 
 class EtcdTopology(NamedTuple):
@@ -63,6 +69,27 @@ def label(member: Member) -> str:
 def quorum_without(members: list[Member], leaving: list[Member]) -> bool:
     voters = [member for member in members if not member["learner"] and member not in leaving]
     return sum(member["healthy"] for member in voters) > len(voters) // 2
+
+
+def replacement_obstacles(members: list[Member], ips: Sequence[str]) -> list[str]:
+    """Why the members at `ips` may not be replaced now. The others must be a quorum even with those counted."""
+    others = [member for member in members if address(member) not in ips]
+    reasons = [f"etcd member {label(peer)} is unhealthy: {peer['trouble']}" for peer in others if not peer["healthy"]]
+    voters = [member for member in members if not member["learner"]]
+    has_quorum = sum(member["healthy"] for member in voters if member in others) > len(voters) // 2
+    return reasons or ([] if has_quorum else ["the other members of etcd have no quorum"])
+
+
+def removal_obstacles(members: list[Member], ips: Sequence[str], apis: dict[str, bool]) -> list[str]:
+    """Why the masters at `ips` may not leave now, in that order."""
+    order = [member for ip in ips if (member := member_at(members, ip))]
+    reasons = []
+    if not all(quorum_without(members, order[:count]) for count in range(len(order) + 1)):
+        down = ", ".join(label(member) for member in members if not member["healthy"] and member not in order)
+        reasons.append(f"etcd would have no quorum, because {down or 'a member that leaves'} is down")
+    if not any(ready for ip, ready in apis.items() if ip not in ips):
+        reasons.append("no API server that stays is ready")
+    return reasons
 
 
 def obstacles(members: list[Member], ip: str, apis: dict[str, bool], *, stops_etcd: bool, joins: bool) -> list[str]:

@@ -15,9 +15,11 @@ UNIT_DIR = "/etc/systemd/system"
 STATE_DIR = "/var/lib/slipway"
 LEDGER = f"{STATE_DIR}/ledger.json"
 ROLLBACK = f"{STATE_DIR}/rollback.json"
+ORIGINALS_DIR = f"{STATE_DIR}/originals"
 LAST_BACKUP = f"{STATE_DIR}/last-backup"
 BACKUP_DIR = "/var/backups/slipway"
 RUN_DIR = "/run/slipway"
+CLUSTER_LOCK = f"{RUN_DIR}/cluster-lock"
 # Unpacked images that run as systemd services. SELinux lets systemd start binaries below /opt.
 ROOTS_DIR = "/opt/slipway"
 

@@ -127,3 +127,9 @@ NETWORKS = {
     ),
     "none": Network(unused_settings=("cni_source", "cni_interface", "cni_encapsulation", "cni_mtu", "cilium_values")),
 }
+
+
+def other_version(stored: str, wanted: str) -> str | None:
+    """The version that runs, if only an upgrade may replace it. Each record is a version and a fingerprint."""
+    running, new = (record.rpartition(" ")[0] for record in (stored, wanted))
+    return running if running != new and not {running, new} & {"", "local"} else None

@@ -73,6 +73,9 @@ class EtcdStatus(TypedDict, total=False):
     trouble: str
     version: str
     size: int
+    size_in_use: int
+    # 0 where there is none.
+    quota: int
     leads: bool
     has_leader: bool
     alarms: list[str]
@@ -148,6 +151,8 @@ class LiveCluster:
     members: list[Member]
     stored: Mapping[str, str]
     dns: DnsState
+    # By stored part: the API paths of its objects that were edited or deleted.
+    edited: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # The rest only with their `Detail`. The version and the APIs are those of this master's API server.
     version: str = ""
     budgets: Sequence[Budget] = ()
@@ -197,6 +202,7 @@ class HostState:
     images: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
     registry_images: Mapping[str, Sequence[str]] = field(default_factory=dict)
     registry_password: str | None = field(default=None, repr=False)
+    has_old_haproxy: bool = False
     containerd_data: bool = False
     containerd_drop_ins: bool = False
     cni_configs: Sequence[str] = ()
@@ -208,6 +214,11 @@ class HostState:
     # The version of an upgrade that has begun here and not ended.
     upgrading: str = ""
     restoring: bool = False
+    replacing_member: bool = False
+    # Slipway's configuration is there, and its record of the node is not.
+    has_lost_ledger: bool = False
+    # Its CA is not the one with which it joined.
+    has_other_ca: bool = False
     last_backup: float = 0
     # Files that show a Kubernetes node, whoever made it.
     traces: Sequence[str] = ()
@@ -217,8 +228,11 @@ class HostState:
     # Only on a master whose own API server is ready.
     cluster: LiveCluster | None = None
     api_error: str = ""
-    # Only with their `Detail`: its own etcd member, and its other pods that are down.
+    # Why its etcd member cannot run on its data.
+    member_damage: str = ""
+    # Its own etcd member: with that `Detail`, or where its API server is not ready.
     etcd: EtcdStatus = field(default_factory=EtcdStatus)
+    # Only with their `Detail`: its other pods that are down.
     unhealthy_pods: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -232,6 +246,13 @@ class HostState:
     @property
     def ca(self) -> str:
         return self.credentials.get("pki/ca", {}).get("certificate", "")
+
+    @property
+    def members(self) -> list[Member]:
+        """As this master sees them, if its own member has a leader."""
+        if self.cluster:
+            return self.cluster.members
+        return self.etcd.get("members", []) if self.etcd.get("has_leader") else []
 
     def address(self, ip: str) -> Address | None:
         return next((address for address in self.addresses if address.ip == ip), None)

@@ -13,14 +13,15 @@ from ..shared.errors import HostError
 from ..shared.k8s import Object
 from ..shared.networks import NETWORKS
 from ..shared.state import Detail, EtcdStatus, LiveCluster, LiveNode
-from . import dns, stored
+from . import dns, etcd_upkeep, stored
 
 
 def read(ip: str, details: Container[Detail], fixed: Mapping[str, str]) -> LiveCluster:
     web.check_health(kube.ready_url(ip))
     api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=0)
     nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
-    live = LiveCluster(nodes, etcd.Etcd([ip]).members(), stored.held_inputs(api), dns.view(api))
+    inputs, edited = stored.read(api)
+    live = LiveCluster(nodes, etcd.Etcd([ip]).members(), inputs, dns.view(api), edited)
     if Detail.VERSION_AND_NETWORK in details:
         troubles = _network_errors(api, fixed, [name for name in nodes if nodes[name].ready])
         live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_errors=troubles)
@@ -66,14 +67,17 @@ def of_etcd(ip: str) -> EtcdStatus:
     try:
         client = etcd.Etcd([ip])
         status = client.call("maintenance/status", {}, timeout=3)
+        alarms = sorted({word for text in status.get("errors", ()) for word in re.findall(r"alarm:\s*(\w+)", text)})
         return {
             "version": status["version"],
             "size": int(status.get("dbSize", 0)),
+            "size_in_use": int(status.get("dbSizeInUse", 0)),
+            "quota": etcd_upkeep.quota(),
             "leads": status.get("leader") == status["header"]["member_id"],
             "has_leader": "leader" in status,
-            "alarms": sorted({word for text in status.get("errors", ()) for word in re.findall(r"alarm:(\w+)", text)}),
+            "alarms": alarms,
             "members": client.members(),
-            "last_backup": snapshots.last_backup_time(client),
+            "last_backup": 0 if "CORRUPT" in alarms else snapshots.last_backup_time(client),
         }
     except HostError as error:
         return {"trouble": str(error)}

@@ -13,8 +13,10 @@ from typing import Any
 
 from ..cluster import kubelet_access, static_pods
 from ..host import disk, systemd, units
-from ..host.ledger import Host
+from ..host.ledger import Host, read_ledger, rollback_outcome
 from ..host.process import attempt, run, wait_for
+from ..network import reach
+from ..runtime import cri
 from ..shared import layout
 from ..shared.calls import Reconfigure
 from ..shared.errors import HostError, NotYet
@@ -59,6 +61,26 @@ def has_etcd_data() -> bool:
     return bool(disk.listing(f"{layout.ETCD_DIR}/member"))
 
 
+def move_etcd_data_aside() -> str | None:
+    if not has_etcd_data():
+        return None
+    aside = f"{layout.STATE_DIR}/etcd-{time.strftime('%Y%m%d-%H%M%S')}"
+    run("mv", f"{layout.ETCD_DIR}/member", aside)
+    return aside
+
+
+def stop_control_plane(host: Host, node: str, timeout: float) -> None:
+    """Through the runtime, because the kubelet may be what is broken. The kubelet stays stopped."""
+    run("systemctl", "stop", layout.KUBELET_UNIT)
+    for pod in layout.STATIC_PODS:
+        disk.remove(layout.manifest_path(pod))
+    socket = host.ledger.get("socket", layout.CONTAINERD_SOCKET)
+    for pod in reversed(layout.STATIC_PODS):
+        for pod_id in cri.pod_ids(socket, f"{pod}-{node}"):
+            cri.remove_pod(socket, pod_id)
+    wait_for("the control plane to stop", lambda: reach.require_free(layout.MASTER_LISTENS), timeout)
+
+
 def give_kubelet_identity(kubelet: Mapping[str, str]) -> None:
     """Lay the first certificate out as the kubelet does when it rotates one, so that it waits for no bootstrap."""
     folder = os.path.dirname(layout.KUBELET_IDENTITY)
@@ -80,12 +102,13 @@ def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = Fa
     wait_until_healthy(names, ip, timeout, old_logs, excuse_slowness=not can_roll_back)
 
 
-def launch(names: list[str]) -> None:
+def launch(names: list[str], initial_cluster: str = "") -> None:
     pods = [pod for pod in layout.STATIC_PODS if pod in names]
-    if "etcd" in pods and has_etcd_data():
+    if "etcd" in pods and (has_etcd_data() or (read_ledger()["node"] or {}).get("joined")):
         # kubeadm writes a first master's manifest. A member that loses its data must fail, not start a new cluster.
-        flag = {"op": "add", "path": "/spec/containers/0/command/-", "value": "--initial-cluster-state=existing"}
-        disk.write(_MEMBER_PATCH, json.dumps([flag]), 0o644)
+        flags = ["--initial-cluster-state=existing", *[f"--initial-cluster={initial_cluster}"] * bool(initial_cluster)]
+        patch = [{"op": "add", "path": "/spec/containers/0/command/-", "value": flag} for flag in flags]
+        disk.write(_MEMBER_PATCH, json.dumps(patch), 0o644)
     elif "etcd" in pods:
         disk.remove(_MEMBER_PATCH)
     for pod in pods:
@@ -140,6 +163,7 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
             kubelet_access.grant(request["upgrading"], _GRANT_SECONDS)
     paths = [file["path"] for file in files] + [path for name in names for path in layout.generated_files(name)]
     paths += request["obsolete"]
+    paths += [_MEMBER_PATCH] if "etcd" in names else []
     paths += [static_pods.revision_patch_path(name) for name in names if name in layout.STATIC_PODS]
     # What an interrupted run saved is older, and the last state known to work.
     earlier = json.loads(disk.read(layout.ROLLBACK) or "{}")
@@ -168,9 +192,8 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
         start(names, ip, timeout, can_roll_back=True)
         if request["upgrading"] and "kubelet" in names and host.ledger["node"]["master"]:
             _wait_until_steady(ip, timeout)
-    except HostError as error:
-        host.claim(request["obsolete"])
-        outcome = _roll_back(host, saved, touched, ip, timeout)
+    except (HostError, OSError) as error:
+        outcome = _roll_back(host, saved, touched, request)
         raise HostError(f"{error}\n{outcome}") from None
     record(host, inputs, "restart")
     os.unlink(layout.ROLLBACK)
@@ -206,19 +229,28 @@ def _is_etcd_upgraded(saved: dict[str, Any], ip: str) -> bool:
     return old != new
 
 
-def _roll_back(host: Host, saved: dict[str, Any], names: list[str], ip: str, timeout: float) -> str:
+def _roll_back(host: Host, saved: dict[str, Any], names: list[str], request: Reconfigure) -> str:
+    ip, missing = request["ip"], []
     if "etcd" in names and _is_etcd_upgraded(saved, ip):
         for path in (layout.manifest_path("etcd"), static_pods.revision_patch_path("etcd")):
             saved["files"].pop(path, None)
         saved["components"].pop("etcd", None)
-    disk.restore(saved["files"])
+        missing.append("etcd's manifest, for the new version has run and the old may not read its data")
+    if request["upgrading"] and "kubelet" in names:
+        missing.append(f"the programs, which stay those of {request['upgrading']}")
+    if request["kubelet"] and names:
+        missing.append("the kubelet's certificates, which stay the new ones")
+    unwritten = host.put_back(saved["files"])
+    outcome = rollback_outcome([*unwritten, *missing])
     if "kubelet" in names:
         attempt("systemctl", "restart", layout.KUBELET_UNIT)
     try:
-        wait_until_healthy(names, ip, timeout)
+        wait_until_healthy(names, ip, request["timeout"])
     except HostError as error:
-        return f"The old files are back, but that did not help. {error}"
-    host.ledger["components"] = saved["components"]
-    host.save()
-    os.unlink(layout.ROLLBACK)
-    return "The old files are back" + (f", and {', '.join(names)} ran again with them." if names else ".")
+        return f"{outcome} That did not help. {error}"
+    # Otherwise the record stays, and the next run starts these components anew.
+    if not unwritten:
+        host.ledger["components"] = saved["components"]
+        host.save()
+        os.unlink(layout.ROLLBACK)
+    return f"{outcome} {', '.join(names)} ran again with them." if names else outcome

@@ -89,7 +89,7 @@ def _change_corefile(api: kube.Api, new: str, old: str | None, timeout: float, h
             wait_for("CoreDNS", check, timeout)
     except HostError as error:
         if old is None:
-            raise
+            raise HostError(f"{error}\nThe new Corefile stays, for there was none before.") from None
         roll_out(old)
         raise HostError(f"{error}\nThe old Corefile is back.") from None
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 import glob
 import json
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..cluster import etcd, gate, kube, static_pods, tokens
-from ..host import disk, systemd, web
+from ..host import credentials, disk, prior_files, systemd, web
 from ..host.ledger import Host
 from ..host.process import run, wait_for
 from ..network import reach
 from ..shared import etcd_members, layout
 from ..shared.calls import Join
 from ..shared.errors import HostError, NotYet
+from ..shared.networks import NETWORKS
 from ..shared.version import Version
 from . import components
 
@@ -114,6 +114,11 @@ def note_socket(request: Join) -> None:
 
 
 def begin(host: Host, request: Join) -> None:
+    if not host.ledger["node"]:
+        # The network's installer replaces these, and a reset removes them.
+        prior_files.keep_originals(
+            f"{layout.CNI_BIN_DIR}/{name}" for name in NETWORKS[request["node"]["fixed"]["cni"]].plugins
+        )
     host.ledger["node"] = {**request["node"], "joined": False}
     host.save()
     os.makedirs(layout.MANIFESTS_DIR, exist_ok=True)
@@ -139,6 +144,7 @@ def finish(host: Host, request: Join, verb: str) -> None:
         os.makedirs(os.path.dirname(layout.ROOT_KUBECONFIG), mode=0o700, exist_ok=True)
         os.symlink(layout.ADMIN_CONF, layout.ROOT_KUBECONFIG)
     host.ledger["node"]["joined"] = True
+    host.ledger["ca"] = credentials.ca_digest()
     components.record(host, request["inputs"], "start")
     host.did(verb, "the cluster")
 
@@ -151,16 +157,10 @@ def _forget_kubelet() -> None:
 
 def _clear_earlier_attempt(host: Host, api: kube.Api, name: str) -> None:
     """Take away what a former master of this name, or a half-done join, left here and in the cluster."""
-    manifests = [path for path in map(layout.manifest_path, layout.STATIC_PODS) if os.path.exists(path)]
-    for path in manifests:
-        disk.remove(path)
-    if manifests:
-        run("systemctl", "start", layout.KUBELET_UNIT)
-        wait_for("the old control plane to stop", lambda: reach.require_free(layout.MASTER_LISTENS), 120)
+    if any(os.path.exists(layout.manifest_path(pod)) for pod in layout.STATIC_PODS):
+        components.stop_control_plane(host, name, 120)
     _forget_kubelet()
-    if components.has_etcd_data():
-        aside = f"{layout.STATE_DIR}/etcd-{time.strftime('%Y%m%d-%H%M%S')}"
-        run("mv", f"{layout.ETCD_DIR}/member", aside)
+    if aside := components.move_etcd_data_aside():
         host.did("keep old etcd data in", aside)
     api.forget_node(name)
 

@@ -12,16 +12,16 @@ from collections.abc import Container
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..host import binaries, credentials, disk, kernel, packages, swap, systemd
+from ..host import binaries, credentials, disk, kernel, packages, swap, systemd, units
 from ..host.ledger import Ledger, read_ledger, wait_for_other_runs
-from ..host.process import which
+from ..host.process import require_root, which
 from ..network import firewall, netlink, reach
 from ..runtime import host_runtimes, images
 from ..shared import convergence, layout, package_names
 from ..shared.errors import HostError
 from ..shared.runtimes import RUNTIMES
 from ..shared.state import Detail, FileState, HostRuntime, HostState, Record, Unit
-from . import cluster_view, components
+from . import cluster_view, components, member_repair
 
 _TOOLS = (
     *package_names.PACKAGES,
@@ -44,12 +44,11 @@ _RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/Netw
 
 
 def observe(details: Container[Detail]) -> dict[str, Any]:
-    if os.geteuid() != 0:
-        raise HostError("Slipway needs root. Connect as root, or let the user become root.")
+    require_root()
     wait_for_other_runs(exclusive=False)
     ledger = read_ledger()
     state = _with_membership(_with_installed(_machine(), ledger), ledger)
-    return {**asdict(_with_cluster(state, details)), "time": time.time()}
+    return {**asdict(_with_cluster(state, ledger, details)), "time": time.time()}
 
 
 def _machine() -> HostState:
@@ -111,6 +110,7 @@ def _with_installed(state: HostState, ledger: Ledger) -> HostState:
         images={name: images.kept(runtime) for name, runtime in {**installed, **runtimes}.items()},
         registry_images=ledger.get("registry", {}),
         registry_password=disk.read(layout.REGISTRY_PASSWORD),
+        has_old_haproxy="haproxy" in state.tools and units.has_old_haproxy(),
         containerd_data=bool(set(disk.listing(layout.CONTAINERD_DATA)) - {"lost+found"}),
         containerd_drop_ins=bool(glob.glob(layout.CONTAINERD_DROP_INS)),
         cni_configs=[
@@ -139,6 +139,9 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
         resetting=ledger.get("resetting", False),
         upgrading=ledger.get("upgrading", ""),
         restoring=ledger.get("restoring", False),
+        replacing_member=ledger.get("replacing_member", False),
+        has_lost_ledger=not ledger["node"] and os.path.exists(layout.KUBEADM_CONFIG) and bool(traces),
+        has_other_ca=credentials.ca_digest() not in ("", ledger.get("ca") or credentials.ca_digest()),
         last_backup=float(disk.read(layout.LAST_BACKUP) or 0),
         traces=traces + [layout.ETCD_DIR] * components.has_etcd_data(),
         listeners={str(port): process for port, process in listeners.items()},
@@ -156,7 +159,7 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
     )
 
 
-def _with_cluster(state: HostState, details: Container[Detail]) -> HostState:
+def _with_cluster(state: HostState, ledger: Ledger, details: Container[Detail]) -> HostState:
     if not (state.record and state.record.master and state.joined) or state.resetting:
         return state
     ip = state.record.ips[0]
@@ -164,8 +167,10 @@ def _with_cluster(state: HostState, details: Container[Detail]) -> HostState:
         state = replace(state, cluster=cluster_view.read(ip, details, state.record.fixed))
     except HostError as error:
         state = replace(state, api_error=str(error))
+    member = cluster_view.of_etcd(ip) if Detail.ETCD in details or not state.cluster else {}
     return replace(
         state,
-        etcd=cluster_view.of_etcd(ip) if Detail.ETCD in details else {},
+        etcd=member,
+        member_damage=member_repair.damage(ledger) if "trouble" in member and not state.cluster else "",
         unhealthy_pods=cluster_view.unhealthy_pods(ip) if Detail.STATIC_PODS in details else {},
     )

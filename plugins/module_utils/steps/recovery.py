@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 
-from ..cluster import kube, kubelet_access, restore_tool
+from ..cluster import kube, kubelet_access, lock, restore_tool
 from ..host import binaries, disk
 from ..host.ledger import Host
 from ..host.process import run, wait_for
-from ..network import reach
-from ..runtime import cri, images
+from ..runtime import images
 from ..shared import etcd_members, layout, node_marks
 from ..shared.calls import Join, Nodes, Reconcile, Stop, Unpack
 from ..shared.errors import HostError, NotYet
@@ -65,21 +64,14 @@ def _check_room() -> None:
 
 
 def stop(host: Host, request: Stop) -> None:
-    """Through the runtime, because the kubelet may be what is broken."""
     host.ledger.update(restoring=True, components={})
+    host.ledger.pop("replacing_member", None)
     if not request["was_joined"]:
         host.ledger["node"] = {**request["record"], "joined": False}
     host.save()
     # A change that was under way is no longer to be taken back.
     disk.remove(layout.ROLLBACK)
-    run("systemctl", "stop", layout.KUBELET_UNIT)
-    for pod in layout.STATIC_PODS:
-        disk.remove(layout.manifest_path(pod))
-    socket = host.ledger.get("socket", layout.CONTAINERD_SOCKET)
-    for pod in reversed(layout.STATIC_PODS):
-        for pod_id in cri.pod_ids(socket, f"{pod}-{request['record']['name']}"):
-            cri.remove_pod(socket, pod_id)
-    wait_for("the control plane to stop", lambda: reach.require_free(layout.MASTER_LISTENS), request["timeout"])
+    components.stop_control_plane(host, request["record"]["name"], request["timeout"])
     host.did("stop", "the control plane")
 
 
@@ -113,13 +105,12 @@ def wait(host: Host, request: Join) -> None:
     else:
         joining.note_socket(request)
         joining.finish(host, request, "join")
-    del host.ledger["restoring"]
-    host.save()
 
 
 def reconcile(host: Host, request: Reconcile) -> None:
     """Delete the snapshot's masters that are gone, with their pods, and give the new ones labels and taints."""
     api = kube.Api(patience=request["timeout"])
+    lock.forget_restored_holder()
     # A backup from the start of an upgrade has the new version, and may lack its binding.
     kubelet_access.grant(request["version"], request["timeout"])
     for node in api.items(kube.NODES, labelSelector=layout.CONTROL_PLANE_ROLE):

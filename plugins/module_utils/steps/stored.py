@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import base64
 import json
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from ..cluster import kube, manifests, tokens
+from ..cluster import drift, kube, manifests, tokens
 from ..host.ledger import Host
 from ..host.process import wait_for
-from ..shared import convergence, k8s
-from ..shared.calls import Store
+from ..shared import convergence, k8s, layout, networks
+from ..shared.calls import Compare, Comparison, Store
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object
 from . import components
@@ -24,35 +27,80 @@ _PHASES = {
 }
 
 
-def held_inputs(api: kube.Api) -> dict[str, str]:
-    """What each part was made from. A part that was edited since is left out."""
+def read(api: kube.Api) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """What each part was made from, and of those that are not as they were stored, the paths of the objects."""
     record = api.config_map(RECORD)
     if record.get("format", _RECORD_FORMAT) != _RECORD_FORMAT:
         raise HostError(
             f"The ConfigMap {RECORD} has format {record['format']}, from a newer Slipway. Upgrade the collection."
         )
     parts = {name: json.loads(record[name]) for name in record if name != "format"}
-    return {name: part["inputs"] for name, part in parts.items() if part["content"] == _content(api, name, part)}
+    edited = {name: paths for name, part in parts.items() if (paths := _edited(api, name, part))}
+    return {name: part["inputs"] for name, part in parts.items()}, edited
+
+
+def _edited(api: kube.Api, name: str, part: dict[str, Any]) -> list[str]:
+    if name in _PHASES:
+        return [] if part["content"] == _digest(api, name) else [f"{kube.SYSTEM}/configmaps/{name}"]
+    # An earlier release kept no stamps, so any of its objects may have been edited.
+    if "stamps" not in part:
+        return list(part["objects"])
+    return drift.edited(api, manifests.manager_of(name), part["stamps"])
 
 
 def converge(host: Host, request: Store) -> None:
     api = kube.Api(patience=request["timeout"])
-    current = held_inputs(api)
+    current, edited = read(api)
     for name, inputs in request["inputs"].items():
-        if current.get(name) == inputs:
+        if current.get(name) == inputs and name not in edited:
+            continue
+        # A plan that was made while the API was down could not know the version that runs.
+        is_network = name == layout.NETWORK_RECORD
+        if is_network and networks.other_version(current.get(name, ""), inputs) and not request["upgrading"]:
             continue
         part: dict[str, Any] = {"inputs": inputs}
         if name not in _PHASES:
-            part["objects"] = _apply(api, name, request["objects"][name], request["timeout"])
+            part |= _apply(api, name, request["objects"][name], request["timeout"])
         elif name == "kube-proxy" and not request["is_new_cluster"]:
-            _change_kube_proxy(api, request["timeout"])
+            _change_kube_proxy(api, request)
         elif not request["is_new_cluster"]:
             components.api_phase(*_PHASES[name], timeout=request["timeout"])
         if name == "kubeadm-config" and request["upgrading"]:
             _refresh_join_rules(api, request["timeout"])
-        part["content"] = _content(api, name, part)
+        part["content"] = _digest(api, name) if name in _PHASES else "whole"
         api.put_config_map(RECORD, {"format": _RECORD_FORMAT, name: json.dumps(part)})
         host.did("store", name)
+
+
+def compare(request: Compare) -> list[Comparison]:
+    """The edited objects as they are, and as they would be. Nothing of a Secret leaves the host."""
+    api = kube.Api(patience=request["timeout"])
+    comparisons: list[Comparison] = []
+    for name, objects in request["objects"].items():
+        applier = manifests.Applier(api, name)
+        for item in map(_with_data, objects):
+            # One that needs another to be put back first cannot be tried.
+            with suppress(HostError):
+                if applier.path(item) in request["paths"] and (live := applier.read(item)):
+                    before, after = _shown(live), _shown(applier.dry_run(item))
+                    comparisons.append({"label": manifests.label(item), "before": before, "after": after})
+    return comparisons
+
+
+def _shown(item: Object) -> Object:
+    if item["kind"] == "Secret":
+        return {}
+    metadata = {key: item["metadata"][key] for key in ("labels", "annotations") if key in item["metadata"]}
+    return {**{key: value for key, value in item.items() if key != "status"}, "metadata": metadata}
+
+
+def _with_data(item: Object) -> Object:
+    """The server moves `stringData` to `data`, which would then have no manager to lose it."""
+    texts = item.get("stringData") if item["kind"] == "Secret" else None
+    if not (isinstance(texts, dict) and all(isinstance(text, str) for text in texts.values())):
+        return item
+    data = {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+    return {**{key: item[key] for key in item if key != "stringData"}, "data": {**(item.get("data") or {}), **data}}
 
 
 def _refresh_join_rules(api: kube.Api, timeout: float) -> None:
@@ -63,63 +111,74 @@ def _refresh_join_rules(api: kube.Api, timeout: float) -> None:
         api.delete(f"{kube.SYSTEM}/secrets/{name}")
 
 
-def _content(api: kube.Api, name: str, part: dict[str, Any]) -> str:
-    if name not in _PHASES:
-        return "whole" if all(_exists(api, path) for path in part["objects"]) else "incomplete"
+def _digest(api: kube.Api, name: str) -> str:
     return convergence.digest(json.dumps(api.config_map(name), sort_keys=True))
 
 
-def _exists(api: kube.Api, path: str) -> bool:
-    """An add-on whose own webhook or API is down must not make the whole cluster look so."""
-    try:
-        return api.get(path) is not None
-    except HostError:
-        return True
-
-
-def _apply(api: kube.Api, name: str, objects: list[Object], timeout: float) -> list[str]:
-    """Return the API paths of the objects whose loss a later run should notice."""
+def _apply(api: kube.Api, name: str, objects: list[Object], timeout: float) -> dict[str, Any]:
+    """Return what a later run needs to notice an edit."""
     applier = manifests.Applier(api, name)
     try:
-        applier.apply(objects, timeout)
+        applied = applier.apply(map(_with_data, objects), timeout)
     except HostError as error:
-        raise HostError(f"{name}: {error}") from None
-    # A CRD is large to read, and a Job may delete itself when it is done.
-    return [str(applier.path(item)) for item in objects if item["kind"] not in ("CustomResourceDefinition", "Job")]
+        raise HostError(f"{name}: {error}\nThe objects before that one stay applied.") from None
+    # A Job may delete itself when it is done.
+    stamps = {
+        str(applier.path(item)): drift.stamp(item["metadata"], manifests.manager_of(name))
+        for item in applied
+        if item["kind"] != "Job"
+    }
+    return {"objects": list(stamps), "stamps": stamps}
 
 
-def _change_kube_proxy(api: kube.Api, timeout: float) -> None:
+def _change_kube_proxy(api: kube.Api, request: Store) -> None:
     """Try the new configuration on one node before the others get it."""
-    before = api.config_map("kube-proxy")
+    before, timeout = api.config_map("kube-proxy"), request["timeout"]
     components.api_phase(*_PHASES["kube-proxy"], timeout=timeout)
     nodes = [node["metadata"]["name"] for node in api.items(kube.NODES) if k8s.is_ready(node)]
-    try:
-        _replace_proxies(api, nodes[:1], timeout)
-    except HostError as error:
-        if not before:
-            raise
-        api.put_config_map("kube-proxy", before)
-        _replace_proxies(api, nodes[:1], timeout)
-        raise HostError(f"{error}\nkube-proxy's old configuration is back.") from None
+    # Such a node looks Ready for a while, and gets its new pod when its kubelet is started.
+    _delete_proxies(api, request["stopped_kubelets"])
+    nodes = [name for name in nodes if name not in request["stopped_kubelets"]]
     size = max(1, len(nodes) // 5)
-    for first in range(1, len(nodes), size):
-        _replace_proxies(api, nodes[first : first + size], timeout)
+    batches = [nodes[:1], *(nodes[first : first + size] for first in range(1, len(nodes), size))]
+    for count, batch in enumerate(batches, 1):
+        try:
+            _replace_proxies(api, batch, timeout)
+        except HostError as error:
+            raise HostError(f"{error}\n{_roll_back_kube_proxy(api, before, batches[:count], request)}") from None
+
+
+def _roll_back_kube_proxy(api: kube.Api, before: dict[str, str], batches: list[list[str]], request: Store) -> str:
+    if not before:
+        return "kube-proxy's new configuration stays, for there was none before."
+    api.put_config_map("kube-proxy", before)
+    outcome = "kube-proxy's old configuration is back" + (", but not its old image." if request["upgrading"] else ".")
+    try:
+        for batch in reversed(batches):
+            _replace_proxies(api, batch, request["timeout"])
+    except HostError as error:
+        return f"{outcome} That did not help. {error}"
+    return outcome
+
+
+def _proxies(api: kube.Api, nodes: Sequence[str]) -> list[Object]:
+    return [pod for pod in api.system_pods("kube-proxy") if pod["spec"].get("nodeName") in nodes]
+
+
+def _delete_proxies(api: kube.Api, nodes: Sequence[str]) -> None:
+    for pod in _proxies(api, nodes):
+        api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}")
 
 
 def _replace_proxies(api: kube.Api, nodes: list[str], timeout: float) -> None:
     """The DaemonSet's own rolling update would stall at a node that is down."""
-
-    def pods() -> list[Object]:
-        return [pod for pod in api.system_pods("kube-proxy") if pod["spec"].get("nodeName") in nodes]
-
-    for pod in pods():
-        api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}")
+    _delete_proxies(api, nodes)
     healthy_polls = 0
 
     def check() -> None:
         # kube-proxy has no readiness probe: it counts as up when it has stayed so for some seconds.
         nonlocal healthy_polls
-        current = pods()
+        current = _proxies(api, nodes)
         for pod in current:
             if log := kube.crash_log(pod):
                 raise HostError(f"kube-proxy keeps exiting on {pod['spec']['nodeName']}. It said:\n{log}")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from ..host import disk, mounts, swap, systemd
+from ..host import disk, mounts, prior_files, swap, systemd
 from ..host.ledger import Host, Ledger
 from ..host.process import attempt, run, wait_for
 from ..network import firewall, hosts_entry, net_cleanup, reach
@@ -41,10 +41,11 @@ def steps(ledger: Ledger) -> list[Step]:
     if node:
         todo.append(("remove", "all pods", partial(_remove_pods, socket, NETWORKS[node["fixed"]["cni"]])))
     todo += _stops(unit for unit in own_units if unit in _BALANCERS)
-    todo += _node_steps(node) if node else ()
-    todo += _own_containerd_steps() if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
+    prior = set(ledger.get("prior_files", ()))
+    todo += _node_steps(node, prior) if node else ()
+    todo += _own_containerd_steps(ledger) if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
     if layout.CRIO_UNIT in own_units:
-        todo += [*_stops([layout.CRIO_UNIT]), *_deletions("/run/crio", "/var/lib/crio", "/var/log/crio")]
+        todo += [*_stops([layout.CRIO_UNIT]), *_deletions(["/run/crio", *prior_files.CRIO_DATA], prior)]
     for opening, kind in ledger.get("firewall", {}).items():
         todo.append(("close", opening, partial(firewall.close, kind, opening)))
     if ledger.get("swap_units") or swap.MARK in (disk.read(swap.FSTAB) or ""):
@@ -52,10 +53,11 @@ def steps(ledger: Ledger) -> list[Step]:
     if layout.HOSTS_ENTRY_SCRIPT in ledger["files"]:
         todo.append(("remove", f"the API's name from {hosts_entry.PATH}", partial(hosts_entry.keep, None)))
     todo += _removals(path for path in ledger["files"] if path != layout.ROOT_KUBECONFIG or os.path.islink(path))
-    return todo + _deletions(layout.CONFIG_DIR, layout.ROOTS_DIR, layout.LIBRARY_DIR, layout.REGISTRY_DATA)
+    todo += _deletions([*prior_files.OWN_FOLDERS, layout.REGISTRY_DATA], prior)
+    return todo + [("put back", path, partial(prior_files.put_back, path)) for path in prior_files.originals()]
 
 
-def _node_steps(node: NodeRecord) -> Iterator[Step]:
+def _node_steps(node: NodeRecord, prior: set[str]) -> Iterator[Step]:
     cni, pod_cidrs = node["fixed"]["cni"], node["fixed"]["pod_cidr"].split(",")
     network = NETWORKS[cni]
     yield "unmount", "the pods' volumes", _unmount_volumes
@@ -69,20 +71,27 @@ def _node_steps(node: NodeRecord) -> Iterator[Step]:
         *(f"{layout.CNI_BIN_DIR}/{name}" for name in network.plugins),
     ]
     yield from _removals(made_by_others)
-    yield from _deletions(layout.KUBELET_DIR, "/var/log/pods", "/var/log/containers", *network.folders)
+    yield from _deletions([layout.KUBELET_DIR, *prior_files.POD_LOGS, *network.folders], prior)
     if node["master"]:
-        yield from _deletions(f"{layout.ETCD_DIR}/member")
+        yield from _deletions([f"{layout.ETCD_DIR}/member"])
 
 
 def _stops(units: Iterable[str]) -> list[Step]:
     return [("stop", unit, partial(_stop, unit)) for unit in units]
 
 
-def _own_containerd_steps() -> Iterator[Step]:
+def other_namespaces(ledger: Ledger) -> list[str]:
+    """Docker or nerdctl may since have kept images and containers in Slipway's containerd."""
+    listed = attempt("ctr", "--connect-timeout=2s", "namespaces", "list", "--quiet", timeout=20).stdout.split()
+    with_tasks = disk.listing(f"{layout.CONTAINERD_DATA}/io.containerd.runtime.v2.task")
+    return sorted({*listed, *with_tasks, *ledger.get("containerd_namespaces", ())} - {"k8s.io"})
+
+
+def _own_containerd_steps(ledger: Ledger) -> Iterator[Step]:
+    is_shared = bool(other_namespaces(ledger))
+    yield from _image_steps(ledger) if is_shared else ()
     yield "stop", layout.CONTAINERD_UNIT, _stop_containerd
-    # Docker or nerdctl may since have kept images and containers in this containerd, under their own namespace.
-    shared = set(disk.listing(f"{layout.CONTAINERD_DATA}/io.containerd.runtime.v2.task")) - {"k8s.io"}
-    yield from _deletions("/run/containerd", *([] if shared else [layout.CONTAINERD_DATA]))
+    yield from _deletions(["/run/containerd", *([] if is_shared else [layout.CONTAINERD_DATA])])
 
 
 def _image_steps(ledger: Ledger) -> Iterator[Step]:
@@ -99,8 +108,8 @@ def _removals(paths: Iterable[str]) -> list[Step]:
     return [("remove", path, partial(disk.remove, path)) for path in paths if os.path.lexists(path)]
 
 
-def _deletions(*folders: str) -> list[Step]:
-    return [("delete", folder, partial(mounts.delete, folder)) for folder in folders if os.path.isdir(folder)]
+def _deletions(folders: Iterable[str], prior: Container[str] = ()) -> list[Step]:
+    return [("delete", folder, partial(mounts.delete, folder, prior)) for folder in folders if os.path.isdir(folder)]
 
 
 def _unmount_volumes() -> None:
@@ -149,7 +158,11 @@ def _remove_pods(socket: str, network: Network) -> list[str]:
 
 def tear_down(host: Host) -> TornDown:
     """Return the mounts and the pods that stay. The ledger goes last, so that an interrupted reset can be finished."""
-    left: TornDown = {"actions": host.actions, "spared": [], "pods": []}
+    left: TornDown = {"actions": host.actions, "spared": [], "pods": [], "namespaces": []}
+    if f"{layout.UNIT_DIR}/{layout.CONTAINERD_UNIT}" in host.ledger["files"] and not host.ledger.get("resetting"):
+        attempt("systemctl", "start", layout.CONTAINERD_UNIT)
+        # Noted, because a reset that is interrupted cannot ask containerd again.
+        host.ledger["containerd_namespaces"] = left["namespaces"] = other_namespaces(host.ledger)
     todo = steps(host.ledger)
     if not todo:
         return left
@@ -165,7 +178,7 @@ def tear_down(host: Host) -> TornDown:
     run("systemctl", "daemon-reload")
     attempt("systemctl", "reset-failed", *layout.UNITS)
     mounts.delete(f"{layout.RUN_DIR}/owed")
-    mounts.delete(layout.STATE_DIR)
+    mounts.delete(layout.STATE_DIR, set(host.ledger.get("prior_files", ())))
     return left
 
 

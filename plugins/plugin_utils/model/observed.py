@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...module_utils.shared import layout
-from ...module_utils.shared.etcd_members import EtcdTopology
+from ...module_utils.shared.etcd_members import EtcdTopology, Member, address
 from ...module_utils.shared.state import HostState, LiveCluster
 from ..base.problems import Finding
 from . import identity
@@ -30,7 +30,7 @@ class Observed:
     def of(cls, spec: Spec, states: Mapping[str, HostState], unreachable: Mapping[str, str]) -> Observed:
         """Of the nodes alone, without the load balancers."""
         hosts = set(spec.roster.hosts)
-        states = {host: state for host, state in states.items() if host in hosts}
+        states = _with_damage({host: state for host, state in states.items() if host in hosts})
         nodes, naming = identity.identify(spec, states)
         return cls(spec, nodes, states, {host: why for host, why in unreachable.items() if host in hosts}, naming)
 
@@ -40,9 +40,14 @@ class Observed:
 
     @property
     def joined_masters(self) -> list[str]:
-        """Those with a ready API server come first."""
+        """Those with a ready API server come first, and of those any that see only a part of etcd come last."""
         joined = [host for host in self.spec.roster.masters if host in self.states and self.states[host].joined]
-        return sorted(joined, key=lambda host: self.states[host].cluster is None)
+        return sorted(joined, key=lambda host: (self.states[host].cluster is None, -len(self.states[host].members)))
+
+    @property
+    def members(self) -> list[Member]:
+        """etcd's, also while no API server is ready. None while etcd has no leader."""
+        return next(filter(None, (self.states[host].members for host in self.joined_masters)), [])
 
     @property
     def live(self) -> LiveCluster | None:
@@ -85,8 +90,23 @@ class Observed:
 
     def backends(self) -> tuple[str, ...]:
         """The masters that are there, whatever the inventory and --limit say, and those that join now."""
-        live = self.live
-        present = (
-            EtcdTopology.of(live.members).masters if live else [self.nodes[host].ip for host in self.joined_masters]
-        )
-        return tuple(sorted({*present, *(self.nodes[host].ip for host in self.new_nodes if self.nodes[host].master)}))
+        masters = [host for host in self.joined_masters if not self.members or self.states[host].replacing_member]
+        # Without a leader, a member still knows of those that the inventory lacks.
+        members = self.members or [member for host in masters for member in self.states[host].etcd.get("members", ())]
+        masters += [host for host in self.new_nodes if self.nodes[host].master]
+        return tuple(sorted({*EtcdTopology.of(members).masters, *(self.nodes[host].ip for host in masters)}))
+
+
+def _with_damage(states: Mapping[str, HostState]) -> dict[str, HostState]:
+    """What a master says of the cluster does not count if the others know its member's data to be wrong."""
+    members = [member for state in states.values() for member in state.members]
+    damage = {address(member): member["damage"] for member in members if member["damage"]}
+
+    def corrected(state: HostState) -> HostState:
+        cause = damage.get(state.record.ips[0]) if state.record and state.joined else ""
+        if not cause:
+            return state
+        trouble = f"its etcd member is damaged: {cause}"
+        return replace(state, cluster=None, api_error=trouble, member_damage=cause, etcd={"trouble": trouble})
+
+    return {host: corrected(state) for host, state in states.items()}

@@ -8,6 +8,8 @@ class Scope(Flag):
     CERTIFICATES = auto()
     # All that follows from the settings: files, services and components.
     SETTINGS = auto()
+    # Replacing one whose data is damaged.
+    ETCD_MEMBERS = auto()
     KUBERNETES_VERSION = auto()
     # Those of the runtime, the pod network and CoreDNS.
     OTHER_VERSIONS = auto()

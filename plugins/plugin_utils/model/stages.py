@@ -14,6 +14,7 @@ class Stage(str, Enum):
     CLUSTER = "cluster"
     MASTERS = "masters"
     MASTERS_OUTSIDE_LIMIT = "outside"
+    LOCKING = "locking"
     # One host each: the master that acts for the cluster, one with all CA keys, and the host of the last plays.
     LEADER = "leader"
     CA_HOLDER = "keeper"
@@ -42,6 +43,7 @@ class Stage(str, Enum):
     UPGRADING_MASTERS = "upgrading_masters"
     UPGRADING_WORKERS = "upgrading_workers"
     WORKERS = "workers"
+    DEFRAGMENTING = "defragmenting"
     STAYING = "staying"
     LEAVING = "leaving"
     LEAVING_MASTERS = "leaving_masters"

@@ -14,12 +14,32 @@ from ..settings.table import Settings
 
 
 class Unfinished(Flag):
-    """An operation that an interrupted run has left half done on a host."""
+    """Work that an interrupted run has left half done on a host."""
 
     NONE = 0
     UPGRADE = auto()
     RESTORE = auto()
-    ANY = UPGRADE | RESTORE
+    # Also the cleaning of a node that is removed.
+    RESET = auto()
+    MEMBER_REPLACEMENT = auto()
+    ANY = UPGRADE | RESTORE | RESET | MEMBER_REPLACEMENT
+
+
+def _unfinished(inputs: Inputs) -> Iterator[tuple[Unfinished, Finding]]:
+    for host, state in inputs.states.items():
+        # A restore ends an upgrade, and a reset ends both.
+        if state.resetting:
+            if host in inputs.spec.in_play:
+                text = "its reset or removal was interrupted. Run that playbook again to finish it."
+                yield Unfinished.RESET, Finding(host, text)
+        elif state.restoring:
+            yield Unfinished.RESTORE, Finding(host, "its restore was interrupted. Run restore.yml again to finish it.")
+        elif state.upgrading:
+            text = f"its upgrade to {state.upgrading} is not finished. Run upgrade.yml again."
+            yield Unfinished.UPGRADE, Finding(host, text)
+        elif state.replacing_member:
+            text = "the replacement of its etcd member was interrupted. Run site.yml to finish it."
+            yield Unfinished.MEMBER_REPLACEMENT, Finding(host, text)
 
 
 @dataclass(frozen=True)
@@ -30,6 +50,10 @@ class Operation:
     scope: Scope = Scope.NOTHING
     may_follow: Unfinished = Unfinished.NONE
     observes: Collection[Detail] = ()
+    # What it may also follow if its plan only clears away what has failed, without which that could never be finished.
+    may_follow_as_repair: Unfinished = Unfinished.NONE
+    # If so, it holds the cluster's lock.
+    changes_cluster: bool = True
     # Those that need none work when the bundle is long gone.
     needs_artifacts: bool = False
     tolerates_missing_artifacts: bool = False
@@ -48,14 +72,11 @@ class Operation:
         """The guards are here, so that no planner can forget them."""
         if self.planner is None:
             raise Refusal("This operation has no plan. Give the role roster another roster_operation.")
-        refusals = [*self.refusals(inputs.spec), *self._unfinished(inputs)]
+        blocking = [(work, finding) for work, finding in _unfinished(inputs) if work not in self.may_follow]
+        refusals = self.refusals(inputs.spec)
+        refusals += [finding for work, finding in blocking if work not in self.may_follow_as_repair]
         plan = self.planner(replace(inputs, spec=inputs.spec.with_findings(refusals), scope=self.scope))
+        if not plan.is_repair:
+            refusals += [finding for work, finding in blocking if work in self.may_follow_as_repair]
         stages = {stage: hosts for stage, hosts in plan.stages.items() if stage in self.stages}
         return replace(plan, findings=[*plan.findings, *refusals], stages=stages)
-
-    def _unfinished(self, inputs: Inputs) -> Iterator[Finding]:
-        for host, state in inputs.states.items():
-            if state.restoring and Unfinished.RESTORE not in self.may_follow:
-                yield Finding(host, "its restore was interrupted. Run restore.yml again to finish it.")
-            elif state.upgrading and Unfinished.UPGRADE not in self.may_follow:
-                yield Finding(host, f"its upgrade to {state.upgrading} is not finished. Run upgrade.yml again.")

@@ -163,6 +163,9 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
         if node.host is None and not any(node.ip in observed.nodes[host].ips for host in observed.states):
             text = "it is unreachable or is not in the inventory, so it is not cleaned."
             findings.append(warning(node.name, f"{text} Reset it before it is used again."))
+    for host, state in observed.states.items():
+        if state.traces and not state.owned and observed.nodes[host].name in gone_names:
+            findings.append(warning(host, "Slipway has no record of what is on it, so it is not cleaned."))
     if plan.members:
         for host in (host for host in observed.unreachable if observed.nodes[host].name not in gone_names):
             text = "it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back."
@@ -179,7 +182,18 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
     final_lines = [f"{some(sorted(gone_names), 20)} left the cluster."]
     final_lines += [f"Take {some(listed, 20)} out of the inventory, or site.yml joins it again."] if listed else []
     summary = tuple(map(_describe, plan.leaving_nodes))
+    plan = replace(plan, is_repair=all(_has_failed(node, observed, live) for node in plan.leaving_nodes))
     return replace(plan, findings=findings, stages=stages, etcd=etcd, summary=summary, final_lines=tuple(final_lines))
+
+
+def _has_failed(node: LeavingNode, observed: Observed, live: LiveCluster) -> bool:
+    """Also one that an interrupted removal has begun with."""
+    state = observed.states[node.host] if node.host else None
+    if not (node.has_node and live.nodes[node.name].ready) or node.healthy_member is False:
+        return True
+    if state is None:
+        return any(observed.nodes[host].name == node.name for host in observed.unreachable)
+    return state.resetting or bool(state.record and state.record.master and not state.cluster)
 
 
 def _describe(node: LeavingNode) -> str:

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from ...module_utils.shared.version import Version
-from ..artifacts.catalog import Artifacts
+from ..planning import fixed_settings
 from ..planning.checks import membership
 from ..planning.plan import Inputs, Plan
 from . import site
@@ -11,9 +10,8 @@ from . import site
 
 def make(inputs: Inputs) -> Plan:
     spec, findings = membership.joined_only(inputs.spec, inputs.states)
-    record = next((state.record for state in inputs.states.values() if state.record and state.record.master), None)
-    if record is None or any(finding.fatal for finding in findings):
+    master = next((state for state in inputs.states.values() if state.record and state.record.master), None)
+    if master is None or any(finding.fatal for finding in findings):
         return Plan([*spec.findings, *findings])
-    artifacts = Artifacts(Version.of(record.fixed["version"]), record.fixed["cni"], (), ())
-    plan = site.plan_nodes(replace(inputs, spec=spec, artifacts=artifacts))
+    plan = site.plan_nodes(replace(inputs, spec=spec, artifacts=fixed_settings.recorded_artifacts(master)))
     return replace(plan, findings=findings + plan.findings, cluster_changes={"ready": []}, marks={})

@@ -1,7 +1,12 @@
 """The plan of `reset`: take off each host what its ledger lists."""
 
-from ...module_utils.shared import etcd_members
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared.state import HostState
 from ..base.problems import Finding, some, warning
+from ..model.observed import Observed
 from ..model.stages import Stage
 from ..planning.checks import membership
 from ..planning.plan import Inputs
@@ -10,28 +15,14 @@ from .remove_node import Removal
 
 def make(inputs: Inputs) -> Removal:
     observed, states = inputs.observed.as_recorded(), inputs.states
-    spec, findings = observed.spec, list(membership.check_cluster_name(observed))
-    # With --limit, a cluster may go on without these hosts.
-    outside = [host for host in spec.roster.masters if host not in spec.in_play]
-    survives = any(host in observed.unreachable or host in observed.joined_masters for host in outside)
-    live = observed.live if survives else None
-    for host in observed.in_play if live else ():
-        node, state = observed.nodes[host], observed.states[host]
-        if live and state.record and node.ips and etcd_members.member_at(live.members, node.ip):
-            text = "it is a master of a cluster that --limit leaves running. Take it out with the playbook remove_node."
-            findings.append(Finding(host, text))
-        elif live and state.record and node.name in live.nodes:
-            text = "its pods stop undrained, and its Node stays until it joins again."
-            findings.append(warning(host, f"{text} The playbook remove_node does both."))
-    for host in observed.in_play:
-        if observed.states[host].traces and not observed.states[host].owned:
-            text = "it holds a Kubernetes node that Slipway did not install, which is left alone."
-            findings.append(warning(host, text))
+    spec = observed.spec
     in_play = [host for host in spec.roster.all_hosts if host in spec.in_play]
     leaving = [host for host in in_play if host in states and states[host].owned]
-    if live and spec.roster.load_balancers and set(spec.roster.load_balancers) <= set(leaving):
-        text = "--limit leaves the cluster running, and takes all its load balancers away. Spare one."
-        findings.append(Finding(None, text))
+    findings = [
+        *membership.check_cluster_name(observed),
+        *_check_other_clusters(observed, {host: states[host] for host in in_play if host in states}),
+        *_check_survivors(observed, leaving),
+    ]
     summary = f"Reset {some(leaving, 20)}." if leaving else "No reachable host has anything of Slipway's."
     missed = tuple(
         f"{host} is unreachable, and was not reset ({reason})"
@@ -40,3 +31,53 @@ def make(inputs: Inputs) -> Removal:
     )
     stages = {Stage.LEAVING: leaving, Stage.FINAL_HOST: in_play[:1]}
     return Removal(findings, stages=stages, summary=(summary,), final_lines=missed)
+
+
+def _check_other_clusters(observed: Observed, in_play: Mapping[str, HostState]) -> Iterable[Finding]:
+    """A host that Slipway once prepared may since have joined a cluster by other means, which runs on its programs."""
+    cas = Counter("".join(observed.states[host].ca.split()) for host in observed.joined_masters)
+    ca = next((text for text, _ in cas.most_common() if text), "")
+
+    def is_foreign(state: HostState) -> bool:
+        if not state.record:
+            return bool(state.traces)
+        return state.has_other_ca or (bool(ca and state.ca) and "".join(state.ca.split()) != ca)
+
+    foreign = [host for host, state in in_play.items() if is_foreign(state)]
+    is_only_those = len(foreign) == len(observed.spec.in_play) < len(observed.spec.roster.all_hosts)
+    named = foreign if is_only_those else observed.spec.common.remove
+    for host in foreign:
+        if in_play[host].has_lost_ledger:
+            yield warning(host, f"it is left alone. {membership.LOST_LEDGER}")
+        elif not in_play[host].owned:
+            yield warning(host, "it holds a Kubernetes node that Slipway did not install, which is left alone.")
+        elif host not in named and not in_play[host].resetting:
+            yield Finding(
+                host,
+                "it is a node of another cluster, which a reset would destroy there. Leave it out with --limit; or, to"
+                " reset it all the same, name it in slipway_remove.",
+            )
+
+
+def _check_survivors(observed: Observed, leaving: list[str]) -> Iterable[Finding]:
+    """With --limit, or an inventory that is older than the cluster, the cluster may go on without these hosts."""
+    spec, live, members = observed.spec, observed.live, set(map(etcd_members.address, observed.members))
+    outside = [host for host in spec.roster.masters if host not in spec.in_play]
+    others = [observed.states[host] for host in outside if host in observed.joined_masters]
+    if not (others or observed.unreachable.keys() & set(outside)):
+        if (unlisted := membership.unlisted_members(observed)) and set(observed.joined_masters) & set(leaving):
+            text = f"The inventory lacks the masters {some(unlisted)}, which would be left with a broken cluster."
+            yield Finding(None, f"{text} List them, or remove them with the playbook remove_node.")
+        return
+    for host in (host for host in observed.in_play if observed.states[host].record):
+        node, state = observed.nodes[host], observed.states[host]
+        # With no leader nobody can say who is a member, and this one's data may be what the cluster needs.
+        may_be_needed = not members and layout.ETCD_DIR in state.traces and not state.resetting
+        if members & set(node.ips) or (may_be_needed and any(other.ca == state.ca for other in others)):
+            text = "it is a master of a cluster that --limit leaves running. Take it out with the playbook remove_node."
+            yield Finding(host, text)
+        elif live and node.name in live.nodes:
+            text = "its pods stop undrained, and its Node stays until it joins again."
+            yield warning(host, f"{text} The playbook remove_node does both.")
+    if live and spec.roster.load_balancers and set(spec.roster.load_balancers) <= set(leaving):
+        yield Finding(None, "--limit leaves the cluster running, and takes all its load balancers away. Spare one.")

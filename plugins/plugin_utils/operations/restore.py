@@ -95,7 +95,7 @@ def _of_host(context: NodeContext, backup: Backup, now: datetime) -> HostPlan:
             "stop": [Change("stop", "the control plane")],
             "replace": [*kept, Change("restore", "etcd's data")],
         }
-    return replace(base, verb="restore", changes={**base.changes, **more})
+    return replace(base, verb="restore", changes={**base.changes, **more}, skips_gate=True)
 
 
 def old_data_dir(backup: Backup) -> str:

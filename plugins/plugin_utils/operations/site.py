@@ -15,7 +15,7 @@ from ..model.scope import Scope
 from ..model.stages import Stage, Stages
 from ..node import node_config
 from ..node.context import Cluster, NodeContext
-from ..planning import cluster_wide, host_plan, plan, probes
+from ..planning import cluster_wide, damaged_members, host_plan, plan, probes
 from ..planning.checks import membership
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
@@ -98,6 +98,10 @@ def _schedule(
     spec, live, in_play = observed.spec, observed.live, observed.in_play
     cluster = contexts[in_play[0]].cluster
     hosts = {host: _of_host(contexts[host], live, now) for host in in_play}
+    findings = list(base.findings)
+    if Scope.ETCD_MEMBERS in cluster.scope:
+        hosts, damage = damaged_members.with_replacements(observed, hosts)
+        findings += damage
     stages = _stages(observed, hosts, cluster)
     joining = stages[Stage.JOINING_MASTERS]
     for index, host in enumerate(joining):
@@ -106,7 +110,7 @@ def _schedule(
     for host in observed.new_nodes:
         hosts[host] = replace(hosts[host], probes=all_probes.get(host, []))
 
-    findings = [*base.findings, *_check_masters(observed, hosts, stages)]
+    findings += _check_masters(observed, hosts, stages)
     storing = cluster_wide.stored_differences(contexts[cluster.leader], live)
     everywhere = [change for change in storing if change.subject in ("kube-proxy", layout.NETWORK_RECORD)]
     if cluster.is_partial and everywhere:
@@ -165,7 +169,9 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
         if hosts[host].restarts or hosts[host].changes["node"] or hosts[host].changes.get("registry")
     ]
     masters = [host for host in rolling if hosts[host].node.master]
+    # A corrupt member can keep every API server down.
     unhealthy = [host for host in masters if hosts[host].state.cluster is None]
+    unhealthy.sort(key=lambda host: damaged_members.CONCERN not in hosts[host].changes)
     # A master that an interrupted run left half changed is finished before another is touched.
     masters.sort(key=lambda host: len(hosts[host].state.components))
     grows = any(hosts[host].node.master for host in joining)

@@ -15,6 +15,7 @@ from ..planning.plan import Plan
 FORMAT = 1
 Report = dict[str, Any]
 _SOON = timedelta(days=30)
+_NEARLY_FULL = 0.7
 
 
 def _stamp(moment: datetime | None) -> str | None:
@@ -52,7 +53,9 @@ def _members(observed: Observed) -> list[Report]:
         for host in observed.joined_masters
         if observed.nodes[host].ips
     }
-    listed: list[Member] = next((view["members"] for view in views.values() if "members" in view), [])
+    listed: list[Member] = observed.members or next(
+        (view["members"] for view in views.values() if "members" in view), []
+    )
     return [
         {
             "name": member["name"],
@@ -62,6 +65,8 @@ def _members(observed: Observed) -> list[Report]:
             "leader": view.get("leads", False),
             "version": view.get("version"),
             "size": view.get("size"),
+            "size_in_use": view.get("size_in_use"),
+            "quota": view.get("quota") or None,
             "alarms": view.get("alarms", []),
         }
         for member in sorted(listed, key=lambda member: member["name"])
@@ -80,7 +85,12 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
             yield f"{host}: the certificates {some(expired)} have expired. site.yml renews all but a CA."
         if state.restoring or state.resetting:
             yield f"{host}: its {'restore' if state.restoring else 'reset'} was interrupted. Run that playbook again."
-        if host in observed.joined_masters and not state.cluster:
+        if state.has_lost_ledger:
+            yield f"{host}: {membership.LOST_LEDGER}"
+        if state.member_damage or state.replacing_member:
+            cause = state.member_damage or "an interrupted run began to replace it"
+            yield f"{host}: its etcd member is damaged ({cause}). site.yml replaces it while the others have quorum."
+        elif host in observed.joined_masters and not state.cluster:
             yield f"{host}: its API server is not ready ({state.api_error})"
         if live and state.joined and observed.nodes[host].name not in live.nodes:
             yield f"{host}: the cluster has no Node for it. site.yml brings it back."
@@ -89,7 +99,8 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         yield from (f"{host}: {pod} is down ({reason})" for pod, reason in state.unhealthy_pods.items())
     for member in members:
         if member["alarms"]:
-            yield f"etcd member {member['name']} has the alarm {', '.join(member['alarms'])}."
+            advice = " Delete what fills it, and run defrag.yml." if "NOSPACE" in member["alarms"] else ""
+            yield f"etcd member {member['name']} has the alarm {', '.join(member['alarms'])}.{advice}"
         elif not member["healthy"]:
             yield f"etcd member {member['name'] or member['address']} is unhealthy ({member['trouble']})"
     masters = observed.joined_masters
@@ -103,7 +114,18 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         yield "No pod of CoreDNS is ready."
 
 
+def quota_warnings(observed: Observed) -> Iterable[str]:
+    for host, state in observed.states.items():
+        size, quota = state.etcd.get("size", 0), state.etcd.get("quota", 0)
+        if quota and size >= quota * _NEARLY_FULL and not state.etcd["alarms"]:
+            yield (
+                f"{host}: etcd has used {size / quota:.0%} of its quota of {quota >> 20} MiB, beyond which it takes no"
+                f" writes. {state.etcd['size_in_use'] >> 20} MiB are in use, and defrag.yml frees the rest."
+            )
+
+
 def _notes(observed: Observed, now: datetime) -> Iterable[str]:
+    yield from quota_warnings(observed)
     for host, state in observed.states.items():
         if state.upgrading:
             yield f"{host}: its upgrade to {state.upgrading} is not finished."

@@ -5,7 +5,7 @@ from ..base.problems import Refusal, did_you_mean
 from ..model.scope import Scope
 from ..model.stages import Stage
 from ..planning.checks import confirmation
-from . import backup, karmada, kubeconfig, remove_node, renew_certs, reset, restore, site, upgrade
+from . import backup, defrag, karmada, kubeconfig, remove_node, renew_certs, reset, restore, site, upgrade
 from .operation import Operation, Unfinished
 
 _ROLLOUT = (Stage.LEADER, Stage.CA_HOLDER, Stage.FINAL_HOST, Stage.BATCH)
@@ -20,7 +20,8 @@ OPERATIONS = {
             *(Stage.STORING, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.JOINING_WORKERS, Stage.FINISHING),
             *(*_ROLLOUT, *_RENEWAL),
         ),
-        _CONFIGURATION,
+        _CONFIGURATION | Scope.ETCD_MEMBERS,
+        Unfinished.MEMBER_REPLACEMENT,
         needs_artifacts=True,
         reports_problems_together=True,
         warns_of_end_of_life=True,
@@ -42,24 +43,34 @@ OPERATIONS = {
         restore.make,
         (Stage.MASTERS, Stage.LOAD_BALANCERS, Stage.WORKERS, Stage.FINISHING, *_ROLLOUT),
         _CONFIGURATION | Scope.KUBERNETES_VERSION,
-        Unfinished.ANY,
+        Unfinished.ANY & ~Unfinished.RESET,
         (Detail.ETCD,),
         needs_artifacts=True,
         check_request=confirmation.check,
     ),
     "renew_certs": Operation(renew_certs.make, (*_ROLLOUT, *_RENEWAL), Scope.CERTIFICATES, Unfinished.UPGRADE),
-    "backup": Operation(backup.make, (Stage.BACKUP_SOURCE,), may_follow=Unfinished.ANY, observes=(Detail.ETCD,)),
-    "kubeconfig": Operation(kubeconfig.make, (Stage.CA_HOLDER,), may_follow=Unfinished.ANY),
+    "defrag": Operation(
+        defrag.make,
+        (Stage.DEFRAGMENTING, Stage.FINAL_HOST),
+        may_follow=Unfinished.ANY & ~Unfinished.RESTORE,
+        observes=(Detail.ETCD,),
+    ),
+    "backup": Operation(
+        backup.make, (Stage.BACKUP_SOURCE,), may_follow=Unfinished.ANY, observes=(Detail.ETCD,), changes_cluster=False
+    ),
+    "kubeconfig": Operation(kubeconfig.make, (Stage.CA_HOLDER,), may_follow=Unfinished.ANY, changes_cluster=False),
     "status": Operation(
         observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS),
         needs_artifacts=True,
         tolerates_missing_artifacts=True,
+        changes_cluster=False,
     ),
-    "render": Operation(needs_artifacts=True, reports_problems_together=True),
+    "render": Operation(needs_artifacts=True, reports_problems_together=True, changes_cluster=False),
     "remove_node": Operation(
         remove_node.make,
         (Stage.LEADER, Stage.STAYING, Stage.LEAVING_MASTERS, Stage.LEAVING),
-        may_follow=Unfinished.ANY,
+        may_follow=Unfinished.RESET | Unfinished.MEMBER_REPLACEMENT,
+        may_follow_as_repair=Unfinished.UPGRADE,
         check_request=remove_node.check_request,
     ),
     "reset": Operation(
@@ -77,7 +88,7 @@ OPERATIONS = {
     "karmada_remove": Operation(
         karmada.make,
         (Stage.LEADER, Stage.KARMADA),
-        may_follow=Unfinished.ANY,
+        may_follow=Unfinished.ANY & ~Unfinished.RESTORE,
         check_request=karmada.check_removal,
         runs_elsewhere=karmada.is_elsewhere,
     ),

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from ...module_utils.shared import k8s, layout, node_marks
+from ...module_utils.shared import k8s, layout, networks, node_marks
 from ...module_utils.shared.calls import Marks
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.state import LiveCluster
 from ..base.changes import Change
 from ..base.files import fingerprint
+from ..base.problems import some
 from ..kubeadm import configuration
 from ..model.identity import Node
 from ..model.scope import Scope
@@ -38,15 +39,19 @@ def stored_inputs(leader: NodeContext) -> dict[str, str]:
 
 
 def stored_differences(leader: NodeContext, live: LiveCluster | None) -> list[Change]:
-    stored = live.stored if live else {}
-    return [Change("store", name) for name, inputs in stored_inputs(leader).items() if stored.get(name) != inputs]
+    stored, edited = (live.stored, live.edited) if live else ({}, {})
+
+    def reason(name: str) -> str:
+        objects = ("/".join(path.split("/")[-2:]) for path in edited.get(name, ()))
+        return f"to put back {some(objects)}" if name in edited else ""
+
+    due = [name for name, inputs in stored_inputs(leader).items() if stored.get(name) != inputs or name in edited]
+    return [Change("store", name, reason=reason(name)) for name in due]
 
 
 def other_network_version(leader: NodeContext, live: LiveCluster | None) -> str | None:
-    """The version that runs, if this release or bundle brings another. Only an upgrade replaces it."""
-    running = live.stored.get(layout.NETWORK_RECORD, "").rpartition(" ")[0] if live else ""
-    versions = {running, leader.cluster.artifacts.network_version}
-    return running if len(versions) == 2 and not versions & {"", "local"} else None
+    running = live.stored.get(layout.NETWORK_RECORD, "") if live else ""
+    return networks.other_version(running, f"{leader.cluster.artifacts.network_version} ")
 
 
 def dns_image(leader: NodeContext) -> str | None:

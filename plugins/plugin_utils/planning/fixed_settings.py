@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ...module_utils.shared.state import HostState
+from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
 from ..base.problems import Finding
 from ..cni import upstream_cni
@@ -10,6 +11,12 @@ from ..kubeadm import api_server
 from ..model import cidrs
 from ..settings import endpoint
 from ..settings.table import Settings
+
+# A renewal restarts the components from the configuration that the host has, whatever these say.
+NOT_IN_CERTIFICATES = {
+    *("version", "etcd_version", "pod_cidr", "node_prefix", "node_prefix_ipv6", "cni", "cni_encapsulation"),
+    *("runtime", "cloud_provider", "kube_proxy_mode", "floating_router_id"),
+}
 
 
 def of(settings: Settings, artifacts: Artifacts) -> dict[str, str]:
@@ -47,6 +54,12 @@ def _topology(settings: Settings) -> dict[str, str]:
 
 def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
     return [state.record.fixed for state in states.values() if state.record]
+
+
+def recorded_artifacts(state: HostState) -> Artifacts:
+    """For an operation that installs nothing, and so must work when the bundle is long gone."""
+    assert state.record, "the node has joined"
+    return Artifacts(Version.of(state.record.fixed["version"]), state.record.fixed["cni"], (), ())
 
 
 def check(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:

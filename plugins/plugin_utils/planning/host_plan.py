@@ -17,7 +17,7 @@ from ..node.context import NodeContext
 from ..node.node_config import Work
 
 Verb = Literal["found", "join", "update", "upgrade", "restore", "keep"]
-_NO_WORK = Work([], [], {}, {}, [])
+NO_WORK = Work([], [], {}, {}, [])
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,18 @@ class HostPlan:
     changes: Mapping[str, list[Change]]
     work: Work
     probes: list[Probe] = field(default_factory=list)
-    # For a joining master: the blank ones that come after it.
+    # For a master that gets a new member of etcd: the blank or damaged ones that come after it.
     blank_masters: tuple[str, ...] = ()
     # What is done in earlier plays, by the name that those give in `plan_part`.
     parts: Mapping[str, HostPlan] = field(default_factory=dict)
     # For such a part: the components whose restart it leaves to a later one.
     restart_later: tuple[str, ...] = ()
+    # The cluster does not serve, or is stopped on purpose, so the gate has nothing to protect and would not open.
+    skips_gate: bool = False
+
+    @property
+    def is_behind_gate(self) -> bool:
+        return self.node.master and self.state.joined and not self.skips_gate
 
     @property
     def all_changes(self) -> list[Change]:
@@ -74,7 +80,7 @@ def make(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
 
 
 def split(
-    whole: HostPlan, context: NodeContext, name: str, changes: Mapping[str, list[Change]], work: Work = _NO_WORK
+    whole: HostPlan, context: NodeContext, name: str, changes: Mapping[str, list[Change]], work: Work = NO_WORK
 ) -> HostPlan:
     """Move these changes and this work into an earlier part."""
     old = whole.work
@@ -100,4 +106,7 @@ def split(
 def certificates_first(whole: HostPlan, context: NodeContext) -> HostPlan:
     """etcd has no quorum until most masters have new certificates and a running kubelet, so all get those at once."""
     kubelet = {name: digest for name, digest in whole.work.inputs.items() if name == "kubelet"}
-    return split(whole, context, "certificates", {}, replace(whole.work, inputs=kubelet))
+    rest = split(whole, context, "certificates", {}, replace(whole.work, inputs=kubelet))
+    # A kubelet's restart leaves the static pods running.
+    parts = {name: replace(part, skips_gate=True) for name, part in rest.parts.items()}
+    return replace(rest, parts=parts, skips_gate=context.state.cluster is None)

@@ -68,6 +68,8 @@ class Plan:
     balancers: Mapping[str, load_balancers.LoadBalancer] = field(default_factory=dict)
     # What changes on each of those.
     balancer_changes: Mapping[str, list[Change]] = field(default_factory=dict)
+    # It only takes away nodes that have failed.
+    is_repair: bool = False
 
 
 def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *, is_new_cluster: bool) -> Plan:
@@ -108,16 +110,29 @@ def check_nodes(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iter
 
 
 def check(observed: Observed, artifacts: Artifacts | None, now: datetime, scope: Scope) -> Iterable[Finding]:
-    spec, states, live = observed.spec, observed.states, observed.live
+    """Only what the scope needs: a renewal may be an emergency, and must not wait for the rest."""
+    spec, states = observed.spec, observed.states
     yield from host_checks.check_clocks(states)
     yield from load_balancers.check_inventory(spec)
-    # What a new cluster gets, it keeps.
-    yield from (Finding(None, text, fatal=lasts and not observed.joined_masters) for text, lasts in spec.ignored)
-    version_is_fixed = Scope.SETTINGS in scope and Scope.KUBERNETES_VERSION not in scope
-    unchecked = {*spec.invalid, *(() if version_is_fixed else ("version", "etcd_version"))}
+    unchecked = {*spec.invalid, *(("version", "etcd_version") if Scope.KUBERNETES_VERSION in scope else ())}
+    unchecked |= set() if Scope.SETTINGS in scope else fixed_settings.NOT_IN_CERTIFICATES
     for host, state in states.items():
         fixed = fixed_settings.of(spec.settings[host], artifacts) if artifacts else {}
         yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in unchecked})
+    for host in observed.in_play:
+        yield from host_checks.check_manifests(host, states[host])
+    if Scope.SETTINGS in scope:
+        yield from _check_settings(observed, artifacts)
+    try:
+        authorities.user_ca(spec.common, states[observed.ca_holder].ca if observed.ca_holder else "", now)
+    except Refusal as refusal:
+        yield Finding(None, str(refusal))
+
+
+def _check_settings(observed: Observed, artifacts: Artifacts | None) -> Iterable[Finding]:
+    spec, states, live = observed.spec, observed.states, observed.live
+    # What a new cluster gets, it keeps.
+    yield from (Finding(None, text, fatal=lasts and not observed.joined_masters) for text, lasts in spec.ignored)
     for host in observed.in_play:
         settings = replace(spec.settings[host], cni=artifacts.cni) if artifacts else spec.settings[host]
         yield from host_checks.check_machine(
@@ -139,10 +154,6 @@ def check(observed: Observed, artifacts: Artifacts | None, now: datetime, scope:
     if artifacts and artifacts.cni == "routed":
         others = [ip for node in live.nodes.values() for ip in node.ips] if live else []
         yield from cidrs.check_one_segment([observed.nodes[host] for host in states], states, others)
-    try:
-        authorities.user_ca(spec.common, states[observed.ca_holder].ca if observed.ca_holder else "", now)
-    except Refusal as refusal:
-        yield Finding(None, str(refusal))
 
 
 # More than any etcd writes.

@@ -499,7 +499,10 @@ class Settings:
     karmada_delete_data: bool = setting(values.BOOLEAN, False, "For `karmada_remove`: delete etcd's volumes too.")
 
     remove: tuple[str, ...] = setting(
-        values.WORDS, [], "For `remove_node`: the nodes to remove, by inventory name, node name or address."
+        values.WORDS,
+        [],
+        "For `remove_node`: the nodes to remove, by inventory name, node name or address. For `reset`: hosts that have"
+        " since joined another cluster, and are to be reset all the same.",
     )
     confirm: str | None = setting(
         values.TEXT,
@@ -509,6 +512,9 @@ class Settings:
     drain_timeout: int = setting(values.SECONDS, 120, "How long a node may take to drain.")
     force_drain: bool = setting(values.BOOLEAN, False, "Delete pods that a disruption budget protects.")
 
+    break_lock: bool = setting(
+        values.BOOLEAN, False, "Take the cluster's lock from the run that has it. Give it with `-e`, for one run."
+    )
     timeout: int = setting(values.SECONDS, 240, "How long each wait may take.", per_host=True)
     batch: str = setting(values.BATCH, "20%", "How many workers are upgraded, or restart a component, at a time.")
     pipelining: bool = setting(

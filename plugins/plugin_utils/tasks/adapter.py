@@ -1,6 +1,7 @@
 """The base of every action: variables in, module calls out."""
 
 import json
+import re
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -25,7 +26,7 @@ from ..formats import values
 from ..planning.plan import Inputs
 from ..settings import reader, table
 from ..settings.table import Settings
-from . import run_store
+from . import lock_keeper, run_store
 from .run_store import RunStore, Value
 
 Result = dict[str, Any]
@@ -103,8 +104,7 @@ class Action(ActionBase):  # type: ignore[misc]
         except Unreachable as reason:
             result |= {"unreachable": True, "msg": str(reason)}
         finally:
-            if self._connection._shell.tmpdir:
-                self._remove_tmp_path(self._connection._shell.tmpdir)
+            self.remove_remote_scratch()
         return self._from_modules | result
 
     @property
@@ -214,6 +214,20 @@ class Action(ActionBase):  # type: ignore[misc]
         return dict(plain(self.variables[self.arguments["secrets_in"]]))
 
     def call(self, call: Call[Request, Reply], request: Request) -> Reply:
+        lock_keeper.require(self.store)
+        return self.call_without_lock(call, request)
+
+    def note_unreachable(self, error: Exception) -> Result:
+        """Whether this stops the run is for the plan to say."""
+        reason = " ".join(str(error).split())
+        if re.search(
+            r"future feature annotations|requires Python 3\.\d+ or newer|requires a minimum of Python", reason
+        ):
+            reason = "its Python is too old; install Python 3.9 or later, and name it in ansible_python_interpreter"
+        self.store.put(run_store.UNREACHABLE, reason[:400], self.host)
+        return {"msg": "Unreachable."}
+
+    def call_without_lock(self, call: Call[Request, Reply], request: Request) -> Reply:
         context = self._connection._play_context
         # At -vvv the connection prints a module's raw answer, which may hold keys.
         no_log, context.no_log = context.no_log, True
@@ -244,6 +258,10 @@ class Action(ActionBase):  # type: ignore[misc]
     def remote_scratch(self, name: str) -> str:
         shell = self._connection._shell
         return str(shell.join_path(shell.tmpdir or self._make_tmp_path(), name))
+
+    def remove_remote_scratch(self) -> None:
+        if self._connection._shell.tmpdir:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def receive(self, remote: str, path: Path) -> None:
         """Copy a large file that the login user can read."""

@@ -1,6 +1,7 @@
 """The base of the tasks that carry out one concern of the plan."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
@@ -8,6 +9,7 @@ from typing import ClassVar
 from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Done
 from ..base.changes import Change
+from ..base.problems import Refusal, some
 from ..kubeadm import api_server
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities
@@ -38,6 +40,15 @@ class PlannedAction(Action):
             return result
         actions = self.carry_out()["actions"]
         return result | {"changed": bool(actions), "actions": actions}
+
+    def require_gate(self, changes: Iterable[Change]) -> None:
+        """Whatever play this task is in, it restarts nothing on a master that has not passed the gate."""
+        restarted = [change.subject for change in changes if change.subject in self.plan.restarts]
+        if restarted and self.plan.is_behind_gate and not self.store.get(run_store.HAS_PASSED_GATE, self.host):
+            raise Refusal(
+                f"{self.host}: this would restart {some(dict.fromkeys(restarted))} on a master of a live cluster, with"
+                " no check of the quorum. Run site.yml for that, and give the role prepare only the stage preparing."
+            )
 
     def issue(self) -> module_requests.Issued:
         """With the CA keys that the task `authorities` fetched. For a worker they only sign, here on the controller."""

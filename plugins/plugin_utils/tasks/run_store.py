@@ -9,10 +9,11 @@ import hashlib
 import os
 import pickle
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ...module_utils.shared.calls import Probe, Readiness
+from ...module_utils.shared.calls import LockHolder, Probe, Readiness
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.state import HostState
 from ..artifacts.catalog import Artifacts
@@ -51,15 +52,23 @@ BACKUP_PATH = Key[Path]("backup path")
 # The host whose settings count, whether it is built or only verified, and its contents.
 BUNDLE = Key[tuple[str, bool, Artifacts]]("bundle")
 KARMADA_CRDS = Key[list[Object]]("karmada crds")
+# This run as the holder of the cluster's lock, and the masters on which it has it.
+LOCK = Key[tuple[LockHolder, list[str]]]("lock")
+RELEASED_RUN = Key[str]("released run")
+IS_LOCKED_OUT = Key[bool]("locked out")
 # For each host, so that no task reads more than its own.
 STATE = Key[HostState]("state")
 UNREACHABLE = Key[str]("unreachable")
 PROBES = Key[list[Probe]]("probes")
+UNCLAIMED_ADDRESS = Key[str]("unclaimed address")
 BLOCKED = Key[list[str]]("blocked")
 NODE = Key[Node]("node")
 HOST_PLAN = Key[HostPlan]("host plan")
 CONFIGURATION = Key[Configuration]("configuration")
 SEALED_CERTIFICATES = Key[bytes]("certificates")
+# When the lock was last renewed there, or which other run has it.
+LOCK_RENEWAL = Key[tuple[float, LockHolder | None]]("lock renewal")
+HAS_PASSED_GATE = Key[bool]("gate")
 TRIAL = Key[Trial]("trial")
 
 
@@ -84,8 +93,13 @@ class RunStore:
         draft.replace(self._path(key, host))
 
     def get(self, key: Key[Value], host: str = "") -> Value | None:
-        path = self._path(key, host)
-        return pickle.loads(path.read_bytes()) if path.exists() else None
+        with suppress(FileNotFoundError):
+            value: Value = pickle.loads(self._path(key, host).read_bytes())
+            return value
+        return None
+
+    def remove(self, key: Key[Value], host: str = "") -> None:
+        self._path(key, host).unlink(missing_ok=True)
 
     def add_stages(self, stages: Stages) -> None:
         self.put(STAGES, {**(self.get(STAGES) or {}), **stages})

@@ -42,3 +42,7 @@
 - name: Show the summary
   ansible.builtin.debug:
     msg: "{{ karmada_result.summary }}"
+
+- name: Unlock the cluster
+  slipway.kubernetes.lock:
+    state: absent

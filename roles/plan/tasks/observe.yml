@@ -1,4 +1,11 @@
 ---
+- name: Lock the cluster
+  slipway.kubernetes.lock:
+    state: present
+  delegate_to: "{{ item }}"
+  loop: "{{ query('slipway.kubernetes.hosts', 'locking') }}"
+  run_once: true
+
 - name: Observe the hosts
   slipway.kubernetes.observe:
 

@@ -26,6 +26,11 @@
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
   run_once: true
 
+- name: Unlock the cluster
+  slipway.kubernetes.lock:
+    state: absent
+  run_once: true
+
 - name: Show the summary
   ansible.builtin.debug:
     msg: "{{ ready_cluster.summary }}"

@@ -6,6 +6,10 @@
   ansible.builtin.import_role:
     name: slipway.kubernetes.prepare
 
+- name: Replace the etcd member, if its data is damaged
+  slipway.kubernetes.etcd:
+    step: replace
+
 - name: Reconfigure with the CA keys in memory
   block:
     - name: Fetch the CA keys, if certificates are due
@@ -25,3 +29,7 @@
 - name: Run the embedded registry, if it is on
   slipway.kubernetes.prepare:
     concerns: [registry]
+
+- name: Wait until this master is healthy
+  slipway.kubernetes.gate:
+    step: after

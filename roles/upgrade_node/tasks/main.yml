@@ -1,6 +1,6 @@
 ---
 - name: Run your tasks before the node
-  ansible.builtin.include_tasks: "{{ upgrade_node_tasks }}"
+  ansible.builtin.include_tasks: hook.yml
   loop: "{{ query('slipway.kubernetes.hosts', 'upgrade_before_node') }}"
   loop_control:
     loop_var: upgrade_node_tasks
@@ -16,7 +16,7 @@
     name: slipway.kubernetes.reconfigure
 
 - name: Run your tasks after the node
-  ansible.builtin.include_tasks: "{{ upgrade_node_tasks }}"
+  ansible.builtin.include_tasks: hook.yml
   loop: "{{ query('slipway.kubernetes.hosts', 'upgrade_after_node') }}"
   loop_control:
     loop_var: upgrade_node_tasks

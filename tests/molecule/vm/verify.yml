@@ -29,7 +29,7 @@
       ansible.builtin.command: cat /proc/net/ip_vs
       when: slipway_api_balancer | default('') == 'ipvs'
       register: table
-      until: table.stdout | regex_findall(':192B +Masq +1 ') | length >= groups.masters | length
+      until: table.stdout | regex_findall(':192B +Masq +1 ') | length >= 2 * groups.masters | length
       retries: "{{ verify_tries | default(90) }}"
       delay: 2
       changed_when: false

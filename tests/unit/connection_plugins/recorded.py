@@ -1,5 +1,9 @@
-"""A connection to nowhere. It answers `observe` from a file, and notes which modules each host was sent."""
+"""A connection to nowhere. It answers `observe` from a file, and notes which modules each host was sent.
 
+The lock is the real one, in a folder for each host.
+"""
+
+import ast
 import json
 import re
 import time
@@ -22,7 +26,21 @@ options:
 ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": []}
 ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "dns": "ready"}
 ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
-OF_MODULE = {"traffic": {"unreachable": {}, "dns": ""}, "probe": [], "join_token": "abcdef.0123456789abcdef"}
+OF_MODULE = {
+    "traffic": {"unreachable": {}, "dns": ""},
+    "probe": [],
+    "join_token": "abcdef.0123456789abcdef",
+}
+
+
+def _lock(host, payload):
+    from ansible_collections.slipway.kubernetes.plugins.module_utils.cluster import lock
+
+    arguments = ast.literal_eval(re.search(r"""'\{"ANSIBLE_MODULE_ARGS.*'""", payload.decode())[0])
+    message = json.loads(json.loads(arguments)["ANSIBLE_MODULE_ARGS"]["request"])
+    lock.layout.RUN_DIR = lock.layout.CLUSTER_LOCK = f"locks/{host}"
+    lock.layout.LEDGER = "no ledger"
+    return getattr(lock, message["step"])(message["request"])
 
 
 class Connection(ConnectionBase):
@@ -40,7 +58,7 @@ class Connection(ConnectionBase):
         with open("calls", "a") as calls:
             print(host, name, file=calls)
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
-        reply = OF_MODULE.get(name, reply)
+        reply = _lock(host, in_data) if name == "lock" else OF_MODULE.get(name, reply)
         reply = {"authorities": json.loads(Path("authorities").read_text())} if name == "files" else reply
         return 0, json.dumps({"reply": json.dumps({"answer": reply})}).encode(), b""
 

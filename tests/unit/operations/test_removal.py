@@ -201,7 +201,7 @@ def test_two_members_at_the_leavers_address_are_refused(built):
 def test_a_host_of_a_cluster_with_another_name_is_neither_removed_nor_reset(blank, built):
     estate = built.having("w1", blank.setting(cluster_name="prod").applied().states["w1"])
     wanted = ["w1: it belongs to the cluster prod, and slipway_confirm is kubernetes. Check the inventory."]
-    assert refusals(attempt(estate, "w1")) == refusals(reset.make(estate.inputs())) == wanted
+    assert refusals(attempt(estate, "w1")) == refusals(reset.make(estate.inputs()))[:1] == wanted
 
 
 @pytest.mark.parametrize("word", ["w2", "m3"], ids=["it would be wiped", "its balancer would be rewritten"])

@@ -28,7 +28,7 @@ def test_only_a_new_cluster_s_network_and_first_workers_go_ahead_of_the_masters(
     assert (len(stages["early_workers"]), stages["joining_workers"]) == (10, ["w11", "w12"])
     grown = blank.but(masters=("m1",), workers=()).applied().but(masters=blank.masters, workers=blank.workers)
     stages = grown.plan().stages
-    assert (stages["founder"], stages["early_workers"], stages["storer"]) == ([], [], ["m1"])
+    assert (stages["founder"], stages["early_workers"], stages["storer"]) == ([], [], [])
 
 
 def test_a_blank_host_put_first_joins_under_the_clusters_ca(built):
@@ -140,7 +140,7 @@ def test_a_master_that_is_down_is_mended_first(built):
 def test_a_member_whose_address_only_starts_the_same_is_another():
     states = {f"m{last}": builders.host(f"192.0.2.{last}") for last in (30, 31, 3)}
     built = Estate(tuple(states), (), states).setting(**builders.QUICK).applied()
-    problem = built.with_live(members=built.live.members[:2]).problem()
+    problem = built.with_live(members=built.live.members[:2]).having("m3", cluster=None).problem()
     assert problem.startswith("m3: this master is no longer a member of etcd.")
 
 

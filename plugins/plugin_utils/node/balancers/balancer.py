@@ -7,14 +7,14 @@ and because a restart of the runtime must not cut the node off.
 import posixpath
 from collections.abc import Iterable, Sequence
 
-from ....module_utils.shared import layout
+from ....module_utils.shared import haproxy, layout
 from ...artifacts import catalog
 from ...base.files import NOTICE, File, Service, retired, unit_file
 from ...settings.table import Settings
 from ..context import NodeContext
 
 
-def _relay(endpoint: str, health: str, backends: Iterable[str], port: int) -> list[str]:
+def _relay(endpoint: str, health: str, backends: Iterable[str], port: int, may_hang: bool) -> list[str]:
     return [
         f"bind {endpoint}",
         "balance roundrobin",
@@ -25,16 +25,18 @@ def _relay(endpoint: str, health: str, backends: Iterable[str], port: int) -> li
             "default-server check check-ssl verify none inter 2s fastinter 1s downinter 1s fall 3 rise 1 on-marked-down"
             " shutdown-sessions"
         ),
-        # Some of these versions never close the client's side if they shut a session down while it still connects.
-        # A filter on the data makes them look at that side again, and this is the only one that all have for TCP.
-        ".if version_before(3.2)",
-        "filter trace quiet",
-        ".endif",
+        *(haproxy.AGAINST_HANGING if may_hang else ()),
         *(f"server {ip} {layout.host_port(ip, port)}" for ip in backends),
     ]
 
 
-def config(backends: Sequence[str], api: str | None = layout.BALANCER_ENDPOINT, *, registry: bool = False) -> str:
+def config(
+    backends: Sequence[str],
+    api: str | None = layout.BALANCER_ENDPOINT,
+    *,
+    registry: bool = False,
+    may_hang: bool = True,
+) -> str:
     """`api` is the address to listen on. HAProxy takes as many connections as its unit's LimitNOFILE allows."""
     sections = {
         "global": [
@@ -58,15 +60,16 @@ def config(backends: Sequence[str], api: str | None = layout.BALANCER_ENDPOINT, 
         ],
     }
     if api:
-        sections["listen api"] = _relay(api, "/readyz", backends, layout.API_PORT)
+        sections["listen api"] = _relay(api, "/readyz", backends, layout.API_PORT, may_hang)
     if registry:
-        sections["listen registry"] = _relay(layout.REGISTRY_ENDPOINT, "/", backends, layout.REGISTRY_PORT)
+        sections["listen registry"] = _relay(layout.REGISTRY_ENDPOINT, "/", backends, layout.REGISTRY_PORT, may_hang)
     return NOTICE + "".join(f"{name}\n" + "".join(f"  {line}\n" for line in lines) for name, lines in sections.items())
 
 
 def config_file(backends: Sequence[str], settings: Settings) -> File:
     api = layout.BALANCER_ENDPOINT if settings.api_balancer == "haproxy" else None
-    return File(layout.BALANCER_CONFIG, config(backends, api, registry=settings.embedded_registry), needs="reload")
+    content = config(backends, api, registry=settings.embedded_registry, may_hang=bool(settings.haproxy_image))
+    return File(layout.BALANCER_CONFIG, content, needs="reload")
 
 
 def service(context: NodeContext) -> Service | None:

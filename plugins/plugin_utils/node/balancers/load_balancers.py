@@ -38,10 +38,10 @@ class LoadBalancer:
         return {"system": system.differences(self.system, state), **of_services}
 
 
-def _haproxy_file(backends: Sequence[str], settings: Settings) -> File:
+def _haproxy_file(backends: Sequence[str], settings: Settings, *, may_hang: bool = True) -> File:
     port = endpoint.of(settings).port
     ipv6 = any(":" in host for host in (*backends, endpoint.of(settings).host, settings.floating_address or ""))
-    content = balancer.config(backends, f":::{port} v4v6" if ipv6 else f":{port}")
+    content = balancer.config(backends, f":::{port} v4v6" if ipv6 else f":{port}", may_hang=may_hang)
     return File(layout.LOAD_BALANCER_CONFIG, content, needs="reload")
 
 
@@ -54,7 +54,7 @@ def backend_configs(backends: Sequence[str], settings: Settings) -> list[Service
     ]
 
 
-def _haproxy(backends: Sequence[str], settings: Settings) -> Service:
+def _haproxy(backends: Sequence[str], settings: Settings, state: HostState) -> Service:
     """As the distributions run it: it starts as root, and its worker becomes the package's user.
 
     DynamicUser would imply NoNewPrivileges, under which SELinux does not let it enter HAProxy's domain.
@@ -69,7 +69,7 @@ def _haproxy(backends: Sequence[str], settings: Settings) -> Service:
         layout.LOAD_BALANCER_UNIT, "The load balancer of the Kubernetes API", service, After="network.target"
     )
     user = File(_USER_CONFIG, f"{NOTICE}global\n  user haproxy\n  group haproxy\n", needs="restart")
-    files = (unit, _haproxy_file(backends, settings), user)
+    files = (unit, _haproxy_file(backends, settings, may_hang=not state.has_old_haproxy), user)
     return Service(layout.LOAD_BALANCER_UNIT, files, f"tcp://127.0.0.1:{endpoint.of(settings).port}")
 
 
@@ -127,7 +127,7 @@ def load_balancer(
     needed = len(spec.roster.load_balancers) > 1 or bool(settings.floating_address)
     device = _device_for(address, state, needed=needed)
     ports, groups = [f"{endpoint.of(settings).port}/tcp"], []
-    services = {"haproxy": _haproxy(backends, settings)}
+    services = {"haproxy": _haproxy(backends, settings, state)}
     if address and device:
         services["floating"] = _floating(address, device, settings)
         ports += ["vrrp"] if state.firewall == "firewalld" else []

@@ -9,6 +9,7 @@ from ....module_utils.shared.version import Version
 from ...base.problems import Finding, Invalid, some, warning
 from ...formats import x509
 from ...kubeadm import api_server
+from ...model.scope import Scope
 from ...node import node_binaries, system
 from ...node.context import NodeContext
 from ...node.runtimes import runtime
@@ -38,20 +39,20 @@ def check_clocks(states: Mapping[str, HostState]) -> Iterable[Finding]:
         )
 
 
+def check_manifests(host: str, state: HostState) -> Iterable[Finding]:
+    prefixes = tuple(f"{layout.MANIFESTS_DIR}/{pod}." for pod in layout.STATIC_PODS)
+    manifests = set(map(layout.manifest_path, layout.STATIC_PODS))
+    if copies := [path for path in state.traces if path.startswith(prefixes) and path not in manifests]:
+        text = f"the kubelet also loads {some(copies)}, which may hide the real manifest. Move it out of that folder."
+        yield Finding(host, text)
+
+
 def check_machine(
     host: str, master: bool, settings: Settings, state: HostState, minor: int | None
 ) -> Iterable[Finding]:
     def problem(text: str) -> Finding:
         return Finding(host, text)
 
-    if state.resetting:
-        yield problem("its reset or removal was interrupted. Run that playbook again to finish it.")
-    prefixes = tuple(f"{layout.MANIFESTS_DIR}/{pod}." for pod in layout.STATIC_PODS)
-    manifests = set(map(layout.manifest_path, layout.STATIC_PODS))
-    if copies := [path for path in state.traces if path.startswith(prefixes) and path not in manifests]:
-        yield problem(
-            f"the kubelet also loads {some(copies)}, which may hide the real manifest. Move it out of that folder."
-        )
     if not state.has_systemd:
         yield problem("it does not run systemd, which Slipway needs.")
     if state.arch is None:
@@ -152,6 +153,8 @@ def check_documents(context: NodeContext) -> Iterable[Finding]:
         documents = context.documents
     except Invalid as error:
         yield Finding(host, str(error))
+        return
+    if Scope.SETTINGS not in context.cluster.scope:
         return
     yield from support.check_node(context)
     if context.node.master:

@@ -12,6 +12,22 @@ from ...model.identity import Node
 from ...model.inventory import Spec
 from ...model.observed import Observed
 
+LOST_LEDGER = (
+    f"Slipway installed this node, but {layout.LEDGER} is gone, and with it the list of what is Slipway's. Put that"
+    " file back from a backup of the host; or take the node out with the playbook remove_node, and reinstall the host."
+)
+
+
+def unlisted_members(observed: Observed) -> list[str]:
+    """Masters that an inventory older than the cluster lacks."""
+    masters = [observed.nodes[host] for host in observed.spec.roster.masters]
+    known = {word for node in masters for word in (node.name, *node.ips)}
+    return [
+        etcd_members.label(member)
+        for member in observed.members
+        if member["name"] not in known and etcd_members.address(member) not in known
+    ]
+
 
 def check(observed: Observed) -> Iterable[Finding]:
     yield from check_one_cluster(observed)
@@ -35,6 +51,8 @@ def check_roles(observed: Observed) -> Iterable[Finding]:
                 f"it joined as a {was}, and a node cannot change its role. Put it back in its group, or remove it and"
                 " add it again.",
             )
+        elif state.has_lost_ledger:
+            yield Finding(host, LOST_LEDGER)
         elif state.traces and not state.record:
             yield Finding(
                 host,
@@ -56,6 +74,16 @@ def check_one_cluster(observed: Observed) -> Iterable[Finding]:
             " reset the others.",
         )
         return
+    serving = {host: observed.states[host] for host in observed.joined_masters if observed.states[host].cluster}
+    views = {host: set(map(etcd_members.address, state.members)) for host, state in serving.items()}
+    ips = {state.record.ips[0] for state in serving.values() if state.record}
+    if any(not ips <= view for view in views.values()):
+        seen = "; ".join(f"{host} sees {some(sorted(view))}" for host, view in views.items())
+        yield Finding(
+            None,
+            f"The masters serve different clusters of etcd: {seen}. Shut down the one with the wrong data, and"
+            " remove it with the playbook remove_node.",
+        )
     shared = [observed.states[host].authorities for host in observed.joined_masters]
     for name in layout.SHARED_FILES:
         if len({files[name] for files in shared if name in files}) > 1:
@@ -119,11 +147,13 @@ def _check_existing_cluster(observed: Observed) -> Iterable[Finding]:
     for host in observed.new_nodes:
         yield from _check_new_node(observed.nodes[host], live, owners)
     for host in observed.joined_masters:
-        if observed.nodes[host].ips and not etcd_members.member_at(live.members, observed.nodes[host].ip):
+        node = observed.nodes[host]
+        if node.ips and not (etcd_members.member_at(live.members, node.ip) or observed.states[host].replacing_member):
             yield Finding(
                 host,
-                "this master is no longer a member of etcd. Take it out of the inventory, or reset it so that it can"
-                " join again.",
+                f"this master is no longer a member of etcd, which to {observed.joined_masters[0]} is"
+                f" {some(member['name'] for member in live.members)}. If it was removed, take it out of the inventory,"
+                " or reset it so that it can join again.",
             )
     names = {node.name for node in observed.nodes.values()}
     ips = {ip for node in observed.nodes.values() for ip in node.ips}

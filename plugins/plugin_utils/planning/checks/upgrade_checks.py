@@ -6,6 +6,7 @@ from ....module_utils.shared.version import Version
 from ...artifacts import etcd_releases
 from ...base.problems import Finding, some, warning
 from ...model.observed import Observed
+from . import membership
 
 # How many minor versions a kubelet may be behind the API server.
 _KUBELET_SKEW = 3
@@ -57,6 +58,12 @@ def check_versions(observed: Observed, target: Version) -> Iterable[Finding]:
 def check_health(observed: Observed) -> Iterable[Finding]:
     """What an interrupted upgrade left down is for this run to finish."""
     live = observed.live
+    if unlisted := membership.unlisted_members(observed):
+        yield Finding(
+            None,
+            f"The inventory lacks the masters {some(unlisted)}, and no kubelet may be newer than their API servers."
+            " List them, or remove them.",
+        )
     for host in (host for host in observed.unreachable if host in observed.spec.in_play or observed.nodes[host].master):
         advice = "remove it" if observed.nodes[host].master else "leave it out with --limit"
         yield Finding(host, f"it is unreachable, so it cannot be upgraded. Bring it back, or {advice}.")

@@ -1,0 +1,68 @@
+"""Winning back the space of etcd's old revisions."""
+
+from __future__ import annotations
+
+import shutil
+
+from ..cluster import etcd, static_pods
+from ..host.ledger import Host
+from ..host.process import wait_for
+from ..shared import etcd_members, layout
+from ..shared.calls import OwnMember
+from ..shared.errors import HostError, NotYet
+
+_DEFAULT_QUOTA = 2 << 30
+
+
+def quota() -> int:
+    """To etcd, 0 means the default and less means none. Only from 3.6 on does it report the value."""
+    return max(0, int(static_pods.flag("etcd", "quota-backend-bytes", "0").strip("'\""), 0) or _DEFAULT_QUOTA)
+
+
+def compact(host: Host, request: OwnMember) -> None:
+    client = etcd.Etcd([request["ip"]])
+    revision = client.call("maintenance/status", {})["header"]["revision"]
+    try:
+        client.call("kv/compaction", {"revision": revision, "physical": True}, timeout=request["timeout"])
+    except NotYet as error:
+        # A full cluster takes no writes, so a second run finds the same revision.
+        if "has been compacted" not in str(error):
+            raise
+    host.did("compact", "etcd")
+
+
+def defragment(host: Host, request: OwnMember) -> None:
+    ip, timeout = request["ip"], request["timeout"]
+    client, sizes = etcd.Etcd([ip]), [0]
+
+    def has_compacted() -> None:
+        sizes.append(int(client.call("maintenance/status", {})["dbSizeInUse"]))
+        if len(sizes) < 3 or sizes[-1] < sizes[-2]:
+            raise NotYet("its data still shrinks")
+
+    wait_for("this member to finish compacting", has_compacted, timeout, interval=0.5)
+    # It writes a copy, and older releases crash if that fails.
+    if shutil.disk_usage(layout.ETCD_DIR).free < sizes[-1] * 1.1:
+        raise HostError(f"{layout.ETCD_DIR} lacks room for a copy of etcd's {sizes[-1] >> 20} MiB. Free some.")
+    members = client.members()
+    if own := etcd_members.member_at(members, ip):
+        client.hand_over(own, members)
+    client.call("maintenance/defragment", {}, timeout=timeout)
+    wait_for("etcd", lambda: client.check_health(etcd_members.client_url(ip)), timeout)
+    host.did("defragment", "etcd")
+
+
+def disarm(host: Host, request: OwnMember) -> None:
+    client, limit = etcd.Etcd([request["ip"]]), quota()
+    for member in (member for member in client.members() if member["healthy"]):
+        size = int(client.call("maintenance/status", {}, member["clients"])["dbSize"])
+        # The first write would raise the alarm again.
+        if limit and size > limit * 0.95:
+            raise HostError(
+                f"etcd member {member['name']} still holds {size >> 20} MiB of its quota of {limit >> 20} MiB, so the"
+                " alarm NOSPACE stays. Delete what fills it, or raise quota-backend-bytes with site.yml. Then run this"
+                " again, with every master."
+            )
+    for alarm in client.alarms("NOSPACE"):
+        client.disarm(alarm)
+    host.did("clear", "the alarm NOSPACE")

@@ -1,0 +1,42 @@
+"""Masters whose etcd member cannot run on its data. They get a new member while the others have quorum."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...module_utils.shared import etcd_members, layout
+from ..base.changes import Change
+from ..base.problems import Finding, warning
+from ..model.observed import Observed
+from .host_plan import HostPlan
+
+CONCERN = "replace"
+
+
+def with_replacements(observed: Observed, hosts: Mapping[str, HostPlan]) -> tuple[dict[str, HostPlan], list[Finding]]:
+    members, planned = observed.members, dict(hosts)
+    listed = set(map(etcd_members.address, members))
+    # One that is no member has been removed, unless an interrupted run was replacing it.
+    damaged = {
+        host: plan.state.member_damage or "an interrupted run began to replace it"
+        for host, plan in hosts.items()
+        if plan.state.replacing_member or (plan.state.member_damage and (plan.node.ip in listed or not members))
+    }
+    ips = [hosts[host].node.ip for host in damaged]
+    if damaged and (reasons := etcd_members.replacement_obstacles(members, ips)):
+        # No refusal, for this very run may be what repairs the others.
+        advice = f"It cannot be replaced while {'; '.join(reasons)}. Repair them and run again, or restore a backup."
+        return planned, [
+            warning(host, f"its etcd member is damaged ({why}). {advice}") for host, why in damaged.items()
+        ]
+    findings = []
+    for index, (host, why) in enumerate(damaged.items()):
+        changes = [Change("replace", "the etcd member", reason=why)]
+        for pod in layout.STATIC_PODS:
+            changes += [Change("write", layout.manifest_path(pod)), Change("restart", pod)]
+        own = hosts[host]
+        planned[host] = replace(
+            own, verb="update", changes={CONCERN: changes, **own.changes}, blank_masters=tuple(ips[index + 1 :])
+        )
+        text = f"its etcd member is damaged ({why}), and is replaced. Any old data is kept in {layout.STATE_DIR}."
+        findings.append(warning(host, text))
+    return planned, findings
