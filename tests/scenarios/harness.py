@@ -164,7 +164,10 @@ class Lab:
     def play(
         self, *arguments, playbook="site.yml", fails=False, kill_when=None, watch=None, cwd=ROOT, env=None, **variables
     ):
-        """`kill_when` and `watch` get the output so far. Once the first returns true, the run is killed."""
+        """`kill_when` and `watch` get the output so far. Once the first returns true, the run is killed.
+
+        With `fails=None` it may end in any way.
+        """
         with tempfile.TemporaryDirectory() as folder:
             log, actions = Path(folder, "log"), Path(folder, "actions")
             actions.touch()
@@ -205,7 +208,7 @@ class Lab:
             run = Run(process.returncode, log.read_text(), done, time.monotonic() - began)
         print(f"--- {playbook} {' '.join(arguments)}: status {run.status}, {run.seconds:.0f} s")
         expected = run.status == -signal.SIGKILL if kill_when else (run.status != 0) == fails
-        assert expected, run.output[-6000:]
+        assert expected or fails is None, run.output[-6000:]
         return run
 
     def install_package(self, host, package):

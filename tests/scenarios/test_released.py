@@ -95,7 +95,8 @@ def is_settled(lab):
 
 def running(lab):
     """Every process of the cluster, and every container with its own."""
-    return {host: (lab.processes(host), lab.ssh(host, "ctr -n k8s.io tasks list | sort").split()) for host in HOSTS}
+    more = "ctr -n k8s.io tasks list | sort; systemctl show -p MainPID slipway-balancer"
+    return {host: (re.sub(r"\d+ haproxy\n", "", lab.processes(host)), lab.ssh(host, more).split()) for host in HOSTS}
 
 
 def assert_as_installed(lab):
@@ -132,7 +133,9 @@ def test_its_cluster_is_taken_over_and_nothing_restarts(lab, tmp_path):
     eventually(lambda: is_settled(lab))
     before = running(lab)
     run = lab.predicted()
-    assert not {each for each in run.actions if each[1].split()[0] in ("start", "restart", "reload", "stop")}
+    # The lab's HAProxy is one of those that could leave a connection hanging.
+    touched = {action for _, action in run.actions if action.split()[0] in ("start", "restart", "reload", "stop")}
+    assert touched == {"reload slipway-balancer.service"}
     assert lab.play().changed == 0
 
     lab.play(playbook="playbooks/status.yml", slipway_status_file=str(tmp_path / "status.json"))

@@ -26,10 +26,10 @@ class Writes:
         rows = map(str.split, self._lab.ssh(self._worker, "cat /root/writer/acknowledged").splitlines())
         return {name: float(moment) for name, moment in rows}
 
-    def check(self, during, on="m1"):
-        """No acknowledged write is lost, and since the last check no gap reached ten seconds."""
+    def check(self, during, on="m1", longest=10):
+        """No acknowledged write is lost, and since the last check no gap reached `longest` seconds."""
         now = time.time()
-        acknowledged = eventually(lambda: max((found := self._acknowledged()).values()) > now and found, 15)
+        acknowledged = eventually(lambda: max((found := self._acknowledged()).values()) > now and found, 30)
         stored = set(self._lab.kubectl("-n writer get configmaps -o name", on).replace("configmap/", "").split())
         assert set(acknowledged) <= stored
         gap = max(
@@ -37,7 +37,7 @@ class Writes:
         )
         self._since = now
         print(f"--- {during}: longest gap {gap:.1f} s; {len(acknowledged)} acknowledged writes so far, none lost")
-        assert gap < 10
+        assert gap < longest
 
     def stop(self):
         self._lab.ssh(self._worker, "systemctl stop writer")

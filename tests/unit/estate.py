@@ -167,6 +167,11 @@ def _service_files(context):
 
 
 def _host_after(context, host_plan, shared, now):
+    state = with_changes(context, host_plan, (change for found in host_plan.changes.values() for change in found))
+    return with_credentials(state, context, host_plan, shared, now)
+
+
+def with_changes(context, host_plan, changes):
     state, node = context.state, context.node
     files, programs, sysctls, units = dict(state.files), dict(state.binaries), dict(state.sysctls), dict(state.units)
     modules, images, roots, openings = (
@@ -178,7 +183,7 @@ def _host_after(context, host_plan, shared, now):
     components, record, swap_steps = dict(state.components), state.record, [*state.swap_steps]
     tools = dict(state.tools)
     served, of_services = dict(state.registry_images), _service_files(context)
-    for change in (change for found in host_plan.changes.values() for change in found):
+    for change in changes:
         match change.verb, change.subject:
             case step if step in swap_steps:
                 swap_steps.remove(step)
@@ -220,15 +225,6 @@ def _host_after(context, host_plan, shared, now):
                 units[layout.KUBELET_UNIT] = replace(units[layout.KUBELET_UNIT], active=True)
             case _:
                 raise AssertionError(f"The estate does not know how to {change}.")
-    written = module_requests.issue(context, host_plan, shared, now).files
-    contents = {file.path.removeprefix(f"{layout.KUBERNETES_DIR}/"): file.content for file in written}
-    from_kubeadm = {"pki/ca": {"certificate": shared["pki/ca.crt"], "has_key": node.master}}
-    if host_plan.work.kubelet or not state.joined:
-        leaf = certificates.kubelet_leaf(context.documents.cluster, node.name)
-        issued = certificates.kubelet_start(leaf, shared, context.settings, now)["identity"]
-        state = replace(
-            state, credentials=state.credentials | {"kubelet.conf": {"certificate": issued, "has_key": True}}
-        )
     return replace(
         state,
         files=files,
@@ -246,6 +242,22 @@ def _host_after(context, host_plan, shared, now):
         swap_steps=swap_steps,
         components=components,
         record=record,
+    )
+
+
+def with_credentials(state, context, host_plan, shared, now):
+    node = context.node
+    written = module_requests.issue(context, host_plan, shared, now).files
+    contents = {file.path.removeprefix(f"{layout.KUBERNETES_DIR}/"): file.content for file in written}
+    from_kubeadm = {"pki/ca": {"certificate": shared["pki/ca.crt"], "has_key": node.master}}
+    if host_plan.work.kubelet or not context.state.joined:
+        leaf = certificates.kubelet_leaf(context.documents.cluster, node.name)
+        issued = certificates.kubelet_start(leaf, shared, context.settings, now)["identity"]
+        state = replace(
+            state, credentials=state.credentials | {"kubelet.conf": {"certificate": issued, "has_key": True}}
+        )
+    return replace(
+        state,
         traces=[layout.KUBELET_CONF],
         credentials=from_kubeadm | state.credentials | view_of(contents),
         authorities=state.authorities

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from . import disk, prior_files
 
 Ledger = dict[str, Any]
 LEDGER_FORMAT = 1
+_CREDENTIAL = re.compile(rf"{layout.KUBERNETES_DIR}/(pki/.*|[^/]*\.conf)")
 _LOCK = f"{layout.RUN_DIR}/lock"
 
 
@@ -60,9 +62,9 @@ class Host:
     def claim(self, paths: Sequence[str]) -> None:
         """Enter files in the ledger before they exist, so that none is ever taken for the user's."""
         if new := set(paths) - set(self.ledger["files"]):
-            # On a node, what kubeadm has written there is not the user's.
+            # On a node, kubeadm may have written a credential that Slipway now renews.
             is_node = (self.ledger["node"] or {}).get("joined")
-            prior_files.keep_originals(path for path in new if not (is_node and path.startswith(layout.KUBERNETES_DIR)))
+            prior_files.keep_originals(path for path in new if not (is_node and _CREDENTIAL.fullmatch(path)))
             self.ledger["files"] = sorted({*self.ledger["files"], *paths})
             self.save()
 
@@ -93,5 +95,8 @@ class Host:
         return missing
 
 
-def rollback_outcome(missing: Sequence[str]) -> str:
-    return f"The old files are back, except {'; '.join(missing)}." if missing else "The old files are back."
+def rollback_outcome(missing: Sequence[str], running: Sequence[str] = ()) -> str:
+    ran = f", and {', '.join(running)} ran again with them" if running else ""
+    if missing:
+        return f"Not back: {'; '.join(missing)}. The other old files are back{ran}."
+    return f"The old files are back{ran}."

@@ -49,13 +49,7 @@ def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
     except (HostError, OSError) as error:
         if not was_active:
             raise
-        outcome = rollback_outcome(_roll_back(host, service, before, was_owed))
-        if isinstance(error, _Down):
-            try:
-                _run_step("restart", service, timeout)
-                outcome += f" {unit} runs again."
-            except HostError as again:
-                outcome += f" {unit} is still down: {again}"
+        outcome = _roll_back(host, service, before, timeout, was_owed=was_owed, is_down=isinstance(error, _Down))
         raise HostError(f"{error}\n{outcome}") from None
     # On a node that has joined, a restart that is left to kubeadm stays owed until kubeadm has done it.
     if service["running"] or not (host.ledger["node"] or {}).get("joined"):
@@ -82,15 +76,20 @@ def _change(host: Host, service: ServiceSpec, timeout: float) -> None:
             raise _Down(f"{unit} did not come up: {error}\n{systemd.journal(unit)}") from None
 
 
-def _roll_back(host: Host, service: ServiceSpec, before: dict[str, Any], was_owed: bool) -> list[str]:
-    """Return what is not back."""
-    missing = host.put_back(before)
+def _roll_back(
+    host: Host, service: ServiceSpec, before: dict[str, Any], timeout: float, *, was_owed: bool, is_down: bool
+) -> str:
+    unit, missing = service["unit"], host.put_back(before)
+    missing += ["a new binary, or the files of an interrupted run, for which it was due to restart"] * was_owed
     attempt("systemctl", "daemon-reload")
-    if was_owed:
-        return [*missing, "the programs or files for which it was already due to restart"]
+    try:
+        if is_down:
+            _run_step("restart", service, timeout)
+    except HostError as error:
+        return f"{rollback_outcome(missing)} That did not help. {error}"
     if not missing:
-        systemd.settle(service["unit"])
-    return missing
+        systemd.settle(unit)
+    return rollback_outcome(missing, [unit] * is_down)
 
 
 def wait_until_healthy(unit: str, url: str, timeout: float) -> None:

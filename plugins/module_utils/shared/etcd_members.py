@@ -22,6 +22,8 @@ class Member(TypedDict):
     damage: str
 
 
+# The damage of data that is whole, but of a member that the cluster no longer has.
+REMOVED = "its data is that of a member that was removed"
 # A full member serves reads and deletions, and votes. `status` and `defrag` see to its alarm.
 HEALTH_PATH = "/health?exclude=NOSPACE"
 

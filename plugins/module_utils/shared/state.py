@@ -8,7 +8,7 @@ from enum import Enum
 from typing import Any, TypedDict
 
 from . import layout
-from .etcd_members import Member
+from .etcd_members import REMOVED, Member
 from .k8s import Object
 
 ARCHITECTURES = {"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
@@ -246,6 +246,11 @@ class HostState:
     @property
     def ca(self) -> str:
         return self.credentials.get("pki/ca", {}).get("certificate", "")
+
+    @property
+    def needs_member(self) -> bool:
+        """Also where etcd no longer lists it: the replacement of another damaged member takes this one out too."""
+        return self.replacing_member or self.member_damage not in ("", REMOVED)
 
     @property
     def members(self) -> list[Member]:

@@ -241,16 +241,16 @@ def _roll_back(host: Host, saved: dict[str, Any], names: list[str], request: Rec
     if request["kubelet"] and names:
         missing.append("the kubelet's certificates, which stay the new ones")
     unwritten = host.put_back(saved["files"])
-    outcome = rollback_outcome([*unwritten, *missing])
+    missing += unwritten
     if "kubelet" in names:
         attempt("systemctl", "restart", layout.KUBELET_UNIT)
     try:
         wait_until_healthy(names, ip, request["timeout"])
     except HostError as error:
-        return f"{outcome} That did not help. {error}"
+        return f"{rollback_outcome(missing)} That did not help. {error}"
     # Otherwise the record stays, and the next run starts these components anew.
     if not unwritten:
         host.ledger["components"] = saved["components"]
         host.save()
         os.unlink(layout.ROLLBACK)
-    return f"{outcome} {', '.join(names)} ran again with them." if names else outcome
+    return rollback_outcome(missing, names)

@@ -17,7 +17,7 @@ from ..shared.errors import HostError, NotYet
 from . import components
 
 # Damaged data fails in too many ways to list. With the manifest that last worked, all else that stops etcd is the host.
-_CRASH = re.compile(r'"level":"(fatal|panic)"|^panic: |^fatal error: |has been permanently removed')
+_CRASH = re.compile(r'"level":"(fatal|panic)"|^panic: |^fatal error: ')
 _OF_THE_HOST = re.compile(
     r"no space left|quota exceeded|read-only file system|input/output error|permission denied|too many open files"
     r"|out of memory|cannot allocate|listen tcp|/pki/|tls: |x509: |downgrade|file already locked"
@@ -38,6 +38,8 @@ def damage(ledger: Ledger) -> str:
 def cause_of_crash(logs: list[list[str]]) -> str:
     """The latest start may not have come as far as the crash."""
     for lines in logs:
+        if any("has been permanently removed" in line for line in lines):
+            return etcd_members.REMOVED
         if crash := next(filter(_CRASH.search, lines), ""):
             said = re.findall(r'"(?:msg|error)":"((?:[^"\\]|\\.)*)"', crash)
             return "" if _OF_THE_HOST.search(crash) else f"it exits with: {(': '.join(said) or crash)[:200]}"

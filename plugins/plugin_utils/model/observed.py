@@ -46,7 +46,7 @@ class Observed:
 
     @property
     def members(self) -> list[Member]:
-        """etcd's, also while no API server is ready. None while etcd has no leader."""
+        """etcd's, also while no API server is ready. Empty while etcd has no leader."""
         return next(filter(None, (self.states[host].members for host in self.joined_masters)), [])
 
     @property
@@ -90,7 +90,7 @@ class Observed:
 
     def backends(self) -> tuple[str, ...]:
         """The masters that are there, whatever the inventory and --limit say, and those that join now."""
-        masters = [host for host in self.joined_masters if not self.members or self.states[host].replacing_member]
+        masters = [host for host in self.joined_masters if not self.members or self.states[host].needs_member]
         # Without a leader, a member still knows of those that the inventory lacks.
         members = self.members or [member for host in masters for member in self.states[host].etcd.get("members", ())]
         masters += [host for host in self.new_nodes if self.nodes[host].master]

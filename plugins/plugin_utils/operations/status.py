@@ -87,11 +87,11 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
             yield f"{host}: its {'restore' if state.restoring else 'reset'} was interrupted. Run that playbook again."
         if state.has_lost_ledger:
             yield f"{host}: {membership.LOST_LEDGER}"
-        if state.member_damage or state.replacing_member:
+        if state.needs_member:
             cause = state.member_damage or "an interrupted run began to replace it"
             yield f"{host}: its etcd member is damaged ({cause}). site.yml replaces it while the others have quorum."
         elif host in observed.joined_masters and not state.cluster:
-            yield f"{host}: its API server is not ready ({state.api_error})"
+            yield f"{host}: its API server is not ready ({state.member_damage or state.api_error})"
         if live and state.joined and observed.nodes[host].name not in live.nodes:
             yield f"{host}: the cluster has no Node for it. site.yml brings it back."
         if state.joined and state.unit(layout.ROUTED_UNIT).exists and not state.unit(layout.ROUTED_UNIT).active:

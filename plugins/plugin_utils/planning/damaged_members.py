@@ -15,11 +15,11 @@ CONCERN = "replace"
 def with_replacements(observed: Observed, hosts: Mapping[str, HostPlan]) -> tuple[dict[str, HostPlan], list[Finding]]:
     members, planned = observed.members, dict(hosts)
     listed = set(map(etcd_members.address, members))
-    # One that is no member has been removed, unless an interrupted run was replacing it.
+    # A master that was removed stays so. Its old disk may also be back in one that has since joined again.
     damaged = {
         host: plan.state.member_damage or "an interrupted run began to replace it"
         for host, plan in hosts.items()
-        if plan.state.replacing_member or (plan.state.member_damage and (plan.node.ip in listed or not members))
+        if plan.state.needs_member or (plan.state.member_damage and plan.node.ip in listed)
     }
     ips = [hosts[host].node.ip for host in damaged]
     if damaged and (reasons := etcd_members.replacement_obstacles(members, ips)):

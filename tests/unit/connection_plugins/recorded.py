@@ -33,11 +33,14 @@ OF_MODULE = {
 }
 
 
-def _lock(host, payload):
+def _message(payload):
+    arguments = ast.literal_eval(re.search(r"""'\{"ANSIBLE_MODULE_ARGS.*'""", payload.decode())[0])
+    return json.loads(json.loads(arguments)["ANSIBLE_MODULE_ARGS"]["request"])
+
+
+def _lock(host, message):
     from ansible_collections.slipway.kubernetes.plugins.module_utils.cluster import lock
 
-    arguments = ast.literal_eval(re.search(r"""'\{"ANSIBLE_MODULE_ARGS.*'""", payload.decode())[0])
-    message = json.loads(json.loads(arguments)["ANSIBLE_MODULE_ARGS"]["request"])
     lock.layout.RUN_DIR = lock.layout.CLUSTER_LOCK = f"locks/{host}"
     lock.layout.LEDGER = "no ledger"
     return getattr(lock, message["step"])(message["request"])
@@ -58,7 +61,9 @@ class Connection(ConnectionBase):
         with open("calls", "a") as calls:
             print(host, name, file=calls)
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
-        reply = _lock(host, in_data) if name == "lock" else OF_MODULE.get(name, reply)
+        reply = _lock(host, _message(in_data)) if name == "lock" else OF_MODULE.get(name, reply)
+        if name == "probe" and _message(in_data)["step"] == "address":
+            reply = Path("neighbour").read_text()
         reply = {"authorities": json.loads(Path("authorities").read_text())} if name == "files" else reply
         return 0, json.dumps({"reply": json.dumps({"answer": reply})}).encode(), b""
 

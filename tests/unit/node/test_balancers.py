@@ -10,6 +10,7 @@ from dataclasses import replace
 import pytest
 from slipway_lab import debian
 
+from plugins.module_utils.host import process, units
 from plugins.module_utils.network import hosts_entry
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.base import problems
@@ -248,3 +249,17 @@ def test_the_ipvs_address_is_a_local_route_so_that_a_master_reaches_its_own_api_
     assert {f"ExecStartPre=ip route replace {route}", f"ExecStopPost=-ip route delete {route}"} <= set(
         unit.splitlines()
     )
+
+
+def test_the_default_image_and_a_package_that_cannot_read_the_filter_go_without_it(blank, tmp_path, monkeypatch):
+    assert "filter" not in blank.written("m1")[layout.BALANCER_CONFIG]
+    states = {"lb1": builders.host("192.0.2.201", has_old_haproxy=True), "lb2": BALANCERS["lb2"]}
+    old, unknown = (
+        each.services["haproxy"].step(1)["service"] for each in planned(blank, states, **EXTERNAL).balancers.values()
+    )
+    assert ["filter" in str(service) for service in (old, unknown)] == [False, True]
+    monkeypatch.setitem(process.ENVIRONMENT, "PATH", str(tmp_path))
+    for banner, expected in (("HA-Proxy version 1.8.27-493ce0b 2020/11/06", old), ("HAProxy version 2.4.22", unknown)):
+        (tmp_path / "haproxy").write_text(f"#!/bin/sh\necho {banner}\n")
+        (tmp_path / "haproxy").chmod(0o755)
+        assert list(units.for_this_host(unknown)["files"]) == list(expected["files"])

@@ -47,6 +47,14 @@ def test_renewal_on_demand_changes_no_configuration(built):
     assert "cannot be changed while" in " ".join(estate.having("m1", cluster=None).but(limit=["m2"]).problems())
 
 
+def test_a_renewal_waits_for_nothing_that_it_does_not_need(built):
+    unfit = built.having("w1", nameservers={"/etc/resolv.conf": ["127.0.0.1"]}, absent_modules=["overlay"], tools={})
+    unfit = unfit.setting(embedded_registry=True, pod_cidr="192.0.2.0/24")
+    assert len(unfit.problems()) >= 4
+    assert set(unfit.but(operation="renew_certs").restarts()) == set(built.states)
+    assert "slipway_service_cidr is" in built.setting(service_cidr="10.9.0.0/16").but(operation="renew_certs").problem()
+
+
 def test_the_timers_restart_nothing_and_go_without_a_trace(built):
     estate = built.setting(backup_schedule="daily", renew_schedule=True)
     assert estate.plays() == {"preparing": ["m1", "m2", "m3"]}

@@ -2,9 +2,11 @@
 
 import pytest
 
+from plugins.module_utils.shared import layout
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.operations import reset, table
-from unit.estate import wiped
+from unit import builders
+from unit.estate import IPS, Estate, wiped
 
 
 def refusals(made):
@@ -68,3 +70,31 @@ def test_a_reset_under_a_limit_may_take_a_worker_and_no_member_of_etcd(built):
 def test_a_serving_master_is_not_reset_alone_because_the_others_do_not_answer_ssh(built):
     [refusal] = refusals(reset.make(built.but(limit=("m1",), unreachable=("m2", "m3")).inputs()))
     assert refusal.startswith("m1: it is a master of a cluster that --limit leaves running.")
+
+
+def test_a_limited_reset_finds_a_member_that_is_listed_twice(built):
+    twice = built.with_live(members=[*built.live.members, builders.member(IPS["m1"], name="stale")])
+    [refusal] = refusals(reset.make(twice.but(limit=("m1",)).inputs()))
+    assert refusal.startswith("m1: it is a master of a cluster that --limit leaves running.")
+
+
+def test_a_limited_reset_spares_a_master_whose_data_a_cluster_without_quorum_may_need(built):
+    for host in built.masters:
+        built = built.having(host, cluster=None, traces=[layout.ETCD_DIR])
+    assert "m1: it is a master of a cluster" in refusals(reset.make(built.but(limit=("m1",)).inputs()))[0]
+    assert refusals(reset.make(built.inputs())) == []
+
+
+@pytest.mark.parametrize("how", ["prepared, then joined by hand", "joined again by hand", "another cluster's"])
+def test_a_node_of_another_cluster_is_reset_only_if_it_is_named(built, how):
+    estate = {
+        "prepared, then joined by hand": lambda: built.having("w1", record=None),
+        "joined again by hand": lambda: built.having("w1", has_other_ca=True),
+        "another cluster's": lambda: built.having("w1", Estate().applied().states["w1"]),
+    }[how]()
+    [refusal] = refusals(reset.make(estate.inputs()))
+    assert refusal.startswith("w1: it is a node of another cluster")
+    assert refusals(reset.make(estate.but(limit=("w1", "w2")).inputs())) == [refusal]
+    for named in (estate.setting(remove="w1"), estate.but(limit=("w1",))):
+        made = reset.make(named.inputs())
+        assert (refusals(made), "w1" in made.stages["leaving"]) == ([], True)

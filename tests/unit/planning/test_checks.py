@@ -49,6 +49,12 @@ def test_a_range_that_only_touches_the_nodes_network_warns(blank):
     assert "its network 192.0.2.0/24 overlaps slipway_service_cidr 192.0.2.128/25" in warning
 
 
+def test_a_bundle_with_no_network_leaves_the_host_s_own_alone(blank):
+    estate = blank.having("w1", cni_configs=["10-mine.conflist"])
+    assert "10-mine.conflist, of another network" in estate.problem()
+    assert estate.but(artifacts=builders.artifacts(cni="none")).problems() == []
+
+
 def test_only_the_routed_network_needs_one_segment(blank):
     estate = blank.having("w2", builders.host("198.51.100.22"))
     near, far = estate.problems()

@@ -137,3 +137,12 @@ def test_a_member_that_started_afresh_is_not_healthy_and_can_be_replaced(members
     members.start(FIRST, peers=[FIRST])
     members.wait_until(lambda: damaged(members) == {FIRST: "it leads a cluster of its own"})
     replace_first(members)
+
+
+def test_a_removed_member_that_comes_back_with_its_data_disturbs_nothing(members):
+    members.kill(FIRST)
+    etcd.Etcd(OTHERS).remove_all([FIRST], 60)
+    members.start(FIRST)
+    members.processes[FIRST].wait(60)
+    assert member_repair.cause_of_crash([members.log(FIRST)]) == etcd_members.REMOVED
+    assert members.health(OTHERS) == dict.fromkeys(OTHERS, True)

@@ -94,3 +94,16 @@ def test_ansible_doc_marks_all_but_the_public_surface_as_internal(tmp_path):
         found = [name.rpartition(".")[2] for name, about in listed.items() if "Internal." not in str(about)]
         assert sorted(found) == public
         assert [name for name in public if f"`{name}`" not in (ROOT / "README.md").read_text()] == []
+
+
+def test_prepare_restarts_nothing_on_a_live_master_past_the_gate(tmp_path):
+    estate = recorded.estate(0).applied().setting(http_proxy="http://proxy.example.test:3128")
+    said, calls = run(tmp_path, estate, [PLAN, PLAN | {"roles": ["slipway.kubernetes.prepare"]}], fails=True)
+    assert "m1: this would restart containerd.service on a master of a live cluster" in said
+    assert "prepare" not in calls["m1"]
+
+
+def test_masters_pass_the_gate_one_at_a_time(tmp_path):
+    estate = recorded.estate(0).applied().setting(api_server_args={"v": 3})
+    said, calls = run(tmp_path, estate, [PLAN, PLAN | {"roles": ["slipway.kubernetes.reconfigure"]}], fails=True)
+    assert ("Give this play serial: 1" in said, "reconfigure" in calls["m1"]) == (True, False)

@@ -29,6 +29,17 @@ def test_it_fails_with_a_clear_message_before_any_host_is_asked(tmp_path, invent
     assert "Traceback" not in said
 
 
+def test_a_floating_address_that_another_machine_answers_is_refused(tmp_path):
+    estate = recorded.estate(0).setting(api_balancer="external", api_endpoint="198.18.0.250:8443")
+    recorded.write(tmp_path, estate)
+    groups = json.loads((tmp_path / "hosts.json").read_text())
+    (tmp_path / "hosts.json").write_text(json.dumps(groups | {"load_balancers": {"hosts": {"m1": {}, "m2": {}}}}))
+    (tmp_path / "neighbour").write_text("02:00:00:00:00:50")
+    done = subprocess.run(**recorded.invocation(tmp_path, "site.yml"), capture_output=True, text=True)
+    words = "m1, m2: it cannot float the address 198.18.0.250, for the machine with the MAC address 02:00:00:00:00:50"
+    assert (done.returncode, words in " ".join(done.stdout.split())) == (2, True), done.stdout
+
+
 def test_a_python_that_is_too_old_is_named(tmp_path):
     python = tmp_path / "python3.6"
     python.write_text("#!/bin/sh\necho 'SyntaxError: future feature annotations is not defined' >&2\nexit 1\n")

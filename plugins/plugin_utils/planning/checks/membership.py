@@ -148,7 +148,7 @@ def _check_existing_cluster(observed: Observed) -> Iterable[Finding]:
         yield from _check_new_node(observed.nodes[host], live, owners)
     for host in observed.joined_masters:
         node = observed.nodes[host]
-        if node.ips and not (etcd_members.member_at(live.members, node.ip) or observed.states[host].replacing_member):
+        if node.ips and not (etcd_members.member_at(live.members, node.ip) or observed.states[host].needs_member):
             yield Finding(
                 host,
                 f"this master is no longer a member of etcd, which to {observed.joined_masters[0]} is"
