@@ -7,6 +7,11 @@
   run_once: true # noqa: run-once[task]
   strategy: linear
   tasks:
+    - name: Complete kubespray's groups
+      ansible.builtin.import_role:
+        name: slipway.kubernetes.roster
+        tasks_from: groups
+
     - name: Verify the bundle, or list what it must hold
       slipway.kubernetes.bundle:
         step: start

@@ -27,6 +27,7 @@ class ActionModule(InventoryAction):
 
     def _start(self) -> Result:
         self.store.clear()
+        self.require_whole_inventory()
         spec = self.spec_without_hosts(self.roster())
         settings, findings = spec.common, list(spec.findings)
         if not settings.bundle and "bundle" not in spec.invalid:

@@ -1,7 +1,8 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from ..plugin_utils.base.files import File, to_yaml
+from ..plugin_utils.base.files import File
+from ..plugin_utils.base.yaml_text import to_yaml
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.node import routed
 from ..plugin_utils.planning import cluster_wide

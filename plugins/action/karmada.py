@@ -4,12 +4,11 @@
 from functools import cached_property
 from urllib.parse import urlsplit
 
-import yaml
-
 from ..module_utils.host import disk
 from ..module_utils.shared.errors import HostError
 from ..plugin_utils.base.files import fingerprint
 from ..plugin_utils.base.problems import Finding, refuse_if_any, warning
+from ..plugin_utils.base.yaml_text import from_yaml, to_yaml
 from ..plugin_utils.controller import karmada_crds, kubeconfig_file, sourcing
 from ..plugin_utils.formats import kinds
 from ..plugin_utils.formats.karmada_components import API, ETCD, TABLE
@@ -103,12 +102,12 @@ class ActionModule(KarmadaAction):
         return self.result(*replies)
 
     def _kubeconfig(self) -> Result:
-        config, address = yaml.safe_load(self._files[credentials.ADMIN]), self.observed.outside_address()
+        config, address = from_yaml(self._files[credentials.ADMIN])[0], self.observed.outside_address()
         # Only an address that the user gave is in the certificate. Any other may change.
         named = {} if self.settings.karmada_address else {"tls-server-name": self.instance.host(API)}
         config["clusters"][0]["cluster"] |= {"server": f"https://{address}", **named}
         path = kubeconfig_file.path_of(self.kubeconfig_file)
-        file = kubeconfig_file.updated(str(path), yaml.safe_dump(config))
+        file = kubeconfig_file.updated(str(path), to_yaml(config, sort_keys=True))
         if file and not self.checking:
             disk.write(file.path, file.content, file.mode)
         running = [name for name in TABLE if self.instance.replicas(name)]

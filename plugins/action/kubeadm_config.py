@@ -4,8 +4,9 @@
 from dataclasses import replace
 
 from ..module_utils.shared.version import Version
-from ..plugin_utils.base.files import File, to_yaml
+from ..plugin_utils.base.files import File
 from ..plugin_utils.base.problems import Invalid
+from ..plugin_utils.base.yaml_text import to_yaml
 from ..plugin_utils.formats import x509
 from ..plugin_utils.kubeadm import configuration
 from ..plugin_utils.model import cidrs

@@ -12,7 +12,6 @@ from ..plugin_utils.node import software
 from ..plugin_utils.node.context import NodeContext
 from ..plugin_utils.operations import table
 from ..plugin_utils.operations.operation import Operation
-from ..plugin_utils.planning import fixed_settings
 from ..plugin_utils.planning.checks import support
 from ..plugin_utils.planning.plan import Plan
 from ..plugin_utils.settings.table import PREFIX, Settings
@@ -39,10 +38,9 @@ class ActionModule(Action):
 
     def act(self) -> Result:
         operation, inputs = table.named(self.stored(run_store.OPERATION)), self.inputs()
-        backup = self.store.get(run_store.BACKUP)
-        records = [backup.facts["settings"]] if backup else fixed_settings.recorded(inputs.states)
-        spec, artifacts = sourcing.with_recorded_encapsulation(inputs.spec, inputs.artifacts, records)
-        inputs = replace(inputs, spec=spec, artifacts=artifacts, backup=backup, new_password=secrets.token_hex(32))
+        inputs = replace(inputs, backup=self.store.get(run_store.BACKUP), new_password=secrets.token_hex(32))
+        spec, artifacts = sourcing.with_recorded_encapsulation(inputs.spec, inputs.artifacts, inputs.records)
+        inputs = replace(inputs, spec=spec, artifacts=artifacts)
         plan = _with_task_files(operation.plan(inputs), operation, spec.common)
         if artifacts and operation.warns_of_end_of_life:
             plan.findings.extend(support.check_release(artifacts.version, self.now))

@@ -35,7 +35,8 @@ class ActionModule(Action):
             return {"summary": ["No host of a cluster is in this run."]}
         inputs = self.inputs()
         spec, artifacts = inputs.spec, inputs.artifacts
-        parts = addon_files.load(spec.common, artifacts.version)[0] if artifacts else {}
+        is_refused = any(finding.fatal for finding in spec.findings)
+        parts = addon_files.load(spec.common, artifacts.version)[0] if artifacts and not is_refused else {}
         files, findings = render.render(spec, artifacts, parts)
         findings += support.check_release(artifacts.version, self.now) if artifacts else ()
         folder = Path(spec.common.render_dir or "").expanduser().absolute()

@@ -17,10 +17,12 @@ class ActionModule(InventoryAction):
         lock_keeper.release(self.store)
         self.store.clear()
         name = self.arguments.get("operation", "site")
-        operation, roster = table.named(name), self.roster()
+        operation = table.named(name)
+        self.require_whole_inventory()
+        roster = self.roster()
         if operation.runs_elsewhere:
             spec = self.spec_without_hosts(roster)
-            self.judge([*spec.findings, *operation.check_request(spec)])
+            self.judge([*spec.lenient().findings, *operation.check_request(spec)])
             if operation.runs_elsewhere(spec.common):
                 host = spec.roster.hosts[0]
                 self.store.add_stages({Stage.LEADER: [host], Stage.KARMADA: [next(iter(self._in_run), host)]})
@@ -41,6 +43,7 @@ class ActionModule(InventoryAction):
             self.store.put(run_store.ARTIFACT_PROBLEMS, problems.sentences(findings, fatal=True))
             findings = []
         spec = inventory.without_secrets(spec, [*findings, *operation.refusals(spec)])
+        spec = spec.lenient() if operation.waives_objections else spec
         if not (roster.masters and operation.reports_problems_together):
             refuse_if_any(spec.findings)
         self.store.put(run_store.SPEC, spec)

@@ -8,7 +8,6 @@ from pathlib import Path
 from ..module_utils.host import disk
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.operations import status, status_table, table
-from ..plugin_utils.planning import fixed_settings
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Action, Result
 
@@ -18,9 +17,7 @@ class ActionModule(Action):
 
     def act(self) -> Result:
         inputs = self.inputs()
-        spec, artifacts = sourcing.with_recorded_encapsulation(
-            inputs.spec, inputs.artifacts, fixed_settings.recorded(inputs.states)
-        )
+        spec, artifacts = sourcing.with_recorded_encapsulation(inputs.spec, inputs.artifacts, inputs.records)
         inputs = replace(inputs, spec=spec, artifacts=artifacts)
         observed = inputs.observed.as_recorded()
         drift = table.SITE.plan(inputs) if artifacts and observed.joined_masters else None

@@ -6,8 +6,8 @@ from functools import cached_property
 from ..module_utils.shared import calls, layout
 from ..module_utils.shared.k8s import Object
 from ..plugin_utils.base.changes import Change
-from ..plugin_utils.base.files import to_yaml
 from ..plugin_utils.base.problems import refuse_if_any
+from ..plugin_utils.base.yaml_text import to_yaml
 from ..plugin_utils.controller import addon_files
 from ..plugin_utils.formats import patches
 from ..plugin_utils.planning import cluster_wide

@@ -176,3 +176,29 @@ def test_a_reset_leaves_nothing_of_either_version(lab, blank_files):
     for host in HOSTS:
         assert files(lab, host) == blank_files[host], host
         eventually(lambda host=host: lab.processes(host) == "MainPID=0", 10)
+
+
+def test_a_cluster_whose_settings_are_now_refused_can_still_be_rescued(released, tmp_path):
+    lab = Lab(1, 0)
+    (tmp_path / "kubeadm.yaml").write_text(
+        "kind: ClusterConfiguration\nscheduler: {}\nscheduler: {extraArgs: {v: 2}}\n"
+    )
+    lab.set(
+        slipway_kubeadm_file=str(tmp_path / "kubeadm.yaml"),
+        slipway_api_server_args={"audit-log-path": "/tmp/audit.log"},
+        slipway_audit_policy={"rules": [{"level": "None", "user": ["me"]}]},
+        slipway_backup_file=str(tmp_path / "backup"),
+        slipway_confirm="kubernetes",
+    )
+    lab.play(cwd=released)
+    said = lab.play(fails=True).text
+    assert [
+        words for words in ("scheduler a second time", "the field user", "mounts no volume") if words not in said
+    ] == []
+    for playbook in ("backup", "renew_certs"):
+        lab.play(playbook=f"playbooks/{playbook}.yml")
+    assert "its pod mounts no volume there" in lab.play(playbook="playbooks/restore.yml").text
+    lab.assert_one_cluster(["m1"])
+    assert "--audit-log-path=/tmp/audit.log" in lab.ssh("m1", "pgrep -a kube-apiserver")
+    lab.play(playbook="playbooks/reset.yml")
+    assert lab.ssh("m1", "ls /etc/kubernetes /var/lib/etcd", check=False) == ""

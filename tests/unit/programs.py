@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import yaml
+
 ROOT = Path(__file__).resolve().parents[2]
 VERSIONS = ("1.31.4", "1.32.3", "1.33.4", "1.34.3")
 # kubeadm says this of any lifetime above its own defaults.
@@ -22,22 +24,33 @@ def _binaries(version):
 
 class Kubeadm:
     def __init__(self, version, folder):
-        self.version, self._folder = version, folder
+        self.version, self.folder = version, folder
 
-    def attempt(self, *words, config):
+    def attempt(self, *words, config=None):
         """`config` must name the version, or kubeadm asks the internet for the newest."""
-        path = self._folder / "kubeadm.yaml"
-        path.write_text(config)
-        command = [_binaries(self.version) / "kubeadm", *words, f"--config={path}"]
-        return subprocess.run(command, env={"HOME": str(self._folder)}, capture_output=True, text=True, timeout=60)
+        path = self.folder / "kubeadm.yaml"
+        path.write_text(config or "")
+        command = [_binaries(self.version) / "kubeadm", *words, *([f"--config={path}"] if config else [])]
+        return subprocess.run(command, env={"HOME": str(self.folder)}, capture_output=True, text=True, timeout=60)
 
-    def run(self, *words, config, allowed=()):
+    def run(self, *words, config=None, allowed=()):
         """What it printed. A failure, or a warning that is not allowed, fails the test."""
         done = self.attempt(*words, config=config)
         assert done.returncode == 0, done.stderr
         assert [line for line in done.stderr.splitlines() if not any(each in line for each in allowed)] == []
         assert "warning" not in done.stdout.lower()
         return done.stdout
+
+    def static_pod(self, name, phase, config):
+        """With --dry-run it writes below its own folder alone."""
+        path = self.folder / "kubeadm.yaml"
+        path.write_text(config)
+        command = [_binaries(self.version) / "kubeadm", "init", "phase", *phase, "--dry-run", f"--config={path}"]
+        env = {"HOME": str(self.folder), "KUBEADM_INIT_DRYRUN_DIR": str(self.folder / "dry")}
+        (self.folder / "dry").mkdir(exist_ok=True)
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+        assert done.returncode == 0, done.stderr
+        return yaml.safe_load(max(self.folder.glob(f"dry/**/{name}.yaml"), key=os.path.getmtime).read_text())
 
 
 def environment(folder):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from ..formats import sources
-from ..formats.sources import Registry
+from ..formats.sources import ANY_REGISTRY, Registry
 from ..settings.table import Settings
 from . import catalog, host_tools
 from .catalog import Artifact, Artifacts, Image
@@ -12,7 +12,8 @@ from .catalog import Artifact, Artifacts, Image
 def image_sources(image: Image, settings: Settings) -> list[str]:
     """Where to copy an image from, in the order in which a node would try."""
     host, _, path = image.reference.partition("/")
-    return [*(f"{mirror}/{path}" for mirror in settings.registries.get(host, Registry()).mirrors), image.reference]
+    registry = settings.registries.get(host) or settings.registries.get(ANY_REGISTRY, Registry())
+    return [*(f"{mirror}/{path}" for mirror in registry.mirrors), image.reference]
 
 
 def complaints(images: Iterable[Image]) -> Iterable[str]:

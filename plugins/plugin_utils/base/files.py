@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, cast
 
-import yaml
-
 from ...module_utils.shared import convergence, layout
 from ...module_utils.shared.calls import FileSpec, ServiceSpec, ServiceStep
 
@@ -50,15 +48,6 @@ def retired(unit: str, owned: Iterable[str], *prefixes: str) -> Service | None:
     """A service that is no longer wanted, if the host has it. `prefixes` are those of its files' paths."""
     paths = tuple(path for path in owned if path.startswith((f"{layout.UNIT_DIR}/{unit}", *prefixes)))
     return Service(unit, (), obsolete=paths, running=False, retired=True) if paths else None
-
-
-class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def to_yaml(*documents: Mapping[str, Any]) -> str:
-    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def to_json(data: Any) -> str:

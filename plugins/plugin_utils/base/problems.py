@@ -1,8 +1,10 @@
 """How bad input is reported: every problem at once, each naming its hosts."""
 
 import difflib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 
 
 class Invalid(ValueError):
@@ -20,10 +22,40 @@ class Finding:
     host: str | None
     text: str
     fatal: bool = True
+    # An earlier release took this input, so a cluster may run on it.
+    is_objection: bool = False
 
 
 def warning(host: str | None, text: str) -> Finding:
     return Finding(host, text, fatal=False)
+
+
+def objection(host: str | None, text: str) -> Finding:
+    return Finding(host, text, is_objection=True)
+
+
+def waived(findings: Iterable[Finding]) -> list[Finding]:
+    """For the operations that rescue a cluster as it is."""
+    return [replace(finding, fatal=False) if finding.is_objection else finding for finding in findings]
+
+
+_objections: ContextVar[list[str]] = ContextVar("objections")
+
+
+def object_to(text: str) -> None:
+    """In place of `Invalid`, where an earlier release took the value. The parser then goes on as that one did."""
+    _objections.get([]).append(text)
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """Gather what parsers object to. Outside it that is dropped, as when a later task reads a setting again."""
+    noted: list[str] = []
+    token = _objections.set(noted)
+    try:
+        yield noted
+    finally:
+        _objections.reset(token)
 
 
 def sentences(findings: Iterable[Finding], *, fatal: bool) -> list[str]:
@@ -47,5 +79,5 @@ def some(names: Iterable[str], most: int = 5) -> str:
 
 
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
-    close = difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)
+    close = difflib.get_close_matches(word[:200], list(choices), n=1, cutoff=cutoff)
     return f" Did you mean {close[0]}?" if close else ""

@@ -9,9 +9,10 @@ from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.version import Version
 from ..addons import cloud, cloud_controller
 from ..artifacts.catalog import Artifacts
+from ..base import yaml_text
 from ..base.files import fingerprint
-from ..base.problems import Finding, Invalid, some, warning
-from ..formats import addons, sources, values
+from ..base.problems import Finding, Invalid, noting, object_to, objection, some, warning
+from ..formats import addons, sources
 from ..formats.addons import Addon
 from ..settings.table import Settings
 from .user_files import read_text
@@ -20,7 +21,11 @@ _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def _text(path: Path) -> str:
-    return read_text(path, addons.SCALE * values.MAX_TEXT)
+    return read_text(path, addons.SCALE * yaml_text.MAX_TEXT)
+
+
+def _is_manifest(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml", ".json")
 
 
 def _files(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
@@ -29,7 +34,12 @@ def _files(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
         return [path]
     kustomization = next((path / name for name in _KUSTOMIZATIONS if (path / name).is_file()), None)
     if kustomization is None:
-        return sorted(file for file in path.glob("*") if file.suffix in (".yaml", ".yml", ".json"))
+        if below := sorted({file.relative_to(path).parts[0] for file in filter(_is_manifest, path.glob("[!.]*/**/*"))}):
+            object_to(
+                f"has manifests in the subfolders {some(below)} of {path}, which are not read. List each as an add-on,"
+                " or in a kustomization.yaml."
+            )
+        return sorted(filter(_is_manifest, path.glob("*")))
     if path.resolve() in parents:
         raise Invalid(f"has {kustomization}, which lists itself. Correct it.")
     text = _text(kustomization)
@@ -41,9 +51,12 @@ def _files(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
     try:
-        yield
+        with noting() as objections:
+            yield
     except Invalid as error:
         raise Invalid(f"has {path}, which {error}") from None
+    for text in objections[:1]:
+        object_to(f"has {path}, which {text}")
 
 
 def _objects(addon: Addon) -> list[Object]:
@@ -72,7 +85,8 @@ def load(settings: Settings, version: Version) -> tuple[dict[str, list[Object]],
 
 def read(settings: Settings, version: Version) -> tuple[dict[str, list[Object]], list[Finding]]:
     """The same, with the cloud's manifest not yet fitted to the cluster. A bundle needs no more."""
-    parts, findings = {cloud.PART: cloud.secrets(settings)}, []
+    parts = {cloud.PART: cloud.secrets(settings)}
+    findings: list[Finding] = []
     wanted = [(cloud.PART, "slipway_cloud_manifest", settings.cloud_manifest)]
     wanted += [
         (addons.PREFIX + addon.name, f"slipway_addons holds {addon.name}, which", addon) for addon in settings.addons
@@ -84,7 +98,9 @@ def read(settings: Settings, version: Version) -> tuple[dict[str, list[Object]],
                     raise Invalid(f"is there twice for {version}. Rename one, or narrow its `kubernetes` versions.")
                 # Upstream's manifest may hold an example under the name of the cloud's Secret.
                 own = {(obj["kind"], obj["metadata"]["name"]): obj for obj in parts.get(part, ())}
-                others = [obj for obj in _objects(addon) if (obj["kind"], obj["metadata"]["name"]) not in own]
+                with noting() as objections:
+                    others = [obj for obj in _objects(addon) if (obj["kind"], obj["metadata"]["name"]) not in own]
+                findings += (objection(None, f"{label} {text}") for text in objections[:1])
                 parts[part] = [*own.values(), *others]
         except Invalid as error:
             findings.append(Finding(None, f"{label} {error}"))

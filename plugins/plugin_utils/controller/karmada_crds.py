@@ -11,9 +11,10 @@ from ...module_utils.shared import convergence
 from ...module_utils.shared.k8s import Object
 from ..artifacts import releases
 from ..artifacts.catalog import Artifact, Artifacts
+from ..base import yaml_text
 from ..base.files import fingerprint
 from ..base.problems import Finding, Invalid, refuse_if_any
-from ..formats import addons, manifest, sources, values
+from ..formats import addons, manifest, sources
 from ..settings.table import Settings
 from . import sourcing
 from .downloads import Downloader, locked
@@ -27,7 +28,7 @@ _PINNED = {"1.18.2": "b173b634162aac81d3b07e1b73447d5dd31ac92186f6893db8b894cc89
 def _texts(path: Path) -> dict[str, bytes]:
     if path.is_dir():
         return {str(file): file.read_bytes() for file in path.rglob("*.yaml")}
-    limit = addons.SCALE * values.MAX_TEXT
+    limit = addons.SCALE * yaml_text.MAX_TEXT
     try:
         with tarfile.open(path) as tar:
             files = [file for file in tar if file.isfile() and file.name.endswith(".yaml") and "/._" not in file.name]

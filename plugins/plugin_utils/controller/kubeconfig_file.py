@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.host import disk
-from ..base.files import File, to_yaml
+from ..base.files import File
 from ..base.problems import Finding, Invalid, some
+from ..base.yaml_text import to_yaml
 from ..formats import patches, values
 
 _LISTS = ("clusters", "users", "contexts")

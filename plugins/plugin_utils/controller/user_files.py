@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from ..base import yaml_text
 from ..base.problems import Invalid
-from ..formats import values
 
 
-def read_text(path: Path, limit: int = values.MAX_TEXT) -> str:
+def read_text(path: Path, limit: int = yaml_text.MAX_TEXT) -> str:
     try:
         if path.stat().st_size > limit:
             raise Invalid(f"is over the limit of {limit >> 20} MiB. Split it.")

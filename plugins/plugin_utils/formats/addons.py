@@ -8,13 +8,15 @@ from typing import Any
 
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.version import Version
-from ..base.problems import Invalid, some
+from ..base import yaml_text
+from ..base.problems import Invalid, object_to, some
 from . import json_patch, kinds, values
 from .values import Kind
 
 PREFIX = "addon."
 # Manifests with CRDs are larger than any setting.
 SCALE = 32
+_DIRECTIVE = re.compile(r"\$(patch|retainKeys|setElementOrder/|deleteFromPrimitiveList/)")
 _WORKLOADS = ("Pod", "Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "Job", "CronJob")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">": operator.gt}
 _COMPARISONS |= {"<": operator.lt, "=": operator.eq, "": operator.eq}
@@ -98,7 +100,7 @@ def _parse(value: Any) -> tuple[Addon, ...]:
 
 def objects_in(text: str) -> list[Object]:
     objects: list[Object] = []
-    for obj in values.from_yaml(text, SCALE):
+    for obj in yaml_text.from_yaml(text, SCALE):
         is_list = isinstance(obj, dict) and str(obj.get("kind")).endswith("List") and "items" in obj
         objects += obj["items"] or [] if is_list else [obj]
     for number, obj in enumerate(objects, 1):
@@ -111,7 +113,7 @@ def objects_in(text: str) -> list[Object]:
 def resources_in(kustomization: str) -> list[str]:
     """The paths that it lists. Whatever else it asks for needs kustomize itself."""
     way_out = "Give the output of `kubectl kustomize` instead."
-    match values.from_yaml(kustomization):
+    match yaml_text.from_yaml(kustomization):
         case [{"resources": list(names), **rest}] if all(isinstance(name, str) for name in names):
             if more := [str(key) for key in rest if key not in ("apiVersion", "kind", "metadata")]:
                 raise Invalid(f"uses {some(more)}, where Slipway follows only `resources`. {way_out}")
@@ -129,17 +131,29 @@ def _merge(old: Any, patch: Any) -> Any:
     """RFC 7386, except that containers, variables, volumes and the like merge by name."""
     if _named(old) and _named(patch):
         key = next((key for key in ("mountPath", "devicePath") if all(key in item for item in (*old, *patch))), "name")
-        changes, names = {item[key]: item for item in patch}, [item[key] for item in old]
-        merged = [_merge(item, changes.get(item[key], {})) for item in old]
-        merged += [item for item in patch if item[key] not in names]
-        for item in (item for item in patch if item[key] not in names and "$patch" in item):
+        changes, names = {str(item[key]): item for item in patch}, {str(item[key]) for item in old}
+        merged = [_merge(item, changes.get(str(item[key]), {})) for item in old]
+        new = [item for item in patch if str(item[key]) not in names]
+        for item in (item for item in new if item.get("$patch") == "delete"):
             raise Invalid(f"has a patch that deletes {item[key]}, which matches nothing. Correct it.")
-        return [item for item in merged if item.get("$patch") != "delete"]
+        return [item for item in merged if item.get("$patch") != "delete"] + new
     if not isinstance(patch, dict):
         return patch
     base = old if isinstance(old, dict) else {}
     merged_fields = base | {key: _merge(base.get(key), value) for key, value in patch.items()}
     return {key: value for key, value in merged_fields.items() if patch.get(key, ...) is not None}
+
+
+def _object_to_directives(value: Any) -> None:
+    """One that is left after the merge did nothing."""
+    if isinstance(value, dict) and value.get("$patch") == "delete" and "name" in value:
+        object_to(f"has a patch that deletes {value['name']}, which matches nothing. Correct it.")
+    elif isinstance(value, dict) and (words := [key for key in value if _DIRECTIVE.match(str(key))]):
+        object_to(
+            f"has a patch with {words[0]}, which here only deletes a named entry of a list. Use null, or operations."
+        )
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _object_to_directives(inner)
 
 
 def patched(objects: list[Object], patches: Iterable[Patch]) -> list[Object]:
@@ -158,6 +172,7 @@ def patched(objects: list[Object], patches: Iterable[Patch]) -> list[Object]:
             old, change = objects[index], patch.change
             if isinstance(change, dict):
                 objects[index] = _merge(old, {**change, "kind": old["kind"]})
+                _object_to_directives(objects[index])
             else:
                 objects[index] = json_patch.apply(old, change)
     return objects

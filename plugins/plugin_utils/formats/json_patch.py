@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
+from ..base import yaml_text
 from ..base.problems import Invalid, did_you_mean
 from . import values
 
@@ -45,5 +46,5 @@ def apply(document: Any, patch: Iterable[Operation]) -> Any:
                 f"cannot {step}: the document has no such place. The playbook render shows what it has."
             ) from None
         if op["op"] == "copy":  # It can double the document each time.
-            values.check_size(document, 16 * values.MAX_TEXT, 16 * values.MAX_VALUES)
+            values.check_size(document, 16 * yaml_text.MAX_TEXT, 16 * yaml_text.MAX_VALUES)
     return document

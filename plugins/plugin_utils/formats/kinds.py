@@ -2,11 +2,13 @@
 
 import ipaddress
 import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ...module_utils.shared import layout
 from ...module_utils.shared.version import Version
-from ..base.problems import Invalid
+from ..base.problems import Invalid, object_to
 from . import values
 from .values import Kind
 
@@ -205,18 +207,33 @@ def refuse_lost_zeros(given: dict[str, Any]) -> None:
         raise Invalid(f"has a number for {name}, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
 
 
+def flag_name(given: Any) -> str:
+    name = str(given).strip().lstrip("-")
+    if not re.fullmatch(r"[A-Za-z0-9][-\w.]*", name, re.ASCII):
+        object_to(f"has the flag {name!r:.100}, which is no flag's name. Give the name and the value apart.")
+    return name
+
+
 def flags(value: Any) -> dict[str, str]:
     """Command-line flags, with or without their dashes. Commas belong to the values."""
     entries = value.split() if isinstance(value, str) and re.match(r"\s*[-\w]+=", value) else value
+    twice = "gives {} twice. To repeat a flag, list it under extraArgs in a kubeadm patch."
     if isinstance(entries, list):
+        values.check_size(entries)
         if not all(isinstance(entry, str) and "=" in entry for entry in entries):
             raise Invalid("must be a mapping, or a list of name=value.")
-        names = [entry.partition("=")[0].lstrip("-") for entry in entries]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise Invalid(f"gives {twice} twice. To repeat a flag, list it under extraArgs in a kubeadm patch.")
+        for name in _repeated(entry.partition("=")[0].lstrip("-") for entry in entries):
+            raise Invalid(twice.format(name))
         entries = dict(entry.split("=", 1) for entry in entries)
-    refuse_lost_zeros(values.mapping(entries))
-    return {name.lstrip("-"): values.flag_value(entry) for name, entry in values.mapping(entries).items()}
+    given = values.mapping(entries)
+    refuse_lost_zeros(given)
+    for name in _repeated(map(flag_name, given)):
+        object_to(twice.format(name))
+    return {flag_name(name): values.flag_value(entry) for name, entry in given.items()}
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def repository(value: Any) -> str:
@@ -252,15 +269,6 @@ def etcd_tag(value: Any) -> str:
     return match.group(1) + (match.group(2) or "-0")
 
 
-def audit_policy(value: Any) -> bool | dict[str, Any]:
-    if not isinstance(value, dict) and ":" not in str(value):
-        return values.boolean(value)
-    policy = values.mapping(value)
-    if policy.get("kind", "Policy") != "Policy" or not policy.get("rules"):
-        raise Invalid("must be true, false, or an audit Policy with rules.")
-    return {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", **policy}
-
-
 KUBERNETES_VERSION = Kind("version", kubernetes_version)
 CIDRS = one_for_each_family(values.list_of("one or two CIDRs", cidr))
 NODE_ADDRESSES = one_for_each_family(values.list_of("one or two addresses", node_address))
@@ -280,4 +288,3 @@ REPOSITORY = Kind("registry", repository)
 IMAGE = Kind("image", image)
 IMAGES = values.list_of("list", image)
 ETCD_TAG = Kind("version", etcd_tag)
-AUDIT_POLICY = Kind("true \\| false \\| mapping", audit_policy, "raw")

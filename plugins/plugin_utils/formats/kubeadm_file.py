@@ -1,18 +1,25 @@
 """A user's whole kubeadm file, or a Jinja2 template of one, as the base of the documents."""
 
 import functools
+import io
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from ...module_utils.shared import layout
+from ..base import yaml_text
 from ..base.problems import Invalid
 from . import kubeadm_fields, patches, values
 from .patches import Document
 from .values import Kind
 
+VARIABLES = (
+    *("version", "cluster_name", "endpoint", "pod_cidr", "service_cidr", "dns_domain", "cert_sans", "image_repository"),
+    *("node_name", "node_ip", "cri_socket"),
+)
 # What kubeadm takes where Slipway's documents set nothing.
 _IMPLIED = {
     "imageRepository": "registry.k8s.io",
@@ -31,15 +38,29 @@ def _template(text: str) -> jinja2.Template:
 
 
 def _parse(value: Any) -> str:
+    # For what its YAML is objected to. Whether it is right is judged with the real variables.
     _template(values.block(value))
+    with suppress(Invalid):
+        bodies(values.block(value), dict.fromkeys(VARIABLES, "a") | {"cert_sans": ["a"]})
     return values.block(value)
+
+
+def _within_limit(pieces: Iterable[str]) -> str:
+    """A few loops can give gigabytes."""
+    text = io.StringIO()
+    for piece in pieces:
+        if text.tell() + text.write(piece) > yaml_text.MAX_TEXT:
+            raise yaml_text.too_large(yaml_text.MAX_TEXT, yaml_text.MAX_VALUES)
+    return text.getvalue()
 
 
 def bodies(text: str, variables: Mapping[str, Any]) -> dict[str, Document]:
     """By kind."""
     template = _template(text)
     try:
-        rendered = template.render(variables)
+        rendered = _within_limit(template.generate(variables))
+    except Invalid:
+        raise
     except (jinja2.TemplateError, ArithmeticError, TypeError, ValueError) as error:
         raise Invalid(f"cannot be rendered: {error}. Its variables are {', '.join(variables)}.") from None
     by_kind: dict[str, Document] = {}

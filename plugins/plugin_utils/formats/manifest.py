@@ -5,21 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import yaml
-
 from ...module_utils.shared.k8s import Object
+from ..base import yaml_text
 from ..base.files import fingerprint
 from ..base.problems import Invalid
+from . import addons
 from .kinds import Endpoint
 
 _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "CronJob")
 
 
 def load(text: str | bytes) -> list[Object]:
-    try:
-        objects = [obj for obj in yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) if obj]
-    except (yaml.YAMLError, ValueError):  # A date that does not exist is a ValueError.
-        raise Invalid("is not valid YAML.") from None
+    objects = [obj for obj in yaml_text.from_yaml(text, addons.SCALE) if obj]
     if not all(isinstance(obj, dict) and {"apiVersion", "kind", "metadata"} <= set(obj) for obj in objects):
         raise Invalid("is not a list of Kubernetes objects.")
     return objects

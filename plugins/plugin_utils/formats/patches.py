@@ -1,10 +1,9 @@
 """Patches for kubeadm's documents. In a merge patch (RFC 7386), arguments and volumes merge by name and SANs append."""
 
-import re
 from typing import Any
 
 from ..base.problems import Invalid, did_you_mean
-from . import json_patch, kinds, kubeadm_fields, values
+from . import component_fields, json_patch, kinds, kubeadm_fields, values
 from .values import Kind
 
 Document = dict[str, Any]
@@ -21,11 +20,6 @@ _SECTIONS = (
     *("apiServer", "controllerManager", "scheduler", "etcd", "nodeRegistration"),
     *("authentication", "authentication.x509", "ipvs"),
 )
-# The kubelet's fields that are whole numbers. Others, such as reservedSystemCPUs, are text that may look like one.
-_NUMBER_FIELD = re.compile(
-    r"max[A-Z]\w+|\w+(QPS|Burst|ThresholdPercent|Seconds)|containerLogMax(Files|Workers)|podsPerCore|podPidsLimit"
-    r"|evictionMaxPodGracePeriod|nodeStatusMaxImages|oomScoreAdj|readOnlyPort"
-)
 
 
 def merge(target: Any, patch: Any) -> Any:
@@ -39,6 +33,8 @@ def merge(target: Any, patch: Any) -> Any:
             merged[key] = _merge_arguments(merged.get(key, []), value)
         elif key in _SAN_LISTS:
             merged[key] = list(dict.fromkeys([*merged.get(key, []), *kinds.SANS.parse(value)]))
+        elif key == "extraEnvs" and isinstance(value, list):
+            merged[key] = list(map(with_text_value, value))
         elif key == "extraVolumes":
             if not isinstance(value, list) or not all(
                 isinstance(volume, dict) and isinstance(volume.get("name"), str) for volume in value
@@ -50,14 +46,20 @@ def merge(target: Any, patch: Any) -> Any:
     return merged
 
 
+def with_text_value(variable: Any) -> Any:
+    is_bare = isinstance(variable, dict) and isinstance(variable.get("value"), (int, float))
+    return variable | {"value": values.flag_value(variable["value"])} if is_bare else variable
+
+
 def _merge_arguments(current: list[dict[str, str]], patch: Any) -> list[dict[str, str]]:
     """The patch's entries replace all of the same name. It may repeat a name; a null value deletes it."""
     entries = [{"name": name, "value": value} for name, value in patch.items()] if isinstance(patch, dict) else patch
     if not isinstance(entries, list) or not all(isinstance(e, dict) and set(e) == {"name", "value"} for e in entries):
         raise Invalid("has arguments that are neither a mapping nor a list of {name, value}.")
-    given = [(str(entry["name"]).lstrip("-"), entry["value"]) for entry in entries]
-    kinds.refuse_lost_zeros(dict(given))
-    kept = [entry for entry in current if entry["name"] not in dict(given)]
+    given = [(kinds.flag_name(entry["name"]), entry["value"]) for entry in entries]
+    by_name = dict(given)
+    kinds.refuse_lost_zeros(by_name)
+    kept = [entry for entry in current if entry["name"] not in by_name]
     return kept + [{"name": name, "value": values.flag_value(value)} for name, value in given if value is not None]
 
 
@@ -67,19 +69,14 @@ def _touches(patch: Any, path: list[str]) -> bool:
     return path[0] in patch and _touches(patch[path[0]], path[1:])
 
 
-def _unquoted(key: str, value: Any) -> Any:
-    """Quotes and templates turn numbers and switches into text, which kubeadm would refuse only on the host."""
-    if key == "featureGates" and isinstance(value, dict):
-        return {gate: _unquoted("", switch) for gate, switch in value.items()}
-    if isinstance(value, str) and _NUMBER_FIELD.fullmatch(key) and re.fullmatch(r"-?[0-9]{1,18}", value):
-        return int(value)
+def _unquoted(value: Any) -> Any:
+    """Of the fields that have no known type, a quoted switch is one."""
     return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
 def body_of(value: Any) -> Document:
-    body = {
-        key: _unquoted(key, entry) for key, entry in values.mapping(value).items() if key not in ("kind", "apiVersion")
-    }
+    body = {key: _unquoted(entry) for key, entry in values.mapping(value).items() if key not in ("kind", "apiVersion")}
+    body = component_fields.typed(body)
     for section in _SECTIONS:
         if not isinstance(kubeadm_fields.at(body, section), (dict, type(None))):
             raise Invalid(f"has a plain value for {section}, which must be a mapping, such as {{name: value}}.")

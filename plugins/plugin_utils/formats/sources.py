@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from ..base.problems import Invalid, did_you_mean
+from ..base.problems import Invalid, did_you_mean, object_to
 from . import kinds, values, x509
 from .values import Kind
 
+# containerd's name for every registry that has no entry of its own.
+ANY_REGISTRY = "_default"
 _BINARIES = ("containerd", "runc", "cri-o", "cni-plugins", "crictl", "helm")
 # Docker Hub as `docker login` and containerd spell it. Image names know it only as docker.io.
 _DOCKER_HUB = r"^(index|registry-1)\.docker\.io(/v1)?$"
@@ -40,7 +42,8 @@ def below(base: str, path: str) -> str:
 
 def url(value: Any) -> str:
     # A signature in the query may end in a slash of its own.
-    text = re.sub(r"^([^?]*?)/+(?=\?|$)", r"\1", values.text(value))
+    base, mark, query = values.text(value).partition("?")
+    text = base.rstrip("/") + mark + query
     try:
         parts = urlsplit(text)
         host = (parts.hostname or "").encode("idna")
@@ -51,12 +54,21 @@ def url(value: Any) -> str:
         raise Invalid(
             "is not an address such as https://host.example.com:8443. Write special characters in a password as %XX."
         )
+    # As Go reads it, which the runtime would otherwise pass over in silence.
+    login = parts.netloc.rpartition("@")[0]
+    if re.search(r"%(?![0-9a-fA-F]{2})", login + parts.path) or not re.fullmatch(
+        r"[-\w.:~!$&()*+,;=%@]*", login, re.ASCII
+    ):
+        object_to("has a character that an address cannot hold as it is. Write it as %XX, and % itself as %25.")
     return text
 
 
 def proxy(value: Any) -> str:
     text = values.text(value)
-    return url(text if "://" in text else f"http://{text}")
+    address = url(text if "://" in text else f"http://{text}")
+    if urlsplit(address).path or urlsplit(address).query:
+        object_to("has more than a login, a host and a port. Write a / or ? in a password as %XX: %2F or %3F.")
+    return address
 
 
 def location(value: Any) -> str:
@@ -76,6 +88,8 @@ def registries(value: Any) -> dict[str, Registry]:
 
     def enter(address: Any) -> tuple[str, dict[str, Any]]:
         text = values.text(address)
+        if text == ANY_REGISTRY:
+            return text, by_host.setdefault(text, {})
         host, slash, path = re.sub(r"(?i)^https?://", "", text).partition("/")
         # containerd's own files spell a mirror with the API's /v2, which is no part of an image's name.
         name = kinds.repository(host.lower() + re.sub(r"^/v2(?=/|$)", "", slash + path))
@@ -108,6 +122,8 @@ def registries(value: Any) -> dict[str, Registry]:
                     )
                 if content is not None:
                     entry[option] = parsers[option](content)
+            if name == ANY_REGISTRY and entry.keys() & {"username", "password", "plain_http"}:
+                raise Invalid("takes only mirrors and skip_verify. Give a mirror's options in an entry of its own.")
             if bool(entry.get("username")) != bool(entry.get("password")):
                 raise Invalid("needs both a username and a password.")
         except Invalid as error:
@@ -160,6 +176,8 @@ def certificates(value: Any) -> str:
     chain = x509.load_certificates(values.pem(value))
     if not chain:
         raise Invalid("holds no readable certificate.")
+    if other := re.search(r"-----BEGIN ((?:TRUSTED |X509 )CERTIFICATE|PKCS7)-----", value):
+        object_to(f"has a block {other[1]}, which would be dropped. Convert it to plain certificates with openssl.")
     return "".join(map(x509.certificate_pem, chain))
 
 

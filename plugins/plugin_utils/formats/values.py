@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-import yaml
+from ..base.problems import Invalid, did_you_mean, object_to
+from ..base.yaml_text import MAX_TEXT, MAX_VALUES, MOST_LEVELS, TOO_DEEP, from_yaml, too_large
 
-from ..base.problems import Invalid, did_you_mean
-
-# Far above real use: etcd takes no object of more than 1.5 MiB.
-MAX_TEXT, MAX_VALUES, MOST_LEVELS = 1 << 20, 50_000, 40
+_CURLY_QUOTES = frozenset("\u2018\u2019\u201a\u201c\u201d\u201e")
+_UNSEEN = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\u200b\u2028\u2029\u2060\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,12 @@ def check_size(value: Any, most_text: int = MAX_TEXT, most_values: int = MAX_VAL
     while pending:
         entry, level = pending.pop()
         inner = entry.values() if isinstance(entry, Mapping) else entry if isinstance(entry, (list, tuple)) else ()
-        count, length = count + len(inner), length + (len(entry) if isinstance(entry, str) else 0)
+        texts = [entry] if isinstance(entry, str) else entry if isinstance(entry, Mapping) else ()
+        count, length = count + len(inner), length + sum(len(each) for each in texts if isinstance(each, str))
         if level > MOST_LEVELS:
-            raise Invalid(f"is nested more than {MOST_LEVELS} levels deep, which is the limit. Flatten it.")
+            raise Invalid(TOO_DEEP)
         if count > most_values or length > most_text:
-            raise Invalid(f"is over the limit of {most_values:,} values and {most_text >> 20} MiB of text. Shorten it.")
+            raise too_large(most_text, most_values)
         pending += ((child, level + 1) for child in inner)
 
 
@@ -54,7 +54,17 @@ def text(value: Any) -> str:
         raise Invalid("was read as a number, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
     if not isinstance(value, (str, int)):
         raise Invalid("must be one piece of text, not a list or a mapping.")
-    return _uncommented(str(value).strip())
+    return _plain(_uncommented(str(value).strip()))
+
+
+def _plain(typed: str) -> str:
+    """What a word processor, a chat or a web page adds to text that is copied from it."""
+    if typed[:1] in _CURLY_QUOTES or typed[-1:] in _CURLY_QUOTES:
+        object_to("has a curly quote, which would be part of the value. Retype the quotes.")
+    elif unseen := _UNSEEN.search(typed):
+        name = "a line break" if unseen[0] in "\r\n" else f"the invisible character U+{ord(unseen[0]):04X}"
+        object_to(f"has {name} inside it. Take that out.")
+    return typed
 
 
 def boolean(value: Any) -> bool:
@@ -85,21 +95,6 @@ def one_of(*choices: str) -> Kind:
     return Kind(" \\| ".join(f"`{choice}`" for choice in choices), parse)
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads keys, dates, times such as 22:30, and a lone `=` as the text that they are to Kubernetes."""
-
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
-        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
-        is_text = tag.endswith((":timestamp", ":value")) or (tag.endswith((":int", ":float")) and ":" in value)
-        return self.DEFAULT_SCALAR_TAG if is_text else tag
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        self.flatten_mapping(node)
-        for key, _ in node.value:
-            key.tag = self.DEFAULT_SCALAR_TAG if isinstance(key, yaml.ScalarNode) else key.tag
-        return super().construct_mapping(node, deep)
-
-
 def documents(value: Any) -> list[Any]:
     """The entries of a list, of which any may be YAML text with several documents or a list of its own."""
     if isinstance(value, str):
@@ -120,23 +115,6 @@ def record(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()
     return {key: entry for key, entry in value.items() if entry is not None}
 
 
-def from_yaml(source: str, scale: int = 1) -> list[Any]:
-    """`scale` widens the limits."""
-    check_size(source, MAX_TEXT * scale)
-    try:
-        documents = [document for document in yaml.load_all(source, _Loader) if document is not None]
-    except RecursionError:
-        raise Invalid(f"is nested more than {MOST_LEVELS} levels deep, which is the limit. Flatten it.") from None
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}" if mark else ""
-        # What it quotes may be a password.
-        problem = re.sub(r"'[^']{3,}'", "there", str(getattr(error, "problem", "it cannot be read")))
-        raise Invalid(f"is not valid YAML{where}: {problem}.") from None
-    check_size(documents, MAX_TEXT * scale, MAX_VALUES * scale)
-    return documents
-
-
 def items(value: Any) -> list[Any]:
     """A list, or text with commas or spaces. Empty entries are dropped."""
     if isinstance(value, str):
@@ -145,10 +123,13 @@ def items(value: Any) -> list[Any]:
             return [entry for doc in from_yaml(stripped) for entry in (doc if isinstance(doc, list) else [doc])]
         if stripped.startswith("[") and stripped.endswith("]"):
             stripped = stripped[1:-1]
-        return [word.strip("'\"") for word in re.split(r"[,\s]+", stripped) if word.strip("'\"")]
-    if isinstance(value, (list, tuple)):
-        return [item for entry in value if entry is not None for item in items(entry)]
-    return [value]
+        found = [word.strip("'\"") for word in re.split(r"[,\s]+", stripped) if word.strip("'\"")]
+    elif isinstance(value, (list, tuple)):
+        found = [item for entry in value if entry is not None for item in items(entry)]
+    else:
+        return [value]
+    check_size(found)
+    return found
 
 
 def list_of(name: str, parse: Callable[[Any], Any]) -> Kind:
@@ -158,7 +139,7 @@ def list_of(name: str, parse: Callable[[Any], Any]) -> Kind:
             try:
                 parsed.append(parse(entry))
             except Invalid as error:
-                raise Invalid(f"holds {entry!r}, which {error}") from None
+                raise Invalid(f"holds {entry!r:.200}, which {error}") from None
         return tuple(dict.fromkeys(parsed))
 
     return Kind(name, parse_all, "raw")
@@ -180,7 +161,8 @@ def flag_value(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, (dict, list)):
         raise Invalid(f"has the value {value!r} where one piece of text belongs.")
-    return "" if value is None else str(value)
+    # A vault, a file or a block of YAML ends it with a line break.
+    return "" if value is None else _plain(str(value).strip("\r\n"))
 
 
 def pairs(value: Any) -> dict[str, Any]:
@@ -191,7 +173,10 @@ def pairs(value: Any) -> dict[str, Any]:
     for entry in items(value):
         if not isinstance(entry, dict) and "=" not in str(entry):
             raise Invalid(f"holds {entry!r}, which is not name=value.")
-        parsed.update(mapping(entry) if isinstance(entry, dict) else dict([entry.split("=", 1)]))
+        for name, given in (mapping(entry) if isinstance(entry, dict) else dict([entry.split("=", 1)])).items():
+            if parsed.get(name, given) != given:
+                object_to(f"gives {name} two values, and the first would be lost. Keep one.")
+            parsed[name] = given
     return parsed
 
 
@@ -260,8 +245,16 @@ def configuration(value: Any) -> str:
 
 
 def pem(value: Any) -> str:
+    if re.search("[\0\ufffd\udc80-\udcff]", block(value)) and "-----BEGIN " not in value:
+        raise Invalid(
+            "is DER, or PEM that was saved as UTF-16. Convert it with `openssl x509 -inform der`, or save it as UTF-8."
+        )
     if "-----BEGIN " not in block(value):
         raise Invalid("is not PEM text. To read a file, use \"{{ lookup('file', 'PATH') }}\".")
+    rest = re.sub(r"-----BEGIN ([A-Z0-9 ]+)-----(?:[^-]|-(?!----))*-----END \1-----", "", block(value))
+    is_cut_at_a_start = "-----BE".startswith(block(value).splitlines()[-1])
+    if is_cut_at_a_start or re.search(r"(?m)-----(BEG|END)|^[A-Za-z0-9+/]{64}$", rest):
+        object_to("has a PEM block that is cut short, and would be dropped. Copy the whole file again.")
     return block(value)
 
 

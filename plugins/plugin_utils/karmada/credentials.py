@@ -6,10 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-import yaml
-
 from ...module_utils.shared import layout
 from ...module_utils.shared.state import Credential
+from ..base.yaml_text import from_yaml
 from ..formats import karmada_components
 from ..formats.karmada_components import AGGREGATED, API, ETCD_FILES, SYSTEM_NAMESPACE, TABLE, WEBHOOK
 from ..formats.x509 import Profile
@@ -64,7 +63,7 @@ def _leaves(karmada: Instance) -> list[Leaf]:
 
 
 def _public(kubeconfig: str) -> Credential:
-    config = yaml.safe_load(kubeconfig)
+    [config] = from_yaml(kubeconfig)
     cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
     ca, certificate = (
         base64.b64decode(text).decode()

@@ -6,31 +6,24 @@ import secrets
 from collections.abc import Iterable
 
 from ...module_utils.shared import layout
-from ..base.files import NOTICE, File, to_json, to_yaml
+from ..base.files import NOTICE, File, to_json
+from ..base.yaml_text import to_yaml
 from ..formats import kubeadm_fields
 from ..formats.patches import Document
 from ..settings.table import Settings
 from . import audit
+from .components import Component
 
 _FOLDER = f"{layout.KUBERNETES_DIR}/apiserver"
 _ADMISSION = f"{_FOLDER}/admission.yaml"
 _OIDC_CA = f"{_FOLDER}/oidc-ca.crt"
 # Every file that `files` can give.
 PATHS = (layout.AUDIT_POLICY, _ADMISSION, _OIDC_CA)
-_OWNERS = {
+# The setting that gives each flag.
+OWNERS = {
     "encryption-provider-config": "encrypt_secrets",
     "admission-control-config-file": "pod_security",
     "oidc-issuer-url": "oidc_issuer_url",
-}
-_RESERVED_FLAGS = {
-    "apiServer": {
-        "service-cluster-ip-range": "Set slipway_service_cidr instead.",
-        "advertise-address": "Set slipway_node_ip instead.",
-        "secure-port": f"The balancers rely on {layout.API_PORT}: leave it out.",
-    },
-    "etcd.local": dict.fromkeys(
-        ("data-dir", "wal-dir"), f"A restore relies on {layout.ETCD_DIR}: mount the disk there."
-    ),
 }
 
 
@@ -117,29 +110,26 @@ def files(settings: Settings) -> list[File]:
     return [File(path, str(content), needs="kube-apiserver") for path, content in contents.items() if content]
 
 
-def complaints(cluster: Document, settings: Settings) -> Iterable[str]:
-    """What a patch, which can replace a whole list, must not have done to the final ClusterConfiguration."""
-
-    def flags(path: str) -> dict[str, str]:
-        return {arg["name"]: arg["value"] for arg in kubeadm_fields.at(cluster, f"{path}.extraArgs") or ()}
-
-    actual, wanted = flags("apiServer"), hardening(settings)["extraArgs"]
-    volumes = [volume["name"] for volume in kubeadm_fields.at(cluster, "apiServer.extraVolumes") or ()]
-    for flag, setting in _OWNERS.items():
-        if flag in wanted and actual.get(flag) != wanted[flag]:
-            yield (
-                f"A patch changes or drops the API server's --{flag}, which slipway_{setting} gives. Keep it, or turn"
-                " that off."
-            )
-    if settings.audit_policy and "audit-policy-file" not in actual:
+def losses(pod: Component, settings: Settings) -> Iterable[str]:
+    """What a patch, which can replace a whole list, must not have taken from the API server."""
+    wanted = hardening(settings)
+    for flag, setting in OWNERS.items():
+        if flag in wanted["extraArgs"] and flag not in pod.flags:
+            yield f"A patch drops the API server's --{flag}, which slipway_{setting} gives. Keep it, or turn that off."
+    if settings.audit_policy and "audit-policy-file" not in pod.flags:
         yield "A patch drops the API server's --audit-policy-file. Keep it, or set slipway_audit_policy to false."
-    needed = ["audit-policy"] * (actual.get("audit-policy-file") == layout.AUDIT_POLICY)
-    for name in (*needed, *(volume["name"] for volume in hardening(settings)["extraVolumes"])):
-        if name not in volumes:
-            yield f"A patch drops the API server's volume {name}. Add to /apiServer/extraVolumes/- instead."
-    for section, reserved in _RESERVED_FLAGS.items():
-        for flag in (flag for flag in reserved if flag in flags(section)):
-            yield f"A patch or a setting gives {section} the flag --{flag}. {reserved[flag]}"
+
+
+def with_node_restriction(cluster: Document) -> Document:
+    """kubeadm's one admission plugin stays beside the user's, unless they disable it by name."""
+    arguments = kubeadm_fields.at(cluster, "apiServer.extraArgs") or []
+    lists = [arg for arg in arguments if arg["name"] in ("enable-admission-plugins", "disable-admission-plugins")]
+    enabled = [arg for arg in lists if arg["name"].startswith("enable")]
+    if not enabled or any("NodeRestriction" in arg["value"] for arg in lists):
+        return cluster
+    first = {**enabled[0], "value": f"NodeRestriction,{enabled[0]['value']}".rstrip(",")}
+    extra = [first if arg is enabled[0] else arg for arg in arguments]
+    return cluster | {"apiServer": cluster["apiServer"] | {"extraArgs": extra}}
 
 
 def new_encryption() -> str:

@@ -108,6 +108,7 @@ def _patched(by_kind: dict[str, Document], settings: Settings, *names: str) -> D
         with _blamed_on(name):
             for kind, patch in getattr(settings, name):
                 by_kind[kind] = patches.apply(by_kind[kind], patch)
+    by_kind["ClusterConfiguration"] = api_server.with_node_restriction(by_kind["ClusterConfiguration"])
     return Documents(*by_kind.values())
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ..base.problems import Finding, Refusal, did_you_mean, some, warning
+from ..base.problems import Finding, Refusal, did_you_mean, some, waived, warning
 from ..formats import kinds, x509
 from ..settings import reader, setting_checks, table
 from ..settings.table import PREFIX, TABLE, Settings
@@ -52,6 +52,8 @@ class Spec:
     # What kubespray would have acted on, and whether it lasts for the cluster's life.
     ignored: tuple[tuple[str, bool], ...] = ()
 
+    waives_objections: bool = False
+
     def addresses_of(self, host: str) -> list[str]:
         """What the inventory gives beside `slipway_node_ip`, best first. The host may own any or none."""
         candidates = (*self.listed_ips.get(host, ()), self.ssh_targets.get(host, host), host)
@@ -59,6 +61,9 @@ class Spec:
 
     def with_settings(self, **changes: Any) -> Spec:
         return replace(self, settings={host: replace(own, **changes) for host, own in self.settings.items()})
+
+    def lenient(self) -> Spec:
+        return replace(self, findings=tuple(waived(self.findings)), waives_objections=True)
 
     def with_findings(self, findings: Iterable[Finding]) -> Spec:
         return replace(self, findings=(*self.findings, *findings))
@@ -152,13 +157,17 @@ def make_spec(
             cache[key] = reader.read(given[host])
         settings[host], complaints = cache[key]
         for variable, complaint in {**complaints, **(unreadable or {}).get(host, {})}.items():
-            findings.append(Finding(host, complaint))
-            invalid.add(variable.removeprefix(PREFIX))
+            findings.append(_finding(host, complaint))
+            invalid |= set() if findings[-1].is_objection else {variable.removeprefix(PREFIX)}
     disagreements = dict(_disagreements(settings, invalid))
     findings += disagreements.values()
     invalid |= set(disagreements)
     findings += (Finding(None, text) for text in setting_checks.complaints(settings[roster.hosts[0]], invalid))
     return Spec(roster, settings, ssh_targets, frozenset(in_play), tuple(findings), frozenset(invalid))
+
+
+def _finding(host: str, complaint: str) -> Finding:
+    return Finding(host, str.__str__(complaint), is_objection=isinstance(complaint, reader.Objection))
 
 
 def choose_load_balancers(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], list[Finding]]:
@@ -190,7 +199,7 @@ def with_load_balancers(spec: Spec, hosts: tuple[str, ...], given: Mapping[str, 
     settings, findings = dict(spec.settings), list(spec.findings)
     for host in (host for host in hosts if host not in settings):
         own, complaints = reader.read(given[host])
-        findings += (Finding(host, text) for text in complaints.values())
+        findings += (_finding(host, text) for text in complaints.values())
         settings[host] = replace(spec.common, **{name: getattr(own, name) for name in TABLE if TABLE[name].per_host})
     spec = replace(spec, roster=replace(spec.roster, load_balancers=hosts), settings=settings, findings=tuple(findings))
     lone = [*(settings[hosts[0]].node_ip or ()), *spec.addresses_of(hosts[0])] if len(hosts) == 1 else []

@@ -1,10 +1,12 @@
 """What a kubespray inventory sets, and Slipway would not act on."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..base.problems import Invalid
 from ..settings.table import PREFIX, TABLE, Settings
+from . import host_ranges
 
 # kubespray's variable and our setting, for what a cluster keeps for life.
 _LASTING = {
@@ -36,8 +38,26 @@ _OTHERS = {
     "kubelet_max_pods": "kubelet_config",
     "node_labels": "node_labels",
     "node_taints": "node_taints",
+    "http_proxy": "http_proxy",
+    "https_proxy": "https_proxy",
+    **dict.fromkeys(("no_proxy", "additional_no_proxy"), "no_proxy"),
+    "https_proxy_cert_file": "trusted_cas",
+    **dict.fromkeys(("containerd_registries_mirrors", "containerd_registry_auth", "crio_registries"), "registries"),
+    **dict.fromkeys(
+        ("containerd_registries", "containerd_insecure_registries", "docker_registry_mirrors"), "registries"
+    ),
+    "files_repo": "mirror",
 }
 VARIABLES = (*_LASTING, *_OTHERS)
+MASTERS_GROUPS = ("kube_control_plane", "kube-master", "kube_master")
+NODES_GROUPS = ("kube_node", "kube-node")
+# How the names of its other variables begin.
+_OTHER_NAME = re.compile(
+    r"(kube|kubeadm|kubelet|kubectl|kubeconfig|kubernetes|etcd|calico|cilium|flannel|containerd|crio|docker|coredns|dns"
+    r"|nodelocaldns|upstream_dns|resolvconf|loadbalancer_apiserver|apiserver|metallb|metrics_server|ingress|helm|argocd"
+    r"|cert_manager|local_path|local_volume|registry|gateway_api|auto_renew|system_reserved|eviction|audit|ntp"
+    r"|enable_(nodelocaldns|coredns|dual))(_.*)?|(files|gcr_image|quay_image|github_image|docker_image)_repo|.*_download_url"
+)
 # What an unset setting comes to, in kubespray's words.
 _DEFAULTS = {
     "cni": "calico",
@@ -66,8 +86,38 @@ def ignored(variables: Mapping[str, Any], given: Iterable[str], settings: Settin
         name = (_LASTING | _OTHERS)[variable]
         overridden = variable == "cluster_name" and "dns_domain" in variables
         if PREFIX + name not in given and not overridden and not _agrees(variable, name, value, settings):
-            shown = "" if isinstance(value, (dict, list)) else f" {value}"
+            shown = "" if isinstance(value, (dict, list)) or TABLE[name].secret else f" {value}"
             yield f"kubespray's {variable}{shown} has no effect here. Set {PREFIX}{name}.", variable in _LASTING
+
+
+def is_other_variable(name: str) -> bool:
+    return name not in VARIABLES and bool(_OTHER_NAME.fullmatch(name))
+
+
+def ignored_too(names: Iterable[str]) -> list[tuple[str, bool]]:
+    """One sentence for all, since kubespray's sample alone sets dozens."""
+    listed = sorted(set(names))
+    return [(f"kubespray's {', '.join(listed)} {'have' if listed[1:] else 'has'} no effect here.", False)] * bool(
+        listed
+    )
+
+
+def missing_memberships(groups: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """The groups into which kubespray would put each host as it starts, and whose variables it would so get."""
+    masters, nodes = (
+        [host for name in names for host in groups.get(name, ())] for names in (MASTERS_GROUPS, NODES_GROUPS)
+    )
+    # Too many are refused next, and should not be added one by one first.
+    if groups.get("masters") or not masters or len({*masters, *nodes}) > host_ranges.MAX_HOSTS:
+        return {}
+    wanted = {"kube_control_plane": masters, "kube_node": nodes, "k8s_cluster": masters + nodes}
+    wanted |= {"k8s-cluster": masters + nodes} if "k8s-cluster" in groups else {}
+    missing: dict[str, list[str]] = {}
+    for group, hosts in wanted.items():
+        members = set(groups.get(group, ()))
+        for host in (host for host in dict.fromkeys(hosts) if host not in members):
+            missing.setdefault(host, []).append(group)
+    return missing
 
 
 def etcd_apart(etcd: Iterable[str], masters: Iterable[str]) -> list[str]:

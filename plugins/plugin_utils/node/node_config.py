@@ -7,7 +7,8 @@ from datetime import datetime
 from ...module_utils.shared import layout
 from ..base import changes
 from ..base.changes import Change
-from ..base.files import NOTICE, File, fingerprint, to_json, to_yaml
+from ..base.files import NOTICE, File, fingerprint, to_json
+from ..base.yaml_text import to_yaml
 from ..formats import patches, pod_patches
 from ..formats.patches import Document
 from ..kubeadm import api_server

@@ -6,7 +6,8 @@ from typing import Any
 
 from ...module_utils.shared import layout
 from ..artifacts.catalog import Artifact, Image
-from ..base.files import NOTICE, File, Service, retired, to_yaml, unit_file
+from ..base.files import NOTICE, File, Service, retired, unit_file
+from ..base.yaml_text import to_yaml
 from ..formats.x509 import Profile
 from ..pki.authorities import CLUSTER
 from ..pki.certificates import Leaf

@@ -9,6 +9,7 @@ from ..base.problems import Finding, Refusal
 from ..model.inventory import Spec
 from ..model.scope import Scope
 from ..model.stages import Stage
+from ..planning import fixed_settings
 from ..planning.plan import Inputs, Plan
 from ..settings.table import Settings
 
@@ -61,6 +62,8 @@ class Operation:
     check_request: Callable[[Spec], Iterable[Finding]] = lambda spec: ()
     # Wrong settings are then reported together with the hosts' problems, and not before any host is contacted.
     reports_problems_together: bool = False
+    # Whether it goes on, with a warning, over input that an earlier release took and this one refuses.
+    waives_objections: bool = False
     warns_of_end_of_life: bool = False
     # For one that can do without an inventory: whether these settings point it at another cluster.
     runs_elsewhere: Callable[[Settings], bool] | None = None
@@ -72,6 +75,8 @@ class Operation:
         """The guards are here, so that no planner can forget them."""
         if self.planner is None:
             raise Refusal("This operation has no plan. Give the role roster another roster_operation.")
+        if self.waives_objections:
+            inputs = replace(inputs, spec=fixed_settings.as_founded(inputs.spec.lenient(), inputs.records))
         blocking = [(work, finding) for work, finding in _unfinished(inputs) if work not in self.may_follow]
         refusals = self.refusals(inputs.spec)
         refusals += [finding for work, finding in blocking if work not in self.may_follow_as_repair]

@@ -10,8 +10,9 @@ from ...module_utils.shared.networks import NETWORKS
 from ...module_utils.shared.state import Address, HostState
 from ..addons import cloud
 from ..artifacts.catalog import Artifacts
-from ..base.files import File, to_yaml
+from ..base.files import File
 from ..base.problems import Finding, Invalid, warning
+from ..base.yaml_text import to_yaml
 from ..formats import addons, kinds, sources
 from ..model import cidrs, identity
 from ..model.identity import Node

@@ -47,23 +47,35 @@ OPERATIONS = {
         (Detail.ETCD,),
         needs_artifacts=True,
         check_request=confirmation.check,
+        waives_objections=True,
     ),
-    "renew_certs": Operation(renew_certs.make, (*_ROLLOUT, *_RENEWAL), Scope.CERTIFICATES, Unfinished.UPGRADE),
+    "renew_certs": Operation(
+        renew_certs.make, (*_ROLLOUT, *_RENEWAL), Scope.CERTIFICATES, Unfinished.UPGRADE, waives_objections=True
+    ),
     "defrag": Operation(
         defrag.make,
         (Stage.DEFRAGMENTING, Stage.FINAL_HOST),
         may_follow=Unfinished.ANY & ~Unfinished.RESTORE,
         observes=(Detail.ETCD,),
+        waives_objections=True,
     ),
     "backup": Operation(
-        backup.make, (Stage.BACKUP_SOURCE,), may_follow=Unfinished.ANY, observes=(Detail.ETCD,), changes_cluster=False
+        backup.make,
+        (Stage.BACKUP_SOURCE,),
+        may_follow=Unfinished.ANY,
+        observes=(Detail.ETCD,),
+        changes_cluster=False,
+        waives_objections=True,
     ),
-    "kubeconfig": Operation(kubeconfig.make, (Stage.CA_HOLDER,), may_follow=Unfinished.ANY, changes_cluster=False),
+    "kubeconfig": Operation(
+        kubeconfig.make, (Stage.CA_HOLDER,), may_follow=Unfinished.ANY, changes_cluster=False, waives_objections=True
+    ),
     "status": Operation(
         observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS),
         needs_artifacts=True,
         tolerates_missing_artifacts=True,
         changes_cluster=False,
+        waives_objections=True,
     ),
     "render": Operation(needs_artifacts=True, reports_problems_together=True, changes_cluster=False),
     "remove_node": Operation(
@@ -72,9 +84,14 @@ OPERATIONS = {
         may_follow=Unfinished.RESET | Unfinished.MEMBER_REPLACEMENT,
         may_follow_as_repair=Unfinished.UPGRADE,
         check_request=remove_node.check_request,
+        waives_objections=True,
     ),
     "reset": Operation(
-        reset.make, (Stage.LEAVING, Stage.FINAL_HOST), may_follow=Unfinished.ANY, check_request=confirmation.check
+        reset.make,
+        (Stage.LEAVING, Stage.FINAL_HOST),
+        may_follow=Unfinished.ANY,
+        check_request=confirmation.check,
+        waives_objections=True,
     ),
     "karmada": Operation(
         karmada.make,
@@ -84,6 +101,7 @@ OPERATIONS = {
         needs_artifacts=True,
         check_request=karmada.check_install,
         runs_elsewhere=karmada.is_elsewhere,
+        waives_objections=True,
     ),
     "karmada_remove": Operation(
         karmada.make,
@@ -91,6 +109,7 @@ OPERATIONS = {
         may_follow=Unfinished.ANY & ~Unfinished.RESTORE,
         check_request=karmada.check_removal,
         runs_elsewhere=karmada.is_elsewhere,
+        waives_objections=True,
     ),
 }
 # For the operations that take in another: `status` shows what `site` would change, and `upgrade` begins with a backup.

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-import yaml
-
 from ...module_utils.shared import kubelet_client, layout
 from ...module_utils.shared.state import Credential
 from ...module_utils.shared.version import Version
 from ..base.files import File
+from ..base.yaml_text import to_yaml
 from ..formats import x509
 from ..formats.patches import Document
 from ..formats.x509 import Profile
@@ -182,7 +181,7 @@ def kubeconfig(cluster_name: str, server: str, ca: str, user_name: str, user: Ma
         "contexts": [{"name": context, "context": {"cluster": cluster_name, "user": user_name}}],
         "current-context": context,
     }
-    return yaml.safe_dump(document)
+    return to_yaml(document, sort_keys=True)
 
 
 def _encoded(pem: str) -> str:

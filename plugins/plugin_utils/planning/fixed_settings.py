@@ -1,22 +1,26 @@
 """The settings that a cluster keeps for life, which each node records when it joins."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ...module_utils.shared.state import HostState
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
-from ..base.problems import Finding
+from ..base.problems import Finding, warning
 from ..cni import upstream_cni
 from ..kubeadm import api_server
 from ..model import cidrs
+from ..model.inventory import Spec
 from ..settings import endpoint
-from ..settings.table import Settings
+from ..settings.table import TABLE, Settings
 
 # A renewal restarts the components from the configuration that the host has, whatever these say.
 NOT_IN_CERTIFICATES = {
     *("version", "etcd_version", "pod_cidr", "node_prefix", "node_prefix_ipv6", "cni", "cni_encapsulation"),
     *("runtime", "cloud_provider", "kube_proxy_mode", "floating_router_id"),
 }
+
+
+OF_NETWORKING = ("pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6", "dns_domain")
 
 
 def of(settings: Settings, artifacts: Artifacts) -> dict[str, str]:
@@ -54,6 +58,16 @@ def _topology(settings: Settings) -> dict[str, str]:
 
 def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
     return [state.record.fixed for state in states.values() if state.record]
+
+
+def as_founded(spec: Spec, records: Sequence[Mapping[str, str]]) -> Spec:
+    """Release 0.1.0 left the variables of kubespray's k8s_cluster unread, so its clusters may contradict them."""
+    if not (records and spec.roster.masters_group == "kube_control_plane"):
+        return spec
+    founded = {name: TABLE[name].kind.parse(records[0][name]) for name in OF_NETWORKING if name in records[0]}
+    differing = {name: value for name, value in founded.items() if value != getattr(spec.common, name)}
+    notes = (f"slipway_{name} is not the cluster's, {records[0][name]}, which this run keeps." for name in differing)
+    return spec.with_settings(**differing).with_findings(warning(None, note) for note in notes)
 
 
 def recorded_artifacts(state: HostState) -> Artifacts:

@@ -13,7 +13,7 @@ from ...module_utils.shared.state import HostState
 from ..artifacts import host_tools
 from ..artifacts.catalog import Artifacts
 from ..base.changes import Change
-from ..base.problems import Finding, Refusal
+from ..base.problems import Finding, Refusal, waived
 from ..model import cidrs
 from ..model.identity import Node
 from ..model.inventory import Spec
@@ -44,6 +44,11 @@ class Inputs:
     new_password: str = field(default="", repr=False)
     backup: Backup | None = None
     scope: Scope = Scope.NOTHING
+
+    @property
+    def records(self) -> list[Mapping[str, str]]:
+        """The settings that the cluster was made with."""
+        return [self.backup.facts["settings"]] if self.backup else fixed_settings.recorded(self.states)
 
     @cached_property
     def observed(self) -> Observed:
@@ -89,7 +94,10 @@ def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *
 
 
 def completed_settings(spec: Spec) -> dict[str, Any]:
-    return {name: getattr(spec.common, name) for name in ("api_endpoint", "cni_encapsulation")}
+    return {
+        name: getattr(spec.common, name)
+        for name in ("api_endpoint", "cni_encapsulation", *fixed_settings.OF_NETWORKING)
+    }
 
 
 def with_kubeadm_images(artifacts: Artifacts, states: Mapping[str, HostState]) -> Artifacts:
@@ -104,7 +112,8 @@ def registry_password(states: Mapping[str, HostState], masters: Iterable[str]) -
 
 def check_nodes(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iterable[Finding]:
     for host, context in contexts.items():
-        yield from host_checks.check_documents(context)
+        findings = host_checks.check_documents(context)
+        yield from waived(findings) if observed.spec.waives_objections else findings
         if host in observed.spec.in_play and context.state.arch and Scope.SETTINGS in context.cluster.scope:
             yield from host_checks.check_node(context)
 

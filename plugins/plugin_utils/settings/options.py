@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.shared import layout
-from ..base.files import to_yaml
 from ..base.problems import Invalid
+from ..base.yaml_text import to_yaml
 from ..formats import kinds, values
 from ..formats.values import Kind
 from .table import TABLE, Entry

@@ -3,15 +3,20 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..base.problems import Invalid, did_you_mean
+from ..base import yaml_text
+from ..base.problems import Invalid, did_you_mean, noting
 from ..formats import addons, sources, values
 from .table import PREFIX, TABLE, Settings
+
+
+class Objection(str):
+    """A complaint about a value that is read all the same."""
 
 
 def limits(name: str) -> tuple[int, int]:
     """The most text and values that a setting may hold."""
     scale = addons.SCALE if name in ("addons", "cloud_manifest") else 1
-    return values.MAX_TEXT * scale, values.MAX_VALUES * scale
+    return yaml_text.MAX_TEXT * scale, yaml_text.MAX_VALUES * scale
 
 
 def is_setting(variable: str) -> bool:
@@ -26,7 +31,7 @@ def is_setting(variable: str) -> bool:
 def read(
     given: Mapping[str, Any], prefix: str = PREFIX, names: Collection[str] = TABLE
 ) -> tuple[Settings, dict[str, str]]:
-    """The settings, and a sentence for each variable that is wrong. Wrong ones keep their defaults."""
+    """The settings, and a sentence for each wrong variable. Only an Objection leaves its value in place."""
     parsed, complaints = {}, {}
     for variable, value in given.items():
         name = variable.removeprefix(prefix) if variable.startswith(prefix) else ""
@@ -41,7 +46,10 @@ def read(
         elif not blank:
             try:
                 values.check_size(value, *limits(name))
-                parsed[name] = TABLE[name].kind.parse(value)
+                with noting() as objections:
+                    parsed[name] = TABLE[name].kind.parse(value)
+                if objections:
+                    complaints[variable] = Objection(f"{variable}{shown(name, value)} {objections[0]}")
             except Invalid as error:
                 complaints[variable] = f"{variable}{shown(name, value)} {error}"
     settings = Settings(**parsed)

@@ -8,6 +8,7 @@ from ...module_utils.shared.networks import NETWORKS
 from ...module_utils.shared.runtimes import RUNTIMES
 from ...module_utils.shared.version import Version
 from ..formats import addons as addon_kinds
+from ..formats import audit_policy as audit_policies
 from ..formats import json_patch, kinds, patches, pod_patches, sources, values
 from ..formats import karmada_components as karmada_kinds
 from ..formats import kubeadm_file as kubeadm_files
@@ -175,7 +176,7 @@ class Settings:
     )
 
     audit_policy: bool | dict[str, Any] = setting(
-        kinds.AUDIT_POLICY, True, "Slipway's audit policy, no audit log, or your own Policy."
+        audit_policies.POLICY, True, "Slipway's audit policy, no audit log, or your own Policy."
     )
     encrypt_secrets: bool | None = setting(
         values.BOOLEAN, None, "Encrypt Secrets in etcd.", otherwise="true; on a live cluster, as it was installed"
@@ -283,7 +284,8 @@ class Settings:
     registries: dict[str, sources.Registry] = setting(
         sources.REGISTRIES,
         {},
-        "For each registry: `mirrors`, `username`, `password`, `skip_verify`, `plain_http`.",
+        "For each registry, or `_default` for all others: `mirrors`, `username`, `password`, `skip_verify`,"
+        " `plain_http`.",
         secret=True,
     )
     http_proxy: str | None = setting(

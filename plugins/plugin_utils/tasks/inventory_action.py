@@ -4,7 +4,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..base.problems import Refusal
+from ansible.inventory.manager import IGNORED
+
+from ..base.problems import Finding, Refusal, refuse_if_any
+from ..controller import inventory_sources
 from ..model import host_ranges, inventory, kubespray
 from ..settings import reader
 from .adapter import Action, plain
@@ -27,10 +30,30 @@ class InventoryAction(Action):
         limited = self.variables.get("ansible_limit") is not None
         return list(plain(self.variables["ansible_play_hosts_all"])) if limited else self._groups["all"]
 
+    def require_whole_inventory(self) -> None:
+        live = self.live_inventory
+        # A folder is listed as None.
+        parsed = list(filter(None, plain(live._inventory.processed_sources)))
+        refuse_if_any(inventory_sources.unread(plain(live._sources), parsed, IGNORED))
+
+    def _unread_settings(self, roster: inventory.Roster) -> list[Finding]:
+        groups = self.live_inventory.groups
+        empty = [
+            name
+            for name, group in groups.items()
+            if not self._groups.get(name) and any(map(reader.is_setting, group.vars))
+        ]
+        hosts = set(roster.hosts)
+        own = [name for name, members in self._groups.items() if not hosts.isdisjoint(members)]
+        return list(
+            inventory_sources.unread_settings(plain(self.live_inventory._sources), self._groups, plain(empty), own)
+        )
+
     def roster(self) -> inventory.Roster | None:
         groups = self._groups
+        usual = ("masters", "nodes") if groups.get("masters") else (*kubespray.MASTERS_GROUPS, *kubespray.NODES_GROUPS)
         # Before anything is read of each host. A larger inventory than this may still hold a cluster of a good size.
-        host_ranges.check_count(len({*groups.get("masters", ()), *groups.get("nodes", ())}))
+        host_ranges.check_count(len({host for name in usual for host in groups.get(name, ())}))
         named = {host: self._named_groups(host) for host in self._in_run}
         # A run that is limited to a load balancer is still about its cluster.
         balancers = [host for host, (_, _, group) in named.items() if group and host in groups.get(group, ())]
@@ -51,7 +74,9 @@ class InventoryAction(Action):
     def spec(self, roster: inventory.Roster, *, nodes_only: bool = False) -> inventory.Spec:
         given: dict[str, dict[str, Any]] = {}
         unreadable, targets, ips, foreign = {}, {}, {}, {}
-        foreign_names = kubespray.VARIABLES if roster.masters_group == "kube_control_plane" else _KUBE_VARIABLES
+        is_kubesprays = roster.masters_group == "kube_control_plane"
+        foreign_names = kubespray.VARIABLES if is_kubesprays else _KUBE_VARIABLES
+        others: set[str] = set()
 
         def read(host: str) -> None:
             variables = self.variables_of(host)
@@ -60,6 +85,8 @@ class InventoryAction(Action):
             targets[host] = str(addresses.pop("ansible_host", host)).strip()
             ips[host] = tuple(str(ip).strip() for ip in addresses.values() if ip)
             foreign[host] = self.resolve(variables, (name for name in foreign_names if name in variables))[0]
+            if is_kubesprays:
+                others.update(name for name in filter(kubespray.is_other_variable, variables) if variables[name])
 
         for host in roster.hosts:
             read(host)
@@ -72,10 +99,10 @@ class InventoryAction(Action):
             read(host)
         spec = replace(
             spec,
-            findings=(*spec.findings, *findings),
+            findings=(*spec.findings, *findings, *([] if nodes_only else self._unread_settings(roster))),
             in_play=self._limited([*roster.hosts, *balancers]),
             listed_ips=ips,
-            ignored=tuple(dict.fromkeys(ignored)),
+            ignored=(*dict.fromkeys(ignored), *kubespray.ignored_too(plain(list(others)))),
         )
         return inventory.with_load_balancers(spec, balancers, given)
 

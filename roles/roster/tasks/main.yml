@@ -1,4 +1,7 @@
 ---
+- name: Complete kubespray's groups
+  ansible.builtin.import_tasks: groups.yml
+
 - name: Find the cluster's hosts and their settings
   slipway.kubernetes.roster:
     operation: "{{ roster_operation }}"

@@ -245,7 +245,7 @@ def test_with_only_a_version_the_pinned_calico_is_fetched_and_only_its_nodes_con
         ("flannel", '"Network":', "Network:", "is not laid out as Slipway expects"),
         ("flannel", " containers:", " workers:", "is not laid out as Slipway expects"),
         ("flannel", "kind: Namespace", "sort: Namespace", "is not a list of Kubernetes objects."),
-        ("flannel", "kind: Namespace", "kind: [", "is not valid YAML."),
+        ("flannel", "kind: Namespace", "kind: [", "is not valid YAML"),
     ],
 )
 def test_a_manifest_of_another_shape_is_refused(attempt, cni, old, new, start):

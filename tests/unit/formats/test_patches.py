@@ -209,7 +209,7 @@ def test_a_patch_that_keeps_doubling_is_stopped():
         ({"kubeadm_patches": "{kind: ClusterConfiguration, apiServer: {extraArgs: }}"}, "--audit-policy-file"),
         (
             {"kubeadm_patches_json6902": operations("ClusterConfiguration", ("add", "/apiServer/extraVolumes", []))},
-            "volume audit",
+            "mounts no volume",
         ),
         ({"api_server_args": "encryption-provider-config=/kms.yaml"}, "which slipway_encrypt_secrets gives"),
         ({"api_server_args": "secure-port=443"}, "The balancers rely on 6443"),

@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.artifacts import catalog
-from plugins.plugin_utils.base.files import to_yaml
+from plugins.plugin_utils.base.yaml_text import to_yaml
 from plugins.plugin_utils.model import cidrs
 from plugins.plugin_utils.node import node_config
 from unit import builders

@@ -114,7 +114,7 @@ def test_other_spellings_and_per_host_settings_are_no_disagreement(blank):
 
 
 def test_a_ca_needs_its_key():
-    assert "go together" in builders.complaint(ca_cert="-----BEGIN CERTIFICATE-----")
+    assert "go together" in builders.complaint(ca_cert="-----BEGIN CERTIFICATE-----\n-----END CERTIFICATE-----")
 
 
 def test_all_problems_come_together_and_nothing_is_planned(blank):

@@ -8,7 +8,7 @@ import yaml
 from cryptography import x509 as crypto
 
 from plugins.module_utils.host import credentials, disk
-from plugins.plugin_utils.base.files import to_yaml
+from plugins.plugin_utils.base.yaml_text import to_yaml
 from plugins.plugin_utils.formats import kinds, x509
 from plugins.plugin_utils.pki import authorities, certificates
 from unit import builders

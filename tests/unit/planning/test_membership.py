@@ -141,7 +141,7 @@ def test_a_member_whose_address_only_starts_the_same_is_another():
     states = {f"m{last}": builders.host(f"192.0.2.{last}") for last in (30, 31, 3)}
     built = Estate(tuple(states), (), states).setting(**builders.QUICK).applied()
     problem = built.with_live(members=built.live.members[:2]).having("m3", cluster=None).problem()
-    assert problem.startswith("m3: this master is no longer a member of etcd.")
+    assert problem.startswith("m3: this master is no longer a member of etcd,")
 
 
 def test_two_members_at_one_address_are_refused(built):

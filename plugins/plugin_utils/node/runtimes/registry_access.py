@@ -5,7 +5,7 @@ from typing import Any
 
 from ....module_utils.shared import layout
 from ...base.files import NOTICE, File, to_toml
-from ...formats.sources import Registry
+from ...formats.sources import ANY_REGISTRY, Registry
 from ...model import cidrs
 from ...settings.table import Settings
 from .. import registry
@@ -36,17 +36,16 @@ def hosts_files(context: NodeContext, folder: str) -> list[File]:
         tls = {} if options.plain_http else trust | ({"skip_verify": True} if options.skip_verify else {})
         return (f"{server}/v2/{path}", tls | {"override_path": True}) if path else (server, tls)
 
-    files = []
-    if settings.trusted_cas:
-        files += [File(_CAS, settings.trusted_cas), File(f"{folder}/_default/hosts.toml", NOTICE + to_toml(trust))]
-    for host in sorted({*settings.registries, *embedded}):
+    files = [File(_CAS, settings.trusted_cas)] if settings.trusted_cas else []
+    for host in sorted({*settings.registries, *embedded, *([ANY_REGISTRY] if trust else [])}):
         server, options = endpoint(host)
         own = [registry.mirror_of(host, context.cluster.registry_password)] if host in embedded else []
         mirrors = [
             (address, {"capabilities": ["pull", "resolve"], **extra})
             for address, extra in map(endpoint, settings.registries.get(host, Registry()).mirrors)
         ]
-        content = to_toml({"server": server, **options, **({"host": dict(own + mirrors)} if own or mirrors else {})})
+        origin = {} if host == ANY_REGISTRY else {"server": server}
+        content = to_toml({**origin, **options, **({"host": dict(own + mirrors)} if own or mirrors else {})})
         files.append(File(f"{folder}/{host}/hosts.toml", NOTICE + content, 0o600 if own else 0o644))
     return files
 

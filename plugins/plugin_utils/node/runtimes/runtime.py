@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from ....module_utils.shared import layout
 from ....module_utils.shared.networks import NETWORKS
 from ....module_utils.shared.version import Version
-from ...base.files import NOTICE, File, Service, to_yaml
+from ...base.files import NOTICE, File, Service
 from ...base.problems import Finding
+from ...base.yaml_text import to_yaml
+from ...formats.sources import ANY_REGISTRY
 from .. import node_binaries
 from ..context import NodeContext
 from . import containerd, crio, registry_access, runtime_versions
@@ -48,6 +50,8 @@ def complaints(context: NodeContext) -> Iterable[str]:
     settings, own = context.settings, context.host_runtime
     if settings.embedded_registry and context.runtime.is_crio:
         yield "slipway_embedded_registry works with containerd only. Turn it off, or use containerd on this host."
+    if ANY_REGISTRY in settings.registries and context.runtime.is_crio:
+        yield f"CRI-O has no entry for every registry, as {ANY_REGISTRY} in slipway_registries is. Name each registry."
     if not context.runtime.is_hosts_own:
         return
     name = settings.runtime.removeprefix("host-")

@@ -8,13 +8,12 @@ from ....module_utils.shared.state import HostState
 from ....module_utils.shared.version import Version
 from ...base.problems import Finding, Invalid, some, warning
 from ...formats import x509
-from ...kubeadm import api_server
 from ...model.scope import Scope
 from ...node import node_binaries, system
 from ...node.context import NodeContext
 from ...node.runtimes import runtime
 from ...settings.table import Settings
-from . import network_checks, support
+from . import component_checks, network_checks, support
 
 _NOTABLE_SKEW = 10
 
@@ -157,8 +156,7 @@ def check_documents(context: NodeContext) -> Iterable[Finding]:
     if Scope.SETTINGS not in context.cluster.scope:
         return
     yield from support.check_node(context)
-    if context.node.master:
-        yield from (Finding(host, text) for text in api_server.complaints(documents.cluster, settings))
+    yield from component_checks.check(context)
     if settings.node_static_pod_patches and not context.node.master:
         yield Finding(host, "slipway_node_static_pod_patches matches nothing on a worker. Give it to masters only.")
     own = {kind for kind, _ in (*settings.node_kubeadm_patches, *settings.node_kubeadm_patches_json6902)}

@@ -71,15 +71,15 @@ def _flags(document: Object, path: str) -> list[str]:
     return [flag["name"] for flag in kubeadm_fields.at(document, path) or ()]
 
 
-def _registration(context: NodeContext) -> Object:
+def registration(context: NodeContext) -> Object:
     documents = context.documents
-    registration: Object = (documents.init if context.is_first_master else documents.join)["nodeRegistration"]
-    return registration
+    own: Object = (documents.init if context.is_first_master else documents.join)["nodeRegistration"]
+    return own
 
 
 def ignored_checks(context: NodeContext) -> list[str]:
     """Of kubeadm's preflight, after all patches. kubeadm ignores their case."""
-    return [str(name).lower() for name in _registration(context).get("ignorePreflightErrors") or ()]
+    return [str(name).lower() for name in registration(context).get("ignorePreflightErrors") or ()]
 
 
 def check_node(context: NodeContext) -> Iterable[Finding]:
@@ -87,7 +87,7 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
     if Scope.SETTINGS not in context.cluster.scope:
         return
     host, version, cluster = context.node.host, context.cluster.artifacts.version, context.documents.cluster
-    kubelet_flags = _flags(_registration(context), "kubeletExtraArgs")
+    kubelet_flags = _flags(registration(context), "kubeletExtraArgs")
     for flag, since in _removed(_REMOVED_KUBELET_FLAGS, kubelet_flags, version.minor):
         yield Finding(host, f"kubeletExtraArgs has {flag}, with which no kubelet starts from 1.{since} on. Remove it.")
     for gate, since in _removed(_REMOVED_KUBEADM_GATES, cluster.get("featureGates") or (), version.minor):

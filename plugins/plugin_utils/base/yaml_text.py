@@ -1,0 +1,144 @@
+"""The one reader and writer of YAML. Kubernetes uses a port of libyaml, so libyaml takes the same syntax."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import yaml
+
+from .problems import Invalid, object_to
+
+# Far above real use: etcd takes no object of more than 1.5 MiB.
+MAX_TEXT, MAX_VALUES, MOST_LEVELS = 1 << 20, 50_000, 40
+TOO_DEEP = f"is nested more than {MOST_LEVELS} levels deep, which is the limit. Flatten it."
+# What Go reads as a boolean or a number, once it has dropped any underscores, and PyYAML as text.
+_NOT_TEXT_TO_GO = re.compile(
+    r"[yn]|[-+]?(0x[0-9a-f]+|0o[0-7]+|0b[-+]?[01]+|(\.[0-9]+|[0-9]+(\.[0-9]*)?)(e[-+]?[0-9]+)?)", re.I
+)
+_TEXT = "tag:yaml.org,2002:str"
+
+
+def too_large(most_text: int, most_values: int) -> Invalid:
+    return Invalid(f"is over the limit of {most_values:,} values and {most_text >> 20} MiB of text. Shorten it.")
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Reads keys, dates, times such as 22:30, and a lone `=` as the text that they are to Kubernetes."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        tag: str = super().resolve(kind, value, implicit)
+        is_text = tag.endswith((":timestamp", ":value")) or (tag.endswith((":int", ":float")) and ":" in value)
+        return _TEXT if is_text else tag
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        self.flatten_mapping(node)
+        for key, _ in node.value:
+            key.tag = _TEXT if isinstance(key, yaml.ScalarNode) else key.tag
+        return super().construct_mapping(node, deep)
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        """Text that would be read as something else is quoted."""
+        tag: str = super().resolve(kind, value, implicit)
+        is_bare_text = kind is yaml.ScalarNode and implicit[0] and tag == _TEXT
+        return "!" if is_bare_text and _NOT_TEXT_TO_GO.fullmatch(value.replace("_", "")) else tag
+
+
+def to_yaml(*documents: Mapping[str, Any], sort_keys: bool = False) -> str:
+    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=sort_keys, allow_unicode=True)
+
+
+def from_yaml(source: str | bytes, scale: int = 1) -> list[Any]:
+    """The documents that are not empty. `scale` widens the limits."""
+    try:
+        for (*above, key), line in repeated_keys(source, scale):
+            is_new_object = not above and key in ("apiVersion", "kind", "metadata")
+            advice = "Put a line --- between two objects" if is_new_object else "Merge the two"
+            object_to(f"has the key {key:.100} a second time at line {line}, and the first would be lost. {advice}.")
+        return [document for document in yaml.load_all(source, _Loader) if document is not None]
+    except Invalid:
+        raise
+    except (yaml.YAMLError, ValueError) as error:
+        raise Invalid(_trouble(error, source)) from None
+
+
+def _trouble(error: Exception, source: str | bytes) -> str:
+    problem, mark = str(getattr(error, "problem", "it cannot be read")), getattr(error, "problem_mark", None)
+    # libyaml reads ahead, and so may meet its own limit first.
+    if "nesting depth" in problem:
+        return TOO_DEEP
+    if mark is None:
+        return f"is not valid YAML: {problem}."
+    # What was never closed is where it was opened.
+    mark = getattr(error, "context_mark", None) or mark if mark.index >= len(source) else mark
+    if isinstance(source, str) and re.match(r" *\t", source[mark.index - mark.column :]):
+        problem = "a tab indents it. Use spaces"
+    # What it quotes may be a password.
+    problem = re.sub(r"'[^']*'", lambda quoted: quoted[0] if len(quoted[0]) < 5 else "there", problem)
+    return f"is not valid YAML at line {mark.line + 1}: {problem}."
+
+
+def compose(source: Any) -> Any:
+    """Its nodes, whatever their tags. The source is trusted, or has passed `repeated_keys`."""
+    return yaml.compose(source, _Loader)
+
+
+class _Open:
+    """A list or a mapping whose end is still to come."""
+
+    __slots__ = ("anchor", "key", "keys", "size")
+
+    def __init__(self, *, is_mapping: bool, anchor: str | None, size: tuple[int, int]) -> None:
+        self.keys: set[str] | None = set() if is_mapping else None
+        # In a mapping, the key whose value is next or under way.
+        self.key: str | None = None
+        self.anchor, self.size = anchor, size
+
+
+def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[str], int]]:
+    """Each with the keys above it, and its line.
+
+    This builds nothing and stops at the limits, so neither a large file nor aliases that stand for gigabytes cost
+    much, and no nesting reaches libyaml's recursion.
+    """
+    most_text, most_values = MAX_TEXT * scale, MAX_VALUES * scale
+    if len(source) > most_text:
+        raise too_large(most_text, most_values)
+    next_event, sizes = _Loader(source).get_event, {}
+    repeated: list[tuple[list[str], int]] = []
+    stack: list[_Open] = []
+    inside, values, text = _Open(is_mapping=False, anchor=None, size=(0, 0)), 0, 0
+    while (event := next_event()) is not None:
+        kind = type(event)
+        if kind is yaml.ScalarEvent and event.anchor:
+            sizes[event.anchor] = 1, len(event.value)
+        if kind is yaml.ScalarEvent and inside.keys is not None and inside.key is None:
+            inside.key = event.value
+            if event.value in inside.keys and event.value != "<<" and len(repeated) < 100:
+                path = [level.key for level in (*stack, inside) if level.key is not None]
+                repeated.append((path, event.start_mark.line + 1))
+            inside.keys.add(event.value)
+        elif kind is yaml.ScalarEvent:
+            values, text, inside.key = values + 1, text + len(event.value), None
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            stack.append(inside)
+            inside = _Open(is_mapping=kind is yaml.MappingStartEvent, anchor=event.anchor, size=(values, text))
+            # Until it has ended, an alias of it would contain itself.
+            sizes[event.anchor], values = (most_values, 0), values + 1
+            if len(stack) > MOST_LEVELS:
+                raise Invalid(TOO_DEEP)
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            sizes[inside.anchor] = values - inside.size[0], text - inside.size[1]
+            inside = stack.pop()
+            inside.key = None
+        elif kind is yaml.AliasEvent:
+            more_values, more_text = sizes.get(event.anchor, (0, 0))
+            is_key = inside.keys is not None and inside.key is None
+            values, text, inside.key = values + more_values, text + more_text, "*" if is_key else None
+        if values > most_values or text > most_text:
+            raise too_large(most_text, most_values)
+    return repeated

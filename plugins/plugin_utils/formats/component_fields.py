@@ -1,0 +1,131 @@
+"""The fields of the kubelet's and kube-proxy's configuration, as of Kubernetes 1.35, by what Go wants in each."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from ..base.problems import did_you_mean, object_to
+from . import values
+
+# A name that ends in a dot stands for a mapping with any keys.
+_KUBELET = {
+    "text": """
+        address authentication.x509.clientCAFile authorization.mode cgroupDriver cgroupRoot clusterDomain
+        configMapAndSecretChangeDetectionStrategy containerLogMaxSize containerRuntimeEndpoint contentType
+        cpuManagerPolicy hairpinMode healthzBindAddress imagePullCredentialsVerificationPolicy imageServiceEndpoint
+        kubeReservedCgroup kubeletCgroups memoryManagerPolicy memorySwap.swapBehavior podCIDR podLogsDir providerID
+        reservedSystemCPUs resolvConf showHiddenMetricsForVersion staticPodPath staticPodURL systemCgroups
+        systemReservedCgroup tlsCertFile tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy topologyManagerScope
+        volumePluginDir cpuManagerPolicyOptions. evictionHard. evictionMinimumReclaim. evictionSoft.
+        evictionSoftGracePeriod. kubeReserved. qosReserved. systemReserved. topologyManagerPolicyOptions.
+    """,
+    "duration": """
+        authentication.webhook.cacheTTL authorization.webhook.cacheAuthorizedTTL
+        authorization.webhook.cacheUnauthorizedTTL containerLogMonitorInterval cpuCFSQuotaPeriod
+        cpuManagerReconcilePeriod crashLoopBackOff.maxContainerRestartPeriod evictionPressureTransitionPeriod
+        fileCheckFrequency httpCheckFrequency imageMaximumGCAge imageMinimumGCAge nodeStatusReportFrequency
+        nodeStatusUpdateFrequency runtimeRequestTimeout shutdownGracePeriod shutdownGracePeriodCriticalPods
+        streamingConnectionIdleTimeout syncFrequency volumeStatsAggPeriod
+    """,
+    "number": """
+        containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod healthzPort
+        imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit kubeAPIBurst
+        kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods memoryThrottlingFactor nodeLeaseDurationSeconds
+        nodeStatusMaxImages oomScoreAdj podPidsLimit podsPerCore port readOnlyPort registryBurst registryPullQPS
+        userNamespaces.idsPerPod
+    """,
+    "switch": """
+        authentication.anonymous.enabled authentication.webhook.enabled cgroupsPerQOS cpuCFSQuota
+        enableContentionProfiling enableControllerAttachDetach enableDebugFlagsHandler enableDebuggingHandlers
+        enableProfilingHandler enableServer enableSystemLogHandler enableSystemLogQuery failCgroupV1 failSwapOn
+        kernelMemcgNotification localStorageCapacityIsolation makeIPTablesUtilChains mergeDefaultEvictionSettings
+        protectKernelDefaults registerNode rotateCertificates runOnce seccompDefault serializeImagePulls
+        serverTLSBootstrap singleProcessOOMKill featureGates.
+    """,
+    "list": "allowedUnsafeSysctls clusterDNS enforceNodeAllocatable preloadedImagesVerificationAllowlist"
+    " tlsCipherSuites",
+    "any": "logging registerWithTaints reservedMemory shutdownGracePeriodByPodPriority staticPodURLHeader tracing",
+}
+_PROXY = {
+    "text": """
+        bindAddress clientConnection.acceptContentTypes clientConnection.contentType clientConnection.kubeconfig
+        clusterCIDR detectLocal.bridgeInterface detectLocal.interfaceNamePrefix detectLocalMode healthzBindAddress
+        hostnameOverride ipvs.scheduler metricsBindAddress mode portRange showHiddenMetricsForVersion
+    """,
+    "duration": """
+        configSyncPeriod conntrack.tcpCloseWaitTimeout conntrack.tcpEstablishedTimeout conntrack.udpStreamTimeout
+        conntrack.udpTimeout iptables.minSyncPeriod iptables.syncPeriod ipvs.minSyncPeriod ipvs.syncPeriod
+        ipvs.tcpFinTimeout ipvs.tcpTimeout ipvs.udpTimeout nftables.minSyncPeriod nftables.syncPeriod
+    """,
+    "number": """
+        clientConnection.burst clientConnection.qps conntrack.maxPerCore conntrack.min iptables.masqueradeBit
+        nftables.masqueradeBit oomScoreAdj
+    """,
+    "switch": """
+        bindAddressHardFail conntrack.tcpBeLiberal enableProfiling iptables.localhostNodePorts iptables.masqueradeAll
+        ipvs.strictARP nftables.masqueradeAll windowsRunAsService featureGates.
+    """,
+    "list": "ipvs.excludeCIDRs nodePortAddresses",
+    "any": "logging winkernel",
+}
+FIELDS = {
+    kind: {path: wanted for wanted, paths in table.items() for path in paths.split()}
+    for kind, table in (("KubeletConfiguration", _KUBELET), ("KubeProxyConfiguration", _PROXY))
+}
+# Where the two share a name, they share its type.
+_WANTED = FIELDS["KubeletConfiguration"] | FIELDS["KubeProxyConfiguration"]
+
+
+def typed(body: dict[str, Any], above: str = "") -> dict[str, Any]:
+    """Quotes and templates turn numbers into text, and their absence text into numbers. Go takes neither."""
+
+    def convert(path: str, value: Any) -> Any:
+        wanted = _WANTED.get(path) or _WANTED.get(above)
+        if isinstance(value, dict) and not wanted:
+            return typed(value, f"{path}.")
+        if f"{path}." in _WANTED and value is not None:
+            object_to(f"has a plain value for {path}, which must be a mapping, such as {{name: value}}.")
+        return value if value is None or not wanted else _as(wanted, path, value)
+
+    return {key: convert(f"{above}{key}", value) for key, value in body.items()}
+
+
+def _as(wanted: str, path: str, value: Any) -> Any:
+    word = values.flag_value(value) if isinstance(value, (str, int, float)) and wanted != "any" else None
+    if wanted == "any" or (wanted == "list" and isinstance(value, list)):
+        return value
+    if word is not None and wanted in ("text", "list"):
+        return word if wanted == "text" else values.items(word)
+    if word is not None and wanted == "duration" and re.fullmatch(r"[-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)", word):
+        return word
+    if word is not None and wanted == "number" and re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]{1,18})?", word):
+        return float(word) if "." in word else int(word)
+    if word is not None and wanted == "switch" and word.lower() in ("true", "false", "yes", "no"):
+        return values.boolean(word)
+    nouns = {
+        "duration": "a duration such as 90s or 24h",
+        "number": "a number",
+        "switch": "true or false",
+        "list": "a list",
+    }
+    object_to(f"has {value!r:.100} for {path}, which must be {nouns.get(wanted, 'one piece of text')}.")
+    return value
+
+
+def unknown(document: dict[str, Any]) -> Iterable[str]:
+    """A sentence for each field that the component would pass over. A later release may know it."""
+    fields = FIELDS[document["kind"]]
+
+    def below(body: dict[str, Any], above: str) -> Iterable[str]:
+        for key, value in body.items():
+            path = f"{above}{key}"
+            if path in ("apiVersion", "kind") or path in fields or f"{path}." in fields:
+                continue
+            if isinstance(value, dict) and any(known.startswith(f"{path}.") for known in fields):
+                yield from below(value, f"{path}.")
+            else:
+                hint = did_you_mean(path, (known.rstrip(".") for known in fields), cutoff=0.75)
+                yield f"{document['kind']} has no field {path:.100} up to Kubernetes 1.35, and so ignores it.{hint}"
+
+    return islice(below(document, ""), 20)

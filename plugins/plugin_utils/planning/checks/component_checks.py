@@ -1,0 +1,45 @@
+"""A node's components as they will run, whichever way a flag or a field came in."""
+
+from collections.abc import Iterable
+
+from ....module_utils.shared import layout
+from ...base.problems import Finding, objection, warning
+from ...formats import component_fields, values
+from ...formats.patches import Document
+from ...kubeadm import api_server, components, flags
+from ...kubeadm.components import Component
+from ...node.context import NodeContext
+from . import support
+
+# The fields of a configuration that do what a flag of the table does.
+_AS_FLAGS = {
+    "kubelet": {
+        "containerRuntimeEndpoint": "container-runtime-endpoint",
+        "port": "port",
+        "registerNode": "register-node",
+    },
+    "kube-proxy": {"clusterCIDR": "cluster-cidr", "hostnameOverride": "hostname-override"},
+}
+
+
+def check(context: NodeContext) -> Iterable[Finding]:
+    node, settings, documents = context.node, context.settings, context.documents
+    facts = flags.Facts(node, settings, context.cluster.artifacts.cni, context.cri_socket, context.cluster.backends)
+    running = [components.kubelet(support.registration(context)), _of("kubelet", documents.kubelet)]
+    running += [_of("kube-proxy", documents.proxy)]
+    patches = (*settings.static_pod_patches, *settings.node_static_pod_patches)
+    pods = {name: components.static_pod(name, documents.cluster, patches) for name in layout.STATIC_PODS if node.master}
+    for component in (*running, *pods.values()):
+        yield from flags.check(component, facts)
+    yield from (objection(node.host, text) for pod in pods.values() for text in components.mount_complaints(pod))
+    if node.master:
+        yield from (Finding(node.host, text) for text in api_server.losses(pods["kube-apiserver"], settings))
+    for document in (documents.kubelet, documents.proxy):
+        yield from (warning(node.host, text) for text in component_fields.unknown(document))
+
+
+def _of(name: str, document: Document) -> Component:
+    given = {
+        flag: document[field] for field, flag in _AS_FLAGS[name].items() if isinstance(document.get(field), (str, int))
+    }
+    return Component(name, {flag: [values.flag_value(value)] for flag, value in given.items()})
