@@ -1,5 +1,7 @@
 """The one reader and writer of YAML. Kubernetes uses a port of libyaml, so libyaml takes the same syntax."""
 
+import itertools
+import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -16,6 +18,13 @@ _NOT_TEXT_TO_GO = re.compile(
     r"[yn]|[-+]?(0x[0-9a-f]+|0o[0-7]+|0b[-+]?[01]+|(\.[0-9]+|[0-9]+(\.[0-9]*)?)(e[-+]?[0-9]+)?)", re.I
 )
 _TEXT = "tag:yaml.org,2002:str"
+_ESCAPED_PAIR = re.compile(r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.I)
+# What makes a line fail, and is hard to see in it.
+_PASTED = {
+    r" *\t": "a tab indents it. Use spaces",
+    r"\s*```": "it is a Markdown fence. Take the fences out",
+    r".*\xa0": "it has a no-break space, as text from a web page does. Retype its spaces",
+}
 
 
 def too_large(most_text: int, most_values: int) -> Invalid:
@@ -55,6 +64,8 @@ def to_yaml(*documents: Mapping[str, Any], sort_keys: bool = False) -> str:
 def from_yaml(source: str | bytes, scale: int = 1) -> list[Any]:
     """The documents that are not empty. `scale` widens the limits."""
     try:
+        if isinstance(source, str) and re.match(r"\s*[\[{]\s*[\[{\"]", source):
+            source = _ESCAPED_PAIR.sub(_as_one_escape, source)
         for (*above, key), line in repeated_keys(source, scale):
             is_new_object = not above and key in ("apiVersion", "kind", "metadata")
             advice = "Put a line --- between two objects" if is_new_object else "Merge the two"
@@ -66,6 +77,12 @@ def from_yaml(source: str | bytes, scale: int = 1) -> list[Any]:
         raise Invalid(_trouble(error, source)) from None
 
 
+def _as_one_escape(escape: re.Match[str]) -> str:
+    """JSON spells an emoji as two halves, which libyaml refuses."""
+    character = json.loads(f'"{escape[0]}"')
+    return f"\\U{ord(character):08x}"
+
+
 def _trouble(error: Exception, source: str | bytes) -> str:
     problem, mark = str(getattr(error, "problem", "it cannot be read")), getattr(error, "problem_mark", None)
     # libyaml reads ahead, and so may meet its own limit first.
@@ -75,8 +92,10 @@ def _trouble(error: Exception, source: str | bytes) -> str:
         return f"is not valid YAML: {problem}."
     # What was never closed is where it was opened.
     mark = getattr(error, "context_mark", None) or mark if mark.index >= len(source) else mark
-    if isinstance(source, str) and re.match(r" *\t", source[mark.index - mark.column :]):
-        problem = "a tab indents it. Use spaces"
+    suspects = filter(None, (mark, getattr(error, "context_mark", None)) if isinstance(source, str) else ())
+    for suspect, pattern in itertools.product(suspects, _PASTED):
+        if re.match(pattern, source[suspect.index - suspect.column :]):
+            return f"is not valid YAML at line {suspect.line + 1}: {_PASTED[pattern]}."
     # What it quotes may be a password.
     problem = re.sub(r"'[^']*'", lambda quoted: quoted[0] if len(quoted[0]) < 5 else "there", problem)
     return f"is not valid YAML at line {mark.line + 1}: {problem}."

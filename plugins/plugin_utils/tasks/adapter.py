@@ -20,7 +20,7 @@ from ...module_utils.shared.calls import Call, Reply, Request
 from ...module_utils.shared.errors import HostError
 from ..base import problems
 from ..base.changes import Change
-from ..base.problems import Finding, Invalid, Refusal
+from ..base.problems import Finding, Invalid, Refusal, noting, object_to
 from ..controller import user_files
 from ..formats import values
 from ..planning.plan import Inputs
@@ -63,7 +63,10 @@ def from_file(name: str, value: Any) -> Any:
     """A setting's value, or the text of the file that it names."""
     is_path = isinstance(value, str) and value.strip() and "\n" not in value.strip()
     if is_path and name in table.TABLE and table.TABLE[name].kind.in_file:
-        return user_files.read_text(Path(value.strip()).expanduser())
+        text = user_files.read_text(Path(value.strip()).expanduser())
+        if not text.strip():
+            object_to("is an empty file. Fill it, or remove the setting.")
+        return text
     return value
 
 
@@ -185,7 +188,9 @@ class Action(ActionBase):  # type: ignore[misc]
             setting = name.removeprefix(table.PREFIX)
             try:
                 values.check_size(variables[name], *reader.limits(setting))
-                resolved[plain(name)] = from_file(setting, plain(templar.template(variables[name])))
+                with noting() as objections:
+                    resolved[plain(name)] = from_file(setting, plain(templar.template(variables[name])))
+                unreadable |= {plain(name): reader.Objection(f"{name} {text}") for text in objections}
             except Invalid as error:
                 unreadable[plain(name)] = f"{name} {error}"
             except AnsibleError as error:

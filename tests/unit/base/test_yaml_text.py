@@ -52,6 +52,11 @@ def test_tabs_and_marks_that_kubernetes_takes_are_taken(text):
     assert yaml_text.from_yaml(text) == [{"a": {"b": 1}}]
 
 
+def test_json_is_read_as_json_reads_it():
+    text = json.dumps({"ship": "\U0001f6a2", "spelt": "\\ud83d\\udea2", "both": "\\\U0001f6a2"})
+    assert yaml_text.from_yaml(text) == [json.loads(text)]
+
+
 def bomb(first, each):
     return f"a0: &a0 {first}\n" + "".join(f"a{n}: &a{n} {each(f'*a{n - 1}')}\n" for n in range(1, 30))
 
@@ -60,6 +65,8 @@ def bomb(first, each):
     ("text", "words"),
     [
         ("a:\n\tb: 1", "at line 2: a tab indents it"),
+        ("```yaml\na: 1\n```", "at line 1: it is a Markdown fence"),
+        ("a: 1\nb:\xa02\nc: 3", "at line 2: it has a no-break space"),
         ("[" + "1," * 400_000 + "]", "over the limit of 50,000 values"),
         (bomb("[1]", lambda old: f"[{old}, {old}, {old}]"), "over the limit"),
         (bomb("{x: 1}", lambda old: f"{{<<: [{old}, {old}, {old}]}}"), "over the limit"),
@@ -68,7 +75,7 @@ def bomb(first, each):
         ("- " * 200_000 + "1", "nested more than 40"),
         ("[" * 200_000, "nested more than 40"),
     ],
-    ids=["tab", "values", "aliases", "merges", "text", "itself", "blocks", "brackets"],
+    ids=["tab", "fence", "space", "values", "aliases", "merges", "text", "itself", "blocks", "brackets"],
 )
 def test_what_cannot_be_read_is_refused_before_it_is_built(text, words, monkeypatch):
     monkeypatch.setattr(yaml, "load_all", None)

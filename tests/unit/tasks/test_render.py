@@ -146,3 +146,9 @@ def test_a_wrong_inventory_is_refused_by_its_cause(tmp_path, nodes, words):
     files, said = render(tmp_path, f"[masters]\nm1 ansible_host=192.0.2.11\n[nodes]\n{nodes}{VARS}", fails=True)
     assert words in said
     assert files == {}
+
+
+def test_an_empty_kubeadm_file_is_not_taken_for_none(tmp_path):
+    (tmp_path / "base.yaml").write_text("\n")
+    _, said = render(tmp_path, CLEAN, "-e", "slipway_kubeadm_file=base.yaml", name="hosts.yml", fails=True)
+    assert "slipway_kubeadm_file is an empty file" in said
