@@ -10,7 +10,7 @@
       roster_operation: defrag
 
 - name: Plan
-  hosts: "{{ query('slipway.kubernetes.hosts', 'masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.hosts', 'masters', 'etcd_hosts') or '!all' }}"
   <<: &every_play
     gather_facts: false
     become: true

@@ -20,6 +20,12 @@
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
   roles: [slipway.kubernetes.plan]
 
+- name: Renew on the hosts of etcd, one at a time
+  hosts: "{{ query('slipway.kubernetes.hosts', 'etcd_hosts') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  roles: [slipway.kubernetes.etcd]
+
 - name: Replace certificates that have expired
   hosts: "{{ query('slipway.kubernetes.hosts', 'expired_masters') or '!all' }}"
   <<: *every_play

@@ -31,8 +31,8 @@
       run_once: true # noqa: run-once[task]
   roles: [slipway.kubernetes.plan]
 
-- name: Prepare the masters
-  hosts: "{{ query('slipway.kubernetes.hosts', 'masters') or '!all' }}"
+- name: Prepare the masters and the hosts of etcd
+  hosts: "{{ query('slipway.kubernetes.hosts', 'masters', 'etcd_hosts') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.prepare]
 
@@ -43,7 +43,7 @@
   roles: [slipway.kubernetes.load_balancer]
 
 - name: Restore the masters
-  hosts: "{{ query('slipway.kubernetes.hosts', 'masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.hosts', 'masters', 'etcd_hosts') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.restore]
 
@@ -55,6 +55,11 @@
     - name: Record the version
       slipway.kubernetes.upgrade:
         step: record
+
+- name: Store the endpoint, if the cluster was adopted
+  hosts: "{{ query('slipway.kubernetes.hosts', 'storer') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.store]
 
 - name: Finish
   hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"

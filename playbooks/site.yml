@@ -34,6 +34,22 @@
     - name: Prepare
       ansible.builtin.import_role: {name: slipway.kubernetes.prepare, rolespec_validate: false}
 
+- name: Run the balancers that an adopted cluster moves to
+  hosts: "{{ query('slipway.kubernetes.hosts', 'balancing') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Run the balancer
+      slipway.kubernetes.prepare:
+        concerns: [system, runtime, images, balancer, ipvs]
+      vars:
+        plan_part: balancer
+
+- name: Run etcd apart from the masters, one host at a time
+  hosts: "{{ query('slipway.kubernetes.hosts', 'etcd_hosts') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  roles: [slipway.kubernetes.etcd]
+
 - name: Initialise the cluster on the first master
   hosts: "{{ query('slipway.kubernetes.hosts', 'founder') or '!all' }}"
   <<: *every_play
@@ -54,6 +70,17 @@
   <<: *every_play
   serial: 1
   roles: [slipway.kubernetes.reconfigure]
+
+- name: Move an adopted cluster's masters to its new endpoint, one at a time
+  hosts: "{{ query('slipway.kubernetes.hosts', 'early_masters') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  roles: [slipway.kubernetes.reconfigure]
+
+- name: Store the configuration that masters join with
+  hosts: "{{ query('slipway.kubernetes.hosts', 'early_storer') or '!all' }}"
+  <<: *every_play
+  roles: [slipway.kubernetes.store]
 
 - name: Join masters, one at a time
   hosts: "{{ query('slipway.kubernetes.hosts', 'joining_masters') or '!all' }}"

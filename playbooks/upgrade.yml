@@ -41,6 +41,16 @@
   <<: *every_play
   roles: [slipway.kubernetes.backup]
 
+- name: Run the balancers that an adopted cluster moves to
+  hosts: "{{ query('slipway.kubernetes.hosts', 'balancing') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Run the balancer
+      slipway.kubernetes.prepare:
+        concerns: [system, runtime, images, balancer, ipvs]
+      vars:
+        plan_part: balancer
+
 - name: Add the images, before anything is replaced
   hosts: "{{ query('slipway.kubernetes.hosts', 'fetching') or '!all' }}"
   <<: *every_play
@@ -50,6 +60,12 @@
         concerns: [images]
       vars:
         plan_part: images
+
+- name: Upgrade etcd apart from the masters, one host at a time
+  hosts: "{{ query('slipway.kubernetes.hosts', 'etcd_hosts') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  roles: [slipway.kubernetes.etcd]
 
 - name: Upgrade the control planes, one at a time
   hosts: "{{ query('slipway.kubernetes.hosts', 'control_planes') or '!all' }}"

@@ -26,6 +26,7 @@ _TOPICS = {
     "pod_cidr": "Addresses and DNS",
     "cni": "The pod network",
     "api_balancer": "The API's endpoint",
+    "etcd_group": "Where etcd runs",
     "cert_sans": "Certificates",
     "audit_policy": "Auditing, encryption, Pod Security and OIDC",
     "cloud_provider": "Clouds and add-ons",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..module_utils.shared import calls
 from ..plugin_utils.base.changes import Change
-from ..plugin_utils.base.problems import Finding, Invalid, Refusal
+from ..plugin_utils.base.problems import Invalid, Refusal
 from ..plugin_utils.controller import backup_file
 from ..plugin_utils.operations import table
 from ..plugin_utils.tasks import run_store
@@ -19,11 +19,7 @@ class ActionModule(Action):
     def _choose(self) -> Result:
         inputs = self.inputs()
         plan, path = table.BACKUP.plan(inputs), backup_file.destination(inputs.spec.common, self.now)
-        try:
-            backup_file.check_destination(path)
-        except Invalid as error:
-            plan.findings.append(Finding(None, f"slipway_backup_file {path} {error}"))
-        self.judge(plan.findings)
+        self.judge([*plan.findings, *backup_file.check(path)])
         self.store.put(run_store.BACKUP_PATH, path)
         self.store.add_stages(plan.stages)
         return {}

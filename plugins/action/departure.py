@@ -23,5 +23,4 @@ class ActionModule(PlannedAction):
         if self.arguments["step"] == "drain":
             return self.call(calls.DRAIN, module_requests.drain(list(self._nodes()), self.settings))
         call = calls.LEAVE_ETCD if self.arguments["step"] == "leave" else calls.DELETE_NODES
-        etcd = self.stored(run_store.REMOVAL).etcd.addresses
-        return self.call(call, calls.Leave(nodes=self._nodes(), etcd=etcd, timeout=self.settings.timeout))
+        return self.call(call, self.stored(run_store.REMOVAL).request(self._nodes(), self.settings.timeout))

@@ -1,6 +1,8 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
+import re
+
 from ..module_utils.host import disk
 from ..module_utils.shared import calls, layout
 from ..plugin_utils.base.changes import Change
@@ -17,7 +19,7 @@ class ActionModule(PlannedAction):
             return {}
         admin = self.call(calls.READ_FILE, layout.ADMIN_CONF) or ""
         server = endpoint.for_clients(self.context.settings, self.context.node.ip)
-        content = admin.replace(f"https://{self.context.endpoint}", server)
+        content = re.sub(r"(?m)^( *server: ).*", lambda line: line[1] + server, admin)
         # With no cluster yet, a check has nothing to read.
         path = self.settings.kubeconfig_file
         file = kubeconfig_file.updated(path, content) if admin else File(str(kubeconfig_file.path_of(path)), "", 0o600)

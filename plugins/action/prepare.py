@@ -7,6 +7,7 @@ from ..module_utils.shared import calls
 from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Refusal
 from ..plugin_utils.node import software, software_steps
+from ..plugin_utils.planning import fixed_settings
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction
@@ -14,7 +15,7 @@ from ..plugin_utils.tasks.planned import PlannedAction
 
 class ActionModule(PlannedAction):
     def _concerns(self) -> list[str]:
-        known = ("system", "programs", "images", *software.SERVICES)
+        known = ("system", "programs", "images", *software.SERVICES, "settings")
         if unknown := [name for name in self.arguments["concerns"] if name not in known]:
             raise Refusal(f"concerns must be a list of {', '.join(known)}, and has {unknown[0]}.")
         return [name for name in self.arguments["concerns"] if self.plan.changes.get(name)]
@@ -26,9 +27,18 @@ class ActionModule(PlannedAction):
         self.require_gate(self.planned())
         return super().act()
 
+    def _step(self, concern: str) -> calls.PrepareStep:
+        context = self.context
+        if concern == "settings":
+            return {
+                "kind": "settings",
+                "fixed": fixed_settings.newly_chosen(context.state, context.settings, self.cluster.artifacts),
+            }
+        return software_steps.step(concern, context, self.plan.changes[concern], self.send)
+
     def carry_out(self) -> calls.Done:
         concerns = self._concerns()
-        steps = [software_steps.step(name, self.context, self.plan.changes[name], self.send) for name in concerns]
+        steps = list(map(self._step, concerns))
         reply = self.call(calls.PREPARE, steps)
         if "programs" in concerns:
             # Online, this is where the later tasks learn the names of kubeadm's images.

@@ -14,7 +14,11 @@ class ActionModule(PlannedAction):
         result = report(plan.cluster_changes["ready"], self.diffing)
         if self.checking:
             return result | {"summary": final_summary.CHECK_MODE}
-        new_nodes = [host_plan.node.name for host_plan in plan.hosts.values() if not host_plan.state.joined]
+        new_nodes = [
+            host_plan.node.name
+            for host_plan in plan.hosts.values()
+            if host_plan.node.is_node and not host_plan.state.joined
+        ]
         reply = self.call(calls.READY, module_requests.ready(self.context, plan.marks, new_nodes))
         self.store.put(run_store.READINESS, reply)
         summary = final_summary.summary(self.context, reply)

@@ -10,7 +10,7 @@ from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Finding, Invalid, Refusal, refuse_if_any
 from ..plugin_utils.controller import backup_file
 from ..plugin_utils.operations import restore
-from ..plugin_utils.planning import module_requests
+from ..plugin_utils.planning import etcd_hosts, module_requests
 from ..plugin_utils.planning.plan import Backup
 from ..plugin_utils.settings.table import Settings
 from ..plugin_utils.tasks import run_store
@@ -47,8 +47,12 @@ class ActionModule(PlannedAction):
         step = self.arguments["step"]
         if step == "reconcile":
             return [Change("reconcile", "the Node objects")]
+        if step == "member":
+            return self.plan.parts[etcd_hosts.PART].all_changes if self.plan.node.has_member else []
         if step not in ("launch", "wait"):
             return list(self.plan.changes.get(step, ()))
+        if not self.plan.node.master:
+            return []
         # The components count as started once they are healthy.
         generated = [path for name in self.plan.work.inputs for path in layout.generated_files(name)]
         changes = self.plan.changes["node"]
@@ -56,16 +60,26 @@ class ActionModule(PlannedAction):
         return [change for change in changes if (change in late) == (step == "wait")]
 
     def is_needed(self) -> bool:
-        return True
+        return (
+            self.arguments["step"] == "hear"
+            or (self.arguments["step"] == "launch" and self.plan.node.master)
+            or bool(self.planned())
+        )
 
     def carry_out(self) -> calls.Done:
         step, context, timeout = self.arguments["step"], self.context, self.settings.timeout
         backup, plan = self.stored(run_store.BACKUP), self.stored(run_store.PLAN)
         masters = {node.name: node.ip for node in plan.nodes.values() if node.master}
         if step == "unpack":
-            return self.call(calls.UNPACK_SNAPSHOT, self._unpack(backup, masters))
+            members = {node.name: node.ip for node in plan.nodes.values() if node.has_member}
+            return self.call(calls.UNPACK_SNAPSHOT, self._unpack(backup, members or masters))
         if step == "stop":
-            stop = calls.Stop(record=module_requests.record(context), was_joined=context.state.joined, timeout=timeout)
+            stop: calls.Stop = {
+                "record": module_requests.record(context) if context.node.master else None,
+                "member": module_requests.member_record(context) if context.node.has_member else None,
+                "was_joined": context.state.joined,
+                "timeout": timeout,
+            }
             return self.call(calls.STOP_CONTROL_PLANE, stop)
         if step == "replace":
             return self.call(calls.REPLACE_ETCD_DATA, restore.old_data_dir(backup))
@@ -75,10 +89,14 @@ class ActionModule(PlannedAction):
             return self.call(calls.RECONCILE_NODES, request)
         if step == "hear":
             return self.call(calls.WAIT_FOR_KUBELETS, module_requests.nodes(self.cluster, list(plan.marks), timeout))
-        call = {"launch": calls.LAUNCH_CONTROL_PLANE, "wait": calls.WAIT_FOR_CONTROL_PLANE}[step]
-        facts, shared = backup_file.keys(_path(self.settings), self.settings.backup_passphrase)
+        facts, shared = backup_file.keys(_path(context.settings), context.settings.backup_passphrase)
         if facts != backup.facts:
             raise Refusal("slipway_backup_file has changed during this run. Run it again.")
+        if step == "member":
+            part = self.plan.parts[etcd_hosts.PART]
+            issued = module_requests.issue(context, part, shared, self.now)
+            return self.call(calls.CONVERGE_MEMBER, module_requests.member(context, part, issued))
+        call = {"launch": calls.LAUNCH_CONTROL_PLANE, "wait": calls.WAIT_FOR_CONTROL_PLANE}[step]
         config = module_requests.configure(context, self.plan)
         issued = module_requests.issue(context, self.plan, shared, self.now)
         return self.call(call, module_requests.join(context, self.plan, config, issued, backup.ca))

@@ -53,8 +53,9 @@ class ActionModule(InventoryAction):
             Stage.CLUSTER: in_play,
             Stage.MASTERS: [host for host in roster.masters if host in spec.in_play] or in_play[:1],
             # In one order for all, so that of two runs that start together one gets them all.
-            Stage.LOCKING: sorted(roster.masters) if operation.changes_cluster else [],
-            Stage.MASTERS_OUTSIDE_LIMIT: [host for host in roster.masters if host not in spec.in_play],
+            Stage.LOCKING: sorted(roster.masters) if operation.takes_lock(spec) else [],
+            Stage.MASTERS_OUTSIDE_LIMIT: [host for host in spec.roster.control_plane if host not in spec.in_play],
+            Stage.ETCD_HOSTS: [host for host in spec.roster.etcd if host in spec.in_play],
         }
         self.store.add_stages(stages)
         return {}

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ..module_utils.host import disk
 from ..plugin_utils.controller import sourcing
-from ..plugin_utils.operations import status, status_table, table
+from ..plugin_utils.operations import status, table
+from ..plugin_utils.planning import status_table
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Action, Result
 
@@ -19,7 +20,7 @@ class ActionModule(Action):
         inputs = self.inputs()
         spec, artifacts = sourcing.with_recorded_encapsulation(inputs.spec, inputs.artifacts, inputs.records)
         inputs = replace(inputs, spec=spec, artifacts=artifacts)
-        observed = inputs.observed.as_recorded()
+        observed = inputs.with_etcd_settled().observed.as_recorded().everyone
         drift = table.SITE.plan(inputs) if artifacts and observed.joined_masters else None
         balancers = [host for host in spec.roster.load_balancers if host in inputs.unreachable]
         report = status.report(observed, drift, self.store.get(run_store.ARTIFACT_PROBLEMS) or (), balancers, self.now)

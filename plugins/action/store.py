@@ -39,6 +39,7 @@ class ActionModule(PlannedAction):
                 for host in joined
                 if not (host.node.master or host.state.unit(layout.KUBELET_UNIT).active)
             ],
+            "endpoint": "" if self.cluster.former_endpoint else self.context.endpoint,
             "timeout": self.settings.timeout,
         }
         return self.call(calls.STORE, request)

@@ -14,12 +14,15 @@ class ActionModule(Action):
         plan = self.stored(run_store.PLAN)
         blocked = [
             Finding(host, f"it {text}")
-            for host in dict.fromkeys([*plan.probes, *plan.balancer_changes])
+            for host in dict.fromkeys([*plan.probes, *plan.balancer_changes, *plan.hosts])
             for text in self.store.get(run_store.BLOCKED, host) or ()
         ]
         self.judge([*plan.findings, *blocked])
         for host, host_plan in plan.hosts.items():
             self.store.put(run_store.HOST_PLAN, host_plan, host)
+            # It may be the other members that know of it.
+            if host_plan.state.member_damage:
+                self.store.put(run_store.STATE, host_plan.state, host)
         for host, node in plan.nodes.items():
             self.store.put(run_store.NODE, node, host)
         if plan.cluster:

@@ -15,11 +15,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .cluster import gate, lock, restore_tool, snapshots
+from .cluster import gate, kube, lock, restore_tool, snapshots
 from .host import disk
 from .host.ledger import Host, Ledger, read_ledger, wait_for_other_runs
 from .host.process import run, wait_for
-from .shared import layout
+from .shared import k8s, layout
 from .shared.calls import Claim, LockHolder
 from .shared.errors import HostError, NotYet
 from .steps import components
@@ -49,12 +49,12 @@ def back_up(job: dict[str, Any]) -> None:
     finally:
         disk.remove(temp)
         disk.remove(database)
-    snapshots.note(ledger["node"])
+    snapshots.note(ledger)
     # Only after a new one is whole, and only those that have a timer's name.
     for old in sorted(glob.glob(f"{layout.BACKUP_DIR}/{'[0-9]' * 8}-{'[0-9]' * 6}.backup"))[: -job["keep"]]:
         disk.remove(old)
     print(f"Wrote {path}")
-    if warning := restore_tool.warning(ledger["node"]["ips"][0]):
+    if warning := restore_tool.warning_for(ledger["node"]):
         print(warning)
 
 
@@ -102,11 +102,18 @@ def renew(job: dict[str, Any]) -> None:
     print("Renewed the certificates, and restarted the control plane.")
 
 
+def _masters() -> list[str]:
+    nodes = kube.Api().items(kube.NODES, labelSelector=layout.CONTROL_PLANE_ROLE)
+    return [ips[0] for ips in map(k8s.node_ips, nodes) if ips]
+
+
 def _renew(host: Host, job: dict[str, Any]) -> None:
-    ip, pods, timeout = _own_ledger("upgrading")["node"]["ips"][0], list(layout.STATIC_PODS), job["timeout"]
+    ledger, timeout = _own_ledger("upgrading"), job["timeout"]
+    ip, pods = ledger["node"]["ips"][0], list(components.own_pods(ledger))
     if not set(pods) <= set(host.ledger["components"]):
         raise HostError("A run of site.yml was interrupted here. Run it again: it also renews.")
-    gate.wait_until_safe(ip, [ip], timeout)
+    is_stacked = "etcd" in pods
+    gate.wait_until_safe(ip, [ip], timeout, masters=None if is_stacked else _masters(), stops_etcd=is_stacked)
     host.ledger["renewing"] = True
     host.save()
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as config:

@@ -21,22 +21,28 @@ extends_documentation_fragment: slipway.kubernetes.internal
 import os
 
 from ..module_utils.cluster import restore_tool, snapshots
-from ..module_utils.host.ledger import read_ledger
+from ..module_utils.host.ledger import Ledger, read_ledger
 from ..module_utils.shared import calls
 from ..module_utils.steps import entry
 
 
-def take(path: str) -> calls.Snapshot:
+def _ledger() -> Ledger:
+    """A cluster is backed up before it is adopted."""
     ledger = read_ledger()
+    return {**ledger, "node": ledger["node"] or ledger["adopting"]}
+
+
+def take(path: str) -> calls.Snapshot:
+    ledger = _ledger()
     facts, files = snapshots.take(ledger, path)
     # The login user fetches it, from a folder that only this user can enter.
     folder = os.stat(os.path.dirname(path))
     os.chown(path, folder.st_uid, folder.st_gid)
-    return {"facts": facts, "files": files, "warning": restore_tool.warning(ledger["node"]["ips"][0])}
+    return {"facts": facts, "files": files, "warning": restore_tool.warning_for(ledger["node"])}
 
 
 if __name__ == "__main__":
     entry.serve(
         entry.answers(calls.SNAPSHOT, take),
-        entry.answers(calls.NOTE_BACKUP, lambda _: snapshots.note(read_ledger()["node"])),
+        entry.answers(calls.NOTE_BACKUP, lambda _: snapshots.note(_ledger())),
     )

@@ -20,13 +20,20 @@ extends_documentation_fragment: slipway.kubernetes.internal
 
 from ..module_utils.cluster import drain, etcd, kube
 from ..module_utils.host.ledger import Host
-from ..module_utils.shared import calls
+from ..module_utils.shared import calls, layout
 from ..module_utils.steps import entry
 
 
+def _api(host: Host, timeout: int) -> kube.Api:
+    """An adopted master's kubeconfig may name the very master that has died."""
+    own = f"https://{layout.host_port(host.ledger['node']['ips'][0], layout.API_PORT)}"
+    return kube.Api(server=own if host.ledger.get("adopted") else None, patience=timeout)
+
+
 def drain_nodes(host: Host, request: calls.Drain) -> None:
-    api = kube.Api(patience=request["timeout"])
-    drain.drain(host, api, request["names"], request["drain_timeout"], force=request["force"])
+    drain.drain(
+        host, _api(host, request["timeout"]), request["names"], request["drain_timeout"], force=request["force"]
+    )
 
 
 def leave_etcd(host: Host, request: calls.Leave) -> None:
@@ -37,7 +44,7 @@ def leave_etcd(host: Host, request: calls.Leave) -> None:
 
 def delete_nodes(host: Host, request: calls.Leave) -> None:
     for name in request["nodes"]:
-        kube.Api(patience=request["timeout"]).forget_node(name)
+        _api(host, request["timeout"]).forget_node(name)
         host.did("delete node", name)
 
 

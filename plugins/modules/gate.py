@@ -23,20 +23,32 @@ extends_documentation_fragment: slipway.kubernetes.internal
 """
 
 from ..module_utils.cluster import gate
-from ..module_utils.shared import calls, layout
-from ..module_utils.steps import components, entry
+from ..module_utils.host.ledger import read_ledger
+from ..module_utils.shared import calls
+from ..module_utils.steps import components, entry, etcd_service
 
 
 def wait(request: calls.Gate) -> None:
-    gate.wait_until_safe(request["ip"], request["etcd"], request["timeout"], stops_etcd=request["stops_etcd"])
+    gate.wait_until_safe(
+        request["ip"],
+        request["etcd"],
+        request["timeout"],
+        masters=request["masters"],
+        stops_etcd=request["stops_etcd"],
+        stops_api=request["stops_api"],
+    )
 
 
-def wait_for_health(request: calls.OwnMember) -> None:
-    components.wait_until_healthy([*layout.STATIC_PODS, "kubelet"], request["ip"], request["timeout"])
+def wait_for_health(request: calls.Health) -> None:
+    ledger = read_ledger()
+    if request["of_service"]:
+        etcd_service.wait_until_healthy(request["ip"], request["timeout"])
+    if pods := components.own_pods(ledger) if (ledger["node"] or {}).get("joined") and request["of_api"] else ():
+        components.wait_until_healthy([*pods, "kubelet"], request["ip"], request["timeout"])
 
 
 def wait_until_may_leave(request: calls.Leave) -> None:
-    gate.wait_until_may_leave(list(request["nodes"].values()), request["etcd"], request["timeout"])
+    gate.wait_until_may_leave(list(request["nodes"].values()), request["etcd"], request["timeout"], request["masters"])
 
 
 if __name__ == "__main__":

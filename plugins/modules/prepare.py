@@ -11,6 +11,7 @@ description:
   - V(programs) is the binaries. They are sent from the controller, and their SHA-256 is checked on arrival.
   - V(images) are imported from the bundle or pulled, and pinned against garbage collection. Those that run as systemd
     services are unpacked, and the embedded registry is filled.
+  - V(settings) records a network or an endpoint that was first named after the host was adopted.
   - The rest are services. Each is restarted or reloaded only if its files changed. If it then fails, its old files are
     put back.
 options:
@@ -19,7 +20,8 @@ options:
     type: list
     elements: str
     required: true
-    choices: [system, programs, runtime, images, balancer, ipvs, network, kubelet, backup_timer, renew_timer, registry]
+    choices: [system, programs, runtime, images, balancer, ipvs, network, kubelet, backup_timer, renew_timer, registry,
+              settings]
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

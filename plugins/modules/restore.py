@@ -6,13 +6,14 @@ DOCUMENTATION = r"""
 module: restore
 short_description: Internal. One step of a restore
 description:
-  - C(prove) verifies the whole backup on the controller. The others run on the masters, in the order of the choices.
+  - C(prove) verifies the whole backup on the controller. The others run on the masters and the hosts of etcd, in
+    the order of the choices.
 options:
   step:
     description: What to do.
     type: str
     required: true
-    choices: [prove, unpack, stop, replace, launch, wait, reconcile, hear]
+    choices: [prove, unpack, stop, replace, member, launch, wait, reconcile, hear]
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

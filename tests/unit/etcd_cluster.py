@@ -5,7 +5,7 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from slipway_lab import conda
+from slipway_lab import bundle, debian
 
 from plugins.module_utils.cluster import etcd
 from plugins.module_utils.host.process import wait_for
@@ -24,6 +24,8 @@ QUOTA = 8 << 20
 class Members:
     def __init__(self, folder):
         self.folder, self.processes = folder, {}
+        # conda-forge's etcd is 3.4.16, older than any that Slipway runs.
+        self.program = debian.unpack("forky", bundle.TESTING).find("etcd")
         now, pki = datetime.now(UTC), folder / "pki/etcd"
         shared = authorities.complete({}, builders.settings(**builders.QUICK), now)
         key, profile = (
@@ -53,7 +55,7 @@ class Members:
             **{f"{side}{kind}-file": pki / name for kind, name in files.items() for side in ("", "peer-")},
             **more,
         }
-        command = [conda.programs("etcd", ["etcd"]) / "etcd", *(f"--{name}={value}" for name, value in flags.items())]
+        command = [self.program, *(f"--{name}={value}" for name, value in flags.items())]
         with (self.folder / f"{ip}.log").open("w") as log:
             self.processes[ip] = subprocess.Popen(command, env={}, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
@@ -81,7 +83,9 @@ class Members:
         """From here on, the hosts' code runs on this master."""
         layout.RUN_DIR = layout.CLUSTER_LOCK = str(self.folder / f"run-{ip}")
         layout.ETCD_DIR = str(self.folder / ip)
-        (self.folder / "ledger").write_text(json.dumps({"node": {"master": True, "joined": True, "ips": [ip]}}))
+        (self.folder / "ledger").write_text(
+            json.dumps({"node": {"master": True, "joined": True, "ips": [ip], "fixed": {}}})
+        )
 
 
 @pytest.fixture

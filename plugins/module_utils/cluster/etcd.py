@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import os
 import re
 import ssl
 from collections import Counter
@@ -12,28 +14,69 @@ from functools import partial
 from typing import Any
 
 from ..host import disk, web
+from ..host.ledger import Ledger
 from ..host.process import wait_for
 from ..shared import layout
+from ..shared.calls import NodeRecord
 from ..shared.errors import HostError, NotYet
-from ..shared.etcd_members import HEALTH_PATH, Member, client_url, label, member_at, peer_url, quorum_without
+from ..shared.etcd_members import (
+    HEALTH_PATH,
+    STACKED,
+    Member,
+    client_url,
+    kind,
+    label,
+    member_at,
+    peer_url,
+    quorum_without,
+)
 from ..shared.k8s import Object
+from . import static_pods
+
+
+def client_tls(files: Sequence[str] = ()) -> ssl.SSLContext:
+    """`files` are a CA, a certificate and its key. With someone else's etcd, the API server's are all there is."""
+    own = f"{layout.PKI_DIR}/etcd/healthcheck-client"
+    stem = own if os.path.exists(f"{own}.crt") else f"{layout.KUBERNETES_DIR}/{layout.ETCD_CLIENT}"
+    ca, *identity = files or (f"{layout.PKI_DIR}/etcd/ca.crt", f"{stem}.crt", f"{stem}.key")
+    try:
+        return web.tls(disk.read(ca), "\n".join(disk.read(path) or "" for path in identity))
+    except ssl.SSLError as error:
+        folder = os.path.dirname(ca)
+        raise HostError(f"The etcd client certificate in {folder} is missing or damaged ({error}).") from None
+
+
+def api_endpoints() -> list[str]:
+    return list(filter(None, static_pods.flag("kube-apiserver", "etcd-servers", "").split(",")))
+
+
+def own_member(ledger: Ledger) -> NodeRecord | None:
+    node: NodeRecord | None = ledger["node"]
+    is_stacked = node and node["master"] and kind(node["fixed"]) == STACKED
+    return node if is_stacked else ledger.get("member")
+
+
+def nearest(ledger: Ledger) -> Etcd:
+    """The host's own member. Where etcd is apart, then those of the API server."""
+    own = own_member(ledger)
+    is_stacked = own and kind(own["fixed"]) == STACKED
+    return Etcd([*(own["ips"][:1] if own else ()), *([] if is_stacked else api_endpoints())])
 
 
 class Etcd:
-    def __init__(self, ips: Sequence[str]) -> None:
-        folder = f"{layout.PKI_DIR}/etcd"
-        identity = "\n".join(disk.read(f"{folder}/healthcheck-client.{part}") or "" for part in ("crt", "key"))
-        try:
-            self._tls = web.tls(disk.read(f"{folder}/ca.crt"), identity)
-        except ssl.SSLError as error:
-            raise HostError(f"The etcd client certificate in {folder} is missing or damaged ({error}).") from None
-        self._urls = [client_url(ip) for ip in ips]
+    def __init__(self, addresses: Sequence[str], tls: ssl.SSLContext | None = None) -> None:
+        """Each address is a member's IP, or a whole URL."""
+        self._tls = tls or client_tls()
+        self._urls = [address if "://" in address else client_url(address) for address in addresses]
 
     def call(self, path: str, body: Any, urls: list[str] | None = None, timeout: float = 8) -> dict[str, Any]:
         reasons = []
         for url in urls or self._urls:
             try:
                 reply: Object = json.loads(web.request(f"{url}/v3/{path}", self._tls, "POST", body, timeout=timeout))
+                # The next call does not wait for those before it again.
+                if not urls:
+                    self._urls = [url, *(other for other in self._urls if other != url)]
                 return reply
             except NotYet as reason:
                 reasons.append(str(reason))
@@ -55,6 +98,23 @@ class Etcd:
 
     def check_health(self, url: str) -> None:
         web.request(url + HEALTH_PATH, self._tls, timeout=3)
+
+    def troubles(self) -> dict[str, str]:
+        """Of each address, and empty for a healthy one. This needs no right, and no gateway."""
+
+        def of(url: str) -> str:
+            try:
+                self.check_health(url)
+            except NotYet as reason:
+                return str(reason)
+            return ""
+
+        with ThreadPoolExecutor(len(self._urls) or 1) as pool:
+            return dict(zip(self._urls, pool.map(of, self._urls)))
+
+    def has_keys(self, folder: str) -> bool:
+        first, end = (base64.b64encode(f"/{folder.strip('/')}{last}".encode()).decode() for last in "/0")
+        return "count" in self.call("kv/range", {"key": first, "range_end": end, "count_only": True})
 
     def alarms(self, kind: str) -> list[Object]:
         listed = self.call("maintenance/alarm", {"action": "GET"}).get("alarms", ())

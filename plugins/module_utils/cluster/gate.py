@@ -17,38 +17,46 @@ def wait_until_safe(
     etcd_addresses: Sequence[str],
     timeout: float,
     *,
+    masters: Sequence[str] | None = None,
     stops_etcd: bool = True,
+    stops_api: bool = True,
     joins: bool = False,
     excused: Collection[str] = (),
 ) -> None:
-    """`excused` are blank masters whose turn is still to come."""
+    """`excused` are blank masters whose turn is still to come.
+
+    `masters` is given where etcd is apart. Its members then count only if one of them is to stop.
+    """
 
     def check() -> None:
         try:
-            members = [
-                member for member in etcd.Etcd(etcd_addresses).members() if etcd_members.address(member) not in excused
-            ]
+            listed = etcd.Etcd(etcd_addresses).members() if masters is None or stops_etcd else []
         except NotYet:
             # With expired or damaged certificates nothing answers, and reissuing them is the cure.
-            if joins or any(web.is_healthy(kube.ready_url(master)) for master in etcd_addresses):
+            if joins or any(web.is_healthy(kube.ready_url(master)) for master in masters or etcd_addresses):
                 raise
             return
-        if reasons := obstacles(members, ip, _ready_apis(members), stops_etcd=stops_etcd, joins=joins):
-            raise NotYet(f"{'; '.join(reasons)}. Repair or remove that master first.")
+        members = [member for member in listed if etcd_members.address(member) not in excused]
+        apis = _ready_apis(members, masters) if stops_api else {}
+        if reasons := obstacles(members, ip, apis, stops_etcd=stops_etcd, joins=joins):
+            raise NotYet(f"{'; '.join(reasons)}. Repair or remove that host first.")
 
     wait_for("the other masters to be healthy", check, timeout, interval=1)
 
 
-def wait_until_may_leave(ips: Sequence[str], etcd_addresses: Sequence[str], timeout: float) -> None:
+def wait_until_may_leave(
+    ips: Sequence[str], etcd_addresses: Sequence[str], timeout: float, masters: Sequence[str] | None = None
+) -> None:
     """Once they have left, this waits for the cluster as it is."""
 
     def check() -> None:
-        members = etcd.Etcd(etcd_addresses).members()
-        if reasons := etcd_members.removal_obstacles(members, ips, _ready_apis(members)):
-            raise NotYet(f"{'; '.join(reasons)}. Repair that master first.")
+        members = etcd.Etcd(etcd_addresses).members() if etcd_addresses else []
+        if reasons := etcd_members.removal_obstacles(members, ips, _ready_apis(members, masters)):
+            raise NotYet(f"{'; '.join(reasons)}. Repair that host first.")
 
     wait_for("the masters that stay to be healthy", check, timeout, interval=1)
 
 
-def _ready_apis(members: list[Member]) -> dict[str, bool]:
-    return {address: web.is_healthy(kube.ready_url(address)) for address in map(etcd_members.address, members)}
+def _ready_apis(members: list[Member], masters: Sequence[str] | None) -> dict[str, bool]:
+    addresses = map(etcd_members.address, members) if masters is None else masters
+    return {address: web.is_healthy(kube.ready_url(address)) for address in addresses}

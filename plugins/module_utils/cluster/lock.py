@@ -17,10 +17,10 @@ from typing import Any
 
 from ..host import disk
 from ..host.ledger import read_ledger
-from ..shared import layout
+from ..shared import etcd_members, layout
 from ..shared.calls import Claim, LockHolder
 from ..shared.errors import HostError, NotYet
-from .etcd import Etcd
+from .etcd import Etcd, nearest
 
 FORMAT = 1
 TIMER = "slipway-renew"
@@ -115,10 +115,11 @@ def _holder(record: dict[str, Any]) -> LockHolder:
 
 
 def _own_member() -> Etcd:
-    node = read_ledger()["node"]
-    if not (node and node["master"] and node["joined"]):
-        raise NotYet("this host has no member of etcd")
-    return Etcd(node["ips"][:1])
+    ledger = read_ledger()
+    node = ledger["node"]
+    if not (node and node["master"] and node["joined"]) or etcd_members.kind(node["fixed"]) == etcd_members.EXTERNAL:
+        raise NotYet("this host has no etcd of Slipway's")
+    return nearest(ledger)
 
 
 def _read_key(client: Etcd) -> tuple[LockHolder | None, dict[str, Any]]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from ..host.process import attempt
 from ..shared import etcd_members
+from ..shared.calls import NodeRecord
 
 # Upstream's images of 3.5 have no etcdutl, and the etcdctl of 3.6 cannot restore. That of 3.6.4 has neither.
 _TOOLS = ("/usr/local/bin/etcdutl", "/usr/local/bin/etcdctl")
@@ -31,6 +32,11 @@ def _root_of_member(ip: str, processes: str) -> str | None:
             if os.path.basename(argv[0]) == b"etcd" and flag in argv:
                 return f"{os.path.dirname(path)}/root"
     return None
+
+
+def warning_for(node: NodeRecord) -> str:
+    """Where etcd is apart, this master may not have its image."""
+    return warning(node["ips"][0]) if etcd_members.kind(node["fixed"]) == etcd_members.STACKED else ""
 
 
 def warning(ip: str, processes: str = "/proc") -> str:

@@ -15,8 +15,7 @@ from typing import IO, Any
 
 from ..host import credentials, disk
 from ..host.ledger import Ledger
-from ..shared import convergence, layout
-from ..shared.calls import NodeRecord
+from ..shared import convergence, etcd_members, layout
 from ..shared.errors import HostError
 from . import etcd
 
@@ -29,9 +28,9 @@ _NOTE = base64.b64encode(b"/slipway/last-backup").decode()
 def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
     """Write the snapshot to `path`. Return the backup's manifest, and the keys that belong with it."""
     node = ledger["node"]
-    files, client = credentials.authorities(layout.KUBERNETES_DIR), etcd.Etcd(node["ips"][:1])
+    files, client = credentials.authorities(layout.KUBERNETES_DIR), etcd.nearest(ledger)
     encrypted = node["fixed"].get("encrypt_secrets") == "true"
-    needed = layout.SHARED_FILES if encrypted else layout.AUTHORITY_FILES
+    needed = etcd_members.shared_files(etcd_members.kind(node["fixed"]), encrypted=encrypted)
     if missing := [name for name in needed if name not in files]:
         raise HostError(f"It lacks {', '.join(missing)}, without which no backup can be restored. Run site.yml.")
     status = client.call("maintenance/status", {})
@@ -78,12 +77,14 @@ def pack(stream: IO[bytes], facts: dict[str, Any], files: dict[str, str], databa
             add(DATABASE, os.path.getsize(database), content)
 
 
-def note(node: NodeRecord) -> None:
+def note(ledger: Ledger) -> None:
     """For the status report: in etcd for when this master is down, and here for when etcd is."""
     now = str(int(time.time()))
     disk.write(layout.LAST_BACKUP, now, 0o644)
+    if etcd_members.kind(ledger["node"]["fixed"]) == etcd_members.EXTERNAL:
+        return
     with suppress(HostError):
-        etcd.Etcd(node["ips"][:1]).call("kv/put", {"key": _NOTE, "value": base64.b64encode(now.encode()).decode()})
+        etcd.nearest(ledger).call("kv/put", {"key": _NOTE, "value": base64.b64encode(now.encode()).decode()})
 
 
 def last_backup_time(client: etcd.Etcd) -> float:

@@ -89,7 +89,7 @@ def log_tail(pod: str) -> str:
 
 
 def flag(pod: str, name: str, default: str) -> str:
-    values: list[str] = re.findall(rf"--{name}=(\S+)", disk.read(layout.manifest_path(pod)) or "")
+    values: list[str] = re.findall(rf"""--{name}=['"]?([^\s'"]+)""", disk.read(layout.manifest_path(pod)) or "")
     return values[-1] if values else default
 
 

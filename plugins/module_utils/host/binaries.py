@@ -37,6 +37,16 @@ def install(host: Host, binary: SentBinary) -> None:
     host.did("install", f"{binary['name']} {binary['version']}")
 
 
+def take_over(host: Host, name: str, path: str, version: str) -> None:
+    """A binary that the host has. One from a package gets a link, which an upgrade replaces."""
+    own = f"{layout.BIN_DIR}/{name}"
+    host.claim([own])
+    if not os.path.lexists(own):
+        os.symlink(path, own)
+    if version:
+        host.ledger["programs"][name] = {"version": version, "files": {own: _stamp(own)}}
+
+
 def images_of(kubeadm: str, version: str) -> list[str]:
     return run(kubeadm, "config", "images", "list", f"--kubernetes-version=v{version}").split()
 

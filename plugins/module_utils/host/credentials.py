@@ -48,7 +48,7 @@ def public_view(folder: str) -> dict[str, Credential]:
     for path in glob.glob(f"{glob.escape(folder)}/*.conf"):
         config = parse_kubeconfig(disk.read(path) or "")
         entry = view[os.path.basename(path)] = _public(config["certificate"], config["key"])
-        entry["server"], entry["ca"] = config["server"], _certificates(config["ca"])
+        entry["server"], entry["ca"] = config["server"], certificates_in(config["ca"])
         entry["rotates"] = bool(config["key_file"])
     return view
 
@@ -68,7 +68,7 @@ def authorities(folder: str) -> dict[str, str]:
     return {name: content for name, content in contents.items() if content is not None}
 
 
-def _certificates(text: str) -> str:
+def certificates_in(text: str) -> str:
     return "".join(_CERTIFICATE.findall(text))
 
 
@@ -78,4 +78,4 @@ def _public(certificate: str, key: str) -> Credential:
         has_key = True
     except ssl.SSLError:
         has_key = False
-    return {"certificate": _certificates(certificate), "has_key": has_key}
+    return {"certificate": certificates_in(certificate), "has_key": has_key}

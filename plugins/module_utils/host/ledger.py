@@ -64,9 +64,15 @@ class Host:
         if new := set(paths) - set(self.ledger["files"]):
             # On a node, kubeadm may have written a credential that Slipway now renews.
             is_node = (self.ledger["node"] or {}).get("joined")
+            new -= set(self.ledger.get("adopted_files", ()))
             prior_files.keep_originals(path for path in new if not (is_node and _CREDENTIAL.fullmatch(path)))
             self.ledger["files"] = sorted({*self.ledger["files"], *paths})
             self.save()
+
+    def take_over(self, unit: str) -> None:
+        """An adopted service now runs from Slipway's own files."""
+        if adopted := self.ledger.get("adopted"):
+            adopted["units"] = [name for name in adopted["units"] if name != unit]
 
     def write(self, files: Sequence[FileSpec]) -> None:
         self.claim([file["path"] for file in files])

@@ -19,8 +19,17 @@ def is_active(unit: str) -> bool:
     return show(unit)[unit].get("ActiveState") == "active"
 
 
-def journal(unit: str) -> str:
-    return last_lines(attempt("journalctl", "--unit", unit, "--lines=15", "--output=cat", "--no-pager").stdout)
+def command(unit: str) -> tuple[list[str], dict[str, str]]:
+    """The words and the environment of its running process."""
+    pid = attempt("systemctl", "show", "--property=MainPID", "--value", unit).stdout.strip()
+    words, variables = ((disk.read(f"/proc/{pid}/{name}") or "").split("\0")[:-1] for name in ("cmdline", "environ"))
+    return words, {name: value for name, _, value in (entry.partition("=") for entry in variables)}
+
+
+def journal(unit: str, lines: int = 15) -> str:
+    return last_lines(
+        attempt("journalctl", "--unit", unit, f"--lines={lines}", "--output=cat", "--no-pager").stdout, lines
+    )
 
 
 def owed(unit: str) -> str | None:

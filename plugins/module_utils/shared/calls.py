@@ -103,7 +103,12 @@ class ServiceStep(Timed):
     service: ServiceSpec
 
 
-PrepareStep = Union[SystemStep, BinariesStep, ImagesStep, ServiceStep]
+class SettingsStep(TypedDict):
+    kind: Literal["settings"]
+    fixed: Mapping[str, str]
+
+
+PrepareStep = Union[SystemStep, BinariesStep, ImagesStep, ServiceStep, SettingsStep]
 
 
 class Prepared(Done):
@@ -144,6 +149,8 @@ class Join(Reconfigure):
     token_lifetime: int
     ignored_checks: Sequence[str]
     etcd: Sequence[str]
+    # Where etcd is apart: the masters that were there before this run.
+    masters: Sequence[str] | None
     blank_masters: Sequence[str]
     probes: Sequence[Probe]
     endpoint: str
@@ -178,11 +185,18 @@ class Claim(TypedDict):
 class Gate(Timed):
     ip: str
     etcd: Sequence[str]
+    masters: Sequence[str] | None
     stops_etcd: bool
+    stops_api: bool
 
 
 class OwnMember(Timed):
     ip: str
+
+
+class Health(OwnMember):
+    of_api: bool
+    of_service: bool
 
 
 class ReplaceMember(OwnMember):
@@ -191,12 +205,35 @@ class ReplaceMember(OwnMember):
     damaged: Sequence[str]
 
 
+class MemberService(Timed):
+    step: Literal["found", "join", "replace", "update", "restore"]
+    record: NodeRecord
+    files: Sequence[FileSpec]
+    # None where only its certificates change, which etcd reads at each connection.
+    service: ServiceSpec | None
+    etcd: Sequence[str]
+    # The blank or damaged members whose turn is still to come.
+    absent: Sequence[str]
+
+
+class ExternalEtcd(TypedDict):
+    endpoints: Sequence[str]
+    ca: str
+    # A certificate and its key. Empty for those that the master has.
+    identity: str
+    # For a new cluster: the keys that must not be there yet.
+    prefix: str
+    needs_all: bool
+
+
 class Store(Timed):
     inputs: Mapping[str, str]
     objects: Mapping[str, list[Object]]
     upgrading: bool
     is_new_cluster: bool
     stopped_kubelets: Sequence[str]
+    # What joining nodes must be told. Empty while an adopted cluster keeps its own.
+    endpoint: str
 
 
 class Compare(Timed):
@@ -225,6 +262,7 @@ class Ready(Timed):
     new_nodes: Sequence[str]
     cni: str
     has_proxy: bool
+    has_dns: bool
     has_cloud_controller: bool
     pause_image: str
     corefile: str | None
@@ -261,6 +299,8 @@ class Nodes(Timed):
     names: Sequence[str]
     version: str
     cni: str
+    # Slipway's, or the user's own.
+    has_network: bool
 
 
 class Drain(Timed):
@@ -273,6 +313,7 @@ class Leave(Timed):
     # The address of each node, by name.
     nodes: Mapping[str, str]
     etcd: Sequence[str]
+    masters: Sequence[str] | None
 
 
 class RecordVersion(TypedDict):
@@ -291,7 +332,9 @@ class Unpack(Sent):
 
 
 class Stop(Timed):
-    record: NodeRecord
+    # Each is None where the host has no such part.
+    record: NodeRecord | None
+    member: NodeRecord | None
     was_joined: bool
 
 
@@ -365,11 +408,14 @@ BACKENDS: Call[Backends, dict[str, str]] = Call("backends")
 PREPARE: Call[Sequence[PrepareStep], Prepared] = Call("prepare")
 GATE: Call[Gate, None] = Call("gate")
 GATE_REMOVAL: Call[Leave, None] = Call("gate", "removal")
-WAIT_FOR_HEALTH: Call[OwnMember, None] = Call("gate", "health")
+WAIT_FOR_HEALTH: Call[Health, None] = Call("gate", "health")
 COMPACT: Call[OwnMember, Done] = Call("etcd", "compact")
 DEFRAGMENT: Call[OwnMember, Done] = Call("etcd", "defragment")
 DISARM: Call[OwnMember, Done] = Call("etcd", "disarm")
 REPLACE_MEMBER: Call[ReplaceMember, Done] = Call("etcd", "replace")
+CONVERGE_MEMBER: Call[MemberService, Done] = Call("etcd", "member")
+WRITE_ETCD_CA: Call[Sequence[FileSpec], Done] = Call("etcd", "ca")
+PROBE_ETCD: Call[ExternalEtcd, list[str]] = Call("probe", "etcd")
 JOIN: Call[Join, Done] = Call("join")
 CREATE_TOKEN: Call[JoinToken, str] = Call("join_token", "create")
 REVOKE_TOKENS: Call[Timed, None] = Call("join_token", "revoke")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypedDict
 from urllib.parse import urlsplit
 
@@ -28,20 +28,46 @@ REMOVED = "its data is that of a member that was removed"
 HEALTH_PATH = "/health?exclude=NOSPACE"
 
 
+# Where etcd is: in a static pod on each master, in a service on each host of its group, or in someone else's care.
+STACKED, SERVICE, EXTERNAL = "stacked", "service", "external"
+
+
+def kind(fixed: Mapping[str, str]) -> str:
+    """By a record of fixed settings."""
+    return fixed.get("etcd", STACKED)
+
+
+def static_pods(of_kind: str) -> tuple[str, ...]:
+    return layout.STATIC_PODS if of_kind == STACKED else layout.STATIC_PODS[1:]
+
+
+def shared_files(of_kind: str, *, encrypted: bool) -> list[str]:
+    """What every master holds, and every backup."""
+    names = layout.SHARED_FILES if encrypted else layout.AUTHORITY_FILES
+    return [name for name in names if not (of_kind == EXTERNAL and name.startswith("pki/etcd/"))]
+
+
 class EtcdTopology(NamedTuple):
-    """Where etcd is. It is stacked: each master has a member, and no other host does."""
+    """The addresses of the API servers, and of the members that Slipway keeps."""
 
     masters: tuple[str, ...]
+    # None where each master has a member, and no other host does.
+    apart: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, members: Iterable[Member]) -> EtcdTopology:
-        """The members tell the masters more surely than the Node objects, which anyone may delete."""
+        """Stacked members tell the masters more surely than the Node objects, which anyone may delete."""
         return cls(tuple(sorted(map(address, members))))
 
     @property
     def addresses(self) -> tuple[str, ...]:
         """The IPs at which etcd is queried."""
-        return self.masters
+        return self.masters if self.apart is None else self.apart
+
+    @property
+    def masters_apart(self) -> tuple[str, ...] | None:
+        """For the gate, which otherwise takes the members for the masters."""
+        return None if self.apart is None else self.masters
 
 
 def peer_url(ip: str) -> str:
@@ -86,7 +112,7 @@ def removal_obstacles(members: list[Member], ips: Sequence[str], apis: dict[str,
     """Why the masters at `ips` may not leave now, in that order."""
     order = [member for ip in ips if (member := member_at(members, ip))]
     reasons = []
-    if not all(quorum_without(members, order[:count]) for count in range(len(order) + 1)):
+    if members and not all(quorum_without(members, order[:count]) for count in range(len(order) + 1)):
         down = ", ".join(label(member) for member in members if not member["healthy"] and member not in order)
         reasons.append(f"etcd would have no quorum, because {down or 'a member that leaves'} is down")
     if not any(ready for ip, ready in apis.items() if ip not in ips):

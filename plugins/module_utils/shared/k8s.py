@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import layout
@@ -9,9 +10,21 @@ from . import layout
 Object = dict[str, Any]
 
 
+def flags_in(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The names and values on a Go program's command line."""
+    for word, following in zip(words, [*words[1:], "-"]):
+        name, sign, value = word.lstrip("-").partition("=")
+        if word.startswith("-"):
+            yield name, value if sign else "true" if following.startswith("-") else following
+
+
 def can_host_dns(node: Object) -> bool:
     taints = [taint for taint in node["spec"].get("taints", []) if taint["effect"] != "PreferNoSchedule"]
     return all(taint["key"] in (layout.CONTROL_PLANE_ROLE, "CriticalAddonsOnly") for taint in taints)
+
+
+def node_ips(node: Object) -> list[str]:
+    return [entry["address"] for entry in node["status"].get("addresses", []) if entry["type"] == "InternalIP"]
 
 
 def is_dns_crowded(pod_nodes: list[str | None], possible_nodes: int) -> bool:

@@ -67,6 +67,9 @@ KUBELET_CONFIG = f"{KUBELET_DIR}/config.yaml"
 KUBELET_FLAGS = f"{KUBELET_DIR}/kubeadm-flags.env"
 KUBELET_IDENTITY = f"{KUBELET_DIR}/pki/kubelet-client-current.pem"
 ETCD_DIR = "/var/lib/etcd"
+# What a member that runs as a service is told while it joins.
+ETCD_JOIN_ENV = f"{RUN_DIR}/etcd-join.env"
+BEFORE_ADOPTION = f"{STATE_DIR}/before-adoption.tar"
 
 API_PORT = 6443
 BALANCER_PORT = 7443
@@ -80,10 +83,13 @@ REGISTRY_RELAY_PORT = 7444
 REGISTRY_ENDPOINT = f"127.0.0.1:{REGISTRY_RELAY_PORT}"
 KUBELET_HEALTH = "http://127.0.0.1:10248/healthz"
 NODE_LISTENS = (10248, 10249, KUBELET_PORT, PROXY_HEALTH_PORT)
-MASTER_LISTENS = (API_PORT, ETCD_CLIENT_PORT, ETCD_PEER_PORT, 2381, 10257, 10259)
+ETCD_LISTENS = (ETCD_CLIENT_PORT, ETCD_PEER_PORT, 2381)
+CONTROL_PLANE_LISTENS = (API_PORT, 10257, 10259)
+MASTER_LISTENS = (*CONTROL_PLANE_LISTENS, *ETCD_LISTENS)
 
 CONTAINERD_UNIT = "containerd.service"
 KUBELET_UNIT = "kubelet.service"
+ETCD_UNIT = "etcd.service"
 BALANCER_UNIT = "slipway-balancer.service"
 ROUTED_UNIT = "slipway-routed.service"
 CRIO_UNIT = "crio.service"
@@ -98,7 +104,7 @@ RENEW_TIMER = "slipway-renew.timer"
 UNITS = (
     *(BACKUP_TIMER, RENEW_TIMER),
     *(CONTAINERD_UNIT, CRIO_UNIT, KUBELET_UNIT, BALANCER_UNIT, ROUTED_UNIT, REGISTRY_UNIT),
-    *(IPVS_UNIT, FLOATING_UNIT, LOAD_BALANCER_UNIT),
+    *(IPVS_UNIT, FLOATING_UNIT, LOAD_BALANCER_UNIT, ETCD_UNIT),
 )
 
 STATIC_PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
@@ -134,4 +140,6 @@ AUTHORITY_FILES = (
     "pki/sa.pub",
 )
 SHARED_FILES = (*AUTHORITY_FILES, ENCRYPTION)
+ETCD_CA, ETCD_CA_KEY = "pki/etcd/ca.crt", "pki/etcd/ca.key"
+ETCD_CLIENT = "pki/apiserver-etcd-client"
 TOKEN_PLACEHOLDER = "abcdef.0123456789abcdef"

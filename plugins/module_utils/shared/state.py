@@ -68,7 +68,7 @@ class HostRuntime(TypedDict, total=False):
 
 
 class EtcdStatus(TypedDict, total=False):
-    """A master's own member. One that does not answer has only a `trouble`."""
+    """The host's own member, or for a master with none the first that answers. Without an answer, a `trouble`."""
 
     trouble: str
     version: str
@@ -81,6 +81,8 @@ class EtcdStatus(TypedDict, total=False):
     alarms: list[str]
     members: list[Member]
     last_backup: float
+    # Of someone else's etcd: what is wrong with each endpoint that is not healthy.
+    endpoints: dict[str, str]
 
 
 class DnsState(TypedDict):
@@ -89,6 +91,24 @@ class DnsState(TypedDict):
     corefile: str | None
     nodes: list[str | None]
     ready: int
+    # Its pods have no rule that keeps them apart, so one that is deleted may come back where it was.
+    is_unconstrained: bool
+
+
+class Adopted(TypedDict):
+    """What stays as it was found on an adopted host, until there is a reason to restart it."""
+
+    # Where its clients reached the API, if that was one master or a proxy on each node.
+    endpoint: str
+    # The units that are still those of the earlier installer.
+    units: list[str]
+    # The kubelet's drop-ins that give it another command.
+    drop_ins: list[str]
+    # What its etcd service would have been made from, and where that reads each of Slipway's certificates and keys.
+    member_inputs: str
+    member_files: dict[str, str]
+    # For each certificate, a fingerprint of it and of what the settings then asked for.
+    certificates: dict[str, str]
 
 
 class Budget(TypedDict):
@@ -210,6 +230,9 @@ class HostState:
     units: Mapping[str, Unit] = field(default_factory=dict)
 
     record: Record | None = None
+    # The same for its member of etcd, where that is a service.
+    member: Record | None = None
+    adopted: Adopted | None = None
     resetting: bool = False
     # The version of an upgrade that has begun here and not ended.
     upgrading: str = ""
@@ -232,6 +255,8 @@ class HostState:
     member_damage: str = ""
     # Its own etcd member: with that `Detail`, or where its API server is not ready.
     etcd: EtcdStatus = field(default_factory=EtcdStatus)
+    # Where its API server looks for etcd.
+    etcd_endpoints: Sequence[str] = ()
     # Only with their `Detail`: its other pods that are down.
     unhealthy_pods: Mapping[str, str] = field(default_factory=dict)
 
@@ -242,6 +267,18 @@ class HostState:
     @property
     def joined(self) -> bool:
         return bool(self.record and self.record.joined)
+
+    @property
+    def has_member_service(self) -> bool:
+        return bool(self.member and self.member.joined)
+
+    @property
+    def foreign_traces(self) -> list[str]:
+        """Those that Slipway has no record of."""
+        return [] if self.record else [path for path in self.traces if not (self.member and path == layout.ETCD_DIR)]
+
+    def keeps_unit(self, unit: str) -> bool:
+        return bool(self.adopted and unit in self.adopted["units"])
 
     @property
     def ca(self) -> str:
@@ -269,6 +306,10 @@ class HostState:
         return self.units.get(name, Unit())
 
 
+def live_cluster(data: Mapping[str, Any]) -> LiveCluster:
+    return LiveCluster(**{**data, "nodes": {name: LiveNode(**node) for name, node in data["nodes"].items()}})
+
+
 def from_observation(observed: Mapping[str, Any], asked_at: float, answered_at: float) -> HostState:
     """The host read its clock between the two times, so only what lies outside them counts as skew."""
     data = dict(observed)
@@ -276,8 +317,7 @@ def from_observation(observed: Mapping[str, Any], asked_at: float, answered_at: 
     data["skew"] = clock - min(max(clock, asked_at), answered_at)
     data["addresses"] = [Address(**address) for address in data["addresses"]]
     data["units"] = {name: Unit(**unit) for name, unit in data["units"].items()}
-    data["record"] = data["record"] and Record(**data["record"])
+    data |= {key: Record(**data[key]) for key in ("record", "member") if data.get(key)}
     if live := data.get("cluster"):
-        nodes = {name: LiveNode(**node) for name, node in live["nodes"].items()}
-        data["cluster"] = LiveCluster(**{**live, "nodes": nodes})
+        data["cluster"] = live_cluster(live)
     return HostState(**data)

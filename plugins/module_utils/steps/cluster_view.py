@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 
 from ..cluster import drain, etcd, kube, network_health, snapshots, static_pods
 from ..host import web
-from ..shared import k8s, layout, node_marks
+from ..shared import etcd_members, k8s, layout, node_marks
 from ..shared.errors import HostError
 from ..shared.k8s import Object
 from ..shared.networks import NETWORKS
@@ -16,12 +16,13 @@ from ..shared.state import Detail, EtcdStatus, LiveCluster, LiveNode
 from . import dns, etcd_upkeep, stored
 
 
-def read(ip: str, details: Container[Detail], fixed: Mapping[str, str]) -> LiveCluster:
+def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: Callable[[], etcd.Etcd]) -> LiveCluster:
     web.check_health(kube.ready_url(ip))
     api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=0)
     nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
     inputs, edited = stored.read(api)
-    live = LiveCluster(nodes, etcd.Etcd([ip]).members(), inputs, dns.view(api), edited)
+    members = [] if etcd_members.kind(fixed) == etcd_members.EXTERNAL else client().members()
+    live = LiveCluster(nodes, members, inputs, dns.view(api), edited)
     if Detail.VERSION_AND_NETWORK in details:
         troubles = _network_errors(api, fixed, [name for name in nodes if nodes[name].ready])
         live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_errors=troubles)
@@ -43,7 +44,7 @@ def _network_errors(api: kube.Api, fixed: Mapping[str, str], nodes: list[str]) -
 
 def _node(node: Object) -> LiveNode:
     return LiveNode(
-        ips=[entry["address"] for entry in node["status"].get("addresses", []) if entry["type"] == "InternalIP"],
+        ips=k8s.node_ips(node),
         ready=k8s.is_ready(node),
         marks=node_marks.essentials(node),
         version=node["status"].get("nodeInfo", {}).get("kubeletVersion", ""),
@@ -62,17 +63,28 @@ def removed_apis(metrics: str) -> dict[str, str]:
     }
 
 
-def of_etcd(ip: str) -> EtcdStatus:
-    """This master's own member. It answers without the API server, and in part without quorum."""
+def of_external_etcd() -> EtcdStatus:
     try:
-        client = etcd.Etcd([ip])
+        troubles = etcd.Etcd(etcd.api_endpoints()).troubles()
+    except HostError as error:
+        return {"trouble": str(error)}
+    if all(troubles.values()):
+        return {"trouble": "; ".join(troubles.values()), "endpoints": troubles}
+    failing = {url: trouble for url, trouble in troubles.items() if trouble}
+    return {"version": "", "leads": False, "has_leader": True, "alarms": [], "endpoints": failing}
+
+
+def of_etcd(ip: str | None) -> EtcdStatus:
+    """The member at `ip`, or else any of the API server's. It answers without that, and in part without quorum."""
+    try:
+        client = etcd.Etcd([ip] if ip else etcd.api_endpoints())
         status = client.call("maintenance/status", {}, timeout=3)
         alarms = sorted({word for text in status.get("errors", ()) for word in re.findall(r"alarm:\s*(\w+)", text)})
         return {
             "version": status["version"],
             "size": int(status.get("dbSize", 0)),
             "size_in_use": int(status.get("dbSizeInUse", 0)),
-            "quota": etcd_upkeep.quota(),
+            "quota": etcd_upkeep.quota() if ip else 0,
             "leads": status.get("leader") == status["header"]["member_id"],
             "has_leader": "leader" in status,
             "alarms": alarms,

@@ -6,18 +6,18 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from ..cluster import kubelet_access, static_pods
 from ..host import disk, systemd, units
-from ..host.ledger import Host, read_ledger, rollback_outcome
+from ..host.ledger import Host, Ledger, read_ledger, rollback_outcome
 from ..host.process import attempt, run, wait_for
 from ..network import reach
 from ..runtime import cri
-from ..shared import layout
+from ..shared import etcd_members, layout
 from ..shared.calls import Reconfigure
 from ..shared.errors import HostError, NotYet
 
@@ -57,6 +57,11 @@ def validate(config: str = layout.KUBEADM_CONFIG) -> None:
         raise HostError(f"kubeadm refuses its configuration. Correct the patch or the setting. {error}") from None
 
 
+def own_pods(ledger: Ledger) -> tuple[str, ...]:
+    node = ledger["node"]
+    return etcd_members.static_pods(etcd_members.kind(node["fixed"])) if node and node["master"] else ()
+
+
 def has_etcd_data() -> bool:
     return bool(disk.listing(f"{layout.ETCD_DIR}/member"))
 
@@ -78,7 +83,8 @@ def stop_control_plane(host: Host, node: str, timeout: float) -> None:
     for pod in reversed(layout.STATIC_PODS):
         for pod_id in cri.pod_ids(socket, f"{pod}-{node}"):
             cri.remove_pod(socket, pod_id)
-    wait_for("the control plane to stop", lambda: reach.require_free(layout.MASTER_LISTENS), timeout)
+    ports = layout.MASTER_LISTENS if "etcd" in own_pods(host.ledger) else layout.CONTROL_PLANE_LISTENS
+    wait_for("the control plane to stop", lambda: reach.require_free(ports), timeout)
 
 
 def give_kubelet_identity(kubelet: Mapping[str, str]) -> None:
@@ -150,6 +156,8 @@ def record(host: Host, inputs: Mapping[str, str], verb: str) -> None:
         for path in files:
             host.did("write", path)
         host.did(verb, name)
+    if "kubelet" in inputs:
+        host.take_over(layout.KUBELET_UNIT)
     host.save()
 
 
@@ -191,7 +199,7 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
             host.did("write", layout.KUBELET_IDENTITY)
         start(names, ip, timeout, can_roll_back=True)
         if request["upgrading"] and "kubelet" in names and host.ledger["node"]["master"]:
-            _wait_until_steady(ip, timeout)
+            _wait_until_steady(own_pods(host.ledger), ip, timeout)
     except (HostError, OSError) as error:
         outcome = _roll_back(host, saved, touched, request)
         raise HostError(f"{error}\n{outcome}") from None
@@ -199,14 +207,14 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
     os.unlink(layout.ROLLBACK)
 
 
-def _wait_until_steady(ip: str, timeout: float) -> None:
+def _wait_until_steady(pods: Sequence[str], ip: str, timeout: float) -> None:
     """A kubelet of another version may start the static pods anew, some seconds after it is healthy itself."""
     since = time.monotonic()
 
     def check() -> None:
         nonlocal since
         try:
-            for pod in layout.STATIC_PODS:
+            for pod in pods:
                 static_pods.check(pod, ip)
         except NotYet:
             since = time.monotonic()
@@ -243,6 +251,7 @@ def _roll_back(host: Host, saved: dict[str, Any], names: list[str], request: Rec
     unwritten = host.put_back(saved["files"])
     missing += unwritten
     if "kubelet" in names:
+        attempt("systemctl", "daemon-reload")
         attempt("systemctl", "restart", layout.KUBELET_UNIT)
     try:
         wait_until_healthy(names, ip, request["timeout"])

@@ -22,12 +22,14 @@ _DEPLOYMENT = f"{kube.SYSTEM_APPS}/deployments/coredns"
 
 def view(api: kube.Api) -> DnsState:
     deployment, pods = api.get(_DEPLOYMENT), api.system_pods("kube-dns")
+    pod = deployment["spec"]["template"]["spec"] if deployment else {}
     return {
-        "image": deployment["spec"]["template"]["spec"]["containers"][0]["image"] if deployment else None,
+        "image": pod["containers"][0]["image"] if pod else None,
         "installed": deployment is not None and api.get(f"{kube.SYSTEM}/services/kube-dns") is not None,
         "corefile": api.config_map("coredns").get("Corefile"),
         "nodes": [pod["spec"].get("nodeName") for pod in pods],
         "ready": sum(map(k8s.is_ready, pods)),
+        "is_unconstrained": bool(pod) and "topologySpreadConstraints" not in pod,
     }
 
 
@@ -44,7 +46,7 @@ def converge(host: Host, api: kube.Api, request: Ready, *, has_pods: bool) -> st
     if not has_pods:
         return "waits"
     wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=len(host.actions) > earlier_actions), timeout)
-    if _spread(api, timeout) and before["installed"]:
+    if not before["is_unconstrained"] and _spread(api, timeout) and before["installed"]:
         host.did("spread", "CoreDNS")
     return "ready"
 

@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 
 from ..cluster import etcd, static_pods
+from ..host import systemd
 from ..host.ledger import Host
 from ..host.process import wait_for
-from ..shared import etcd_members, layout
+from ..shared import etcd_members, k8s, layout
 from ..shared.calls import OwnMember
 from ..shared.errors import HostError, NotYet
 
-_DEFAULT_QUOTA = 2 << 30
+_QUOTA, _DEFAULT_QUOTA = "quota-backend-bytes", 2 << 30
 
 
 def quota() -> int:
     """To etcd, 0 means the default and less means none. Only from 3.6 on does it report the value."""
-    return max(0, int(static_pods.flag("etcd", "quota-backend-bytes", "0").strip("'\""), 0) or _DEFAULT_QUOTA)
+    of_service = "0" if os.path.exists(layout.manifest_path("etcd")) else service_flags().get(_QUOTA, "0")
+    return max(0, int(static_pods.flag("etcd", _QUOTA, of_service), 0) or _DEFAULT_QUOTA)
+
+
+def service_flags() -> dict[str, str]:
+    """Of the running etcd service, which may also take them from its environment."""
+    words, variables = systemd.command(layout.ETCD_UNIT)
+    flags = {name[5:].lower().replace("_", "-"): value for name, value in variables.items() if name.startswith("ETCD_")}
+    return flags | dict(k8s.flags_in(words[1:]))
 
 
 def compact(host: Host, request: OwnMember) -> None:

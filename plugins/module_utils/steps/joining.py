@@ -54,6 +54,9 @@ def _preflight_flags(request: Join) -> list[str]:
 
 
 def join_master(host: Host, request: Join) -> None:
+    if request["masters"] is not None:
+        _join_without_etcd(host, request)
+        return
     node, timeout = request["node"], request["timeout"]
     ip = node["ips"][0]
     others = [other for other in request["etcd"] if other != ip]
@@ -70,15 +73,24 @@ def join_master(host: Host, request: Join) -> None:
         # etcd takes no new member while an old one is missing.
         cluster.remove_all([ip, *request["blank_masters"]], timeout)
         _clear_earlier_attempt(host, api, node["name"])
-        token = tokens.create(api, request["token_lifetime"], timeout)
-        try:
-            _kubeadm_join_master(request, token)
-        finally:
-            tokens.revoke(api, token)
+        _kubeadm_join_master(api, request)
         # An API server that starts before its etcd member votes only crashes and backs off.
         made_by_join = () if request["stored_config_is_stale"] else ("kubelet", "etcd")
         components.wait_until_healthy(["etcd"], ip, timeout)
         components.start([name for name in request["inputs"] if name not in made_by_join], ip, timeout)
+    finish(host, request, "join")
+
+
+def _join_without_etcd(host: Host, request: Join) -> None:
+    node, timeout = request["node"], request["timeout"]
+    reach.require(request["probes"])
+    begin(host, request)
+    gate.wait_until_safe(node["ips"][0], (), timeout, masters=request["masters"], stops_etcd=False, joins=True)
+    api = kube.Api(patience=timeout)
+    _clear_earlier_attempt(host, api, node["name"])
+    _kubeadm_join_master(api, request)
+    made_by_join = () if request["stored_config_is_stale"] else ("kubelet",)
+    components.start([name for name in request["inputs"] if name not in made_by_join], node["ips"][0], timeout)
     finish(host, request, "join")
 
 
@@ -160,7 +172,7 @@ def _clear_earlier_attempt(host: Host, api: kube.Api, name: str) -> None:
     if any(os.path.exists(layout.manifest_path(pod)) for pod in layout.STATIC_PODS):
         components.stop_control_plane(host, name, 120)
     _forget_kubelet()
-    if aside := components.move_etcd_data_aside():
+    if "etcd" in components.own_pods(host.ledger) and (aside := components.move_etcd_data_aside()):
         host.did("keep old etcd data in", aside)
     api.forget_node(name)
 
@@ -178,16 +190,23 @@ def _join_config(request: Join, token: str) -> Iterator[str]:
         disk.remove(layout.BOOTSTRAP_CONF)
 
 
-def _kubeadm_join_master(request: Join, token: str) -> None:
-    with _join_config(request, token) as config:
-        _kubeadm_join("phase", "preflight", config, *_preflight_flags(request))
-        components.give_kubelet_identity(request["kubelet"])
-        static_pods.new_revision("etcd")
-        os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)
-        try:
+def _kubeadm_join_master(api: kube.Api, request: Join) -> None:
+    is_stacked = "etcd" in request["inputs"]
+    token = tokens.create(api, request["token_lifetime"], request["timeout"])
+    try:
+        with _join_config(request, token) as config:
+            _kubeadm_join("phase", "preflight", config, *_preflight_flags(request))
+            components.give_kubelet_identity(request["kubelet"])
+            if is_stacked:
+                static_pods.new_revision("etcd")
+                os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)
             _kubeadm_join(config, f"--skip-phases={_NOT_FOR_JOIN}")
-        except HostError as error:
-            raise HostError(f"{error}\netcd said:\n{static_pods.log_tail('etcd')}") from None
+    except HostError as error:
+        if not (is_stacked and os.path.exists(layout.manifest_path("etcd"))):
+            raise
+        raise HostError(f"{error}\netcd said:\n{static_pods.log_tail('etcd')}") from None
+    finally:
+        tokens.revoke(api, token)
 
 
 def _kubeadm_join(*arguments: str) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 
 from ..cluster import etcd, static_pods
-from ..host import disk
+from ..host import disk, systemd
 from ..host.ledger import Host, Ledger
 from ..host.process import run, wait_for
 from ..shared import etcd_members, layout
@@ -29,10 +31,19 @@ def damage(ledger: Ledger) -> str:
     """For a member that does not answer. One that is frozen, stopped or cut off has none."""
     if not components.has_etcd_data():
         return f"{layout.ETCD_DIR} has lost its data"
+    if ledger.get("member"):
+        return _damage_of_service(ledger)
     recorded = {**json.loads(disk.read(layout.ROLLBACK) or "{}").get("components", {}), **ledger["components"]}
     if "etcd" not in recorded or any(disk.read(path) != text for path, text in recorded["etcd"]["files"].items()):
         return ""
     return cause_of_crash(list(islice(static_pods.logs("etcd"), 2)))
+
+
+def _damage_of_service(ledger: Ledger) -> str:
+    """Only under files of Slipway's own that have worked."""
+    if systemd.owed(layout.ETCD_UNIT) or layout.ETCD_UNIT in ledger.get("adopted", {}).get("units", ()):
+        return ""
+    return cause_of_crash([systemd.journal(layout.ETCD_UNIT, 200).rpartition(_STARTED)[2].splitlines()])
 
 
 def cause_of_crash(logs: list[list[str]]) -> str:
@@ -53,21 +64,14 @@ def replace(host: Host, request: ReplaceMember) -> None:
     ip, timeout, name = request["ip"], request["timeout"], host.ledger["node"]["name"]
     leaving = [ip, *request["damaged"]]
     cluster = etcd.Etcd([address for address in request["etcd"] if address not in leaving])
-    wait_for("the other members to be healthy", lambda: _require_others(cluster, leaving), timeout, interval=1)
+    wait_for_others(cluster, leaving, timeout)
     host.ledger["replacing_member"] = True
     host.save()
     # The API server goes too, for its caches may be of other data.
     components.stop_control_plane(host, name, timeout)
     run("systemctl", "start", layout.KUBELET_UNIT)
-    # etcd takes no new member while an old one is missing.
-    cluster.remove_all(leaving, timeout)
-    components.move_etcd_data_aside()
-    os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)
-    wait_for("etcd to take a new member", lambda: cluster.add_learner(ip), timeout, interval=1)
-    peers = {member["name"] or name: member["peers"][0] for member in cluster.members()}
-    components.launch(["etcd"], ",".join(f"{peer}={url}" for peer, url in peers.items()))
     try:
-        wait_for("the new member to catch up", lambda: cluster.promote(ip), timeout, interval=1)
+        enrol(cluster, name, leaving, partial(components.launch, ["etcd"]), timeout)
     except HostError as error:
         raise HostError(f"{error}\netcd said:\n{static_pods.log_tail('etcd')}") from None
     components.wait_until_healthy(["etcd"], ip, timeout)
@@ -79,6 +83,21 @@ def replace(host: Host, request: ReplaceMember) -> None:
     components.record(host, {pod: recorded.get(pod, {}).get("inputs", "") for pod in layout.STATIC_PODS}, "restart")
 
 
-def _require_others(cluster: etcd.Etcd, leaving: list[str]) -> None:
-    if reasons := etcd_members.replacement_obstacles(cluster.members(), leaving):
-        raise NotYet("; ".join(reasons))
+def wait_for_others(cluster: etcd.Etcd, leaving: Sequence[str], timeout: float) -> None:
+    def check() -> None:
+        if reasons := etcd_members.replacement_obstacles(cluster.members(), leaving):
+            raise NotYet("; ".join(reasons))
+
+    wait_for("the other members to be healthy", check, timeout, interval=1)
+
+
+def enrol(cluster: etcd.Etcd, name: str, leaving: Sequence[str], launch: Callable[[str], None], timeout: float) -> None:
+    """Give the first of `leaving`, whose etcd is stopped, a new member. `launch` starts it with its list of peers."""
+    # etcd takes no new member while an old one is missing.
+    cluster.remove_all(leaving, timeout)
+    components.move_etcd_data_aside()
+    os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)
+    wait_for("etcd to take a new member", lambda: cluster.add_learner(leaving[0]), timeout, interval=1)
+    peers = {member["name"] or name: member["peers"][0] for member in cluster.members()}
+    launch(",".join(f"{peer}={url}" for peer, url in peers.items()))
+    wait_for("the new member to catch up", lambda: cluster.promote(leaving[0]), timeout, interval=1)

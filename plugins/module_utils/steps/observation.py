@@ -10,14 +10,16 @@ import sys
 import time
 from collections.abc import Container
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
+from ..cluster import etcd
 from ..host import binaries, credentials, disk, kernel, packages, swap, systemd, units
 from ..host.ledger import Ledger, read_ledger, wait_for_other_runs
 from ..host.process import require_root, which
 from ..network import firewall, netlink, reach
 from ..runtime import host_runtimes, images
-from ..shared import convergence, layout, package_names
+from ..shared import convergence, etcd_members, layout, package_names
 from ..shared.errors import HostError
 from ..shared.runtimes import RUNTIMES
 from ..shared.state import Detail, FileState, HostRuntime, HostState, Record, Unit
@@ -94,11 +96,11 @@ def _file(path: str) -> FileState:
 def _with_installed(state: HostState, ledger: Ledger) -> HostState:
     runtimes = host_runtimes.observe(ledger["files"])
     installed = {name: HostRuntime(socket=runtime.socket) for name, runtime in RUNTIMES.items() if runtime.binaries}
-    # Binaries are judged by their stamps, and credentials by their certificates.
+    # Binaries are judged by their stamps, and keys by their certificates.
     paths = {
         path
         for path in (layout.CONTAINERD_CONFIG, layout.CRICTL_CONFIG, *ledger["files"])
-        if os.path.isfile(path) and not os.access(path, os.X_OK) and not path.startswith(f"{layout.PKI_DIR}/")
+        if os.path.isfile(path) and not os.access(path, os.X_OK) and not path.endswith(".key")
     }
     return replace(
         state,
@@ -136,11 +138,15 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
     return replace(
         state,
         record=ledger["node"] and Record(**ledger["node"]),
+        member=Record(**ledger["member"]) if ledger.get("member") else None,
+        adopted=ledger.get("adopted"),
         resetting=ledger.get("resetting", False),
         upgrading=ledger.get("upgrading", ""),
         restoring=ledger.get("restoring", False),
         replacing_member=ledger.get("replacing_member", False),
-        has_lost_ledger=not ledger["node"] and os.path.exists(layout.KUBEADM_CONFIG) and bool(traces),
+        has_lost_ledger=not (ledger["node"] or "adopting" in ledger)
+        and os.path.exists(layout.KUBEADM_CONFIG)
+        and bool(traces),
         has_other_ca=credentials.ca_digest() not in ("", ledger.get("ca") or credentials.ca_digest()),
         last_backup=float(disk.read(layout.LAST_BACKUP) or 0),
         traces=traces + [layout.ETCD_DIR] * components.has_etcd_data(),
@@ -160,17 +166,28 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
 
 
 def _with_cluster(state: HostState, ledger: Ledger, details: Container[Detail]) -> HostState:
-    if not (state.record and state.record.master and state.joined) or state.resetting:
+    record = state.record
+    if state.resetting:
         return state
-    ip = state.record.ips[0]
+    if not (record and record.master and record.joined):
+        return _with_etcd(state, ledger) if state.has_member_service else state
+    ip = record.ips[0]
     try:
-        state = replace(state, cluster=cluster_view.read(ip, details, state.record.fixed))
+        state = replace(state, cluster=cluster_view.read(ip, details, record.fixed, partial(etcd.nearest, ledger)))
     except HostError as error:
         state = replace(state, api_error=str(error))
-    member = cluster_view.of_etcd(ip) if Detail.ETCD in details or not state.cluster else {}
-    return replace(
-        state,
-        etcd=member,
-        member_damage=member_repair.damage(ledger) if "trouble" in member and not state.cluster else "",
-        unhealthy_pods=cluster_view.unhealthy_pods(ip) if Detail.STATIC_PODS in details else {},
-    )
+    if etcd_members.kind(record.fixed) != etcd_members.STACKED:
+        state = replace(state, etcd_endpoints=etcd.api_endpoints())
+    if Detail.ETCD in details or not state.cluster or state.has_member_service:
+        state = _with_etcd(state, ledger)
+    return replace(state, unhealthy_pods=cluster_view.unhealthy_pods(ip) if Detail.STATIC_PODS in details else {})
+
+
+def _with_etcd(state: HostState, ledger: Ledger) -> HostState:
+    if state.record and etcd_members.kind(state.record.fixed) == etcd_members.EXTERNAL:
+        return replace(state, etcd=cluster_view.of_external_etcd())
+    own = etcd.own_member(ledger)
+    status = cluster_view.of_etcd(own["ips"][0] if own else None)
+    # A stacked member works if its API server does.
+    is_down = own and "trouble" in status and (state.member or not state.cluster)
+    return replace(state, etcd=status, member_damage=member_repair.damage(ledger) if is_down else "")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from ..host import binaries, disk, kernel, packages, swap, systemd, units
@@ -24,8 +25,12 @@ def take_steps(host: Host, steps: Sequence[PrepareStep]) -> Prepared:
             _binaries(host, step)
         elif step["kind"] == "images":
             _images(host, step)
-        else:
+        elif step["kind"] == "service":
             _service(host, step)
+        else:
+            host.ledger["node"]["fixed"].update(step["fixed"])
+            host.save()
+            host.did("record", "the settings")
     kubeadm_images = host.ledger.get("kubeadm_images", [])
     return {"actions": host.actions, "binaries": binaries.intact(host.ledger), "kubeadm_images": kubeadm_images}
 
@@ -73,7 +78,8 @@ def _images(host: Host, step: ImagesStep) -> None:
     for archive in step["archives"]:
         disk.remove(archive["source"])
     for reference, folder in step["roots"].items():
-        images.unpack(store, reference, folder)
+        if not os.path.isdir(folder):
+            images.unpack(store, reference, folder)
         host.did("unpack", reference)
 
 

@@ -50,7 +50,7 @@ def finish(host: Host, request: Ready) -> Readiness:
     # Pods have nowhere to run while the cloud's controller has opened no node, or too few.
     has_pods = has_network and not uninitialised
     traffic.start_pods(api, request["new_nodes"] if has_pods else (), request["pause_image"])
-    outcome = dns.converge(host, api, request, has_pods=has_pods)
+    outcome = dns.converge(host, api, request, has_pods=has_pods) if request["has_dns"] else "waits"
     if has_pods:
         traffic.wait_for_pods(api, names, timeout)
         network_health.wait_for_controller(api, network, timeout)
@@ -80,7 +80,7 @@ def wait_for_kubelets(api: kube.Api, request: Nodes, *, after_restore: bool = Fa
                 raise NotYet(f"{name} has not reported version {request['version']}")
             if old and heartbeat(name) == old:
                 raise NotYet(f"{name} has not reached the API")
-            if request["cni"] != "none" and not k8s.is_ready(node):
+            if request["has_network"] and not k8s.is_ready(node):
                 raise NotYet(f"{name}: {k8s.why_not_ready(node)}")
             del waiting[name]
 

@@ -13,7 +13,7 @@ from ..runtime import images
 from ..shared import etcd_members, layout, node_marks
 from ..shared.calls import Join, Nodes, Reconcile, Stop, Unpack
 from ..shared.errors import HostError, NotYet
-from . import components, joining, readiness
+from . import components, etcd_service, joining, readiness
 
 _WORK_DIR = f"{layout.STATE_DIR}/restore"
 
@@ -64,15 +64,23 @@ def _check_room() -> None:
 
 
 def stop(host: Host, request: Stop) -> None:
-    host.ledger.update(restoring=True, components={})
+    record, member = request["record"], request["member"]
     host.ledger.pop("replacing_member", None)
-    if not request["was_joined"]:
-        host.ledger["node"] = {**request["record"], "joined": False}
+    if member and not host.ledger.get("member"):
+        host.ledger["member"] = {**member, "joined": False}
+    if record:
+        host.ledger.update(restoring=True, components={})
+    if record and not request["was_joined"]:
+        host.ledger["node"] = {**record, "joined": False}
     host.save()
-    # A change that was under way is no longer to be taken back.
-    disk.remove(layout.ROLLBACK)
-    components.stop_control_plane(host, request["record"]["name"], request["timeout"])
-    host.did("stop", "the control plane")
+    if record:
+        # A change that was under way is no longer to be taken back.
+        disk.remove(layout.ROLLBACK)
+        components.stop_control_plane(host, record["name"], request["timeout"])
+        host.did("stop", "the control plane")
+    if member:
+        etcd_service.stop(for_good=True)
+        host.did("stop", layout.ETCD_UNIT)
 
 
 def replace(host: Host, aside: str) -> None:

@@ -65,7 +65,7 @@ def converge(host: Host, request: Store) -> None:
             _change_kube_proxy(api, request)
         elif not request["is_new_cluster"]:
             components.api_phase(*_PHASES[name], timeout=request["timeout"])
-        if name == "kubeadm-config" and request["upgrading"]:
+        if name == "kubeadm-config" and (request["upgrading"] or not _tells_joining_nodes(api, request["endpoint"])):
             _refresh_join_rules(api, request["timeout"])
         part["content"] = _digest(api, name) if name in _PHASES else "whole"
         api.put_config_map(RECORD, {"format": _RECORD_FORMAT, name: json.dumps(part)})
@@ -103,8 +103,13 @@ def _with_data(item: Object) -> Object:
     return {**{key: item[key] for key in item if key != "stringData"}, "data": {**(item.get("data") or {}), **data}}
 
 
+def _tells_joining_nodes(api: kube.Api, endpoint: str) -> bool:
+    info = api.get("/api/v1/namespaces/kube-public/configmaps/cluster-info") or {}
+    return f"https://{endpoint}" in info.get("data", {}).get("kubeconfig", "")
+
+
 def _refresh_join_rules(api: kube.Api, timeout: float) -> None:
-    """The new version's RBAC for joining nodes. kubeadm writes it only along with a token, which nobody needs."""
+    """The RBAC and the endpoint for joining nodes. kubeadm writes them only along with a token, which nobody needs."""
     before = set(tokens.names(api))
     components.api_phase("bootstrap-token", "--skip-token-print", timeout=timeout)
     for name in set(tokens.names(api)) - before:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
+from ..cluster import etcd
 from ..host import disk, mounts, prior_files, swap, systemd
 from ..host.ledger import Host, Ledger
 from ..host.process import attempt, run, wait_for
@@ -35,7 +36,10 @@ def steps(ledger: Ledger) -> list[Step]:
     """What a reset does, in order. `--check` prints the same list."""
     if not ledger["files"]:
         return []
-    own_units = [unit for unit in layout.UNITS if f"{layout.UNIT_DIR}/{unit}" in ledger["files"]]
+    adopted_units = ledger.get("adopted", {}).get("units", ())
+    own_units = [
+        unit for unit in layout.UNITS if f"{layout.UNIT_DIR}/{unit}" in ledger["files"] or unit in adopted_units
+    ]
     node, socket = ledger["node"], ledger.get("socket", layout.CONTAINERD_SOCKET)
     todo = _stops(unit for unit in own_units if unit not in _RUNTIMES + _BALANCERS)
     if node:
@@ -43,6 +47,7 @@ def steps(ledger: Ledger) -> list[Step]:
     todo += _stops(unit for unit in own_units if unit in _BALANCERS)
     prior = set(ledger.get("prior_files", ()))
     todo += _node_steps(node, prior) if node else ()
+    todo += _deletions([f"{layout.ETCD_DIR}/member"]) if etcd.own_member(ledger) else ()
     todo += _own_containerd_steps(ledger) if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
     if layout.CRIO_UNIT in own_units:
         todo += [*_stops([layout.CRIO_UNIT]), *_deletions(["/run/crio", *prior_files.CRIO_DATA], prior)]
@@ -52,7 +57,8 @@ def steps(ledger: Ledger) -> list[Step]:
         todo.append(("allow", "swap from the next boot", partial(swap.allow, ledger.get("swap_units", {}))))
     if layout.HOSTS_ENTRY_SCRIPT in ledger["files"]:
         todo.append(("remove", f"the API's name from {hosts_entry.PATH}", partial(hosts_entry.keep, None)))
-    todo += _removals(path for path in ledger["files"] if path != layout.ROOT_KUBECONFIG or os.path.islink(path))
+    files = dict.fromkeys([*ledger["files"], *ledger.get("adopted_files", ())])
+    todo += _removals(path for path in files if path != layout.ROOT_KUBECONFIG or os.path.islink(path))
     todo += _deletions([*prior_files.OWN_FOLDERS, layout.REGISTRY_DATA], prior)
     return todo + [("put back", path, partial(prior_files.put_back, path)) for path in prior_files.originals()]
 
@@ -72,8 +78,6 @@ def _node_steps(node: NodeRecord, prior: set[str]) -> Iterator[Step]:
     ]
     yield from _removals(made_by_others)
     yield from _deletions([layout.KUBELET_DIR, *prior_files.POD_LOGS, *network.folders], prior)
-    if node["master"]:
-        yield from _deletions([f"{layout.ETCD_DIR}/member"])
 
 
 def _stops(units: Iterable[str]) -> list[Step]:

@@ -150,7 +150,8 @@ def images(settings: Settings, artifacts: Artifacts, kubeadm_images: Sequence[st
         *(Image("extra", ref, ref) for ref in dict.fromkeys([*settings.extra_images, *artifacts.references("extra")])),
     ]
     stock = {image.name: image.upstream for image in of_kubeadm()}
-    wanted = [image for image in wanted if master or image.name not in _MASTERS_ONLY]
+    unwanted = (*([] if master else _MASTERS_ONLY), *([] if settings.coredns else ["coredns"]))
+    wanted = [image for image in wanted if image.name not in unwanted]
     if settings.karmada and stock:
         known = {image.reference for image in wanted}
         stock = instance.STOCK_IMAGES if settings.karmada_host_kubeconfig else stock

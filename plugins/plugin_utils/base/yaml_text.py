@@ -57,6 +57,25 @@ class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[mi
         return "!" if is_bare_text and _NOT_TEXT_TO_GO.fullmatch(value.replace("_", "")) else tag
 
 
+class Template(str):
+    """Text that Ansible is meant to template."""
+
+
+class _VariablesDumper(_Dumper):
+    def represent_text(self, text: str) -> Any:
+        is_like_template = not isinstance(text, Template) and re.search(r"\{[{%#]", text)
+        return self.represent_scalar("!unsafe" if is_like_template else _TEXT, str(text), "|" if "\n" in text else None)
+
+
+_VariablesDumper.add_representer(str, _VariablesDumper.represent_text)
+_VariablesDumper.add_representer(Template, _VariablesDumper.represent_text)
+
+
+def to_variables(variables: Mapping[str, Any]) -> str:
+    """For Ansible and a person to read. All text stays text."""
+    return yaml.dump(variables, Dumper=_VariablesDumper, sort_keys=False, allow_unicode=True, width=120)
+
+
 def to_yaml(*documents: Mapping[str, Any], sort_keys: bool = False) -> str:
     return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=sort_keys, allow_unicode=True)
 

@@ -15,8 +15,8 @@ from typing import IO, Any, cast
 
 from ...module_utils.cluster import snapshots
 from ...module_utils.host import disk
-from ...module_utils.shared import convergence, layout
-from ..base.problems import Invalid
+from ...module_utils.shared import convergence, etcd_members, layout
+from ..base.problems import Finding, Invalid
 from ..settings.table import Settings
 from . import sealing
 
@@ -30,6 +30,14 @@ def destination(settings: Settings, now: datetime) -> Path:
     given = settings.backup_file or _DEFAULT_FOLDER
     path = Path(given).expanduser().absolute()
     return path / f"{settings.cluster_name}-{now:{_STAMP}}.backup" if given.endswith("/") or path.is_dir() else path
+
+
+def check(path: Path) -> list[Finding]:
+    try:
+        check_destination(path)
+    except Invalid as error:
+        return [Finding(None, f"slipway_backup_file {path} {error}")]
+    return []
 
 
 def check_destination(path: Path) -> None:
@@ -107,7 +115,8 @@ def _head(tar: tarfile.TarFile) -> tuple[dict[str, Any], dict[str, str], IO[byte
         raise EOFError
     facts = json.loads(texts.pop(snapshots.MANIFEST))
     digests = {name: convergence.digest(text) for name, text in texts.items()}
-    is_complete = set(layout.AUTHORITY_FILES) <= set(texts) <= set(layout.SHARED_FILES)
+    needed = etcd_members.shared_files(etcd_members.kind(facts.get("settings", {})), encrypted=False)
+    is_complete = set(needed) <= set(texts) <= set(layout.SHARED_FILES)
     if not is_complete or digests | {snapshots.DATABASE: facts["sha256"][snapshots.DATABASE]} != facts["sha256"]:
         raise ValueError("the keys")
     return facts, texts, content

@@ -214,15 +214,6 @@ def _version(value: Any) -> Version:
     return version
 
 
-def _etcd_url(value: Any) -> str:
-    url = values.text(value).rstrip("/")
-    scheme, _, rest = url.rpartition("://")
-    if scheme.lower() not in ("", "http", "https"):
-        raise Invalid("is not an address such as https://etcd.example.com:2379.")
-    host, port = kinds.endpoint(rest)
-    return f"{scheme.lower() or 'https'}://{kinds.Endpoint(host, port if rest.endswith(f':{port}') else 2379)}"
-
-
 @dataclass(frozen=True)
 class Member:
     kubeconfig: str
@@ -267,6 +258,6 @@ NAME = Kind("name", _instance_name, may_be_blank=False)
 NAMESPACE = Kind("name", kinds.namespace, may_be_blank=False)
 VERSION = Kind("version", _version)
 GATES = Kind("mapping", lambda value: {name: values.boolean(on) for name, on in values.pairs(value).items()}, "raw")
-ETCD_URLS = values.list_of("list", _etcd_url)
+ETCD_URLS = values.list_of("list", kinds.etcd_url)
 MEMBERS = Kind("mapping", _members, "raw")
 SIZE = Kind("size", _size)

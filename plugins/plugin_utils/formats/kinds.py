@@ -1,6 +1,7 @@
 """Parsers for the values that are particular to Kubernetes: versions, CIDRs, names, labels, taints and images."""
 
 import ipaddress
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -18,6 +19,9 @@ _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _REGISTRY = r"(\[[0-9a-f:]+\]|[a-z0-9][-a-z0-9.]*)(:[0-9]+)?"
 _IMAGE_PATH = r"(/[a-z0-9][-a-z0-9._]*)"
+_KEY_FILE = re.compile(
+    r"(super-admin|admin|kubelet|scheduler|controller-manager)\.conf|pki/((etcd/|apiserver|front-proxy).*\.crt|.*\.key)"
+)
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
@@ -137,6 +141,39 @@ def endpoint(value: Any) -> Endpoint:
     if mistyped_ip or not re.fullmatch(r"[0-9]{0,5}", port) or not 0 < int(port or 1) < 65536:
         raise Invalid("is not host[:port].")
     return Endpoint(as_ip(host) or dns_name(host), int(port or layout.API_PORT))
+
+
+def etcd_url(value: Any) -> str:
+    url = values.text(value).rstrip("/")
+    scheme, _, rest = url.rpartition("://")
+    if scheme.lower() not in ("", "http", "https"):
+        raise Invalid("is not an address such as https://etcd.example.com:2379.")
+    host, port = endpoint(rest)
+    return f"{scheme.lower() or 'https'}://{Endpoint(host, port if rest.endswith(f':{port}') else 2379)}"
+
+
+def secure_etcd_url(value: Any) -> str:
+    if etcd_url(value).startswith("http:"):
+        raise Invalid("has no TLS, and etcd holds every Secret. Give an https:// address.")
+    return etcd_url(value)
+
+
+def master_files(value: Any) -> dict[str, str]:
+    files = {values.text(path): values.block(text) for path, text in values.mapping(value).items()}
+    own = (layout.MANIFESTS_DIR, layout.CONFIG_DIR, layout.STATE_DIR, layout.ETCD_DIR, layout.KUBELET_DIR)
+    for path, text in files.items():
+        name = path.removeprefix(f"{layout.KUBERNETES_DIR}/")
+        if not path.startswith("/") or posixpath.normpath(path) != path:
+            raise Invalid(f"has the path {path}. Give a whole one, such as /etc/kubernetes/scheduler.yaml.")
+        if (
+            path.startswith(tuple(f"{folder}/" for folder in own))
+            or name in layout.SHARED_FILES
+            or _KEY_FILE.fullmatch(name)
+        ):
+            raise Invalid(f"has the path {path}, which Slipway or kubeadm writes. Choose another.")
+        if "PRIVATE KEY-----" in text:
+            raise Invalid(f"has a private key in {path}, and these files are not secret. Copy it with a task of yours.")
+    return files
 
 
 def virtual_address(value: Any) -> str:
@@ -287,4 +324,6 @@ FLAGS = Kind("mapping", flags, "raw")
 REPOSITORY = Kind("registry", repository)
 IMAGE = Kind("image", image)
 IMAGES = values.list_of("list", image)
+ETCD_ENDPOINTS = values.list_of("list", secure_etcd_url)
+MASTER_FILES = Kind("mapping", master_files, "raw")
 ETCD_TAG = Kind("version", etcd_tag)

@@ -28,8 +28,10 @@ RESERVED = {
     "controlPlaneEndpoint": "slipway_api_balancer and slipway_api_endpoint",
     "proxy.disabled": "slipway_kube_proxy_mode",
     "failSwapOn": "slipway_swap",
-    **dict.fromkeys(("certificatesDir", "etcd.external", "etcd.local.dataDir", "dns.imageTag")),
-    **dict.fromkeys(("dns.disabled", "patches", "skipPhases", "bootstrapTokens", "discovery")),
+    "etcd.external": "slipway_etcd_endpoints",
+    "dns.disabled": "slipway_coredns",
+    **dict.fromkeys(("certificatesDir", "etcd.local.dataDir", "dns.imageTag")),
+    **dict.fromkeys(("patches", "skipPhases", "bootstrapTokens", "discovery")),
     **dict.fromkeys(("nodeRegistration.criSocket", "cgroupDriver", "staticPodPath", "healthzPort")),
 }
 

@@ -86,7 +86,7 @@ def _agree(given: Any, wanted: Any) -> bool:
 
 def conflicts(body: Document, generated: Document, implied: Mapping[str, Any]) -> Iterable[str]:
     """The file may repeat what a setting gives, but not contradict it."""
-    implied = {**_IMPLIED, "dns.disabled": False, **implied}
+    implied = {**_IMPLIED, **implied}
     for path, setting in kubeadm_fields.RESERVED.items():
         given, wanted = kubeadm_fields.at(body, path), kubeadm_fields.at(generated, path) or implied.get(path)
         if not _agree(given, wanted):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from ...module_utils.shared import layout
+from ...module_utils.shared import k8s, layout
 from ..formats import kubeadm_fields, pod_patches
 from ..formats.patches import Document
 from ..formats.pod_patches import PodPatch
@@ -56,7 +56,7 @@ class Component:
     volumes: Sequence[str] = ()
 
 
-def _by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+def by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     flags: dict[str, list[str]] = {}
     for name, value in pairs:
         flags.setdefault(name.replace("_", "-"), []).append(value)
@@ -65,15 +65,8 @@ def _by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 def kubelet(registration: Document) -> Component:
     return Component(
-        "kubelet", _by_name((arg["name"], arg["value"]) for arg in registration.get("kubeletExtraArgs", ()))
+        "kubelet", by_name((arg["name"], arg["value"]) for arg in registration.get("kubeletExtraArgs", ()))
     )
-
-
-def _in_command(words: list[str]) -> Iterable[tuple[str, str]]:
-    for word, following in zip(words, [*words[1:], "-"], strict=False):
-        name, sign, value = word.lstrip("-").partition("=")
-        if word.startswith("-"):
-            yield name, value if sign else "true" if following.startswith("-") else following
 
 
 def static_pod(name: str, cluster: Document, all_patches: Iterable[PodPatch]) -> Component:
@@ -89,7 +82,7 @@ def static_pod(name: str, cluster: Document, all_patches: Iterable[PodPatch]) ->
         return Mount(str(volume.get("name")), str(volume.get("mountPath", "")), bool(volume.get("readOnly")))
 
     flags = [(arg["name"], arg["value"]) for arg in section.get("extraArgs", ())]
-    flags += _in_command([str(word) for word in added("command", "args")])
+    flags += k8s.flags_in([str(word) for word in added("command", "args")])
     # A volume with the name of one of kubeadm's replaces it.
     by_volume = {volume: Mount(volume, path, name != "etcd") for volume, path in _KUBEADMS_VOLUMES[name].items()}
     by_volume |= {volume["name"]: mount(volume) for volume in section.get("extraVolumes", ())}
@@ -101,7 +94,18 @@ def static_pod(name: str, cluster: Document, all_patches: Iterable[PodPatch]) ->
             kept = {"name": same[0].volume, "readOnly": same[0].is_read_only} if same else {}
             mounts = [old for old in mounts if old not in same] + [mount(kept | entry)] * ("$patch" not in entry)
     volumes = [*by_volume, *(str(kubeadm_fields.at(volume, "name")) for volume in added("volumes"))]
-    return Component(name, _by_name(flags), mounts, volumes)
+    return Component(name, by_name(flags), mounts, volumes)
+
+
+def reader_of(path: str, cluster: Document) -> str:
+    """The pod that has a flag or a volume for this file. The API server has most."""
+    for name in ("kube-scheduler", "kube-controller-manager"):
+        section = cluster.get(SECTIONS[name]) or {}
+        places = [arg["value"] for arg in section.get("extraArgs", ())]
+        places += [str(volume.get("hostPath")) for volume in section.get("extraVolumes", ())]
+        if any(PurePosixPath(path).is_relative_to(place) for place in places if place.startswith("/")):
+            return name
+    return "kube-apiserver"
 
 
 def mount_complaints(pod: Component) -> Iterable[str]:

@@ -1,9 +1,9 @@
 """kubeadm's documents for one node."""
 
 import ipaddress
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from ...module_utils.shared import layout
@@ -90,9 +90,22 @@ def with_own_patches(shared: Documents, node: Node, settings: Settings) -> Docum
         with _blamed_on(name):
             if kind == "KubeProxyConfiguration":
                 raise Invalid(f"has a {kind}, of which all nodes share one. Move it to slipway_{name[5:]}.")
-            if not node.master and kind in ("InitConfiguration", "ClusterConfiguration"):
+            is_for_member = node.has_member and kind == "ClusterConfiguration"
+            if not (node.master or is_for_member) and kind in ("InitConfiguration", "ClusterConfiguration"):
                 raise Invalid(f"has a {kind}, which matches nothing on a worker. Give it to masters only.")
     return _patched({document["kind"]: document for document in shared.every()}, settings, *names)
+
+
+def with_etcd_apart(stacked: Documents, endpoints: Sequence[str]) -> Documents:
+    """To kubeadm, all but stacked etcd is external."""
+    folder = layout.KUBERNETES_DIR
+    external = {
+        "endpoints": list(endpoints),
+        "caFile": f"{folder}/{layout.ETCD_CA}",
+        "certFile": f"{folder}/{layout.ETCD_CLIENT}.crt",
+        "keyFile": f"{folder}/{layout.ETCD_CLIENT}.key",
+    }
+    return replace(stacked, cluster=stacked.cluster | {"etcd": {"external": external}})
 
 
 @contextmanager
@@ -137,6 +150,7 @@ def _on_users_file(
         "clusterDomain": settings.dns_domain,
         "failSwapOn": settings.swap == "disable",
         "resolvConf": settings.resolv_conf,
+        "dns.disabled": not settings.coredns,
         "proxy.disabled": settings.kube_proxy_mode == "none",
     }
     conflicts = [text for kind in given for text in kubeadm_file.conflicts(given[kind], base[kind], implied)]
@@ -245,5 +259,5 @@ def _cluster(settings: Settings, environment: Environment) -> Document:
         "controllerManager": {"extraArgs": masks},
         "etcd": {"local": {"dataDir": layout.ETCD_DIR, "imageTag": settings.etcd_version}},
         # Under another registry kubeadm would drop the first part of coredns/coredns.
-        "dns": repository and {"imageRepository": f"{repository}/coredns"},
+        "dns": repository and {"imageRepository": f"{repository}/coredns"} if settings.coredns else {"disabled": True},
     }

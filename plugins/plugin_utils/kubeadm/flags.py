@@ -11,6 +11,7 @@ from ..base.problems import Finding, objection
 from ..formats import kinds
 from ..model import cidrs
 from ..model.identity import Node
+from ..settings import etcd_place
 from ..settings.table import Settings
 from . import api_server
 from .components import Component
@@ -75,8 +76,11 @@ def _api_server(facts: Facts, pod: Component) -> dict[str, Rule]:
         "secure-port": Rule(f"The balancers rely on {layout.API_PORT}: leave it out.", was_ever_taken=False),
         "bind-address": _needed("The balancers reach it at slipway_node_ip", ip, *_ANY_ADDRESS),
         "etcd-servers": Rule(
-            "Backups and the checks of health are of the masters' own etcd. Leave the flag out.",
-            lambda value: _hosts(value) <= {"127.0.0.1", "::1", "localhost", *facts.masters},
+            "Name other hosts in slipway_etcd_group or slipway_etcd_endpoints, and leave the flag out.",
+            lambda value: (
+                etcd_place.is_stacked(facts.settings)
+                and _hosts(value) <= {"127.0.0.1", "::1", "localhost", *facts.masters}
+            ),
         ),
         "anonymous-auth": _stays_on(
             "The probes, the balancers and joining nodes log in as nobody. To narrow that, give"

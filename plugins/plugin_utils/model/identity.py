@@ -19,6 +19,10 @@ class Node:
     ips: tuple[str, ...]
     master: bool
     runs_workloads: bool
+    # It runs a member of etcd as a service.
+    has_member: bool = False
+    # If not, that is all that it does.
+    is_node: bool = True
 
     @property
     def ip(self) -> str:
@@ -28,8 +32,8 @@ class Node:
 def identify(spec: Spec, states: Mapping[str, HostState]) -> tuple[dict[str, Node], list[Finding]]:
     """Every host of the inventory. For one that was not observed, the name may be "" and the addresses none."""
     masters, workloads = set(spec.roster.masters), set(spec.roster.nodes or spec.roster.masters)
-    nodes, findings = {}, []
-    for host in spec.roster.hosts:
+    nodes, findings, in_kubernetes = {}, [], set(spec.roster.hosts)
+    for host in spec.roster.hosts_and_etcd:
         settings, state = spec.settings[host], states.get(host)
         name = ""
         ips: tuple[str, ...] = ()
@@ -42,27 +46,31 @@ def identify(spec: Spec, states: Mapping[str, HostState]) -> tuple[dict[str, Nod
             _check_listed(spec, host, state)
         except Invalid as error:
             findings += [] if {"node_ip", "service_cidr"} & spec.invalid else [Finding(host, str(error))]
-        nodes[host] = Node(host, name, ips, host in masters, host in workloads)
+        nodes[host] = Node(
+            host, name, ips, host in masters, host in workloads, host in spec.roster.etcd, host in in_kubernetes
+        )
     return nodes, [*findings, *duplicates(nodes.values(), states)]
 
 
 def as_recorded(spec: Spec, states: Mapping[str, HostState]) -> dict[str, Node]:
     """The same, but a host's own record wins over settings that contradict it."""
     nodes = identify(spec, states)[0]
-    records = {host: state.record for host, state in states.items() if state.record and host in nodes}
+    records = {
+        host: record for host, state in states.items() if (record := state.record or state.member) and host in nodes
+    }
     return nodes | {
         host: replace(nodes[host], name=record.name, ips=tuple(record.ips)) for host, record in records.items()
     }
 
 
 def _name(host: str, settings: Settings, state: HostState | None) -> str:
-    if state and state.record:
-        if settings.node_name not in (None, state.record.name):
+    if record := state and (state.record or state.member):
+        if settings.node_name not in (None, record.name):
             raise Invalid(
-                f"slipway_node_name {settings.node_name} differs from {state.record.name}, under which it joined."
+                f"slipway_node_name {settings.node_name} differs from {record.name}, under which it joined."
                 " A node cannot be renamed: keep that name, or remove the node and add it again."
             )
-        return state.record.name
+        return record.name
     if settings.node_name:
         return settings.node_name
     source, raw = ("hostname", state.hostname if state else "") if kinds.as_ip(host) else ("inventory name", host)
@@ -88,8 +96,8 @@ def _addresses(listed: list[str], settings: Settings, state: HostState | None) -
     given = settings.node_ip or ()
     if state is None:
         return given or tuple(listed[:1])
-    if state.record:
-        joined = tuple(state.record.ips)
+    if record := state.record or state.member:
+        joined = tuple(record.ips)
         if not set(given) <= set(joined):
             raise Invalid(
                 f"slipway_node_ip {','.join(given)} differs from {','.join(joined)}, with which it joined."

@@ -11,9 +11,9 @@ from ..base.problems import Finding, Refusal, did_you_mean, some, waived, warnin
 from ..formats import kinds, x509
 from ..settings import reader, setting_checks, table
 from ..settings.table import PREFIX, TABLE, Settings
-from . import host_ranges, kubespray
+from . import host_ranges
 
-LOAD_BALANCERS = "load_balancers"
+LOAD_BALANCERS, ETCD = "load_balancers", "etcd"
 Groups = Mapping[str, Sequence[str]]
 
 
@@ -25,6 +25,8 @@ class Roster:
     findings: tuple[Finding, ...] = ()
     load_balancers: tuple[str, ...] = ()
     masters_group: str = "masters"
+    # The hosts on which etcd runs as a service. They may be nodes too.
+    etcd: tuple[str, ...] = ()
 
     @cached_property
     def hosts(self) -> tuple[str, ...]:
@@ -32,8 +34,17 @@ class Roster:
         return tuple(dict.fromkeys(self.masters + self.nodes))
 
     @cached_property
+    def hosts_and_etcd(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.hosts + self.etcd))
+
+    @cached_property
+    def control_plane(self) -> tuple[str, ...]:
+        """These are observed whatever --limit says."""
+        return tuple(dict.fromkeys(self.masters + self.etcd))
+
+    @cached_property
     def all_hosts(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.hosts + self.load_balancers))
+        return tuple(dict.fromkeys(self.hosts_and_etcd + self.load_balancers))
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,8 @@ class Spec:
     ignored: tuple[tuple[str, bool], ...] = ()
 
     waives_objections: bool = False
+    # The settings that some host has a variable for, even a blank one.
+    given: frozenset[str] = frozenset()
 
     def addresses_of(self, host: str) -> list[str]:
         """What the inventory gives beside `slipway_node_ip`, best first. The host may own any or none."""
@@ -118,12 +131,6 @@ def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, st
     elif len(groups[masters]) % 2 == 0:
         count = len(groups[masters])
         yield warning(None, f"{count} masters survive no more failures than {count - 1}. Use an odd number.")
-    if masters == "kube_control_plane" and (apart := kubespray.etcd_apart(groups.get("etcd", ()), groups[masters])):
-        yield warning(
-            None,
-            f"The group etcd has hosts that are not masters: {some(apart)}. Slipway runs etcd on the masters"
-            " (slipway_masters_group), and on no others.",
-        )
     if given[1] and nodes not in groups:
         yield Finding(
             None, f"slipway_nodes_group {nodes} is not a group of the inventory.{did_you_mean(nodes, filled)}"
@@ -163,7 +170,8 @@ def make_spec(
     findings += disagreements.values()
     invalid |= set(disagreements)
     findings += (Finding(None, text) for text in setting_checks.complaints(settings[roster.hosts[0]], invalid))
-    return Spec(roster, settings, ssh_targets, frozenset(in_play), tuple(findings), frozenset(invalid))
+    names = frozenset(name.removeprefix(PREFIX) for host in roster.hosts for name in given[host])
+    return Spec(roster, settings, ssh_targets, frozenset(in_play), tuple(findings), frozenset(invalid), given=names)
 
 
 def _finding(host: str, complaint: str) -> Finding:
@@ -194,15 +202,19 @@ def choose_load_balancers(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], 
     return host_ranges.expanded(groups[group]), []
 
 
-def with_load_balancers(spec: Spec, hosts: tuple[str, ...], given: Mapping[str, Mapping[str, Any]]) -> Spec:
-    """They take the cluster's settings, whichever groups those are given for, and keep their own per-host ones."""
+def with_other_hosts(spec: Spec, hosts: Iterable[str], given: Mapping[str, Mapping[str, Any]]) -> Spec:
+    """Those that are no nodes take the cluster's settings, whichever group has them, and keep their per-host ones."""
     settings, findings = dict(spec.settings), list(spec.findings)
     for host in (host for host in hosts if host not in settings):
         own, complaints = reader.read(given[host])
         findings += (_finding(host, text) for text in complaints.values())
         settings[host] = replace(spec.common, **{name: getattr(own, name) for name in TABLE if TABLE[name].per_host})
-    spec = replace(spec, roster=replace(spec.roster, load_balancers=hosts), settings=settings, findings=tuple(findings))
-    lone = [*(settings[hosts[0]].node_ip or ()), *spec.addresses_of(hosts[0])] if len(hosts) == 1 else []
+    return replace(spec, settings=settings, findings=tuple(findings))
+
+
+def with_load_balancers(spec: Spec, hosts: tuple[str, ...], given: Mapping[str, Mapping[str, Any]]) -> Spec:
+    spec = replace(with_other_hosts(spec, hosts, given), roster=replace(spec.roster, load_balancers=hosts))
+    lone = [*(spec.settings[hosts[0]].node_ip or ()), *spec.addresses_of(hosts[0])] if len(hosts) == 1 else []
     address = spec.common.floating_address or next(iter(lone), None)
     return (
         spec.with_settings(api_endpoint=kinds.endpoint(address)) if address and not spec.common.api_endpoint else spec

@@ -118,7 +118,3 @@ def missing_memberships(groups: Mapping[str, Sequence[str]]) -> dict[str, list[s
         for host in (host for host in dict.fromkeys(hosts) if host not in members):
             missing.setdefault(host, []).append(group)
     return missing
-
-
-def etcd_apart(etcd: Iterable[str], masters: Iterable[str]) -> list[str]:
-    return sorted(set(etcd) - set(masters))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from ...module_utils.shared import layout
+from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.etcd_members import EtcdTopology, Member, address
 from ...module_utils.shared.state import HostState, LiveCluster
 from ..base.problems import Finding
+from ..settings import etcd_place
 from . import identity
 from .identity import Node
 from .inventory import Spec
@@ -25,18 +27,48 @@ class Observed:
     unreachable: Mapping[str, str]
     # What is wrong in the nodes' names and addresses.
     naming: Sequence[Finding] = ()
+    # The same of the hosts that run etcd and nothing else.
+    etcd_only: Observed | None = None
 
     @classmethod
     def of(cls, spec: Spec, states: Mapping[str, HostState], unreachable: Mapping[str, str]) -> Observed:
         """Of the nodes alone, without the load balancers."""
-        hosts = set(spec.roster.hosts)
+        hosts = set(spec.roster.hosts_and_etcd)
         states = _with_damage({host: state for host, state in states.items() if host in hosts})
         nodes, naming = identity.identify(spec, states)
-        return cls(spec, nodes, states, {host: why for host, why in unreachable.items() if host in hosts}, naming)
+
+        def of_kind(*, is_node: bool) -> Observed:
+            own = {host: node for host, node in nodes.items() if node.is_node == is_node}
+            answers = {host: state for host, state in states.items() if host in own}
+            return cls(spec, own, answers, {host: why for host, why in unreachable.items() if host in own})
+
+        return replace(of_kind(is_node=True), naming=naming, etcd_only=of_kind(is_node=False))
+
+    @cached_property
+    def everyone(self) -> Observed:
+        """With the hosts that only run etcd."""
+        more = self.etcd_only
+        if not (more and more.nodes):
+            return self
+        nodes, states = {**self.nodes, **more.nodes}, {**self.states, **more.states}
+        return Observed(self.spec, nodes, states, {**self.unreachable, **more.unreachable}, self.naming)
 
     def as_recorded(self) -> Observed:
         """A node whose settings contradict its own record must still be able to report, and to leave."""
-        return replace(self, nodes=identity.as_recorded(self.spec, self.states))
+        recorded = identity.as_recorded(self.spec, self.states)
+        nodes = {host: recorded[host] for host in self.nodes}
+        return replace(self, nodes=nodes, etcd_only=self.etcd_only and self.etcd_only.as_recorded())
+
+    @property
+    def is_stacked(self) -> bool:
+        return etcd_place.is_stacked(self.spec.common)
+
+    @property
+    def member_hosts(self) -> list[str]:
+        """Those that answered, and have a member of etcd."""
+        states = self.everyone.states
+        apart = [host for host in self.spec.roster.etcd if host in states and states[host].has_member_service]
+        return self.joined_masters if self.is_stacked else apart
 
     @property
     def joined_masters(self) -> list[str]:
@@ -47,15 +79,20 @@ class Observed:
     @property
     def members(self) -> list[Member]:
         """etcd's, also while no API server is ready. Empty while etcd has no leader."""
-        return next(filter(None, (self.states[host].members for host in self.joined_masters)), [])
+        states = self.everyone.states
+        return next(filter(None, (states[host].members for host in (*self.joined_masters, *self.member_hosts))), [])
 
     @property
     def live(self) -> LiveCluster | None:
         return next((self.states[host].cluster for host in self.joined_masters), None)
 
     @property
+    def has_ready_node(self) -> bool:
+        return any(node.ready for node in (self.live.nodes.values() if self.live else ()))
+
+    @property
     def in_play(self) -> list[str]:
-        return [host for host in self.spec.roster.hosts if host in self.spec.in_play and host in self.states]
+        return [host for host in self.nodes if host in self.spec.in_play and host in self.states]
 
     @property
     def new_nodes(self) -> list[str]:
@@ -69,6 +106,8 @@ class Observed:
             return None
         masters = [host for host in self.spec.roster.masters if host in self.states]
         begun = [host for host in masters if (record := self.states[host].record) and record.founder]
+        # Where etcd is apart, its CA is made first.
+        begun += [host for host in masters if layout.ETCD_CA_KEY in self.states[host].authorities]
         return next(iter(begun or [host for host in masters if host in self.spec.in_play]), None)
 
     @property
@@ -81,7 +120,7 @@ class Observed:
 
     @property
     def ca_holders(self) -> list[str]:
-        needed = {*layout.AUTHORITY_FILES, *([layout.ENCRYPTION] if self.encrypted else [])}
+        needed = set(etcd_members.shared_files(etcd_place.kind(self.spec.common), encrypted=self.encrypted))
         return [host for host in self.joined_masters if needed <= set(self.states[host].authorities)]
 
     @property
@@ -90,11 +129,22 @@ class Observed:
 
     def backends(self) -> tuple[str, ...]:
         """The masters that are there, whatever the inventory and --limit say, and those that join now."""
+        if not self.is_stacked:
+            new = [self.nodes[host].ip for host in self.new_nodes if self.nodes[host].master]
+            return tuple(sorted({*self.present_masters(), *new}))
         masters = [host for host in self.joined_masters if not self.members or self.states[host].needs_member]
         # Without a leader, a member still knows of those that the inventory lacks.
         members = self.members or [member for host in masters for member in self.states[host].etcd.get("members", ())]
         masters += [host for host in self.new_nodes if self.nodes[host].master]
         return tuple(sorted({*EtcdTopology.of(members).masters, *(self.nodes[host].ip for host in masters)}))
+
+    def present_masters(self) -> tuple[str, ...]:
+        """Where etcd is apart. One that came back blank is not among them."""
+        live, blank = self.live, {ip for host in self.new_nodes for ip in self.nodes[host].ips}
+        joined = [self.nodes[host] for host in self.joined_masters]
+        others = [node for name, node in live.nodes.items() if name not in [own.name for own in joined]] if live else []
+        ips = [node.ips[0] for node in others if node.master and node.ips] + [node.ip for node in joined if node.ips]
+        return tuple(sorted(set(ips) - blank))
 
 
 def _with_damage(states: Mapping[str, HostState]) -> dict[str, HostState]:
@@ -103,6 +153,8 @@ def _with_damage(states: Mapping[str, HostState]) -> dict[str, HostState]:
     damage = {address(member): member["damage"] for member in members if member["damage"]}
 
     def corrected(state: HostState) -> HostState:
+        if state.member and (cause := damage.get(state.member.ips[0])):
+            return replace(state, member_damage=cause, etcd={"trouble": cause})
         cause = damage.get(state.record.ips[0]) if state.record and state.joined else ""
         if not cause:
             return state

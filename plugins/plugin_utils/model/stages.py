@@ -25,7 +25,11 @@ class Stage(str, Enum):
     LOAD_BALANCERS = "load_balancers"
     PREPARING = "preparing"
     FIRST_MASTER = "founder"
-    # Always empty, for the role master0 stores a new cluster's configuration itself.
+    ETCD_HOSTS = "etcd_hosts"
+    # These two move an adopted cluster to its new endpoint, before any node joins.
+    BALANCING = "balancing"
+    EARLY_MASTERS = "early_masters"
+    # Where joining masters could not start from what the cluster has stored.
     EARLY_STORING = "early_storer"
     EARLY_WORKERS = "early_workers"
     EXPIRED_MASTERS = "expired_masters"
@@ -43,6 +47,8 @@ class Stage(str, Enum):
     UPGRADING_MASTERS = "upgrading_masters"
     UPGRADING_WORKERS = "upgrading_workers"
     WORKERS = "workers"
+    KEY_HOLDERS = "key_holders"
+    ADOPTING = "adopting"
     DEFRAGMENTING = "defragmenting"
     STAYING = "staying"
     LEAVING = "leaving"

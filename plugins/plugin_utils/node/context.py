@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ...module_utils.shared import layout
+from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.etcd_members import EtcdTopology
+from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.runtimes import RUNTIMES, Runtime
 from ...module_utils.shared.state import HostRuntime, HostState
 from ..artifacts import catalog
@@ -40,10 +41,18 @@ class Cluster:
     is_partial: bool = False
     # Settings whose default follows from the inventory or the live cluster.
     completed: Mapping[str, Any] = field(default_factory=dict)
+    # Where etcd is apart: its members that Slipway keeps, present and joining, and the masters that are there already.
+    etcd_hosts: tuple[str, ...] | None = None
+    present_masters: tuple[str, ...] = ()
+    # Where an adopted cluster's clients still reach the API. Empty once they move to the settings' endpoint.
+    former_endpoint: str = ""
+    # The user's own pod network makes nodes Ready.
+    has_own_network: bool = False
+    is_restored: bool = False
 
     @property
     def etcd(self) -> EtcdTopology:
-        return EtcdTopology(self.backends)
+        return EtcdTopology(self.backends if self.etcd_hosts is None else self.present_masters, self.etcd_hosts)
 
     @property
     def new_version(self) -> str:
@@ -74,13 +83,58 @@ class NodeContext:
         return f"unix://{self.host_runtime.get('socket', layout.CONTAINERD_SOCKET)}"
 
     @cached_property
-    def shared_documents(self) -> configuration.Documents:
+    def _shared_if_stacked(self) -> configuration.Documents:
         environment = configuration.Environment(self.cluster.artifacts.version, self.endpoint, self.cri_socket)
         return configuration.documents(self.node, self.settings, environment)
 
     @cached_property
+    def _own_if_stacked(self) -> configuration.Documents:
+        return configuration.with_own_patches(self._shared_if_stacked, self.node, self.settings)
+
+    def _with_etcd(self, stacked: configuration.Documents) -> configuration.Documents:
+        if self.cluster.etcd_hosts is None:
+            return stacked
+        endpoints = self.settings.etcd_endpoints or [etcd_members.client_url(ip) for ip in self.cluster.etcd_hosts]
+        return configuration.with_etcd_apart(stacked, endpoints)
+
+    @cached_property
+    def shared_documents(self) -> configuration.Documents:
+        return self._with_etcd(self._shared_if_stacked)
+
+    @cached_property
     def documents(self) -> configuration.Documents:
-        return configuration.with_own_patches(self.shared_documents, self.node, self.settings)
+        return self._with_etcd(self._own_if_stacked)
+
+    @property
+    def local_etcd(self) -> Object:
+        """kubeadm's `etcd.local` after all patches. It also configures a member that is a service."""
+        section: Object = self._own_if_stacked.cluster["etcd"]["local"]
+        return section
+
+    @property
+    def member_inputs(self) -> str:
+        return fingerprint(
+            self.local_etcd.get("imageTag"), self.local_etcd.get("extraArgs"), self.local_etcd.get("extraEnvs")
+        )
+
+    @property
+    def runs_own_member(self) -> bool:
+        """An adopted service stays as it is until there is a reason to restart it."""
+        state = self.state
+        is_kept = (
+            state.adopted
+            and state.keeps_unit(layout.ETCD_UNIT)
+            and state.adopted["member_inputs"] == self.member_inputs
+            and not (state.member_damage or state.replacing_member or self.cluster.is_restored)
+        )
+        return self.node.has_member and not is_kept
+
+    @property
+    def changes_endpoint(self) -> bool:
+        """Its kubelet is yet to leave the endpoint that it was adopted with."""
+        server = self.state.credentials.get("kubelet.conf", {}).get("server")
+        has_former = self.state.adopted and self.state.adopted["endpoint"] and self.node.is_node
+        return bool(has_former) and not self.cluster.former_endpoint and server != f"https://{self.endpoint}"
 
     @property
     def is_first_master(self) -> bool:
@@ -89,7 +143,7 @@ class NodeContext:
 
     @property
     def endpoint(self) -> str:
-        return str(endpoint.of(self.settings))
+        return self.cluster.former_endpoint or str(endpoint.of(self.settings))
 
     @property
     def kubeadm_images(self) -> Sequence[str]:
@@ -107,8 +161,13 @@ class NodeContext:
         pulled = ("extra", "karmada") if settings.embedded_registry else () if artifacts.offline else ("karmada",)
         images = catalog.images(settings, artifacts, self.kubeadm_images, self.node.master)
         images = [image for image in images if image.name not in pulled]
+        if self.cluster.etcd_hosts is not None:
+            # Karmada's etcd may run on a master.
+            needs_etcd = self.runs_own_member or (settings.karmada and self.node.master)
+            images = [image for image in images if image.name != "etcd" and self.node.is_node]
+            images += [image for image in self.all_images if image.name == "etcd" and needs_etcd]
         sandbox = self.host_runtime.get("sandbox_image")
-        if sandbox and kinds.image(sandbox) != self.image("pause"):
+        if sandbox and self.node.is_node and kinds.image(sandbox) != self.image("pause"):
             images.append(Image("sandbox", self.image("pause"), kinds.image(sandbox)))
         return images
 

@@ -11,6 +11,9 @@ from .context import NodeContext
 
 
 def names(context: NodeContext) -> list[str]:
+    if not context.node.is_node:
+        # kubeadm names etcd's image, and the runtime unpacks it.
+        return ["kubeadm", *context.runtime.binaries]
     return catalog.binary_names(context.node.master, [context.settings.runtime])
 
 

@@ -4,16 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from ...module_utils.shared import layout
+from ...module_utils.shared import etcd_members, layout
 from ..base import changes
 from ..base.changes import Change
 from ..base.files import NOTICE, File, fingerprint, to_json
 from ..base.yaml_text import to_yaml
-from ..formats import patches, pod_patches
+from ..formats import patches, pod_patches, x509
 from ..formats.patches import Document
-from ..kubeadm import api_server
+from ..kubeadm import api_server, components
 from ..pki import authorities, certificates
-from . import registry, system
+from ..settings import etcd_place
+from . import etcd_service, kubelet, registry, system
 from .context import NodeContext
 
 _SECTIONS = {
@@ -112,6 +113,10 @@ def files(context: NodeContext) -> list[File]:
         File(layout.SHARED_KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *context.shared_documents.for_init()[1:])),
         File(layout.DNS_PATCH, to_json({"spec": {"template": {"spec": _DNS_PLACEMENT}}})),
         *api_server.files(settings),
+        *(
+            File(path, text, needs=components.reader_of(path, docs.cluster))
+            for path, text in settings.master_files.items()
+        ),
         *pod_patches.files((*settings.static_pod_patches, *settings.node_static_pod_patches)),
     ]
 
@@ -121,8 +126,10 @@ def inputs(context: NodeContext) -> dict[str, str]:
     registration = {
         key: _init(context)["nodeRegistration"].get(key) for key in ("name", "criSocket", "kubeletExtraArgs")
     }
-    sections = _SECTIONS if context.node.master else {}
-    pods = {pod: fingerprint(_general(context), docs.cluster.get(key)) for pod, key in sections.items()}
+    sections = {pod: [_SECTIONS[pod]] for pod in etcd_place.static_pods(context.settings) if context.node.master}
+    if sections and "etcd" not in sections:
+        sections["kube-apiserver"].append("etcd")
+    pods = {pod: fingerprint(_general(context), *map(docs.cluster.get, keys)) for pod, keys in sections.items()}
     return {**pods, "kubelet": fingerprint(_general(context), docs.kubelet, registration, _kubelet_patch(context))}
 
 
@@ -134,7 +141,19 @@ def leaves(context: NodeContext) -> list[certificates.Leaf]:
     own = certificates.leaves(
         context.documents.cluster, node.name, node.ip, context.settings, version, is_running=is_running
     )
-    return own + registry.leaves(context)
+    of_member = {leaf.name for leaf in etcd_service.leaves(context)} if node.has_member else set()
+    return [leaf for leaf in own if leaf.name not in of_member] + registry.leaves(context)
+
+
+def _stale_given_files(context: NodeContext) -> list[str]:
+    """Of someone else's etcd."""
+    given, stale = etcd_place.given_files(context.settings) if context.node.master else {}, []
+    for name in (name for name in given if name.endswith(".crt")):
+        held, key = context.state.credentials.get(name[:-4], {}), f"{name[:-4]}.key"
+        is_same = x509.load_certificates(held.get("certificate", "")) == x509.load_certificates(given[name])
+        if not is_same or (key in given and not held["has_key"]):
+            stale += [*[key] * (key in given), name]
+    return stale
 
 
 def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_is_down: bool) -> Work:
@@ -143,15 +162,21 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
     wanted = files(context)
     stale_files = changes.stale(wanted, state)
     issuers = {name: state.credentials.get(name, {}).get("certificate", "") for name in authorities.COMMON_NAMES}
-    due = certificates.due(leaves(context), state.credentials, issuers, context.settings, now)
-    shared = layout.SHARED_FILES if api_server.encrypts(context.settings) else layout.AUTHORITY_FILES
+    as_found = state.adopted["certificates"] if state.adopted else None
+    due = certificates.due(leaves(context), state.credentials, issuers, context.settings, now, as_found)
+    shared = etcd_members.shared_files(
+        etcd_place.kind(context.settings), encrypted=api_server.encrypts(context.settings)
+    )
+    given = _stale_given_files(context)
     lacking = [name for name in shared if context.node.master and name not in state.authorities]
     optional = [path for path in state.owned if pod_patches.target_of(path) or path in api_server.PATHS]
     obsolete = sorted(set(optional) - {file.path for file in wanted})
     touched = {*(file.needs for file in stale_files), *(leaf.user for leaf in due), *restart}
     identity = state.credentials.get("kubelet.conf")
-    kubelet = certificates.kubelet_reason(identity, now, api_is_down=api_is_down) if state.joined else ""
-    touched |= {"kubelet"} if kubelet else set()
+    why = certificates.kubelet_reason(identity, now, api_is_down=api_is_down) if state.joined else ""
+    why = f"it must name {context.endpoint}" if context.changes_endpoint else why
+    touched |= {"kubelet"} if why or kubelet.must_be_taken_over(context) else set()
+    touched |= {"kube-apiserver"} if given else set()
     touched |= set(map(pod_patches.target_of, obsolete))
 
     def must_start(name: str, digest: str) -> bool:
@@ -159,7 +184,8 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
         return not (state.joined and seen) or name in touched or seen["inputs"] != digest or bool(seen["edits"])
 
     starting = {name: digest for name, digest in inputs(context).items() if must_start(name, digest)}
-    return Work(stale_files, lacking, due, starting, obsolete, kubelet)
+    unit_files = kubelet.files_to_take_over(context) if "kubelet" in starting else []
+    return Work(stale_files + unit_files, lacking + given, due, starting, obsolete, why)
 
 
 def renewal(context: NodeContext) -> Work:
@@ -168,7 +194,14 @@ def renewal(context: NodeContext) -> Work:
     recorded = {name: component["inputs"] for name, component in context.state.components.items()}
     made_from = {name: recorded.get(name, digest if is_current else "") for name, digest in inputs(context).items()}
     why = "it is renewed now"
-    return Work([], [], {leaf: why for leaf in leaves(context) if not leaf.unit}, made_from, [], why)
+    return Work(
+        kubelet.files_to_take_over(context),
+        [],
+        {leaf: why for leaf in leaves(context) if not leaf.unit},
+        made_from,
+        [],
+        why,
+    )
 
 
 def has_expired(context: NodeContext, now: datetime) -> bool:

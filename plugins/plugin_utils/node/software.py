@@ -7,46 +7,27 @@ from ..artifacts import catalog
 from ..artifacts.catalog import Artifact, Image
 from ..base import changes
 from ..base.changes import Change
-from ..base.files import Service, unit_file
-from . import node_binaries, registry, routed, timers
+from ..base.files import Service
+from . import kubelet, node_binaries, registry, routed, timers
 from .balancers import balancer, ipvs
 from .context import NodeContext
 from .runtimes import runtime
-
-
-def kubelet_service(context: NodeContext) -> Service:
-    flags = (
-        f"--bootstrap-kubeconfig={layout.BOOTSTRAP_CONF} --kubeconfig={layout.KUBELET_CONF}"
-        f" --config={layout.KUBELET_CONFIG}"
-    )
-    engine = context.runtime.unit
-    unit = unit_file(
-        layout.KUBELET_UNIT,
-        "The Kubernetes node agent",
-        {
-            "EnvironmentFile": f"-{layout.KUBELET_FLAGS}",
-            # For swap that something unknown to Slipway turns on at boot.
-            "ExecStartPre": ["-swapoff --all"] if context.settings.swap == "disable" else [],
-            "ExecStart": f"{layout.BIN_DIR}/kubelet {flags} $KUBELET_KUBEADM_ARGS",
-        },
-        ConditionPathExists=layout.KUBELET_CONFIG,
-        Wants=f"network-online.target {engine}",
-        After=f"network-online.target {engine}",
-    )
-    # Until the node has joined, starting it is kubeadm's job.
-    return Service(layout.KUBELET_UNIT, (unit,), layout.KUBELET_HEALTH, running=context.state.joined)
-
 
 SERVICES: dict[str, Callable[[NodeContext], Service | None]] = {
     "runtime": runtime.service,
     "balancer": balancer.service,
     "ipvs": ipvs.service,
     "network": routed.service,
-    "kubelet": kubelet_service,
+    "kubelet": kubelet.service,
     "registry": registry.service,
     "backup_timer": timers.backup,
     "renew_timer": timers.renewal,
 }
+
+
+def services(context: NodeContext) -> dict[str, Service]:
+    concerns = SERVICES if context.node.is_node else ["runtime"]
+    return {concern: service for concern in concerns if (service := SERVICES[concern](context))}
 
 
 def missing_images(context: NodeContext) -> list[Image]:
@@ -62,7 +43,9 @@ def to_send(context: NodeContext) -> list[Artifact]:
 
 def missing_roots(context: NodeContext) -> dict[str, str]:
     """The folder for each image that runs as a service."""
-    images = [image for image in context.images if image.name in ("haproxy", "registry")]
+    images = [
+        image for image in context.images if image.name in ("haproxy", "registry", *["etcd"] * context.runs_own_member)
+    ]
     roots = {image.reference: context.root_of(image.name) for image in images}
     return {reference: root for reference, root in roots.items() if root not in context.state.roots}
 
@@ -78,7 +61,9 @@ def differences(context: NodeContext, new_certificates: bool = False) -> dict[st
         + [Change("serve", reference) for reference in registry.missing(context)]
         + [Change("unpack", reference) for reference in missing_roots(context)],
     }
-    for concern, make in SERVICES.items():
-        if service := make(context):
-            planned[concern] = changes.of_service(service, context.state, new_binary=service.unit in renewed)
+    for concern, service in services(context).items():
+        is_kept = context.state.keeps_unit(service.unit)
+        planned[concern] = (
+            [] if is_kept else changes.of_service(service, context.state, new_binary=service.unit in renewed)
+        )
     return planned

@@ -14,6 +14,7 @@ from ..base.changes import Change
 from ..base.files import NOTICE, File
 from ..cni import upstream_cni
 from ..formats import kinds
+from ..settings import etcd_place
 from ..settings.table import Settings
 from . import network_managers
 from .balancers import ipvs
@@ -21,7 +22,7 @@ from .context import NodeContext
 
 _MODULES = ("overlay", "br_netfilter")
 _NODE_PORTS = ("10250/tcp", "10256/tcp", "30000-32767/tcp", "30000-32767/udp")
-_MASTER_PORTS = ("6443/tcp", "2379-2380/tcp")
+_ETCD_PORTS = "2379-2380/tcp"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ def kernel_modules(settings: Settings) -> tuple[str, ...]:
 
 
 def wanted(context: NodeContext) -> System:
+    if not context.node.is_node:
+        return System(
+            context.state.firewall, closed_openings(context) if context.settings.firewall == "open" else (), ()
+        )
     settings, sysctls, modules = context.settings, _sysctls(context), kernel_modules(context.settings)
     # Whenever SUSE's wicked reapplies the network, it takes forwarding from the files under this name.
     stored = sysctls | ({"net/ipv4/conf/all/forwarding": "1"} if context.state.unit("wicked.service").enabled else {})
@@ -85,7 +90,11 @@ def closed(state: HostState, device: str, ports: Iterable[str], others: Iterable
 
 
 def closed_openings(context: NodeContext) -> tuple[str, ...]:
-    ports = (*(_MASTER_PORTS if context.node.master else ()), *_NODE_PORTS, *_extra_ports(context))
+    node = context.node
+    if not node.is_node:
+        return closed(context.state, context.device, [_ETCD_PORTS])
+    has_etcd = node.has_member or (node.master and etcd_place.is_stacked(context.settings))
+    ports = (*["6443/tcp"] * node.master, *[_ETCD_PORTS] * has_etcd, *_NODE_PORTS, *_extra_ports(context))
     pods = [f"{side} {cidr}" for cidr in context.settings.pod_cidr for side in ("to", "from")]
     return closed(context.state, context.device, ports, pods)
 

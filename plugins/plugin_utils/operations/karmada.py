@@ -44,6 +44,7 @@ def make(inputs: Inputs) -> Plan:
     hosts = {
         host: replace(host_plan, verb="update" if images else "keep", changes={"images": images}, parts={})
         for host, host_plan in plan.hosts.items()
+        if host_plan.node.is_node
         for images in [host_plan.changes["images"] if artifacts.offline else []]
     }
     return Plan(

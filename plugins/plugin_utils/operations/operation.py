@@ -55,6 +55,7 @@ class Operation:
     may_follow_as_repair: Unfinished = Unfinished.NONE
     # If so, it holds the cluster's lock.
     changes_cluster: bool = True
+    only_reads_unless_confirmed: bool = False
     # Those that need none work when the bundle is long gone.
     needs_artifacts: bool = False
     tolerates_missing_artifacts: bool = False
@@ -71,10 +72,14 @@ class Operation:
     def refusals(self, spec: Spec) -> list[Finding]:
         return [finding for finding in self.check_request(spec) if finding.fatal]
 
+    def takes_lock(self, spec: Spec) -> bool:
+        return self.changes_cluster and bool(spec.common.confirm or not self.only_reads_unless_confirmed)
+
     def plan(self, inputs: Inputs) -> Plan:
         """The guards are here, so that no planner can forget them."""
         if self.planner is None:
             raise Refusal("This operation has no plan. Give the role roster another roster_operation.")
+        inputs = inputs.with_etcd_settled()
         if self.waives_objections:
             inputs = replace(inputs, spec=fixed_settings.as_founded(inputs.spec.lenient(), inputs.records))
         blocking = [(work, finding) for work, finding in _unfinished(inputs) if work not in self.may_follow]

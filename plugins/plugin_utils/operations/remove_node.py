@@ -1,9 +1,9 @@
 """The plan of `remove_node`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from ...module_utils.shared import etcd_members
+from ...module_utils.shared import calls, etcd_members
 from ...module_utils.shared.errors import HostError
 from ...module_utils.shared.etcd_members import EtcdTopology
 from ...module_utils.shared.state import LiveCluster
@@ -12,6 +12,7 @@ from ..formats import kinds
 from ..model.inventory import Spec
 from ..model.observed import Observed
 from ..model.stages import Stage
+from ..planning import former_endpoint
 from ..planning.checks import confirmation
 from ..planning.checks.membership import check_cluster_name
 from ..planning.plan import Inputs, Plan
@@ -26,12 +27,13 @@ class LeavingNode:
     healthy_member: bool | None
     # The inventory host, if it answered and has something of this node to clean.
     host: str | None
+    is_master: bool = False
 
 
 @dataclass(frozen=True)
 class Removal(Plan):
     leaving_nodes: tuple[LeavingNode, ...] = ()
-    # The masters that stay.
+    # The masters and members that stay.
     etcd: EtcdTopology = EtcdTopology(())  # noqa: RUF009
     summary: tuple[str, ...] = ()
     final_lines: tuple[str, ...] = ()
@@ -42,6 +44,13 @@ class Removal(Plan):
         members = [node for node in self.leaving_nodes if node.healthy_member is not None]
         return sorted(members, key=lambda node: bool(node.healthy_member))
 
+    @property
+    def masters(self) -> list[LeavingNode]:
+        return [node for node in self.leaving_nodes if node.is_master]
+
+    def request(self, nodes: Mapping[str, str], timeout: int) -> calls.Leave:
+        return {"nodes": nodes, "etcd": self.etcd.addresses, "masters": self.etcd.masters_apart, "timeout": timeout}
+
 
 def check_request(spec: Spec) -> Iterable[Finding]:
     if not spec.common.remove and "remove" not in spec.invalid:
@@ -49,7 +58,7 @@ def check_request(spec: Spec) -> Iterable[Finding]:
             None, "slipway_remove is missing or empty, and has no default. Name the nodes: -e slipway_remove=w1,w2."
         )
     yield from confirmation.check(spec)
-    if outside := [host for host in spec.roster.hosts if host not in spec.in_play]:
+    if outside := [host for host in spec.roster.hosts_and_etcd if host not in spec.in_play]:
         yield Finding(
             None,
             f"--limit leaves out {some(outside)}, but a removal concerns every node. Choose the nodes with"
@@ -112,13 +121,15 @@ def _leaving_node(name: str, ip: str, observed: Observed, live: LiveCluster) -> 
     hosts = [
         host
         for host, state in observed.states.items()
-        if state.owned and observed.nodes[host].name == name and ip in observed.nodes[host].ips
+        if state.owned and (observed.nodes[host].name == name or state.member) and ip in observed.nodes[host].ips
     ]
-    return LeavingNode(name, ip, name in live.nodes, member["healthy"] if member else None, next(iter(hosts), None))
+    is_master = bool(member) if observed.is_stacked else ip in observed.present_masters()
+    healthy = member["healthy"] if member else None
+    return LeavingNode(name, ip, name in live.nodes, healthy, next(iter(hosts), None), is_master)
 
 
 def make(inputs: Inputs) -> Removal:
-    observed = inputs.observed.as_recorded()
+    observed = inputs.observed.as_recorded().everyone
     live, findings = observed.live, list(check_cluster_name(observed))
     if live is None:
         reasons = [f"{host}: {observed.states[host].api_error}" for host in observed.joined_masters]
@@ -158,29 +169,39 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
     ]
     leaders = [host for host in staying if observed.states[host].cluster]
     etcd = EtcdTopology.of(member for member in live.members if etcd_members.address(member) not in gone_ips)
-    findings = [*plan.findings, *_check_quorum(live, plan, has_leader=bool(leaders))]
+    if not observed.is_stacked:
+        etcd = EtcdTopology(tuple(ip for ip in observed.present_masters() if ip not in gone_ips), etcd.addresses)
+    findings = [*plan.findings, *_check_quorum(live, plan, etcd, has_leader=bool(leaders))]
+    former = former_endpoint.found(observed)
+    for node in (node for node in plan.masters if node.ip == former_endpoint.master_behind(former)):
+        if node.host and observed.states[node.host].cluster:
+            text = f"the cluster's clients reach the API at {former}. Move them first with upgrade.yml, at any version."
+            findings.append(Finding(node.host, text))
     for node in plan.leaving_nodes:
         if node.host is None and not any(node.ip in observed.nodes[host].ips for host in observed.states):
             text = "it is unreachable or is not in the inventory, so it is not cleaned."
             findings.append(warning(node.name, f"{text} Reset it before it is used again."))
     for host, state in observed.states.items():
-        if state.traces and not state.owned and observed.nodes[host].name in gone_names:
+        if state.foreign_traces and not state.owned and observed.nodes[host].name in gone_names:
             findings.append(warning(host, "Slipway has no record of what is on it, so it is not cleaned."))
-    if plan.members:
-        for host in (host for host in observed.unreachable if observed.nodes[host].name not in gone_names):
+    if plan.masters:
+        others = (host for host in observed.unreachable if observed.nodes[host].is_node)
+        for host in (host for host in others if observed.nodes[host].name not in gone_names):
             text = "it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back."
             findings.append(warning(host, text))
     for host in (node.host for node in plan.leaving_nodes if node.host in observed.spec.roster.load_balancers):
         findings.append(warning(host, "it is a load balancer too, and stops being one until site.yml runs again."))
     stages = {
         Stage.LEADER: leaders[:1],
-        Stage.STAYING: list(dict.fromkeys([*observed.spec.roster.load_balancers, *staying])) if plan.members else [],
+        Stage.STAYING: list(dict.fromkeys([*observed.spec.roster.load_balancers, *staying])) if plan.masters else [],
         Stage.LEAVING: [node.host for node in plan.leaving_nodes if node.host],
-        Stage.LEAVING_MASTERS: [node.host for node in plan.members if node.host],
+        Stage.LEAVING_MASTERS: [node.host for node in plan.masters if node.host],
     }
     listed = [host for host, node in observed.nodes.items() if node.name in gone_names or gone_ips & set(node.ips)]
     final_lines = [f"{some(sorted(gone_names), 20)} left the cluster."]
     final_lines += [f"Take {some(listed, 20)} out of the inventory, or site.yml joins it again."] if listed else []
+    if plan.members and not observed.is_stacked:
+        final_lines.append("Then run site.yml, which takes those members off the API servers' list.")
     summary = tuple(map(_describe, plan.leaving_nodes))
     plan = replace(plan, is_repair=all(_has_failed(node, observed, live) for node in plan.leaving_nodes))
     return replace(plan, findings=findings, stages=stages, etcd=etcd, summary=summary, final_lines=tuple(final_lines))
@@ -189,6 +210,8 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
 def _has_failed(node: LeavingNode, observed: Observed, live: LiveCluster) -> bool:
     """Also one that an interrupted removal has begun with."""
     state = observed.states[node.host] if node.host else None
+    if node.healthy_member and not node.has_node and not observed.is_stacked:
+        return False
     if not (node.has_node and live.nodes[node.name].ready) or node.healthy_member is False:
         return True
     if state is None:
@@ -207,13 +230,14 @@ def _describe(node: LeavingNode) -> str:
     return f"{node.name} at {node.ip or 'no known address'} - {todo or 'already gone'}"
 
 
-def _check_quorum(live: LiveCluster, plan: Removal, *, has_leader: bool) -> Iterable[Finding]:
+def _check_quorum(live: LiveCluster, plan: Removal, staying: EtcdTopology, *, has_leader: bool) -> Iterable[Finding]:
     order = [member for node in plan.members if (member := etcd_members.member_at(live.members, node.ip))]
     left = [member for member in live.members if member not in order and not member["learner"]]
-    names = some(node.name for node in plan.members)
-    if not left:
+    names = some(node.name for node in plan.members or plan.masters)
+    noun = "master" if staying.apart is None or not staying.masters else "member"
+    if (live.members and not left) or not staying.masters:
         yield Finding(
-            None, f"Removing {names} would remove the last master. To take the cluster down, use the playbook reset."
+            None, f"Removing {names} would remove the last {noun}. To take the cluster down, use the playbook reset."
         )
     elif not all(etcd_members.quorum_without(live.members, order[: count + 1]) for count in range(len(order))):
         down = some(etcd_members.label(member) for member in left if not member["healthy"])
@@ -225,5 +249,5 @@ def _check_quorum(live: LiveCluster, plan: Removal, *, has_leader: bool) -> Iter
     elif order and len(left) % 2 == 0:
         yield warning(
             None,
-            f"{len(left)} masters stay, which survive no more failures than {len(left) - 1}. Add or remove another.",
+            f"{len(left)} {noun}s stay, which survive no more failures than {len(left) - 1}. Add or remove another.",
         )

@@ -14,14 +14,15 @@ from ..base.files import File
 from ..base.problems import Finding, Invalid, warning
 from ..base.yaml_text import to_yaml
 from ..formats import addons, kinds, sources
-from ..model import cidrs, identity
+from ..model import cidrs, etcd_group, identity
 from ..model.identity import Node
 from ..model.inventory import Spec
 from ..model.scope import Scope
-from ..node import node_config, software, system
+from ..node import etcd_service, node_config, software, system
 from ..node.balancers import load_balancers
 from ..node.context import Cluster, NodeContext
 from ..planning.checks import host_checks
+from ..settings import etcd_place
 from ..settings.table import Settings
 
 HIDDEN = "(secret)"
@@ -105,7 +106,12 @@ def _below(host: str, files: Iterable[File]) -> dict[str, str]:
 
 
 def _of_node(context: NodeContext) -> dict[str, str]:
-    services = filter(None, (make(context) for make in software.SERVICES.values()))
+    services = [
+        *software.services(context).values(),
+        *([etcd_service.service(context)] if context.node.has_member else []),
+    ]
+    if not context.node.is_node:
+        return _below(context.node.host, (file for service in services for file in service.files))
     own = [file for file in node_config.files(context) if posixpath.dirname(file.path) != layout.CONFIG_DIR]
     files = [*system.wanted(context).files, *(file for service in services for file in service.files), *own]
     return {f"hosts/{context.node.host}/kubeadm.yaml": _as_reviewed(context), **_below(context.node.host, files)}
@@ -115,7 +121,7 @@ def _check(spec: Spec, nodes: Mapping[str, Node]) -> Iterable[Finding]:
     yield from load_balancers.check_inventory(spec)
     yield from (warning(None, text) for text, _ in spec.ignored)
     if not spec.invalid & {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}:
-        yield from (Finding(None, text) for text in cidrs.complaints(spec.common, len(nodes)))
+        yield from (Finding(None, text) for text in cidrs.complaints(spec.common, len(spec.roster.hosts)))
         for node in nodes.values():
             yield from (finding for finding in cidrs.check_node(spec.common, node, _plain_host(())) if finding.fatal)
     known = [
@@ -130,6 +136,7 @@ def render(
     spec: Spec, artifacts: Artifacts | None, parts: Mapping[str, list[Object]]
 ) -> tuple[dict[str, str], list[Finding]]:
     """The text of each file, by its path in the folder. `parts` are the cloud's and the add-ons' objects."""
+    spec = etcd_group.settled(spec, ())
     named, findings = identity.identify(spec, {})
     nodes = {}
     for host, node in named.items():
@@ -142,6 +149,8 @@ def render(
     cluster = Cluster(
         artifacts, backends, first, first, is_new_cluster=True, registry_password=HIDDEN, scope=Scope.SETTINGS
     )
+    if not etcd_place.is_stacked(spec.common):
+        cluster = replace(cluster, etcd_hosts=tuple(sorted({nodes[host].ip for host in spec.roster.etcd})))
     files = {}
     for host in (host for host in nodes if host in spec.in_play):
         context = NodeContext(_without_secrets(spec.settings[host]), nodes[host], _plain_host(nodes[host].ips), cluster)

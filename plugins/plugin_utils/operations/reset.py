@@ -14,7 +14,7 @@ from .remove_node import Removal
 
 
 def make(inputs: Inputs) -> Removal:
-    observed, states = inputs.observed.as_recorded(), inputs.states
+    observed, states = inputs.observed.as_recorded().everyone, inputs.states
     spec = observed.spec
     in_play = [host for host in spec.roster.all_hosts if host in spec.in_play]
     leaving = [host for host in in_play if host in states and states[host].owned]
@@ -24,6 +24,8 @@ def make(inputs: Inputs) -> Removal:
         *_check_survivors(observed, leaving),
     ]
     summary = f"Reset {some(leaving, 20)}." if leaving else "No reachable host has anything of Slipway's."
+    if spec.common.etcd_endpoints and leaving:
+        findings.append(warning(None, "The cluster's data stays in slipway_etcd_endpoints, for its owner to delete."))
     missed = tuple(
         f"{host} is unreachable, and was not reset ({reason})"
         for host, reason in inputs.unreachable.items()
@@ -40,7 +42,7 @@ def _check_other_clusters(observed: Observed, in_play: Mapping[str, HostState]) 
 
     def is_foreign(state: HostState) -> bool:
         if not state.record:
-            return bool(state.traces)
+            return bool(state.foreign_traces)
         return state.has_other_ca or (bool(ca and state.ca) and "".join(state.ca.split()) != ca)
 
     foreign = [host for host, state in in_play.items() if is_foreign(state)]
@@ -62,19 +64,20 @@ def _check_other_clusters(observed: Observed, in_play: Mapping[str, HostState]) 
 def _check_survivors(observed: Observed, leaving: list[str]) -> Iterable[Finding]:
     """With --limit, or an inventory that is older than the cluster, the cluster may go on without these hosts."""
     spec, live, members = observed.spec, observed.live, set(map(etcd_members.address, observed.members))
-    outside = [host for host in spec.roster.masters if host not in spec.in_play]
-    others = [observed.states[host] for host in outside if host in observed.joined_masters]
+    outside = [host for host in spec.roster.control_plane if host not in spec.in_play]
+    others = [observed.states[host] for host in outside if host in (*observed.joined_masters, *observed.member_hosts)]
     if not (others or observed.unreachable.keys() & set(outside)):
         if (unlisted := membership.unlisted_members(observed)) and set(observed.joined_masters) & set(leaving):
             text = f"The inventory lacks the masters {some(unlisted)}, which would be left with a broken cluster."
             yield Finding(None, f"{text} List them, or remove them with the playbook remove_node.")
         return
-    for host in (host for host in observed.in_play if observed.states[host].record):
+    for host in (host for host in observed.in_play if observed.states[host].record or observed.states[host].member):
         node, state = observed.nodes[host], observed.states[host]
         # With no leader nobody can say who is a member, and this one's data may be what the cluster needs.
         may_be_needed = not members and layout.ETCD_DIR in state.traces and not state.resetting
-        if members & set(node.ips) or (may_be_needed and any(other.ca == state.ca for other in others)):
-            text = "it is a master of a cluster that --limit leaves running. Take it out with the playbook remove_node."
+        if members & set(node.ips) or (may_be_needed and any(other.ca == state.ca or state.member for other in others)):
+            role = "a host of etcd" if state.member else "a master"
+            text = f"it is {role} of a cluster that --limit leaves running. Take it out with the playbook remove_node."
             yield Finding(host, text)
         elif live and node.name in live.nodes:
             text = "its pods stop undrained, and its Node stays until it joins again."

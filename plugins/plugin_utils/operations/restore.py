@@ -8,14 +8,15 @@ from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
 from ..base.changes import Change
-from ..base.problems import Finding, Refusal, some, warning
+from ..base.problems import Finding, Refusal, some, waived, warning
 from ..model.observed import Observed
 from ..model.stages import Stage
 from ..node.context import Cluster, NodeContext
-from ..planning import cluster_wide, fixed_settings, host_plan, plan, probes
-from ..planning.checks import membership, upgrade_checks
+from ..planning import cluster_wide, etcd_hosts, fixed_settings, former_endpoint, host_plan, plan, probes
+from ..planning.checks import etcd_checks, membership, upgrade_checks
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Backup, Inputs, Plan
+from ..settings import etcd_place
 
 
 def make(inputs: Inputs) -> Plan:
@@ -29,18 +30,25 @@ def make(inputs: Inputs) -> Plan:
         completed["encrypt_secrets"] = backup.facts["settings"].get("encrypt_secrets") == "true"
     masters = spec.roster.masters
     blank = [host for host in spec.roster.hosts if host in states and host not in masters and not states[host].joined]
-    spec = replace(spec.with_settings(**completed), in_play=spec.in_play - set(blank))
+    # A blank worker may still be needed for its member of etcd.
+    roster = replace(
+        spec.roster, nodes=tuple(host for host in spec.roster.nodes if not (host in blank and host in spec.roster.etcd))
+    )
+    in_play = spec.in_play - (set(blank) - set(roster.etcd))
+    spec = replace(spec.with_settings(**completed), roster=roster, in_play=in_play)
     inputs = replace(inputs, spec=spec)
     observed = inputs.observed
+    everyone = observed.everyone
     findings = [
         *observed.naming,
         *_check(observed, artifacts, backup),
         *membership.check_roles(observed),
+        *_check_etcd_hosts(observed, backup),
         *plan.check(observed, artifacts, now, inputs.scope),
     ]
     findings += [warning(host, "it has not joined. site.yml adds it afterwards.") for host in blank]
     early = {host: probes.before_any_change(wanted, observed) for host, wanted in probes.wanted(observed).items()}
-    if any(finding.fatal for finding in findings) or not all(observed.nodes[host].ips for host in observed.states):
+    if any(finding.fatal for finding in findings) or not all(everyone.nodes[host].ips for host in everyone.states):
         return Plan(findings, early)
     backends = tuple(sorted(observed.nodes[host].ip for host in masters))
     cluster = Cluster(
@@ -52,7 +60,12 @@ def make(inputs: Inputs) -> Plan:
         registry_password=plan.registry_password(states, masters) or inputs.new_password,
         scope=inputs.scope,
         completed=completed,
+        etcd_hosts=None if observed.is_stacked else tuple(sorted(everyone.nodes[host].ip for host in roster.etcd)),
+        former_endpoint=former_endpoint.kept(observed, inputs.scope),
+        is_restored=True,
     )
+    members = etcd_hosts.contexts(observed, cluster)
+    findings += (finding for context in members.values() for finding in waived(etcd_checks.check_member(context)))
     contexts = {
         host: NodeContext(spec.settings[host], observed.nodes[host], states[host], cluster) for host in observed.in_play
     }
@@ -66,18 +79,32 @@ def make(inputs: Inputs) -> Plan:
         return Plan(findings, early)
     stages = {
         Stage.MASTERS: list(masters),
+        Stage.ETCD_HOSTS: list(members),
         Stage.WORKERS: [host for host in contexts if host not in masters],
         Stage.FINISHING: list(contexts),
         **{stage: [masters[0]] for stage in (Stage.FINAL_HOST, Stage.LEADER, Stage.CA_HOLDER)},
     }
+    hosts = {host: _of_host(context, backup, now) for host, context in contexts.items()}
+    for host, context in members.items():
+        whole = hosts.get(host) or etcd_hosts.prepared(context)
+        stops = [*whole.changes.get("stop", ()), Change("stop", layout.ETCD_UNIT)]
+        whole = replace(whole, verb="restore", changes={**whole.changes, **_new_data(context, backup), "stop": stops})
+        hosts[host] = etcd_hosts.with_member(
+            replace(whole, skips_gate=True), etcd_hosts.member(context, "restore", now)
+        )
+    # The snapshot may be from before an adopted cluster left its former endpoint.
+    has_moved = not cluster.former_endpoint and any(state.adopted for state in states.values())
+    parts = cluster_wide.stored_inputs(contexts[masters[0]]) if has_moved else ()
+    stored = [Change("store", name) for name in parts if name.startswith("kube")]
+    stages[Stage.STORING] = [masters[0]] * has_moved
     result = Plan(
         findings,
         early,
         cluster,
-        observed.nodes,
-        {host: _of_host(context, backup, now) for host, context in contexts.items()},
+        everyone.nodes,
+        hosts,
         stages,
-        {"ready": []},
+        {"ready": [], "stored": stored},
         {context.node.name: cluster_wide.marks(context.node, context.settings) for context in contexts.values()},
     )
     return plan.with_load_balancers(result, inputs, backends, is_new_cluster=False)
@@ -88,14 +115,35 @@ def _of_host(context: NodeContext, backup: Backup, now: datetime) -> HostPlan:
     base = host_plan.make(context, now, restart=(*layout.STATIC_PODS, "kubelet"), api_is_down=True)
     more = {"record": [Change("record", f"version {context.cluster.new_version}")]}
     if context.node.master:
-        has_data = layout.ETCD_DIR in context.state.traces
-        kept = [Change("move aside", "etcd's old data", reason=f"to {old_data_dir(backup)}")] * has_data
-        more |= {
-            "unpack": [Change("unpack", "the snapshot")],
-            "stop": [Change("stop", "the control plane")],
-            "replace": [*kept, Change("restore", "etcd's data")],
-        }
+        more |= _new_data(context, backup) if etcd_place.is_stacked(context.settings) else {}
+        more |= {"stop": [Change("stop", "the control plane")]}
     return replace(base, verb="restore", changes={**base.changes, **more}, skips_gate=True)
+
+
+def _new_data(context: NodeContext, backup: Backup) -> dict[str, list[Change]]:
+    has_data = layout.ETCD_DIR in context.state.traces
+    kept = [Change("move aside", "etcd's old data", reason=f"to {old_data_dir(backup)}")] * has_data
+    return {"unpack": [Change("unpack", "the snapshot")], "replace": [*kept, Change("restore", "etcd's data")]}
+
+
+def _check_etcd_hosts(observed: Observed, backup: Backup) -> Iterable[Finding]:
+    if observed.spec.common.etcd_endpoints:
+        yield Finding(
+            None,
+            "slipway_etcd_endpoints is someone else's etcd, which Slipway never changes. Give its owner the backup's"
+            " etcd.db, as docs/etcd.md shows.",
+        )
+    yield from etcd_checks.check_hosts(observed) if observed.spec.roster.etcd else ()
+    for host in observed.spec.roster.etcd:
+        ca, state = backup.facts["sha256"][layout.ETCD_CA], observed.everyone.states.get(host)
+        if state is None or host not in observed.spec.in_play:
+            yield Finding(
+                host,
+                "this host of etcd is unreachable or outside --limit, and would come back with the old data. Include"
+                " it; or, if it is gone for good, take it out of the inventory.",
+            )
+        elif state.authorities.get(layout.ETCD_CA, ca) != ca:
+            yield Finding(host, "it belongs to another cluster than the backup, for their CAs differ. Reset it first.")
 
 
 def old_data_dir(backup: Backup) -> str:
@@ -106,8 +154,17 @@ def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable
     spec, saved = observed.spec, dict(backup.facts["settings"])
     # A backup from the middle of an upgrade may hold what the new version wrote.
     saved["version"] = backup.facts.get("upgrading") or saved["version"]
+    if etcd_members.kind(saved) != etcd_place.kind(spec.common):
+        yield Finding(None, fixed_settings.etcd_change(etcd_place.kind(spec.common), etcd_members.kind(saved)))
+    # A network may have been named since the cluster was adopted.
+    unchecked = (
+        "runtime",
+        "etcd_version",
+        "etcd",
+        *(("cni", "cni_encapsulation") if saved.get("cni") == "none" else ()),
+    )
     for name, wanted in fixed_settings.of(spec.common, artifacts).items():
-        if name not in ("runtime", "etcd_version") and saved.get(name, wanted) != wanted:
+        if name not in unchecked and saved.get(name, wanted) != wanted:
             yield Finding(
                 None, f"slipway_{name} is {wanted}, but the backup was made with {saved[name]}. Set it to that."
             )
@@ -129,13 +186,14 @@ def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable
             )
         elif state.record and state.ca and state.ca.split() != backup.ca.split():
             yield Finding(host, "it belongs to another cluster than the backup, for their CAs differ. Reset it first.")
-    listed = {ip for host in spec.roster.masters for ip in observed.nodes[host].ips}
-    members = [member for state in observed.states.values() for member in state.etcd.get("members", ())]
+    everyone = observed.everyone
+    listed = {ip for host in spec.roster.control_plane for ip in everyone.nodes[host].ips}
+    members = [member for state in everyone.states.values() for member in state.etcd.get("members", ())]
     others = [member for member in members if member["healthy"] and etcd_members.address(member) not in listed]
     unlisted = sorted(set(map(etcd_members.label, others)))
-    if unlisted and not observed.unreachable.keys() & set(spec.roster.masters):
+    if unlisted and not everyone.unreachable.keys() & set(spec.roster.control_plane):
         yield Finding(
             None,
             f"etcd also runs on {some(unlisted)}, which the inventory lacks, and which would serve the old data. List"
-            " it among the masters, or shut it down.",
+            " it, or shut it down.",
         )

@@ -15,8 +15,8 @@ from ..model.scope import Scope
 from ..model.stages import Stage, Stages
 from ..node import node_config
 from ..node.context import Cluster, NodeContext
-from ..planning import cluster_wide, damaged_members, host_plan, plan, probes
-from ..planning.checks import membership
+from ..planning import cluster_wide, damaged_members, etcd_hosts, former_endpoint, host_plan, plan, probes
+from ..planning.checks import etcd_checks, membership
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
 
@@ -33,6 +33,10 @@ def make(inputs: Inputs) -> Plan:
 
 def plan_nodes(inputs: Inputs) -> Plan:
     observed, artifacts, now, scope = inputs.observed, inputs.artifacts, inputs.now, inputs.scope
+    if inputs.foreign_masters and not inputs.records:
+        # All else that is wrong follows from that.
+        foreign = [membership.foreign_node(host, inputs.states[host]) for host in inputs.foreign_masters]
+        return Plan([*observed.spec.findings, *foreign])
     completed = plan.completed_settings(observed.spec)
     if observed.spec.common.encrypt_secrets is None and not observed.encrypted:
         completed["encrypt_secrets"] = False
@@ -42,12 +46,14 @@ def plan_nodes(inputs: Inputs) -> Plan:
         *spec.findings,
         *observed.naming,
         *membership.check(observed),
+        *etcd_checks.check(observed, scope),
         *plan.check(observed, artifacts, now, scope),
     ]
     all_probes = probes.wanted(observed)
     early = {host: probes.before_any_change(wanted, observed) for host, wanted in all_probes.items()}
     leader, ca_holder = next(iter(observed.joined_masters), observed.first_master), observed.ca_holder
-    if not (artifacts and leader and ca_holder and all(nodes[host].ips and nodes[host].name for host in states)):
+    is_named = all(node.ips and node.name for host, node in observed.everyone.nodes.items() if host in inputs.states)
+    if not (artifacts and leader and ca_holder and is_named):
         return Plan(findings, early)
     cluster = Cluster(
         plan.with_kubeadm_images(artifacts, states),
@@ -59,12 +65,23 @@ def plan_nodes(inputs: Inputs) -> Plan:
         scope=scope,
         is_partial=_is_partial(observed, artifacts, scope),
         completed=completed,
+        etcd_hosts=etcd_hosts.addresses(observed),
+        present_masters=() if observed.is_stacked else observed.present_masters(),
+        former_endpoint=former_endpoint.kept(observed, scope),
+        has_own_network=observed.has_ready_node,
     )
     contexts = {host: NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in states}
-    findings += plan.check_nodes(observed, contexts)
-    if any(finding.fatal for finding in findings) or not observed.in_play:
+    findings += [*plan.check_nodes(observed, contexts), *former_endpoint.check(observed, contexts)]
+    for context in etcd_hosts.contexts(observed, cluster).values():
+        findings += etcd_checks.check_member(context)
+    if any(finding.fatal for finding in findings) or not observed.everyone.in_play:
         return Plan(findings, early)
-    return _schedule(observed, contexts, Plan(findings, early, cluster), all_probes, now)
+    base = Plan(findings, early, cluster)
+    if observed.in_play:
+        return etcd_hosts.with_members(_schedule(observed, contexts, base, all_probes, now), observed, now)
+    # --limit leaves only hosts of etcd.
+    stages = {Stage.LEADER: [leader], Stage.CA_HOLDER: [ca_holder]}
+    return etcd_hosts.with_members(replace(base, stages=stages), observed, now)
 
 
 def _is_partial(observed: Observed, artifacts: Artifacts, scope: Scope) -> bool:
@@ -84,6 +101,8 @@ def _of_host(context: NodeContext, live: LiveCluster | None, now: datetime) -> H
     # A restart of the kubelet brings a deleted Node object back.
     restart = ["kubelet"] if live and context.node.name not in live.nodes else []
     result = host_plan.make(context, now, restart=restart, api_is_down=live is None)
+    if context.changes_endpoint and Scope.SETTINGS in context.cluster.scope:
+        result = host_plan.balancer_first(result, context)
     expired = context.state.joined and node_config.has_expired(context, now)
     return host_plan.certificates_first(result, context) if expired else result
 
@@ -99,10 +118,12 @@ def _schedule(
     cluster = contexts[in_play[0]].cluster
     hosts = {host: _of_host(contexts[host], live, now) for host in in_play}
     findings = list(base.findings)
-    if Scope.ETCD_MEMBERS in cluster.scope:
+    if Scope.ETCD_MEMBERS in cluster.scope and observed.is_stacked:
         hosts, damage = damaged_members.with_replacements(observed, hosts)
         findings += damage
     stages = _stages(observed, hosts, cluster)
+    if any(context.changes_endpoint for context in contexts.values()) and Scope.ETCD_MEMBERS in cluster.scope:
+        stages |= {Stage.EARLY_MASTERS: stages[Stage.CHANGING_MASTERS], Stage.CHANGING_MASTERS: []}
     joining = stages[Stage.JOINING_MASTERS]
     for index, host in enumerate(joining):
         blank = tuple(hosts[later].node.ip for later in joining[index + 1 :] if not hosts[later].state.record)
@@ -142,6 +163,10 @@ def _schedule(
     stored = [] if held_back else [change for change in storing if change not in adding]
     if not (stored or stages[Stage.BALANCERS_OUTSIDE_LIMIT]):
         stages[Stage.STORING] = []
+    # kubeadm joins a master by the stored endpoint, paths and members of etcd.
+    is_adopted = any(state.adopted for state in observed.states.values())
+    if joining and stale and stored and (is_adopted or not observed.is_stacked):
+        stages[Stage.EARLY_STORING] = stages[Stage.FINAL_HOST]
     return replace(
         base,
         findings=findings,
@@ -182,6 +207,7 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
     early = _EARLY_WORKERS if cluster.is_new_cluster and grows else 0
     return {
         Stage.PREPARING: [host for host, planned in hosts.items() if planned.verb != "keep" and host not in rolls],
+        Stage.BALANCING: [host for host, planned in hosts.items() if "balancer" in planned.parts],
         Stage.FIRST_MASTER: [host for host, planned in hosts.items() if planned.verb == "found"],
         Stage.EXPIRED_MASTERS: [host for host, planned in hosts.items() if "certificates" in planned.parts],
         Stage.UNHEALTHY_MASTERS: unhealthy,
@@ -206,17 +232,18 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
 
 def _check_masters(observed: Observed, hosts: Mapping[str, HostPlan], stages: Stages) -> Iterable[Finding]:
     """A master that is down, and that this run will not repair, would stop it half way. Say so now."""
-    live = observed.live
+    live, early = observed.live, stages.get(Stage.EARLY_MASTERS, [])
     if live is None:
         return
-    repaired = {hosts[host].node.ip for host in (*stages[Stage.UNHEALTHY_MASTERS], *stages[Stage.JOINING_MASTERS])}
-    members = [member for member in live.members if etcd_members.address(member) not in repaired]
-    apis = {
-        observed.nodes[host].ip: bool(observed.states[host].cluster)
-        for host in observed.joined_masters
-        if observed.nodes[host].ip not in repaired
-    }
-    restarting = [host for host in stages[Stage.CHANGING_MASTERS] if hosts[host].restarts]
+    first = (*stages[Stage.UNHEALTHY_MASTERS], *([] if early else stages[Stage.JOINING_MASTERS]))
+    repaired = {hosts[host].node.ip for host in first}
+    members = [
+        member for member in live.members if etcd_members.address(member) not in repaired and observed.is_stacked
+    ]
+    apis = dict.fromkeys(() if observed.is_stacked else observed.present_masters(), False)
+    apis |= {observed.nodes[host].ip: bool(observed.states[host].cluster) for host in observed.joined_masters}
+    apis = {ip: is_ready for ip, is_ready in apis.items() if ip not in repaired}
+    restarting = [host for host in (*early, *stages[Stage.CHANGING_MASTERS]) if hosts[host].restarts]
     for host in (*stages[Stage.JOINING_MASTERS], *restarting):
         joins = hosts[host].verb == "join"
         if obstacles := etcd_members.obstacles(members, hosts[host].node.ip, apis, stops_etcd=True, joins=joins):

@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta, timezone
-from typing import Any
 
 from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.etcd_members import Member
@@ -11,9 +10,9 @@ from ..model.observed import Observed
 from ..pki import certificates
 from ..planning.checks import membership
 from ..planning.plan import Plan
+from ..planning.status_table import Report
 
 FORMAT = 1
-Report = dict[str, Any]
 _SOON = timedelta(days=30)
 _NEARLY_FULL = 0.7
 
@@ -50,7 +49,7 @@ def _node(observed: Observed, host: str, drift: Plan | None) -> Report:
 def _members(observed: Observed) -> list[Report]:
     views = {
         observed.nodes[host].ip: observed.states[host].etcd
-        for host in observed.joined_masters
+        for host in observed.member_hosts
         if observed.nodes[host].ips
     }
     listed: list[Member] = observed.members or next(
@@ -79,7 +78,8 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
     yield from (f"{host} is unreachable ({reason})" for host, reason in observed.unreachable.items())
     yield from sentences(membership.check_one_cluster(observed), fatal=True)
     if not observed.joined_masters:
-        yield "No reachable master has joined a cluster."
+        is_foreign = any(state.foreign_traces for state in observed.states.values())
+        yield "No reachable master has joined a cluster." + " adopt.yml takes over the one that is there." * is_foreign
     for host, state in observed.states.items():
         if expired := [name for name, end in _expiries(observed, host).items() if end <= now]:
             yield f"{host}: the certificates {some(expired)} have expired. site.yml renews all but a CA."
@@ -90,12 +90,13 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         if state.needs_member:
             cause = state.member_damage or "an interrupted run began to replace it"
             yield f"{host}: its etcd member is damaged ({cause}). site.yml replaces it while the others have quorum."
-        elif host in observed.joined_masters and not state.cluster:
+        if host in observed.joined_masters and not state.cluster and not (state.needs_member and observed.is_stacked):
             yield f"{host}: its API server is not ready ({state.member_damage or state.api_error})"
         if live and state.joined and observed.nodes[host].name not in live.nodes:
             yield f"{host}: the cluster has no Node for it. site.yml brings it back."
         if state.joined and state.unit(layout.ROUTED_UNIT).exists and not state.unit(layout.ROUTED_UNIT).active:
             yield f"{host}: {layout.ROUTED_UNIT} is stopped, so its routes are not kept. site.yml starts it."
+        yield from (f"{host}: etcd is unhealthy ({why})" for why in state.etcd.get("endpoints", {}).values())
         yield from (f"{host}: {pod} is down ({reason})" for pod, reason in state.unhealthy_pods.items())
     for member in members:
         if member["alarms"]:
@@ -103,7 +104,7 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
             yield f"etcd member {member['name']} has the alarm {', '.join(member['alarms'])}.{advice}"
         elif not member["healthy"]:
             yield f"etcd member {member['name'] or member['address']} is unhealthy ({member['trouble']})"
-    masters = observed.joined_masters
+    masters = [*observed.joined_masters, *observed.member_hosts]
     if masters and not any(observed.states[host].etcd.get("has_leader") for host in masters):
         yield "etcd has no leader, so nothing can be read or written. Bring masters back, or restore a backup."
     if live and (unready := [name for name, node in live.nodes.items() if not node.ready]):

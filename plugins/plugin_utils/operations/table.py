@@ -5,11 +5,17 @@ from ..base.problems import Refusal, did_you_mean
 from ..model.scope import Scope
 from ..model.stages import Stage
 from ..planning.checks import confirmation
-from . import backup, defrag, karmada, kubeconfig, remove_node, renew_certs, reset, restore, site, upgrade
+from . import adopt, backup, defrag, karmada, kubeconfig, remove_node, renew_certs, reset, restore, site, upgrade
 from .operation import Operation, Unfinished
 
 _ROLLOUT = (Stage.LEADER, Stage.CA_HOLDER, Stage.FINAL_HOST, Stage.BATCH)
-_RENEWAL = (Stage.EXPIRED_MASTERS, Stage.UNHEALTHY_MASTERS, Stage.CHANGING_MASTERS, Stage.CHANGING_WORKERS)
+_RENEWAL = (
+    Stage.ETCD_HOSTS,
+    Stage.EXPIRED_MASTERS,
+    Stage.UNHEALTHY_MASTERS,
+    Stage.CHANGING_MASTERS,
+    Stage.CHANGING_WORKERS,
+)
 _CONFIGURATION = Scope.CERTIFICATES | Scope.SETTINGS
 
 OPERATIONS = {
@@ -18,7 +24,7 @@ OPERATIONS = {
         (
             *(Stage.LOAD_BALANCERS, Stage.PREPARING, Stage.FIRST_MASTER, Stage.EARLY_WORKERS, Stage.JOINING_MASTERS),
             *(Stage.STORING, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.JOINING_WORKERS, Stage.FINISHING),
-            *(*_ROLLOUT, *_RENEWAL),
+            *(Stage.BALANCING, Stage.EARLY_MASTERS, Stage.EARLY_STORING, *_ROLLOUT, *_RENEWAL),
         ),
         _CONFIGURATION | Scope.ETCD_MEMBERS,
         Unfinished.MEMBER_REPLACEMENT,
@@ -30,6 +36,7 @@ OPERATIONS = {
         upgrade.make,
         (
             *(Stage.BACKING_UP, Stage.FETCHING, Stage.CONTROL_PLANES, Stage.UPGRADING_MASTERS, Stage.UPGRADING_WORKERS),
+            *(Stage.BALANCING, Stage.ETCD_HOSTS),
             *(Stage.BEFORE_NODE, Stage.AFTER_NODE, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.FINISHING, *_ROLLOUT),
         ),
         _CONFIGURATION | Scope.KUBERNETES_VERSION | Scope.OTHER_VERSIONS,
@@ -41,7 +48,16 @@ OPERATIONS = {
     ),
     "restore": Operation(
         restore.make,
-        (Stage.MASTERS, Stage.LOAD_BALANCERS, Stage.WORKERS, Stage.FINISHING, *_ROLLOUT),
+        (
+            Stage.MASTERS,
+            Stage.ETCD_HOSTS,
+            Stage.LOAD_BALANCERS,
+            Stage.WORKERS,
+            Stage.BALANCERS_OUTSIDE_LIMIT,
+            Stage.STORING,
+            Stage.FINISHING,
+            *_ROLLOUT,
+        ),
         _CONFIGURATION | Scope.KUBERNETES_VERSION,
         Unfinished.ANY & ~Unfinished.RESET,
         (Detail.ETCD,),
@@ -92,6 +108,13 @@ OPERATIONS = {
         may_follow=Unfinished.ANY,
         check_request=confirmation.check,
         waives_objections=True,
+    ),
+    "adopt": Operation(
+        adopt.make,
+        (Stage.ADOPTING, Stage.KEY_HOLDERS, Stage.LEADER, Stage.BACKUP_SOURCE),
+        # It changes none of that, but tells what `site` would.
+        _CONFIGURATION | Scope.ETCD_MEMBERS,
+        only_reads_unless_confirmed=True,
     ),
     "karmada": Operation(
         karmada.make,

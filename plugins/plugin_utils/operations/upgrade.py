@@ -41,8 +41,9 @@ def make(inputs: Inputs) -> Plan:
     for host, whole in base.hosts.items():
         assert base.cluster
         settings = replace(spec.settings[host], **base.cluster.completed)
-        hosts[host] = _split(whole, NodeContext(settings, whole.node, whole.state, base.cluster), observed)
-    draining = [planned.node.name for planned in hosts.values() if planned.changes["drain"]]
+        context = NodeContext(settings, whole.node, whole.state, base.cluster)
+        hosts[host] = _split(whole, context, observed) if whole.node.is_node else whole
+    draining = [planned.node.name for planned in hosts.values() if planned.changes.get("drain")]
     # With no plan, because something else is wrong, every node in the run counts.
     may_drain = draining if hosts else [observed.nodes[host].name for host in observed.in_play if _drains(observed)]
     findings += upgrade_checks.check_budgets(observed, may_drain)
@@ -62,9 +63,9 @@ def _split(whole: HostPlan, context: NodeContext, observed: Observed) -> HostPla
     if context.node.master:
         binaries = [change for change in whole.changes["programs"] if change.subject.startswith(_CONTROL_BINARIES)]
         pods = {pod: digest for pod, digest in work.inputs.items() if pod in layout.STATIC_PODS}
-        rest = host_plan.split(
-            rest, context, "control_plane", {"programs": binaries}, replace(work, inputs=pods, kubelet="")
-        )
+        files = [file for file in work.files if not file.path.startswith(layout.UNIT_DIR)]
+        early = replace(work, files=files, inputs=pods, kubelet="")
+        rest = host_plan.split(rest, context, "control_plane", {"programs": binaries}, early)
     fixed = fixed_settings.of(context.settings, context.cluster.artifacts)
     node = observed.live.nodes.get(name) if observed.live else None
     drained = bool(node and node.drained)
@@ -89,7 +90,7 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], base: Plan, versi
     # What an interrupted run left half done is finished before anything else is touched.
     cordoned = [name for name, node in observed.live.nodes.items() if node.drained] if observed.live else []
     order = sorted(
-        (host for host, planned in hosts.items() if planned.verb != "keep"),
+        (host for host, planned in hosts.items() if planned.verb != "keep" and planned.node.is_node),
         key=lambda host: (hosts[host].node.name not in cordoned, not hosts[host].state.upgrading),
     )
     masters = [host for host in order if hosts[host].node.master]
@@ -101,12 +102,14 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], base: Plan, versi
     marked = any(state.upgrading for state in observed.states.values())
     arrived = {host for host in observed.states if set(upgrade_checks.versions(observed, host)) == {version}}
     begun = marked or bool(arrived & set(observed.joined_masters) and set(observed.in_play) - arrived)
-    at_stake = masters or any(base.cluster_changes.values())
+    # The user's tasks may reboot a host, so one with a member of etcd goes alone too.
+    alone = [host for host in order if hosts[host].node.master or hosts[host].node.has_member]
+    at_stake = masters or base.stages.get(Stage.ETCD_HOSTS) or any(base.cluster_changes.values())
     backs_up = at_stake and observed.spec.common.upgrade_backup and not begun
     return {
         Stage.BACKING_UP: base.stages.get(Stage.FINAL_HOST, []) if backs_up else [],
         Stage.FETCHING: [host for host in order if "images" in hosts[host].parts],
         Stage.CONTROL_PLANES: control,
-        Stage.UPGRADING_MASTERS: masters,
-        Stage.UPGRADING_WORKERS: [host for host in order if not hosts[host].node.master],
+        Stage.UPGRADING_MASTERS: alone,
+        Stage.UPGRADING_WORKERS: [host for host in order if host not in alone],
     }

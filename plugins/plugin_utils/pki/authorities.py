@@ -12,23 +12,28 @@ CLUSTER, FRONT_PROXY, ETCD = "pki/ca", "pki/front-proxy-ca", "pki/etcd/ca"
 COMMON_NAMES = {CLUSTER: "kubernetes", FRONT_PROXY: "front-proxy-ca", ETCD: "etcd-ca"}
 
 
-def load(certificates: str, key: str, names: tuple[str, str], now: datetime) -> Authority:
+def names(settings: Settings) -> list[str]:
+    """Those whose keys the cluster has."""
+    return [name for name in COMMON_NAMES if not (name == ETCD and settings.etcd_endpoints)]
+
+
+def load(certificates: str, key: str, labels: tuple[str, str], now: datetime) -> Authority:
     """Of a chain, only the certificate of this key is taken: trusting its root would admit all that the root signs."""
     try:
         private = x509.load_key(key)
     except Invalid as error:
-        raise Refusal(f"{names[1]} {error}") from None
+        raise Refusal(f"{labels[1]} {error}") from None
     chain = x509.load_certificates(certificates)
     ca = next((cert for cert in chain if x509.public_pem(cert) == x509.public_pem(private)), None)
     if ca is None:
-        problem = f"does not belong to {names[1]}" if chain else "holds no readable certificate"
-        raise Refusal(f"{names[0]} {problem}. Give the CA's certificate with its own key.")
+        problem = f"does not belong to {labels[1]}" if chain else "holds no readable certificate"
+        raise Refusal(f"{labels[0]} {problem}. Give the CA's certificate with its own key.")
     if not x509.can_sign(ca):
-        raise Refusal(f"{names[0]} is not a CA: it may not sign certificates. Give a root or an intermediate CA.")
+        raise Refusal(f"{labels[0]} is not a CA: it may not sign certificates. Give a root or an intermediate CA.")
     start, end = x509.validity(ca)
     if not start - x509.BACKDATING <= now < end:
         raise Refusal(
-            f"{names[0]} is valid only from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC. A CA is never replaced"
+            f"{labels[0]} is valid only from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC. A CA is never replaced"
             " unasked."
         )
     return Authority(ca, private)
@@ -50,7 +55,8 @@ def complete(existing: Mapping[str, str], settings: Settings, now: datetime, pre
     """All shared files: the existing ones, and new ones where there are none. Each key comes before its certificate."""
     files: dict[str, str] = {}
     users_ca = user_ca(settings, existing.get(f"{CLUSTER}.crt", ""), now, prefix)
-    for name, common_name in COMMON_NAMES.items():
+    for name in names(settings):
+        common_name = COMMON_NAMES[name]
         key, certificate = existing.get(f"{name}.key"), existing.get(f"{name}.crt")
         if name == CLUSTER and users_ca and not (key and certificate):
             key, certificate = x509.key_pem(users_ca.key), certificate or x509.certificate_pem(users_ca.certificate)

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from ...module_utils.shared import kubelet_client, layout
 from ...module_utils.shared.state import Credential
 from ...module_utils.shared.version import Version
-from ..base.files import File
+from ..base.files import File, fingerprint
 from ..base.yaml_text import to_yaml
 from ..formats import x509
 from ..formats.patches import Document
@@ -31,13 +31,19 @@ class Leaf:
     user: str | None = None
     # Only for a kubeconfig.
     server: str | None = None
-    # A service of Slipway's that must restart to use a new one. kubeadm cannot renew those, so they last like a CA.
+    # A service of Slipway's that must restart to use a new one.
     unit: str | None = None
+    # kubeadm cannot renew it for the timer, so it lasts like a CA.
+    is_lasting: bool = False
     # A former profile that is no reason for a restart. It goes when the certificate is next issued.
     tolerated: Profile | None = None
 
     def lifetime(self, settings: Settings) -> timedelta:
-        return max(settings.ca_lifetime, settings.cert_lifetime) if self.unit else settings.cert_lifetime
+        return (
+            max(settings.ca_lifetime, settings.cert_lifetime)
+            if self.unit or self.is_lasting
+            else settings.cert_lifetime
+        )
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -81,10 +87,6 @@ def leaves(
         *cluster.get("apiServer", {}).get("certSANs", []),
     }
 
-    def etcd(extra: str) -> Profile:
-        names = {name, ip, "localhost", "127.0.0.1", "::1", *cluster["etcd"]["local"].get(extra, [])}
-        return Profile(name, usages=frozenset(["server", "client"]), sans=frozenset(names))
-
     serving = Profile(_API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names))
     manager = "kube-controller-manager"
     balanced, local = f"https://{endpoint}", f"https://{layout.host_port(ip, layout.API_PORT)}"
@@ -92,15 +94,33 @@ def leaves(
         Leaf("pki/apiserver", CLUSTER, serving, _API_SERVER),
         _kubelet_client(version, is_running),
         Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), _API_SERVER),
-        Leaf("pki/apiserver-etcd-client", ETCD, _client("kube-apiserver-etcd-client"), _API_SERVER),
-        Leaf("pki/etcd/server", ETCD, etcd("serverCertSANs"), "etcd"),
-        Leaf("pki/etcd/peer", ETCD, etcd("peerCertSANs"), "etcd"),
-        Leaf("pki/etcd/healthcheck-client", ETCD, _client("kube-etcd-healthcheck-client")),
+        *([] if settings.etcd_endpoints else _of_etcd(cluster["etcd"].get("local"), name, ip, settings)),
         Leaf("admin.conf", CLUSTER, _client("kubernetes-admin", "kubeadm:cluster-admins"), server=balanced),
         Leaf("super-admin.conf", CLUSTER, _client("kubernetes-super-admin", "system:masters"), server=balanced),
         Leaf("controller-manager.conf", CLUSTER, _client(f"system:{manager}"), manager, local),
         Leaf("scheduler.conf", CLUSTER, _client("system:kube-scheduler"), "kube-scheduler", local),
     ]
+
+
+def _of_etcd(local: Document | None, name: str, ip: str, settings: Settings) -> list[Leaf]:
+    """On a master. `local` is None where etcd is apart."""
+    is_lasting = local is None and bool(settings.renew_schedule)
+    client = Leaf(layout.ETCD_CLIENT, ETCD, _client("kube-apiserver-etcd-client"), _API_SERVER, is_lasting=is_lasting)
+    *serving, health = member_leaves(local or {}, name, ip, is_lasting=is_lasting)
+    return [client, *(replace(leaf, user="etcd") for leaf in serving if local is not None), health]
+
+
+def member_leaves(local: Document, name: str, ip: str, *, is_lasting: bool) -> list[Leaf]:
+    def serving(extra: str) -> Profile:
+        names = {name, ip, "localhost", "127.0.0.1", "::1", *local.get(extra, [])}
+        return Profile(name, usages=frozenset(["server", "client"]), sans=frozenset(names))
+
+    profiles = {
+        "server": serving("serverCertSANs"),
+        "peer": serving("peerCertSANs"),
+        "healthcheck-client": _client("kube-etcd-healthcheck-client"),
+    }
+    return [Leaf(f"pki/etcd/{stem}", ETCD, profile, is_lasting=is_lasting) for stem, profile in profiles.items()]
 
 
 def kubelet_leaf(cluster: Document, name: str) -> Leaf:
@@ -110,11 +130,36 @@ def kubelet_leaf(cluster: Document, name: str) -> Leaf:
 
 
 def due(
-    wanted: Iterable[Leaf], view: View, issuers: Mapping[str, str], settings: Settings, now: datetime
+    wanted: Iterable[Leaf],
+    view: View,
+    issuers: Mapping[str, str],
+    settings: Settings,
+    now: datetime,
+    adopted: Mapping[str, str] | None = None,
 ) -> dict[Leaf, str]:
-    """The leaves to issue, each with the reason. `issuers` has the CAs' certificates; no private key is needed."""
-    reasons = {leaf: _reason(leaf, view.get(leaf.name), issuers.get(leaf.issuer, ""), settings, now) for leaf in wanted}
-    return {leaf: reason for leaf, reason in reasons.items() if reason}
+    """The leaves to issue, each with the reason. `issuers` has the CAs' certificates; no private key is needed.
+
+    `adopted` has each leaf's `as_found`. While that holds, only its age is a reason.
+    """
+
+    def reason(leaf: Leaf) -> str:
+        old = view.get(leaf.name)
+        if (
+            adopted
+            and old
+            and old["has_key"]
+            and adopted.get(leaf.name) == as_found(leaf, old["certificate"], settings)
+        ):
+            start, end = x509.validity(x509.load_certificates(old["certificate"])[0])
+            return f"it expires on {end:%Y-%m-%d}" if end - now < min(end - start, leaf.lifetime(settings)) / 5 else ""
+        return _reason(leaf, old, issuers.get(leaf.issuer, ""), settings, now)
+
+    return {leaf: why for leaf in wanted if (why := reason(leaf))}
+
+
+def as_found(leaf: Leaf, certificate: str, settings: Settings) -> str:
+    wanted = sorted(leaf.profile.sans), leaf.server, leaf.lifetime(settings), settings.key_algorithm
+    return fingerprint(wanted, certificate.split())
 
 
 def _reason(leaf: Leaf, old: Credential | None, issuer_pem: str, settings: Settings, now: datetime) -> str:
@@ -195,9 +240,9 @@ def _key_and_certificate(leaf: Leaf, issuer: x509.Authority, settings: Settings,
 
 def issue(wanted: Iterable[Leaf], shared: Mapping[str, str], settings: Settings, now: datetime) -> dict[str, str]:
     """The content of each leaf's files. `shared` has the CAs with their keys."""
-    signers = {name: authorities.signer(shared, name, now) for name in authorities.COMMON_NAMES}
-    files = {}
-    for leaf in wanted:
+    leaves, files = list(wanted), {}
+    signers = {name: authorities.signer(shared, name, now) for name in {leaf.issuer for leaf in leaves}}
+    for leaf in leaves:
         key, certificate = _key_and_certificate(leaf, signers[leaf.issuer], settings, now)
         if leaf.server:
             user = {"client-certificate-data": _encoded(certificate), "client-key-data": _encoded(key)}

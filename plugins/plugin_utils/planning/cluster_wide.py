@@ -28,7 +28,10 @@ def stored_inputs(leader: NodeContext) -> dict[str, str]:
         "kubeadm-config": fingerprint(documents.cluster),
         "kubelet-config": fingerprint(documents.kubelet, artifacts.version),
         "kube-proxy": fingerprint(
-            documents.proxy, artifacts.version, *map(documents.cluster.get, ("imageRepository", "featureGates"))
+            documents.proxy,
+            artifacts.version,
+            *map(documents.cluster.get, ("imageRepository", "featureGates")),
+            *filter(None, [leader.cluster.former_endpoint]),
         ),
         layout.NETWORK_RECORD: f"{artifacts.network_version} {network}".strip(),
         **dict(artifacts.addons),
@@ -76,12 +79,15 @@ def final_differences(
         if name in nodes and (patch := node_marks.patch_for(nodes[name], desired)):
             changes.append(Change("mark", name))
             after[name] = patch
+    if not settings.coredns:
+        return changes
     if live is None or not live.dns["installed"]:
         return [*changes, Change("install", "CoreDNS")] if live or new else changes
+    can_spread = has_network and not live.dns.get("is_unconstrained")
     if dns_image(leader) not in (None, live.dns.get("image")):
         changes.append(Change("upgrade", "CoreDNS"))
     elif settings.corefile and live.dns["corefile"] != settings.corefile:
         changes.append(Change("configure", "CoreDNS", live.dns["corefile"] or "", settings.corefile))
-    elif has_network and k8s.is_dns_crowded(live.dns["nodes"], sum(map(k8s.can_host_dns, after.values()))):
+    elif can_spread and k8s.is_dns_crowded(live.dns["nodes"], sum(map(k8s.can_host_dns, after.values()))):
         changes.append(Change("spread", "CoreDNS"))
     return changes

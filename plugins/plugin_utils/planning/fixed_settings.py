@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.state import HostState
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
@@ -10,7 +11,7 @@ from ..cni import upstream_cni
 from ..kubeadm import api_server
 from ..model import cidrs
 from ..model.inventory import Spec
-from ..settings import endpoint
+from ..settings import endpoint, etcd_place
 from ..settings.table import TABLE, Settings
 
 # A renewal restarts the components from the configuration that the host has, whatever these say.
@@ -20,6 +21,7 @@ NOT_IN_CERTIFICATES = {
 }
 
 
+_OF_ENDPOINT = ("api_balancer", "api_endpoint", "floating_address", "floating_router_id", "ipvs_address", "ipvs_name")
 OF_NETWORKING = ("pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6", "dns_domain")
 
 
@@ -51,9 +53,30 @@ def _topology(settings: Settings) -> dict[str, str]:
         "ipvs_address": endpoint.virtual_address(settings) if settings.api_balancer == "ipvs" else "none",
         "ipvs_name": settings.ipvs_name or "none",
         "cloud_provider": settings.cloud_provider or "none",
+        "etcd": etcd_place.kind(settings),
         "encrypt_secrets": str(api_server.encrypts(settings)).lower(),
         "kube_proxy_mode": "none" if settings.kube_proxy_mode == "none" else "a kube-proxy",
     }
+
+
+def still_open(state: HostState) -> set[str]:
+    """What an adopted node has not yet had from Slipway, and so may still be chosen."""
+    if not (state.adopted and state.record):
+        return set()
+    has_moved = state.credentials.get("kubelet.conf", {}).get("server") == f"https://{_endpoint(state.record.fixed)}"
+    names = set(_OF_ENDPOINT) if state.adopted["endpoint"] and not has_moved else set()
+    return names | ({"cni", "cni_encapsulation"} if state.record.fixed["cni"] == "none" else set())
+
+
+def _endpoint(fixed: Mapping[str, str]) -> str:
+    if fixed["api_balancer"] == "ipvs":
+        return layout.host_port(fixed["ipvs_address" if fixed["ipvs_name"] == "none" else "ipvs_name"], layout.API_PORT)
+    return fixed["api_endpoint"] if fixed["api_balancer"] == "external" else layout.BALANCER_ENDPOINT
+
+
+def newly_chosen(state: HostState, settings: Settings, artifacts: Artifacts) -> dict[str, str]:
+    wanted, held = of(settings, artifacts), state.record.fixed if state.record else {}
+    return {name: wanted[name] for name in sorted(still_open(state)) if wanted[name] != held[name]}
 
 
 def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
@@ -76,10 +99,21 @@ def recorded_artifacts(state: HostState) -> Artifacts:
     return Artifacts(Version.of(state.record.fixed["version"]), state.record.fixed["cni"], (), ())
 
 
+def etcd_change(wanted: str, actual: str) -> str:
+    words = {
+        etcd_members.STACKED: "on the masters",
+        etcd_members.SERVICE: "on the hosts of slipway_etcd_group",
+        etcd_members.EXTERNAL: "at slipway_etcd_endpoints",
+    }
+    return f"The inventory puts etcd {words[wanted]}, but the cluster has it {words[actual]}. Set that back."
+
+
 def check(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:
     defaults = _topology(Settings(encrypt_secrets=False))
     for name, actual in {**defaults, **state.record.fixed}.items() if state.record and state.record.fixed else ():
-        if wanted.get(name, actual) != actual:
+        if name == "etcd" and wanted.get(name, actual) != actual:
+            yield Finding(host, f"{etcd_change(wanted[name], actual)} etcd cannot move on a live cluster.")
+        elif wanted.get(name, actual) != actual and name not in still_open(state):
             advice = (
                 "site.yml never changes the version: set it back, or run upgrade.yml"
                 if name.endswith("version")

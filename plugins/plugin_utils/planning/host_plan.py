@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
+from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Probe
 from ...module_utils.shared.state import HostState
 from ..base.changes import Change
@@ -15,8 +16,10 @@ from ..model.scope import Scope
 from ..node import node_config, software, system
 from ..node.context import NodeContext
 from ..node.node_config import Work
+from . import fixed_settings
 
 Verb = Literal["found", "join", "update", "upgrade", "restore", "keep"]
+MemberStep = Literal["found", "join", "replace", "update", "restore"]
 NO_WORK = Work([], [], {}, {}, [])
 
 
@@ -37,10 +40,13 @@ class HostPlan:
     restart_later: tuple[str, ...] = ()
     # The cluster does not serve, or is stopped on purpose, so the gate has nothing to protect and would not open.
     skips_gate: bool = False
+    # For the part that is about its etcd service.
+    member_step: MemberStep = "update"
 
     @property
     def is_behind_gate(self) -> bool:
-        return self.node.master and self.state.joined and not self.skips_gate
+        stops_member = self.state.has_member_service and layout.ETCD_UNIT in self.restarts
+        return ((self.node.master and self.state.joined) or stops_member) and not self.skips_gate
 
     @property
     def all_changes(self) -> list[Change]:
@@ -69,6 +75,8 @@ def make(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
         **software.differences(context, new_certificates=any(leaf.unit for leaf in work.leaves)),
         "node": node_config.differences(context, work),
     }
+    if fixed_settings.newly_chosen(state, context.settings, context.cluster.artifacts):
+        changes["settings"] = [Change("record", "the settings")]
     if "kubelet" in work.inputs:
         # kubeadm restarts it later. Until then it may lack a valid certificate, or the flags of its new version.
         changes["kubelet"] = [change for change in changes["kubelet"] if change.verb not in ("start", "restart")]
@@ -101,6 +109,16 @@ def split(
     }
     part = replace(whole, changes=early, work=work, parts={}, restart_later=tuple(rest.inputs) if early["node"] else ())
     return replace(whole, changes=later, work=rest, parts={**whole.parts, name: part})
+
+
+def balancer_first(whole: HostPlan, context: NodeContext) -> HostPlan:
+    """Every node must have its way to the new endpoint before any client is sent there. Nothing relies on it yet."""
+    early = {name: whole.changes.get(name, []) for name in ("system", "runtime", "images", "balancer", "ipvs")}
+    if context.runtime.unit in whole.restarts:
+        del early["runtime"]
+    rest = split(whole, context, "balancer", early)
+    parts = {name: replace(part, skips_gate=True) if name == "balancer" else part for name, part in rest.parts.items()}
+    return replace(rest, parts=parts)
 
 
 def certificates_first(whole: HostPlan, context: NodeContext) -> HostPlan:

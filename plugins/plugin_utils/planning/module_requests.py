@@ -5,13 +5,15 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from ...module_utils.shared import calls, layout
+from ...module_utils.shared import calls, etcd_members, layout
 from ...module_utils.shared.calls import Marks
 from ..base.files import File
 from ..formats import patches, x509
 from ..formats.patches import Document
+from ..node import etcd_service
 from ..node.context import Cluster, NodeContext
 from ..pki import certificates
+from ..settings import etcd_place
 from ..settings.table import Settings
 from . import cluster_wide, fixed_settings
 from .checks import support
@@ -39,12 +41,13 @@ def token_lifetime(timeout: int) -> int:
 def issue(context: NodeContext, plan: HostPlan, shared: Mapping[str, str], now: datetime) -> Issued:
     """`shared` has the CAs with their keys, and is empty where nothing is signed."""
     work, settings = plan.work, context.settings
-    contents = {name: content for name, content in shared.items() if name in work.authority_files}
+    offered = {**shared, **etcd_place.given_files(settings)}
+    contents = {name: content for name, content in offered.items() if name in work.authority_files}
     if work.leaves:
         contents |= certificates.issue(work.leaves, shared, settings, now)
     units = {f"{layout.KUBERNETES_DIR}/{name}": leaf.unit for leaf in work.leaves for name in leaf.files}
     leaf = certificates.kubelet_leaf(context.documents.cluster, context.node.name)
-    is_due = work.kubelet or (context.node.master and not context.state.joined)
+    is_due = work.kubelet or (context.node.master and not context.state.joined and "node" in plan.changes)
     return Issued(
         [replace(file, needs=units.get(file.path)) for file in certificates.as_files(contents)],
         certificates.kubelet_start(leaf, shared, settings, now) if is_due else {},
@@ -89,6 +92,7 @@ def join(
         "token_lifetime": token_lifetime(context.settings.timeout),
         "ignored_checks": support.ignored_checks(context),
         "etcd": cluster.etcd.addresses,
+        "masters": cluster.etcd.masters_apart,
         "blank_masters": plan.blank_masters,
         "probes": plan.probes,
         "endpoint": context.endpoint,
@@ -97,11 +101,31 @@ def join(
     }
 
 
+def member_record(context: NodeContext) -> calls.NodeRecord:
+    fixed = {"cluster_name": context.settings.cluster_name, "etcd": etcd_members.SERVICE}
+    return {"name": context.node.name, "ips": context.node.ips, "master": False, "founder": False, "fixed": fixed}
+
+
+def member(context: NodeContext, part: HostPlan, issued: Issued) -> calls.MemberService:
+    service = etcd_service.wanted(context)
+    is_changed = any(not change.subject.startswith(layout.PKI_DIR) for change in part.changes["member"])
+    return {
+        "step": part.member_step,
+        "record": member_record(context),
+        "files": [file.spec for file in issued.files],
+        "service": service.step(0)["service"] if is_changed else None,
+        "etcd": context.cluster.etcd.addresses,
+        "absent": part.blank_masters,
+        "timeout": context.settings.timeout,
+    }
+
+
 def ready(leader: NodeContext, marks: Mapping[str, Marks], new_nodes: Sequence[str]) -> calls.Ready:
     settings = leader.settings
     return {
         "marks": marks,
         "cni": leader.cluster.artifacts.cni,
+        "has_dns": settings.coredns,
         "has_proxy": settings.kube_proxy_mode != "none",
         "new_nodes": new_nodes,
         "pause_image": leader.image("pause"),
@@ -113,7 +137,9 @@ def ready(leader: NodeContext, marks: Mapping[str, Marks], new_nodes: Sequence[s
 
 
 def nodes(cluster: Cluster, names: Sequence[str], timeout: int) -> calls.Nodes:
-    return {"names": names, "version": cluster.new_version, "cni": cluster.artifacts.cni, "timeout": timeout}
+    cni = cluster.artifacts.cni
+    has_network = cni != "none" or cluster.has_own_network
+    return {"names": names, "version": cluster.new_version, "cni": cni, "has_network": has_network, "timeout": timeout}
 
 
 def drain(names: Sequence[str], settings: Settings) -> calls.Drain:

@@ -8,13 +8,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from ...module_utils.shared.adoption import Survey
 from ...module_utils.shared.calls import Marks, Probe
 from ...module_utils.shared.state import HostState
 from ..artifacts import host_tools
 from ..artifacts.catalog import Artifacts
 from ..base.changes import Change
 from ..base.problems import Finding, Refusal, waived
-from ..model import cidrs
+from ..model import cidrs, etcd_group
 from ..model.identity import Node
 from ..model.inventory import Spec
 from ..model.observed import Observed
@@ -44,11 +45,27 @@ class Inputs:
     new_password: str = field(default="", repr=False)
     backup: Backup | None = None
     scope: Scope = Scope.NOTHING
+    surveys: Mapping[str, Survey] = field(default_factory=dict)
 
     @property
     def records(self) -> list[Mapping[str, str]]:
         """The settings that the cluster was made with."""
         return [self.backup.facts["settings"]] if self.backup else fixed_settings.recorded(self.states)
+
+    @property
+    def foreign_masters(self) -> list[str]:
+        states = {host: self.states[host] for host in self.spec.roster.masters if host in self.states}
+        return [host for host, state in states.items() if state.foreign_traces and not state.has_lost_ledger]
+
+    def with_etcd_settled(self) -> Inputs:
+        """Of a cluster that is not yet adopted, nothing is known."""
+        if self.foreign_masters and not self.records:
+            return self
+        spec = etcd_group.settled(self.spec, self.records)
+        hosts = set(spec.roster.all_hosts)
+        states = {host: state for host, state in self.states.items() if host in hosts}
+        unreachable = {host: why for host, why in self.unreachable.items() if host in hosts}
+        return replace(self, spec=spec, states=states, unreachable=unreachable)
 
     @cached_property
     def observed(self) -> Observed:
@@ -96,7 +113,7 @@ def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *
 def completed_settings(spec: Spec) -> dict[str, Any]:
     return {
         name: getattr(spec.common, name)
-        for name in ("api_endpoint", "cni_encapsulation", *fixed_settings.OF_NETWORKING)
+        for name in ("api_endpoint", "cni_encapsulation", "etcd_group", *fixed_settings.OF_NETWORKING)
     }
 
 

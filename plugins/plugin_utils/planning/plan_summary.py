@@ -18,7 +18,7 @@ def summary(plan: Plan) -> list[str]:
         parts = [f"{counts[verb]} {noun[counts[verb] > 1]}" for verb, noun in nouns.items() if counts[verb]]
         if host_plan.verb in ("update", "upgrade"):
             parts += [str(change) for change in changes if change.verb not in nouns]
-        role = "master" if node.master else "worker"
+        role = "master" if node.master else "worker" if node.is_node else "etcd"
         lines.append(f"{node.host:<{width}}  {host_plan.verb:<6} {role} {node.name} at {node.ip} - {', '.join(parts)}")
     lines += [f"{host}  load balancer - {', '.join(map(str, due))}" for host, due in plan.balancer_changes.items()]
     if shared := [str(change) for step in plan.cluster_changes.values() for change in step]:

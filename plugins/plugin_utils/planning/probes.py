@@ -6,10 +6,17 @@ from ..model.identity import Node
 from ..model.observed import Observed
 
 
-def _probe(origin: Node, peer: Node) -> Probe:
-    ports = [layout.API_PORT] if peer.master else []
-    ports += [layout.ETCD_CLIENT_PORT, layout.ETCD_PEER_PORT] if peer.master and origin.master else []
-    return {"host": peer.host, "ip": peer.ip, "ports": [*ports, layout.KUBELET_PORT]}
+def _probe(origin: Node, peer: Node, *, is_stacked: bool) -> Probe:
+    ports = [layout.API_PORT] if peer.master and origin.is_node else []
+    if (peer.master and origin.master and is_stacked) or (peer.has_member and origin.has_member):
+        ports += [layout.ETCD_CLIENT_PORT, layout.ETCD_PEER_PORT]
+    elif peer.has_member and origin.master:
+        ports += [layout.ETCD_CLIENT_PORT]
+    return {
+        "host": peer.host,
+        "ip": peer.ip,
+        "ports": ports + [layout.KUBELET_PORT] * (peer.is_node and origin.is_node),
+    }
 
 
 def wanted(observed: Observed) -> dict[str, list[Probe]]:
@@ -22,10 +29,16 @@ def wanted(observed: Observed) -> dict[str, list[Probe]]:
     pairs = [(master, other) for master in masters for other in present]
     pairs += [(worker, master) for worker in workers for master in masters]
     pairs += zip(workers, workers[1:] + workers[:1], strict=True)
+    everyone = observed.everyone
+    members = [
+        everyone.nodes[host] for host in spec.roster.etcd if host in everyone.states and everyone.nodes[host].ips
+    ]
+    new_nodes |= {node.host for node in members if not everyone.states[node.host].has_member_service}
+    pairs += [(origin, member) for origin in (*masters, *members) for member in members]
     probes: dict[str, list[Probe]] = {}
-    for origin, peer in pairs:
+    for origin, peer in dict.fromkeys(pairs):
         if origin != peer and origin.host in spec.in_play and new_nodes & {origin.host, peer.host}:
-            probes.setdefault(origin.host, []).append(_probe(origin, peer))
+            probes.setdefault(origin.host, []).append(_probe(origin, peer, is_stacked=observed.is_stacked))
     return probes
 
 
@@ -33,7 +46,8 @@ def before_any_change(probes: list[Probe], observed: Observed) -> list[Probe]:
     """A peer whose firewall Slipway has yet to open can only be tried afterwards."""
 
     def will_open(host: str) -> bool:
-        state = observed.states[host]
-        return bool(state.firewall) and not state.joined and observed.spec.settings[host].firewall == "open"
+        state, node = observed.everyone.states[host], observed.everyone.nodes[host]
+        is_new = (node.is_node and not state.joined) or (node.has_member and not state.has_member_service)
+        return bool(state.firewall) and is_new and observed.spec.settings[host].firewall == "open"
 
     return [probe for probe in probes if not will_open(probe["host"])]

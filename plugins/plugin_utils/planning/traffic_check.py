@@ -42,9 +42,11 @@ def peers(node: str, addresses: Mapping[str, Sequence[str]]) -> list[str]:
 def request(context: NodeContext, targets: TrafficTargets) -> TryTraffic:
     settings, addresses = context.settings, targets["addresses"]
     patience = settings.timeout / 4
+    own_servers = () if settings.coredns else context.documents.kubelet.get("clusterDNS", ())
+    server = next(iter(own_servers), str(settings.service_cidr[0][10]))
     return {
         "addresses": [ip for name in peers(context.node.name, addresses) for ip in addresses[name]],
-        "dns": (str(settings.service_cidr[0][10]), f"kubernetes.default.svc.{settings.dns_domain}"),
+        "dns": (server, f"kubernetes.default.svc.{settings.dns_domain}"),
         "patience": patience,
         # A policy may shut hosts out, and waiting would not change that.
         "dns_patience": 0 if targets["has_policies"] else patience,

@@ -8,6 +8,10 @@ from ..base.problems import Invalid, did_you_mean, noting
 from ..formats import addons, sources, values
 from .table import PREFIX, TABLE, Settings
 
+HOST_SETTINGS = f"{PREFIX}host_settings"
+# Before a host's entry is known, or by the plays themselves.
+_READ_EARLIER = ("_group", "host_settings", "pipelining")
+
 
 class Objection(str):
     """A complaint about a value that is read all the same."""
@@ -26,6 +30,20 @@ def is_setting(variable: str) -> bool:
         return True
     head, _, tail = lowered.partition("_")
     return tail in TABLE and head[:1] == "s" and bool(did_you_mean(head, ["slipway"], cutoff=0.8))
+
+
+def with_own_entry(given: Mapping[str, Any], host: str) -> tuple[dict[str, Any], dict[str, str]]:
+    """A host's variables with its entry of slipway_host_settings in place of that, and what is wrong with the entry."""
+    variables = {name: value for name, value in given.items() if name != HOST_SETTINGS}
+    try:
+        entry = values.mapping(values.mapping(given.get(HOST_SETTINGS) or {}).get(host) or {})
+    except Invalid:
+        return variables, {HOST_SETTINGS: f"{HOST_SETTINGS} must give a mapping of settings for each inventory name."}
+    allowed = [PREFIX + name for name in TABLE if TABLE[name].per_host and not name.endswith(_READ_EARLIER)]
+    for name in (name for name in entry if name not in allowed):
+        text = f"{HOST_SETTINGS} has {name}, which is not a setting that it can give.{did_you_mean(name, allowed)}"
+        return variables, {HOST_SETTINGS: text}
+    return variables | entry, {}
 
 
 def read(

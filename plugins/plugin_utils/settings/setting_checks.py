@@ -15,6 +15,10 @@ _REQUIRES = {
     **dict.fromkeys(("cloud_config", "cloud_manifest"), ("cloud_provider", None)),
     **{name: ("oidc_issuer_url", None) for name in TABLE if name.startswith("oidc_")},
     "oidc_issuer_url": ("oidc_client_id", None),
+    "etcd_ca": ("etcd_endpoints", None),
+    "etcd_endpoints": ("etcd_ca", None),
+    "etcd_cert": ("etcd_key", None),
+    "etcd_key": ("etcd_cert", None),
 }
 
 
@@ -22,12 +26,21 @@ def complaints(settings: Settings, invalid: Iterable[str]) -> Iterable[str]:
     skipped = set(invalid)
     for name, (other, wanted) in _REQUIRES.items():
         actual = getattr(settings, other)
-        unmet = actual != wanted if wanted else actual is None
+        unmet = actual != wanted if wanted else not actual
         if getattr(settings, name) != getattr(_DEFAULTS, name) and unmet and other not in skipped:
             need = f"{PREFIX}{other} is {wanted}" if wanted else f"{PREFIX}{other} is set"
             yield f"{PREFIX}{name} has no effect unless {need}. Set that, or remove it."
     if settings.pod_security_exempt and not (settings.pod_security or settings.pod_security_warn or skipped):
         yield "slipway_pod_security_exempt has no effect unless slipway_pod_security is set. Set that, or remove it."
+    if settings.etcd_cert and not (settings.etcd_endpoints or skipped):
+        yield "slipway_etcd_cert has no effect unless slipway_etcd_endpoints is set. Set that, or remove it."
+    if settings.etcd_endpoints and settings.renew_schedule:
+        yield (
+            "slipway_renew_schedule takes turns through a key in etcd, and slipway_etcd_endpoints is someone else's."
+            " Remove it, and schedule the playbook renew_certs."
+        )
+    if settings.corefile and not settings.coredns:
+        yield "slipway_corefile has no effect while slipway_coredns is false. Remove one."
     if not skipped & {"pod_cidr", "service_cidr"}:
         yield from _check_api_addresses(settings)
 

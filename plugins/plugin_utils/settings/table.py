@@ -79,6 +79,12 @@ class Settings:
         "The inventory group of the load balancers, or `none`.",
         otherwise="`load_balancers`",
     )
+    host_settings: dict[str, Any] = setting(
+        values.MAPPING,
+        {},
+        "Per-host settings by inventory name, as in `{w1: {slipway_swap: keep}}`. They win over that host's variables.",
+        per_host=True,
+    )
     kubeconfig_file: str | None = setting(values.PATH, None, "Where on the controller to write an admin kubeconfig.")
 
     pod_cidr: tuple[CIDR, ...] = setting(kinds.CIDRS, "10.244.0.0/16", "The pods' addresses.")
@@ -88,6 +94,7 @@ class Settings:
     )
     node_prefix_ipv6: int = setting(values.whole_number(32, 126), 64, "The same for the IPv6 pod CIDR.")
     dns_domain: str = setting(kinds.DNS_NAME, "cluster.local", "The domain of Services' names.")
+    coredns: bool = setting(values.BOOLEAN, True, "Install and upgrade CoreDNS, or leave the cluster's DNS to you.")
     corefile: str | None = setting(
         values.BLOCK, None, "CoreDNS's whole Corefile.", otherwise="kubeadm's, or what the cluster has"
     )
@@ -160,6 +167,20 @@ class Settings:
         "For `ipvs`: a name for that address, such as `apiserver.cluster.local`. It is kept in `/etc/hosts`.",
     )
 
+    etcd_group: str | None = setting(
+        values.TEXT,
+        None,
+        "The inventory group on which [etcd](etcd.md) runs apart from the masters, or `none`.",
+        otherwise="`etcd`, unless that is the masters",
+    )
+    etcd_endpoints: tuple[str, ...] = setting(
+        kinds.ETCD_ENDPOINTS, [], "The addresses of an etcd that someone else runs."
+    )
+    etcd_ca: str | None = setting(sources.CERTIFICATES, None, "That etcd's CA.")
+    etcd_cert: str | None = setting(
+        sources.CERTIFICATES, None, "The API servers' client certificate for it.", otherwise="what each master has"
+    )
+    etcd_key: str | None = setting(values.PEM, None, "That certificate's key. Keep it in a vault.", secret=True)
     cert_sans: tuple[str, ...] = setting(kinds.SANS, [], "Extra names and addresses of the API server.")
     key_algorithm: str = setting(
         values.one_of("RSA-2048", "RSA-3072", "RSA-4096", "ECDSA-P256"), "RSA-2048", "The kind of new keys."
@@ -257,6 +278,11 @@ class Settings:
         pod_patches.PATCHES, [], "The same for one master, applied afterwards.", per_host=True
     )
 
+    master_files: dict[str, str] = setting(
+        kinds.MASTER_FILES,
+        {},
+        "The text of files that your flags name, by path. Every master gets them. They are not secret.",
+    )
     mirror: str | None = setting(
         sources.URL,
         None,
@@ -422,6 +448,9 @@ class Settings:
     status_file: str | None = setting(
         values.PATH, None, "For `status`: where on the controller to write the report as JSON."
     )
+    adopt_file: str = setting(
+        values.PATH, "adopted.yml", "For `adopt`: where on the controller to write the cluster's settings."
+    )
     render_dir: str | None = setting(values.PATH, None, "For `render`: the new folder.")
     karmada: bool = setting(
         values.BOOLEAN, False, "Put Karmada's images and CRDs in a bundle, and keep the images on every node."
@@ -509,7 +538,7 @@ class Settings:
     confirm: str | None = setting(
         values.TEXT,
         None,
-        "For `remove_node`, `reset` and `restore`: the cluster's name. For `karmada_remove`: the instance's.",
+        "For `remove_node`, `reset`, `restore` and `adopt`: the cluster's name. For `karmada_remove`: the instance's.",
     )
     drain_timeout: int = setting(values.SECONDS, 120, "How long a node may take to drain.")
     force_drain: bool = setting(values.BOOLEAN, False, "Delete pods that a disruption budget protects.")

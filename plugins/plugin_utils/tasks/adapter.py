@@ -156,7 +156,7 @@ class Action(ActionBase):  # type: ignore[misc]
         unreachable = {
             host: self.store.get(run_store.UNREACHABLE, host) or "it failed earlier in this playbook"
             for host in spec.roster.all_hosts
-            if host not in states and (host in spec.in_play or host in spec.roster.masters)
+            if host not in states and (host in spec.in_play or host in spec.roster.control_plane)
         }
         spec = replace(spec, settings=self.with_secrets(spec.settings))
         return Inputs(spec, states, unreachable, self.store.get(run_store.ARTIFACTS), self.now)
@@ -183,7 +183,8 @@ class Action(ActionBase):  # type: ignore[misc]
     def resolve(self, variables: Mapping[str, Any], names: Iterable[str]) -> tuple[dict[str, Any], dict[str, str]]:
         """The values of only these variables, so that a broken one elsewhere in the inventory does no harm."""
         templar = self._templar.copy_with_new_env(available_variables=variables)
-        resolved, unreadable = {}, {}
+        resolved: dict[str, Any] = {}
+        unreadable: dict[str, str] = {}
         for name in names:
             setting = name.removeprefix(table.PREFIX)
             try:
@@ -206,8 +207,16 @@ class Action(ActionBase):  # type: ignore[misc]
         return self.settings_of(self.host)
 
     def settings_of(self, host: str) -> Settings:
-        variables = self.variables_of(host)
-        return reader.read(self.resolve(variables, filter(reader.is_setting, variables))[0])[0]
+        return reader.read(self.given_settings(host, self.variables_of(host))[0])[0]
+
+    def given_settings(self, host: str, variables: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+        entries = variables.get(reader.HOST_SETTINGS)
+        if isinstance(entries, Mapping):
+            # Or each host would template the entries of all.
+            variables = {**variables, reader.HOST_SETTINGS: {host: entries.get(host)}}
+        given, unreadable = self.resolve(variables, filter(reader.is_setting, variables))
+        own, complaints = reader.with_own_entry(given, host)
+        return own, unreadable | complaints
 
     def with_secrets(self, stored: Mapping[str, Settings]) -> dict[str, Settings]:
         """Secrets are cluster-wide and never stored, so they come from the first master's variables."""

@@ -1,18 +1,19 @@
 """The base of the tasks that read the whole inventory, and contact no host."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from ansible.inventory.manager import IGNORED
 
-from ..base.problems import Finding, Refusal, refuse_if_any
+from ..base.problems import Finding, Refusal, refuse_if_any, some, warning
 from ..controller import inventory_sources
-from ..model import host_ranges, inventory, kubespray
+from ..model import etcd_group, host_ranges, inventory, kubespray
 from ..settings import reader
 from .adapter import Action, plain
 
-_GROUP_SETTINGS = ("slipway_masters_group", "slipway_nodes_group", "slipway_load_balancers_group")
+_GROUP_SETTINGS = ("slipway_masters_group", "slipway_nodes_group", "slipway_load_balancers_group", "slipway_etcd_group")
 _ADDRESSES = ("ansible_host", "ip", "ip6")
 # Outside kubespray's groups, a name such as `dns_domain` is likelier to be the user's own.
 _KUBE_VARIABLES = tuple(name for name in kubespray.VARIABLES if name.startswith("kube_"))
@@ -45,7 +46,13 @@ class InventoryAction(Action):
         ]
         hosts = set(roster.hosts)
         own = [name for name, members in self._groups.items() if not hosts.isdisjoint(members)]
-        return list(
+        entries = self.variables_of(roster.hosts[0]).get(reader.HOST_SETTINGS)
+        strangers = set(plain(list(entries))) - set(self._groups["all"]) if isinstance(entries, Mapping) else ()
+        text = (
+            f"{reader.HOST_SETTINGS} names {some(sorted(strangers))}, which the inventory lacks. Correct or delete"
+            " that."
+        )
+        return [warning(None, text)] * bool(strangers) + list(
             inventory_sources.unread_settings(plain(self.live_inventory._sources), self._groups, plain(empty), own)
         )
 
@@ -55,13 +62,16 @@ class InventoryAction(Action):
         # Before anything is read of each host. A larger inventory than this may still hold a cluster of a good size.
         host_ranges.check_count(len({host for name in usual for host in groups.get(name, ())}))
         named = {host: self._named_groups(host) for host in self._in_run}
-        # A run that is limited to a load balancer is still about its cluster.
-        balancers = [host for host, (_, _, group) in named.items() if group and host in groups.get(group, ())]
-        return inventory.choose_roster(groups, {host: names[:2] for host, names in named.items()}, balancers)
+        # A run that is limited to a load balancer, or to a host of etcd, is still about its cluster.
+        others = [
+            host for host, names in named.items() if any(host in groups.get(group or "", ()) for group in names[2:])
+        ]
+        return inventory.choose_roster(groups, {host: names[:2] for host, names in named.items()}, others)
 
     def unexpanded(self, roster: inventory.Roster) -> list[tuple[str, str]]:
         """Each host of the cluster that Ansible does not yet know in the groups of its range, with that range."""
-        wanted, known = {*roster.hosts, *self._groups.get(inventory.LOAD_BALANCERS, ())}, self.live_inventory.hosts
+        others = (host for name in (inventory.LOAD_BALANCERS, inventory.ETCD) for host in self._groups.get(name, ()))
+        wanted, known = {*roster.hosts, *others}, self.live_inventory.hosts
         pairs = []
         for name in filter(host_ranges.is_range, self._groups["all"]):
             if name in wanted or name.split("-")[0] in wanted:
@@ -80,7 +90,7 @@ class InventoryAction(Action):
 
         def read(host: str) -> None:
             variables = self.variables_of(host)
-            given[host], unreadable[host] = self.resolve(variables, filter(reader.is_setting, variables))
+            given[host], unreadable[host] = self.given_settings(host, variables)
             addresses = self.resolve(variables, (name for name in _ADDRESSES if name in variables))[0]
             targets[host] = str(addresses.pop("ansible_host", host)).strip()
             ips[host] = tuple(str(ip).strip() for ip in addresses.values() if ip)
@@ -95,12 +105,17 @@ class InventoryAction(Action):
             name for host in foreign for name in kubespray.ignored(foreign[host], given[host], spec.settings[host])
         ]
         balancers, findings = ((), []) if nodes_only else inventory.choose_load_balancers(spec, self._groups)
-        for host in balancers:
+        etcd, more = ((), []) if nodes_only else etcd_group.choose(spec, self._groups)
+        findings += more
+        for host in (host for host in (*balancers, *etcd) if host not in given):
             read(host)
+            findings += (Finding(host, text) for text in unreadable[host].values() if host in etcd)
+        spec = inventory.with_other_hosts(spec, etcd, given)
         spec = replace(
             spec,
             findings=(*spec.findings, *findings, *([] if nodes_only else self._unread_settings(roster))),
-            in_play=self._limited([*roster.hosts, *balancers]),
+            roster=replace(roster, etcd=etcd),
+            in_play=self._limited([*roster.hosts, *balancers, *etcd]),
             listed_ips=ips,
             ignored=(*dict.fromkeys(ignored), *kubespray.ignored_too(plain(list(others)))),
         )
@@ -125,8 +140,10 @@ class InventoryAction(Action):
             in_run |= added
         return frozenset(in_run & set(hosts))
 
-    def _named_groups(self, host: str) -> tuple[str | None, str | None, str | None]:
+    def _named_groups(self, host: str) -> tuple[str | None, str | None, str | None, str | None]:
         variables = self.variables_of(host)
         named = self.resolve(variables, (name for name in _GROUP_SETTINGS if name in variables))[0]
-        masters, nodes, balancers = (str(named.get(name) or "").strip() or None for name in _GROUP_SETTINGS)
-        return masters, nodes, balancers or (None if masters not in (None, "masters") else inventory.LOAD_BALANCERS)
+        masters, nodes, balancers, etcd = (str(named.get(name) or "").strip() or None for name in _GROUP_SETTINGS)
+        if masters in (None, "masters"):
+            return masters, nodes, balancers or inventory.LOAD_BALANCERS, etcd or inventory.ETCD
+        return masters, nodes, balancers, etcd

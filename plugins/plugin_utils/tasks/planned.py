@@ -77,6 +77,7 @@ class PlannedAction(Action):
 
     @cached_property
     def context(self) -> NodeContext:
-        settings = replace(self.settings, **self.cluster.completed)
         node, state = self.stored(run_store.NODE, self.host), self.stored(run_store.STATE, self.host)
-        return NodeContext(settings, node, state, self.cluster)
+        # A host of etcd need not see the cluster's variables.
+        settings = self.settings if node.is_node else self.with_secrets(self.stored(run_store.SPEC).settings)[self.host]
+        return NodeContext(replace(settings, **self.cluster.completed), node, state, self.cluster)

@@ -13,14 +13,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from ...module_utils.shared.adoption import Survey
 from ...module_utils.shared.calls import LockHolder, Probe, Readiness
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.state import HostState
+from ..adoption.takeover import Takeover
 from ..artifacts.catalog import Artifacts
 from ..model.identity import Node
 from ..model.inventory import Spec
 from ..model.stages import Stages
 from ..node.context import Cluster
+from ..operations.adopt import Adoption
 from ..operations.remove_node import Removal
 from ..planning.host_plan import HostPlan
 from ..planning.module_requests import Configuration
@@ -42,6 +45,7 @@ ARTIFACT_PROBLEMS = Key[list[str]]("artifact problems")
 STAGES = Key[Stages]("stages")
 PLAN = Key[Plan]("plan")
 REMOVAL = Key[Removal]("removal")
+ADOPTION = Key[Adoption]("adoption")
 CLUSTER = Key[Cluster]("cluster")
 BACKENDS = Key[tuple[str, ...]]("backends")
 NEW_CA = Key[str]("ca")
@@ -59,6 +63,8 @@ IS_LOCKED_OUT = Key[bool]("locked out")
 # For each host, so that no task reads more than its own.
 STATE = Key[HostState]("state")
 UNREACHABLE = Key[str]("unreachable")
+SURVEY = Key[Survey]("survey")
+TAKEOVER = Key[Takeover]("takeover")
 PROBES = Key[list[Probe]]("probes")
 UNCLAIMED_ADDRESS = Key[str]("unclaimed address")
 BLOCKED = Key[list[str]]("blocked")

@@ -11,6 +11,10 @@
   slipway.kubernetes.restore:
     step: replace
 
+- name: Start etcd, where it is apart from the masters
+  slipway.kubernetes.restore:
+    step: member
+
 - name: Issue certificates, and start the control plane
   slipway.kubernetes.restore:
     step: launch

@@ -98,7 +98,7 @@ def test_either_address_of_a_node_that_left_the_inventory(built):
 @pytest.mark.parametrize("last", [3, 30, 31])
 def test_an_address_is_matched_whole(five, last):
     made = removing(five, f"192.0.2.{last}")
-    assert made.members == [LeavingNode(f"m{last}", f"192.0.2.{last}", True, True, f"m{last}")]
+    assert made.members == [LeavingNode(f"m{last}", f"192.0.2.{last}", True, True, f"m{last}", True)]
     assert made.etcd.masters == tuple(f"192.0.2.{each}" for each in (3, 30, 31, 4, 5) if each != last)
 
 
@@ -113,7 +113,9 @@ def test_the_first_master_leaves_like_any_other(built):
 def test_a_dead_master_leaves_uncleaned(built, listed):
     estate = dead(built, "m1") if listed else dead(built, "m1").but(masters=("m2", "m3"), unreachable=())
     made = removing(estate, "m1")
-    assert made.leaving_nodes == (LeavingNode("m1", "192.0.2.11", has_node=True, healthy_member=False, host=None),)
+    assert made.leaving_nodes == (
+        LeavingNode("m1", "192.0.2.11", has_node=True, healthy_member=False, host=None, is_master=True),
+    )
     assert (made.stages["leaving"], made.etcd.masters) == ([], ("192.0.2.12", "192.0.2.13"))
     assert f"m1: {NOT_CLEANED}" in warnings(made)
     assert len(made.final_lines) == 1 + listed

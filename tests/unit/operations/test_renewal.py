@@ -9,7 +9,8 @@ import pytest
 from plugins.module_utils.host import disk
 from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.state import Unit
-from plugins.plugin_utils.operations import status, status_table
+from plugins.plugin_utils.operations import status
+from plugins.plugin_utils.planning import status_table
 from unit import builders
 
 

@@ -15,7 +15,7 @@ from plugins.plugin_utils.planning.plan import Plan
 from unit import pages, recorded
 from unit.programs import ROOT, ansible
 
-OF_THE_ROSTER = {Stage.CLUSTER, Stage.MASTERS, Stage.MASTERS_OUTSIDE_LIMIT}
+OF_THE_ROSTER = {Stage.CLUSTER, Stage.MASTERS, Stage.MASTERS_OUTSIDE_LIMIT, Stage.ETCD_HOSTS}
 RELEASED_STAGES = """
     ailing_masters backing_up backup_source batch bystanders changing_masters changing_workers closer cluster
     control_planes early_storer early_workers expired_masters fetching founder joining_masters joining_workers karmada

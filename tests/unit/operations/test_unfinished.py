@@ -23,6 +23,7 @@ MAY_FOLLOW = {
     "kubeconfig": "upgrade restore reset member",
     "remove_node": "reset member",
     "reset": "upgrade restore reset member",
+    "adopt": "",
     "karmada": "",
     "karmada_remove": "upgrade reset member",
 }

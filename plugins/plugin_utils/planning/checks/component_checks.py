@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from ....module_utils.shared import layout
 from ...base.problems import Finding, objection, warning
 from ...formats import component_fields, values
 from ...formats.patches import Document
 from ...kubeadm import api_server, components, flags
 from ...kubeadm.components import Component
 from ...node.context import NodeContext
+from ...settings import etcd_place
 from . import support
 
 # The fields of a configuration that do what a flag of the table does.
@@ -28,7 +28,11 @@ def check(context: NodeContext) -> Iterable[Finding]:
     running = [components.kubelet(support.registration(context)), _of("kubelet", documents.kubelet)]
     running += [_of("kube-proxy", documents.proxy)]
     patches = (*settings.static_pod_patches, *settings.node_static_pod_patches)
-    pods = {name: components.static_pod(name, documents.cluster, patches) for name in layout.STATIC_PODS if node.master}
+    pods = {
+        name: components.static_pod(name, documents.cluster, patches)
+        for name in etcd_place.static_pods(settings)
+        if node.master
+    }
     for component in (*running, *pods.values()):
         yield from flags.check(component, facts)
     yield from (objection(node.host, text) for pod in pods.values() for text in components.mount_complaints(pod))

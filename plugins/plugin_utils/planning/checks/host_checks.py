@@ -12,6 +12,7 @@ from ...model.scope import Scope
 from ...node import node_binaries, system
 from ...node.context import NodeContext
 from ...node.runtimes import runtime
+from ...settings import etcd_place
 from ...settings.table import Settings
 from . import component_checks, network_checks, support
 
@@ -99,15 +100,17 @@ def _host_warnings(settings: Settings, state: HostState) -> Iterable[str]:
         )
 
 
-def _conflicts(master: bool, settings: Settings, state: HostState) -> Iterable[str]:
-    def is_foreign(unit: str, binary: str) -> bool:
-        return f"{layout.UNIT_DIR}/{unit}" not in state.owned and (
-            state.unit(unit).exists or state.tools.get(binary, "") not in ("", *state.owned)
-        )
+def _is_foreign(state: HostState, unit: str, binary: str) -> bool:
+    return f"{layout.UNIT_DIR}/{unit}" not in state.owned and (
+        state.unit(unit).exists or state.tools.get(binary, "") not in ("", *state.owned)
+    )
 
+
+def _conflicts(master: bool, settings: Settings, state: HostState) -> Iterable[str]:
     own_balancer = f"{layout.UNIT_DIR}/{layout.BALANCER_UNIT}" in state.owned
     relayed = (layout.BALANCER_PORT, layout.REGISTRY_RELAY_PORT) if own_balancer else ()
-    ports = [*layout.NODE_LISTENS, *(layout.MASTER_LISTENS if master else ())]
+    of_master = layout.MASTER_LISTENS if etcd_place.is_stacked(settings) else layout.CONTROL_PLANE_LISTENS
+    ports = [*layout.NODE_LISTENS, *(of_master if master else ())]
     ports += network_checks.listens(settings.cni, settings) if settings.cni else []
     if settings.api_balancer == "haproxy":
         ports.append(layout.BALANCER_PORT)
@@ -116,7 +119,7 @@ def _conflicts(master: bool, settings: Settings, state: HostState) -> Iterable[s
     for port in ports:
         if str(port) in state.listeners and port not in relayed:
             yield f"port {port} is in use by {state.listeners[str(port)]}, and the node needs it. Stop that program."
-    if is_foreign(layout.KUBELET_UNIT, "kubelet"):
+    if _is_foreign(state, layout.KUBELET_UNIT, "kubelet"):
         yield "it has a kubelet that Slipway did not install. Uninstall it."
     # CRI-O is told which network to use. containerd takes the first file.
     if state.cni_configs and not state.record and settings.cni != "none" and not RUNTIMES[settings.runtime].is_crio:
@@ -124,8 +127,12 @@ def _conflicts(master: bool, settings: Settings, state: HostState) -> Iterable[s
             f"{layout.CNI_CONFIG_DIR} holds {some(state.cni_configs)}, of another network, which pods might get. Move"
             " it away."
         )
+    yield from runtime_conflicts(master, settings, state)
+
+
+def runtime_conflicts(master: bool, settings: Settings, state: HostState) -> Iterable[str]:
     own_runtime = not RUNTIMES[settings.runtime].is_hosts_own
-    foreign = [name for name in ("crio", "containerd") if is_foreign(f"{name}.service", name)]
+    foreign = [name for name in ("crio", "containerd") if _is_foreign(state, f"{name}.service", name)]
     # Docker's containerd is not in CRI-O's way.
     if own_runtime and foreign and (settings.runtime == "install" or "crio" in foreign):
         yield (
@@ -157,6 +164,13 @@ def check_documents(context: NodeContext) -> Iterable[Finding]:
         return
     yield from support.check_node(context)
     yield from component_checks.check(context)
+    patches = (*settings.static_pod_patches, *settings.node_static_pod_patches)
+    if not etcd_place.is_stacked(settings) and any(patch.target == "etcd" for patch in patches):
+        yield Finding(
+            host, "A static pod patch is for etcd, which has no pod here. Give flags in etcd.local.extraArgs."
+        )
+    if settings.etcd_endpoints and (context.local_etcd.get("extraArgs") or settings.etcd_version):
+        yield warning(None, "slipway_etcd_version and etcd.local have no effect on slipway_etcd_endpoints.")
     if settings.node_static_pod_patches and not context.node.master:
         yield Finding(host, "slipway_node_static_pod_patches matches nothing on a worker. Give it to masters only.")
     own = {kind for kind, _ in (*settings.node_kubeadm_patches, *settings.node_kubeadm_patches_json6902)}

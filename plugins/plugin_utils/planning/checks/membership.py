@@ -11,6 +11,7 @@ from ...base.problems import Finding, some, warning
 from ...model.identity import Node
 from ...model.inventory import Spec
 from ...model.observed import Observed
+from ...settings import etcd_place
 
 LOST_LEDGER = (
     f"Slipway installed this node, but {layout.LEDGER} is gone, and with it the list of what is Slipway's. Put that"
@@ -19,10 +20,11 @@ LOST_LEDGER = (
 
 
 def unlisted_members(observed: Observed) -> list[str]:
-    """Masters that an inventory older than the cluster lacks."""
-    masters = [observed.nodes[host] for host in observed.spec.roster.masters]
-    known = {word for node in masters for word in (node.name, *node.ips)}
-    return [
+    """Masters, and hosts of etcd, that an inventory older than the cluster lacks."""
+    listed = [observed.everyone.nodes[host] for host in observed.spec.roster.control_plane]
+    known = {word for node in listed for word in (node.name, *node.ips)}
+    nodes = observed.live.nodes if observed.live and not observed.is_stacked else {}
+    return [name for name, node in nodes.items() if node.master and not known & {name, *node.ips}] + [
         etcd_members.label(member)
         for member in observed.members
         if member["name"] not in known and etcd_members.address(member) not in known
@@ -53,12 +55,16 @@ def check_roles(observed: Observed) -> Iterable[Finding]:
             )
         elif state.has_lost_ledger:
             yield Finding(host, LOST_LEDGER)
-        elif state.traces and not state.record:
-            yield Finding(
-                host,
-                f"it holds a Kubernetes node that Slipway did not install ({state.traces[0]}). Reset it with the tool"
-                " that did, or leave it out.",
-            )
+        elif state.foreign_traces:
+            yield foreign_node(host, state)
+
+
+def foreign_node(host: str, state: HostState) -> Finding:
+    return Finding(
+        host,
+        f"it holds a Kubernetes node that Slipway did not install ({state.foreign_traces[0]}). Take its cluster over"
+        " with adopt.yml, reset it with the tool that made it, or leave it out.",
+    )
 
 
 def check_one_cluster(observed: Observed) -> Iterable[Finding]:
@@ -77,7 +83,7 @@ def check_one_cluster(observed: Observed) -> Iterable[Finding]:
     serving = {host: observed.states[host] for host in observed.joined_masters if observed.states[host].cluster}
     views = {host: set(map(etcd_members.address, state.members)) for host, state in serving.items()}
     ips = {state.record.ips[0] for state in serving.values() if state.record}
-    if any(not ips <= view for view in views.values()):
+    if observed.is_stacked and any(not ips <= view for view in views.values()):
         seen = "; ".join(f"{host} sees {some(sorted(view))}" for host, view in views.items())
         yield Finding(
             None,
@@ -85,7 +91,7 @@ def check_one_cluster(observed: Observed) -> Iterable[Finding]:
             " remove it with the playbook remove_node.",
         )
     shared = [observed.states[host].authorities for host in observed.joined_masters]
-    for name in layout.SHARED_FILES:
+    for name in etcd_members.shared_files(etcd_place.kind(observed.spec.common), encrypted=True):
         if len({files[name] for files in shared if name in files}) > 1:
             yield Finding(
                 None,
@@ -146,7 +152,7 @@ def _check_existing_cluster(observed: Observed) -> Iterable[Finding]:
     owners = {ip: name for name, node in live.nodes.items() for ip in node.ips}
     for host in observed.new_nodes:
         yield from _check_new_node(observed.nodes[host], live, owners)
-    for host in observed.joined_masters:
+    for host in observed.joined_masters if observed.is_stacked else ():
         node = observed.nodes[host]
         if node.ips and not (etcd_members.member_at(live.members, node.ip) or observed.states[host].needs_member):
             yield Finding(
@@ -181,7 +187,7 @@ def _check_new_node(node: Node, live: LiveCluster, owners: Mapping[str, str]) ->
             f"the cluster's node {owners[node.ip]} has the address {node.ip}. {advice}, or set slipway_node_name to"
             f" {owners[node.ip]}.",
         )
-    elif node.ips and not node.master and etcd_members.member_at(live.members, node.ip):
+    elif node.ips and not (node.master or node.has_member) and etcd_members.member_at(live.members, node.ip):
         yield Finding(
             node.host, f"the cluster has a master at {node.ip}, and this host is listed as a worker. {advice}."
         )
@@ -190,16 +196,20 @@ def _check_new_node(node: Node, live: LiveCluster, owners: Mapping[str, str]) ->
 def joined_only(spec: Spec, states: Mapping[str, HostState]) -> tuple[Spec, list[Finding]]:
     """Joining is left to `site`."""
     blank = [host for host in spec.roster.hosts if host in states and not states[host].joined]
+    blank += [host for host in spec.roster.etcd if host in states and not states[host].has_member_service]
+    for host in (host for host in spec.roster.masters if host in states and states[host].foreign_traces):
+        if not any(state.record for state in states.values()):
+            return spec, [foreign_node(host, states[host])]
     if not any(host in states and states[host].joined for host in spec.roster.masters):
         return spec, [Finding(None, "No reachable master has joined a cluster. Check the inventory, or run site.yml.")]
-    text = f"Left out, for they have not joined: {some(blank)}. site.yml adds them."
+    text = f"Left out, for they have not joined: {some(dict.fromkeys(blank))}. site.yml adds them."
     return replace(spec, in_play=spec.in_play - set(blank)), [warning(None, text)] if blank else []
 
 
 def check_cluster_name(observed: Observed) -> Iterable[Finding]:
     name = observed.spec.common.cluster_name
     for host in observed.in_play:
-        record = observed.states[host].record
+        record = observed.states[host].record or observed.states[host].member
         if record and record.fixed["cluster_name"] != name:
             yield Finding(
                 host,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from ....module_utils.shared import layout
 from ....module_utils.shared.networks import NETWORKS
 from ....module_utils.shared.version import Version
 from ...base.problems import Finding, some, warning
@@ -10,6 +11,7 @@ from ...cni import flannel, upstream_cni
 from ...model.observed import Observed
 from ...node.context import NodeContext
 from ...settings.table import Settings
+from .. import fixed_settings
 
 _NFTABLES_KERNEL = (5, 13)
 _VXLAN_OVER_IPV6 = 70
@@ -44,6 +46,13 @@ def check_before_upgrade(observed: Observed) -> Iterable[Finding]:
 
 def check(context: NodeContext) -> Iterable[Finding]:
     host, state, settings, cni = context.node.host, context.state, context.settings, context.cluster.artifacts.cni
+    others = [name for name in state.cni_configs if name not in NETWORKS[cni].cni_files]
+    if cni != "none" and others and "cni" in fixed_settings.still_open(state):
+        yield Finding(
+            host,
+            f"slipway_cni is {cni}, and {layout.CNI_CONFIG_DIR} holds {some(others)}, of another network. Name the one"
+            " that runs, or none.",
+        )
     # A node that serves has shown that it can.
     yield from (Finding(host, text, fatal=not state.joined) for text in kernel_complaints(cni, state.kernel))
     if settings.kube_proxy_mode == "nftables" and _is_too_old(state.kernel, _NFTABLES_KERNEL):

@@ -10,6 +10,7 @@ from ...base.problems import Finding, warning
 from ...formats import kubeadm_fields
 from ...model.scope import Scope
 from ...node.context import NodeContext
+from ...settings import etcd_place
 
 # By minor, as kubernetes.io/releases gives them.
 END_OF_LIFE = {
@@ -93,9 +94,10 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
     for gate, since in _removed(_REMOVED_KUBEADM_GATES, cluster.get("featureGates") or (), version.minor):
         yield Finding(host, f"kubeadm's featureGates has {gate}, which it refuses from 1.{since} on. Remove it.")
     yield from (Finding(host, text) for text in _cgroup_complaints(context))
-    if context.node.master:
-        pin, flags = context.settings.etcd_version, _flags(cluster, "etcd.local.extraArgs")
-        yield from (Finding(None, text) for text in etcd_releases.pin_complaints(pin, version))
+    if context.node.master and not context.settings.etcd_endpoints:
+        pin, flags = context.settings.etcd_version, _flags(context.local_etcd, "extraArgs")
+        if etcd_place.is_stacked(context.settings):
+            yield from (Finding(None, text) for text in etcd_releases.pin_complaints(pin, version))
         yield from (Finding(host, text) for text in etcd_releases.flag_complaints(flags, pin or context.image("etcd")))
 
 

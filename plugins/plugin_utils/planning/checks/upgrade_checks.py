@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from ....module_utils.shared.state import Record
 from ....module_utils.shared.version import Version
 from ...artifacts import etcd_releases
 from ...base.problems import Finding, some, warning
@@ -55,6 +56,10 @@ def check_versions(observed: Observed, target: Version) -> Iterable[Finding]:
         )
 
 
+def has_network(observed: Observed, record: Record) -> bool:
+    return record.fixed["cni"] != "none" or observed.has_ready_node
+
+
 def check_health(observed: Observed) -> Iterable[Finding]:
     """What an interrupted upgrade left down is for this run to finish."""
     live = observed.live
@@ -71,14 +76,24 @@ def check_health(observed: Observed) -> Iterable[Finding]:
         state, node = observed.states[host], live and live.nodes.get(observed.nodes[host].name)
         if observed.nodes[host].master and not state.cluster:
             yield Finding(host, f"its API server is not ready ({state.api_error}). Repair it with site.yml first.")
-        elif node and not node.ready and not node.drained and state.record and state.record.fixed["cni"] != "none":
+        elif node and not node.ready and not node.drained and state.record and has_network(observed, state.record):
             yield Finding(host, "it is not Ready. Repair it first, or leave it out with --limit.")
 
 
 def check_etcd(observed: Observed, kubeadm_images: Iterable[str]) -> Iterable[Finding]:
     stock = next((image for image in kubeadm_images if "/etcd:" in image), "")
     wanted = etcd_releases.version_of(observed.spec.common.etcd_version or stock)
-    reported = {host: Version.find(observed.states[host].etcd.get("version", "")) for host in observed.joined_masters}
+    states = observed.everyone.states
+    reported = {host: Version.find(states[host].etcd.get("version", "")) for host in observed.member_hosts}
+    if observed.spec.in_play & set(observed.joined_masters):
+        for host in (
+            host for host in observed.spec.roster.etcd if host not in observed.spec.in_play or host not in states
+        ):
+            yield Finding(
+                host,
+                "this host of etcd is unreachable or outside --limit, and goes with the masters. Include it, or"
+                " remove it.",
+            )
     if wanted:
         running = min(min(versions(observed, host)) for host in observed.joined_masters)
         yield from etcd_releases.check_step({host: etcd for host, etcd in reported.items() if etcd}, wanted, running)

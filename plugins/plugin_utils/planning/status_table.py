@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timezone
+from typing import Any
 
 from ..base.problems import some
-from .status import Report
+
+Report = dict[str, Any]
 
 
 def _table(*rows: Sequence[str]) -> list[str]:
