@@ -13,6 +13,8 @@ from slipway_lab import ssh
 
 IGNORE = "--ignore-preflight-errors=SystemVerification"
 KUBECTL = "kubectl --kubeconfig /etc/kubernetes/admin.conf"
+# The lab's CoreDNS is older than kubeadm's Corefile.
+OLDER_COREFILE = f"{KUBECTL} -n kube-system get cm coredns -o yaml | sed '/disable /d' | {KUBECTL} replace -f -"
 UNITS = {
     "containerd": "Type=notify\nExecStart=/usr/local/bin/containerd\nDelegate=yes\nKillMode=process",
     "kubelet": (
@@ -76,28 +78,22 @@ def _prepare(host, all_hosts, payload, pause):
     on(host, "bash -e", input="\n".join(script).encode())
 
 
+def documents(settings, api, cluster):
+    """kubeadm's configuration, with what the lab needs."""
+    etcd = {"local": {"imageTag": settings.get("slipway_etcd_version", "")}}
+    return [
+        {"apiVersion": f"kubeadm.k8s.io/{api}", "kind": "ClusterConfiguration"}
+        | {"kubernetesVersion": settings["slipway_version"], "etcd": etcd, **cluster},
+        {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
+        | settings["slipway_kubelet_config"],
+        {"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration"}
+        | settings["slipway_kube_proxy_config"],
+    ]
+
+
 def _configuration(first, settings):
-    cluster = {
-        "kubernetesVersion": settings["slipway_version"],
-        "controlPlaneEndpoint": f"{first.address}:6443",
-        "etcd": {"local": {"imageTag": settings.get("slipway_etcd_version", "")}},
-        "networking": {"podSubnet": "10.244.0.0/16"},
-    }
-    return yaml.safe_dump_all(
-        [
-            {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration", **cluster},
-            {
-                "apiVersion": "kubelet.config.k8s.io/v1beta1",
-                "kind": "KubeletConfiguration",
-                **settings["slipway_kubelet_config"],
-            },
-            {
-                "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
-                "kind": "KubeProxyConfiguration",
-                **settings["slipway_kube_proxy_config"],
-            },
-        ]
-    )
+    cluster = {"controlPlaneEndpoint": f"{first.address}:6443", "networking": {"podSubnet": "10.244.0.0/16"}}
+    return yaml.safe_dump_all(documents(settings, "v1beta4", cluster))
 
 
 def install(settings, payload, pause):
@@ -117,8 +113,7 @@ def install(settings, payload, pause):
         key = re.search(
             r"--certificate-key \w+", on(first, init, input=_configuration(first, settings).encode())
         ).group()
-        # The lab's CoreDNS is older than kubeadm's Corefile.
-        on(first, f"{KUBECTL} -n kube-system get cm coredns -o yaml | sed '/disable /d' | {KUBECTL} replace -f -")
+        on(first, OLDER_COREFILE)
         mark("kubeadm init")
         join = f"{on(first, 'kubeadm token create --print-join-command').strip()} {IGNORE}"
         workers = [pool.submit(on, each, join) for each in all_hosts if not each.name.startswith("m")]

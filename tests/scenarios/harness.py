@@ -94,6 +94,8 @@ class Lab:
 
     def etcdctl(self, command, on="m1"):
         files = " ".join(f"--{flag}=/etc/kubernetes/pki/etcd/{name}" for flag, name in _ETCD_FILES.items())
+        if on.startswith("e"):
+            files = files.replace("healthcheck-client", "peer")
         return json.loads(
             self.ssh(on, f"nsenter -t $(pidof -s etcd) -m -r /usr/local/bin/etcdctl {files} -w json {command}")
         )
@@ -111,7 +113,7 @@ class Lab:
         return re.findall(r"server (\S+) \S+:6443", self.ssh(host, "cat /etc/slipway/haproxy/haproxy.cfg"))
 
     def unlist(self, host):
-        self.edit("hosts.yml", lambda groups: [group["hosts"].pop(host, None) for group in groups.values()])
+        self.edit("hosts.yml", lambda groups: [group.get("hosts", {}).pop(host, None) for group in groups.values()])
 
     def remove(self, nodes, *arguments, **options):
         return self.play(
@@ -156,6 +158,10 @@ class Lab:
                 del document[name]
 
         self.edit("group_vars/all.yml", change)
+
+    def include(self, file):
+        """Add a file's variables as they are written, so that one with no value stays."""
+        self.edit("group_vars/all.yml", lambda document: document.update(yaml.safe_load(file.read_text())))
 
     def of_version(self, version):
         """The settings that an upgrade to it changes."""

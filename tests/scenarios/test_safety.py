@@ -82,7 +82,8 @@ def test_of_two_installs_one_is_refused_and_the_other_shows_and_caches_no_secret
     assert [
         each for each in (*keys, "PRIVATE KEY", word, base64.b64encode(word.encode()).decode()) if each in seen
     ] == []
-    assert re.findall(r"(?<![\w.-])[a-z0-9]{6}\.[a-z0-9]{16}(?![\w.-])", run.output + cached) == []
+    tokens = re.findall(r"(?<![\w.-])[a-z0-9]{6}\.[a-z0-9]{16}(?![\w.-])", run.output + cached)
+    assert set(tokens) <= {"abcdef.0123456789abcdef"}, "only the placeholder may be shown"
 
 
 def test_of_two_changes_one_is_refused_and_so_is_a_timer(lab, writes):

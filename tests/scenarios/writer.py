@@ -1,11 +1,17 @@
-"""Runs on a worker: writes numbered ConfigMaps through its balancer, and notes each one that is acknowledged."""
+"""Runs on a worker: writes numbered ConfigMaps where its kubelet does, and notes each one that is acknowledged."""
 
 import http.client
 import itertools
 import json
+import re
 import ssl
 import time
 from pathlib import Path
+
+
+def server():
+    return re.search(r"server\W+https://([\w.:-]+)", Path("/etc/kubernetes/kubelet.conf").read_text())[1]
+
 
 headers = {
     "Authorization": f"Bearer {Path('/root/writer/token').read_text().strip()}",
@@ -16,7 +22,7 @@ connection = None
 for number in itertools.count():
     try:
         # One connection for as long as it lasts, as real clients keep.
-        connection = connection or http.client.HTTPSConnection("127.0.0.1:7443", context=context, timeout=2)
+        connection = connection or http.client.HTTPSConnection(server(), context=context, timeout=2)
         connection.request(
             "POST", "/api/v1/namespaces/writer/configmaps", json.dumps({"metadata": {"name": f"n{number}"}}), headers
         )
@@ -27,6 +33,7 @@ for number in itertools.count():
         with open("/root/writer/acknowledged", "a") as log:
             print(f"n{number}", time.time(), file=log)
     except (OSError, http.client.HTTPException):
-        connection.close()
+        if connection:
+            connection.close()
         connection = None
     time.sleep(0.2)

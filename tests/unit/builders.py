@@ -130,7 +130,9 @@ def live_cluster(*, nodes, members, stored, dns):
 def spec(*, groups, given, ssh_targets=None, in_play=None):
     """`given` has each host's variables."""
     roster = inventory.choose_roster(groups, dict.fromkeys(given, (None, None)))
-    return inventory.make_spec(roster, given, ssh_targets or {}, roster.hosts if in_play is None else in_play)
+    roster = replace(roster, etcd=tuple(groups.get("etcd", ())))
+    made = inventory.make_spec(roster, given, ssh_targets or {}, roster.hosts_and_etcd if in_play is None else in_play)
+    return inventory.with_other_hosts(made, roster.etcd, given)
 
 
 def cluster(*, version=VERSION):

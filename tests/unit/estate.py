@@ -4,28 +4,29 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from plugins.module_utils.host import credentials
-from plugins.module_utils.shared import convergence, layout, node_marks
-from plugins.module_utils.shared.state import Unit
+from plugins.module_utils.shared import convergence, etcd_members, layout, node_marks
+from plugins.module_utils.shared.state import Record, Unit
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.node import registry as embedded
 from plugins.plugin_utils.node import software
 from plugins.plugin_utils.operations import table
 from plugins.plugin_utils.pki import authorities, certificates
-from plugins.plugin_utils.planning import cluster_wide, fixed_settings, module_requests
+from plugins.plugin_utils.planning import cluster_wide, etcd_hosts, fixed_settings, module_requests
 from plugins.plugin_utils.planning.plan import Inputs
 
 from . import builders
 
 MASTERS, WORKERS = ("m1", "m2", "m3"), ("w1", "w2")
 IPS = {"m1": "192.0.2.11", "m2": "192.0.2.12", "m3": "192.0.2.13", "w1": "192.0.2.21", "w2": "192.0.2.22"}
-_PLAYS = ("preparing", "founder", "early_workers", "ailing_masters", "joining_masters", "changing_masters")
-_PLAYS += ("joining_workers", "changing_workers")
+_PLAYS = ("preparing", "etcd_hosts", "founder", "early_workers", "ailing_masters", "joining_masters")
+_PLAYS += ("changing_masters", "joining_workers", "changing_workers")
 
 
 @dataclass(frozen=True)
 class Estate:
     masters: tuple = MASTERS
     workers: tuple = WORKERS
+    etcd: tuple = ()
     states: dict = field(default_factory=lambda: {host: builders.host(ip) for host, ip in IPS.items()})
     common: dict = field(default_factory=lambda: builders.variables(**builders.QUICK))
     own: dict = field(default_factory=dict)
@@ -66,15 +67,15 @@ class Estate:
 
     def spec(self):
         return builders.spec(
-            groups={"masters": self.masters, "nodes": self.workers},
-            given={host: self.common | self.own.get(host, {}) for host in (*self.masters, *self.workers)},
+            groups={"masters": self.masters, "nodes": self.workers, "etcd": self.etcd},
+            given={host: self.common | self.own.get(host, {}) for host in (*self.masters, *self.workers, *self.etcd)},
             ssh_targets=self.ssh_targets,
             in_play=self.limit,
         )
 
     def inputs(self):
         spec = self.spec()
-        asked = [host for host in spec.roster.hosts if host in spec.in_play or host in self.masters]
+        asked = [host for host in spec.roster.all_hosts if host in spec.in_play or host in spec.roster.control_plane]
         states = {host: self.states[host] for host in asked if host not in self.unreachable}
         unreachable = dict.fromkeys(self.unreachable, "timed out")
         return Inputs(spec, states, unreachable, self.artifacts, self.now, self.password, self.backup)
@@ -107,7 +108,7 @@ class Estate:
     def plays(self):
         """The plays that have hosts."""
         stages = self.plan().stages
-        return {name: stages[name] for name in _PLAYS if stages[name]}
+        return {name: stages[name] for name in _PLAYS if stages.get(name)}
 
     def changes(self, host):
         return [change for found in self.plan().hosts[host].changes.values() for change in found]
@@ -138,10 +139,19 @@ class Estate:
         states = self.states | {
             host: _host_after(contexts[host], each, shared, self.now) for host, each in made.hosts.items()
         }
+        if any("ca" in part.changes for each in made.hosts.values() for part in each.parts.values()):
+            holder, contents = states[made.cluster.ca_holder], {name: shared[name] for name in etcd_hosts.CA_FILES}
+            states[made.cluster.ca_holder] = replace(
+                holder,
+                credentials=holder.credentials | view_of(contents),
+                authorities=holder.authorities | {name: convergence.digest(text) for name, text in contents.items()},
+            )
         live = _cluster_after(self.live, made, contexts[made.cluster.leader])
         for host, state in states.items():
             if state.joined and state.record.master:
                 states[host] = replace(state, cluster=live)
+            if state.member:
+                states[host] = replace(states[host], etcd={"has_leader": True, "members": live.members})
         return self.but(states=states, shared=shared)
 
 
@@ -168,7 +178,27 @@ def _service_files(context):
 
 def _host_after(context, host_plan, shared, now):
     state = with_changes(context, host_plan, (change for found in host_plan.changes.values() for change in found))
-    return with_credentials(state, context, host_plan, shared, now)
+    if context.node.is_node:
+        state = with_credentials(state, context, host_plan, shared, now)
+    if context.node.master and context.cluster.etcd_hosts:
+        state = replace(state, etcd_endpoints=list(map(etcd_members.client_url, context.cluster.etcd_hosts)))
+    part = host_plan.parts.get("etcd")
+    return _with_member(replace(context, state=state), part, shared, now) if part else state
+
+
+def _with_member(context, part, shared, now):
+    is_of_service = {"write", "add image", "unpack", "enable", "start", "restart", "install"}
+    state = with_changes(context, part, (change for change in part.all_changes if change.verb in is_of_service))
+    contents = certificates.issue(part.work.leaves, shared, context.settings, now)
+    contents[layout.ETCD_CA] = shared[layout.ETCD_CA]
+    return replace(
+        state,
+        member=Record(**module_requests.member_record(context) | {"joined": True}),
+        credentials=view_of(contents) | {k: v for k, v in state.credentials.items() if f"{k}.crt" not in contents},
+        authorities=state.authorities | {layout.ETCD_CA: convergence.digest(shared[layout.ETCD_CA])},
+        traces=[*dict.fromkeys([*state.traces, layout.ETCD_DIR])],
+        etcd={"has_leader": True},
+    )
 
 
 def with_changes(context, host_plan, changes):
@@ -275,11 +305,14 @@ def marked(node, patch):
 def _cluster_after(live, made, leader):
     nodes, members = dict(live.nodes if live else {}), list(live.members if live else [])
     for each in made.hosts.values():
+        has_member = each.node.has_member if made.cluster.etcd_hosts is not None else each.node.master
+        if has_member and each.node.ip not in [member["id"] for member in members]:
+            members.append(builders.member(each.node.ip, name=each.node.name))
+        if not each.node.is_node:
+            continue
         # A master that joins deletes its old Node itself.
         if each.node.name not in nodes or each.node.name in made.replaced or (each.node.master and each.verb == "join"):
             nodes[each.node.name] = builders.live_node(ips=each.node.ips)
-        if each.node.master and each.node.ip not in [member["id"] for member in members]:
-            members.append(builders.member(each.node.ip, name=each.node.name))
     for name in (change.subject for change in made.cluster_changes["ready"] if change.verb == "mark"):
         patch = node_marks.patch_for(nodes[name].marks, made.marks[name])
         nodes[name] = replace(nodes[name], marks=marked(nodes[name].marks, patch))

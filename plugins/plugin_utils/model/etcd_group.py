@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...module_utils.shared import etcd_members
 from ..base.problems import Finding, did_you_mean, some, warning
 from . import host_ranges
-from .inventory import ETCD, Groups, Spec
+from .inventory import ETCD, Groups, Spec, of_even_number
 
 
 def choose(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], list[Finding]]:
@@ -35,6 +35,10 @@ def settled(spec: Spec, records: Sequence[Mapping[str, str]]) -> Spec:
     roster, named = spec.roster, spec.common.etcd_group
     is_the_masters = set(roster.etcd) == set(roster.masters)
     is_service = etcd_members.kind(records[0]) == etcd_members.SERVICE if records else not is_the_masters
+    if (roster.etcd and is_service) or spec.common.etcd_endpoints:
+        # Only etcd needs a majority.
+        needless = of_even_number(len(roster.masters), "masters")
+        spec = replace(spec, findings=tuple(finding for finding in spec.findings if finding != needless))
     if roster.etcd and is_service:
         return spec.with_settings(etcd_group=named or ETCD)
     strangers = [host for host in roster.etcd if host not in roster.masters]

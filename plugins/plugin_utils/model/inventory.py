@@ -120,6 +120,10 @@ def _group_names(groups: Groups, masters: str | None, nodes: str | None) -> tupl
     return masters or "masters", nodes or "nodes"
 
 
+def of_even_number(count: int, hosts: str) -> Finding:
+    return warning(None, f"{count} {hosts} survive no more failures than {count - 1}. Use an odd number.")
+
+
 def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, str | None]) -> Iterable[Finding]:
     filled = [name for name, hosts in groups.items() if hosts and name not in (masters, nodes, "all", "ungrouped")]
     if not groups.get(masters):
@@ -129,8 +133,7 @@ def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, st
             " Put hosts in it, or name your own group in slipway_masters_group.",
         )
     elif len(groups[masters]) % 2 == 0:
-        count = len(groups[masters])
-        yield warning(None, f"{count} masters survive no more failures than {count - 1}. Use an odd number.")
+        yield of_even_number(len(groups[masters]), "masters")
     if given[1] and nodes not in groups:
         yield Finding(
             None, f"slipway_nodes_group {nodes} is not a group of the inventory.{did_you_mean(nodes, filled)}"

@@ -59,9 +59,11 @@ class Observed:
         nodes = {host: recorded[host] for host in self.nodes}
         return replace(self, nodes=nodes, etcd_only=self.etcd_only and self.etcd_only.as_recorded())
 
-    @property
+    @cached_property
     def is_stacked(self) -> bool:
-        return etcd_place.is_stacked(self.spec.common)
+        """An inventory that has lost its hosts of etcd is refused for that, and for nothing that would follow."""
+        held = {etcd_members.kind(state.record.fixed) for state in self.states.values() if state.record}
+        return etcd_place.is_stacked(self.spec.common) and held <= {etcd_members.STACKED}
 
     @property
     def member_hosts(self) -> list[str]:

@@ -10,7 +10,7 @@ from .paths import PACKAGE, VENV
 from .system import LabError, become, locked, say
 
 _HOST_COMMANDS = {
-    "add": "add a blank host: m* to masters, lb* to load_balancers, others to nodes",
+    "add": "add a blank host: m* to masters, lb* to load_balancers, e* to etcd, others to nodes",
     "stop": "cut a host's power",
     "start": "power a host on",
     "wipe": "give a host a blank disk",

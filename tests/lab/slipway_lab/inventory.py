@@ -113,9 +113,8 @@ def add(host: Host) -> None:
 
 
 def _group(host: Host) -> str:
-    if host.name.startswith("lb"):
-        return "load_balancers"
-    return "masters" if host.name.startswith("m") else "nodes"
+    groups = {"lb": "load_balancers", "m": "masters", "e": "etcd"}
+    return next((group for start, group in groups.items() if host.name.startswith(start)), "nodes")
 
 
 def _write(path: Path, document: object) -> None:

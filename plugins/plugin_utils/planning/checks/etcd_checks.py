@@ -8,6 +8,7 @@ from ...artifacts import etcd_releases
 from ...base.problems import Finding, Invalid, some, warning
 from ...kubeadm import flags
 from ...kubeadm.components import Component
+from ...model import inventory
 from ...model.observed import Observed
 from ...model.scope import Scope
 from ...node import etcd_service, node_binaries
@@ -33,9 +34,7 @@ def check(observed: Observed, scope: Scope) -> Iterable[Finding]:
 def check_hosts(observed: Observed) -> Iterable[Finding]:
     everyone, hosts = observed.everyone, observed.spec.roster.etcd
     if len(hosts) % 2 == 0:
-        yield warning(
-            None, f"{len(hosts)} hosts of etcd survive no more failures than {len(hosts) - 1}. Use an odd number."
-        )
+        yield inventory.of_even_number(len(hosts), "hosts of etcd")
     for host in (host for host in hosts if host in everyone.states and not everyone.states[host].member):
         state = everyone.states[host]
         busy = [f"port {port} is in use" for port in layout.ETCD_LISTENS if str(port) in state.listeners]
