@@ -1,4 +1,4 @@
-"""Clusters as people build them by hand: kubeadm's packages in /usr/bin, Debian's containerd, a network of their own."""
+"""Clusters as people build them by hand: kubeadm in /usr/bin, Debian's containerd, a network of their own."""
 
 import json
 import re

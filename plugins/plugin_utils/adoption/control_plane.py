@@ -110,8 +110,9 @@ def _volumes_and_rest(master: Found, pod: str) -> tuple[Object, Object]:
             other_mounts += own if name not in known else []
     rest = patches.difference(_without_parts(stock), _without_parts(live))
     own_container = rest.pop("container", {}) | ({"volumeMounts": other_mounts} if other_mounts else {})
-    containers = [{"name": pod, **own_container}] * bool(own_container)
-    containers += [entry for entry in live["spec"]["containers"] if entry is not found.container(live)]
+    sidecars = [entry for entry in live["spec"]["containers"] if entry is not found.container(live)]
+    # What a patch names comes first in the pod.
+    containers = [{"name": pod, **own_container}] * bool(own_container or sidecars) + sidecars
     lists = {"containers": containers, "volumes": other_volumes}
     spec = rest.pop("spec", {}) | {name: entries for name, entries in lists.items() if entries}
     return volumes, rest | ({"spec": spec} if spec else {})

@@ -14,7 +14,10 @@ def names(context: NodeContext) -> list[str]:
     if not context.node.is_node:
         # kubeadm names etcd's image, and the runtime unpacks it.
         return ["kubeadm", *context.runtime.binaries]
-    return catalog.binary_names(context.node.master, [context.settings.runtime])
+    usual = catalog.binary_names(context.node.master, [context.settings.runtime])
+    # An adopted node's plugins belong to the user's network.
+    has_own_plugins = context.state.adopted and context.cluster.artifacts.cni == "none"
+    return [name for name in usual if not (has_own_plugins and name == "cni-plugins")]
 
 
 def placement(context: NodeContext, name: str) -> catalog.Binary:
