@@ -169,8 +169,13 @@ def test_a_hook_never_runs_on_a_master_while_another_is_off(lab, tmp_path):
     assert "m1: it is unreachable, so it cannot be upgraded" in lab.play(**upgrade).text
     assert hooked.read_text() == "m1\n"
 
+    power_on(lab, "m1")
+    lab.set(slipway_kubelet_config=kubelet)
+    lab.play(playbook=UPGRADE)
+
 
 def test_the_lock_works_with_a_master_off_and_outlives_a_kill(lab):
+    lab.do("stop", "m1")
     lab.play(kill_when=lambda said: "Show the plan" in said, env={"SUDO_USER": "first"})
     second = {"env": {"SUDO_USER": "second"}, "playbook": "playbooks/renew_certs.yml", "fails": True}
     assert "locked by first" in lab.play(**second).text
