@@ -58,7 +58,7 @@ def heal(lab, fault, host):
         lab.ssh(host, PARTITION.replace("-I", "-D"))
 
 
-@pytest.mark.parametrize("seed", map(int, os.environ.get("SLIPWAY_SEEDS", "1,2").split(",")))
+@pytest.mark.parametrize("seed", [*map(int, os.environ.get("SLIPWAY_SEEDS", "1,2").split(","))])
 def test_the_next_run_converges_and_no_acknowledged_write_is_lost(lab, writes, seed):
     chance = random.Random(seed)
     for operation, fault in zip(

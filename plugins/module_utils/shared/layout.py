@@ -39,6 +39,15 @@ ROUTED_CONFIG = f"{CONFIG_DIR}/routed.json"
 ROUTED_AGENT = f"{LIBRARY_DIR}/routed.py"
 MODULES_CONFIG = "/etc/modules-load.d/slipway.conf"
 SYSCTL_CONFIG = "/etc/sysctl.d/99-zz-slipway.conf"
+# The kubelet sets these itself. With protectKernelDefaults, kubespray's default, it exits unless they are set.
+KUBELET_SYSCTLS = {
+    "kernel/keys/root_maxbytes": "25000000",
+    "kernel/keys/root_maxkeys": "1000000",
+    "kernel/panic": "10",
+    "kernel/panic_on_oops": "1",
+    "vm/overcommit_memory": "1",
+    "vm/panic_on_oom": "0",
+}
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 CONTAINERD_DROP_INS = "/etc/containerd/conf.d/*.toml"
 CONTAINERD_SOCKET = "/run/containerd/containerd.sock"

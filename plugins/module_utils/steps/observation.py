@@ -30,6 +30,7 @@ _TOOLS = (
     *("containerd", "ctr", "runc", "crictl", "crio", "pinns", "kubeadm", "kubelet", "kubectl"),
 )
 _SYSCTLS = (
+    *layout.KUBELET_SYSCTLS,
     "net/ipv4/ip_forward",
     "net/ipv6/conf/all/forwarding",
     "net/bridge/bridge-nf-call-iptables",

@@ -79,6 +79,8 @@ def _sysctls(context: NodeContext) -> dict[str, str]:
             key: "2" for key, value in context.state.sysctls.items() if key.endswith("/accept_ra") and value != "0"
         }
         sysctls |= {"net/ipv6/conf/all/forwarding": "1", "net/bridge/bridge-nf-call-ip6tables": "1"}
+    if context.documents.kubelet.get("protectKernelDefaults"):
+        sysctls |= layout.KUBELET_SYSCTLS
     return sysctls | (ipvs.SYSCTLS if context.settings.api_balancer == "ipvs" else {})
 
 

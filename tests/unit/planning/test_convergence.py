@@ -182,3 +182,9 @@ def test_a_patch_of_a_registration_reaches_the_running_kubelets_that_it_is_for(b
 
     assert patched("InitConfiguration").restarts() == {"m1": ["kubelet"]}
     assert patched("JoinConfiguration").restarts() == {host: ["kubelet"] for host in ("m2", "m3", "w1", "w2")}
+
+
+def test_a_kubelet_that_protects_the_kernels_defaults_gets_its_sysctls(blank):
+    written = blank.setting(kubelet_config={"protectKernelDefaults": True}).written("w1")[layout.SYSCTL_CONFIG]
+    assert "vm/overcommit_memory = 1\n" in written
+    assert "vm/" not in blank.written("w1")[layout.SYSCTL_CONFIG]
