@@ -15,7 +15,7 @@ MASTERS = ["m1", "m2", "m3"]
 STATUS, DEFRAG, UPGRADE, RESET = (f"playbooks/{name}.yml" for name in ("status", "defrag", "upgrade", "reset"))
 QUOTA = 48 << 20
 LEDGER = "/var/lib/slipway/ledger.json"
-THEIRS = ("/var/lib/kubelet/seccomp/mine.json", "/var/log/pods/mine.log", "/etc/kubernetes/audit/policy.yaml")
+THEIRS = ("/var/lib/kubelet/seccomp/mine.json", "/var/log/containers/mine.txt", "/etc/kubernetes/audit/policy.yaml")
 SHOP = [
     {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shop"}, "data": {"door": "open"}},
     {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shop"}, "stringData": {"word": "hunter2-of-the-shop"}},
@@ -289,8 +289,10 @@ def test_a_removed_master_that_comes_back_with_its_disk_stays_out_until_it_is_re
 
 def test_a_reset_leaves_what_was_there_before_and_what_others_keep_in_containerd(lab):
     lab.ssh("w1", "echo -n mine | ctr -n builds content ingest mine")
+    # containerd itself collects what nothing refers to.
+    lab.ssh("w1", "ctr -n builds content label $(ctr -n builds content ls -q) containerd.io/gc.root=mine")
     assert "/var/lib/containerd stays, for it also holds builds" in lab.predicted(playbook=RESET).text
     assert lab.ssh("w1", "grep -rlx mine /var/lib/containerd/io.containerd.content.v1.content")
     assert [lab.ssh("m2", f"cat {path}") for path in THEIRS] == ["mine"] * 3
-    left = "find /var/lib/{kubelet,containerd,slipway,etcd} /var/log/pods /etc/kubernetes -not -type d 2>/dev/null"
+    left = "find /var/lib/{kubelet,containerd,slipway,etcd} /var/log/{pods,containers} /etc/kubernetes -not -type d"
     assert sorted(lab.ssh("m2", left, check=False).split()) == sorted(THEIRS)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
 from .problems import Invalid, object_to
 
@@ -125,18 +126,6 @@ def compose(source: Any) -> Any:
     return yaml.compose(source, _Loader)
 
 
-class _Open:
-    """A list or a mapping whose end is still to come."""
-
-    __slots__ = ("anchor", "key", "keys", "size")
-
-    def __init__(self, *, is_mapping: bool, anchor: str | None, size: tuple[int, int]) -> None:
-        self.keys: set[str] | None = set() if is_mapping else None
-        # In a mapping, the key whose value is next or under way.
-        self.key: str | None = None
-        self.anchor, self.size = anchor, size
-
-
 def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[str], int]]:
     """Each with the keys above it, and its line.
 
@@ -146,37 +135,47 @@ def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[st
     most_text, most_values = MAX_TEXT * scale, MAX_VALUES * scale
     if len(source) > most_text:
         raise too_large(most_text, most_values)
-    next_event, sizes = _Loader(source).get_event, {}
     repeated: list[tuple[list[str], int]] = []
-    stack: list[_Open] = []
-    inside, values, text = _Open(is_mapping=False, anchor=None, size=(0, 0)), 0, 0
-    while (event := next_event()) is not None:
+    # This loop runs millions of times, so the innermost list or mapping is held in plain variables: its keys so far
+    # (None for a list), and the key whose value is next or under way.
+    keys: set[str] | None = None
+    key: str | None = None
+    # Those two of each level above, with the anchor of the level below it and the counts at its start.
+    stack: list[tuple[set[str] | None, str | None, str | None, int, int]] = []
+    sizes: dict[str, tuple[int, int]] = {}
+    values = text = 0
+    for event in iter(_Loader(source).get_event, None):
         kind = type(event)
-        if kind is yaml.ScalarEvent and event.anchor:
-            sizes[event.anchor] = 1, len(event.value)
-        if kind is yaml.ScalarEvent and inside.keys is not None and inside.key is None:
-            inside.key = event.value
-            if event.value in inside.keys and event.value != "<<" and len(repeated) < 100:
-                path = [level.key for level in (*stack, inside) if level.key is not None]
-                repeated.append((path, event.start_mark.line + 1))
-            inside.keys.add(event.value)
-        elif kind is yaml.ScalarEvent:
-            values, text, inside.key = values + 1, text + len(event.value), None
-        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            stack.append(inside)
-            inside = _Open(is_mapping=kind is yaml.MappingStartEvent, anchor=event.anchor, size=(values, text))
-            # Until it has ended, an alias of it would contain itself.
-            sizes[event.anchor], values = (most_values, 0), values + 1
+        if kind is ScalarEvent:
+            value = event.value
+            if event.anchor:
+                sizes[event.anchor] = 1, len(value)
+            if keys is not None and key is None:
+                if value in keys and value != "<<" and len(repeated) < 100:
+                    above = [level[1] for level in stack if level[1] is not None]
+                    repeated.append(([*above, value], event.start_mark.line + 1))
+                keys.add(key := value)
+                continue
+            values, text, key = values + 1, text + len(value), None
+        elif kind is MappingStartEvent or kind is SequenceStartEvent:
+            stack.append((keys, key, event.anchor, values, text))
+            keys, key, values = set() if kind is MappingStartEvent else None, None, values + 1
+            if event.anchor:
+                # Until it has ended, an alias of it would contain itself.
+                sizes[event.anchor] = most_values, 0
             if len(stack) > MOST_LEVELS:
                 raise Invalid(TOO_DEEP)
-        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-            sizes[inside.anchor] = values - inside.size[0], text - inside.size[1]
-            inside = stack.pop()
-            inside.key = None
-        elif kind is yaml.AliasEvent:
+        elif kind is MappingEndEvent or kind is SequenceEndEvent:
+            (keys, _, anchor, values_before, text_before), key = stack.pop(), None
+            if anchor:
+                sizes[anchor] = values - values_before, text - text_before
+        elif kind is AliasEvent:
             more_values, more_text = sizes.get(event.anchor, (0, 0))
-            is_key = inside.keys is not None and inside.key is None
-            values, text, inside.key = values + more_values, text + more_text, "*" if is_key else None
+            values, text, key = (
+                values + more_values,
+                text + more_text,
+                "*" if keys is not None and key is None else None,
+            )
         if values > most_values or text > most_text:
             raise too_large(most_text, most_values)
     return repeated
