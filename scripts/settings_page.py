@@ -18,7 +18,8 @@ Set these in the inventory, in `group_vars`, in the `vars` of an `import_playboo
 - A repeated key, a PEM block that is cut short, a curly quote and an invisible character are errors.
 - Where release 0.1.0 took a value that is now an error, only `site`, `upgrade`, `render` and `bundle` refuse it. The
   other playbooks go on with it, so that such a cluster can always be backed up, restored, renewed and reset.
-- A setting holds at most 1 MiB of text and 50,000 values, nested 40 levels deep. A manifest may be 32 times as large.
+- A setting holds at most 1 MiB of text and 50,000 values, nested 40 levels deep. A manifest may be 32 times as large,
+  with its keys counted as values.
 """
 # Each topic begins at this setting of the table.
 _TOPICS = {

@@ -13,6 +13,8 @@ from .problems import Invalid, object_to
 
 # Far above real use: etcd takes no object of more than 1.5 MiB.
 MAX_TEXT, MAX_VALUES, MOST_LEVELS = 1 << 20, 50_000, 40
+# More could not even be counted within a few seconds.
+_MOST_IN_ALL = 1_600_000
 TOO_DEEP = f"is nested more than {MOST_LEVELS} levels deep, which is the limit. Flatten it."
 # What Go reads as a boolean or a number, once it has dropped any underscores, and PyYAML as text.
 _NOT_TEXT_TO_GO = re.compile(
@@ -143,7 +145,7 @@ def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[st
     # Those two of each level above, with the anchor of the level below it and the counts at its start.
     stack: list[tuple[set[str] | None, str | None, str | None, int, int]] = []
     sizes: dict[str, tuple[int, int]] = {}
-    values = text = 0
+    values = text = all_keys = 0
     for event in iter(_Loader(source).get_event, None):
         kind = type(event)
         if kind is ScalarEvent:
@@ -155,6 +157,7 @@ def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[st
                     above = [level[1] for level in stack if level[1] is not None]
                     repeated.append(([*above, value], event.start_mark.line + 1))
                 keys.add(key := value)
+                all_keys += 1
                 continue
             values, text, key = values + 1, text + len(value), None
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
@@ -178,4 +181,6 @@ def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[st
             )
         if values > most_values or text > most_text:
             raise too_large(most_text, most_values)
+        if values + all_keys > _MOST_IN_ALL:
+            raise Invalid(f"is over the limit of {_MOST_IN_ALL:,} keys and values. Split it into several files.")
     return repeated
