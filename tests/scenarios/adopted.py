@@ -10,8 +10,8 @@ ADOPT = "playbooks/adopt.yml"
 
 
 def running(lab, hosts):
-    """Each container's shim too, for a pod may be replaced by another."""
-    return [(lab.processes(host), lab.ssh(host, "pgrep -x 'containerd-shim|pause|nginx' || true")) for host in hosts]
+    """Each pod's shim too. Not the HAProxy that Slipway starts beside them."""
+    return [lab.ssh(host, "pgrep -l '^(containerd.*|kube.*|etcd|coredns|nginx)$'") for host in hosts]
 
 
 def keys(lab, host):
