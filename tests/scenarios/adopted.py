@@ -50,10 +50,13 @@ def gain_a_worker(lab, pod_cidr):
     lab.do("add", "w2")
     foreign.give_network(lab, "w2", pod_cidr)
     lab.predicted()
+    assert "w2" in lab.ready_nodes()
 
 
 def lose_the_first_master(lab, name):
     lab.do("stop", "m1")
+    # API servers take a while to give up a dead member of etcd, and until then the removal is refused.
+    eventually(lambda: lab.remove("m1", "--check", slipway_confirm=name, fails=None).status == 0)
     lab.remove("m1", slipway_confirm=name)
     lab.unlist("m1")
     assert lab.ready_nodes("m2") == ["m2", "m3", "w1", "w2"]
