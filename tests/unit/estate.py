@@ -26,7 +26,6 @@ _PLAYS += ("changing_masters", "joining_workers", "changing_workers")
 class Estate:
     masters: tuple = MASTERS
     workers: tuple = WORKERS
-    etcd: tuple = ()
     states: dict = field(default_factory=lambda: {host: builders.host(ip) for host, ip in IPS.items()})
     common: dict = field(default_factory=lambda: builders.variables(**builders.QUICK))
     own: dict = field(default_factory=dict)
@@ -41,6 +40,7 @@ class Estate:
     password: str = "first-password"
     operation: str = "site"
     backup: object = None
+    etcd: tuple = ()
 
     def but(self, **fields):
         return replace(self, **fields)

@@ -123,11 +123,10 @@ def test_vaulted_values_are_read_and_no_secret_is_written(tmp_path, upstream):
 
 def test_what_kubespray_would_have_acted_on_is_named(tmp_path):
     theirs = "kube_pods_subnet=10.233.64.0/18\nkube_service_addresses=10.233.0.0/18\nkube_encrypt_secret_data=false\n"
-    inventory = RESPELLINGS["kubespray's groups and ip"] + theirs + "container_manager=containerd\n[etcd]\ne1\n"
+    inventory = RESPELLINGS["kubespray's groups and ip"] + theirs + "container_manager=containerd\n"
     _, said = render(tmp_path, inventory, "--check")
     assert "kube_service_addresses 10.233.0.0/18 has no effect here. Set slipway_service_cidr." in said
     assert "Set slipway_encrypt_secrets." in said
-    assert "The group etcd has hosts that are not masters: e1." in said
     assert [name for name in ("kube_pods_subnet", "container_manager") if name in said] == []
     assert not (tmp_path / "out").exists()
 

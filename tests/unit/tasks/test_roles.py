@@ -62,7 +62,8 @@ def test_a_role_without_a_plan_says_what_to_run_first(tmp_path):
 def test_join_still_works_with_no_pki_or_kubeadm_config_before_it(tmp_path):
     fetch = {"slipway.kubernetes.authorities": None, "register": "keys", "no_log": True}
     play = PLAN | {"hosts": "m1", "roles": [], "tasks": [fetch, {"slipway.kubernetes.join": {"secrets_in": "keys"}}]}
-    assert run(tmp_path, recorded.estate(0), [PLAN, play])[1]["m1"][-2:] == ["files", "join"]
+    calls = run(tmp_path, recorded.estate(0), [PLAN, play])[1]["m1"]
+    assert [module for module in calls if module != "lock"][-2:] == ["files", "join"]
 
 
 def test_kubeadm_config_alone_differs_from_site_only_as_it_documents(tmp_path):
