@@ -137,6 +137,12 @@ class NodeContext:
         return bool(has_former) and not self.cluster.former_endpoint and server != f"https://{self.endpoint}"
 
     @property
+    def upgrades_to(self) -> str:
+        """A node that drops out of a restore to its own version is left to `site`, and is not upgrading."""
+        record, version = self.state.record, self.cluster.new_version
+        return "" if self.cluster.is_restored and record and record.fixed["version"] == version else version
+
+    @property
     def is_first_master(self) -> bool:
         record = self.state.record
         return record.founder if record else self.cluster.is_new_cluster and self.cluster.leader == self.node.host

@@ -31,7 +31,7 @@ def _binaries(context: NodeContext, planned: Sequence[Change], send: Send) -> Pr
 
     due = [change.subject for change in planned]
     binaries = [sent(file) for file in node_binaries.missing(context) if str(file) in due]
-    upgrading = context.cluster.new_version if context.state.joined else ""
+    upgrading = context.upgrades_to if context.state.joined else ""
     return {"kind": "binaries", "binaries": binaries, "upgrading": upgrading}
 
 

@@ -61,7 +61,7 @@ def configure(context: NodeContext, plan: HostPlan) -> Configuration:
 def reconfigure(context: NodeContext, plan: HostPlan, config: Configuration, issued: Issued) -> calls.Reconfigure:
     return {
         "kubelet": issued.kubelet,
-        "upgrading": context.cluster.new_version,
+        "upgrading": context.upgrades_to,
         "restart_later": plan.restart_later,
         "files": [file.spec for file in (*config.files, *issued.files)],
         "obsolete": plan.work.obsolete,

@@ -231,7 +231,7 @@ class Run:
         for concern in (concern for concern in concerns if self.own.changes.get(concern)):
             yield
             if concern == "programs" and self.machine.state.joined:
-                self.update(upgrading=self.plan.cluster.new_version)
+                self.update(upgrading=self.context.upgrades_to)
             self.apply(self.own.changes[concern])
 
     def gate(self, step="before", stops_etcd=False):
@@ -299,7 +299,7 @@ class Run:
         stale = {*names, *own.restart_later}
         self.update(
             components={name: entry for name, entry in self.machine.state.components.items() if name not in stale},
-            upgrading=self.plan.cluster.new_version or self.machine.state.upgrading,
+            upgrading=self.context.upgrades_to or self.machine.state.upgrading,
         )
         yield
         self.apply(change for change in own.changes["node"] if change.verb in ("write", "remove"))

@@ -43,7 +43,7 @@ def ways(component, flag, value):
         (API, "anonymous-auth", "False", "true", "anonymous.conditions"),
         (API, "authorization-mode", "RBAC", "Node,RBAC,Webhook", "Keep both"),
         (API, "bind-address", "127.0.0.1", "0.0.0.0", "slipway_node_ip"),
-        (API, "etcd-servers", "https://etcd.example:2379", "https://127.0.0.1:2379", "Backups"),
+        (API, "etcd-servers", "https://etcd.example:2379", "https://127.0.0.1:2379", "slipway_etcd_group"),
         (API, "audit-log-path", "/srv/audit.log", f"{layout.AUDIT_LOG_DIR}/mine.log", "mounts no volume"),
         (API, "audit-log-path", f"{layout.PKI_DIR}/audit.log", "/dev/stdout", "readOnly"),
         (API, "token-auth-file", f"{layout.PKI_DIR}-2/tokens", f"{layout.PKI_DIR}/tokens", "mounts no volume"),
