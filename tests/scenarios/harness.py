@@ -126,7 +126,7 @@ class Lab:
         """A real run that does exactly what --check said."""
         check = self.play("--check", "--diff", *arguments, **options)
         real = self.play(*arguments, **options)
-        assert real.actions == check.actions
+        assert real.actions == check.actions, (real.actions - check.actions, "but not", check.actions - real.actions)
         real.diff = check.output
         return real
 

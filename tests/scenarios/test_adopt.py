@@ -3,11 +3,13 @@
 import base64
 import json
 import os
+import shlex
 
 import pytest
 import yaml
 from scenarios import adopted, foreign
 from scenarios.harness import Lab, eventually
+from unit import pages
 
 MASTERS = ["m1", "m2", "m3"]
 KEY = base64.b64encode(os.urandom(32)).decode()
@@ -98,11 +100,13 @@ class TestOneMasterWithNoEndpoint:
 
     def test_it_can_be_given_back_and_adopted_again(self, lab):
         before = adopted.running(lab, ["m1", "w1"])
-        lab.kubectl("-n kube-system delete configmap slipway")
+        record, files = pages.examples("adopt.md", "sh")[-2].split("\n", 1)
+        lab.ssh("m1", record)
         for host in ("m1", "w1"):
-            lab.ssh(host, "rm -rf /etc/slipway /var/lib/slipway/ledger.json")
+            lab.ssh(host, shlex.split(files)[-1])
         assert "adopt" in lab.play(fails=True).text
         lab.play(playbook=adopted.ADOPT, slipway_confirm="kubernetes")
+        lab.predicted()
         assert adopted.running(lab, ["m1", "w1"]) == before
 
     def test_it_grows_to_three_and_needs_its_first_master_no_more(self, lab):

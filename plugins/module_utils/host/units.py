@@ -42,8 +42,10 @@ def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
     stale = [file for file in service["files"] if disk.differs(file)]
     before = disk.snapshot([*(file["path"] for file in stale), *service["obsolete"]])
     was_active, was_owed = systemd.is_active(unit), bool(systemd.owed(unit))
-    for need in filter(None, {file["needs"] for file in stale}):
-        systemd.owe(unit, need)
+    for file in stale:
+        is_deleted = file["path"] in host.ledger["files"] and before[file["path"]] is None
+        if need := convergence.need_of(file["needs"], is_deleted=is_deleted):
+            systemd.owe(unit, need)
     try:
         _change(host, service, timeout)
     except (HostError, OSError) as error:

@@ -14,5 +14,10 @@ def next_step(active: bool, needs: Iterable[str | None]) -> str | None:
     return next((step for step in ("restart", "reload") if step in wanted), None)
 
 
+def need_of(need: str | None, *, is_deleted: bool) -> str | None:
+    """If a file's folder went with it, the service still has that one mounted, and a reload would not find the new."""
+    return "restart" if is_deleted and need else need
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()

@@ -40,7 +40,11 @@ def writes(files: Iterable[File], state: HostState) -> list[Change]:
 
 def of_service(service: Service, state: HostState, *, new_binary: bool = False) -> list[Change]:
     unit = state.unit(service.unit)
-    needs = [unit.owed, "restart" if new_binary else None, *(file.needs for file in stale(service.files, state))]
+    needs = [unit.owed, "restart" if new_binary else None]
+    for file in stale(service.files, state):
+        needs.append(
+            convergence.need_of(file.needs, is_deleted=file.path in state.owned and file.path not in state.files)
+        )
     step = convergence.next_step(unit.active, needs) if service.running else None
     return [
         *writes(service.files, state),

@@ -263,3 +263,8 @@ def test_the_default_image_and_a_package_that_cannot_read_the_filter_go_without_
         (tmp_path / "haproxy").write_text(f"#!/bin/sh\necho {banner}\n")
         (tmp_path / "haproxy").chmod(0o755)
         assert list(units.for_this_host(unknown)["files"]) == list(expected["files"])
+
+
+def test_a_balancer_whose_file_was_deleted_restarts_for_a_reload_may_not_see_the_new_one(built):
+    files = {path: file for path, file in built.states["w1"].files.items() if path != layout.BALANCER_CONFIG}
+    assert built.having("w1", files=files).restarts() == {"w1": [layout.BALANCER_UNIT]}
