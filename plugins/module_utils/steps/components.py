@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from ..cluster import kubelet_access, static_pods
-from ..host import disk, systemd, units
+from ..host import disk, systemd, units, web
 from ..host.ledger import Host, Ledger, read_ledger, rollback_outcome
 from ..host.process import attempt, run, wait_for
 from ..network import reach
@@ -103,6 +103,11 @@ def give_kubelet_identity(kubelet: Mapping[str, str]) -> None:
 def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = False) -> None:
     """Have kubeadm write these components anew, and wait until each runs as written."""
     old_logs = {pod: static_pods.log_folders(pod) for pod in layout.STATIC_PODS if pod in names}
+    if old_logs and "kubelet" in names and web.is_healthy(layout.KUBELET_HEALTH):
+        # A kubelet that has just started runs each new pod beside the old one, and then kills that without grace.
+        start(list(old_logs), ip, timeout, can_roll_back=can_roll_back)
+        start(["kubelet"], ip, timeout)
+        return
     launch(names)
     # A bad flag can look like a slow start. Where the old files worked, going back to them is better than waiting.
     wait_until_healthy(names, ip, timeout, old_logs, excuse_slowness=not can_roll_back)
