@@ -56,7 +56,7 @@
       slipway.kubernetes.upgrade:
         step: record
 
-- name: Store the endpoint, if the cluster was adopted
+- name: Store the endpoint, if it may not be the backup's
   hosts: "{{ query('slipway.kubernetes.hosts', 'storer') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.store]

@@ -34,15 +34,12 @@
     - name: Prepare
       ansible.builtin.import_role: {name: slipway.kubernetes.prepare, rolespec_validate: false}
 
-- name: Run the balancers that an adopted cluster moves to
+- name: Open the way to a new endpoint, or to other encryption
   hosts: "{{ query('slipway.kubernetes.hosts', 'balancing') or '!all' }}"
   <<: *every_play
   tasks:
-    - name: Run the balancer
-      slipway.kubernetes.prepare:
-        concerns: [system, runtime, images, balancer, ipvs]
-      vars:
-        plan_part: balancer
+    - name: Begin the change
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition}
 
 - name: Run etcd apart from the masters, one host at a time
   hosts: "{{ query('slipway.kubernetes.hosts', 'etcd_hosts') or '!all' }}"
@@ -71,11 +68,27 @@
   serial: 1
   roles: [slipway.kubernetes.reconfigure]
 
-- name: Move an adopted cluster's masters to its new endpoint, one at a time
+- name: Give the workers' kubelets their first serving certificates, in batches
+  hosts: "{{ query('slipway.kubernetes.hosts', 'early_kubelets') or '!all' }}"
+  <<: *every_play
+  serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
+  tasks:
+    - name: Reconfigure
+      ansible.builtin.include_role: {name: slipway.kubernetes.reconfigure}
+
+- name: Reconfigure masters ahead of the rest, one at a time
   hosts: "{{ query('slipway.kubernetes.hosts', 'early_masters') or '!all' }}"
   <<: *every_play
   serial: 1
   roles: [slipway.kubernetes.reconfigure]
+
+- name: Turn encryption on or off, one master at a time
+  hosts: "{{ query('slipway.kubernetes.hosts', 'encrypting') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  tasks:
+    - name: Change the key
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: encrypt}
 
 - name: Store the configuration that masters join with
   hosts: "{{ query('slipway.kubernetes.hosts', 'early_storer') or '!all' }}"
@@ -109,6 +122,13 @@
   <<: *every_play
   serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
   roles: [slipway.kubernetes.reconfigure]
+
+- name: Take away the former endpoint, or the key
+  hosts: "{{ query('slipway.kubernetes.hosts', 'settling') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: End the change
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: settle}
 
 - name: Finish
   hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"

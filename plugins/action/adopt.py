@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..module_utils.host import disk
-from ..module_utils.shared import adoption, calls, layout
+from ..module_utils.shared import calls, layout
 from ..module_utils.shared.errors import HostError
+from ..module_utils.shared.operations import adoption
 from ..plugin_utils.adoption import settings_file
 from ..plugin_utils.adoption.found import Found
 from ..plugin_utils.artifacts.catalog import Artifacts
 from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Finding, Invalid
-from ..plugin_utils.controller import addon_files, backup_file, sourcing
+from ..plugin_utils.controller import addon_files, sourcing
+from ..plugin_utils.controller.backups import backup_file
 from ..plugin_utils.model import inventory
 from ..plugin_utils.operations import adopt, table
 from ..plugin_utils.pki import certificates
@@ -53,7 +55,7 @@ class ActionModule(PlannedAction):
         assert isinstance(plan, adopt.Adoption)
         if plan.hosts:
             path = backup_file.destination((reading or inputs).spec.common, self.now)
-            findings += backup_file.check(path)
+            findings += backup_file.check(path, inputs.spec.common)
             self.store.put(run_store.BACKUP_PATH, path)
         for host, own in plan.takeovers.items():
             self.store.put(run_store.TAKEOVER, own, host)
@@ -110,6 +112,7 @@ class ActionModule(PlannedAction):
                 "inputs": self.stored(run_store.ADOPTION).stored,
                 "objects": {layout.NETWORK_RECORD: []},
                 "upgrading": False,
+                "forced": (),
                 # That is, nothing is written but the record.
                 "is_new_cluster": True,
                 "stopped_kubelets": (),

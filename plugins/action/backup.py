@@ -6,7 +6,7 @@ from pathlib import Path
 from ..module_utils.shared import calls
 from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Invalid, Refusal
-from ..plugin_utils.controller import backup_file
+from ..plugin_utils.controller.backups import backup_file
 from ..plugin_utils.operations import table
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Action, Result, report
@@ -19,7 +19,7 @@ class ActionModule(Action):
     def _choose(self) -> Result:
         inputs = self.inputs()
         plan, path = table.BACKUP.plan(inputs), backup_file.destination(inputs.spec.common, self.now)
-        self.judge([*plan.findings, *backup_file.check(path)])
+        self.judge([*plan.findings, *backup_file.check(path, inputs.spec.common)])
         self.store.put(run_store.BACKUP_PATH, path)
         self.store.add_stages(plan.stages)
         return {}
@@ -32,7 +32,7 @@ class ActionModule(Action):
         reply = self.call(calls.SNAPSHOT, remote)
         try:
             self.receive(remote, database)
-            backup_file.write(path, reply["facts"], reply["files"], database, self.settings.backup_passphrase)
+            backup_file.write(path, reply["facts"], reply["files"], database, self.settings)
         except Invalid as error:
             raise Refusal(f"No backup was written, for the new one {error}") from None
         finally:
@@ -41,6 +41,8 @@ class ActionModule(Action):
         # No failure: the backup is good, and an upgrade, which begins with one, is the way to another image.
         if reply["warning"]:
             self.warn(f"{self.host}: {reply['warning']}")
-        state = "encrypted" if self.settings.backup_passphrase else "not encrypted, and holds the cluster's keys"
+        state = (
+            "encrypted" if backup_file.is_encrypted(self.settings) else "not encrypted, and holds the cluster's keys"
+        )
         summary = [f"{path} is verified, and has {path.stat().st_size / 1e6:.1f} MB.", f"It is {state}."]
         return result | {"summary": summary}

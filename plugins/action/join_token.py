@@ -1,7 +1,10 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from ..module_utils.shared import calls
+import json
+
+from ..module_utils.shared import calls, layout
+from ..plugin_utils.kubeadm import profiles
 from ..plugin_utils.planning import module_requests
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
@@ -20,4 +23,7 @@ class ActionModule(PlannedAction):
         rounds = -(-len(self.variables["ansible_play_batch"]) // int(self.variables.get("ansible_forks", 5)))
         lifetime = module_requests.token_lifetime(timeout) + 30 * rounds
         request = calls.JoinToken(replaced=replaced, lifetime=lifetime, timeout=timeout)
-        return {"token": self.call(calls.CREATE_TOKEN, request)}
+        # They sign the kubelets' serving certificates, here on the controller.
+        signs = profiles.has_kubelet_certificates(self.context.settings)
+        files = self.call(calls.READ_CREDENTIALS, layout.KUBERNETES_DIR)["authorities"] if signs else {}
+        return {"token": self.call(calls.CREATE_TOKEN, request), "files": json.dumps(files)}

@@ -90,6 +90,8 @@ class ActionModule(KarmadaAction):
         instance, replies = self.instance, []
         for name, access in self.members().items():
             tokens = members.tokens(instance)
+            stale = members.stale(self.ask(access, here=True, read=tokens)["read"])
+            replies += [self.ask(access, here=True, place=f" in {name}", delete=names_only(stale))] if stale else []
             objects, read = [*members.shared(), *members.in_member(instance)], [_SYSTEM_NAMESPACE, *tokens]
             reply = self.ask(access, here=True, place=f" in {name}", apply=objects, wait=tokens, read=read)
             spec = {

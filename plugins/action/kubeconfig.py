@@ -9,6 +9,7 @@ from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.files import File
 from ..plugin_utils.controller import kubeconfig_file
 from ..plugin_utils.settings import endpoint
+from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, report
 from ..plugin_utils.tasks.planned import PlannedAction
 
@@ -23,6 +24,9 @@ class ActionModule(PlannedAction):
         # With no cluster yet, a check has nothing to read.
         path = self.settings.kubeconfig_file
         file = kubeconfig_file.updated(path, content) if admin else File(str(kubeconfig_file.path_of(path)), "", 0o600)
+        own = self.store.get(run_store.HOST_PLAN, self.host)
+        if self.checking and own and layout.ADMIN_CONF in (change.subject for change in own.all_changes):
+            file = File(str(kubeconfig_file.path_of(path)), "", 0o600)
         if file is None:
             return report([], self.diffing)
         if not self.checking:

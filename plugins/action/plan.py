@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ..plugin_utils.base.problems import Finding, Invalid
 from ..plugin_utils.controller import kubeconfig_file, sourcing, user_files
+from ..plugin_utils.controller.backups import backup_file
+from ..plugin_utils.model.scope import Scope
 from ..plugin_utils.model.stages import Stage
 from ..plugin_utils.node import software
 from ..plugin_utils.node.context import NodeContext
@@ -44,13 +46,17 @@ class ActionModule(Action):
         plan = _with_task_files(operation.plan(inputs), operation, spec.common)
         if artifacts and operation.warns_of_end_of_life:
             plan.findings.extend(support.check_release(artifacts.version, self.now))
+        if Scope.SETTINGS in operation.scope and spec.common.backup_schedule:
+            plan.findings.extend(backup_file.check_encryption(spec.common, "recipients"))
         if plan.cluster and plan.hosts and artifacts and not any(finding.fatal for finding in plan.findings):
             cluster, settings = plan.cluster, spec.with_settings(**plan.cluster.completed).settings
             contexts = [NodeContext(settings[host], own.node, own.state, cluster) for host, own in plan.hosts.items()]
             to_send = {file for context in contexts for file in software.to_send(context)}
             ready, findings = sourcing.fetch(to_send, cluster.artifacts, spec.common)
             ca = self.store.get(run_store.NEW_CA) or inputs.states[cluster.ca_holder].ca
-            plan.findings.extend([*findings, *kubeconfig_file.check(spec.common.kubeconfig_file, ca)])
+            plan.findings.extend(
+                [*findings, *kubeconfig_file.check(spec.common.kubeconfig_file, ca, former=cluster.known_cas)]
+            )
             plan = replace(plan, cluster=replace(cluster, artifacts=sourcing.with_files(cluster.artifacts, ready)))
         for host, probes in plan.probes.items():
             self.store.put(run_store.PROBES, probes, host)

@@ -15,7 +15,7 @@ from ..plugin_utils.tasks.planned import PlannedAction
 
 class ActionModule(PlannedAction):
     def _concerns(self) -> list[str]:
-        known = ("system", "programs", "images", *software.SERVICES, "settings")
+        known = ("system", "programs", "images", *software.SERVICES, "permissions", "settings")
         if unknown := [name for name in self.arguments["concerns"] if name not in known]:
             raise Refusal(f"concerns must be a list of {', '.join(known)}, and has {unknown[0]}.")
         return [name for name in self.arguments["concerns"] if self.plan.changes.get(name)]
@@ -33,6 +33,7 @@ class ActionModule(PlannedAction):
             return {
                 "kind": "settings",
                 "fixed": fixed_settings.newly_chosen(context.state, context.settings, self.cluster.artifacts),
+                "changing": self.plan.changing,
             }
         return software_steps.step(concern, context, self.plan.changes[concern], self.send)
 

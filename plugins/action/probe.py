@@ -4,7 +4,9 @@
 from dataclasses import replace
 
 from ..module_utils.shared import calls
+from ..module_utils.shared.errors import HostError
 from ..plugin_utils.node.context import NodeContext
+from ..plugin_utils.settings import endpoint
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Action, Result
 
@@ -17,6 +19,7 @@ class ActionModule(Action):
         )
         problems = self.call(calls.PROBE, probes) if probes else []
         problems += self._of_external_etcd() if self._uses_external_etcd() else []
+        problems += self._of_new_endpoint() if "slipway_api_endpoint" in self.variables else []
         if address and (holder := self.call(calls.PROBE_ADDRESS, address)):
             problems.append(
                 f"cannot float the address {address}, for the machine with the MAC address {holder} already answers for"
@@ -25,6 +28,22 @@ class ActionModule(Action):
         if problems:
             self.store.put(run_store.BLOCKED, problems, self.host)
         return {}
+
+    def _of_new_endpoint(self) -> list[str]:
+        """The user's own balancer must work before a live cluster begins to move there."""
+        state, spec = self.store.get(run_store.STATE, self.host), self.stored(run_store.SPEC)
+        wanted = str(spec.common.api_endpoint or "")
+        if not (wanted and state and state.record and state.joined) or spec.roster.load_balancers:
+            return []
+        if endpoint.of_record(state.record.fixed) == wanted:
+            return []
+        try:
+            self.call(calls.REACH_ENDPOINT, calls.Reach(endpoint=wanted, masters=(), timeout=5))
+        except HostError as error:
+            return [
+                f"does not reach slipway_api_endpoint {wanted}. Have that pass TCP on to the masters first. {error}"
+            ]
+        return []
 
     def _uses_external_etcd(self) -> bool:
         """Without reading every setting of each of a thousand hosts."""

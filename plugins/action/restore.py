@@ -8,8 +8,9 @@ from ..module_utils.cluster import snapshots
 from ..module_utils.shared import calls, layout
 from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Finding, Invalid, Refusal, refuse_if_any
-from ..plugin_utils.controller import backup_file
+from ..plugin_utils.controller.backups import backup_file
 from ..plugin_utils.operations import restore
+from ..plugin_utils.pki import authorities
 from ..plugin_utils.planning import etcd_hosts, module_requests
 from ..plugin_utils.planning.plan import Backup
 from ..plugin_utils.settings.table import Settings
@@ -31,13 +32,12 @@ class ActionModule(PlannedAction):
         try:
             if not settings.backup_file:
                 raise Invalid("is not set, and has no default here. Name the backup.")
-            facts, files = backup_file.verify(
-                _path(settings), settings.backup_passphrase, self.store.scratch("snapshot")
-            )
+            facts, files = backup_file.verify(_path(settings), settings, self.store.scratch("snapshot"))
         except Invalid as error:
             problem = f"slipway_backup_file {settings.backup_file or ''} {error}".replace("  ", " ")
             refuse_if_any([Finding(None, problem)])
-        self.store.put(run_store.BACKUP, Backup(facts, files["pki/ca.crt"], self.now))
+        issuers = {name: files[f"{name}.crt"] for name in authorities.COMMON_NAMES if f"{name}.crt" in files}
+        self.store.put(run_store.BACKUP, Backup(facts, files["pki/ca.crt"], self.now, issuers))
         self.store.put(run_store.NEW_CA, files["pki/ca.crt"])
         taken = datetime.fromtimestamp(facts["created"], timezone.utc)
         summary = f"The backup is intact. All that the cluster stored after {taken:%Y-%m-%d %H:%M:%S} UTC is undone."
@@ -89,7 +89,7 @@ class ActionModule(PlannedAction):
             return self.call(calls.RECONCILE_NODES, request)
         if step == "hear":
             return self.call(calls.WAIT_FOR_KUBELETS, module_requests.nodes(self.cluster, list(plan.marks), timeout))
-        facts, shared = backup_file.keys(_path(context.settings), context.settings.backup_passphrase)
+        facts, shared = backup_file.keys(_path(context.settings), context.settings)
         if facts != backup.facts:
             raise Refusal("slipway_backup_file has changed during this run. Run it again.")
         if step == "member":

@@ -40,6 +40,9 @@ class ActionModule(PlannedAction):
                 if not (host.node.master or host.state.unit(layout.KUBELET_UNIT).active)
             ],
             "endpoint": "" if self.cluster.former_endpoint else self.context.endpoint,
+            "forced": ["kubeadm-config", "kube-proxy"]
+            if self.cluster.left_endpoints or self.cluster.is_restored
+            else [],
             "timeout": self.settings.timeout,
         }
         return self.call(calls.STORE, request)

@@ -27,9 +27,9 @@ class ActionModule(Action):
         if self.arguments["step"] == "choose":
             plan = table.KUBECONFIG.plan(inputs)
             for host in plan.stages[Stage.CA_HOLDER] if settings.user else ():
-                ca = observed.states[host].ca
+                ca, former = observed.states[host].ca, observed.states[host].cas()
                 plan.findings.extend(
-                    kubeconfig_file.check(_file_name(settings), ca, "slipway_user_file", str(settings.user))
+                    kubeconfig_file.check(_file_name(settings), ca, "slipway_user_file", str(settings.user), former)
                 )
             self.judge(plan.findings)
             self.store.add_stages(plan.stages)

@@ -20,8 +20,8 @@ class ActionModule(Action):
         self.judge([*plan.findings, *blocked])
         for host, host_plan in plan.hosts.items():
             self.store.put(run_store.HOST_PLAN, host_plan, host)
-            # It may be the other members that know of it.
-            if host_plan.state.member_damage:
+            # What the plan knows, and the host could not.
+            if host_plan.state.member_damage or host_plan.state.is_promoted:
                 self.store.put(run_store.STATE, host_plan.state, host)
         for host, node in plan.nodes.items():
             self.store.put(run_store.NODE, node, host)

@@ -8,6 +8,7 @@ import os
 import re
 import secrets
 import socket
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,11 +19,13 @@ from typing import Any
 from .cluster import gate, kube, lock, restore_tool, snapshots
 from .host import disk
 from .host.ledger import Host, Ledger, read_ledger, wait_for_other_runs
-from .host.process import run, wait_for
+from .host.process import ENVIRONMENT, run, wait_for
 from .shared import k8s, layout
 from .shared.calls import Claim, LockHolder
 from .shared.errors import HostError, NotYet
 from .steps import components
+
+_CARRYING_SECONDS = 3600
 
 
 def _own_ledger(*also_unfinished: str) -> Ledger:
@@ -34,21 +37,35 @@ def _own_ledger(*also_unfinished: str) -> Ledger:
 
 
 def back_up(job: dict[str, Any]) -> None:
-    wait_for_other_runs(exclusive=True)
+    """`status` reports a failure until a later backup has gone all its way."""
+    try:
+        path = _write_backup(job)
+        if "command" in job:
+            _carry_off(path, job["command"])
+    except (HostError, OSError) as error:
+        disk.write(layout.BACKUP_FAILURE, f"at {lock.now()}: {error}", 0o600)
+        raise
+    disk.remove(layout.BACKUP_FAILURE)
+
+
+def _write_backup(job: dict[str, Any]) -> str:
+    held = wait_for_other_runs(exclusive=True)
     ledger = _own_ledger()
     os.makedirs(layout.BACKUP_DIR, mode=0o700, exist_ok=True)
+    os.umask(0o077)
     path = f"{layout.BACKUP_DIR}/{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}.backup"
-    temp, database = f"{layout.BACKUP_DIR}/.draft", f"{layout.BACKUP_DIR}/.snapshot"
+    plain, sealed, database = (f"{layout.BACKUP_DIR}/.{name}" for name in ("draft", "sealed", "snapshot"))
+    recipients = [f"--recipient={key}" for key in job.get("recipients", ())]
     try:
         facts, files = snapshots.take(ledger, database)
-        with open(os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+        with open(plain, "wb") as stream:
             snapshots.pack(stream, facts, files, database)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(temp, path)
+        if recipients:
+            run("age", *recipients, f"--output={sealed}", plain)
+        disk.move_in(sealed if recipients else plain, path, 0o600)
     finally:
-        disk.remove(temp)
-        disk.remove(database)
+        for draft in (plain, sealed, database):
+            disk.remove(draft)
     snapshots.note(ledger)
     # Only after a new one is whole, and only those that have a timer's name.
     for old in sorted(glob.glob(f"{layout.BACKUP_DIR}/{'[0-9]' * 8}-{'[0-9]' * 6}.backup"))[: -job["keep"]]:
@@ -56,6 +73,20 @@ def back_up(job: dict[str, Any]) -> None:
     print(f"Wrote {path}")
     if warning := restore_tool.warning_for(ledger["node"]):
         print(warning)
+    # No playbook need wait for the user's command.
+    held.close()
+    return path
+
+
+def _carry_off(path: str, command: list[str]) -> None:
+    """Its words may hold a password, and its output may repeat them, so only the journal gets that."""
+    try:
+        words = [word.replace("{}", path) for word in command]
+        status = subprocess.call(words, stdin=subprocess.DEVNULL, env=ENVIRONMENT, timeout=_CARRYING_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise HostError(f"slipway_backup_command did not end within {_CARRYING_SECONDS // 60} minutes.") from None
+    if status:
+        raise HostError(f"slipway_backup_command exited with {status}, so {path} is only on this master.")
 
 
 def _seconds_left() -> float:
@@ -97,6 +128,8 @@ def renew(job: dict[str, Any]) -> None:
     if not _own_ledger("upgrading").get("renewing") and _seconds_left() > job["seconds"] / 5:
         print("No certificate is in the last fifth of its life.")
         return
+    if os.path.exists(f"{layout.KUBERNETES_DIR}/{layout.ROTATION}"):
+        raise HostError("kubeadm cannot renew while keys are rotated. Finish with rotate.yml, or run renew_certs.yml.")
     with _cluster_lock(6 * job["timeout"]):
         _renew(Host(), job)
     print("Renewed the certificates, and restarted the control plane.")

@@ -29,7 +29,7 @@ summary:
   elements: str
 """
 
-from ..module_utils.shared import adoption
+from ..module_utils.shared.operations import adoption
 from ..module_utils.steps import entry
 from ..module_utils.steps.adoption import recording, survey
 

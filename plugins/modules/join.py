@@ -21,11 +21,14 @@ extends_documentation_fragment: slipway.kubernetes.internal
 from ..module_utils.host.ledger import Host
 from ..module_utils.shared import calls
 from ..module_utils.steps import entry, joining
+from ..module_utils.steps.transitions import promotion
 
 
 def join(host: Host, request: calls.Join) -> None:
     if request["node"]["founder"]:
         joining.init_cluster(host, request)
+    elif request["is_promoted"]:
+        promotion.promote(host, request)
     elif request["node"]["master"]:
         joining.join_master(host, request)
     else:

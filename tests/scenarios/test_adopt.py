@@ -97,6 +97,7 @@ class TestOneMasterWithNoEndpoint:
     def test_it_is_adopted_with_a_worker_that_is_a_minor_behind(self, lab, folder):
         assert "its kubelet is 1.33.4" in adopted.read(lab, ["m1", "w1"], folder).text
         adopted.take_over(lab, ["m1", "w1"], folder)
+        assert lab.ssh("m1", "readlink /root/.kube/config") == "/etc/kubernetes/admin.conf"
 
     def test_it_can_be_given_back_and_adopted_again(self, lab):
         before = adopted.running(lab, ["m1", "w1"])

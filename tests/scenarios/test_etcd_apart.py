@@ -86,6 +86,14 @@ def test_it_is_renewed_defragmented_and_upgraded_while_a_client_writes(lab):
     assert lab.play().changed == 0
 
 
+def test_its_cas_are_replaced(lab):
+    before = lab.ssh("e3", "cat /etc/kubernetes/pki/etcd/ca.crt")
+    lab.predicted(playbook="playbooks/rotate.yml", slipway_rotate="ca")
+    [after] = {lab.ssh(host, "cat /etc/kubernetes/pki/etcd/ca.crt") for host in ("m1", "e2", "e3")}
+    assert (after.count("BEGIN"), before in after, lab.play().changed) == (1, False, 0)
+    lab.play(playbook="playbooks/status.yml")
+
+
 def test_another_cluster_uses_that_etcd_as_someone_elses(lab):
     def pem(name):
         return lab.ssh("m1", f"cat /etc/kubernetes/pki/{name}") + "\n"

@@ -145,9 +145,6 @@ def test_a_secret_in_etcd_is_ciphertext(lab):
     stored = base64.b64decode(lab.etcdctl("get /registry/secrets/shop/till")["kvs"][0]["value"])
     assert stored.startswith(b"k8s:enc:secretbox:v1:")
     assert b"hunter2" not in stored
-    assert "slipway_encrypt_secrets is false, but the cluster has true" in (
-        lab.play(fails=True, slipway_encrypt_secrets="no").text
-    )
 
 
 def test_pod_security_refuses_a_privileged_pod(lab):

@@ -1,37 +1,44 @@
 """A client that writes all the time, and what became of its writes."""
 
 import itertools
+import json
 import time
 from pathlib import Path
 
-from scenarios.harness import eventually
+from scenarios.harness import BUSYBOX, eventually
 
 
 class Writes:
+    namespace = "writer"
+
     def __init__(self, lab, worker, on="m1"):
-        self._lab, self._worker = lab, worker
-        lab.kubectl("create namespace writer", on)
-        lab.kubectl("-n writer create rolebinding writer --clusterrole=edit --serviceaccount=writer:default", on)
-        lab.put(
-            worker,
-            "/root/writer/token",
-            eventually(lambda: lab.kubectl("-n writer create token default --duration=3h", on)),
-        )
-        lab.put(worker, "/root/writer/writer.py", Path(__file__).with_name("writer.py").read_text())
-        lab.ssh(worker, "systemd-run --unit=writer python3 /root/writer/writer.py")
+        self._lab, self._worker, name = lab, worker, self.namespace
+        lab.kubectl(f"create namespace {name}", on)
+        lab.kubectl(f"-n {name} create rolebinding writer --clusterrole=edit --serviceaccount={name}:default", on)
+        lab.put(worker, f"/root/{name}/writer.py", Path(__file__).with_name("writer.py").read_text())
+        self.renew(on)
+        self._start()
         eventually(self._acknowledged)
         self._since = time.time()
 
+    def renew(self, on="m1"):
+        """It gets a token of the key that signs now."""
+        token = eventually(lambda: self._lab.kubectl("-n writer create token default --duration=3h", on))
+        self._lab.put(self._worker, "/root/writer/token", token)
+
+    def _start(self):
+        self._lab.ssh(self._worker, "systemd-run --unit=writer python3 /root/writer/writer.py writer")
+
     def _acknowledged(self):
-        rows = map(str.split, self._lab.ssh(self._worker, "cat /root/writer/acknowledged").splitlines())
+        rows = map(str.split, self._lab.ssh(self._worker, f"cat /root/{self.namespace}/acknowledged").splitlines())
         return {name: float(moment) for name, moment in rows}
 
     def check(self, during, on="m1", longest=10):
         """No acknowledged write is lost, and since the last check no gap reached `longest` seconds."""
         now = time.time()
         acknowledged = eventually(lambda: max((found := self._acknowledged()).values()) > now and found, 30)
-        stored = set(self._lab.kubectl("-n writer get configmaps -o name", on).replace("configmap/", "").split())
-        assert set(acknowledged) <= stored
+        listed = self._lab.kubectl(f"-n {self.namespace} get configmaps -o name", on)
+        assert set(acknowledged) <= set(listed.replace("configmap/", "").split())
         gap = max(
             later - earlier for earlier, later in itertools.pairwise(acknowledged.values()) if later > self._since
         )
@@ -41,3 +48,38 @@ class Writes:
 
     def stop(self):
         self._lab.ssh(self._worker, "systemctl stop writer")
+
+
+class PodWrites(Writes):
+    """The same from a pod, through the Service, with the host's Python."""
+
+    namespace, pod = "caller", ""
+
+    def renew(self, on="m1"):
+        """A new pod takes over."""
+        old, self.pod = self.pod, f"p{int(time.time())}"
+        folders = {"usr": "/usr", "lib": "/lib", "lib64": "/lib64", "own": "/root/caller"}
+        container = {
+            "name": "caller",
+            "image": BUSYBOX,
+            "command": ["/usr/bin/python3", "/root/caller/writer.py", "caller"],
+            "volumeMounts": [{"name": name, "mountPath": path} for name, path in folders.items()],
+        }
+        volumes = [{"name": name, "hostPath": {"path": path}} for name, path in folders.items()]
+        spec = {
+            "nodeName": self._worker,
+            "terminationGracePeriodSeconds": 0,
+            "containers": [container],
+            "volumes": volumes,
+        }
+        pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": self.pod}, "spec": spec})
+        eventually(lambda: self._lab.kubectl("-n caller apply -f -", on, stdin=pod))
+        eventually(lambda: any(self.pod in name for name in self._acknowledged()))
+        if old:
+            self._lab.kubectl(f"-n caller delete pod {old}", on)
+
+    def _start(self):
+        pass
+
+    def stop(self):
+        self._lab.kubectl(f"-n caller delete pod {self.pod}")

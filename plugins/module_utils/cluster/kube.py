@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import ssl
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
@@ -57,7 +58,8 @@ class Api:
         return metadata
 
     def text(self, path: str) -> str:
-        return web.request(self._server + path, self._tls, timeout=15, token=self._token)
+        """/metrics waits 20 s for each member of etcd that it finds dead."""
+        return web.request(self._server + path, self._tls, timeout=65, token=self._token)
 
     def call(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object | None:
         """None stands for "not found". Errors of a server that is starting or stopping are retried."""
@@ -87,6 +89,15 @@ class Api:
     def items(self, path: str, **selectors: str) -> list[Object]:
         items: list[Object] = (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
         return items
+
+    def pages(self, path: str) -> Iterator[Object]:
+        """For a list that may be too long for one answer."""
+        query = {"limit": "250"}
+        while page := self.get(f"{path}?{urlencode(query)}"):
+            yield from page.get("items") or ()
+            query["continue"] = page["metadata"].get("continue", "")
+            if not query["continue"]:
+                return
 
     def create(self, collection: str, item: Object) -> None:
         """For a name that nobody else uses: a conflict then means that a try whose answer was lost went through."""

@@ -26,6 +26,11 @@ def _pods(api: kube.Api, workload: Object) -> list[Object]:
     return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
 
+def pods_of(api: kube.Api, kind: str, selector: str) -> list[Object]:
+    workload = _workload(api, kind, selector)
+    return _pods(api, workload) if workload else []
+
+
 def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: bool = False) -> dict[str, str]:
     """By node, why a DaemonSet does not work there. With `current`, a pod that is yet to be replaced counts too."""
     daemons = _workload(api, "daemonsets", selector)

@@ -29,7 +29,11 @@ def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
     """Write the snapshot to `path`. Return the backup's manifest, and the keys that belong with it."""
     node = ledger["node"]
     files, client = credentials.authorities(layout.KUBERNETES_DIR), etcd.nearest(ledger)
-    encrypted = node["fixed"].get("encrypt_secrets") == "true"
+    settings = dict(node["fixed"])
+    if ledger.get("changing", {}).get("encryption"):
+        # Whichever way it changes, some Secrets may need the key.
+        settings["encrypt_secrets"] = str(layout.ENCRYPTION in files).lower()
+    encrypted = settings.get("encrypt_secrets") == "true"
     needed = etcd_members.shared_files(etcd_members.kind(node["fixed"]), encrypted=encrypted)
     if missing := [name for name in needed if name not in files]:
         raise HostError(f"It lacks {', '.join(missing)}, without which no backup can be restored. Run site.yml.")
@@ -44,7 +48,7 @@ def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
         "format": FORMAT,
         "created": int(time.time()),
         "master": node["name"],
-        "settings": node["fixed"],
+        "settings": settings,
         "upgrading": ledger.get("upgrading"),
         "etcd": {"version": status["version"], "revision": int(status["header"]["revision"])},
         "sha256": {**digests, DATABASE: disk.file_digest(path)},

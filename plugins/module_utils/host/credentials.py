@@ -68,6 +68,12 @@ def authorities(folder: str) -> dict[str, str]:
     return {name: content for name, content in contents.items() if content is not None}
 
 
+def encryption_providers(path: str) -> list[str]:
+    """An adopted cluster's file is YAML, for which hosts have no parser."""
+    text = re.sub(r"(?m)(^|\s)#.*", "", disk.read(path) or "")
+    return re.findall(r"\b(identity|aescbc|aesgcm|secretbox|kms)[\"']?\s*:", text)
+
+
 def certificates_in(text: str) -> str:
     return "".join(_CERTIFICATE.findall(text))
 

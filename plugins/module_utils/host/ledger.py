@@ -6,13 +6,14 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from typing import Any
 
-from ..shared import layout
+from ..shared import convergence, layout
 from ..shared.calls import FileSpec
 from ..shared.errors import HostError
-from . import disk, prior_files
+from . import disk, permissions, prior_files
 
 Ledger = dict[str, Any]
 LEDGER_FORMAT = 1
@@ -32,13 +33,16 @@ def read_ledger() -> Ledger:
     return ledger
 
 
-def wait_for_other_runs(*, exclusive: bool) -> None:
-    """A module outlives a killed playbook, so the next run waits for it. The lock ends with this process."""
+def wait_for_other_runs(*, exclusive: bool) -> ExitStack:
+    """A module outlives a killed playbook, so the next run waits for it. The lock ends with this process at most."""
+    held = ExitStack()
     if exclusive:
         os.makedirs(layout.RUN_DIR, mode=0o700, exist_ok=True)
-        fcntl.flock(os.open(_LOCK, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
-    elif os.path.exists(_LOCK):
-        fcntl.flock(os.open(_LOCK, os.O_RDONLY), fcntl.LOCK_SH)
+    if exclusive or os.path.exists(_LOCK):
+        descriptor = os.open(_LOCK, os.O_RDWR | os.O_CREAT if exclusive else os.O_RDONLY, 0o600)
+        held.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
+    return held
 
 
 class Host:
@@ -69,6 +73,18 @@ class Host:
             self.ledger["files"] = sorted({*self.ledger["files"], *paths})
             self.save()
 
+    def know_cas(self, name: str, digests: Iterable[str]) -> None:
+        """By these a node that missed a rotation, and a backup from before it, are told from another cluster's."""
+        held = self.ledger.get("known_cas", {})
+        if len(known := sorted({*held.get(name, ()), *digests})) > 1 and known != held.get(name):
+            self.ledger["known_cas"] = {**held, name: known}
+            self.save()
+
+    def keep_restricted(self) -> None:
+        """After a step in which kubeadm or etcd may have made files."""
+        if self.ledger.get("restricted"):
+            permissions.restrict()
+
     def take_over(self, unit: str) -> None:
         """An adopted service now runs from Slipway's own files."""
         if adopted := self.ledger.get("adopted"):
@@ -76,6 +92,9 @@ class Host:
 
     def write(self, files: Sequence[FileSpec]) -> None:
         self.claim([file["path"] for file in files])
+        for name in (layout.CA, layout.ETCD_CA):
+            for file in (file for file in files if file["path"] == f"{layout.KUBERNETES_DIR}/{name}"):
+                self.know_cas(name, convergence.certificate_digests((disk.read(file["path"]) or "") + file["content"]))
         for file in filter(disk.differs, files):
             disk.write(file["path"], file["content"], file["mode"])
             self.did("write", file["path"])

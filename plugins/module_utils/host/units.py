@@ -94,6 +94,13 @@ def _roll_back(
     return rollback_outcome(missing, [unit] * is_down)
 
 
+def restart(host: Host, unit: str, health: str, timeout: float) -> None:
+    """With the files that it has."""
+    service = ServiceSpec(unit=unit, files=(), health=health, running=True, obsolete=(), retired=False)
+    systemd.owe(unit, "restart")
+    converge(host, service, timeout)
+
+
 def wait_until_healthy(unit: str, url: str, timeout: float) -> None:
     def restarts() -> int:
         return int(systemd.show(unit)[unit].get("NRestarts") or 0)

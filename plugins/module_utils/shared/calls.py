@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, TypedDict, TypeVar, Union
 
 from .k8s import Object
-from .state import Credential, Detail, HostRuntime
+from .state import Changing, Credential, Detail, HostRuntime
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -106,9 +106,15 @@ class ServiceStep(Timed):
 class SettingsStep(TypedDict):
     kind: Literal["settings"]
     fixed: Mapping[str, str]
+    changing: Changing
 
 
-PrepareStep = Union[SystemStep, BinariesStep, ImagesStep, ServiceStep, SettingsStep]
+class PermissionsStep(TypedDict):
+    kind: Literal["permissions"]
+    restricted: bool
+
+
+PrepareStep = Union[SystemStep, BinariesStep, ImagesStep, ServiceStep, SettingsStep, PermissionsStep]
 
 
 class Prepared(Done):
@@ -140,6 +146,10 @@ class Reconfigure(Timed):
     kubelet: Mapping[str, str]
     upgrading: str
     ip: str
+    # Services that restart for their new certificates.
+    units: Sequence[str]
+    # The digests of the CAs that the cluster has had.
+    known_cas: Sequence[str]
 
 
 class Join(Reconfigure):
@@ -156,6 +166,7 @@ class Join(Reconfigure):
     endpoint: str
     stored_config_is_stale: bool
     was_joined: bool
+    is_promoted: bool
 
 
 class JoinToken(Timed):
@@ -211,6 +222,8 @@ class MemberService(Timed):
     files: Sequence[FileSpec]
     # None where only its certificates change, which etcd reads at each connection.
     service: ServiceSpec | None
+    # Its CA it reads only at its start.
+    restarts: bool
     etcd: Sequence[str]
     # The blank or damaged members whose turn is still to come.
     absent: Sequence[str]
@@ -234,6 +247,8 @@ class Store(Timed):
     stopped_kubelets: Sequence[str]
     # What joining nodes must be told. Empty while an adopted cluster keeps its own.
     endpoint: str
+    # Parts that are stored although their inputs are the same.
+    forced: Sequence[str]
 
 
 class Compare(Timed):
@@ -257,12 +272,32 @@ class Marks(TypedDict):
     taints: list[dict[str, str]]
 
 
-class Ready(Timed):
-    marks: Mapping[str, Marks]
-    new_nodes: Sequence[str]
+class OwnPods(Timed):
+    """Which pods are Slipway's."""
+
     cni: str
     has_proxy: bool
     has_dns: bool
+
+
+class Rewrite(Timed):
+    # As an EncryptionConfiguration names them.
+    resources: Sequence[str]
+    # A pattern for the start of each Secret in etcd afterwards. Empty where etcd is someone else's.
+    stored_as: str
+
+
+class Reach(Timed):
+    endpoint: str
+    # If any are given, the endpoint is verified, and each of them must have a certificate for it.
+    masters: Sequence[str]
+
+
+class Ready(OwnPods):
+    marks: Mapping[str, Marks]
+    new_nodes: Sequence[str]
+    # They were given the cluster's CA, and their pods still have the former.
+    late_nodes: Sequence[str]
     has_cloud_controller: bool
     pause_image: str
     corefile: str | None
@@ -416,6 +451,9 @@ REPLACE_MEMBER: Call[ReplaceMember, Done] = Call("etcd", "replace")
 CONVERGE_MEMBER: Call[MemberService, Done] = Call("etcd", "member")
 WRITE_ETCD_CA: Call[Sequence[FileSpec], Done] = Call("etcd", "ca")
 PROBE_ETCD: Call[ExternalEtcd, list[str]] = Call("probe", "etcd")
+REACH_ENDPOINT: Call[Reach, None] = Call("transition", "reach")
+REWRITE: Call[Rewrite, Done] = Call("transition", "rewrite")
+WAIT_FOR_NETWORK: Call[Nodes, None] = Call("transition", "network")
 JOIN: Call[Join, Done] = Call("join")
 CREATE_TOKEN: Call[JoinToken, str] = Call("join_token", "create")
 REVOKE_TOKENS: Call[Timed, None] = Call("join_token", "revoke")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable
 
 
@@ -21,3 +22,9 @@ def need_of(need: str | None, *, is_deleted: bool) -> str | None:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()
+
+
+def certificate_digests(text: str) -> set[str]:
+    """One for each certificate, however its lines end."""
+    blocks = re.findall(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", text, re.DOTALL)
+    return {digest("".join(block.split())) for block in blocks}

@@ -43,7 +43,7 @@ def static_pods(of_kind: str) -> tuple[str, ...]:
 
 def shared_files(of_kind: str, *, encrypted: bool) -> list[str]:
     """What every master holds, and every backup."""
-    names = layout.SHARED_FILES if encrypted else layout.AUTHORITY_FILES
+    names = [*layout.AUTHORITY_FILES, *[layout.ENCRYPTION] * encrypted]
     return [name for name in names if not (of_kind == EXTERNAL and name.startswith("pki/etcd/"))]
 
 

@@ -17,6 +17,7 @@ LEDGER = f"{STATE_DIR}/ledger.json"
 ROLLBACK = f"{STATE_DIR}/rollback.json"
 ORIGINALS_DIR = f"{STATE_DIR}/originals"
 LAST_BACKUP = f"{STATE_DIR}/last-backup"
+BACKUP_FAILURE = f"{STATE_DIR}/backup-failure"
 BACKUP_DIR = "/var/backups/slipway"
 RUN_DIR = "/run/slipway"
 CLUSTER_LOCK = f"{RUN_DIR}/cluster-lock"
@@ -29,6 +30,7 @@ KUBEADM_CONFIG = f"{CONFIG_DIR}/kubeadm.yaml"
 SHARED_KUBEADM_CONFIG = f"{CONFIG_DIR}/kubeadm-shared.yaml"
 PATCHES_DIR = f"{CONFIG_DIR}/patches"
 KUBELET_PATCH = f"{PATCHES_DIR}/kubeletconfiguration-node+merge.json"
+SIGNER_PATCH = f"{PATCHES_DIR}/kube-controller-manager-signer+json.json"
 DNS_PATCH = f"{PATCHES_DIR}/corednsdeployment-placement+strategic.json"
 BALANCER_CONFIG = f"{CONFIG_DIR}/haproxy/haproxy.cfg"
 IPVS_CONFIG = f"{CONFIG_DIR}/ipvs.conf"
@@ -148,7 +150,11 @@ AUTHORITY_FILES = (
     "pki/sa.key",
     "pki/sa.pub",
 )
-SHARED_FILES = (*AUTHORITY_FILES, ENCRYPTION)
+# While keys are rotated: the record, the one CA that signs, and the new CAs as the old ones vouch for them.
+ROTATION, SIGNER, CROSS_SIGNED = "pki/rotation.json", "pki/ca-signer.crt", "pki/cross-signed.crt"
+ROTATION_FILES = (ROTATION, SIGNER, CROSS_SIGNED)
+SHARED_FILES = (*AUTHORITY_FILES, ENCRYPTION, *ROTATION_FILES)
+CA = "pki/ca.crt"
 ETCD_CA, ETCD_CA_KEY = "pki/etcd/ca.crt", "pki/etcd/ca.key"
 ETCD_CLIENT = "pki/apiserver-etcd-client"
 TOKEN_PLACEHOLDER = "abcdef.0123456789abcdef"

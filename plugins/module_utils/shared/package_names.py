@@ -11,7 +11,7 @@ PACKAGES = {
     "losetup": "mount",
     "nsenter": "util-linux",
     "nft": "nftables",
-    **{name: name for name in ("iptables", "conntrack", "ipset", "ipvsadm", "podman", "haproxy", "keepalived")},
+    **{name: name for name in ("iptables", "conntrack", "ipset", "ipvsadm", "podman", "haproxy", "keepalived", "age")},
 }
 _RENAMED = {
     "dnf": {"iproute2": "iproute", "mount": "util-linux", "conntrack": "conntrack-tools"},

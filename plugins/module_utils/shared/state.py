@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, TypedDict
 
-from . import layout
+from . import convergence, layout
 from .etcd_members import REMOVED, Member
 from .k8s import Object
 
@@ -109,6 +109,38 @@ class Adopted(TypedDict):
     member_files: dict[str, str]
     # For each certificate, a fingerprint of it and of what the settings then asked for.
     certificates: dict[str, str]
+
+
+class Changing(TypedDict, total=False):
+    """What `site` has begun to change on a live cluster, and not yet ended."""
+
+    # Those that the node leaves.
+    endpoints: list[str]
+    encryption: bool
+
+
+class Progress(TypedDict):
+    """Of a rotation. It is the same on all masters, unless a run was interrupted while it noted this."""
+
+    serial: int
+    stage: str
+    done: bool
+    # When all that pods mount had the new CA, and when all API servers signed tokens with the new key.
+    trusted: float
+    signed: float
+
+
+class Rotation(TypedDict):
+    """Its record, without the keys."""
+
+    kinds: list[str]
+    progress: Progress
+    # By stage, those of the shared files.
+    digests: dict[str, dict[str, str]]
+    new_ca: str
+    is_recovery: bool
+    # Whether a client that trusts only the old CA can verify what the new one signs.
+    is_bridged: bool
 
 
 class Budget(TypedDict):
@@ -242,7 +274,19 @@ class HostState:
     has_lost_ledger: bool = False
     # Its CA is not the one with which it joined.
     has_other_ca: bool = False
+    # By the name of a CA's file: the digests of all certificates that it has held, if that is more than one.
+    known_cas: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    rotation: Rotation | None = None
+    changing: Changing = field(default_factory=Changing)
+    # It is a worker that joins the masters, and keeps its Node and its pods.
+    is_promoted: bool = False
+    # Those of its encryption key, in their order.
+    encryption_providers: Sequence[str] = ()
+    # Under the profile `cis`: the files whose mode or owner is wrong.
+    is_restricted: bool = False
+    loose_files: Sequence[str] = ()
     last_backup: float = 0
+    backup_failure: str = ""
     # Files that show a Kubernetes node, whoever made it.
     traces: Sequence[str] = ()
     credentials: Mapping[str, Credential] = field(default_factory=dict)
@@ -283,6 +327,11 @@ class HostState:
     @property
     def ca(self) -> str:
         return self.credentials.get("pki/ca", {}).get("certificate", "")
+
+    def cas(self, name: str = layout.CA) -> set[str]:
+        """The digests of those that it trusts, and of those that it did before a rotation."""
+        held = self.credentials.get(name.removesuffix(".crt"), {}).get("certificate", "")
+        return convergence.certificate_digests(held) | set(self.known_cas.get(name, ()))
 
     @property
     def needs_member(self) -> bool:

@@ -18,7 +18,8 @@ from . import dns, etcd_upkeep, stored
 
 def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: Callable[[], etcd.Etcd]) -> LiveCluster:
     web.check_health(kube.ready_url(ip))
-    api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=0)
+    # A server that is ready still fails the requests that it had sent to a member of etcd that has just died.
+    api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=20)
     nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
     inputs, edited = stored.read(api)
     members = [] if etcd_members.kind(fixed) == etcd_members.EXTERNAL else client().members()

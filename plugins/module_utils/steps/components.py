@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..cluster import kubelet_access, static_pods
+from ..cluster import kube, kubelet_access, static_pods
 from ..host import disk, systemd, units, web
 from ..host.ledger import Host, Ledger, read_ledger, rollback_outcome
 from ..host.process import attempt, run, wait_for
@@ -28,6 +28,7 @@ _PHASES = {
     "kube-controller-manager": ("control-plane", "controller-manager"),
     "kube-scheduler": ("control-plane", "scheduler"),
 }
+_API = "kube-apiserver"
 _STEADY_SECONDS = 10
 _GRANT_SECONDS = 15
 _MEMBER_PATCH = f"{layout.PATCHES_DIR}/etcd-member+json.json"
@@ -108,14 +109,30 @@ def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = Fa
         start(list(old_logs), ip, timeout, can_roll_back=can_roll_back)
         start(["kubelet"], ip, timeout)
         return
-    launch(names)
+    if {"etcd", _API} <= set(names) and web.is_healthy(kube.ready_url(ip)):
+        _launch_api_server_first(names, ip)
+    else:
+        launch(names)
     # A bad flag can look like a slow start. Where the old files worked, going back to them is better than waiting.
     wait_until_healthy(names, ip, timeout, old_logs, excuse_slowness=not can_roll_back)
 
 
+def _launch_api_server_first(names: list[str], ip: str) -> None:
+    """It needs its etcd to leave the Service `kubernetes`, and without it keeps clients waiting as it stops."""
+
+    def has_stopped() -> None:
+        if web.is_healthy(f"tcp://{layout.host_port(ip, layout.API_PORT)}"):
+            raise NotYet
+
+    launch([_API])
+    with suppress(HostError):
+        wait_for("the API server to stop", has_stopped, _STEADY_SECONDS, interval=0.1)
+    launch([name for name in names if name != _API])
+
+
 def launch(names: list[str], initial_cluster: str = "") -> None:
     pods = [pod for pod in layout.STATIC_PODS if pod in names]
-    if "etcd" in pods and (has_etcd_data() or (read_ledger()["node"] or {}).get("joined")):
+    if "etcd" in pods and (initial_cluster or has_etcd_data() or (read_ledger()["node"] or {}).get("joined")):
         # kubeadm writes a first master's manifest. A member that loses its data must fail, not start a new cluster.
         flags = ["--initial-cluster-state=existing", *[f"--initial-cluster={initial_cluster}"] * bool(initial_cluster)]
         patch = [{"op": "add", "path": "/spec/containers/0/command/-", "value": flag} for flag in flags]
@@ -163,6 +180,7 @@ def record(host: Host, inputs: Mapping[str, str], verb: str) -> None:
         host.did(verb, name)
     if "kubelet" in inputs:
         host.take_over(layout.KUBELET_UNIT)
+    host.keep_restricted()
     host.save()
 
 
@@ -175,7 +193,7 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
         with suppress(HostError):
             kubelet_access.grant(request["upgrading"], _GRANT_SECONDS)
     paths = [file["path"] for file in files] + [path for name in names for path in layout.generated_files(name)]
-    paths += request["obsolete"]
+    paths += [*request["obsolete"], *[layout.KUBELET_CONF] * bool(request["kubelet"])]
     paths += [_MEMBER_PATCH] if "etcd" in names else []
     paths += [static_pods.revision_patch_path(name) for name in names if name in layout.STATIC_PODS]
     # What an interrupted run saved is older, and the last state known to work.
@@ -195,6 +213,7 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
         systemd.owe(unit, "restart")
     touched: list[str] = []
     try:
+        host.know_cas(layout.CA, request["known_cas"])
         host.write(files)
         host.remove(request["obsolete"])
         validate()
@@ -208,6 +227,11 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
     except (HostError, OSError) as error:
         outcome = _roll_back(host, saved, touched, request)
         raise HostError(f"{error}\n{outcome}") from None
+    for unit in request["units"]:
+        units.restart(host, unit, "", timeout)
+    adopted = host.ledger.get("adopted")
+    if adopted and request["kubelet"] and f"https://{adopted['endpoint']}\n" not in request["kubelet"]["kubeconfig"]:
+        adopted["endpoint"] = ""
     record(host, inputs, "restart")
     os.unlink(layout.ROLLBACK)
 

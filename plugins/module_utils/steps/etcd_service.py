@@ -20,9 +20,14 @@ def converge(host: Host, request: MemberService) -> None:
     if not host.ledger.get("member"):
         host.ledger["member"] = {**request["record"], "joined": False}
         host.save()
+    if request["restarts"]:
+        systemd.owe(layout.ETCD_UNIT, "restart")
     host.write(request["files"])
     _share_certificates(host, request["files"])
     if service is None:
+        if request["restarts"]:
+            address = f"tcp://{layout.host_port(request['record']['ips'][0], layout.ETCD_CLIENT_PORT)}"
+            units.restart(host, layout.ETCD_UNIT, address, request["timeout"])
         return
     os.makedirs(layout.ETCD_DIR, mode=0o700, exist_ok=True)
     if step in ("update", "restore"):
@@ -34,6 +39,7 @@ def converge(host: Host, request: MemberService) -> None:
     host.ledger.pop("replacing_member", None)
     if service["files"]:
         host.take_over(layout.ETCD_UNIT)
+    host.keep_restricted()
     host.save()
 
 

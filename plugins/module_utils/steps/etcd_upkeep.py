@@ -30,10 +30,13 @@ def service_flags() -> dict[str, str]:
 
 
 def compact(host: Host, request: OwnMember) -> None:
-    client = etcd.Etcd([request["ip"]])
+    compact_through(host, etcd.Etcd([request["ip"]]), request["timeout"])
+
+
+def compact_through(host: Host, client: etcd.Etcd, timeout: float) -> None:
     revision = client.call("maintenance/status", {})["header"]["revision"]
     try:
-        client.call("kv/compaction", {"revision": revision, "physical": True}, timeout=request["timeout"])
+        client.call("kv/compaction", {"revision": revision, "physical": True}, timeout=timeout)
     except NotYet as error:
         # A full cluster takes no writes, so a second run finds the same revision.
         if "has been compacted" not in str(error):

@@ -134,6 +134,7 @@ def begin(host: Host, request: Join) -> None:
     host.ledger["node"] = {**request["node"], "joined": False}
     host.save()
     os.makedirs(layout.MANIFESTS_DIR, exist_ok=True)
+    host.know_cas(layout.CA, request["known_cas"])
     host.write(request["files"])
     host.remove(request["obsolete"])
     components.validate()

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any
 
 from ..cluster import etcd
-from ..host import binaries, credentials, disk, kernel, packages, swap, systemd, units
+from ..host import binaries, credentials, disk, kernel, packages, permissions, swap, systemd, units
 from ..host.ledger import Ledger, read_ledger, wait_for_other_runs
 from ..host.process import require_root, which
 from ..network import firewall, netlink, reach
@@ -24,6 +24,7 @@ from ..shared.errors import HostError
 from ..shared.runtimes import RUNTIMES
 from ..shared.state import Detail, FileState, HostRuntime, HostState, Record, Unit
 from . import cluster_view, components, member_repair
+from .rotation import record as rotation_record
 
 _TOOLS = (
     *package_names.PACKAGES,
@@ -132,6 +133,12 @@ def _with_installed(state: HostState, ledger: Ledger) -> HostState:
     )
 
 
+def _has_other_ca(ledger: Ledger) -> bool:
+    held = convergence.certificate_digests(disk.read(f"{layout.KUBERNETES_DIR}/{layout.CA}") or "")
+    is_rotated = not held.isdisjoint(ledger.get("known_cas", {}).get(layout.CA, ()))
+    return not is_rotated and credentials.ca_digest() not in ("", ledger.get("ca") or credentials.ca_digest())
+
+
 def _with_membership(state: HostState, ledger: Ledger) -> HostState:
     traces = [layout.KUBELET_CONF, f"{layout.PKI_DIR}/ca.crt", *glob.glob(f"{layout.MANIFESTS_DIR}/*")]
     traces = [path for path in traces if os.path.exists(path) and not path.endswith("/lost+found")]
@@ -148,7 +155,15 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
         has_lost_ledger=not (ledger["node"] or "adopting" in ledger)
         and os.path.exists(layout.KUBEADM_CONFIG)
         and bool(traces),
-        has_other_ca=credentials.ca_digest() not in ("", ledger.get("ca") or credentials.ca_digest()),
+        has_other_ca=_has_other_ca(ledger),
+        known_cas=ledger.get("known_cas", {}),
+        rotation=rotation_record.view(),
+        changing=ledger.get("changing", {}),
+        is_promoted="promoted_from" in ledger,
+        encryption_providers=credentials.encryption_providers(f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"),
+        is_restricted=ledger.get("restricted", False),
+        loose_files=[path for path, _, _ in permissions.loose()] if ledger.get("restricted") else [],
+        backup_failure=disk.read(layout.BACKUP_FAILURE) or "",
         last_backup=float(disk.read(layout.LAST_BACKUP) or 0),
         traces=traces + [layout.ETCD_DIR] * components.has_etcd_data(),
         listeners={str(port): process for port, process in listeners.items()},

@@ -27,8 +27,14 @@ def take_steps(host: Host, steps: Sequence[PrepareStep]) -> Prepared:
             _images(host, step)
         elif step["kind"] == "service":
             _service(host, step)
+        elif step["kind"] == "permissions":
+            host.ledger["restricted"] = step["restricted"]
+            host.save()
+            host.keep_restricted()
+            host.did("restrict" if step["restricted"] else "stop restricting", "the files' permissions")
         else:
             host.ledger["node"]["fixed"].update(step["fixed"])
+            host.ledger["changing"] = step["changing"]
             host.save()
             host.did("record", "the settings")
     kubeadm_images = host.ledger.get("kubeadm_images", [])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ..cluster import kube, network_health, tokens
+from ..cluster import kube, network_health, own_pods, tokens
 from ..host.ledger import Host
 from ..host.process import wait_for
 from ..shared import k8s, layout, node_marks
@@ -42,6 +42,9 @@ def finish(host: Host, request: Ready) -> Readiness:
     network, names, timeout = NETWORKS[request["cni"]], set(request["marks"]), request["timeout"]
     wait_for("the nodes to be Ready", check, timeout, interval=0.5 + len(names) / 200)
     not_ready = [name for name, node in nodes.items() if not k8s.is_ready(node)]
+    if request["late_nodes"]:
+        own_pods.restart(api, request, request["late_nodes"])
+        host.did("restart", "the system's pods")
     if request["has_proxy"]:
         network_health.wait_for_daemons(api, network_health.PROXY, names, timeout, current=False)
     # A node is Ready once the network's file is there, whatever its agent does. A node that is down stalls a rollout.

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
+import time
 
 from ..cluster import kube, kubelet_access, lock, restore_tool
-from ..host import binaries, disk
+from ..host import binaries, credentials, disk
 from ..host.ledger import Host
 from ..host.process import run, wait_for
 from ..runtime import images
@@ -94,8 +95,19 @@ def replace(host: Host, aside: str) -> None:
     host.did("restore", "etcd's data")
 
 
+def _keep_replaced_keys(request: Join) -> None:
+    """The data that was moved aside may need them."""
+    replaced = {*(file["path"] for file in request["files"]), *request["obsolete"]}
+    folder = f"{layout.STATE_DIR}/keys-{time.strftime('%Y%m%d-%H%M%S')}"
+    for name, text in credentials.authorities(layout.KUBERNETES_DIR).items():
+        if f"{layout.KUBERNETES_DIR}/{name}" in replaced:
+            disk.write(f"{folder}/{name}", text, 0o600)
+
+
 def launch(host: Host, request: Join) -> None:
     """It does not wait: no member is healthy before most have started."""
+    _keep_replaced_keys(request)
+    host.know_cas(layout.CA, request["known_cas"])
     host.write(request["files"])
     host.remove(request["obsolete"])
     components.validate()

@@ -52,7 +52,7 @@ def converge(host: Host, request: Store) -> None:
     api = kube.Api(patience=request["timeout"])
     current, edited = read(api)
     for name, inputs in request["inputs"].items():
-        if current.get(name) == inputs and name not in edited:
+        if current.get(name) == inputs and name not in edited and name not in request["forced"]:
             continue
         # A plan that was made while the API was down could not know the version that runs.
         is_network = name == layout.NETWORK_RECORD
@@ -66,7 +66,7 @@ def converge(host: Host, request: Store) -> None:
         elif not request["is_new_cluster"]:
             components.api_phase(*_PHASES[name], timeout=request["timeout"])
         if name == "kubeadm-config" and (request["upgrading"] or not _tells_joining_nodes(api, request["endpoint"])):
-            _refresh_join_rules(api, request["timeout"])
+            refresh_join_rules(api, request["timeout"])
         part["content"] = _digest(api, name) if name in _PHASES else "whole"
         api.put_config_map(RECORD, {"format": _RECORD_FORMAT, name: json.dumps(part)})
         host.did("store", name)
@@ -108,7 +108,7 @@ def _tells_joining_nodes(api: kube.Api, endpoint: str) -> bool:
     return f"https://{endpoint}" in info.get("data", {}).get("kubeconfig", "")
 
 
-def _refresh_join_rules(api: kube.Api, timeout: float) -> None:
+def refresh_join_rules(api: kube.Api, timeout: float) -> None:
     """The RBAC and the endpoint for joining nodes. kubeadm writes them only along with a token, which nobody needs."""
     before = set(tokens.names(api))
     components.api_phase("bootstrap-token", "--skip-token-print", timeout=timeout)

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from ...module_utils.shared import k8s, layout
-from ...module_utils.shared.adoption import Answers, Questions, Survey
 from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.operations.adoption import Answers, Questions, Survey
 from ...module_utils.shared.state import HostState
 from ...module_utils.shared.version import Version
 from ..base.problems import Invalid

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ...module_utils.shared import convergence, etcd_members, layout
-from ...module_utils.shared.adoption import Adopt, Program
+from ...module_utils.shared.operations.adoption import Adopt, Program
 from ...module_utils.shared.state import Adopted, Credential, FileState, HostState, Record
 from ..artifacts.catalog import Artifacts
 from ..base.changes import Change

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.host import disk
+from ...module_utils.shared.convergence import certificate_digests
 from ..base.files import File
 from ..base.problems import Finding, Invalid, some
 from ..base.yaml_text import to_yaml
@@ -29,22 +30,25 @@ def _parse(text: str) -> Config:
         raise Invalid("is not a kubeconfig.") from None
 
 
-def _of_cluster(path: Path, ca: str) -> Config | None:
-    """None for any file but a kubeconfig of this cluster alone."""
+def _of_cluster(path: Path, ca: str, former: Iterable[str] = ()) -> Config | None:
+    """None for any file but a kubeconfig of this cluster alone. `former` has the digests of its earlier CAs."""
     with suppress(Invalid, KeyError, TypeError, ValueError):
         config = _parse(disk.read(str(path)) or "")
         cas = [
             base64.b64decode(entry["cluster"]["certificate-authority-data"]) for entry in config["clusters"].values()
         ]
-        return config if ca and cas and all(each.decode().split() == ca.split() for each in cas) else None
+        known = {*certificate_digests(ca), *former}
+        return config if cas and all(known & certificate_digests(each.decode()) for each in cas) else None
     return None
 
 
-def check(setting: str | None, ca: str, name: str = "slipway_kubeconfig_file", user: str = "") -> Iterable[Finding]:
+def check(
+    setting: str | None, ca: str, name: str = "slipway_kubeconfig_file", user: str = "", former: Iterable[str] = ()
+) -> Iterable[Finding]:
     """It may be the user's ~/.kube/config, with other clusters in it. A `user`'s file is handed out."""
     if not (setting and path_of(setting).exists()) or disk.read(str(path_of(setting))) == "":
         return
-    config, advice = _of_cluster(path_of(setting), ca), "Delete it, or choose another path."
+    config, advice = _of_cluster(path_of(setting), ca, former), "Delete it, or choose another path."
     if config is None:
         yield Finding(None, f"{name} {setting} exists, and is not a kubeconfig of this cluster alone. {advice}")
     elif user and (others := [str(other) for other in config["users"] if other != user]):

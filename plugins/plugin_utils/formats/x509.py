@@ -147,6 +147,37 @@ def _name(profile: Profile) -> x509.Name:
         return x509.Name([*attributes, x509.NameAttribute(NameOID.COMMON_NAME, profile.common_name, _validate=False)])
 
 
+def may_sign_cas(certificate: Certificate) -> bool:
+    limits = [
+        each.value.path_length for each in certificate.extensions if isinstance(each.value, x509.BasicConstraints)
+    ]
+    return limits != [0]
+
+
+def cross_signed(ca: Certificate, issuer: Authority, now: datetime) -> Certificate:
+    """The same CA as another vouches for it. Sent along with a leaf, it serves clients that trust only that other."""
+    builder = (
+        x509.CertificateBuilder()
+        .subject_name(ca.subject)
+        .issuer_name(issuer.certificate.subject)
+        .public_key(ca.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - BACKDATING)
+        .not_valid_after(min(validity(ca)[1], validity(issuer.certificate)[1]))
+    )
+    for extension in ca.extensions:
+        if isinstance(extension.value, (x509.BasicConstraints, x509.KeyUsage, x509.SubjectKeyIdentifier)):
+            builder = builder.add_extension(extension.value, extension.critical)
+    for identifier in _identifiers_of(issuer.certificate):
+        builder = builder.add_extension(identifier, critical=False)
+    return builder.sign(issuer.key, hashes.SHA256())
+
+
+def _identifiers_of(issuer: Certificate) -> list[x509.ExtensionType]:
+    own = (each.value for each in issuer.extensions if isinstance(each.value, x509.SubjectKeyIdentifier))
+    return list(map(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier, own))
+
+
 def issue(profile: Profile, key: Key, issuer: Authority | None, now: datetime, lifetime: timedelta) -> Certificate:
     """With no issuer, a self-signed CA."""
     is_ca = issuer is None
@@ -174,9 +205,8 @@ def issue(profile: Profile, key: Key, issuer: Authority | None, now: datetime, l
         extensions.append(x509.SubjectAlternativeName(names))
     if issuer is None:
         extensions.append(x509.SubjectKeyIdentifier.from_public_key(key.public_key()))
-    for inherited in issuer.certificate.extensions if issuer else ():
-        if isinstance(inherited.value, x509.SubjectKeyIdentifier):
-            extensions.append(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(inherited.value))
+    else:
+        extensions += _identifiers_of(issuer.certificate)
     for extension in extensions:
         builder = builder.add_extension(extension, critical=False)
     return builder.sign(issuer.key if issuer else key, hashes.SHA256())

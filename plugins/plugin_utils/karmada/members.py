@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.operations.rotation import STALE_TOKEN
 from . import credentials, inside
 from .inside import MEMBERS_NAMESPACE, RBAC
 from .instance import Instance
@@ -31,6 +32,11 @@ def tokens(karmada: Instance) -> list[Object]:
     return secrets
 
 
+def stale(secrets: list[Object | None]) -> list[Object]:
+    """Those that a rotation in the member has left for Karmada's own run to replace."""
+    return [secret for secret in secrets if secret and STALE_TOKEN in secret["metadata"].get("annotations", {})]
+
+
 def in_member(karmada: Instance) -> list[Object]:
     name = _account(karmada)
     subject = {"kind": "ServiceAccount", "name": name, "namespace": MEMBERS_NAMESPACE}
@@ -48,8 +54,11 @@ def in_karmada(
 ) -> list[Object]:
     """`spec` says where and which cluster it is, and `secrets` hold its tokens."""
     own, impersonator = map(credentials.decoded, secrets)
+    # While the member rotates its CA, it publishes both.
+    published = own.get("ca.crt", "")
+    ca = f"{ca}\n{published}" if ca and published.count("BEGIN CERTIFICATE") > 1 else ca or published
     files = {
-        name: {"token": own.get("token", ""), "caBundle": ca or own.get("ca.crt", "")},
+        name: {"token": own.get("token", ""), "caBundle": ca},
         f"{name}-impersonator": {"token": impersonator.get("token", "")},
     }
     references = ({"namespace": MEMBERS_NAMESPACE, "name": key} for key in files)

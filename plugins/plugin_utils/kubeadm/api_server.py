@@ -1,17 +1,15 @@
 """What the settings add to the API server: auditing, encryption, Pod Security and OIDC."""
 
-import base64
 import posixpath
-import secrets
 from collections.abc import Iterable
 
 from ...module_utils.shared import layout
-from ..base.files import NOTICE, File, to_json
+from ..base.files import NOTICE, File
 from ..base.yaml_text import to_yaml
 from ..formats import kubeadm_fields
 from ..formats.patches import Document
 from ..settings.table import Settings
-from . import audit
+from . import audit, profiles
 from .components import Component
 
 _FOLDER = f"{layout.KUBERNETES_DIR}/apiserver"
@@ -22,7 +20,7 @@ PATHS = (layout.AUDIT_POLICY, _ADMISSION, _OIDC_CA)
 # The setting that gives each flag.
 OWNERS = {
     "encryption-provider-config": "encrypt_secrets",
-    "admission-control-config-file": "pod_security",
+    "admission-control-config-file": "pod_security or slipway_profile",
     "oidc-issuer-url": "oidc_issuer_url",
 }
 
@@ -61,11 +59,15 @@ def _has_pod_security(settings: Settings) -> bool:
     return bool(settings.pod_security or settings.pod_security_warn)
 
 
+def _has_admission_file(settings: Settings) -> bool:
+    return _has_pod_security(settings) or profiles.is_cis(settings)
+
+
 def hardening(settings: Settings) -> Document:
     """A patch for kubeadm's `apiServer`. The encryption key lies with the CAs, whose folder kubeadm mounts."""
     flags = {
         "encryption-provider-config": encrypts(settings) and f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}",
-        "admission-control-config-file": _has_pod_security(settings) and _ADMISSION,
+        "admission-control-config-file": _has_admission_file(settings) and _ADMISSION,
     }
     if settings.oidc_issuer_url:
         flags |= {
@@ -79,7 +81,7 @@ def hardening(settings: Settings) -> Document:
         }
     return {
         "extraArgs": {name: value for name, value in flags.items() if value},
-        "extraVolumes": [_volume("slipway", _FOLDER)] if _has_pod_security(settings) or settings.oidc_ca else [],
+        "extraVolumes": [_volume("slipway", _FOLDER)] if _has_admission_file(settings) or settings.oidc_ca else [],
     }
 
 
@@ -93,10 +95,14 @@ def _admission(settings: Settings) -> Document:
         # The control plane, kube-proxy and the network need the host.
         "exemptions": {"namespaces": sorted({"kube-system", *settings.pod_security_exempt})},
     }
+    plugins = {
+        "PodSecurity": _has_pod_security(settings) and configuration,
+        "EventRateLimit": profiles.is_cis(settings) and profiles.EVENT_RATE_LIMIT,
+    }
     return {
         "apiVersion": "apiserver.config.k8s.io/v1",
         "kind": "AdmissionConfiguration",
-        "plugins": [{"name": "PodSecurity", "configuration": configuration}],
+        "plugins": [{"name": name, "configuration": body} for name, body in plugins.items() if body],
     }
 
 
@@ -104,7 +110,7 @@ def files(settings: Settings) -> list[File]:
     policy = settings.audit_policy
     contents = {
         layout.AUDIT_POLICY: policy and NOTICE + to_yaml(policy if isinstance(policy, dict) else audit.DEFAULT_POLICY),
-        _ADMISSION: _has_pod_security(settings) and NOTICE + to_yaml(_admission(settings)),
+        _ADMISSION: _has_admission_file(settings) and NOTICE + to_yaml(_admission(settings)),
         _OIDC_CA: settings.oidc_ca,
     }
     return [File(path, str(content), needs="kube-apiserver") for path, content in contents.items() if content]
@@ -120,25 +126,17 @@ def losses(pod: Component, settings: Settings) -> Iterable[str]:
         yield "A patch drops the API server's --audit-policy-file. Keep it, or set slipway_audit_policy to false."
 
 
-def with_node_restriction(cluster: Document) -> Document:
-    """kubeadm's one admission plugin stays beside the user's, unless they disable it by name."""
+def with_own_plugins(cluster: Document, settings: Settings) -> Document:
+    """kubeadm's admission plugin and the profile's stay beside the user's, unless they disable one by name."""
     arguments = kubeadm_fields.at(cluster, "apiServer.extraArgs") or []
-    lists = [arg for arg in arguments if arg["name"] in ("enable-admission-plugins", "disable-admission-plugins")]
-    enabled = [arg for arg in lists if arg["name"].startswith("enable")]
-    if not enabled or any("NodeRestriction" in arg["value"] for arg in lists):
+    enabled, disabled = (
+        [arg for arg in arguments if arg["name"] == f"{verb}-admission-plugins"] for verb in ("enable", "disable")
+    )
+    if not enabled:
         return cluster
-    first = {**enabled[0], "value": f"NodeRestriction,{enabled[0]['value']}".rstrip(",")}
+    own, given = profiles.admission_plugins(settings), enabled[0]["value"].split(",")
+    unnamed = [name for name in own if not any(name in arg["value"] for arg in (*enabled, *disabled))]
+    unwanted = [name for name in own if any(name in arg["value"] for arg in disabled)]
+    first = {**enabled[0], "value": ",".join(name for name in (*unnamed, *given) if name not in unwanted).rstrip(",")}
     extra = [first if arg is enabled[0] else arg for arg in arguments]
     return cluster | {"apiServer": cluster["apiServer"] | {"extraArgs": extra}}
-
-
-def new_encryption() -> str:
-    """secretbox, because AES-CBC is not authenticated, and an AES-GCM key must change every 200,000 writes."""
-    key = {"name": "key1", "secret": base64.b64encode(secrets.token_bytes(32)).decode()}
-    return to_json(
-        {
-            "apiVersion": "apiserver.config.k8s.io/v1",
-            "kind": "EncryptionConfiguration",
-            "resources": [{"resources": ["secrets"], "providers": [{"secretbox": {"keys": [key]}}, {"identity": {}}]}],
-        }
-    )

@@ -16,7 +16,7 @@ from ..model import cidrs
 from ..model.identity import Node
 from ..settings import endpoint
 from ..settings.table import PREFIX, Settings
-from . import api_server
+from . import api_server, profiles
 
 CONTROL_PLANE_TAINT = Taint(layout.CONTROL_PLANE_ROLE, "", "NoSchedule")
 _KUBEADM_LIFETIMES = (timedelta(days=3650), timedelta(days=365))
@@ -62,6 +62,8 @@ def documents(node: Node, settings: Settings, environment: Environment) -> Docum
     by_kind = _defaults(node, settings, environment)
     for part in _api_server_parts(settings, environment):
         by_kind["ClusterConfiguration"] = patches.merge(by_kind["ClusterConfiguration"], {"apiServer": part})
+    for kind, change in () if environment.kubeadm_issues else profiles.patches(settings):
+        by_kind[kind] = patches.merge(by_kind[kind], change)
     if settings.kubeadm_file:
         with _blamed_on("kubeadm_file"):
             by_kind = _on_users_file(by_kind, node, settings, environment)
@@ -121,7 +123,7 @@ def _patched(by_kind: dict[str, Document], settings: Settings, *names: str) -> D
         with _blamed_on(name):
             for kind, patch in getattr(settings, name):
                 by_kind[kind] = patches.apply(by_kind[kind], patch)
-    by_kind["ClusterConfiguration"] = api_server.with_node_restriction(by_kind["ClusterConfiguration"])
+    by_kind["ClusterConfiguration"] = api_server.with_own_plugins(by_kind["ClusterConfiguration"], settings)
     return Documents(*by_kind.values())
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.etcd_members import EtcdTopology, Member, address
-from ...module_utils.shared.state import HostState, LiveCluster
+from ...module_utils.shared.state import HostState, LiveCluster, Rotation
 from ..base.problems import Finding
 from ..settings import etcd_place
 from . import identity
@@ -122,8 +122,34 @@ class Observed:
 
     @property
     def ca_holders(self) -> list[str]:
-        needed = set(etcd_members.shared_files(etcd_place.kind(self.spec.common), encrypted=self.encrypted))
-        return [host for host in self.joined_masters if needed <= set(self.states[host].authorities)]
+        """Those that know most of an interrupted rotation, or of a new encryption key, come first."""
+        states = [self.states[host] for host in self.joined_masters]
+        is_encrypted = self.encrypted and not any(state.changing.get("encryption") for state in states)
+        is_encrypted &= all(state.record and state.record.fixed.get("encrypt_secrets") == "true" for state in states)
+        needed = set(etcd_members.shared_files(etcd_place.kind(self.spec.common), encrypted=is_encrypted))
+
+        def knowledge(host: str) -> tuple[int, bool]:
+            state = self.states[host]
+            return state.rotation["progress"]["serial"] if state.rotation else 0, layout.ENCRYPTION in state.authorities
+
+        holders = [host for host in self.joined_masters if needed <= set(self.states[host].authorities)]
+        return sorted(holders, key=knowledge, reverse=True)
+
+    @property
+    def rotation(self) -> Rotation | None:
+        """As far as any master has noted it. It is done only if all have."""
+        views = [self.states[host].rotation for host in self.joined_masters]
+        latest = max(filter(None, views), key=lambda view: view["progress"]["serial"], default=None)
+        if latest and any(view is None or view["progress"] != latest["progress"] for view in views):
+            return {**latest, "progress": {**latest["progress"], "done": False}}
+        return latest
+
+    def lineage(self, digests: Iterable[str], name: str = layout.CA) -> set[str]:
+        """Those CAs, and all that a host knows to have come before or after one of them."""
+        related, of_hosts = set(digests), {frozenset(state.cas(name)) for state in self.everyone.states.values()}
+        while more := {digest for cas in of_hosts if cas & related for digest in cas} - related:
+            related |= more
+        return related
 
     @property
     def ca_holder(self) -> str | None:

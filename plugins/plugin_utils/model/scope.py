@@ -10,6 +10,8 @@ class Scope(Flag):
     SETTINGS = auto()
     # Replacing one whose data is damaged.
     ETCD_MEMBERS = auto()
+    # The endpoint, encryption at rest, and a worker's role.
+    TRANSITIONS = auto()
     KUBERNETES_VERSION = auto()
     # Those of the runtime, the pod network and CoreDNS.
     OTHER_VERSIONS = auto()

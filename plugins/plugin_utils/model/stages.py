@@ -26,9 +26,12 @@ class Stage(str, Enum):
     PREPARING = "preparing"
     FIRST_MASTER = "founder"
     ETCD_HOSTS = "etcd_hosts"
-    # These two move an adopted cluster to its new endpoint, before any node joins.
+    # These come before any node joins, where the endpoint, the encryption or the kubelets' certificates change.
     BALANCING = "balancing"
+    EARLY_KUBELETS = "early_kubelets"
     EARLY_MASTERS = "early_masters"
+    ENCRYPTING = "encrypting"
+    SETTLING = "settling"
     # Where joining masters could not start from what the cluster has stored.
     EARLY_STORING = "early_storer"
     EARLY_WORKERS = "early_workers"
@@ -48,6 +51,7 @@ class Stage(str, Enum):
     UPGRADING_WORKERS = "upgrading_workers"
     WORKERS = "workers"
     KEY_HOLDERS = "key_holders"
+    ROTATING = "rotating"
     ADOPTING = "adopting"
     DEFRAGMENTING = "defragmenting"
     STAYING = "staying"

@@ -1,7 +1,8 @@
 """One host in its cluster: the input from which all of that host's files are made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,8 @@ from ..formats import kinds
 from ..kubeadm import configuration
 from ..model.identity import Node
 from ..model.scope import Scope
+from ..pki import authorities, certificates
+from ..pki.certificates import Leaf
 from ..settings import endpoint
 from ..settings.table import Settings
 
@@ -49,6 +52,16 @@ class Cluster:
     # The user's own pod network makes nodes Ready.
     has_own_network: bool = False
     is_restored: bool = False
+    # What the holder of the keys has, or the backup: each shared file's digest, and each CA's certificates.
+    shared: Mapping[str, str] = field(default_factory=dict)
+    issuers: Mapping[str, str] = field(default_factory=dict)
+    known_cas: tuple[str, ...] = ()
+    # The names of the nodes that get the cluster's CA only in this run.
+    late_nodes: tuple[str, ...] = ()
+    # The stage of a rotation whose files are rolled out.
+    rotation_stage: str = ""
+    # The endpoints that the masters leave.
+    left_endpoints: tuple[str, ...] = ()
 
     @property
     def etcd(self) -> EtcdTopology:
@@ -131,10 +144,36 @@ class NodeContext:
 
     @property
     def changes_endpoint(self) -> bool:
-        """Its kubelet is yet to leave the endpoint that it was adopted with."""
+        """Its kubelet is yet to move to the settings' endpoint."""
         server = self.state.credentials.get("kubelet.conf", {}).get("server")
-        has_former = self.state.adopted and self.state.adopted["endpoint"] and self.node.is_node
-        return bool(has_former) and not self.cluster.former_endpoint and server != f"https://{self.endpoint}"
+        has_former = (self.has_adopted_endpoint and not self.cluster.former_endpoint) or self.left_endpoints
+        return bool(has_former) and server != f"https://{self.endpoint}"
+
+    @property
+    def has_adopted_endpoint(self) -> bool:
+        return bool(self.state.adopted and self.state.adopted["endpoint"] and self.node.is_node)
+
+    @cached_property
+    def left_endpoints(self) -> list[str]:
+        """Those that Slipway once gave it."""
+        record = self.state.record
+        if not (record and record.joined and record.fixed) or self.has_adopted_endpoint:
+            return []
+        return sorted({endpoint.of_record(record.fixed), *self.state.changing.get("endpoints", ())} - {self.endpoint})
+
+    @property
+    def has_former_ca(self) -> bool:
+        """It missed a stage of a rotation, or the backup is from before one."""
+        held, wanted = self.state.ca, self.cluster.issuers.get("pki/ca", "")
+        return bool(self.state.record and held and wanted) and held.split() != wanted.split()
+
+    def due(self, leaves: Iterable[Leaf], now: datetime) -> dict[Leaf, str]:
+        """Those to issue, each with the reason."""
+        state, given = self.state, self.cluster.issuers if self.cluster.is_restored or self.has_former_ca else {}
+        own = {name: state.credentials.get(name, {}).get("certificate", "") for name in authorities.COMMON_NAMES}
+        issuers = own | {name: text for name, text in given.items() if own[name]}
+        as_found = state.adopted["certificates"] if state.adopted and not self.has_former_ca else None
+        return certificates.due(leaves, state.credentials, issuers, self.settings, now, as_found)
 
     @property
     def upgrades_to(self) -> str:

@@ -1,13 +1,11 @@
 """A member of etcd apart from the masters. It runs from the files of kubeadm's image, and needs no kubelet."""
 
-from datetime import datetime
-
 from ...module_utils.shared import etcd_members, layout
 from ..artifacts import etcd_releases
 from ..base.files import Service, quoted, unit_file
 from ..formats import kinds
 from ..kubeadm import components
-from ..pki import authorities, certificates
+from ..pki import certificates
 from ..pki.certificates import Leaf
 from .context import NodeContext
 
@@ -81,10 +79,3 @@ def wanted(context: NodeContext) -> Service:
 def leaves(context: NodeContext) -> list[Leaf]:
     node, is_lasting = context.node, bool(context.settings.renew_schedule)
     return certificates.member_leaves(context.local_etcd, node.name, node.ip, is_lasting=is_lasting)
-
-
-def due(context: NodeContext, now: datetime) -> dict[Leaf, str]:
-    state = context.state
-    issuers = {authorities.ETCD: state.credentials.get(authorities.ETCD, {}).get("certificate", "")}
-    as_found = state.adopted["certificates"] if state.adopted else None
-    return certificates.due(leaves(context), state.credentials, issuers, context.settings, now, as_found)

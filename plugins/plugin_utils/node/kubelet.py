@@ -1,8 +1,11 @@
 """The kubelet's service."""
 
+from dataclasses import replace
+
 from ...module_utils.shared import layout
 from ..base import changes
 from ..base.files import NOTICE, File, Service, unit_file
+from ..kubeadm import profiles
 from . import node_binaries
 from .context import NodeContext
 
@@ -29,8 +32,9 @@ def service(context: NodeContext) -> Service:
     # A drop-in in /etc hides a package's of the same name.
     drop_ins = context.state.adopted["drop_ins"] if context.state.adopted else ()
     masks = (File(f"{unit.path}.d/{name}", NOTICE, needs="restart") for name in drop_ins)
+    files = tuple(replace(file, mode=0o600) if profiles.is_cis(context.settings) else file for file in (unit, *masks))
     # Until the node has joined, starting it is kubeadm's job.
-    return Service(layout.KUBELET_UNIT, (unit, *masks), layout.KUBELET_HEALTH, running=context.state.joined)
+    return Service(layout.KUBELET_UNIT, files, layout.KUBELET_HEALTH, running=context.state.joined)
 
 
 def files_to_take_over(context: NodeContext) -> list[File]:

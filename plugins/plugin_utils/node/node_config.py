@@ -11,8 +11,8 @@ from ..base.files import NOTICE, File, fingerprint, to_json
 from ..base.yaml_text import to_yaml
 from ..formats import patches, pod_patches, x509
 from ..formats.patches import Document
-from ..kubeadm import api_server, components
-from ..pki import authorities, certificates
+from ..kubeadm import api_server, components, profiles
+from ..pki import certificates
 from ..settings import etcd_place
 from . import etcd_service, kubelet, registry, system
 from .context import NodeContext
@@ -52,6 +52,13 @@ _DNS_PLACEMENT = {
     ],
 }
 
+_SIGNER_FLAG = f"--cluster-signing-cert-file={layout.KUBERNETES_DIR}/{layout.SIGNER}"
+SIGNER_PATCH = File(
+    layout.SIGNER_PATCH,
+    to_json([{"op": "add", "path": "/spec/containers/0/command/-", "value": _SIGNER_FLAG}]),
+    needs="kube-controller-manager",
+)
+
 
 @dataclass(frozen=True)
 class Work:
@@ -67,6 +74,10 @@ class Work:
     obsolete: list[str]
     # Why the kubelet's certificate is due, if it is.
     kubelet: str = ""
+    # Services that restart for their new certificates.
+    units: tuple[str, ...] = ()
+    # While encryption is turned on or off: whether the key that is written there only reads, or writes too.
+    key_writes: bool | None = None
 
     @property
     def needs_keys(self) -> bool:
@@ -91,6 +102,10 @@ def _kubelet_patch(context: NodeContext) -> Document:
         "failSwapOn": context.settings.swap == "disable",
         "cgroupDriver": context.host_runtime.get("cgroup_driver", "systemd"),
     }
+    if profiles.has_kubelet_certificates(context.settings):
+        stem = f"{layout.KUBERNETES_DIR}/{certificates.KUBELET_SERVING}"
+        own_files = {"tlsCertFile": f"{stem}.crt", "tlsPrivateKeyFile": f"{stem}.key"}
+        patch |= own_files if "tlsCertFile" not in context.documents.kubelet else {}
     if not context.node.master:
         # kubeadm would derive this from _NO_CERTIFICATES.
         own = context.documents.kubelet.get("authentication", {}).get("x509", {})
@@ -113,6 +128,7 @@ def files(context: NodeContext) -> list[File]:
         File(layout.SHARED_KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *context.shared_documents.for_init()[1:])),
         File(layout.DNS_PATCH, to_json({"spec": {"template": {"spec": _DNS_PLACEMENT}}})),
         *api_server.files(settings),
+        *([SIGNER_PATCH] if layout.SIGNER in context.cluster.shared else []),
         *(
             File(path, text, needs=components.reader_of(path, docs.cluster))
             for path, text in settings.master_files.items()
@@ -134,15 +150,17 @@ def inputs(context: NodeContext) -> dict[str, str]:
 
 
 def leaves(context: NodeContext) -> list[certificates.Leaf]:
-    if not context.node.master:
-        return []
     node, record, version = context.node, context.state.record, context.cluster.artifacts.version
+    has_own = node.is_node and profiles.has_kubelet_certificates(context.settings)
+    of_kubelet = [certificates.kubelet_serving_leaf(node.name, node.ips, context.settings)] if has_own else []
+    if not node.master:
+        return of_kubelet
     is_running = bool(record and record.fixed.get("version") == str(version))
     own = certificates.leaves(
         context.documents.cluster, node.name, node.ip, context.settings, version, is_running=is_running
     )
     of_member = {leaf.name for leaf in etcd_service.leaves(context)} if node.has_member else set()
-    return [leaf for leaf in own if leaf.name not in of_member] + registry.leaves(context)
+    return [leaf for leaf in own if leaf.name not in of_member] + registry.leaves(context) + of_kubelet
 
 
 def _stale_given_files(context: NodeContext) -> list[str]:
@@ -156,24 +174,57 @@ def _stale_given_files(context: NodeContext) -> list[str]:
     return stale
 
 
+def _stale_shared_files(context: NodeContext) -> list[str]:
+    state, cluster = context.state, context.cluster
+    if not context.node.master:
+        return [layout.CA] * context.has_former_ca
+    names = etcd_members.shared_files(
+        etcd_place.kind(context.settings), encrypted=api_server.encrypts(context.settings)
+    )
+    names += [name for name in layout.ROTATION_FILES if name in cluster.shared]
+    # Between the masters of a live cluster, a difference is refused.
+    wanted = cluster.shared if cluster.is_restored or context.has_former_ca else {}
+    return [
+        name
+        for name in names
+        if name not in state.authorities or wanted.get(name) not in (None, state.authorities[name])
+    ]
+
+
+def spare_rotation_files(context: NodeContext) -> list[str]:
+    shared, held = context.cluster.shared, context.state.authorities
+    return [
+        f"{layout.KUBERNETES_DIR}/{name}"
+        for name in layout.ROTATION_FILES
+        if shared and name in held and name not in shared
+    ]
+
+
 def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_is_down: bool) -> Work:
     """`restart` has components that start anew whatever their state."""
     state = context.state
     wanted = files(context)
     stale_files = changes.stale(wanted, state)
-    issuers = {name: state.credentials.get(name, {}).get("certificate", "") for name in authorities.COMMON_NAMES}
-    as_found = state.adopted["certificates"] if state.adopted else None
-    due = certificates.due(leaves(context), state.credentials, issuers, context.settings, now, as_found)
-    shared = etcd_members.shared_files(
-        etcd_place.kind(context.settings), encrypted=api_server.encrypts(context.settings)
-    )
-    given = _stale_given_files(context)
-    lacking = [name for name in shared if context.node.master and name not in state.authorities]
-    optional = [path for path in state.owned if pod_patches.target_of(path) or path in api_server.PATHS]
-    obsolete = sorted(set(optional) - {file.path for file in wanted})
+    # While the endpoint changes, the API server takes new names in turns of their own, with no restart.
+    own = [
+        leaf
+        for leaf in leaves(context)
+        if not (context.cluster.left_endpoints and leaf.name == certificates.API_SERVING)
+    ]
+    due = context.due(own, now)
+    given, lacking = _stale_given_files(context), _stale_shared_files(context)
+    optional = [
+        path for path in state.owned if pod_patches.target_of(path) or path in (*api_server.PATHS, layout.SIGNER_PATCH)
+    ]
+    if not profiles.has_kubelet_certificates(context.settings):
+        optional += [
+            path for path in state.owned if path.startswith(f"{layout.KUBERNETES_DIR}/{certificates.KUBELET_SERVING}.")
+        ]
+    obsolete = sorted(set(optional) - {file.path for file in wanted}) + spare_rotation_files(context)
     touched = {*(file.needs for file in stale_files), *(leaf.user for leaf in due), *restart}
     identity = state.credentials.get("kubelet.conf")
     why = certificates.kubelet_reason(identity, now, api_is_down=api_is_down) if state.joined else ""
+    why = "the cluster has another CA" if context.has_former_ca and state.joined else why
     why = f"it must name {context.endpoint}" if context.changes_endpoint else why
     touched |= {"kubelet"} if why or kubelet.must_be_taken_over(context) else set()
     touched |= {"kube-apiserver"} if given else set()
@@ -206,7 +257,7 @@ def renewal(context: NodeContext) -> Work:
 
 def has_expired(context: NodeContext, now: datetime) -> bool:
     ends = (certificates.expiry(context.state.credentials.get(leaf.name)) for leaf in leaves(context))
-    return any(end <= now for end in filter(None, ends))
+    return context.node.master and any(end <= now for end in filter(None, ends))
 
 
 def differences(context: NodeContext, to_do: Work) -> list[Change]:
@@ -231,4 +282,4 @@ def differences(context: NodeContext, to_do: Work) -> list[Change]:
                 Change("write", path, before or "", after, "it was edited") if after else Change("write", path)
             )
         planned.append(Change("restart" if state.joined else "start", name))
-    return planned
+    return planned + [Change("restart", unit) for unit in to_do.units]

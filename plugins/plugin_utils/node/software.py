@@ -8,6 +8,8 @@ from ..artifacts.catalog import Artifact, Image
 from ..base import changes
 from ..base.changes import Change
 from ..base.files import Service
+from ..base.problems import some
+from ..kubeadm import profiles
 from . import kubelet, node_binaries, registry, routed, timers
 from .balancers import balancer, ipvs
 from .context import NodeContext
@@ -61,6 +63,11 @@ def differences(context: NodeContext, new_certificates: bool = False) -> dict[st
         + [Change("serve", reference) for reference in registry.missing(context)]
         + [Change("unpack", reference) for reference in missing_roots(context)],
     }
+    if profiles.is_cis(context.settings) and (context.state.loose_files or not context.state.is_restricted):
+        reason = f"of {some(context.state.loose_files)}" * bool(context.state.loose_files)
+        planned["permissions"] = [Change("restrict", "the files' permissions", reason=reason)]
+    elif context.state.is_restricted and not profiles.is_cis(context.settings):
+        planned["permissions"] = [Change("stop restricting", "the files' permissions")]
     for concern, service in services(context).items():
         is_kept = context.state.keeps_unit(service.unit)
         planned[concern] = (

@@ -7,6 +7,7 @@ from typing import cast
 from ...module_utils.shared.calls import PrepareStep, SentBinary, SentImage
 from ..artifacts.catalog import Artifact
 from ..base.changes import Change
+from ..kubeadm import profiles
 from . import node_binaries, registry, software, system
 from .context import NodeContext
 
@@ -21,6 +22,8 @@ def step(concern: str, context: NodeContext, planned: Sequence[Change], send: Se
         return _binaries(context, planned, send)
     if concern == "images":
         return _images(context, send)
+    if concern == "permissions":
+        return {"kind": "permissions", "restricted": profiles.is_cis(context.settings)}
     return _service(concern, context, planned)
 
 

@@ -60,6 +60,7 @@ def wanted(context: NodeContext) -> System:
     closed = closed_openings(context) if settings.firewall == "open" else ()
     tools = host_tools.to_install(settings, context.state, context.cluster.artifacts)
     tools += ["keepalived"] if settings.api_balancer == "ipvs" else []
+    tools += ["age"] if context.node.master and settings.backup_schedule and settings.backup_recipients else []
     swap, managers = settings.swap == "disable", network_managers.reload_verbs(context)
     return System(context.state.firewall, closed, tuple(tools), modules, sysctls, files, swap, managers)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...module_utils.shared import layout
 from ..base.files import NOTICE, File, Service, quoted, retired, to_json
+from ..formats import backups
 from ..kubeadm import configuration
 from . import agents
 from .context import NodeContext
@@ -24,7 +25,12 @@ def _timer(context: NodeContext, timer: str, about: str, schedule: str | None, j
             f"{layout.UNIT_DIR}/{timer}", f"{NOTICE}[Unit]\nDescription={about}\n\n[Timer]\n{when}\n", needs="restart"
         ),
         File(service, f"{NOTICE}[Unit]\nDescription={about}\n\n[Service]\n{run}\n", needs="restart"),
-        File(f"{folder}/job.json", to_json({**job, "timeout": context.settings.timeout})),
+        # A command may hold a password.
+        File(
+            f"{folder}/job.json",
+            to_json({**job, "timeout": context.settings.timeout}),
+            0o600 if "command" in job else 0o644,
+        ),
         *(File(f"{folder}/agent/{path}", text) for path, text in sorted(agents.with_imports("unattended.py").items())),
     )
     outdated = {path for path in context.state.owned if path.startswith(f"{folder}/")} - {file.path for file in files}
@@ -32,7 +38,11 @@ def _timer(context: NodeContext, timer: str, about: str, schedule: str | None, j
 
 
 def backup(context: NodeContext) -> Service | None:
-    job = {"job": "backup", "keep": context.settings.backup_keep}
+    settings = context.settings
+    job: dict[str, Any] = {"job": "backup", "keep": settings.backup_keep}
+    job |= {"recipients": settings.backup_recipients} if settings.backup_recipients else {}
+    if words := settings.backup_command:
+        job["command"] = [*words, *[backups.PLACEHOLDER] * all(backups.PLACEHOLDER not in word for word in words)]
     return _timer(context, layout.BACKUP_TIMER, "A local backup of the cluster", context.settings.backup_schedule, job)
 
 

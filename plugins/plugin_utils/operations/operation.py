@@ -23,7 +23,11 @@ class Unfinished(Flag):
     # Also the cleaning of a node that is removed.
     RESET = auto()
     MEMBER_REPLACEMENT = auto()
-    ANY = UPGRADE | RESTORE | RESET | MEMBER_REPLACEMENT
+    # A stage of it. Between two, the cluster is whole.
+    ROTATION = auto()
+    # Of the endpoint, or of encryption at rest.
+    TRANSITION = auto()
+    ANY = UPGRADE | RESTORE | RESET | MEMBER_REPLACEMENT | ROTATION | TRANSITION
 
 
 def _unfinished(inputs: Inputs) -> Iterator[tuple[Unfinished, Finding]]:
@@ -41,6 +45,17 @@ def _unfinished(inputs: Inputs) -> Iterator[tuple[Unfinished, Finding]]:
         elif state.replacing_member:
             text = "the replacement of its etcd member was interrupted. Run site.yml to finish it."
             yield Unfinished.MEMBER_REPLACEMENT, Finding(host, text)
+        # `site` brings a worker along whenever it is back.
+        if state.changing and state.record and state.record.master:
+            what = "encryption at rest" if state.changing.get("encryption") else "the endpoint"
+            yield (
+                Unfinished.TRANSITION,
+                Finding(host, f"the change of {what} was interrupted. Run site.yml to finish it."),
+            )
+    if any(state.rotation for state in inputs.states.values()) and (rotation := inputs.observed.rotation):
+        progress = rotation["progress"]
+        text = f"The stage {progress['stage']} of the rotation was interrupted. Run rotate.yml again to finish it."
+        yield from [] if progress["done"] else [(Unfinished.ROTATION, Finding(None, text))]
 
 
 @dataclass(frozen=True)
@@ -79,7 +94,7 @@ class Operation:
         """The guards are here, so that no planner can forget them."""
         if self.planner is None:
             raise Refusal("This operation has no plan. Give the role roster another roster_operation.")
-        inputs = inputs.with_etcd_settled()
+        inputs = inputs.with_etcd_settled().with_defaults_settled()
         if self.waives_objections:
             inputs = replace(inputs, spec=fixed_settings.as_founded(inputs.spec.lenient(), inputs.records))
         blocking = [(work, finding) for work, finding in _unfinished(inputs) if work not in self.may_follow]

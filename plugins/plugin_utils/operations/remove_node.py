@@ -69,9 +69,9 @@ def check_request(spec: Spec) -> Iterable[Finding]:
 def _check_cas(observed: Observed) -> Iterable[Finding]:
     """Most clusters have the default name, so only the CA tells them apart."""
     master = observed.joined_masters[0]
-    ca = observed.states[master].ca.split()
+    known = observed.lineage(observed.states[master].cas())
     for host, state in observed.states.items():
-        if ca and state.record and state.ca and state.ca.split() != ca:
+        if known and state.record and state.ca and not known & state.cas():
             yield Finding(
                 host, f"it belongs to another cluster than {master}, for their CAs differ. Check the inventory."
             )

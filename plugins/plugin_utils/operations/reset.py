@@ -37,13 +37,13 @@ def make(inputs: Inputs) -> Removal:
 
 def _check_other_clusters(observed: Observed, in_play: Mapping[str, HostState]) -> Iterable[Finding]:
     """A host that Slipway once prepared may since have joined a cluster by other means, which runs on its programs."""
-    cas = Counter("".join(observed.states[host].ca.split()) for host in observed.joined_masters)
-    ca = next((text for text, _ in cas.most_common() if text), "")
+    cas = Counter(frozenset(observed.lineage(observed.states[host].cas())) for host in observed.joined_masters)
+    known = next((lineage for lineage, _ in cas.most_common() if lineage), frozenset())
 
     def is_foreign(state: HostState) -> bool:
         if not state.record:
             return bool(state.foreign_traces)
-        return state.has_other_ca or (bool(ca and state.ca) and "".join(state.ca.split()) != ca)
+        return state.has_other_ca or (bool(known and state.ca) and not known & state.cas())
 
     foreign = [host for host, state in in_play.items() if is_foreign(state)]
     is_only_those = len(foreign) == len(observed.spec.in_play) < len(observed.spec.roster.all_hosts)
@@ -75,7 +75,9 @@ def _check_survivors(observed: Observed, leaving: list[str]) -> Iterable[Finding
         node, state = observed.nodes[host], observed.states[host]
         # With no leader nobody can say who is a member, and this one's data may be what the cluster needs.
         may_be_needed = not members and layout.ETCD_DIR in state.traces and not state.resetting
-        if members & set(node.ips) or (may_be_needed and any(other.ca == state.ca or state.member for other in others)):
+        if members & set(node.ips) or (
+            may_be_needed and any(other.cas() & state.cas() or state.member for other in others)
+        ):
             role = "a host of etcd" if state.member else "a master"
             text = f"it is {role} of a cluster that --limit leaves running. Take it out with the playbook remove_node."
             yield Finding(host, text)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared.convergence import certificate_digests
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
 from ..base.changes import Change
@@ -12,11 +13,12 @@ from ..base.problems import Finding, Refusal, some, waived, warning
 from ..model.observed import Observed
 from ..model.stages import Stage
 from ..node.context import Cluster, NodeContext
+from ..pki import authorities
 from ..planning import cluster_wide, etcd_hosts, fixed_settings, former_endpoint, host_plan, plan, probes
 from ..planning.checks import etcd_checks, membership, upgrade_checks
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Backup, Inputs, Plan
-from ..settings import etcd_place
+from ..settings import endpoint, etcd_place
 
 
 def make(inputs: Inputs) -> Plan:
@@ -26,8 +28,10 @@ def make(inputs: Inputs) -> Plan:
             "A restore needs its artifacts, and a backup that was verified first, as in the playbook restore."
         )
     completed = plan.completed_settings(spec)
-    if spec.common.encrypt_secrets is None:
-        completed["encrypt_secrets"] = backup.facts["settings"].get("encrypt_secrets") == "true"
+    completed["encrypt_secrets"] = backup.facts["settings"].get("encrypt_secrets") == "true"
+    is_other = spec.common.encrypt_secrets not in (None, completed["encrypt_secrets"])
+    text = "slipway_encrypt_secrets is not as in the backup, which this run follows. site.yml changes it afterwards."
+    notes = [warning(None, text)] * is_other
     masters = spec.roster.masters
     blank = [host for host in spec.roster.hosts if host in states and host not in masters and not states[host].joined]
     # A blank worker may still be needed for its member of etcd.
@@ -41,10 +45,11 @@ def make(inputs: Inputs) -> Plan:
     everyone = observed.everyone
     findings = [
         *observed.naming,
+        *notes,
         *_check(observed, artifacts, backup),
         *membership.check_roles(observed),
         *_check_etcd_hosts(observed, backup),
-        *plan.check(observed, artifacts, now, inputs.scope),
+        *plan.check(observed, artifacts, now, inputs.scope, takes_backups_keys=True),
     ]
     findings += [warning(host, "it has not joined. site.yml adds it afterwards.") for host in blank]
     early = {host: probes.before_any_change(wanted, observed) for host, wanted in probes.wanted(observed).items()}
@@ -63,6 +68,9 @@ def make(inputs: Inputs) -> Plan:
         etcd_hosts=None if observed.is_stacked else tuple(sorted(everyone.nodes[host].ip for host in roster.etcd)),
         former_endpoint=former_endpoint.kept(observed, inputs.scope),
         is_restored=True,
+        shared={name: digest for name, digest in backup.facts.get("sha256", {}).items() if name in layout.SHARED_FILES},
+        issuers=backup.issuers,
+        known_cas=tuple(sorted(observed.lineage(certificate_digests(backup.ca)))),
     )
     members = etcd_hosts.contexts(observed, cluster)
     findings += (finding for context in members.values() for finding in waived(etcd_checks.check_member(context)))
@@ -92,8 +100,9 @@ def make(inputs: Inputs) -> Plan:
         hosts[host] = etcd_hosts.with_member(
             replace(whole, skips_gate=True), etcd_hosts.member(context, "restore", now)
         )
-    # The snapshot may be from before an adopted cluster left its former endpoint.
-    has_moved = not cluster.former_endpoint and any(state.adopted for state in states.values())
+    # The snapshot may be from before the cluster left an endpoint.
+    is_elsewhere = endpoint.of_record(backup.facts["settings"]) != str(endpoint.of(spec.common))
+    has_moved = not cluster.former_endpoint and (is_elsewhere or any(state.adopted for state in states.values()))
     parts = cluster_wide.stored_inputs(contexts[masters[0]]) if has_moved else ()
     stored = [Change("store", name) for name in parts if name.startswith("kube")]
     stages[Stage.STORING] = [masters[0]] * has_moved
@@ -107,7 +116,17 @@ def make(inputs: Inputs) -> Plan:
         {"ready": [], "stored": stored},
         {context.node.name: cluster_wide.marks(context.node, context.settings) for context in contexts.values()},
     )
+    if _is_rotated(observed, backup):
+        text = "The backup is from before a rotation, and the cluster gets its keys of then. Run rotate.yml afterwards."
+        findings.append(warning(None, text))
+    result = plan.with_late_nodes(result, contexts.values())
     return plan.with_load_balancers(result, inputs, backends, is_new_cluster=False)
+
+
+def _is_rotated(observed: Observed, backup: Backup) -> bool:
+    saved = backup.facts.get("sha256", {})
+    held = (observed.states[host].authorities for host in observed.joined_masters)
+    return any(files[name] != saved[name] for files in held for name in files.keys() & saved.keys())
 
 
 def _of_host(context: NodeContext, backup: Backup, now: datetime) -> HostPlan:
@@ -135,14 +154,16 @@ def _check_etcd_hosts(observed: Observed, backup: Backup) -> Iterable[Finding]:
         )
     yield from etcd_checks.check_hosts(observed) if observed.spec.roster.etcd else ()
     for host in observed.spec.roster.etcd:
-        ca, state = backup.facts["sha256"][layout.ETCD_CA], observed.everyone.states.get(host)
+        state = observed.everyone.states.get(host)
+        known = observed.lineage(certificate_digests(backup.issuers.get(authorities.ETCD, "")), layout.ETCD_CA)
+        ca = backup.facts["sha256"][layout.ETCD_CA]
         if state is None or host not in observed.spec.in_play:
             yield Finding(
                 host,
                 "this host of etcd is unreachable or outside --limit, and would come back with the old data. Include"
                 " it; or, if it is gone for good, take it out of the inventory.",
             )
-        elif state.authorities.get(layout.ETCD_CA, ca) != ca:
+        elif state.authorities.get(layout.ETCD_CA, ca) != ca and not known & state.cas(layout.ETCD_CA):
             yield Finding(host, "it belongs to another cluster than the backup, for their CAs differ. Reset it first.")
 
 
@@ -161,6 +182,8 @@ def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable
         "runtime",
         "etcd_version",
         "etcd",
+        "profile",
+        *fixed_settings.IN_TRANSITION,
         *(("cni", "cni_encapsulation") if saved.get("cni") == "none" else ()),
     )
     for name, wanted in fixed_settings.of(spec.common, artifacts).items():
@@ -168,6 +191,7 @@ def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable
             yield Finding(
                 None, f"slipway_{name} is {wanted}, but the backup was made with {saved[name]}. Set it to that."
             )
+    known = observed.lineage(certificate_digests(backup.ca))
     for host in spec.roster.hosts:
         state, is_master = observed.states.get(host), observed.nodes[host].master
         if is_master and host not in spec.in_play:
@@ -184,7 +208,7 @@ def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable
                 "it is not reached, so it keeps the old masters. When it is back, run site.yml, or upgrade.yml if it"
                 " has another version.",
             )
-        elif state.record and state.ca and state.ca.split() != backup.ca.split():
+        elif state.record and state.ca and not known & state.cas():
             yield Finding(host, "it belongs to another cluster than the backup, for their CAs differ. Reset it first.")
     everyone = observed.everyone
     listed = {ip for host in spec.roster.control_plane for ip in everyone.nodes[host].ips}

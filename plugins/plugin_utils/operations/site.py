@@ -15,7 +15,8 @@ from ..model.scope import Scope
 from ..model.stages import Stage, Stages
 from ..node import node_config
 from ..node.context import Cluster, NodeContext
-from ..planning import cluster_wide, damaged_members, etcd_hosts, former_endpoint, host_plan, plan, probes
+from ..pki import certificates
+from ..planning import cluster_wide, damaged_members, etcd_hosts, former_endpoint, host_plan, plan, probes, transitions
 from ..planning.checks import etcd_checks, membership
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
@@ -26,6 +27,7 @@ _EARLY_WORKERS = 10
 
 def make(inputs: Inputs) -> Plan:
     """With no artifacts, the reason is among the spec's findings, and only the checks that do without them run."""
+    inputs = transitions.promoted(inputs) if Scope.TRANSITIONS in inputs.scope else inputs
     observed = inputs.observed
     backends = observed.backends() if all(observed.nodes[host].ips for host in observed.states) else ()
     return plan.with_load_balancers(plan_nodes(inputs), inputs, backends, is_new_cluster=not observed.joined_masters)
@@ -70,6 +72,12 @@ def plan_nodes(inputs: Inputs) -> Plan:
         former_endpoint=former_endpoint.kept(observed, scope),
         has_own_network=observed.has_ready_node,
     )
+    cluster = plan.with_keys_of_holder(cluster, observed)
+    if Scope.TRANSITIONS in scope:
+        masters = (
+            NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in observed.joined_masters
+        )
+        cluster = replace(cluster, left_endpoints=transitions.left_endpoints(masters))
     contexts = {host: NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in states}
     findings += [*plan.check_nodes(observed, contexts), *former_endpoint.check(observed, contexts)]
     for context in etcd_hosts.contexts(observed, cluster).values():
@@ -78,7 +86,11 @@ def plan_nodes(inputs: Inputs) -> Plan:
         return Plan(findings, early)
     base = Plan(findings, early, cluster)
     if observed.in_play:
-        return etcd_hosts.with_members(_schedule(observed, contexts, base, all_probes, now), observed, now)
+        made = _schedule(observed, contexts, base, all_probes, now)
+        made = plan.with_late_nodes(made, (contexts[host] for host in observed.in_play))
+        if Scope.TRANSITIONS in scope:
+            made = transitions.with_transitions(made, inputs, observed, contexts)
+        return etcd_hosts.with_members(made, observed, now)
     # --limit leaves only hosts of etcd.
     stages = {Stage.LEADER: [leader], Stage.CA_HOLDER: [ca_holder]}
     return etcd_hosts.with_members(replace(base, stages=stages), observed, now)
@@ -101,7 +113,7 @@ def _of_host(context: NodeContext, live: LiveCluster | None, now: datetime) -> H
     # A restart of the kubelet brings a deleted Node object back.
     restart = ["kubelet"] if live and context.node.name not in live.nodes else []
     result = host_plan.make(context, now, restart=restart, api_is_down=live is None)
-    if context.changes_endpoint and Scope.SETTINGS in context.cluster.scope:
+    if context.has_adopted_endpoint and context.changes_endpoint and Scope.SETTINGS in context.cluster.scope:
         result = host_plan.balancer_first(result, context)
     expired = context.state.joined and node_config.has_expired(context, now)
     return host_plan.certificates_first(result, context) if expired else result
@@ -122,7 +134,8 @@ def _schedule(
         hosts, damage = damaged_members.with_replacements(observed, hosts)
         findings += damage
     stages = _stages(observed, hosts, cluster)
-    if any(context.changes_endpoint for context in contexts.values()) and Scope.ETCD_MEMBERS in cluster.scope:
+    is_leaving_adopted = any(context.has_adopted_endpoint and context.changes_endpoint for context in contexts.values())
+    if is_leaving_adopted and Scope.ETCD_MEMBERS in cluster.scope:
         stages |= {Stage.EARLY_MASTERS: stages[Stage.CHANGING_MASTERS], Stage.CHANGING_MASTERS: []}
     joining = stages[Stage.JOINING_MASTERS]
     for index, host in enumerate(joining):
@@ -203,6 +216,14 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
     rolls = set(rolling)
     workers = [host for host in joining if not hosts[host].node.master]
     final_host = [cluster.leader if cluster.leader in hosts else next(iter(hosts))]
+    # An API server that verifies kubelets reaches none that lacks its certificate.
+    certified = [
+        host
+        for host in rolling
+        if not hosts[host].node.master and Scope.TRANSITIONS in cluster.scope and masters
+        if certificates.KUBELET_SERVING not in hosts[host].state.credentials
+        if any(leaf.name == certificates.KUBELET_SERVING for leaf in hosts[host].work.leaves)
+    ]
     # In a new cluster, the network and the first workers come up while the other masters join.
     early = _EARLY_WORKERS if cluster.is_new_cluster and grows else 0
     return {
@@ -216,7 +237,8 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
         Stage.EARLY_WORKERS: workers[:early],
         Stage.STORING: [] if cluster.is_new_cluster else final_host,
         Stage.JOINING_WORKERS: workers[early:],
-        Stage.CHANGING_WORKERS: [host for host in rolling if not hosts[host].node.master],
+        Stage.CHANGING_WORKERS: [host for host in rolling if not hosts[host].node.master and host not in certified],
+        Stage.EARLY_KUBELETS: certified,
         Stage.BALANCERS_OUTSIDE_LIMIT: [
             host
             for host in observed.spec.roster.all_hosts

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta, timezone
 
 from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared.convergence import certificate_digests
 from ...module_utils.shared.etcd_members import Member
 from ..base.problems import sentences, some
 from ..model.observed import Observed
@@ -74,7 +75,9 @@ def _members(observed: Observed) -> list[Report]:
 
 
 def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> Iterable[str]:
-    live = observed.live
+    live, rotation, holder = observed.live, observed.rotation, observed.states.get(observed.ca_holder or "")
+    if rotation and not rotation["progress"]["done"]:
+        yield f"The stage {rotation['progress']['stage']} of the rotation was interrupted. Run rotate.yml again."
     yield from (f"{host} is unreachable ({reason})" for host, reason in observed.unreachable.items())
     yield from sentences(membership.check_one_cluster(observed), fatal=True)
     if not observed.joined_masters:
@@ -82,9 +85,24 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         yield "No reachable master has joined a cluster." + " adopt.yml takes over the one that is there." * is_foreign
     for host, state in observed.states.items():
         if expired := [name for name, end in _expiries(observed, host).items() if end <= now]:
-            yield f"{host}: the certificates {some(expired)} have expired. site.yml renews all but a CA."
+            yield (
+                f"{host}: the certificates {some(expired)} have expired. site.yml renews all but a CA, which takes"
+                " rotate.yml."
+            )
         if state.restoring or state.resetting:
             yield f"{host}: its {'restore' if state.restoring else 'reset'} was interrupted. Run that playbook again."
+        if state.backup_failure and state.unit(layout.BACKUP_TIMER).enabled:
+            yield f"{host}: its timer's last backup failed {state.backup_failure} See journalctl -u slipway-backup."
+        if state.changing:
+            yield f"{host}: a change of the endpoint or of encryption was interrupted. site.yml finishes it."
+        if (
+            holder
+            and holder.ca
+            and state.joined
+            and state.ca
+            and not certificate_digests(state.ca) & certificate_digests(holder.ca)
+        ):
+            yield f"{host}: it has a CA that the cluster no longer trusts. site.yml gives it the new one."
         if state.has_lost_ledger:
             yield f"{host}: {membership.LOST_LEDGER}"
         if state.needs_member:
@@ -125,8 +143,20 @@ def quota_warnings(observed: Observed) -> Iterable[str]:
             )
 
 
+def _rotation(observed: Observed) -> Report | None:
+    seen = observed.rotation
+    return (
+        {"keys": seen["kinds"], "stage": seen["progress"]["stage"], "done": seen["progress"]["done"]} if seen else None
+    )
+
+
 def _notes(observed: Observed, now: datetime) -> Iterable[str]:
     yield from quota_warnings(observed)
+    if rotation := _rotation(observed):
+        where = "has done" if rotation["done"] else "is in"
+        yield (
+            f"The rotation of {', '.join(rotation['keys'])} {where} the stage {rotation['stage']}. rotate.yml goes on."
+        )
     for host, state in observed.states.items():
         if state.upgrading:
             yield f"{host}: its upgrade to {state.upgrading} is not finished."
@@ -168,5 +198,6 @@ def report(
         "nodes": [_node(observed, host, drift) for host in observed.spec.roster.hosts],
         "etcd": members,
         "drift": _drift(drift, unknown, observed.unreachable),
+        "rotation": _rotation(observed),
         "last_backup": _stamp(datetime.fromtimestamp(backed_up, timezone.utc)) if backed_up else None,
     }

@@ -2,10 +2,12 @@
 
 from ...module_utils.shared.state import Detail
 from ..base.problems import Refusal, did_you_mean
+from ..compliance import report as compliance
 from ..model.scope import Scope
 from ..model.stages import Stage
 from ..planning.checks import confirmation
-from . import adopt, backup, defrag, karmada, kubeconfig, remove_node, renew_certs, reset, restore, site, upgrade
+from . import adopt, backup, defrag, karmada, remove_node, reset, restore, site, upgrade
+from .credentials import kubeconfig, renew_certs, rotate
 from .operation import Operation, Unfinished
 
 _ROLLOUT = (Stage.LEADER, Stage.CA_HOLDER, Stage.FINAL_HOST, Stage.BATCH)
@@ -24,10 +26,11 @@ OPERATIONS = {
         (
             *(Stage.LOAD_BALANCERS, Stage.PREPARING, Stage.FIRST_MASTER, Stage.EARLY_WORKERS, Stage.JOINING_MASTERS),
             *(Stage.STORING, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.JOINING_WORKERS, Stage.FINISHING),
-            *(Stage.BALANCING, Stage.EARLY_MASTERS, Stage.EARLY_STORING, *_ROLLOUT, *_RENEWAL),
+            *(Stage.BALANCING, Stage.EARLY_KUBELETS, Stage.EARLY_MASTERS, Stage.EARLY_STORING),
+            *(Stage.ENCRYPTING, Stage.SETTLING, *_ROLLOUT, *_RENEWAL),
         ),
-        _CONFIGURATION | Scope.ETCD_MEMBERS,
-        Unfinished.MEMBER_REPLACEMENT,
+        _CONFIGURATION | Scope.ETCD_MEMBERS | Scope.TRANSITIONS,
+        Unfinished.MEMBER_REPLACEMENT | Unfinished.TRANSITION,
         needs_artifacts=True,
         reports_problems_together=True,
         warns_of_end_of_life=True,
@@ -68,6 +71,15 @@ OPERATIONS = {
     "renew_certs": Operation(
         renew_certs.make, (*_ROLLOUT, *_RENEWAL), Scope.CERTIFICATES, Unfinished.UPGRADE, waives_objections=True
     ),
+    "rotate": Operation(
+        rotate.make,
+        (Stage.BACKING_UP, Stage.ROTATING, *_ROLLOUT, *_RENEWAL),
+        Scope.CERTIFICATES,
+        Unfinished.ROTATION,
+        (Detail.ETCD,),
+        check_request=rotate.check_request,
+        waives_objections=True,
+    ),
     "defrag": Operation(
         defrag.make,
         (Stage.DEFRAGMENTING, Stage.FINAL_HOST),
@@ -93,12 +105,13 @@ OPERATIONS = {
         changes_cluster=False,
         waives_objections=True,
     ),
+    "compliance": Operation(changes_cluster=False, check_request=compliance.check_exceptions, waives_objections=True),
     "render": Operation(needs_artifacts=True, reports_problems_together=True, changes_cluster=False),
     "remove_node": Operation(
         remove_node.make,
         (Stage.LEADER, Stage.STAYING, Stage.LEAVING_MASTERS, Stage.LEAVING),
         may_follow=Unfinished.RESET | Unfinished.MEMBER_REPLACEMENT,
-        may_follow_as_repair=Unfinished.UPGRADE,
+        may_follow_as_repair=Unfinished.UPGRADE | Unfinished.ROTATION | Unfinished.TRANSITION,
         check_request=remove_node.check_request,
         waives_objections=True,
     ),

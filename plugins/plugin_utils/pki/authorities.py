@@ -1,4 +1,4 @@
-"""The three CAs and the service-account key: made once, and never replaced."""
+"""The three CAs and the service-account key: made once, and replaced only by a rotation."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -33,8 +33,8 @@ def load(certificates: str, key: str, labels: tuple[str, str], now: datetime) ->
     start, end = x509.validity(ca)
     if not start - x509.BACKDATING <= now < end:
         raise Refusal(
-            f"{labels[0]} is valid only from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC. A CA is never replaced"
-            " unasked."
+            f"{labels[0]} is valid only from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC. Only rotate.yml"
+            " replaces a cluster's CA."
         )
     return Authority(ca, private)
 
@@ -45,18 +45,23 @@ def user_ca(settings: Settings, current_pem: str, now: datetime, prefix: str = P
     ca = load(settings.ca_cert, settings.ca_key, (f"{prefix}ca_cert", f"{prefix}ca_key"), now)
     if current_pem and ca.certificate not in x509.load_certificates(current_pem):
         raise Refusal(
-            f"{prefix}ca_cert is not the CA that the cluster has, and a CA cannot change. Remove the setting, or give"
-            " the cluster's CA."
+            f"{prefix}ca_cert is not the CA that the cluster has. Change to it with rotate.yml, remove the setting,"
+            " or give the cluster's CA."
         )
     return ca
 
 
-def complete(existing: Mapping[str, str], settings: Settings, now: datetime, prefix: str = PREFIX) -> dict[str, str]:
-    """All shared files: the existing ones, and new ones where there are none. Each key comes before its certificate."""
+def complete(
+    existing: Mapping[str, str], settings: Settings, now: datetime, prefix: str = PREFIX, suffix: str = ""
+) -> dict[str, str]:
+    """All shared files: the existing ones, and new ones where there are none. Each key comes before its certificate.
+
+    `suffix` ends the names of new CAs.
+    """
     files: dict[str, str] = {}
     users_ca = user_ca(settings, existing.get(f"{CLUSTER}.crt", ""), now, prefix)
     for name in names(settings):
-        common_name = COMMON_NAMES[name]
+        common_name = COMMON_NAMES[name] + suffix
         key, certificate = existing.get(f"{name}.key"), existing.get(f"{name}.crt")
         if name == CLUSTER and users_ca and not (key and certificate):
             key, certificate = x509.key_pem(users_ca.key), certificate or x509.certificate_pem(users_ca.certificate)

@@ -19,6 +19,7 @@ from .authorities import CLUSTER, ETCD, FRONT_PROXY
 
 View = Mapping[str, Credential]
 _API_SERVER = "kube-apiserver"
+API_SERVING, KUBELET_SERVING = "pki/apiserver", "pki/kubelet"
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def leaves(
     manager = "kube-controller-manager"
     balanced, local = f"https://{endpoint}", f"https://{layout.host_port(ip, layout.API_PORT)}"
     return [
-        Leaf("pki/apiserver", CLUSTER, serving, _API_SERVER),
+        Leaf(API_SERVING, CLUSTER, serving, _API_SERVER),
         _kubelet_client(version, is_running),
         Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), _API_SERVER),
         *([] if settings.etcd_endpoints else _of_etcd(cluster["etcd"].get("local"), name, ip, settings)),
@@ -121,6 +122,13 @@ def member_leaves(local: Document, name: str, ip: str, *, is_lasting: bool) -> l
         "healthcheck-client": _client("kube-etcd-healthcheck-client"),
     }
     return [Leaf(f"pki/etcd/{stem}", ETCD, profile, is_lasting=is_lasting) for stem, profile in profiles.items()]
+
+
+def kubelet_serving_leaf(name: str, ips: Iterable[str], settings: Settings) -> Leaf:
+    profile = Profile(
+        f"system:node:{name}", frozenset(["system:nodes"]), frozenset(["server"]), frozenset([name, *ips])
+    )
+    return Leaf(KUBELET_SERVING, CLUSTER, profile, "kubelet", is_lasting=bool(settings.renew_schedule))
 
 
 def kubelet_leaf(cluster: Document, name: str) -> Leaf:
@@ -242,6 +250,7 @@ def issue(wanted: Iterable[Leaf], shared: Mapping[str, str], settings: Settings,
     """The content of each leaf's files. `shared` has the CAs with their keys."""
     leaves, files = list(wanted), {}
     signers = {name: authorities.signer(shared, name, now) for name in {leaf.issuer for leaf in leaves}}
+    bridges = x509.load_certificates(shared.get(layout.CROSS_SIGNED, ""))
     for leaf in leaves:
         key, certificate = _key_and_certificate(leaf, signers[leaf.issuer], settings, now)
         if leaf.server:
@@ -249,7 +258,9 @@ def issue(wanted: Iterable[Leaf], shared: Mapping[str, str], settings: Settings,
             ca = shared[f"{leaf.issuer}.crt"]
             files[leaf.name] = kubeconfig(settings.cluster_name, leaf.server, ca, leaf.profile.common_name, user)
         else:
-            files.update(zip(leaf.files, (key, certificate), strict=True))
+            own = x509.public_pem(signers[leaf.issuer].key)
+            chain = (x509.certificate_pem(ca) for ca in bridges if x509.public_pem(ca) == own)
+            files.update(zip(leaf.files, (key, certificate + "".join(chain)), strict=True))
     return files
 
 

@@ -66,13 +66,15 @@ def member(context: NodeContext, step: MemberStep, now: datetime, *, has_ca: boo
     """`has_ca` says that an earlier step gives the host etcd's CA."""
     state, unit = context.state, context.state.unit(layout.ETCD_UNIT)
     if Scope.SETTINGS in context.cluster.scope:
-        leaves = etcd_service.due(context, now)
+        leaves = context.due(etcd_service.leaves(context), now)
         # Any other step stops the service first.
         unit = unit if step == "update" else replace(unit, active=False, enabled=unit.enabled and step != "restore")
         of_service = changes.of_service(etcd_service.wanted(context), replace(state, units={layout.ETCD_UNIT: unit}))
     else:
         leaves, of_service = dict.fromkeys(etcd_service.leaves(context), "it is renewed now"), []
-    work = Work([], [] if has_ca or layout.ETCD_CA in state.authorities else [layout.ETCD_CA], leaves, {}, [])
+    held, wanted = state.authorities.get(layout.ETCD_CA), context.cluster.shared.get(layout.ETCD_CA)
+    has_ca = has_ca or (held is not None and (step != "restore" or wanted in (None, held)))
+    work = Work([], [] if has_ca else [layout.ETCD_CA], leaves, {}, [])
     last = {
         "found": [Change("found", "etcd")],
         "join": [Change("join", "etcd")],

@@ -1,14 +1,14 @@
-"""The settings that a cluster keeps for life, which each node records when it joins."""
+"""The settings that each node records when it joins. Most last for life."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared import etcd_members
 from ...module_utils.shared.state import HostState
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
 from ..base.problems import Finding, warning
 from ..cni import upstream_cni
-from ..kubeadm import api_server
+from ..kubeadm import api_server, profiles
 from ..model import cidrs
 from ..model.inventory import Spec
 from ..settings import endpoint, etcd_place
@@ -21,7 +21,9 @@ NOT_IN_CERTIFICATES = {
 }
 
 
-_OF_ENDPOINT = ("api_balancer", "api_endpoint", "floating_address", "floating_router_id", "ipvs_address", "ipvs_name")
+OF_ENDPOINT = ("api_balancer", "api_endpoint", "floating_address", "floating_router_id", "ipvs_address", "ipvs_name")
+# `site` changes these in several turns.
+IN_TRANSITION = (*OF_ENDPOINT, "encrypt_secrets")
 OF_NETWORKING = ("pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6", "dns_domain")
 
 
@@ -54,29 +56,46 @@ def _topology(settings: Settings) -> dict[str, str]:
         "ipvs_name": settings.ipvs_name or "none",
         "cloud_provider": settings.cloud_provider or "none",
         "etcd": etcd_place.kind(settings),
+        "profile": settings.profile or "baseline",
         "encrypt_secrets": str(api_server.encrypts(settings)).lower(),
         "kube_proxy_mode": "none" if settings.kube_proxy_mode == "none" else "a kube-proxy",
     }
+
+
+_UNSAID = _topology(Settings(encrypt_secrets=False, profile="none"))
 
 
 def still_open(state: HostState) -> set[str]:
     """What an adopted node has not yet had from Slipway, and so may still be chosen."""
     if not (state.adopted and state.record):
         return set()
-    has_moved = state.credentials.get("kubelet.conf", {}).get("server") == f"https://{_endpoint(state.record.fixed)}"
-    names = set(_OF_ENDPOINT) if state.adopted["endpoint"] and not has_moved else set()
+    has_moved = (
+        state.credentials.get("kubelet.conf", {}).get("server") == f"https://{endpoint.of_record(state.record.fixed)}"
+    )
+    names = set(OF_ENDPOINT) if state.adopted["endpoint"] and not has_moved else set()
     return names | ({"cni", "cni_encapsulation"} if state.record.fixed["cni"] == "none" else set())
 
 
-def _endpoint(fixed: Mapping[str, str]) -> str:
-    if fixed["api_balancer"] == "ipvs":
-        return layout.host_port(fixed["ipvs_address" if fixed["ipvs_name"] == "none" else "ipvs_name"], layout.API_PORT)
-    return fixed["api_endpoint"] if fixed["api_balancer"] == "external" else layout.BALANCER_ENDPOINT
-
-
 def newly_chosen(state: HostState, settings: Settings, artifacts: Artifacts) -> dict[str, str]:
-    wanted, held = of(settings, artifacts), state.record.fixed if state.record else {}
-    return {name: wanted[name] for name in sorted(still_open(state)) if wanted[name] != held[name]}
+    wanted, held = of(settings, artifacts), held_by(state) if state.joined else {}
+    names = {*still_open(state), *IN_TRANSITION, "profile"} & set(held)
+    return {name: wanted[name] for name in sorted(names) if wanted[name] != held[name]}
+
+
+def held_by(state: HostState) -> dict[str, str]:
+    """With what a record of an earlier release leaves unsaid."""
+    return {**_UNSAID, **state.record.fixed} if state.record and state.record.fixed else {}
+
+
+def with_defaults_settled(spec: Spec, records: Sequence[Mapping[str, str]], *, is_foreign: bool) -> Spec:
+    """A default that would restart a live cluster holds only for a new one."""
+    settings, settled = spec.common, dict[str, object]()
+    if settings.profile is None:
+        was = records[0].get("profile", "none") if records else "none" if is_foreign else "baseline"
+        settled["profile"] = "none" if was == "none" else "baseline"
+    if settings.encrypt_secrets is None and profiles.is_cis(settings):
+        settled["encrypt_secrets"] = True
+    return spec.with_settings(**settled)
 
 
 def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
@@ -109,14 +128,15 @@ def etcd_change(wanted: str, actual: str) -> str:
 
 
 def check(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:
-    defaults = _topology(Settings(encrypt_secrets=False))
-    for name, actual in {**defaults, **state.record.fixed}.items() if state.record and state.record.fixed else ():
+    for name, actual in held_by(state).items():
         if name == "etcd" and wanted.get(name, actual) != actual:
             yield Finding(host, f"{etcd_change(wanted[name], actual)} etcd cannot move on a live cluster.")
         elif wanted.get(name, actual) != actual and name not in still_open(state):
             advice = (
                 "site.yml never changes the version: set it back, or run upgrade.yml"
                 if name.endswith("version")
+                else "Only site.yml changes that: run it first, or set this back"
+                if name in IN_TRANSITION
                 else "That cannot change on a live cluster: set it back, or build a new cluster"
             )
             yield Finding(host, f"slipway_{name} is {wanted[name]}, but the cluster has {actual}. {advice}.")

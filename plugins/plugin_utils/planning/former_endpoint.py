@@ -35,7 +35,10 @@ def kept(observed: Observed, scope: Scope) -> str:
 
 
 def check(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iterable[Finding]:
-    former, moving = found(observed), [context for context in contexts.values() if context.changes_endpoint]
+    former, moving = (
+        found(observed),
+        [context for context in contexts.values() if context.has_adopted_endpoint and context.changes_endpoint],
+    )
     if not (former and moving):
         return
     move = f"This run moves the cluster's clients from {former} to {moving[0].endpoint}"

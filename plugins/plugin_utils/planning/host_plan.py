@@ -9,7 +9,7 @@ from typing import Literal
 
 from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Probe
-from ...module_utils.shared.state import HostState
+from ...module_utils.shared.state import Changing, HostState
 from ..base.changes import Change
 from ..model.identity import Node
 from ..model.scope import Scope
@@ -42,6 +42,8 @@ class HostPlan:
     skips_gate: bool = False
     # For the part that is about its etcd service.
     member_step: MemberStep = "update"
+    # What its record of the settings notes as under way.
+    changing: Changing = field(default_factory=Changing)
 
     @property
     def is_behind_gate(self) -> bool:

@@ -12,7 +12,7 @@ from ..formats import patches, x509
 from ..formats.patches import Document
 from ..node import etcd_service
 from ..node.context import Cluster, NodeContext
-from ..pki import certificates
+from ..pki import certificates, encryption
 from ..settings import etcd_place
 from ..settings.table import Settings
 from . import cluster_wide, fixed_settings
@@ -42,6 +42,10 @@ def issue(context: NodeContext, plan: HostPlan, shared: Mapping[str, str], now: 
     """`shared` has the CAs with their keys, and is empty where nothing is signed."""
     work, settings = plan.work, context.settings
     offered = {**shared, **etcd_place.given_files(settings)}
+    if work.key_writes is not None:
+        offered[layout.ENCRYPTION] = encryption.ordered(
+            shared.get(layout.ENCRYPTION) or encryption.new(), writes=work.key_writes
+        )
     contents = {name: content for name, content in offered.items() if name in work.authority_files}
     if work.leaves:
         contents |= certificates.issue(work.leaves, shared, settings, now)
@@ -67,6 +71,8 @@ def reconfigure(context: NodeContext, plan: HostPlan, config: Configuration, iss
         "obsolete": plan.work.obsolete,
         "inputs": plan.work.inputs,
         "ip": context.node.ip,
+        "units": plan.work.units,
+        "known_cas": context.cluster.known_cas,
         "timeout": context.settings.timeout,
     }
 
@@ -98,6 +104,7 @@ def join(
         "endpoint": context.endpoint,
         "stored_config_is_stale": is_stale,
         "was_joined": context.state.joined,
+        "is_promoted": context.state.is_promoted,
     }
 
 
@@ -107,32 +114,48 @@ def member_record(context: NodeContext) -> calls.NodeRecord:
 
 
 def member(context: NodeContext, part: HostPlan, issued: Issued) -> calls.MemberService:
-    service = etcd_service.wanted(context)
-    is_changed = any(not change.subject.startswith(layout.PKI_DIR) for change in part.changes["member"])
+    is_changed = not part.work.units and any(
+        not change.subject.startswith(layout.PKI_DIR) for change in part.changes["member"]
+    )
     return {
         "step": part.member_step,
         "record": member_record(context),
         "files": [file.spec for file in issued.files],
-        "service": service.step(0)["service"] if is_changed else None,
+        "service": etcd_service.wanted(context).step(0)["service"] if is_changed else None,
+        "restarts": bool(part.work.units),
         "etcd": context.cluster.etcd.addresses,
         "absent": part.blank_masters,
         "timeout": context.settings.timeout,
     }
 
 
+def own_pods(leader: NodeContext) -> calls.OwnPods:
+    settings, cni = leader.settings, leader.cluster.artifacts.cni
+    return {
+        "cni": cni,
+        "has_dns": settings.coredns,
+        "has_proxy": settings.kube_proxy_mode != "none",
+        "timeout": settings.timeout,
+    }
+
+
+def rewrite(configuration: str, settings: Settings) -> calls.Rewrite:
+    """`configuration` is the EncryptionConfiguration that all API servers have."""
+    stored_as = "" if settings.etcd_endpoints else encryption.start_of_secrets(configuration)
+    return {"resources": encryption.resources(configuration), "stored_as": stored_as, "timeout": settings.timeout}
+
+
 def ready(leader: NodeContext, marks: Mapping[str, Marks], new_nodes: Sequence[str]) -> calls.Ready:
     settings = leader.settings
     return {
+        **own_pods(leader),
         "marks": marks,
-        "cni": leader.cluster.artifacts.cni,
-        "has_dns": settings.coredns,
-        "has_proxy": settings.kube_proxy_mode != "none",
         "new_nodes": new_nodes,
+        "late_nodes": leader.cluster.late_nodes,
         "pause_image": leader.image("pause"),
         "has_cloud_controller": bool(settings.cloud_manifest),
         "corefile": settings.corefile,
         "dns_image": cluster_wide.dns_image(leader),
-        "timeout": settings.timeout,
     }
 
 

@@ -8,8 +8,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from ...module_utils.shared.adoption import Survey
 from ...module_utils.shared.calls import Marks, Probe
+from ...module_utils.shared.operations.adoption import Survey
 from ...module_utils.shared.state import HostState
 from ..artifacts import host_tools
 from ..artifacts.catalog import Artifacts
@@ -67,6 +67,10 @@ class Inputs:
         unreachable = {host: why for host, why in self.unreachable.items() if host in hosts}
         return replace(self, spec=spec, states=states, unreachable=unreachable)
 
+    def with_defaults_settled(self) -> Inputs:
+        spec = fixed_settings.with_defaults_settled(self.spec, self.records, is_foreign=bool(self.foreign_masters))
+        return replace(self, spec=spec)
+
     @cached_property
     def observed(self) -> Observed:
         return Observed.of(self.spec, self.states, self.unreachable)
@@ -113,8 +117,36 @@ def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *
 def completed_settings(spec: Spec) -> dict[str, Any]:
     return {
         name: getattr(spec.common, name)
-        for name in ("api_endpoint", "cni_encapsulation", "etcd_group", *fixed_settings.OF_NETWORKING)
+        for name in (
+            "api_endpoint",
+            "cni_encapsulation",
+            "etcd_group",
+            "profile",
+            "encrypt_secrets",
+            *fixed_settings.OF_NETWORKING,
+        )
     }
+
+
+def with_keys_of_holder(cluster: Cluster, observed: Observed) -> Cluster:
+    holder = observed.states[cluster.ca_holder]
+    if not holder.joined:
+        return cluster
+    issuers = {name: holder.credentials.get(name, {}).get("certificate", "") for name in authorities.COMMON_NAMES}
+    return replace(
+        cluster, shared=holder.authorities, issuers=issuers, known_cas=tuple(sorted(observed.lineage(holder.cas())))
+    )
+
+
+def with_late_nodes(plan: Plan, contexts: Iterable[NodeContext]) -> Plan:
+    late = tuple(context.node.name for context in contexts if context.has_former_ca and context.state.joined)
+    if not (late and plan.cluster):
+        return plan
+    changes = {
+        **plan.cluster_changes,
+        "ready": [*plan.cluster_changes["ready"], Change("restart", "the system's pods")],
+    }
+    return replace(plan, cluster=replace(plan.cluster, late_nodes=late), cluster_changes=changes)
 
 
 def with_kubeadm_images(artifacts: Artifacts, states: Mapping[str, HostState]) -> Artifacts:
@@ -135,22 +167,28 @@ def check_nodes(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iter
             yield from host_checks.check_node(context)
 
 
-def check(observed: Observed, artifacts: Artifacts | None, now: datetime, scope: Scope) -> Iterable[Finding]:
+def check(
+    observed: Observed, artifacts: Artifacts | None, now: datetime, scope: Scope, *, takes_backups_keys: bool = False
+) -> Iterable[Finding]:
     """Only what the scope needs: a renewal may be an emergency, and must not wait for the rest."""
     spec, states = observed.spec, observed.states
     yield from host_checks.check_clocks(states)
     yield from load_balancers.check_inventory(spec)
     unchecked = {*spec.invalid, *(("version", "etcd_version") if Scope.KUBERNETES_VERSION in scope else ())}
     unchecked |= set() if Scope.SETTINGS in scope else fixed_settings.NOT_IN_CERTIFICATES
+    unchecked |= {"profile", *(["encrypt_secrets"] if takes_backups_keys else ())}
     for host, state in states.items():
         fixed = fixed_settings.of(spec.settings[host], artifacts) if artifacts else {}
-        yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in unchecked})
+        # A join that was interrupted ends with the settings that it began with.
+        free = {*unchecked, *(fixed_settings.IN_TRANSITION if Scope.TRANSITIONS in scope and state.joined else ())}
+        yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in free})
     for host in observed.in_play:
         yield from host_checks.check_manifests(host, states[host])
     if Scope.SETTINGS in scope:
         yield from _check_settings(observed, artifacts)
     try:
-        authorities.user_ca(spec.common, states[observed.ca_holder].ca if observed.ca_holder else "", now)
+        held = states[observed.ca_holder].ca if observed.ca_holder and not takes_backups_keys else ""
+        authorities.user_ca(spec.common, held, now)
     except Refusal as refusal:
         yield Finding(None, str(refusal))
 
@@ -194,6 +232,8 @@ class Backup:
     ca: str
     # When this restore began, which all masters must agree on.
     began: datetime
+    # Each CA's certificates.
+    issuers: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def bump(self) -> int:

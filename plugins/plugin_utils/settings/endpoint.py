@@ -1,5 +1,7 @@
 """The one address at which nodes reach the API, for each kind of balancer."""
 
+from collections.abc import Mapping
+
 from ...module_utils.shared import layout
 from ..formats.kinds import Endpoint
 from .table import Settings
@@ -18,6 +20,12 @@ def of(settings: Settings) -> Endpoint:
     if settings.api_balancer == "external" and settings.api_endpoint:
         return settings.api_endpoint
     return Endpoint("127.0.0.1", layout.BALANCER_PORT)
+
+
+def of_record(fixed: Mapping[str, str]) -> str:
+    if fixed.get("api_balancer") == "ipvs":
+        return layout.host_port(fixed["ipvs_address" if fixed["ipvs_name"] == "none" else "ipvs_name"], layout.API_PORT)
+    return fixed["api_endpoint"] if fixed.get("api_balancer") == "external" else layout.BALANCER_ENDPOINT
 
 
 def for_clients(settings: Settings, master_ip: str) -> str:

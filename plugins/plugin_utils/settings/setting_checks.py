@@ -15,6 +15,7 @@ _REQUIRES = {
     **dict.fromkeys(("cloud_config", "cloud_manifest"), ("cloud_provider", None)),
     **{name: ("oidc_issuer_url", None) for name in TABLE if name.startswith("oidc_")},
     "oidc_issuer_url": ("oidc_client_id", None),
+    "backup_command": ("backup_schedule", None),
     "etcd_ca": ("etcd_endpoints", None),
     "etcd_endpoints": ("etcd_ca", None),
     "etcd_cert": ("etcd_key", None),
@@ -39,6 +40,8 @@ def complaints(settings: Settings, invalid: Iterable[str]) -> Iterable[str]:
             "slipway_renew_schedule takes turns through a key in etcd, and slipway_etcd_endpoints is someone else's."
             " Remove it, and schedule the playbook renew_certs."
         )
+    if settings.kubelet_serving_certs and settings.kubelet_config.get("serverTLSBootstrap"):
+        yield "slipway_kubelet_serving_certs and serverTLSBootstrap would each give kubelets a certificate. Keep one."
     if settings.corefile and not settings.coredns:
         yield "slipway_corefile has no effect while slipway_coredns is false. Remove one."
     if not skipped & {"pod_cidr", "service_cidr"}:

@@ -5,11 +5,12 @@ from datetime import timedelta
 from typing import Any
 
 from ...module_utils.shared.networks import NETWORKS
+from ...module_utils.shared.operations import rotation
 from ...module_utils.shared.runtimes import RUNTIMES
 from ...module_utils.shared.version import Version
 from ..formats import addons as addon_kinds
 from ..formats import audit_policy as audit_policies
-from ..formats import json_patch, kinds, patches, pod_patches, sources, values
+from ..formats import backups, json_patch, kinds, patches, pod_patches, sources, values
 from ..formats import karmada_components as karmada_kinds
 from ..formats import kubeadm_file as kubeadm_files
 from ..formats.kinds import CIDR, Taint
@@ -196,11 +197,23 @@ class Settings:
         values.PEM, None, "That CA's unencrypted private key. Keep it in a vault.", secret=True
     )
 
+    profile: str | None = setting(
+        values.one_of("none", "baseline", "cis"),
+        None,
+        "How far the cluster is [hardened](cis.md): not, as far as costs nothing, or for the CIS Benchmark.",
+        otherwise="`baseline`; `none` for a cluster that has it",
+    )
+    kubelet_serving_certs: bool | None = setting(
+        values.BOOLEAN,
+        None,
+        "Give each kubelet a serving certificate from the cluster's CA, which the API servers verify.",
+        otherwise="true with the profile `cis`",
+    )
     audit_policy: bool | dict[str, Any] = setting(
         audit_policies.POLICY, True, "Slipway's audit policy, no audit log, or your own Policy."
     )
     encrypt_secrets: bool | None = setting(
-        values.BOOLEAN, None, "Encrypt Secrets in etcd.", otherwise="true; on a live cluster, as it was installed"
+        values.BOOLEAN, None, "Encrypt Secrets in etcd.", otherwise="true; on a live cluster without `cis`, as it is"
     )
     pod_security: str | None = setting(
         _POD_SECURITY, None, "The Pod Security level of namespaces that have no label for it.", otherwise="`privileged`"
@@ -432,21 +445,51 @@ class Settings:
     backup_passphrase: str | None = setting(
         values.PASSPHRASE, None, "Encrypts and opens that backup. Keep it in a vault.", secret=True
     )
+    backup_recipients: tuple[str, ...] = setting(
+        backups.RECIPIENTS,
+        [],
+        "Public keys of `age` or SSH. The timers encrypt to them, and so do playbooks that have no passphrase.",
+        secret=True,
+    )
+    backup_identity: str | None = setting(
+        values.PASSPHRASE, None, "For `restore`: a recipient's private key, or the path of its file.", secret=True
+    )
     backup_schedule: str | None = setting(
         values.CALENDAR, None, "When each master keeps a backup on its own disk, such as `daily`.", otherwise="never"
     )
     backup_keep: int = setting(values.whole_number(1, 1000), 7, "How many of those each master keeps.")
+    backup_command: tuple[str, ...] = setting(
+        backups.COMMAND,
+        [],
+        "Carries each of those off its master. The file's path replaces `{}`, or else comes last.",
+        secret=True,
+    )
     renew_schedule: str | None = setting(
         values.CALENDAR, None, "When each master renews its certificates if they are near expiry.", otherwise="never"
     )
+    rotate: tuple[str, ...] = setting(
+        values.list_of("list", values.one_of(*rotation.KINDS).parse),
+        [],
+        "For `rotate`: any of `ca`, `service-account-key` and `encryption-key`.",
+    )
+    rotate_until: str = setting(values.one_of(*rotation.STAGES), "finish", "The stage after which it stops.")
+    rotate_despite_dependents: bool = setting(
+        values.BOOLEAN, False, "Drop the old keys although nodes or pods may still depend on them."
+    )
     user: str | None = setting(values.TEXT, None, "For `kubeconfig`: the user's name.")
     user_groups: tuple[str, ...] = setting(values.WORDS, [], "That user's groups.")
-    user_lifetime: timedelta = setting(values.DURATION, "8h", "How long that kubeconfig works. It cannot be revoked.")
+    user_lifetime: timedelta = setting(
+        values.DURATION, "8h", "How long that kubeconfig works. Only a new CA revokes it."
+    )
     user_file: str | None = setting(
         values.PATH, None, "Where on the controller it goes.", otherwise="`USER.kubeconfig`"
     )
     status_file: str | None = setting(
         values.PATH, None, "For `status`: where on the controller to write the report as JSON."
+    )
+    compliance_file: str | None = setting(values.PATH, None, "The same for `compliance`.")
+    compliance_exceptions: dict[str, Any] = setting(
+        values.MAPPING, {}, "The controls that you do not meet on purpose, each with its reason."
     )
     adopt_file: str = setting(
         values.PATH, "adopted.yml", "For `adopt`: where on the controller to write the cluster's settings."
@@ -538,7 +581,8 @@ class Settings:
     confirm: str | None = setting(
         values.TEXT,
         None,
-        "For `remove_node`, `reset`, `restore` and `adopt`: the cluster's name. For `karmada_remove`: the instance's.",
+        "For `remove_node`, `reset`, `restore`, `rotate` and `adopt`: the cluster's name. For `karmada_remove`: the"
+        " instance's.",
     )
     drain_timeout: int = setting(values.SECONDS, 120, "How long a node may take to drain.")
     force_drain: bool = setting(values.BOOLEAN, False, "Delete pods that a disruption budget protects.")

@@ -10,9 +10,8 @@ from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Done
 from ..base.changes import Change
 from ..base.problems import Refusal, some
-from ..kubeadm import api_server
 from ..node.context import Cluster, NodeContext
-from ..pki import authorities
+from ..pki import authorities, encryption, rotation_record
 from ..planning import module_requests
 from ..planning.host_plan import HostPlan
 from . import run_store
@@ -54,9 +53,11 @@ class PlannedAction(Action):
         """With the CA keys that the task `authorities` fetched. For a worker they only sign, here on the controller."""
         shared = json.loads(self.secrets().get("files", "{}"))
         if self.plan.verb == "found":
-            key = {layout.ENCRYPTION: shared.get(layout.ENCRYPTION) or api_server.new_encryption()}
+            key = {layout.ENCRYPTION: shared.get(layout.ENCRYPTION) or encryption.new()}
             shared = authorities.complete(shared, self.settings, self.now) | key
             self.store.put(run_store.NEW_CA, shared["pki/ca.crt"])
+        if self.cluster.rotation_stage and shared:
+            shared = rotation_record.files_of(shared, self.cluster.rotation_stage)
         return module_requests.issue(self.context, self.plan, shared, self.now)
 
     @property

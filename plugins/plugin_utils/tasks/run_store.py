@@ -13,10 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ...module_utils.shared.adoption import Survey
 from ...module_utils.shared.calls import LockHolder, Probe, Readiness
 from ...module_utils.shared.k8s import Object
-from ...module_utils.shared.state import HostState
+from ...module_utils.shared.operations.adoption import Survey
+from ...module_utils.shared.operations.compliance import Evidence
+from ...module_utils.shared.state import HostState, Progress
 from ..adoption.takeover import Takeover
 from ..artifacts.catalog import Artifacts
 from ..model.identity import Node
@@ -75,6 +76,8 @@ SEALED_CERTIFICATES = Key[bytes]("certificates")
 # When the lock was last renewed there, or which other run has it.
 LOCK_RENEWAL = Key[tuple[float, LockHolder | None]]("lock renewal")
 HAS_PASSED_GATE = Key[bool]("gate")
+EVIDENCE = Key[Evidence]("evidence")
+PROGRESS = Key[Progress]("progress")
 TRIAL = Key[Trial]("trial")
 
 

@@ -24,3 +24,5 @@
         state: absent
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
       run_once: true
+      # So that no key stays among the variables.
+      register: nodes_join

@@ -5,4 +5,4 @@
 
 - name: Run the container runtime, add the images, and set up the node's services
   slipway.kubernetes.prepare:
-    concerns: [runtime, images, balancer, ipvs, network, kubelet, backup_timer, renew_timer, settings]
+    concerns: [runtime, images, balancer, ipvs, network, kubelet, backup_timer, renew_timer, permissions, settings]

@@ -1,15 +1,19 @@
 """The backup's file, and the plan of a restore."""
 
 import hashlib
+import json
 import random
+import subprocess
 from datetime import timedelta
+from pathlib import Path
 
+import pyrage
 import pytest
 
 from plugins.module_utils.cluster import snapshots
-from plugins.module_utils.shared import convergence
+from plugins.module_utils.shared import convergence, layout
 from plugins.plugin_utils.base.problems import Invalid
-from plugins.plugin_utils.controller import backup_file
+from plugins.plugin_utils.controller.backups import backup_file
 from plugins.plugin_utils.operations import backup
 from plugins.plugin_utils.planning.plan import Backup
 from unit import builders
@@ -19,13 +23,19 @@ CONTENT = random.Random(1).randbytes(30_000)
 SNAPSHOT = CONTENT + hashlib.sha256(CONTENT).digest()
 
 
+def given(passphrase=None, **more):
+    return builders.settings(backup_passphrase=passphrase, **{f"backup_{name}": value for name, value in more.items()})
+
+
 @pytest.fixture
 def write(built, tmp_path):
-    def to(name, passphrase=None, content=SNAPSHOT, **more):
+    def to(name, passphrase=None, content=SNAPSHOT, recipients=None, **more):
         (tmp_path / "db").write_bytes(content)
         sums = {name: convergence.digest(text) for name, text in built.shared.items()}
         facts = {"format": 1, "created": 1, "sha256": sums | {snapshots.DATABASE: hashlib.sha256(content).hexdigest()}}
-        backup_file.write(tmp_path / name, facts | more, built.shared, tmp_path / "db", passphrase)
+        backup_file.write(
+            tmp_path / name, facts | more, built.shared, tmp_path / "db", given(passphrase, recipients=recipients)
+        )
         return tmp_path / name
 
     return to
@@ -33,11 +43,64 @@ def write(built, tmp_path):
 
 def test_an_encrypted_backup_opens_with_its_passphrase_alone(write, built, tmp_path):
     path = write("sealed", "pass word")
-    assert backup_file.verify(path, "pass word", tmp_path / "out")[1] == built.shared
+    assert backup_file.verify(path, given("pass word"), tmp_path / "out")[1] == built.shared
     assert (tmp_path / "out").read_bytes().startswith(CONTENT)
     for passphrase, words in ((None, "is encrypted"), ("password", "passphrase is wrong")):
         with pytest.raises(Invalid, match=words):
-            backup_file.verify(path, passphrase, tmp_path / "out")
+            backup_file.verify(path, given(passphrase), tmp_path / "out")
+
+
+def test_what_the_first_release_encrypted_still_opens(tmp_path):
+    path = Path(__file__).with_name("released.backup")
+    assert backup_file.verify(path, given("pass word"), tmp_path / "out")[1]["pki/sa.key"] == "the text of pki/sa.key"
+    with pytest.raises(Invalid, match="passphrase is wrong"):
+        backup_file.verify(path, given("password"), tmp_path / "out")
+
+
+def test_each_recipient_opens_a_backup_by_its_key_or_its_file(write, built, tmp_path):
+    own, stranger = pyrage.x25519.Identity.generate(), pyrage.x25519.Identity.generate()
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-C", "me at home", "-f", tmp_path / "ssh"], check=True)
+    (tmp_path / "age").write_text(f"# public key: {own.to_public()}\r\n{own}\r\n")
+    path = write("sealed", recipients=f"# Mine\r\n{(tmp_path / 'ssh.pub').read_text()}{own.to_public()}\n")
+    for identity in (str(own), str(tmp_path / "age"), str(tmp_path / "ssh")):
+        assert backup_file.verify(path, given(identity=identity), tmp_path / "out")[1] == built.shared
+    for identity, words in ((None, "Give its identity"), (str(stranger), "identity is wrong"), ("/no/file", "neither")):
+        with pytest.raises(Invalid, match=words):
+            backup_file.verify(path, given(identity=identity), tmp_path / "out")
+
+
+def test_a_recipient_that_would_fail_the_timers_is_refused_and_a_private_key_is_not_shown():
+    own = pyrage.x25519.Identity.generate()
+    public = str(own.to_public())
+    assert str(own) not in builders.complaint(backup_recipients=[str(own)])
+    assert "not a whole public key" in builders.complaint(backup_recipients=public[:-1])
+    mistyped = given(recipients=public[:-1] + ("q" if public[-1] != "q" else "p"))
+    assert "mistyped" in next(iter(backup_file.check_encryption(mistyped, "recipients"))).text
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("ship --to 'a b'", ["ship", "--to", "a b", "{}"]),
+        (["cp", "{}", "/mnt/$HOME;"], ["cp", "{}", "/mnt/$HOME;"]),
+        ("sh -c 'gzip <$0 | ship'", ["sh", "-c", "gzip <$0 | ship", "{}"]),
+    ],
+)
+def test_the_timers_command_is_words_in_a_private_file(built, typed, words):
+    job = built.setting(backup_schedule="daily", backup_command=typed).files("m1")[
+        f"{layout.LIBRARY_DIR}/slipway-backup/job.json"
+    ]
+    assert (json.loads(job.content)["command"], job.mode) == (words, 0o600)
+
+
+@pytest.mark.parametrize("typed", ["gzip {} | ship", "ship $1", "ship >/tmp/log", "a && b"])
+def test_a_command_that_expects_a_shell_is_refused(typed):
+    assert "runs with no shell" in builders.complaint(backup_command=typed)
+
+
+@pytest.mark.parametrize("typed", ["ship\u00a0{}", "ship \u201ca b\u201d", ["ship", "a\u00a0b"]])
+def test_a_command_pasted_from_a_page_is_refused(typed):
+    assert "Retype the command" in builders.complaint(backup_command=typed)
 
 
 @pytest.mark.parametrize(("passphrase", "tries"), [(None, 60), ("x", 2)])
@@ -49,7 +112,7 @@ def test_any_damage_is_found(write, built, tmp_path, passphrase, tries):
         for content in (whole[:place], whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :]):
             path.write_bytes(content)
             try:
-                keys = backup_file.verify(path, passphrase, tmp_path / "out")[1]
+                keys = backup_file.verify(path, given(passphrase), tmp_path / "out")[1]
             except Invalid:
                 continue
             # A changed bit can point to another of many equal runs of zeros.

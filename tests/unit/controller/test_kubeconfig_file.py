@@ -9,7 +9,10 @@ from plugins.plugin_utils.pki import certificates
 OIDC = {"name": "oidc", "user": {"exec": {"command": "kubectl", "args": ["oidc-login"]}}}
 
 
-def ours(key, ca="the CA"):
+CA = "-----BEGIN CERTIFICATE-----\nthe CA\n-----END CERTIFICATE-----\n"
+
+
+def ours(key, ca=CA):
     return certificates.kubeconfig("shop", "https://192.0.2.11:6443", ca, "admin", {"client-key-data": key})
 
 
@@ -26,7 +29,7 @@ def path(tmp_path):
 
 
 def test_a_renewal_changes_only_slipway_s_own_credential(path):
-    assert list(kubeconfig_file.check(str(path), "the CA")) == []
+    assert list(kubeconfig_file.check(str(path), CA)) == []
     assert kubeconfig_file.updated(str(path), ours("old")) is None
     renewed = kubeconfig_file.updated(str(path), ours("new"))
     assert yaml.safe_load(renewed.content) == yaml.safe_load(path.read_text().replace("data: old", "data: new"))
@@ -34,19 +37,21 @@ def test_a_renewal_changes_only_slipway_s_own_credential(path):
 
 def test_a_file_with_nothing_added_is_written_as_it_is_issued(path):
     assert kubeconfig_file.updated(f"{path}.new", ours("new")).content == ours("new")
-    assert not kubeconfig_file.is_only_slipways(path, "the CA")
+    assert not kubeconfig_file.is_only_slipways(path, CA)
     path.write_text(ours("old"))
     assert kubeconfig_file.updated(str(path), ours("new")).content == ours("new")
-    assert kubeconfig_file.is_only_slipways(path, "the CA")
+    assert kubeconfig_file.is_only_slipways(path, CA)
 
 
-@pytest.mark.parametrize("text", [ours("old", "another CA"), "notes", "clusters: [1]", "a: [", "clusters: [{name: a}]"])
+@pytest.mark.parametrize(
+    "text", [ours("old", CA.replace("the", "another")), "notes", "clusters: [1]", "a: [", "clusters: [{name: a}]"]
+)
 def test_any_other_file_is_refused(path, text):
     path.write_text(text)
-    [finding] = kubeconfig_file.check(str(path), "the CA")
+    [finding] = kubeconfig_file.check(str(path), CA)
     assert "is not a kubeconfig of this cluster alone" in finding.text
 
 
 def test_a_user_s_file_never_carries_another_s_credential(path):
-    [finding] = kubeconfig_file.check(str(path), "the CA", "slipway_user_file", "dev")
+    [finding] = kubeconfig_file.check(str(path), CA, "slipway_user_file", "dev")
     assert "also logs in admin, oidc, which dev is not to get" in finding.text

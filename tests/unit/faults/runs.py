@@ -35,18 +35,18 @@ def _tasks(entries, folder, part=""):
         if name == "block":
             yield from _tasks(given, folder, own_part)
         elif name in ("import_role", "include_role"):
-            yield from _role(given["name"], own_part)
+            yield from _role(given["name"], own_part, given.get("tasks_from", "main"))
         elif name == "include_tasks" and "{{" in given:
             yield "users_tasks", {}, entry, own_part
-        elif name == "include_tasks":
+        elif name in ("include_tasks", "import_tasks"):
             yield from _tasks(yaml.safe_load((folder / given).read_text()), folder, own_part)
         elif name not in _ON_THE_CONTROLLER | _NOT_MODELLED:
             yield name, given or {}, entry, own_part
 
 
-def _role(name, part=""):
+def _role(name, part="", file="main"):
     folder = ROOT / "roles" / name.removeprefix(_OURS) / "tasks"
-    return _tasks(yaml.safe_load((folder / "main.yml").read_text()), folder, part)
+    return _tasks(yaml.safe_load((folder / f"{file}.yml").read_text()), folder, part)
 
 
 def _stage(text):

@@ -30,6 +30,8 @@ def test_one_address_serves_the_kubelet_the_api_server_and_the_join():
     assert dict(arguments(made.cluster["controllerManager"])) == {
         "node-cidr-mask-size-ipv6": "64",
         "node-cidr-mask-size-ipv4": "24",
+        "profiling": "false",
+        "terminated-pod-gc-threshold": "12500",
     }
 
 

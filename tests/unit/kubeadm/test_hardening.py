@@ -5,6 +5,7 @@ from dataclasses import replace
 import yaml
 
 from plugins.module_utils.shared import layout
+from unit import builders
 from unit.estate import wiped
 
 KEY = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
@@ -24,13 +25,28 @@ def test_a_new_cluster_encrypts_and_only_masters_get_the_key(blank):
 
 
 def test_a_cluster_from_before_the_setting_stays_as_it_is(blank):
-    old = blank.setting(encrypt_secrets=False).applied().setting(encrypt_secrets=None)
+    old = blank.setting(encrypt_secrets=False, profile="none").applied().setting(encrypt_secrets=None, profile=None)
     for host, state in old.states.items():
         kept = {name: value for name, value in state.record.fixed.items() if name in ("version", "cni")}
         old = old.having(host, record=replace(state.record, fixed=kept))
     assert old.plays() == {}
     assert KEY not in wiped(old, "m2").written("m2")
-    assert "slipway_encrypt_secrets is true, but the cluster has false" in old.setting(encrypt_secrets=True).problem()
+    assert "profiling" not in wiped(old, "m2").written("m2")[layout.KUBEADM_CONFIG]
+    assert old.setting(profile="cis").plan().stages["encrypting"] == ["m1", "m2", "m3"]
+
+
+def test_the_users_admission_plugins_and_flags_go_with_the_profiles():
+    given = {
+        "enable-admission-plugins": "AlwaysPullImages",
+        "disable-admission-plugins": "DenyServiceExternalIPs",
+        "profiling": True,
+    }
+    made = builders.documents(profile="cis", api_server_args=given).cluster["apiServer"]["extraArgs"]
+    found = {arg["name"]: arg["value"] for arg in made}
+    assert (found["enable-admission-plugins"], found["profiling"]) == (
+        "NodeRestriction,EventRateLimit,AlwaysPullImages",
+        "true",
+    )
 
 
 def test_a_lost_key_comes_from_another_master_and_is_never_made_anew(built):

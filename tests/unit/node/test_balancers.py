@@ -237,12 +237,6 @@ def test_no_cluster_is_founded_with_the_load_balancers_left_out(blank):
     assert "--limit leaves out lb1, lb2" in said(planned(blank, in_play=blank.masters, **EXTERNAL))
 
 
-def test_the_balancer_of_a_live_cluster_cannot_change(built):
-    assert "slipway_api_balancer is ipvs, but the cluster has haproxy" in " ".join(
-        built.setting(api_balancer="ipvs").problems()
-    )
-
-
 def test_the_ipvs_address_is_a_local_route_so_that_a_master_reaches_its_own_api_server(blank):
     unit = blank.setting(api_balancer="ipvs").written("m1")[f"{layout.UNIT_DIR}/{layout.IPVS_UNIT}"]
     route = f"local 169.254.97.2 dev lo src {blank.context('m1').node.ip}"

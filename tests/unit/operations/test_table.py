@@ -28,7 +28,9 @@ def stages_in(text):
     """With those of the roles that it uses."""
     named = {Stage(name) for name in re.findall(r"slipway\.kubernetes\.hosts', '(\w+)'", text)}
     roles = set(re.findall(r"(?:name: |role: |\[)slipway\.kubernetes\.(\w+)", text)) - {"plan"}
-    return named.union(*(stages_in((ROOT / "roles" / role / "tasks/main.yml").read_text()) for role in roles))
+    files = [ROOT / "playbooks" / name for name in re.findall(r"import_playbook: (.*)", text)]
+    files += [file for role in roles for file in (ROOT / "roles" / role / "tasks").iterdir() if role != "roster"]
+    return named.union(*(stages_in(file.read_text()) for file in files))
 
 
 @pytest.mark.parametrize("name", table.OPERATIONS)

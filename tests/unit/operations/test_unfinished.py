@@ -7,25 +7,29 @@ from plugins.plugin_utils.operations import table
 from unit.controller.test_backups import backup_of
 from unit.operations.test_removal import dead
 
+ROTATION = {"kinds": ["ca"], "progress": {"serial": 3, "stage": "sign", "done": False}, "is_recovery": False}
 WORK = {
     "upgrade": ({"upgrading": "1.34.3"}, "its upgrade to 1.34.3 is not finished"),
     "restore": ({"restoring": True}, "its restore was interrupted"),
     "reset": ({"resetting": True}, "its reset or removal was interrupted"),
     "member": ({"replacing_member": True}, "the replacement of its etcd member was interrupted"),
+    "transition": ({"changing": {"encryption": True}}, "the change of encryption at rest was interrupted"),
+    "rotation": ({"rotation": ROTATION}, "The stage sign of the rotation was interrupted"),
 }
 MAY_FOLLOW = {
-    "site": "member",
+    "site": "member transition",
     "upgrade": "upgrade",
-    "restore": "upgrade restore member",
+    "restore": "upgrade restore member rotation transition",
     "renew_certs": "upgrade",
-    "defrag": "upgrade reset member",
-    "backup": "upgrade restore reset member",
-    "kubeconfig": "upgrade restore reset member",
+    "rotate": "rotation",
+    "defrag": "upgrade reset member rotation transition",
+    "backup": "upgrade restore reset member rotation transition",
+    "kubeconfig": "upgrade restore reset member rotation transition",
     "remove_node": "reset member",
-    "reset": "upgrade restore reset member",
+    "reset": "upgrade restore reset member rotation transition",
     "adopt": "",
     "karmada": "",
-    "karmada_remove": "upgrade reset member",
+    "karmada_remove": "upgrade reset member rotation transition",
 }
 
 
@@ -42,7 +46,7 @@ def test_every_operation_with_a_plan_is_listed():
 @pytest.mark.parametrize("operation", MAY_FOLLOW)
 def test_what_may_follow(built, operation, work):
     state, words = WORK[work]
-    assert (f"m2: {words}" not in refusals(built.having("m2", **state), operation)) == (work in MAY_FOLLOW[operation])
+    assert (words not in refusals(built.having("m2", **state), operation)) == (work in MAY_FOLLOW[operation])
 
 
 def test_a_master_that_died_in_an_upgrade_can_be_removed_or_the_upgrade_could_never_end(built):

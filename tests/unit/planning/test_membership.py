@@ -117,9 +117,11 @@ def test_a_member_that_is_down_only_warns_but_a_newcomer_must_answer(built):
     assert built.but(workers=("w1", "w2", "w3"), unreachable=("w3",)).problem().startswith("w3: it is unreachable")
 
 
-def test_a_worker_cannot_become_a_master(built):
+def test_only_site_makes_a_worker_a_master_and_nothing_makes_a_master_a_worker(built):
     estate = built.but(masters=("m1", "m2", "m3", "w1"))
-    assert estate.problems()[0].startswith("w1: it joined as a worker, and a node cannot change its role.")
+    assert estate.plays()["joining_masters"] == ["w1"]
+    assert "w1: it is still a worker. Run site.yml" in estate.but(operation="renew_certs").problems()[0]
+    assert "m3: it joined as a master" in built.but(masters=("m1", "m2"), workers=("w1", "w2", "m3")).problems()[0]
 
 
 def test_nothing_joins_while_no_api_server_is_ready(built):

@@ -257,7 +257,7 @@ def test_an_upgrade_binds_the_user_before_it_touches_a_file(monkeypatch, version
 
     monkeypatch.setattr(kube, "Api", Api)
     monkeypatch.setattr(components.disk, "read", stop)
-    request = {"files": [], "obsolete": [], "inputs": {"kube-apiserver": ""}, "ip": "", "timeout": 1}
+    request = {"files": [], "obsolete": [], "kubelet": {}, "inputs": {"kube-apiserver": ""}, "ip": "", "timeout": 1}
     with pytest.raises(InterruptedError):
         components.reconfigure(None, request | {"upgrading": version})
     assert created == [(role, "kube-apiserver-kubelet-client") for role in roles]

@@ -52,7 +52,7 @@ def api(kubeconfig, monkeypatch):
 def store(name="addon-web", inputs="first", upgrading=False):
     actions = []
     request = {"inputs": {name: inputs}, "objects": {name: OBJECTS if name == "addon-web" else []}}
-    request |= {"upgrading": upgrading, "is_new_cluster": False, "stopped_kubelets": [], "timeout": 20}
+    request |= {"upgrading": upgrading, "is_new_cluster": False, "stopped_kubelets": [], "forced": [], "timeout": 20}
     stored.converge(SimpleNamespace(did=lambda *words: actions.append(words)), request)
     return actions
 

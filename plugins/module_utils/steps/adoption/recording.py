@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from ...host import binaries, credentials, disk, prior_files
 from ...host.ledger import Host
 from ...shared import layout
-from ...shared.adoption import AddKeys, Adopt
 from ...shared.calls import FileSpec
+from ...shared.operations.adoption import AddKeys, Adopt
 from . import survey
 
 # kubeadm keeps whole copies of etcd's data there.
@@ -50,6 +50,7 @@ def adopt(host: Host, request: Adopt) -> None:
     ledger["adopting"] = request["record"] or {}
     host.save()
     host.write(request["files"])
+    _link_roots_kubeconfig(host)
     for name, program in request["programs"].items():
         binaries.take_over(host, name, program["path"], program["version"])
     ledger["components"] = {
@@ -65,6 +66,15 @@ def adopt(host: Host, request: Adopt) -> None:
     host.save()
     # The files that it wrote are Slipway's own notes.
     host.actions[:] = ["adopt the host"]
+
+
+def _link_roots_kubeconfig(host: Host) -> None:
+    """A copy of admin.conf would keep its endpoint and its certificate when those change."""
+    path = layout.ROOT_KUBECONFIG
+    if os.path.isfile(path) and not os.path.islink(path) and disk.read(path) == disk.read(layout.ADMIN_CONF):
+        host.ledger["files"] = sorted({*host.ledger["files"], path})
+        disk.remove(path)
+        os.symlink(layout.ADMIN_CONF, path)
 
 
 def _installers_files(request: Adopt) -> list[str]:

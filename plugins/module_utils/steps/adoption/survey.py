@@ -16,9 +16,9 @@ from ...cluster import etcd, kube
 from ...host import binaries, credentials, disk, systemd
 from ...host.process import attempt, run, which
 from ...shared import etcd_members, k8s, layout
-from ...shared.adoption import Answers, Program, Questions, SeenFile, Survey
 from ...shared.errors import HostError
 from ...shared.k8s import Object
+from ...shared.operations.adoption import Answers, Program, Questions, SeenFile, Survey
 from ...shared.version import Version
 from .. import cluster_view, etcd_upkeep
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ....module_utils.shared import layout
-from ...base.files import File, Service, quoted
+from ...base.files import File, Service, quoted, retired
 from ...settings import endpoint
 from ...settings.table import Settings
 from .. import agents
@@ -78,7 +78,7 @@ def config_file(backends: Sequence[str], settings: Settings) -> File:
 def service(context: NodeContext) -> Service | None:
     settings, address = context.settings, endpoint.virtual_address(context.settings)
     if settings.api_balancer != "ipvs":
-        return None
+        return retired(layout.IPVS_UNIT, context.state.owned, layout.IPVS_CONFIG)
     # IPVS keeps a request's route when it picks the node's own API server, so that route must be a local one.
     # Its source is the node's address, to which the other masters can answer.
     route = f"local {address} dev lo src {context.node.ip}"

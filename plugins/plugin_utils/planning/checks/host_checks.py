@@ -83,7 +83,7 @@ def check_machine(
             f"kubeadm 1.{minor} refuses its kernel, {state.kernel}. Boot Linux 4.19 or later, or put SystemVerification"
             " in slipway_ignore_preflight_errors."
         )
-    yield from map(problem, _conflicts(master, settings, state))
+    yield from () if state.is_promoted else map(problem, _conflicts(master, settings, state))
     yield from (warning(host, text) for text in _host_warnings(settings, state))
 
 

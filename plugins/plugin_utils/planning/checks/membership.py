@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 
 from ....module_utils.shared import etcd_members, layout
 from ....module_utils.shared.errors import HostError
@@ -47,12 +48,13 @@ def check(observed: Observed) -> Iterable[Finding]:
 def check_roles(observed: Observed) -> Iterable[Finding]:
     for host, state in observed.states.items():
         if state.record and state.record.master != observed.nodes[host].master:
-            was = "master" if state.record.master else "worker"
-            yield Finding(
-                host,
-                f"it joined as a {was}, and a node cannot change its role. Put it back in its group, or remove it and"
-                " add it again.",
+            text = (
+                "it joined as a master, and cannot become a worker. Put it back in its group, or remove it and add it"
+                " again."
+                if state.record.master
+                else "it is still a worker. Run site.yml to make it a master, or put it back in its group."
             )
+            yield Finding(host, text)
         elif state.has_lost_ledger:
             yield Finding(host, LOST_LEDGER)
         elif state.foreign_traces:
@@ -68,10 +70,10 @@ def foreign_node(host: str, state: HostState) -> Finding:
 
 
 def check_one_cluster(observed: Observed) -> Iterable[Finding]:
-    hosts_by_ca = defaultdict(list)
+    hosts_by_ca, lineage_of = defaultdict(list), cache(lambda cas: frozenset(observed.lineage(cas)))
     for host, state in observed.states.items():
         if state.ca and state.record:
-            hosts_by_ca["".join(state.ca.split())].append(host)
+            hosts_by_ca[lineage_of(frozenset(state.cas()))].append(host)
     if len(hosts_by_ca) > 1:
         groups = "; ".join(some(hosts) for hosts in hosts_by_ca.values())
         yield Finding(
@@ -91,7 +93,11 @@ def check_one_cluster(observed: Observed) -> Iterable[Finding]:
             " remove it with the playbook remove_node.",
         )
     shared = [observed.states[host].authorities for host in observed.joined_masters]
-    for name in etcd_members.shared_files(etcd_place.kind(observed.spec.common), encrypted=True):
+    is_settled = not any(observed.states[host].changing.get("encryption") for host in observed.joined_masters)
+    is_rolling = observed.rotation and not observed.rotation["progress"]["done"]
+    for name in (
+        () if is_rolling else etcd_members.shared_files(etcd_place.kind(observed.spec.common), encrypted=is_settled)
+    ):
         if len({files[name] for files in shared if name in files}) > 1:
             yield Finding(
                 None,

@@ -7,18 +7,19 @@ import os
 import shutil
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
-from ...module_utils.cluster import snapshots
-from ...module_utils.host import disk
-from ...module_utils.shared import convergence, etcd_members, layout
-from ..base.problems import Finding, Invalid
-from ..settings.table import Settings
-from . import sealing
+from ....module_utils.cluster import snapshots
+from ....module_utils.host import disk
+from ....module_utils.shared import convergence, etcd_members, layout
+from ...base.problems import Finding, Invalid
+from ...settings.table import Settings
+from . import age, sealing
 
 _DEFAULT_FOLDER = "~/slipway-backups/"
 _MAX_TEXT = 1 << 20
@@ -32,12 +33,20 @@ def destination(settings: Settings, now: datetime) -> Path:
     return path / f"{settings.cluster_name}-{now:{_STAMP}}.backup" if given.endswith("/") or path.is_dir() else path
 
 
-def check(path: Path) -> list[Finding]:
+def check(path: Path, settings: Settings) -> Iterable[Finding]:
     try:
         check_destination(path)
     except Invalid as error:
-        return [Finding(None, f"slipway_backup_file {path} {error}")]
-    return []
+        yield Finding(None, f"slipway_backup_file {path} {error}")
+    yield from check_encryption(settings, "passphrase" if settings.backup_passphrase else "recipients")
+
+
+def check_encryption(settings: Settings, name: str) -> Iterable[Finding]:
+    try:
+        if getattr(settings, f"backup_{name}"):
+            age.recipients(settings.backup_recipients if name == "recipients" else ())
+    except Invalid as error:
+        yield Finding(None, f"slipway_backup_{name} {error}")
 
 
 def check_destination(path: Path) -> None:
@@ -47,27 +56,33 @@ def check_destination(path: Path) -> None:
     if path.exists() and path.stat().st_size:
         try:
             with path.open("rb") as file:
-                is_sealed = file.read(len(sealing.MARK)) == sealing.MARK
+                is_sealed = file.read(len(age.MARK)).startswith((age.MARK, sealing.MARK))
             if not is_sealed:
-                keys(path, None)
+                keys(path, Settings())
         except Invalid:
             raise Invalid("exists, and is not a backup. Choose another name.") from None
 
 
-def write(path: Path, facts: dict[str, Any], files: dict[str, str], database: Path, passphrase: str | None) -> None:
+def is_encrypted(settings: Settings) -> bool:
+    return bool(settings.backup_passphrase or settings.backup_recipients)
+
+
+def write(path: Path, facts: dict[str, Any], files: dict[str, str], database: Path, settings: Settings) -> None:
     """It gets its name once it has been read back. A backup that had the name keeps it, with its date added."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-            sealer = sealing.Sealer(stream, passphrase) if passphrase else None
-            snapshots.pack(cast("IO[bytes]", sealer or stream), facts, files, str(database))
-            if sealer:
-                sealer.seal()
+            plain = io.BytesIO() if is_encrypted(settings) else None
+            snapshots.pack(plain or stream, facts, files, str(database))
+            if plain:
+                sealed, identity = age.encrypt(plain.getvalue(), settings.backup_passphrase, settings.backup_recipients)
+                stream.write(sealed)
+                settings = replace(settings, backup_identity=identity)
             stream.flush()
             os.fsync(stream.fileno())
-        verify(draft, passphrase, database)
+        verify(draft, settings, database)
         if path.exists() and path.stat().st_size:
             written = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
             path.rename(path.with_name(f"{path.name}.{written:{_STAMP}.%f}"))
@@ -77,17 +92,19 @@ def write(path: Path, facts: dict[str, Any], files: dict[str, str], database: Pa
 
 
 @contextmanager
-def _opened(path: Path, passphrase: str | None) -> Iterator[tuple[tarfile.TarFile, gzip.GzipFile]]:
+def _opened(path: Path, settings: Settings) -> Iterator[tuple[tarfile.TarFile, gzip.GzipFile]]:
     try:
         raw = path.open("rb")
     except OSError as error:
         raise Invalid(f"cannot be read on the controller: {error.strerror}.") from None
     with raw:
+        passphrase, is_age = settings.backup_passphrase, raw.peek(len(age.MARK)).startswith(age.MARK)
         is_sealed = raw.peek(len(sealing.MARK)).startswith(sealing.MARK)
         if is_sealed and not passphrase:
             raise Invalid("is encrypted. Give its passphrase in slipway_backup_passphrase.")
         try:
-            plain = io.BufferedReader(sealing.Opener(raw, passphrase or "")) if is_sealed else raw
+            plain: IO[bytes] = io.BufferedReader(sealing.Opener(raw, passphrase or "")) if is_sealed else raw
+            plain = io.BytesIO(age.decrypt(raw.read(), passphrase, settings.backup_identity)) if is_age else plain
             with gzip.GzipFile(fileobj=plain) as unpacked, tarfile.open(fileobj=unpacked, mode="r|") as tar:
                 yield tar, unpacked
         except Invalid:
@@ -122,14 +139,14 @@ def _head(tar: tarfile.TarFile) -> tuple[dict[str, Any], dict[str, str], IO[byte
     return facts, texts, content
 
 
-def keys(path: Path, passphrase: str | None) -> tuple[dict[str, Any], dict[str, str]]:
-    with _opened(path, passphrase) as (tar, _):
+def keys(path: Path, settings: Settings) -> tuple[dict[str, Any], dict[str, str]]:
+    with _opened(path, settings) as (tar, _):
         return _head(tar)[:2]
 
 
-def verify(path: Path, passphrase: str | None, database: Path) -> tuple[dict[str, Any], dict[str, str]]:
+def verify(path: Path, settings: Settings, database: Path) -> tuple[dict[str, Any], dict[str, str]]:
     """Read all of it, and leave the snapshot at `database`."""
-    with _opened(path, passphrase) as (tar, unpacked):
+    with _opened(path, settings) as (tar, unpacked):
         facts, files, content = _head(tar)
         with open(os.open(database, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as copy:
             shutil.copyfileobj(content, copy, 1 << 20)

@@ -1,9 +1,9 @@
 """The plan of `kubeconfig`: a master whose CA signs for a user."""
 
-from ..base.problems import Finding, warning
-from ..model.stages import Stage
-from ..planning.checks import membership
-from ..planning.plan import Inputs, Plan
+from ...base.problems import Finding, warning
+from ...model.stages import Stage
+from ...planning.checks import membership
+from ...planning.plan import Inputs, Plan
 
 
 def make(inputs: Inputs) -> Plan:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from .calls import Call, Done, FileSpec, NodeRecord
-from .k8s import Object
-from .state import Adopted
+from ..calls import Call, Done, FileSpec, NodeRecord
+from ..k8s import Object
+from ..state import Adopted
 
 
 class Program(TypedDict):

@@ -1,41 +1,23 @@
-"""A stream under a passphrase: a header, scrypt's salt, a nonce, AES-256-GCM, and its tag."""
+"""Reading what release 0.1.0 encrypted: a header, scrypt's salt, a nonce, AES-256-GCM, and its tag."""
 
 import io
 import os
-import secrets
 from typing import IO, Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from ..base.problems import Invalid
+from ...base.problems import Invalid
 
 MARK = b"slipway sealed "
 _HEADER = MARK + b"1\n"
 _SALT, _NONCE, _TAG = 16, 12, 16
 
 
-def _cipher(passphrase: str, start: bytes, tag: bytes | None = None) -> Cipher[modes.GCM]:
+def _cipher(passphrase: str, start: bytes, tag: bytes) -> Cipher[modes.GCM]:
     key = Scrypt(start[:_SALT], 32, n=1 << 17, r=8, p=1).derive(passphrase.encode())
     return Cipher(algorithms.AES(key), modes.GCM(start[_SALT:], tag))
-
-
-class Sealer(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], passphrase: str) -> None:
-        start = secrets.token_bytes(_SALT + _NONCE)
-        self._stream, self._encryptor = stream, _cipher(passphrase, start).encryptor()
-        stream.write(_HEADER + start)
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, block: Any) -> int:
-        self._stream.write(self._encryptor.update(bytes(block)))
-        return len(block)
-
-    def seal(self) -> None:
-        self._stream.write(self._encryptor.finalize() + self._encryptor.tag)
 
 
 class Opener(io.RawIOBase):

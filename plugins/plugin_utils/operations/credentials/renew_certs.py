@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ..planning import fixed_settings
-from ..planning.checks import membership
-from ..planning.plan import Inputs, Plan
-from . import site
+from ...planning import fixed_settings
+from ...planning.checks import membership
+from ...planning.plan import Inputs, Plan
+from .. import site
 
 
 def make(inputs: Inputs) -> Plan:

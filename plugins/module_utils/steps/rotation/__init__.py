@@ -1,0 +1,1 @@
+"""What a rotation of keys does on a master, beside the rollout."""

@@ -1,0 +1,1 @@
+"""Changes to a live cluster that take more than one turn of each master."""

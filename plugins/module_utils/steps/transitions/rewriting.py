@@ -1,0 +1,77 @@
+"""Having the API server store objects anew, under the key that it now writes with."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from urllib.parse import quote
+
+from ...cluster import etcd, kube, static_pods
+from ...host.ledger import Host
+from ...host.process import wait_for
+from ...shared.calls import Rewrite
+from ...shared.errors import HostError
+from ...shared.k8s import Object
+
+
+def _collections(api: kube.Api, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The root and the name of each resource. `*.` is the core group, and `*.*` every one."""
+    groups = {group["name"]: group for group in (api.get("/apis") or {})["groups"]}
+    # What an aggregated API server stores is under keys of its own.
+    services = api.items("/apis/apiregistration.k8s.io/v1/apiservices")
+    aggregated = {service["spec"]["group"] for service in services if service["spec"].get("service")}
+    roots = {name: f"/apis/{group['preferredVersion']['groupVersion']}" for name, group in groups.items()}
+    wanted = [name.partition(".")[::2] for name in names]
+    for group, root in {"": "/api/v1", **roots}.items():
+        patterns = {resource for resource, of in wanted if of in (group, "*")}
+        for resource in (api.get(root) or {}).get("resources", ()) if patterns and group not in aggregated else ():
+            if patterns & {"*", resource["name"]} and {"list", "patch"} <= set(resource["verbs"]):
+                yield root, resource["name"]
+
+
+def rewrite(host: Host, request: Rewrite) -> None:
+    """An empty patch changes no field. The server writes an object all the same if another key had stored it."""
+    api = kube.Api(patience=request["timeout"])
+
+    def touch(path: str) -> None:
+        # A conflict means that someone else has just written it.
+        with suppress(kube.Conflict):
+            api.merge(path, {})
+
+    def path_of(root: str, resource: str, metadata: Object) -> str:
+        place = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
+        return f"{root}{place}/{resource}/{quote(metadata['name'])}"
+
+    with ThreadPoolExecutor(4) as pool:
+        for root, resource in _collections(api, request["resources"]):
+            paths = [path_of(root, resource, item["metadata"]) for item in api.pages(f"{root}/{resource}")]
+            list(pool.map(touch, paths))
+    if request["stored_as"] and (others := list(_stored_otherwise(host, request))):
+        raise HostError(
+            f"etcd still holds {', '.join(others[:5])} as before, so every key stays. Run this again; if that does not"
+            " help, delete them and make them anew."
+        )
+    host.did("rewrite", "the Secrets")
+
+
+def _stored_otherwise(host: Host, request: Rewrite) -> Iterator[str]:
+    """etcd itself is asked, for a key that is dropped too soon takes its Secrets with it."""
+    client, pattern = etcd.nearest(host.ledger), re.compile(request["stored_as"].encode())
+    folder = f"/{static_pods.flag('kube-apiserver', 'etcd-prefix', '/registry').strip('/')}/secrets".encode()
+    start = folder + b"/"
+    page: Object = {"more": True}
+
+    def read() -> None:
+        keys = {name: base64.b64encode(key).decode() for name, key in (("key", start), ("range_end", folder + b"0"))}
+        page.update({"more": False, "kvs": [], **client.call("kv/range", {**keys, "limit": 100}, timeout=60)})
+
+    while page["more"]:
+        wait_for("etcd", read, request["timeout"])
+        for entry in page["kvs"]:
+            key = base64.b64decode(entry["key"])
+            start = key + b"\0"
+            if not pattern.match(base64.b64decode(entry["value"])):
+                yield key.decode()

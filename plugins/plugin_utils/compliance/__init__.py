@@ -1,0 +1,1 @@
+"""The CIS Kubernetes Benchmark, held against running hosts."""

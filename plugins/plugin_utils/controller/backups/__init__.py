@@ -1,0 +1,1 @@
+"""Backups on the controller, and their encryption."""

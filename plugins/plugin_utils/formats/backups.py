@@ -1,0 +1,43 @@
+"""Parsers for the keys that encrypt backups, and for the command that carries one away."""
+
+import re
+import shlex
+from typing import Any
+
+from ..base.problems import Invalid
+from . import values
+from .values import Kind
+
+_PUBLIC_KEY = re.compile(r"age1[02-9ac-hj-np-z]{58}|ssh-(?:ed25519|rsa) [A-Za-z0-9+/]+=*")
+_SHELL_SYNTAX = re.compile(r"[|&;]+|\d?[<>].*|\$\{?\d.*")
+PLACEHOLDER = "{}"
+
+
+def _recipients(value: Any) -> tuple[str, ...]:
+    """No entry is quoted in an error, for it may be a private key."""
+    text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+    if "SECRET-KEY" in text.upper() or "PRIVATE KEY" in text:
+        raise Invalid("holds a private key. Give the public one, which `age-keygen -y` prints.")
+    # Comments: whole lines, and what follows an SSH key.
+    text = re.sub(r"(?m)^\s*#.*|(ssh-\S+ [^\s,]+) [^,\n]*", r"\1", text.removeprefix("\ufeff"))
+    if re.sub(r"[\s,'\"\[\]]", "", _PUBLIC_KEY.sub("", text)):
+        raise Invalid(
+            "has an entry that is not a whole public key. Give keys that start with age1, ssh-ed25519 or ssh-rsa."
+        )
+    return tuple(dict.fromkeys(_PUBLIC_KEY.findall(text)))
+
+
+def _command(value: Any) -> tuple[str, ...]:
+    try:
+        words = list(map(values.flag_value, value)) if isinstance(value, list) else shlex.split(values.block(value))
+    except ValueError as error:
+        raise Invalid(f"is not a command ({error}). Give it as a list of words.") from None
+    if pasted := re.search("[\u00a0\u200b\u2018\u2019\u201c\u201d\u202f]", " ".join(words)):
+        raise Invalid(f"has U+{ord(pasted[0]):04X}, which only looks like a space or a quote. Retype the command.")
+    if any(map(_SHELL_SYNTAX.fullmatch, words[:2] if words[1:2] == ["-c"] else words)):
+        raise Invalid('runs with no shell. For one, write it as in: sh -c \'gzip <"$0" | ssh vault "cat >last"\'')
+    return tuple(words)
+
+
+RECIPIENTS = Kind("list", _recipients, "raw")
+COMMAND = Kind("command", _command, "raw")

@@ -1,0 +1,1 @@
+"""The playbooks that issue certificates, or replace keys."""
