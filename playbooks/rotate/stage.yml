@@ -57,6 +57,7 @@
     - name: Write the kubeconfig, if one is asked for
       slipway.kubernetes.kubeconfig:
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+      when: rotation_closed.changed # noqa: no-handler
       run_once: true # noqa: run-once[task]
 
     - name: Note that the stage is done
