@@ -40,7 +40,7 @@ def recorded_by_kubespray(path: Path) -> dict[str, str]:
 
 
 def checksums(name: str, version: str, downloader: Downloader, mirror: str | None) -> dict[str, str]:
-    if name in releases.MANIFESTS:
+    if name in (*releases.MANIFESTS, *releases.ADDONS):
         # Manifests come with no published sum.
         path = downloader.cache / name
         downloader.fetch(releases.mirrored(releases.artifact(name, version, "", {}).url, mirror), path)
@@ -75,7 +75,7 @@ def main() -> None:
         downloader = Downloader(replace(Settings(), cache_dir=cache, mirror=options.mirror))
         for release in options.releases:
             name, _, version = release.partition("=")
-            if name not in ("kubernetes", *releases.SOURCES, *releases.MANIFESTS, *releases.TOOLS):
+            if name not in ("kubernetes", *releases.SOURCES, *releases.MANIFESTS, *releases.ADDONS, *releases.TOOLS):
                 parser.error(f"{name} is not a program of the table")
             try:
                 add(checksums(name, str(kinds.release(version)), downloader, options.mirror))

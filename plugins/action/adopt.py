@@ -14,9 +14,11 @@ from ..plugin_utils.adoption.found import Found
 from ..plugin_utils.artifacts.catalog import Artifacts
 from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Finding, Invalid
-from ..plugin_utils.controller import addon_files, sourcing
+from ..plugin_utils.controller import sourcing
+from ..plugin_utils.controller.addons import loading
 from ..plugin_utils.controller.backups import backup_file
 from ..plugin_utils.model import inventory
+from ..plugin_utils.model.inventory import Spec
 from ..plugin_utils.operations import adopt, table
 from ..plugin_utils.pki import certificates
 from ..plugin_utils.settings.table import Settings
@@ -49,7 +51,7 @@ class ActionModule(PlannedAction):
         inputs = replace(inputs, surveys=surveys)
         findings: list[Finding] = []
         if reading := adopt.read(inputs)[0]:
-            artifacts, findings = self._artifacts(reading.spec.common)
+            artifacts, findings = self._artifacts(reading.spec)
             inputs = replace(inputs, artifacts=artifacts)
         plan = table.named(self.stored(run_store.OPERATION)).plan(inputs)
         assert isinstance(plan, adopt.Adoption)
@@ -69,12 +71,13 @@ class ActionModule(PlannedAction):
             lines.append(f"To adopt it, run this again with -e slipway_confirm={reading.spec.common.cluster_name}")
         return report(written, self.diffing) | {"summary": [*plan.report, *lines], "later": plan.later}
 
-    def _artifacts(self, settings: Settings) -> tuple[Artifacts | None, list[Finding]]:
+    def _artifacts(self, spec: Spec) -> tuple[Artifacts | None, list[Finding]]:
         """Adoption installs nothing, so a bundle for another version is only worth a word."""
+        settings = spec.common
         artifacts, findings = sourcing.find(settings)
         if artifacts is None or findings:
             artifacts = sourcing.from_upstream(settings)[0]
-        artifacts, more = addon_files.with_addons(artifacts, settings) if artifacts else (None, [])
+        artifacts, more = loading.with_addons(artifacts, replace(spec, switched_on=())) if artifacts else (None, [])
         return artifacts, [*(replace(finding, fatal=False) for finding in findings), *more]
 
     def _write(self, text: str, settings: Settings) -> tuple[list[Change], list[str]]:

@@ -35,8 +35,7 @@ class ActionModule(InventoryAction):
             findings.append(Finding(None, problem))
         refuse_if_any(findings)
         building = bundle_builder.should_build(settings)
-        runtimes = {host_settings.runtime for host_settings in spec.settings.values()}
-        artifacts = (bundle_builder.contents if building else bundle_builder.verify)(settings, runtimes)
+        artifacts = (bundle_builder.contents if building else bundle_builder.verify)(spec)
         self.judge(list(support.check_release(artifacts.version, self.now)))
         self.store.put(run_store.BUNDLE, (spec.roster.hosts[0], building, artifacts))
         return {"wanted": [bundling.label(file) for file in artifacts.files] if building else []}

@@ -10,7 +10,7 @@ from ..plugin_utils.controller import kubeconfig_file, sourcing, user_files
 from ..plugin_utils.controller.backups import backup_file
 from ..plugin_utils.model.scope import Scope
 from ..plugin_utils.model.stages import Stage
-from ..plugin_utils.node import software
+from ..plugin_utils.node import data_dirs, software
 from ..plugin_utils.node.context import NodeContext
 from ..plugin_utils.operations import table
 from ..plugin_utils.operations.operation import Operation
@@ -24,7 +24,7 @@ from ..plugin_utils.tasks.adapter import Action, Result
 def _with_task_files(plan: Plan, operation: Operation, settings: Settings) -> Plan:
     """The user's own tasks. A file that is missing must not show only once a node is drained."""
     stages, findings = dict(plan.stages), list(plan.findings)
-    for stage in (Stage.BEFORE_NODE, Stage.AFTER_NODE):
+    for stage in (Stage.BEFORE_NODE, Stage.AFTER_NODE, Stage.MAINTAIN_TASKS):
         if stage in operation.stages and (given := getattr(settings, stage.value)):
             path = Path(given).expanduser().absolute()
             stages[stage] = [str(path)]
@@ -51,6 +51,9 @@ class ActionModule(Action):
         if plan.cluster and plan.hosts and artifacts and not any(finding.fatal for finding in plan.findings):
             cluster, settings = plan.cluster, spec.with_settings(**plan.cluster.completed).settings
             contexts = [NodeContext(settings[host], own.node, own.state, cluster) for host, own in plan.hosts.items()]
+            for context in contexts:
+                if folders := data_dirs.new(context):
+                    self.store.put(run_store.NEW_FOLDERS, list(folders.values()), context.node.host)
             to_send = {file for context in contexts for file in software.to_send(context)}
             ready, findings = sourcing.fetch(to_send, cluster.artifacts, spec.common)
             ca = self.store.get(run_store.NEW_CA) or inputs.states[cluster.ca_holder].ca

@@ -18,6 +18,8 @@ class ActionModule(Action):
             self.store.get(run_store.UNCLAIMED_ADDRESS, self.host),
         )
         problems = self.call(calls.PROBE, probes) if probes else []
+        folders = self.store.get(run_store.NEW_FOLDERS, self.host)
+        problems += self.call(calls.PROBE_FOLDERS, folders) if folders else []
         problems += self._of_external_etcd() if self._uses_external_etcd() else []
         problems += self._of_new_endpoint() if "slipway_api_endpoint" in self.variables else []
         if address and (holder := self.call(calls.PROBE_ADDRESS, address)):

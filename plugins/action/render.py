@@ -6,8 +6,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from ..module_utils.shared.operations import addons
 from ..plugin_utils.base.problems import Finding
-from ..plugin_utils.controller import addon_files
+from ..plugin_utils.controller.addons import loading
 from ..plugin_utils.operations import render
 from ..plugin_utils.planning.checks import support
 from ..plugin_utils.tasks import run_store
@@ -36,7 +37,10 @@ class ActionModule(Action):
         inputs = self.inputs()
         spec, artifacts = inputs.spec, inputs.artifacts
         is_refused = any(finding.fatal for finding in spec.findings)
-        parts = addon_files.load(spec.common, artifacts.version)[0] if artifacts and not is_refused else {}
+        parts = {}
+        if artifacts and not is_refused:
+            present = [each for each in loading.load(spec, artifacts)[0] if each.part.inputs != addons.ABSENT]
+            parts = {each.part.name: each.rendered(artifacts, spec.common) for each in present}
         files, findings = render.render(spec, artifacts, parts)
         findings += support.check_release(artifacts.version, self.now) if artifacts else ()
         folder = Path(spec.common.render_dir or "").expanduser().absolute()

@@ -3,7 +3,8 @@
 
 from ..plugin_utils.base import problems
 from ..plugin_utils.base.problems import refuse_if_any
-from ..plugin_utils.controller import addon_files, sourcing
+from ..plugin_utils.controller import sourcing
+from ..plugin_utils.controller.addons import loading
 from ..plugin_utils.model import inventory
 from ..plugin_utils.model.stages import Stage
 from ..plugin_utils.operations import table
@@ -36,7 +37,7 @@ class ActionModule(InventoryAction):
         spec = self.spec(roster)
         artifacts, findings = sourcing.find(spec.common, spec.invalid) if operation.needs_artifacts else (None, [])
         if artifacts:
-            artifacts, more = addon_files.with_addons(artifacts, spec.common)
+            artifacts, more = loading.with_addons(artifacts, spec)
             self.store.put(run_store.ARTIFACTS, artifacts)
             findings += more
         if operation.tolerates_missing_artifacts:
@@ -47,6 +48,7 @@ class ActionModule(InventoryAction):
         if not (roster.masters and operation.reports_problems_together):
             refuse_if_any(spec.findings)
         self.store.put(run_store.SPEC, spec)
+        self.store.put(run_store.MASTER, roster.hosts[0])
         self.store.put(run_store.OPERATION, name)
         in_play = [host for host in spec.roster.all_hosts if host in spec.in_play]
         stages = {

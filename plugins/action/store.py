@@ -5,28 +5,30 @@ from functools import cached_property
 
 from ..module_utils.shared import calls, layout
 from ..module_utils.shared.k8s import Object
+from ..plugin_utils.addons import cloud
 from ..plugin_utils.base.changes import Change
-from ..plugin_utils.base.problems import refuse_if_any
-from ..plugin_utils.base.yaml_text import to_yaml
-from ..plugin_utils.controller import addon_files
-from ..plugin_utils.formats import patches
 from ..plugin_utils.planning import cluster_wide
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
-from ..plugin_utils.tasks.planned import PlannedAction
+from ..plugin_utils.tasks.addon_action import AddonAction, as_diff
 
 
-class ActionModule(PlannedAction):
+class ActionModule(AddonAction):
     def planned(self) -> list[Change]:
         concern = "addons" if self.arguments.get("addons") else "stored"
         return list(self.stored(run_store.PLAN).cluster_changes.get(concern, ()))
 
     def act(self) -> Result:
-        edits = self._edits() if self.diffing else []
+        if self.diffing and self.arguments.get("addons"):
+            edits = [entry for change in self.planned() for entry in self.preview(change)]
+        else:
+            edits = self._edits() if self.diffing else []
         result = super().act()
-        return result | {"diff": [*edits, *result["diff"]]} if edits else result
+        return result | {"diff": [*result["diff"], *edits]} if edits else result
 
     def carry_out(self) -> calls.Done:
+        if self.arguments.get("addons"):
+            return self.converge_addons()
         inputs, hosts = cluster_wide.stored_inputs(self.context), self.stored(run_store.PLAN).hosts.values()
         joined = [host for host in hosts if host.state.joined]
         request: calls.Store = {
@@ -52,14 +54,11 @@ class ActionModule(PlannedAction):
         artifacts, parts = self.cluster.artifacts, {change.subject for change in self.planned()}
         network = self.store.get(run_store.NETWORK_OBJECTS)
         objects = {layout.NETWORK_RECORD: network or cluster_wide.network_objects(artifacts.cni, artifacts.network)}
-        if parts & set(dict(artifacts.addons)):
-            loaded, findings = addon_files.load(self.settings, artifacts.version)
-            refuse_if_any(findings)
-            objects |= loaded
+        if cloud.PART in parts:
+            objects[cloud.PART] = self.loaded[cloud.PART].objects
         return {name: objects[name] for name in objects if name in parts}
 
     def _edits(self) -> list[Result]:
-        """Only the fields that differ, so that no more of an add-on is shown than has to be."""
         live = self.stored(run_store.STATE, self.host).cluster
         objects = {name: items for name, items in self._objects.items() if live and name in live.edited}
         if not (live and objects):
@@ -68,13 +67,4 @@ class ActionModule(PlannedAction):
         comparisons = self.call(
             calls.COMPARE, calls.Compare(objects=objects, paths=paths, timeout=self.settings.timeout)
         )
-        return [
-            {
-                "before_header": each["label"],
-                "after_header": each["label"],
-                "before": to_yaml(patches.difference(each["after"], each["before"])),
-                "after": to_yaml(patches.difference(each["before"], each["after"])),
-            }
-            for each in comparisons
-            if each["before"] != each["after"]
-        ]
+        return list(as_diff(comparisons))

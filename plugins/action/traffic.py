@@ -3,7 +3,8 @@
 
 from ..module_utils.shared import calls
 from ..plugin_utils.base.problems import Refusal
-from ..plugin_utils.planning import final_summary, module_requests, traffic_check
+from ..plugin_utils.planning import module_requests
+from ..plugin_utils.planning.finishing import final_summary, traffic_check
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction

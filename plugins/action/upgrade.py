@@ -54,8 +54,10 @@ class ActionModule(PlannedAction):
             names = [plan.node.name for plan in self._plans() if plan.changes["drain"]]
             return self.call(calls.DRAIN, module_requests.drain(names, self.settings))
         if self.arguments["step"] == "uncordon":
-            names = [plan.node.name for plan in self._plans()]
-            return self.call(calls.UNCORDON, module_requests.nodes(self.cluster, names, self.settings.timeout))
+            nodes = [plan.node for plan in self._plans() if plan.node.is_node]
+            boots = {node.name: boot for node in nodes if (boot := self.store.get(run_store.BOOT, node.host))}
+            waiting = module_requests.nodes(self.cluster, [node.name for node in nodes], self.settings.timeout)
+            return self.call(calls.UNCORDON, calls.Uncordon(**waiting, boots=boots))
         context = self.context
         fixed = fixed_settings.of(context.settings, self.cluster.artifacts)
         images = [image.reference for image in context.images]

@@ -13,7 +13,7 @@ extends_documentation_fragment: slipway.kubernetes.internal
 import ssl
 
 from ..module_utils.cluster import etcd
-from ..module_utils.host import disk, web
+from ..module_utils.host import data_dirs, disk, web
 from ..module_utils.network import neighbours, reach
 from ..module_utils.shared import calls, layout
 from ..module_utils.steps import entry
@@ -41,6 +41,7 @@ def of_external_etcd(request: calls.ExternalEtcd) -> list[str]:
 if __name__ == "__main__":
     entry.serve(
         entry.answers(calls.PROBE_ETCD, of_external_etcd),
+        entry.answers(calls.PROBE_FOLDERS, lambda folders: list(data_dirs.obstacles(folders))),
         entry.answers(calls.PROBE, reach.blocked),
         entry.answers(calls.PROBE_ADDRESS, neighbours.holder),
     )

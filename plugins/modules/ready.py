@@ -19,8 +19,13 @@ summary:
   elements: str
 """
 
+from ..module_utils.cluster import kubelet_access
 from ..module_utils.shared import calls
 from ..module_utils.steps import entry, readiness
 
 if __name__ == "__main__":
-    entry.serve(entry.changes(calls.READY, readiness.finish))
+    entry.serve(
+        entry.changes(calls.READY, readiness.finish),
+        entry.answers(calls.WAIT_FOR_REQUESTS, kubelet_access.wait_for_requests),
+        entry.answers(calls.APPROVE, kubelet_access.approve),
+    )

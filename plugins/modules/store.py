@@ -10,14 +10,25 @@ description:
     the cloud.
 options:
   addons:
-    description: Apply the add-ons instead.
+    description: Bring the add-ons up to date instead.
     type: bool
     default: false
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
 from ..module_utils.shared import calls
+from ..module_utils.shared.operations import addons
 from ..module_utils.steps import entry, stored
+from ..module_utils.steps.addons import applying, charts, pruning
 
 if __name__ == "__main__":
-    entry.serve(entry.changes(calls.STORE, stored.converge), entry.answers(calls.COMPARE, stored.compare))
+    entry.serve(
+        entry.changes(calls.STORE, stored.converge),
+        entry.answers(calls.COMPARE, stored.compare),
+        entry.answers(addons.READ, applying.read),
+        entry.changes(addons.INSTALL, charts.install),
+        entry.changes(addons.UNINSTALL, charts.uninstall),
+        entry.changes(addons.SETTLE, applying.settle),
+        entry.answers(addons.LEAVING, pruning.would_leave),
+        entry.changes(addons.PRUNE, pruning.prune),
+    )

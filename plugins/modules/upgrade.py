@@ -52,8 +52,9 @@ def record(host: Host, request: calls.RecordVersion) -> None:
     host.did("record", f"version {request['fixed']['version']}")
 
 
-def uncordon(host: Host, request: calls.Nodes) -> None:
+def uncordon(host: Host, request: calls.Uncordon) -> None:
     api = kube.Api(patience=request["timeout"])
+    readiness.wait_for_boots(api, request)
     readiness.wait_for_kubelets(api, request)
     for name in drain.uncordon(api, request["names"]):
         host.did("uncordon", name)

@@ -15,6 +15,7 @@ IGNORE = "--ignore-preflight-errors=SystemVerification"
 KUBECTL = "kubectl --kubeconfig /etc/kubernetes/admin.conf"
 # The lab's CoreDNS is older than kubeadm's Corefile.
 OLDER_COREFILE = f"{KUBECTL} -n kube-system get cm coredns -o yaml | sed '/disable /d' | {KUBECTL} replace -f -"
+_NOT_SENT = ("haproxy", "registry", "addon", "network", "cri-o")
 UNITS = {
     "containerd": "Type=notify\nExecStart=/usr/local/bin/containerd\nDelegate=yes\nKillMode=process",
     "kubelet": (
@@ -38,7 +39,7 @@ def pack(bundle, path):
     """One archive for all hosts, without the images that only Slipway uses. Making it is not timed."""
     files = json.loads((bundle / "manifest.json").read_text())["files"]
     with tarfile.open(path, "w") as tar:
-        for each in (each for each in files if each["name"] not in ("haproxy", "registry")):
+        for each in (each for each in files if each["name"] not in _NOT_SENT and each["kind"] in ("program", "image")):
             folder = "cni" if each["name"] == "cni-plugins" else "images" if each["kind"] == "image" else "bin"
             if each["path"].endswith("gz"):
                 with tarfile.open(bundle / each["path"]) as inner:

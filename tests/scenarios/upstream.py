@@ -35,9 +35,13 @@ _LAYOUT = {
         "{file}.sha256",
     ),
     "crictl": (_GITHUB.format("kubernetes-sigs/cri-tools", "crictl-v{version}-linux-amd64.tar.gz"), "{file}.sha256"),
+    "helm": ("get.helm.sh/helm-v{version}-linux-amd64.tar.gz", "{file}.sha256sum"),
     "cri-o": ("storage.googleapis.com/cri-o/artifacts/cri-o.amd64.v{version}.tar.gz", "{file}.sha256sum"),
 }
 _MANIFESTS = {
+    "metrics-server": _GITHUB.format("kubernetes-sigs/metrics-server", "components.yaml"),
+    "metallb": "raw.githubusercontent.com/metallb/metallb/v{version}/config/manifests/metallb-native.yaml",
+    "local-path": "raw.githubusercontent.com/rancher/local-path-provisioner/v{version}/deploy/local-path-storage.yaml",
     "calico": "raw.githubusercontent.com/projectcalico/calico/v{version}/manifests/calico.yaml",
     "flannel": "raw.githubusercontent.com/flannel-io/flannel/v{version}/Documentation/kube-flannel.yml",
 }
@@ -98,7 +102,7 @@ class Upstream:
 
     def settings(self):
         """kubeadm's images come through the repository, and the lab's own through a registry mirror."""
-        programs = {entry["name"]: entry for entry in self._files if entry["kind"] == "program"}
+        programs = {entry["name"]: entry for entry in self._files if entry["kind"] in ("program", "tool")}
         chosen = {name: entry for name, entry in programs.items() if not name.startswith("kube")}
         pinned = json.loads(sourcing.CHECKSUMS.read_text())
         return {
@@ -124,7 +128,7 @@ class Upstream:
         }
 
     def _lay_out_programs(self):
-        for entry in (entry for entry in self._files if entry["kind"] == "program"):
+        for entry in (entry for entry in self._files if entry["kind"] in ("program", "tool")):
             location, checksum = _LAYOUT[entry["name"]]
             path = self.folder / "files" / location.format(**entry)
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -132,7 +136,7 @@ class Upstream:
             name = "" if entry["name"].startswith("kube") else f"  {path.name}\n"
             path.with_name(checksum.format(file=path.name)).write_text(entry["sha256"] + name)
 
-        for entry in (entry for entry in self._files if entry["kind"] == "manifest"):
+        for entry in (entry for entry in self._files if entry["kind"] in ("manifest", "addon")):
             path = self.folder / "files" / _MANIFESTS[entry["name"]].format(**entry)
             path.parent.mkdir(parents=True)
             path.symlink_to(self._bundle / entry["path"])

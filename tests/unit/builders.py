@@ -46,6 +46,11 @@ def complaint(**given):
     return sentence
 
 
+def alone(made):
+    """The spec of one master with these settings."""
+    return inventory.Spec(inventory.Roster(("m1",), ()), {"m1": made}, {}, frozenset(), (), frozenset())
+
+
 def artifacts(
     *, version=VERSION, cni="routed", kubeadm_images=KUBEADM_IMAGES, more_images=(), arches=("amd64",), **fields
 ):

@@ -57,7 +57,7 @@ def blocking_budgets(api: kube.Api) -> list[Budget]:
     for budget in api.items("/apis/policy/v1/poddisruptionbudgets"):
         status, namespace = budget.get("status", {}), budget["metadata"]["namespace"]
         if status.get("expectedPods") and not status.get("disruptionsAllowed"):
-            selector = _selector(budget["spec"]["selector"])
+            selector = k8s.selector(budget["spec"]["selector"])
             pods = api.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=selector)
             evicts_unready = budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
             kept = [pod for pod in pods if not _stays(pod) and (k8s.is_ready(pod) or not evicts_unready)]
@@ -71,14 +71,6 @@ def blocking_budgets(api: kube.Api) -> list[Budget]:
                 }
             )
     return budgets
-
-
-def _selector(selector: Object) -> str:
-    forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
-    terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
-    for term in selector.get("matchExpressions", ()):
-        terms.append(forms[term["operator"]].format(term["key"], ",".join(term.get("values", ()))))
-    return ",".join(terms)
 
 
 def _node(api: kube.Api, name: str) -> Object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
@@ -57,9 +57,9 @@ class Api:
         metadata: Object = json.loads(text)["metadata"]
         return metadata
 
-    def text(self, path: str) -> str:
+    def text(self, path: str, timeout: float = 65) -> str:
         """/metrics waits 20 s for each member of etcd that it finds dead."""
-        return web.request(self._server + path, self._tls, timeout=65, token=self._token)
+        return web.request(self._server + path, self._tls, timeout=timeout, token=self._token)
 
     def call(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object | None:
         """None stands for "not found". Errors of a server that is starting or stopping are retried."""
@@ -114,7 +114,7 @@ class Api:
         data: dict[str, str] = (self.get(f"{SYSTEM}/configmaps/{name}") or {}).get("data") or {}
         return data
 
-    def put_config_map(self, name: str, data: dict[str, str]) -> None:
+    def put_config_map(self, name: str, data: Mapping[str, str | None]) -> None:
         if self.merge(f"{SYSTEM}/configmaps/{name}", {"data": data}) is None:
             self.create(f"{SYSTEM}/configmaps", {"metadata": {"name": name}, "data": data})
 

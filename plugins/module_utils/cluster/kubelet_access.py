@@ -1,12 +1,25 @@
-"""The API server's right to call the kubelets, for logs and exec."""
+"""The API server's way to the kubelets, for logs and exec: its right to call them, and their certificates."""
 
 from __future__ import annotations
 
+import base64
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from ..host import web
+from ..host.process import wait_for
+from ..shared.calls import Approval, Nodes
+from ..shared.errors import HostError, NotYet
 from ..shared.kubelet_client import USER, is_narrow
+from ..shared.state import KubeletRequest
 from ..shared.version import Version
 from . import kube
 
 _RBAC = "rbac.authorization.k8s.io"
+_REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+# Each that a firewall hides costs a time-out.
+_MOST_FAILURES = 20
 
 
 def grant(version: str, timeout: float) -> None:
@@ -19,3 +32,61 @@ def grant(version: str, timeout: float) -> None:
         "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": USER}],
     }
     kube.Api(patience=timeout).create(f"/apis/{_RBAC}/v1/clusterrolebindings", binding)
+
+
+def unreached(api: kube.Api, names: Sequence[str], patience: float) -> dict[str, str]:
+    """By node, why the API server gets no answer from its kubelet."""
+    failures: dict[str, str] = {}
+
+    def ask(name: str) -> None:
+        try:
+            if name in failures or len(failures) < _MOST_FAILURES:
+                api.text(f"{kube.NODES}/{name}/proxy/healthz", timeout=3)
+                failures.pop(name, None)
+        except web.HttpError as error:
+            failures[name] = error.message[:200]
+        except NotYet:
+            failures[name] = "it does not answer"
+
+    def check() -> None:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(ask, list(failures) or names))
+        if failures:
+            raise NotYet
+
+    with suppress(HostError):
+        wait_for("the kubelets to answer", check, patience, interval=0.5)
+    return failures
+
+
+def pending_requests(api: kube.Api) -> list[KubeletRequest]:
+    return [
+        {
+            "name": item["metadata"]["name"],
+            "user": item["spec"]["username"],
+            "pem": base64.b64decode(item["spec"]["request"]).decode(errors="replace"),
+        }
+        for item in api.items(_REQUESTS, fieldSelector="spec.signerName=kubernetes.io/kubelet-serving")
+        if not item["status"].get("conditions")
+    ]
+
+
+def wait_for_requests(request: Nodes) -> list[KubeletRequest]:
+    """A kubelet asks only once its Node has addresses, which may be for a cloud to give."""
+    api = kube.Api(patience=request["timeout"])
+
+    def check() -> None:
+        if {f"system:node:{name}" for name in request["names"]} - {each["user"] for each in pending_requests(api)}:
+            raise NotYet
+
+    with suppress(HostError):
+        wait_for("the kubelets to ask for certificates", check, min(30, request["timeout"]), interval=1)
+    return pending_requests(api)
+
+
+def approve(request: Approval) -> dict[str, str]:
+    api = kube.Api(patience=request["timeout"])
+    approved = {"type": "Approved", "status": "True", "reason": "Slipway", "message": "It names only its own host."}
+    for name in request["requests"]:
+        api.merge(f"{_REQUESTS}/{name}/approval", {"status": {"conditions": [approved]}})
+    return unreached(api, request["nodes"], patience=min(20, request["timeout"]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import base64
 from collections.abc import Iterable
 from functools import partial
 from urllib.parse import quote
@@ -71,7 +71,7 @@ class Applier:
         return self._apply(item, "&dryRun=All")
 
     def _apply(self, item: Object, query: str = "") -> Object:
-        path = self.path(item)
+        path, item = self.path(item), _with_data(item)
         if path is None:
             raise NotYet(f"the cluster has no kind {item['kind']} in {item['apiVersion']}")
         try:
@@ -84,6 +84,15 @@ class Applier:
             raise NotYet(reason) from None
 
 
+def _with_data(item: Object) -> Object:
+    """The server moves `stringData` to `data`, which would then have no manager to lose it."""
+    texts = item.get("stringData") if item["kind"] == "Secret" else None
+    if not (isinstance(texts, dict) and all(isinstance(text, str) for text in texts.values())):
+        return item
+    data = {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+    return {**{key: item[key] for key in item if key != "stringData"}, "data": {**(item.get("data") or {}), **data}}
+
+
 def _comparable(item: Object) -> Object:
     return {**item, "status": None, "metadata": item["metadata"].get("labels")}
 
@@ -91,7 +100,4 @@ def _comparable(item: Object) -> Object:
 def _reason(error: web.HttpError, item: Object) -> str:
     if item["kind"] == "Secret" and error.status != 404:
         return f"status {error.status}. Its message could quote the Secret: check the keys, and the base64 of `data`."
-    try:
-        return str(json.loads(error.body)["message"])[:800]
-    except (ValueError, KeyError, TypeError):
-        return str(error)
+    return error.message

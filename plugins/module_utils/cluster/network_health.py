@@ -20,15 +20,15 @@ def _workload(api: kube.Api, kind: str, selector: str) -> Object | None:
     return next(iter(api.items(f"/apis/apps/v1/{kind}", labelSelector=selector)), None) if selector else None
 
 
-def _pods(api: kube.Api, workload: Object) -> list[Object]:
-    selector = ",".join(f"{key}={value}" for key, value in workload["spec"]["selector"]["matchLabels"].items())
+def pods_in(api: kube.Api, workload: Object) -> list[Object]:
+    selector = k8s.selector(workload["spec"]["selector"])
     pods = api.items(f"/api/v1/namespaces/{workload['metadata']['namespace']}/pods", labelSelector=selector)
     return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
 
 def pods_of(api: kube.Api, kind: str, selector: str) -> list[Object]:
     workload = _workload(api, kind, selector)
-    return _pods(api, workload) if workload else []
+    return pods_in(api, workload) if workload else []
 
 
 def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: bool = False) -> dict[str, str]:
@@ -38,7 +38,7 @@ def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: b
         return dict.fromkeys(nodes if selector else (), f"there is no DaemonSet with the label {selector}")
     name, generation = daemons["metadata"]["name"], daemons["metadata"].get("annotations", {}).get(_GENERATION)
     current = current and daemons["spec"]["updateStrategy"]["type"] == "RollingUpdate"
-    pods, reasons = {pod["spec"].get("nodeName"): pod for pod in _pods(api, daemons)}, {}
+    pods, reasons = {pod["spec"].get("nodeName"): pod for pod in pods_in(api, daemons)}, {}
     for node in sorted(nodes):
         if node not in pods:
             reasons[node] = f"{name} has no pod there"
@@ -53,7 +53,7 @@ def controller_error(api: kube.Api, network: Network) -> str:
     deployment = _workload(api, "deployments", network.controller)
     if deployment is None or deployment["status"].get("readyReplicas") or not deployment["spec"]["replicas"]:
         return ""
-    reason = next(map(k8s.why_not_ready, _pods(api, deployment)), "it has no pod")
+    reason = next(map(k8s.why_not_ready, pods_in(api, deployment)), "it has no pod")
     return f"{deployment['metadata']['name']} is not ready ({reason})"
 
 
@@ -79,7 +79,7 @@ def wait_for_daemons(api: kube.Api, selector: str, nodes: Collection[str], timeo
 
 def _log_tail(api: kube.Api, selector: str, nodes: Collection[str]) -> str:
     daemons = _workload(api, "daemonsets", selector)
-    for pod in _pods(api, daemons) if daemons else ():
+    for pod in pods_in(api, daemons) if daemons else ():
         if pod["spec"].get("nodeName") in nodes and not k8s.is_ready(pod) and (log := kube.crash_log(pod)):
             return f"\n{pod['metadata']['name']} said:\n{log}"
     return ""

@@ -10,9 +10,10 @@ from ..shared import k8s
 from ..shared.calls import RolledOut, Rollout
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object, has_labels, revision
-from . import kube, manifests, static_pods
+from . import kube, manifests, network_health, static_pods
 
 _CONDITIONS = {"CustomResourceDefinition": "Established", "APIService": "Available", "Cluster": "Ready"}
+_WORKLOADS = {"apps/v1": ("Deployment", "StatefulSet", "DaemonSet"), "batch/v1": ("Job",), "v1": ("Pod",)}
 _CRASHES_ALLOWED = 2
 
 
@@ -30,10 +31,10 @@ def handle(request: Rollout) -> RolledOut:
             live = applier.read(item)
             if live and has_labels(live, request["owner"]):
                 if not request["check"]:
-                    _delete(api, applier, item, timeout)
+                    delete(api, str(applier.path(item)), manifests.label(item), timeout)
                 actions.append(f"delete {manifests.label(item)}")
         for item in () if request["check"] else request.get("wait", ()):
-            _wait(api, applier, item, timeout)
+            wait(api, applier, item, timeout)
     except HostError as error:
         raise HostError(str(error), actions) from None
     return {
@@ -43,35 +44,57 @@ def handle(request: Rollout) -> RolledOut:
     }
 
 
-def _delete(api: kube.Api, applier: manifests.Applier, item: Object, timeout: float) -> None:
+def delete(api: kube.Api, path: str, label: str, timeout: float) -> None:
     """A workload is gone only when its pods are."""
-    has_pods = item["kind"] in ("Deployment", "StatefulSet")
-    api.call("DELETE", str(applier.path(item)), {"propagationPolicy": "Foreground" if has_pods else "Background"})
+    has_pods = path.split("/")[-2] in ("deployments", "statefulsets", "daemonsets", "jobs")
+    api.call("DELETE", path, {"propagationPolicy": "Foreground" if has_pods else "Background"})
 
     def check() -> None:
-        if applier.read(item):
-            raise NotYet("it is still there")
+        if metadata := api.metadata(path):
+            raise NotYet(
+                f"it is still there, with the finalizers {', '.join(metadata.get('finalizers', ['kubernetes']))}"
+            )
 
-    wait_for(f"{manifests.label(item)} to go", check, timeout, interval=0.5)
+    wait_for(f"{label} to go", check, timeout, interval=0.5)
 
 
-def _wait(api: kube.Api, applier: manifests.Applier, item: Object, timeout: float) -> None:
+def _is_workload(item: Object) -> bool:
+    return item["kind"] in _WORKLOADS.get(item["apiVersion"], ())
+
+
+def has_readiness(item: Object) -> bool:
+    return _is_workload(item) or item["kind"] in ("CustomResourceDefinition", "APIService")
+
+
+def wait(
+    api: kube.Api, applier: manifests.Applier, item: Object, timeout: float, *, excuses_crashes: bool = False
+) -> None:
+    """`excuses_crashes` is for programs that may exit until another is up."""
     first_counts: dict[str, int] = {}
+    unready: list[Object] = []
 
     def check() -> None:
         live = applier.read(item)
-        if live is None:
+        if live is None and item["kind"] != "Job":
             raise NotYet("it does not exist")
-        if "replicas" in live.get("spec", {}):
-            _check_workload(api, live, first_counts)
-        elif why := _why_not_ready(live):
-            raise NotYet(why)
+        if not (live and (why := _why_not_rolled_out(api, live) if _is_workload(live) else _why_not_ready(live))):
+            return
+        unready[:] = _unready_pods(api, live) if _is_workload(live) else []
+        for pod in () if excuses_crashes else unready:
+            crashes = sum(entry["restartCount"] for entry in pod["status"].get("containerStatuses", ()))
+            if crashes - first_counts.setdefault(pod["metadata"]["uid"], crashes) >= _CRASHES_ALLOWED:
+                raise HostError(f"{manifests.label(live)} keeps exiting.")
+        conditions = {entry["type"]: entry for entry in live.get("status", {}).get("conditions") or ()}
+        reasons = [conditions[name].get("message", name) for name in ("ReplicaFailure", "Failed") if name in conditions]
+        reasons += (f"{pod['metadata']['name']}: {k8s.why_not_ready(pod)}" for pod in unready[:3])
+        if _is_workload(live) and ("Failed" in conditions or live["status"].get("phase") == "Failed"):
+            raise HostError(f"{manifests.label(live)} has failed: {'; '.join(reasons)}")
+        raise NotYet("; ".join(reasons) or why)
 
     try:
         wait_for(manifests.label(item), check, timeout, interval=0.5)
     except HostError as error:
-        unready = _unready_pods(api, item) if "replicas" in item.get("spec", {}) else []
-        raise HostError(f"{error}{_log_tail(api, unready[0]) if unready else ''}") from None
+        raise HostError(f"{error}{log_tail(api, unready[0]) if unready else ''}") from None
 
 
 def _why_not_ready(item: Object) -> str:
@@ -87,27 +110,40 @@ def _why_not_ready(item: Object) -> str:
 
 
 def _unready_pods(api: kube.Api, workload: Object) -> list[Object]:
-    selector = ",".join(f"{key}={value}" for key, value in workload["spec"]["selector"]["matchLabels"].items())
-    pods = api.items(f"/api/v1/namespaces/{workload['metadata']['namespace']}/pods", labelSelector=selector)
+    pods = [workload] if workload["kind"] == "Pod" else network_health.pods_in(api, workload)
     return [pod for pod in pods if revision(pod) == revision(workload) and not k8s.is_ready(pod)]
 
 
-def _check_workload(api: kube.Api, workload: Object, first_counts: dict[str, int]) -> None:
-    status, wanted = workload["status"], workload["spec"]["replicas"]
-    counts = {status.get(name, 0) for name in ("replicas", "updatedReplicas", "availableReplicas")}
-    if status.get("observedGeneration") == workload["metadata"]["generation"] and counts == {wanted}:
-        return
-    unready = _unready_pods(api, workload)
-    for pod in unready:
-        crashes = sum(entry["restartCount"] for entry in pod["status"].get("containerStatuses", ()))
-        if crashes - first_counts.setdefault(pod["metadata"]["uid"], crashes) >= _CRASHES_ALLOWED:
-            raise HostError(f"{manifests.label(workload)} keeps exiting.")
-    refusals = [entry["message"] for entry in status.get("conditions", ()) if entry["type"] == "ReplicaFailure"]
-    reasons = [*refusals, *(f"{pod['metadata']['name']}: {k8s.why_not_ready(pod)}" for pod in unready[:3])]
-    raise NotYet("; ".join(reasons) or f"{status.get('availableReplicas', 0)} of {wanted} pods are available")
+def _why_not_rolled_out(api: kube.Api, workload: Object) -> str:
+    kind, spec, status = workload["kind"], workload["spec"], workload["status"]
+    if kind == "Pod":
+        return "" if k8s.is_ready(workload) or status["phase"] == "Succeeded" else "it is not ready"
+    if kind == "Job":
+        return "" if status.get("completionTime") or spec.get("suspend") else "it has not ended"
+    if status.get("observedGeneration") != workload["metadata"]["generation"]:
+        return "its controller has not seen it"
+    strategy = spec.get("updateStrategy", {})
+    rolls = not (
+        spec.get("paused") or strategy.get("type") == "OnDelete" or strategy.get("rollingUpdate", {}).get("partition")
+    )
+    if kind == "DaemonSet":
+        wanted, available = status["desiredNumberScheduled"], status.get("numberAvailable", 0)
+        # A node that is down has no working pod, and stalls the rollout.
+        down = {node["metadata"]["name"] for node in api.items(kube.NODES) if not k8s.is_ready(node)}
+        if down and rolls:
+            unready = [pod for pod in _unready_pods(api, workload) if pod["spec"].get("nodeName") not in down]
+            is_done = not unready and available >= wanted - len(down)
+        else:
+            is_done = not rolls or available == wanted == status.get("updatedNumberScheduled", 0)
+    else:
+        wanted, available = spec["replicas"], status.get("availableReplicas", 0)
+        is_done = available == wanted and (
+            not rolls or status.get("replicas", 0) == status.get("updatedReplicas", 0) == wanted
+        )
+    return "" if is_done else f"{available} of {wanted} pods are available"
 
 
-def _log_tail(api: kube.Api, pod: Object) -> str:
+def log_tail(api: kube.Api, pod: Object) -> str:
     path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}/log"
     for previous in ("false", "true"):
         try:

@@ -11,11 +11,19 @@ from . import disk
 from .process import attempt
 
 
-def below(folder: str) -> list[str]:
-    """Deepest first. Only the mount table shows a bind mount of the same filesystem."""
+def points() -> list[str]:
+    """Only the mount table shows a bind mount of the same filesystem."""
     rows = (disk.read("/proc/self/mountinfo") or "").splitlines()
-    points = [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), row.split(" ")[4]) for row in rows]
-    return sorted((point for point in points if point.startswith(os.path.realpath(folder) + "/")), reverse=True)
+    return [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), row.split(" ")[4]) for row in rows]
+
+
+def holding(folder: str) -> str:
+    return max((point for point in points() if f"{folder}/".startswith(f"{point}/")), key=len, default="/")
+
+
+def below(folder: str) -> list[str]:
+    """Deepest first."""
+    return sorted((point for point in points() if point.startswith(os.path.realpath(folder) + "/")), reverse=True)
 
 
 def unmount_below(folder: str) -> None:

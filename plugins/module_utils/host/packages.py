@@ -1,15 +1,19 @@
-"""Installing the distribution's own packages."""
+"""Installing and updating the distribution's own packages."""
 
 from __future__ import annotations
 
+import glob
+import os
 import re
+import time
 from collections.abc import Mapping, Sequence
 
+from ..shared import layout
 from ..shared.errors import HostError
 from ..shared.package_names import packages_for
 from . import disk
 from .ledger import Host
-from .process import attempt, run, which
+from .process import attempt, last_lines, run, which
 
 _INSTALLERS = {
     "apt-get": ("-o", "DPkg::Lock::Timeout=120", "install", "--yes", "--no-install-recommends"),
@@ -48,3 +52,69 @@ def install(host: Host, tools: Sequence[str], environment: Mapping[str, str]) ->
             raise HostError(f"It needs {' and '.join(missing)}. Install that from its own packages. {error}") from None
     for name in missing:
         host.did("install package", name)
+
+
+# An adopted host may still have these, and only an upgrade changes their version.
+_OF_KUBERNETES = ("kubeadm", "kubelet", "kubectl", "kubernetes-cni", "cri-tools")
+_PINS = f"{layout.RUN_DIR}/apt-preferences"
+_APT_UPGRADE = ("apt-get", "-o", f"Dir::Etc::Preferences={_PINS}", "-o", "DPkg::Lock::Timeout=120", "dist-upgrade")
+_DNF = ("dnf", "--quiet", f"--exclude={','.join(_OF_KUBERNETES)}")
+_UPDATERS = {
+    "apt-get": (*_APT_UPGRADE, "--yes", *(f"-oDpkg::Options::=--force-conf{word}" for word in ("def", "old"))),
+    "dnf": (*_DNF, "upgrade", "--assumeyes"),
+    "zypper": ("zypper", "--non-interactive", "update"),
+}
+_UPDATE_SECONDS = 3600
+
+
+def _hold_kubernetes() -> None:
+    pins = f"Package: {' '.join(_OF_KUBERNETES)}\nPin: version *\nPin-Priority: -1\n\n"
+    os.makedirs(layout.RUN_DIR, mode=0o700, exist_ok=True)
+    disk.write(_PINS, pins + (disk.read("/etc/apt/preferences") or ""), 0o644)
+
+
+def updates(proxy: Mapping[str, str]) -> list[str]:
+    """Only the package index is written."""
+    installer = manager()
+    env = {**_ENVIRONMENTS.get(installer, {}), **proxy}
+    if installer == "apt-get":
+        _hold_kubernetes()
+        run("apt-get", "update", "--error-on=any", env=env, timeout=300)
+        listed = run(*_APT_UPGRADE, "--simulate", env=env)
+        # What an interrupted run left unconfigured is listed too.
+        return sorted(set(re.findall(r"^(?:Inst|Conf) (\S+)", listed, re.MULTILINE)))
+    if installer == "zypper":
+        listed = run("zypper", "--non-interactive", "--xmlout", "list-updates", env=env, timeout=300)
+        return re.findall(r'<update [^>]*?name="([^"]+)"', listed)
+    result = attempt(*_DNF, "--refresh", "check-update", env=env, timeout=300)
+    if result.returncode not in (0, 100):
+        raise HostError(f"`dnf check-update` failed:\n{last_lines(result.stderr)}")
+    return re.findall(r"^(\S+)\.\w+\s+\S+\s+\S+$", result.stdout, re.MULTILINE)
+
+
+def update(host: Host, proxy: Mapping[str, str]) -> None:
+    installer = manager()
+    env = {**_ENVIRONMENTS.get(installer, {}), **proxy}
+    if installer == "apt-get":
+        _hold_kubernetes()
+        attempt(
+            "dpkg", "--configure", "--pending", "--force-confdef", "--force-confold", env=env, timeout=_UPDATE_SECONDS
+        )
+    result = attempt(*_UPDATERS[installer], env=env, timeout=_UPDATE_SECONDS)
+    # zypper's ways of saying that a reboot, or its own restart, is due.
+    if result.returncode not in ((0, 102, 103) if installer == "zypper" else (0,)):
+        raise HostError(f"{installer} could not update the packages:\n{last_lines(result.stdout + result.stderr)}")
+    host.did("update", "the packages")
+
+
+def must_reboot() -> bool:
+    """Plain Debian leaves no note, so a kernel that came after the boot counts too."""
+    booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    if os.path.exists("/run/reboot-required") or any(
+        os.lstat(path).st_ctime > booted for path in glob.glob("/boot/vmlinu*")
+    ):
+        return True
+    if manager() == "zypper":
+        return attempt("zypper", "needs-rebooting").returncode == 102
+    # Without its plugin, dnf ends with the same status as for "yes".
+    return manager() == "dnf" and "Reboot is required" in attempt("dnf", "needs-restarting", "-r", timeout=300).stdout

@@ -25,6 +25,14 @@ class HttpError(NotYet):
         super().__init__(f"{url} answered {status}: {'; '.join(failed) or body[:400]}")
         self.status, self.body = status, body
 
+    @property
+    def message(self) -> str:
+        """That of a Status of Kubernetes, if the body is one."""
+        try:
+            return str(json.loads(self.body)["message"])[:800]
+        except (ValueError, KeyError, TypeError):
+            return str(self)
+
 
 class _Context(ssl.SSLContext):
     server_name: str | None = None

@@ -13,7 +13,10 @@ from ..shared.networks import NETWORKS, Network
 from . import cilium_cleanup
 
 _PROXY = Network(
-    links=("kube-ipvs0",), chains=("KUBE-",), ipsets=("KUBE-",), nft_tables=("ip kube-proxy", "ip6 kube-proxy")
+    links=("kube-ipvs0", "nodelocaldns"),
+    chains=("KUBE-",),
+    ipsets=("KUBE-",),
+    nft_tables=("ip kube-proxy", "ip6 kube-proxy"),
 )
 _HOST_PORT_CHAINS = ("CNI-HOSTPORT-", "CNI-DN-")
 
@@ -27,15 +30,17 @@ def _target(rule: str) -> str:
 def removal_script(saved: str, prefixes: tuple[str, ...]) -> str:
     """From iptables-save's output, the input for `iptables-restore --noflush` that removes these chains."""
     script = []
+    # Their rules stand in the kernel's own chains.
+    marks = ("NodeLocal DNS Cache:", *["cali:"] * ("cali-" in prefixes))
     for table, body in re.findall(r"^\*(\w+)\n(.*?)^COMMIT", saved, re.MULTILINE | re.DOTALL):
         chains = [name for name in re.findall(r"^:(\S+)", body, re.MULTILINE) if name.startswith(prefixes)]
         rules = [line.split(" ", 2) for line in body.splitlines() if line.startswith("-A ")]
         jumps = [
             f"-D {chain} {rule}"
             for _, chain, rule in (parts for parts in rules if len(parts) == 3)
-            if chain not in chains and (_target(rule) in chains or ("cali-" in prefixes and '--comment "cali:' in rule))
+            if chain not in chains and (_target(rule) in chains or any(f'--comment "{mark}' in rule for mark in marks))
         ]
-        if chains:
+        if chains or jumps:
             script += [f"*{table}", *jumps, *(f"{flag} {name}" for flag in ("-F", "-X") for name in chains), "COMMIT"]
     return "".join(f"{line}\n" for line in script)
 

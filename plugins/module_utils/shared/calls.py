@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, TypedDict, TypeVar, Union
 
 from .k8s import Object
-from .state import Changing, Credential, Detail, HostRuntime
+from .state import Changing, Credential, Detail, HostRuntime, KubeletRequest, Upkeep
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -81,6 +81,7 @@ class SystemStep(TypedDict):
     disable_swap: bool
     network_managers: Mapping[str, str]
     proxy: Mapping[str, str]
+    data_dirs: Mapping[str, str]
 
 
 class BinariesStep(TypedDict):
@@ -253,12 +254,14 @@ class Store(Timed):
 
 class Compare(Timed):
     objects: Mapping[str, list[Object]]
-    paths: Sequence[str]
+    # None for all.
+    paths: Sequence[str] | None
 
 
 class Comparison(TypedDict):
     label: str
-    before: Object
+    # None for a new object. Both are empty for a Secret, and where the server could not tell.
+    before: Object | None
     after: Object
 
 
@@ -302,6 +305,13 @@ class Ready(OwnPods):
     pause_image: str
     corefile: str | None
     dns_image: str | None
+    # Their kubelets cannot answer before their requests are approved.
+    requesting: Sequence[str]
+
+
+class Approval(Timed):
+    requests: Sequence[str]
+    nodes: Sequence[str]
 
 
 class TrafficTargets(TypedDict):
@@ -316,6 +326,8 @@ class Readiness(Done):
     uninitialised: list[str]
     dns: str
     targets: TrafficTargets | None
+    # By node: why the API server does not reach its kubelet.
+    unreached: dict[str, str]
 
 
 class TryTraffic(TypedDict):
@@ -336,6 +348,22 @@ class Nodes(Timed):
     cni: str
     # Slipway's, or the user's own.
     has_network: bool
+
+
+class Boot(TypedDict):
+    id: str
+    # A time before it, by the host's clock.
+    after: str
+
+
+class Uncordon(Nodes):
+    # Of those that have rebooted, by name.
+    boots: Mapping[str, Boot]
+
+
+class Updates(TypedDict):
+    is_wanted: bool
+    proxy: Mapping[str, str]
 
 
 class Drain(Timed):
@@ -435,6 +463,8 @@ RELEASE_LOCK: Call[str, None] = Call("lock", "release")
 PROBE: Call[Sequence[Probe], list[str]] = Call("probe")
 # The answer is the MAC address of the machine that has this IP, if one has.
 PROBE_ADDRESS: Call[str, str] = Call("probe", "address")
+# The answer is what speaks against keeping data in these.
+PROBE_FOLDERS: Call[Sequence[str], list[str]] = Call("probe", "folders")
 READ_FILE: Call[str, str | None] = Call("files", "read")
 READ_CREDENTIALS: Call[str, Credentials] = Call("files", "credentials")
 # These two answer with the old text of each file that differs.
@@ -461,13 +491,21 @@ RECONFIGURE: Call[Reconfigure, Done] = Call("reconfigure")
 STORE: Call[Store, Done] = Call("store")
 COMPARE: Call[Compare, list[Comparison]] = Call("store", "compare")
 READY: Call[Ready, Readiness] = Call("ready")
+WAIT_FOR_REQUESTS: Call[Nodes, list[KubeletRequest]] = Call("ready", "requests")
+# The answer is why each of those kubelets is still not reached.
+APPROVE: Call[Approval, dict[str, str]] = Call("ready", "approve")
 TRY_TRAFFIC: Call[TryTraffic, TrafficTried] = Call("traffic", "try")
 TRAFFIC_TARGETS: Call[Nodes, TrafficTargets] = Call("traffic", "targets")
 REMOVE_PROBE_PODS: Call[Timed, None] = Call("traffic", "remove_pods")
 LIST_IMAGES: Call[NewKubeadm, list[str]] = Call("upgrade", "list")
 DRAIN: Call[Drain, Done] = Call("departure", "drain")
-UNCORDON: Call[Nodes, Done] = Call("upgrade", "uncordon")
+UNCORDON: Call[Uncordon, Done] = Call("upgrade", "uncordon")
 RECORD_VERSION: Call[RecordVersion, Done] = Call("upgrade", "record")
+LOOK_FOR_UPKEEP: Call[Updates, Upkeep] = Call("maintain", "look")
+UPDATE_PACKAGES: Call[Updates, Done] = Call("maintain", "update")
+# The answer is its boot id.
+WAIT_FOR_HOST: Call[Timed, str] = Call("maintain", "wait")
+NOTE_MAINTAINED: Call[bool, Done] = Call("maintain", "note")
 LEAVE_ETCD: Call[Leave, Done] = Call("departure", "leave")
 DELETE_NODES: Call[Leave, Done] = Call("departure", "delete")
 STOP_API: Call[TearDown, TornDown] = Call("teardown", "api")

@@ -23,6 +23,15 @@ def can_host_dns(node: Object) -> bool:
     return all(taint["key"] in (layout.CONTROL_PLANE_ROLE, "CriticalAddonsOnly") for taint in taints)
 
 
+def selector(given: Object) -> str:
+    """A LabelSelector as a query spells it."""
+    forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+    terms = [f"{key}={value}" for key, value in given.get("matchLabels", {}).items()]
+    for term in given.get("matchExpressions", ()):
+        terms.append(forms[term["operator"]].format(term["key"], ",".join(term.get("values", ()))))
+    return ",".join(terms)
+
+
 def node_ips(node: Object) -> list[str]:
     return [entry["address"] for entry in node["status"].get("addresses", []) if entry["type"] == "InternalIP"]
 
@@ -44,6 +53,8 @@ def why_not_ready(item: Object) -> str:
     for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
         if waiting := container["state"].get("waiting"):
             return f"{waiting.get('reason')} {waiting.get('message', '')}".strip()
+        if code := container["state"].get("terminated", {}).get("exitCode"):
+            return f"{container['name']} exited with status {code}"
     messages = [condition.get("message") for condition in [_readiness(item), *status.get("conditions", [])]]
     return next(filter(None, messages), "no status yet")
 

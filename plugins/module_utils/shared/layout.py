@@ -77,7 +77,10 @@ KUBELET_DIR = "/var/lib/kubelet"
 KUBELET_CONFIG = f"{KUBELET_DIR}/config.yaml"
 KUBELET_FLAGS = f"{KUBELET_DIR}/kubeadm-flags.env"
 KUBELET_IDENTITY = f"{KUBELET_DIR}/pki/kubelet-client-current.pem"
+KUBELET_REQUESTED = f"{KUBELET_DIR}/pki/kubelet-server-current.pem"
 ETCD_DIR = "/var/lib/etcd"
+# The setting that puts each on another disk. That folder is then mounted here, where all else expects it.
+DATA_DIRS = {"containerd_dir": CONTAINERD_DATA, "kubelet_dir": KUBELET_DIR, "etcd_dir": ETCD_DIR}
 # What a member that runs as a service is told while it joins.
 ETCD_JOIN_ENV = f"{RUN_DIR}/etcd-join.env"
 BEFORE_ADOPTION = f"{STATE_DIR}/before-adoption.tar"
@@ -93,6 +96,7 @@ REGISTRY_PORT = 5000
 REGISTRY_RELAY_PORT = 7444
 REGISTRY_ENDPOINT = f"127.0.0.1:{REGISTRY_RELAY_PORT}"
 KUBELET_HEALTH = "http://127.0.0.1:10248/healthz"
+METRICS_PORTS = {"etcd": 2381, "kube-proxy": 10249, "kube-controller-manager": 10257, "kube-scheduler": 10259}
 NODE_LISTENS = (10248, 10249, KUBELET_PORT, PROXY_HEALTH_PORT)
 ETCD_LISTENS = (ETCD_CLIENT_PORT, ETCD_PEER_PORT, 2381)
 CONTROL_PLANE_LISTENS = (API_PORT, 10257, 10259)
@@ -125,6 +129,10 @@ CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 
 def manifest_path(pod: str) -> str:
     return f"{MANIFESTS_DIR}/{pod}.yaml"
+
+
+def mount_unit(usual: str) -> str:
+    return f"{usual[1:].replace('/', '-')}.mount"
 
 
 def generated_files(component: str) -> list[str]:

@@ -21,6 +21,7 @@ class Detail(str, Enum):
     VERSION_AND_NETWORK = "version and network"
     BUDGETS_AND_APIS = "budgets and APIs"
     STATIC_PODS = "static pods"
+    KUBELETS = "kubelets"
 
 
 class Route(TypedDict):
@@ -143,6 +144,32 @@ class Rotation(TypedDict):
     is_bridged: bool
 
 
+class AddonState(TypedDict):
+    # For a chart, the namespace of its release.
+    release: str
+    # The API paths of objects that have left it, and are still there.
+    leaving: list[str]
+
+
+class KubeletRequest(TypedDict):
+    """A pending CertificateSigningRequest for a serving certificate."""
+
+    name: str
+    user: str
+    pem: str
+
+
+class Upkeep(TypedDict):
+    """What `maintain` finds on a host before it begins."""
+
+    updates: list[str]
+    trouble: str
+    must_reboot: bool
+    boot_id: str
+    # By the host's clock, as Kubernetes writes it.
+    time: str
+
+
 class Budget(TypedDict):
     name: str
     nodes: list[str]
@@ -205,11 +232,14 @@ class LiveCluster:
     dns: DnsState
     # By stored part: the API paths of its objects that were edited or deleted.
     edited: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    addons: Mapping[str, AddonState] = field(default_factory=dict)
+    kubelet_requests: Sequence[KubeletRequest] = ()
     # The rest only with their `Detail`. The version and the APIs are those of this master's API server.
     version: str = ""
     budgets: Sequence[Budget] = ()
     removed_apis: Mapping[str, str] = field(default_factory=dict)
     network_errors: Sequence[str] = ()
+    unreached_kubelets: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -255,6 +285,9 @@ class HostState:
     registry_images: Mapping[str, Sequence[str]] = field(default_factory=dict)
     registry_password: str | None = field(default=None, repr=False)
     has_old_haproxy: bool = False
+    # By the usual place: the folder that is mounted there, and the places at which that has failed.
+    data_dirs: Mapping[str, str] = field(default_factory=dict)
+    unmounted: Sequence[str] = ()
     containerd_data: bool = False
     containerd_drop_ins: bool = False
     cni_configs: Sequence[str] = ()
@@ -285,6 +318,11 @@ class HostState:
     # Under the profile `cis`: the files whose mode or owner is wrong.
     is_restricted: bool = False
     loose_files: Sequence[str] = ()
+    # When a run of `maintain` that has not ended was done with it.
+    maintained: float = 0
+    upkeep: Upkeep | None = None
+    # Its kubelet has been granted a serving certificate that it asked for.
+    has_requested_certificate: bool = False
     last_backup: float = 0
     backup_failure: str = ""
     # Files that show a Kubernetes node, whoever made it.

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 
-from ..cluster import drain, etcd, kube, network_health, snapshots, static_pods
+from ..cluster import drain, etcd, kube, kubelet_access, network_health, snapshots, static_pods
 from ..host import web
 from ..shared import etcd_members, k8s, layout, node_marks
 from ..shared.errors import HostError
@@ -14,6 +14,7 @@ from ..shared.k8s import Object
 from ..shared.networks import NETWORKS
 from ..shared.state import Detail, EtcdStatus, LiveCluster, LiveNode
 from . import dns, etcd_upkeep, stored
+from .addons import pruning, record
 
 
 def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: Callable[[], etcd.Etcd]) -> LiveCluster:
@@ -21,9 +22,15 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
     # A server that is ready still fails the requests that it had sent to a member of etcd that has just died.
     api = kube.Api(server=f"https://{layout.host_port(ip, layout.API_PORT)}", patience=20)
     nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
-    inputs, edited = stored.read(api)
+    parts = record.parts(api)
     members = [] if etcd_members.kind(fixed) == etcd_members.EXTERNAL else client().members()
-    live = LiveCluster(nodes, members, inputs, dns.view(api), edited)
+    inputs, requests = {name: part["inputs"] for name, part in parts.items()}, kubelet_access.pending_requests(api)
+    live = LiveCluster(
+        nodes, members, inputs, dns.view(api), stored.edited(api, parts), pruning.view(api, parts), requests
+    )
+    if Detail.KUBELETS in details:
+        ready = [name for name in nodes if nodes[name].ready]
+        live = replace(live, unreached_kubelets=kubelet_access.unreached(api, ready, patience=0))
     if Detail.VERSION_AND_NETWORK in details:
         troubles = _network_errors(api, fixed, [name for name in nodes if nodes[name].ready])
         live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_errors=troubles)

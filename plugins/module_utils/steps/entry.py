@@ -25,7 +25,8 @@ def changes(call: Call[Request, Reply], handle: Callable[[Host, Request], Reply 
     def with_host(request: Request) -> object:
         host = Host()
         try:
-            return handle(host, request) or {"actions": host.actions}
+            reply = handle(host, request)
+            return {"actions": host.actions} if reply is None else reply
         except (HostError, OSError) as error:
             raise HostError(str(error), host.actions) from None
 

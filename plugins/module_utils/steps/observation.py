@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any
 
 from ..cluster import etcd
-from ..host import binaries, credentials, disk, kernel, packages, permissions, swap, systemd, units
+from ..host import binaries, credentials, data_dirs, disk, kernel, packages, permissions, swap, systemd, units
 from ..host.ledger import Ledger, read_ledger, wait_for_other_runs
 from ..host.process import require_root, which
 from ..network import firewall, netlink, reach
@@ -115,6 +115,8 @@ def _with_installed(state: HostState, ledger: Ledger) -> HostState:
         registry_images=ledger.get("registry", {}),
         registry_password=disk.read(layout.REGISTRY_PASSWORD),
         has_old_haproxy="haproxy" in state.tools and units.has_old_haproxy(),
+        data_dirs=ledger.get("data_dirs", {}),
+        unmounted=data_dirs.unmounted(ledger),
         containerd_data=bool(set(disk.listing(layout.CONTAINERD_DATA)) - {"lost+found"}),
         containerd_drop_ins=bool(glob.glob(layout.CONTAINERD_DROP_INS)),
         cni_configs=[
@@ -163,6 +165,8 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
         encryption_providers=credentials.encryption_providers(f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"),
         is_restricted=ledger.get("restricted", False),
         loose_files=[path for path, _, _ in permissions.loose()] if ledger.get("restricted") else [],
+        maintained=ledger.get("maintained", 0),
+        has_requested_certificate=os.path.exists(layout.KUBELET_REQUESTED),
         backup_failure=disk.read(layout.BACKUP_FAILURE) or "",
         last_backup=float(disk.read(layout.LAST_BACKUP) or 0),
         traces=traces + [layout.ETCD_DIR] * components.has_etcd_data(),

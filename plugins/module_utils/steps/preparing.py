@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from ..host import binaries, disk, kernel, packages, swap, systemd, units
+from ..host import binaries, data_dirs, disk, kernel, packages, swap, systemd, units
 from ..host.ledger import Host
 from ..host.process import run
 from ..network import firewall
@@ -42,6 +42,7 @@ def take_steps(host: Host, steps: Sequence[PrepareStep]) -> Prepared:
 
 
 def _system(host: Host, step: SystemStep) -> None:
+    data_dirs.mount(host, step["data_dirs"])
     packages.install(host, step["tools"], step["proxy"])
     for file in step["files"]:
         if file["needs"] and disk.differs(file):

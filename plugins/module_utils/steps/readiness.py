@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ..cluster import kube, network_health, own_pods, tokens
+from ..cluster import kube, kubelet_access, network_health, own_pods, tokens
 from ..host.ledger import Host
 from ..host.process import wait_for
 from ..shared import k8s, layout, node_marks
-from ..shared.calls import Nodes, Readiness, Ready
+from ..shared.calls import Nodes, Readiness, Ready, Uncordon
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object
 from ..shared.networks import NETWORKS
@@ -63,6 +63,9 @@ def finish(host: Host, request: Ready) -> Readiness:
         "not_ready": not_ready,
         "uninitialised": uninitialised,
         "dns": outcome,
+        "unreached": kubelet_access.unreached(
+            api, sorted(names - {*not_ready, *uninitialised, *request["requesting"]}), patience=5
+        ),
         "targets": traffic.targets(api, network) if has_pods else None,
     }
 
@@ -90,6 +93,25 @@ def wait_for_kubelets(api: kube.Api, request: Nodes, *, after_restore: bool = Fa
     wait_for("the kubelets", check, request["timeout"], interval=0.5)
     agent = NETWORKS[request["cni"]].agent
     network_health.wait_for_daemons(api, agent, request["names"], request["timeout"], current=False)
+
+
+def wait_for_boots(api: kube.Api, request: Uncordon) -> None:
+    """For most of a minute after a reboot, the cluster still says of a node and its pods what was true before."""
+
+    def check() -> None:
+        selectors = (NETWORKS[request["cni"]].agent, network_health.PROXY)
+        pods = [pod for selector in selectors for pod in network_health.pods_of(api, "daemonsets", selector)]
+        for name, boot in request["boots"].items():
+            node = api.get(f"{kube.NODES}/{name}")
+            if not node or node["status"]["nodeInfo"]["bootID"] != boot["id"]:
+                raise NotYet(f"{name} has not reported since its reboot")
+            for pod in (pod for pod in pods if pod["spec"].get("nodeName") == name):
+                states = [status["state"].get("running", {}) for status in pod["status"].get("containerStatuses", ())]
+                if min((state.get("startedAt", "") for state in states), default="") < boot["after"]:
+                    raise NotYet(f"{pod['metadata']['name']} has not started since the reboot of {name}")
+
+    if request["boots"]:
+        wait_for("the nodes to come back", check, request["timeout"], interval=0.5)
 
 
 def _is_uninitialised(node: Object) -> bool:

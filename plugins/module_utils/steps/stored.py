@@ -1,14 +1,11 @@
-"""What the cluster itself stores: kubeadm's and kube-proxy's configuration, the network and the add-ons."""
+"""What the cluster itself stores: kubeadm's and kube-proxy's configuration, the network and the cloud's objects."""
 
 from __future__ import annotations
 
-import base64
 import json
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
 
-from ..cluster import drift, kube, manifests, tokens
+from ..cluster import kube, manifests, tokens
 from ..host.ledger import Host
 from ..host.process import wait_for
 from ..shared import convergence, k8s, layout, networks
@@ -16,9 +13,8 @@ from ..shared.calls import Compare, Comparison, Store
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object
 from . import components
+from .addons import record
 
-RECORD = "slipway"
-_RECORD_FORMAT = "1"
 # Each part that kubeadm stores, under the name of its ConfigMap, with the phase that writes it.
 _PHASES = {
     "kubeadm-config": ("upload-config", "kubeadm"),
@@ -27,40 +23,31 @@ _PHASES = {
 }
 
 
-def read(api: kube.Api) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """What each part was made from, and of those that are not as they were stored, the paths of the objects."""
-    record = api.config_map(RECORD)
-    if record.get("format", _RECORD_FORMAT) != _RECORD_FORMAT:
-        raise HostError(
-            f"The ConfigMap {RECORD} has format {record['format']}, from a newer Slipway. Upgrade the collection."
-        )
-    parts = {name: json.loads(record[name]) for name in record if name != "format"}
-    edited = {name: paths for name, part in parts.items() if (paths := _edited(api, name, part))}
-    return {name: part["inputs"] for name, part in parts.items()}, edited
+def edited(api: kube.Api, parts: record.Parts) -> dict[str, list[str]]:
+    """Of the parts that are not as they were stored, the paths of the objects."""
 
+    def of_part(name: str) -> list[str]:
+        if name not in _PHASES:
+            return record.edited(api, name, parts[name])
+        return [] if parts[name]["content"] == _digest(api, name) else [f"{kube.SYSTEM}/configmaps/{name}"]
 
-def _edited(api: kube.Api, name: str, part: dict[str, Any]) -> list[str]:
-    if name in _PHASES:
-        return [] if part["content"] == _digest(api, name) else [f"{kube.SYSTEM}/configmaps/{name}"]
-    # An earlier release kept no stamps, so any of its objects may have been edited.
-    if "stamps" not in part:
-        return list(part["objects"])
-    return drift.edited(api, manifests.manager_of(name), part["stamps"])
+    return {name: paths for name in parts if (paths := of_part(name))}
 
 
 def converge(host: Host, request: Store) -> None:
     api = kube.Api(patience=request["timeout"])
-    current, edited = read(api)
+    parts = {name: part for name, part in record.parts(api).items() if name in request["inputs"]}
+    current, drifted = {name: part["inputs"] for name, part in parts.items()}, edited(api, parts)
     for name, inputs in request["inputs"].items():
-        if current.get(name) == inputs and name not in edited and name not in request["forced"]:
+        if current.get(name) == inputs and name not in drifted and name not in request["forced"]:
             continue
         # A plan that was made while the API was down could not know the version that runs.
         is_network = name == layout.NETWORK_RECORD
         if is_network and networks.other_version(current.get(name, ""), inputs) and not request["upgrading"]:
             continue
-        part: dict[str, Any] = {"inputs": inputs}
+        part: record.Part = {"inputs": inputs}
         if name not in _PHASES:
-            part |= _apply(api, name, request["objects"][name], request["timeout"])
+            part.update(_apply(api, name, request["objects"][name], request["timeout"]))
         elif name == "kube-proxy" and not request["is_new_cluster"]:
             _change_kube_proxy(api, request)
         elif not request["is_new_cluster"]:
@@ -68,39 +55,39 @@ def converge(host: Host, request: Store) -> None:
         if name == "kubeadm-config" and (request["upgrading"] or not _tells_joining_nodes(api, request["endpoint"])):
             refresh_join_rules(api, request["timeout"])
         part["content"] = _digest(api, name) if name in _PHASES else "whole"
-        api.put_config_map(RECORD, {"format": _RECORD_FORMAT, name: json.dumps(part)})
+        record.put(api, name, part)
         host.did("store", name)
 
 
 def compare(request: Compare) -> list[Comparison]:
-    """The edited objects as they are, and as they would be. Nothing of a Secret leaves the host."""
+    """The objects that differ, as they are and as they would be. Nothing of a Secret leaves the host."""
     api = kube.Api(patience=request["timeout"])
     comparisons: list[Comparison] = []
     for name, objects in request["objects"].items():
         applier = manifests.Applier(api, name)
-        for item in map(_with_data, objects):
-            # One that needs another to be put back first cannot be tried.
-            with suppress(HostError):
-                if applier.path(item) in request["paths"] and (live := applier.read(item)):
-                    before, after = _shown(live), _shown(applier.dry_run(item))
-                    comparisons.append({"label": manifests.label(item), "before": before, "after": after})
+        for item in objects:
+            if request["paths"] is None or applier.path(item) in request["paths"]:
+                comparisons += _comparison(applier, item)
     return comparisons
 
 
+def _comparison(applier: manifests.Applier, item: Object) -> list[Comparison]:
+    hidden: Comparison = {"label": manifests.label(item), "before": {}, "after": {}}
+    if not (live := applier.read(item)):
+        return [{**hidden, "before": None}]
+    try:
+        before, after = _shown(live), _shown(applier.dry_run(item))
+    except HostError:
+        # One that needs another to be there first cannot be tried.
+        return [hidden]
+    if before == after:
+        return []
+    return [hidden if item["kind"] == "Secret" else {**hidden, "before": before, "after": after}]
+
+
 def _shown(item: Object) -> Object:
-    if item["kind"] == "Secret":
-        return {}
     metadata = {key: item["metadata"][key] for key in ("labels", "annotations") if key in item["metadata"]}
     return {**{key: value for key, value in item.items() if key != "status"}, "metadata": metadata}
-
-
-def _with_data(item: Object) -> Object:
-    """The server moves `stringData` to `data`, which would then have no manager to lose it."""
-    texts = item.get("stringData") if item["kind"] == "Secret" else None
-    if not (isinstance(texts, dict) and all(isinstance(text, str) for text in texts.values())):
-        return item
-    data = {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
-    return {**{key: item[key] for key in item if key != "stringData"}, "data": {**(item.get("data") or {}), **data}}
 
 
 def _tells_joining_nodes(api: kube.Api, endpoint: str) -> bool:
@@ -120,19 +107,12 @@ def _digest(api: kube.Api, name: str) -> str:
     return convergence.digest(json.dumps(api.config_map(name), sort_keys=True))
 
 
-def _apply(api: kube.Api, name: str, objects: list[Object], timeout: float) -> dict[str, Any]:
-    """Return what a later run needs to notice an edit."""
+def _apply(api: kube.Api, name: str, objects: list[Object], timeout: float) -> record.Part:
     applier = manifests.Applier(api, name)
     try:
-        applied = applier.apply(map(_with_data, objects), timeout)
+        stamps = record.stamps(applier, applier.apply(objects, timeout), manifests.manager_of(name))
     except HostError as error:
         raise HostError(f"{name}: {error}\nThe objects before that one stay applied.") from None
-    # A Job may delete itself when it is done.
-    stamps = {
-        str(applier.path(item)): drift.stamp(item["metadata"], manifests.manager_of(name))
-        for item in applied
-        if item["kind"] != "Job"
-    }
     return {"objects": list(stamps), "stamps": stamps}
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..cluster import etcd
-from ..host import disk, mounts, prior_files, swap, systemd
+from ..host import data_dirs, disk, mounts, prior_files, swap, systemd
 from ..host.ledger import Host, Ledger
 from ..host.process import attempt, run, wait_for
 from ..network import firewall, hosts_entry, net_cleanup, reach
@@ -51,6 +51,8 @@ def steps(ledger: Ledger) -> list[Step]:
     todo += _own_containerd_steps(ledger) if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
     if layout.CRIO_UNIT in own_units:
         todo += [*_stops([layout.CRIO_UNIT]), *_deletions(["/run/crio", *prior_files.CRIO_DATA], prior)]
+    for usual, folder in ledger.get("data_dirs", {}).items():
+        todo.append(("unmount", usual, partial(data_dirs.unmount, usual, folder)))
     for opening, kind in ledger.get("firewall", {}).items():
         todo.append(("close", opening, partial(firewall.close, kind, opening)))
     if ledger.get("swap_units") or swap.MARK in (disk.read(swap.FSTAB) or ""):
@@ -163,6 +165,7 @@ def _remove_pods(socket: str, network: Network) -> list[str]:
 def tear_down(host: Host) -> TornDown:
     """Return the mounts and the pods that stay. The ledger goes last, so that an interrupted reset can be finished."""
     left: TornDown = {"actions": host.actions, "spared": [], "pods": [], "namespaces": []}
+    data_dirs.start(host.ledger)
     if f"{layout.UNIT_DIR}/{layout.CONTAINERD_UNIT}" in host.ledger["files"] and not host.ledger.get("resetting"):
         attempt("systemctl", "start", layout.CONTAINERD_UNIT)
         # Noted, because a reset that is interrupted cannot ask containerd again.

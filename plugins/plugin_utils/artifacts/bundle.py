@@ -28,9 +28,10 @@ def path_of(artifact: Artifact) -> str:
         return f"images/{artifact.arch}/{readable}-{fingerprint(artifact.reference)[:8]}.tar"
     if artifact.kind == "crds":
         return f"manifests/{artifact.name}-crds-{artifact.version}.json"
-    if artifact.kind == "manifest":
-        return f"manifests/{artifact.name}-{artifact.version}.{'tgz' if artifact.name in releases.CHARTS else 'yaml'}"
-    archive = artifact.kind == "tool" or BINARIES[artifact.name].archive
+    if artifact.kind in ("manifest", "addon", "chart"):
+        is_chart = artifact.kind == "chart" or artifact.name in releases.CHARTS
+        return f"manifests/{artifact.name}-{artifact.version}.{'tgz' if is_chart else 'yaml'}"
+    archive = BINARIES[artifact.name].archive
     return f"programs/{artifact.arch}/{artifact.name}-{artifact.version}{'.tar.gz' * archive}"
 
 

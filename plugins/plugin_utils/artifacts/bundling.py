@@ -37,7 +37,7 @@ def gaps(bundle: Artifacts, settings: Settings, runtimes: Collection[str] = ("in
     for arch in settings.bundle_architectures or bundle.architectures:
         if arch not in bundle.architectures:
             yield f"is for {', '.join(bundle.architectures)}, not for {arch}."
-        elif absent := bundle.lacks(catalog.binary_names(True, runtimes), images, arch):
+        elif absent := bundle.lacks([*catalog.binary_names(True, runtimes), *bundle.tools(settings)], images, arch):
             yield f"lacks {', '.join(absent)} for {arch}."
 
 

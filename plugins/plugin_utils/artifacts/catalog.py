@@ -37,6 +37,7 @@ BINARIES = {
     "runc": Binary(),
     "cni-plugins": Binary(layout.CNI_BIN_DIR, archive=True),
     "crictl": Binary(archive=True),
+    "helm": Binary(archive=True, members={f"linux-{arch}/helm": layout.BIN_DIR for arch in ("amd64", "arm64")}),
     "cri-o": Binary(
         archive=True,
         unit=layout.CRIO_UNIT,
@@ -78,6 +79,22 @@ class Image:
 
 
 @dataclass(frozen=True)
+class Part:
+    """The cloud's objects or an add-on, without anything that could be secret."""
+
+    name: str
+    # A fingerprint of what it is made from, or ABSENT.
+    inputs: str
+    # For a chart, the namespace of its release.
+    release: str = ""
+    # Its name, if it is built in.
+    built_in: str = ""
+    # Upstream's, which slipway_image_repository moves, and those that the user named.
+    upstream_images: tuple[str, ...] = ()
+    own_images: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Artifacts:
     version: Version
     cni: str
@@ -89,8 +106,21 @@ class Artifacts:
     # The network's upstream objects as edited, and the upstream names of their images.
     network: tuple[Object, ...] = ()
     network_images: tuple[str, ...] = ()
-    # The name and fingerprint of the cloud's objects and of each add-on, in order.
-    addons: tuple[tuple[str, str], ...] = ()
+    # In the order in which they are applied.
+    addons: tuple[Part, ...] = ()
+
+    @property
+    def own_images(self) -> list[str]:
+        return list(dict.fromkeys(image for part in self.addons for image in part.own_images))
+
+    def has_built_in(self, name: str) -> bool:
+        return any(part.built_in == name for part in self.addons)
+
+    def tools(self, settings: Settings) -> list[str]:
+        """What the masters need for the add-ons."""
+        return ["helm"] * (
+            any(part.release for part in self.addons) and settings.program_versions.get("helm") != "none"
+        )
 
     @property
     def network_version(self) -> str:
@@ -106,7 +136,8 @@ class Artifacts:
         return absent + [image.upstream for image in images if not self.archive(image, arch)]
 
     def binary(self, name: str, arch: str | None) -> Artifact | None:
-        return next((file for file in self.files if (file.kind, file.name, file.arch) == ("program", name, arch)), None)
+        kind = "tool" if name == "helm" else "program"
+        return next((file for file in self.files if (file.kind, file.name, file.arch) == (kind, name, arch)), None)
 
     def archive(self, image: Image, arch: str | None) -> Artifact | None:
         if image.name == "sandbox":
@@ -119,7 +150,7 @@ class Artifacts:
 
 def binary_names(master: bool, runtimes: Iterable[str] = ("install",)) -> list[str]:
     wanted = {name for runtime in runtimes for name in RUNTIMES[runtime].binaries}
-    unwanted = {name for runtime in RUNTIMES.values() for name in runtime.binaries} - wanted
+    unwanted = {name for runtime in RUNTIMES.values() for name in runtime.binaries} - wanted | {"helm"}
     return [name for name in BINARIES if (master or name not in _MASTERS_ONLY) and name not in unwanted]
 
 
@@ -147,6 +178,7 @@ def images(settings: Settings, artifacts: Artifacts, kubeadm_images: Sequence[st
         *([of_service("haproxy", settings.haproxy_image, HAPROXY_IMAGE)] if runs_haproxy(settings) else []),
         *([of_service("registry", settings.registry_image, REGISTRY_IMAGE)] if settings.embedded_registry else []),
         *(moved("network", ref) for ref in artifacts.network_images),
+        *(moved("addon", ref) for part in artifacts.addons for ref in part.upstream_images),
         *(Image("extra", ref, ref) for ref in dict.fromkeys([*settings.extra_images, *artifacts.references("extra")])),
     ]
     stock = {image.name: image.upstream for image in of_kubeadm()}

@@ -38,9 +38,15 @@ SOURCES = {
 MANIFESTS = {name: Source(network.manifest_url, "") for name, network in NETWORKS.items() if network.manifest_url}
 # The manifests that helm must render first.
 CHARTS = tuple(name for name, network in NETWORKS.items() if network.is_chart)
-# Binaries for the controller, which no host gets.
+_SOURCE_TREE = "https://raw.githubusercontent.com/{}/v{{version}}/{}"
+ADDONS = {
+    "metrics-server": Source(_GITHUB.format("kubernetes-sigs/metrics-server", "components.yaml"), ""),
+    "metallb": Source(_SOURCE_TREE.format("metallb/metallb", "config/manifests/metallb-native.yaml"), ""),
+    "local-path": Source(_SOURCE_TREE.format("rancher/local-path-provisioner", "deploy/local-path-storage.yaml"), ""),
+}
+# For the controller, and for the masters of a cluster that has charts.
 TOOLS = {"helm": Source("https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz", "{url}.sha256sum")}
-_KINDS = {"program": SOURCES, "manifest": MANIFESTS, "tool": TOOLS}
+_KINDS = {"program": SOURCES, "manifest": MANIFESTS, "addon": ADDONS, "tool": TOOLS}
 
 
 def key(name: str, version: str, arch: str) -> str:
@@ -91,9 +97,17 @@ def _binaries(
 
 def of_network(kubernetes: Version, cni: str, settings: Settings, table: Mapping[str, str]) -> Iterable[Artifact]:
     if cni in CHARTS:
-        yield from _binaries(TOOLS, kubernetes, settings, table)
+        yield from tools(kubernetes, settings, table)
     if cni in MANIFESTS:
-        yield artifact(cni, str(_pinned_versions(cni, table)[-1]), "", {**table, **settings.checksums})
+        yield manifest(cni, settings, table)
+
+
+def tools(kubernetes: Version, settings: Settings, table: Mapping[str, str]) -> Iterable[Artifact]:
+    return _binaries(TOOLS, kubernetes, settings, table)
+
+
+def manifest(name: str, settings: Settings, table: Mapping[str, str]) -> Artifact:
+    return artifact(name, str(_pinned_versions(name, table)[-1]), "", {**table, **settings.checksums})
 
 
 def files_for(kubernetes: Version, cni: str, settings: Settings, table: Mapping[str, str]) -> Iterable[Artifact]:

@@ -1,6 +1,7 @@
 """Files and services as data, and the formats that they are written in."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, cast
@@ -59,18 +60,22 @@ def fingerprint(*parts: Any) -> str:
 
 
 def to_toml(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> str:
-    """Tables of strings, numbers, booleans and lists of them, which JSON spells as TOML does."""
+    """JSON spells strings, numbers and booleans as TOML does."""
 
     def key(name: str) -> str:
-        return name if name.replace("_", "").isalnum() else json.dumps(name)
+        return name if re.fullmatch(r"\w+", name, re.ASCII) else literal(name)
 
     def literal(value: Any) -> str:
+        if isinstance(value, list):
+            return f"[{', '.join(map(literal, value))}]"
+        if isinstance(value, dict):
+            return f"{{{', '.join(f'{key(str(name))} = {literal(entry)}' for name, entry in value.items())}}}"
         # The one character that TOML escapes and JSON does not.
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+        return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
 
-    plain = [f"{key(name)} = {literal(value)}\n" for name, value in table.items() if not isinstance(value, dict)]
+    plain = [f"{key(str(name))} = {literal(value)}\n" for name, value in table.items() if not isinstance(value, dict)]
     header = [f"\n[{'.'.join(map(key, path))}]\n"] if path and (plain or not table) else []
-    nested = [to_toml(value, (*path, name)) for name, value in table.items() if isinstance(value, dict)]
+    nested = [to_toml(value, (*path, str(name))) for name, value in table.items() if isinstance(value, dict)]
     return "".join(header + plain + nested)
 
 

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -17,8 +16,10 @@ from ..artifacts import bundle, bundling, catalog
 from ..artifacts.catalog import Artifact, Artifacts
 from ..base.problems import Finding, Invalid, Refusal, refuse_if_any
 from ..formats import sources
+from ..model.inventory import Spec
 from ..settings.table import Settings
-from . import addon_files, bundle_files, karmada_crds, skopeo, sourcing
+from . import bundle_files, karmada_crds, skopeo, sourcing
+from .addons import loading
 
 
 def destination(settings: Settings) -> Path:
@@ -35,20 +36,23 @@ def should_build(settings: Settings) -> bool:
     return settings.bundle_mode == "build" or (settings.bundle_mode == "auto" and not exists)
 
 
-def with_addon_images(settings: Settings) -> Settings:
+def with_addon_images(settings: Settings, artifacts: Artifacts) -> Settings:
     """Add-ons' images go into a bundle as the user's own."""
-    parts, findings = addon_files.read(settings, settings.version) if settings.version else ({}, [])
-    refuse_if_any(findings)
-    return replace(settings, extra_images=tuple(dict.fromkeys([*settings.extra_images, *addon_files.images(parts)])))
+    return replace(settings, extra_images=tuple(dict.fromkeys([*settings.extra_images, *artifacts.own_images])))
 
 
-def contents(settings: Settings, runtimes: Collection[str] = ()) -> Artifacts:
+def _runtimes(spec: Spec) -> set[str]:
+    return {settings.runtime for settings in spec.settings.values()}
+
+
+def contents(spec: Spec) -> Artifacts:
     """All that the bundle will hold. Images have no file yet, and binaries may have none."""
-    settings = with_addon_images(settings)
+    settings = spec.common
     artifacts, findings = sourcing.from_upstream(settings)
     if artifacts:
         artifacts, more = sourcing.with_network(artifacts, settings)
-        findings += more
+        artifacts, of_addons = loading.with_addons(artifacts, spec, for_bundle=True)
+        settings, findings = with_addon_images(settings, artifacts), findings + more + of_addons
     if not shutil.which("skopeo"):
         findings.append(Finding(None, "Building a bundle needs skopeo on the controller. Install it."))
     refuse_if_any([*findings, *_check_destination(settings)])
@@ -61,7 +65,7 @@ def contents(settings: Settings, runtimes: Collection[str] = ()) -> Artifacts:
     # The controller that will use the bundle may be of another architecture than its hosts.
     files = [file for file in artifacts.files if file.kind == "tool" or file.arch in ("", *architectures)]
     # containerd always comes along, for hosts that the inventory does not have yet.
-    binaries = catalog.binary_names(True, ["install", *runtimes])
+    binaries = catalog.binary_names(True, ["install", *_runtimes(spec)])
     files = [file for file in files if file.kind != "program" or file.name in binaries]
     unique = {image.upstream: image for image in reversed(images)}.values()
     files += [
@@ -110,7 +114,7 @@ def add(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> bool:
         if target.exists():
             return False
         images = catalog.images(
-            with_addon_images(settings), replace(artifacts, files=()), artifacts.kubeadm_images, master=True
+            with_addon_images(settings, artifacts), replace(artifacts, files=()), artifacts.kubeadm_images, master=True
         )
         image = next(image for image in images if image.upstream == artifact.reference)
         skopeo.copy(image, artifact.arch, target, settings)
@@ -172,11 +176,14 @@ def _pack(folder: Path, names: list[str], archive: Path, *, compress: bool) -> N
                 tar.addfile(entry, content)
 
 
-def verify(settings: Settings, runtimes: Collection[str] = ("install",)) -> Artifacts:
+def verify(spec: Spec) -> Artifacts:
     """Every file against the manifest, and the manifest against the settings."""
+    settings = spec.common
     artifacts, findings = sourcing.find(settings)
     if artifacts:
-        wanted = with_addon_images(replace(settings, version=artifacts.version))
+        artifacts, more = loading.with_addons(artifacts, spec, for_bundle=True)
+        wanted, runtimes = with_addon_images(settings, artifacts), _runtimes(spec)
+        findings += more
         findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(artifacts, wanted, runtimes)]
         findings += sourcing.fetch(artifacts.files, artifacts, settings)[1]
     try:

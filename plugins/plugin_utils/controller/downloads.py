@@ -77,6 +77,10 @@ def proxies(settings: Settings) -> dict[str, str]:
     return from_env if {"http", "https"} & set(from_env) else chosen | bypass
 
 
+def proxy_variables(settings: Settings) -> dict[str, str]:
+    return {f"{scheme.upper()}_PROXY": address for scheme, address in proxies(settings).items()}
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Two runs may share one cache."""

@@ -1,4 +1,6 @@
-"""Rendering a chart with helm on the controller. No cluster is contacted."""
+"""helm on the controller, where it contacts no cluster."""
+
+from __future__ import annotations
 
 import gzip
 import hashlib
@@ -10,10 +12,11 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ...module_utils.host import disk, process
@@ -41,14 +44,28 @@ class Release:
     values: Mapping[str, Any]
 
 
+def _is_ignored(path: PurePosixPath, patterns: Iterable[str]) -> bool:
+    """A pattern with no slash stands for a name at any depth."""
+    places = (path, *path.parents[:-1])
+    return any(
+        fnmatchcase(str(place) if "/" in pattern else place.name, pattern.lstrip("/"))
+        for pattern in patterns
+        for place in places
+    )
+
+
 def pack(folder: Path, cache: Path) -> Path:
-    """A chart's folder as an archive whose bytes depend only on its files' names and content."""
+    """A chart's folder as an archive whose bytes depend only on its files' names and content, as helm's own do not."""
     if not (folder / "Chart.yaml").is_file():
         raise Invalid("is a folder with no Chart.yaml. Give the chart's own folder, or its .tgz.")
+    lines = (disk.read(str(folder / ".helmignore")) or "").splitlines()
+    ignored = [".git", *(line.strip().rstrip("/") for line in lines)]
     packed = io.BytesIO()
     with gzip.GzipFile("", "wb", 1, packed, mtime=0) as stream, tarfile.open(fileobj=stream, mode="w") as tar:
-        for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-            if ".git" not in path.relative_to(folder).parts:
+        # A subchart is often a link to its own folder.
+        paths = (Path(top, name) for top, _, names in os.walk(folder, followlinks=True) for name in names)
+        for path in sorted(filter(Path.is_file, paths)):
+            if not _is_ignored(PurePosixPath(path.relative_to(folder)), ignored):
                 entry = tarfile.TarInfo(f"chart/{path.relative_to(folder)}")
                 entry.size = path.stat().st_size
                 tar.addfile(entry, io.BytesIO(path.read_bytes()))
@@ -74,16 +91,14 @@ def render(
     release: Release, cache: Path, obtain_helm: Callable[[], Artifact], validate: Callable[[list[Object]], None]
 ) -> list[Object]:
     """A rendering that passes `validate` is cached, so that the same release needs helm only once."""
-    chart, values = release.chart, _as_json(release.values)
+    chart, values = release.chart, as_json(release.values)
     key = fingerprint(_RENDERING_FORMAT, chart.name, chart.sha256, release.namespace, release.kubernetes, values)
     cached = cache / "renderings" / f"{key}.json"
     with locked(cached):
         with suppress(OSError, ValueError):
             return list(json.loads(cached.read_bytes()))
-        # Not below /tmp, from which binaries may be forbidden to run.
-        with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
-            binary = shutil.which("helm") or _unpack(obtain_helm(), scratch)
-            text = _as_json(manifest.load(_template(binary, release, scratch)))
+        with opened(cached.parent, obtain_helm) as helm:
+            text = as_json(manifest.load(_template(helm, release)))
         objects: list[Object] = json.loads(text)
         with manifest.known_shape():
             validate(objects)
@@ -91,7 +106,7 @@ def render(
     return objects
 
 
-def _as_json(data: Any) -> str:
+def as_json(data: Any) -> str:
     # helm reads it as YAML, which has no surrogate pairs.
     return json.dumps(data, ensure_ascii=False, default=str)
 
@@ -107,23 +122,43 @@ def _unpack(archive: Artifact, folder: str) -> str:
     return f"{folder}/helm"
 
 
-def _template(binary: str, release: Release, scratch: str) -> bytes:
-    chart, values = chart_defaults.split(release.chart.path, release.values, scratch)
-    command = [
-        *(binary, "template", release.chart.name, *chart, "--values=-", "--include-crds", "--skip-tests"),
-        *(f"--namespace={release.namespace}", f"--kube-version={release.kubernetes}"),
-    ]
-    # The user's own plugins, repositories and clusters play no part.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("HELM_")}
-    environment |= {f"HELM_{name}_HOME": f"{scratch}/home" for name in ("CACHE", "CONFIG", "DATA")}
-    environment["KUBECONFIG"] = f"{scratch}/home/kubeconfig"
-    try:
-        result = subprocess.run(
-            command, input=_as_json(values).encode(), env=environment, capture_output=True, timeout=120, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Invalid(f"needs helm, and {binary} does not run: {error}. Install helm 3 or later.") from None
-    if result.returncode:
-        stderr = result.stderr.decode(errors="replace").partition("Use --debug")[0]
-        raise Invalid(f"cannot be rendered. Check it, and its values. helm said: {process.last_lines(stderr)}")
-    return result.stdout
+def _template(helm: Helm, release: Release) -> bytes:
+    chart, values = chart_defaults.split(release.chart.path, release.values, helm.scratch)
+    where = (f"--namespace={release.namespace}", f"--kube-version={release.kubernetes}")
+    arguments = ("template", release.chart.name, *chart, "--values=-", "--include-crds", "--skip-tests", *where)
+    return helm.run(*arguments, stdin=as_json(values), failure="cannot be rendered. Check it, and its values.")
+
+
+@dataclass(frozen=True)
+class Helm:
+    binary: str
+    scratch: str
+
+    def run(self, *arguments: str, failure: str, stdin: str = "", env: Mapping[str, str] | None = None) -> bytes:
+        # The user's own plugins, repositories and clusters play no part.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HELM_")}
+        environment |= {f"HELM_{name}_HOME": self.scratch for name in ("CACHE", "CONFIG", "DATA")}
+        environment |= {"KUBECONFIG": f"{self.scratch}/kubeconfig", **(env or {})}
+        try:
+            result = subprocess.run(
+                [self.binary, *arguments],
+                input=stdin.encode(),
+                env=environment,
+                capture_output=True,
+                timeout=120,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise Invalid(f"needs helm, and {self.binary} does not run: {error}. Install helm 3 or later.") from None
+        if result.returncode:
+            stderr = result.stderr.decode(errors="replace").partition("Use --debug")[0]
+            raise Invalid(f"{failure} helm said: {process.last_lines(stderr)}")
+        return result.stdout
+
+
+@contextmanager
+def opened(cache: Path, obtain_helm: Callable[[], Artifact]) -> Iterator[Helm]:
+    # Not below /tmp, from which binaries may be forbidden to run.
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        yield Helm(shutil.which("helm") or _unpack(obtain_helm(), scratch), scratch)

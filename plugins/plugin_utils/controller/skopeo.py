@@ -16,12 +16,12 @@ from ..artifacts.catalog import Image
 from ..base.problems import Refusal
 from ..formats.sources import Registry
 from ..settings.table import Settings
-from .downloads import proxies
+from .downloads import proxy_variables
 
 
 def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
     """`target` appears only when it is whole, and of the right architecture."""
-    env = os.environ | {f"{scheme.upper()}_PROXY": address for scheme, address in proxies(settings).items()}
+    env = os.environ | proxy_variables(settings)
     target.parent.mkdir(parents=True, exist_ok=True)
     failures = []
     with (
@@ -46,6 +46,12 @@ def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
     )
 
 
+def auth_file(host: str, registry: Registry) -> str:
+    """A login goes in a file, since every user can read a command line."""
+    login = base64.b64encode(f"{registry.username}:{registry.password}".encode()).decode()
+    return json.dumps({"auths": {host: {"auth": login}}})
+
+
 def _access(source: str, settings: Settings, private: Path) -> list[str]:
     host = source.split("/")[0]
     registry = settings.registries.get(host, Registry())
@@ -54,9 +60,7 @@ def _access(source: str, settings: Settings, private: Path) -> list[str]:
         (private / "cas.crt").write_text(settings.trusted_cas)
         options.append(f"--src-cert-dir={private}")
     if registry.username:
-        # In a file, since every user can read a command line.
-        login = base64.b64encode(f"{registry.username}:{registry.password}".encode()).decode()
-        (private / "auth.json").write_text(json.dumps({"auths": {host: {"auth": login}}}))
+        (private / "auth.json").write_text(auth_file(host, registry))
         options.append(f"--src-authfile={private / 'auth.json'}")
     return options
 

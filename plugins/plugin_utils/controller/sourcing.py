@@ -38,6 +38,10 @@ _SOURCE_SETTINGS = {
 }
 
 
+def pinned() -> dict[str, str]:
+    return dict(json.loads(CHECKSUMS.read_text()))
+
+
 def about_bundle(settings: Settings, sentence: str) -> Finding:
     return Finding(None, f"slipway_bundle {sources.public(settings.bundle or '')} {sentence}")
 
@@ -60,7 +64,7 @@ def from_upstream(settings: Settings) -> tuple[Artifacts | None, list[Finding]]:
     if settings.version is None:
         return None, [Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.36.4.")]
     cni = settings.cni or DEFAULT_CNI
-    files = releases.files_for(settings.version, cni, settings, json.loads(CHECKSUMS.read_text()))
+    files = releases.files_for(settings.version, cni, settings, pinned())
     return Artifacts(settings.version, cni, tuple(files), kubeadm_images=(), offline=False), []
 
 
@@ -110,7 +114,7 @@ def standalone_network(settings: Settings, api: Endpoint | None) -> tuple[Object
     cni, version = settings.cni or DEFAULT_CNI, settings.version or _OLDEST_KUBERNETES
     if cni == "calico" and not settings.cni_encapsulation:
         settings = replace(settings, cni_encapsulation=calico.upstream_encapsulation(settings))
-    files = tuple(releases.of_network(version, cni, settings, json.loads(CHECKSUMS.read_text())))
+    files = tuple(releases.of_network(version, cni, settings, pinned()))
     artifacts, findings = _with_network(Artifacts(version, cni, files, (), offline=False), settings, api)
     refuse_if_any(replace(finding, text=finding.text.replace("slipway_", "")) for finding in findings)
     return artifacts.network
@@ -128,7 +132,7 @@ def _with_network(artifacts: Artifacts, settings: Settings, api: Endpoint | None
             about_bundle(settings, f"has no {noun} of {artifacts.cni}. Build it again with this slipway_cni.")
         ]
     try:
-        source = _local_copy(artifacts.cni, settings) if settings.cni_source else _ready(files[0], artifacts, settings)
+        source = _local_copy(artifacts.cni, settings) if settings.cni_source else obtain(files[0], artifacts, settings)
         objects = _objects(source, artifacts, settings, api)
         images = upstream_cni.images(objects)
         edited = tuple(upstream_cni.edit(artifacts.cni, objects, settings, api))
@@ -157,12 +161,16 @@ def _objects(source: Artifact, artifacts: Artifacts, settings: Settings, api: En
     return helm.render(
         helm.Release(source, cilium.NAMESPACE, artifacts.version, cilium.values(settings, api)),
         Downloader(settings).cache,
-        obtain_helm=lambda: _ready(helm.for_controller(artifacts.files), artifacts, settings),
+        obtain_helm=lambda: helm_for(artifacts, settings),
         validate=cilium.refuse_keys,
     )
 
 
-def _ready(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> Artifact:
+def helm_for(artifacts: Artifacts, settings: Settings) -> Artifact:
+    return obtain(helm.for_controller(artifacts.files), artifacts, settings)
+
+
+def obtain(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> Artifact:
     ready, findings = fetch([artifact], artifacts, settings)
     if reasons := sentences(findings, fatal=True):
         raise Refusal(*reasons)
@@ -185,7 +193,7 @@ def fetch(files: Iterable[Artifact], artifacts: Artifacts, settings: Settings) -
         problem = "slipway_mirror has no TLS, and also gives the checksums of files that are not pinned."
         findings.append(warning(None, f"{problem} Put them in slipway_checksums."))
 
-    def obtain(artifact: Artifact) -> Artifact | None:
+    def download(artifact: Artifact) -> Artifact | None:
         try:
             return downloader.obtain(artifact)
         except Invalid as error:
@@ -195,7 +203,7 @@ def fetch(files: Iterable[Artifact], artifacts: Artifacts, settings: Settings) -
         return None
 
     with ThreadPoolExecutor(4) as pool:
-        fetched = list(pool.map(obtain, (file for file in wanted if file.url)))
+        fetched = list(pool.map(download, (file for file in wanted if file.url)))
     return [*local, *filter(None, fetched)], findings
 
 

@@ -1,25 +1,22 @@
-"""Add-ons: manifests with patches, chosen by Kubernetes' version."""
+"""The manifests of add-ons, and their patches."""
 
-import operator
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.shared.k8s import Object
-from ...module_utils.shared.version import Version
 from ..base import yaml_text
 from ..base.problems import Invalid, object_to, some
 from . import json_patch, kinds, values
-from .values import Kind
 
 PREFIX = "addon."
+# The part with the objects of slipway_runtime_classes, which come and go like an add-on's.
+RUNTIME_CLASSES = "runtime-classes"
 # Manifests with CRDs are larger than any setting.
 SCALE = 32
 _DIRECTIVE = re.compile(r"\$(patch|retainKeys|setElementOrder/|deleteFromPrimitiveList/)")
 _WORKLOADS = ("Pod", "Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "Job", "CronJob")
-_COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">": operator.gt}
-_COMPARISONS |= {"<": operator.lt, "=": operator.eq, "": operator.eq}
 
 
 @dataclass(frozen=True)
@@ -31,37 +28,7 @@ class Patch:
     change: Object | list[json_patch.Operation]
 
 
-@dataclass(frozen=True)
-class Addon:
-    name: str
-    # The path of a file or a folder, or YAML text.
-    manifest: str
-    patches: tuple[Patch, ...] = ()
-    versions: tuple[tuple[str, tuple[int, ...]], ...] = ()
-
-    @property
-    def is_text(self) -> bool:
-        return _is_text(self.manifest)
-
-    def suits(self, version: Version) -> bool:
-        """`<=1.33` takes in all of 1.33's patch releases."""
-        return all(_COMPARISONS[sign](version[: len(bound)], bound) for sign, bound in self.versions)
-
-
-def _is_text(manifest: str) -> bool:
-    return "\n" in manifest or manifest.startswith("{")
-
-
-def _versions(value: Any) -> Iterator[tuple[str, tuple[int, ...]]]:
-    text = ",".join(map(values.text, value)) if isinstance(value, list) else values.text(value)
-    for word in values.items(re.sub(r"([<>=])\s+", r"\1", text)):
-        match = re.fullmatch(r"([<>]=?|==?|!=|)v?([0-9]+\.[0-9]+(\.[0-9]+)?)", word)
-        if not match:
-            raise Invalid(f'has {word} among its Kubernetes versions. Write conditions such as ">=1.32, <1.35".')
-        yield match.group(1), tuple(map(int, match.group(2).split(".")))
-
-
-def _patch(value: Any) -> Patch:
+def patch(value: Any) -> Patch:
     given = values.mapping(value)
     if "patch" in given:
         entry = values.record(given, ("kind", "patch"), ("name", "namespace"))
@@ -73,36 +40,21 @@ def _patch(value: Any) -> Patch:
     return Patch(str(given["kind"]), str(metadata.get("name", "")), str(metadata.get("namespace", "")), given)
 
 
-def one(value: Any, name: str = "") -> Addon:
-    """A bare path will do, and the file gives the name."""
-    entry = values.record(
-        {"manifest": value} if isinstance(value, str) else value, ("manifest",), ("name", "patches", "kubernetes")
-    )
-    if not isinstance(entry["manifest"], str):
-        raise Invalid("has a manifest that is neither a path nor YAML text. For objects, use the filter to_yaml.")
-    manifest = entry["manifest"].strip()
-    stem = "" if _is_text(manifest) else re.sub(r"\.(ya?ml|json)$", "", manifest.rstrip("/").rpartition("/")[2])
-    name = name or values.text(entry.get("name", stem))
-    if not re.fullmatch(r"[A-Za-z0-9][-\w.]{0,62}", name, re.ASCII):
-        raise Invalid(f"has an add-on named {name!r}. Give it a `name` of letters, digits, hyphens and dots.")
-    try:
-        patches = tuple(map(_patch, values.documents(entry.get("patches", []))))
-        return Addon(name, manifest, patches, tuple(_versions(entry.get("kubernetes", ""))))
-    except Invalid as error:
-        raise Invalid(f"holds {name}, which {error}") from None
+def is_addon(part: str) -> bool:
+    return part.startswith(PREFIX) or part == RUNTIME_CLASSES
 
 
-def _parse(value: Any) -> tuple[Addon, ...]:
-    if isinstance(value, str):
-        value = values.documents(value) if re.match(r"\s*([-\[{]|\w+:\s)", value) else value.split(",")
-    return tuple(one(entry) for entry in (value if isinstance(value, list) else [value]) if entry)
+def unlisted(documents: Iterable[Any]) -> list[Any]:
+    """With the items of each List in its place."""
+    objects: list[Object] = []
+    for obj in documents:
+        is_list = isinstance(obj, dict) and str(obj.get("kind")).endswith("List") and "items" in obj
+        objects += obj["items"] or [] if is_list else [obj]
+    return objects
 
 
 def objects_in(text: str) -> list[Object]:
-    objects: list[Object] = []
-    for obj in yaml_text.from_yaml(text, SCALE):
-        is_list = isinstance(obj, dict) and str(obj.get("kind")).endswith("List") and "items" in obj
-        objects += obj["items"] or [] if is_list else [obj]
+    objects = unlisted(yaml_text.from_yaml(text, SCALE))
     for number, obj in enumerate(objects, 1):
         metadata = obj.get("metadata") if isinstance(obj, dict) else None
         if not (isinstance(metadata, dict) and metadata.get("name") and obj.get("apiVersion") and obj.get("kind")):
@@ -198,7 +150,3 @@ def images(objects: Iterable[Object]) -> list[str]:
         return list(dict.fromkeys(kinds.image(container["image"]) for container in with_image))
     except Invalid as error:
         raise Invalid(f"has an image that {error}") from None
-
-
-ADDONS = Kind("list", _parse, "raw")
-CLOUD_MANIFEST = Kind("path or mapping", lambda value: one(value, "cloud"), "raw")

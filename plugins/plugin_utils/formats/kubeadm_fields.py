@@ -30,7 +30,8 @@ RESERVED = {
     "failSwapOn": "slipway_swap",
     "etcd.external": "slipway_etcd_endpoints",
     "dns.disabled": "slipway_coredns",
-    **dict.fromkeys(("certificatesDir", "etcd.local.dataDir", "dns.imageTag")),
+    "etcd.local.dataDir": "slipway_etcd_dir",
+    **dict.fromkeys(("certificatesDir", "dns.imageTag")),
     **dict.fromkeys(("patches", "skipPhases", "bootstrapTokens", "discovery")),
     **dict.fromkeys(("nodeRegistration.criSocket", "cgroupDriver", "staticPodPath", "healthzPort")),
 }

@@ -160,7 +160,8 @@ def checksums(value: Any) -> dict[str, str]:
     for name, digest in values.pairs(value).items():
         digests[name.replace("/v", "/")] = str(digest).strip().lower().removeprefix("sha256:")
         names, version = "|".join(("kubeadm", "kubelet", "kubectl", *_BINARIES)), r"v?[0-9]+\.[0-9]+\.[0-9]+"
-        if not re.fullmatch(rf"({names})/{version}/(amd64|arm64)|(calico|flannel|cilium)/{version}", name):
+        manifests = "calico|flannel|cilium|metrics-server|metallb|local-path"
+        if not re.fullmatch(rf"({names})/{version}/(amd64|arm64)|({manifests})/{version}", name):
             raise Invalid(f"has the key {name}. Write program/version/architecture, such as runc/1.4.3/amd64.")
         if not re.fullmatch(r"[0-9a-f]{64}", digests[name.replace("/v", "/")]):
             raise Invalid(f"has no SHA-256 for {name}: that is 64 hexadecimal digits.")

@@ -126,7 +126,14 @@ def is_signed_by(certificate: Certificate, issuer: Certificate) -> bool:
     return certificate.issuer == issuer.subject
 
 
-def profile_of(certificate: Certificate) -> Profile:
+def requested(pem: str) -> Profile | None:
+    try:
+        return profile_of(x509.load_pem_x509_csr(pem.encode()))
+    except ValueError:
+        return None
+
+
+def profile_of(certificate: Certificate | x509.CertificateSigningRequest) -> Profile:
     extensions = {type(extension.value): extension.value for extension in certificate.extensions}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # See _name on long names.

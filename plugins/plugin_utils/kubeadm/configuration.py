@@ -1,7 +1,7 @@
 """kubeadm's documents for one node."""
 
 import ipaddress
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -86,7 +86,9 @@ def _exclude_virtual_address(proxy: Document, settings: Settings) -> None:
     proxy["ipvs"] = ipvs | {"excludeCIDRs": list(dict.fromkeys([*values.items(ipvs.get("excludeCIDRs", [])), cidr]))}
 
 
-def with_own_patches(shared: Documents, node: Node, settings: Settings) -> Documents:
+def with_own_patches(
+    shared: Documents, node: Node, settings: Settings, reserved: Mapping[str, str] | None = None
+) -> Documents:
     names = ("node_kubeadm_patches", "node_kubeadm_patches_json6902")
     for name, kind in ((setting, kind) for setting in names for kind, _ in getattr(settings, setting)):
         with _blamed_on(name):
@@ -95,7 +97,22 @@ def with_own_patches(shared: Documents, node: Node, settings: Settings) -> Docum
             is_for_member = node.has_member and kind == "ClusterConfiguration"
             if not (node.master or is_for_member) and kind in ("InitConfiguration", "ClusterConfiguration"):
                 raise Invalid(f"has a {kind}, which matches nothing on a worker. Give it to masters only.")
-    return _patched({document["kind"]: document for document in shared.every()}, settings, *names)
+    by_kind = {document["kind"]: document for document in shared.every()}
+    for kind, change in _of_node(node, settings, reserved or {}):
+        by_kind[kind] = patches.merge(by_kind[kind], change)
+    return _patched(by_kind, settings, *names)
+
+
+def _of_node(node: Node, settings: Settings, reserved: Mapping[str, str]) -> Iterator[tuple[str, Document]]:
+    if reserved:
+        yield "KubeletConfiguration", {"systemReserved": dict(reserved)}
+    if settings.node_kubelet_config:
+        yield "KubeletConfiguration", settings.node_kubelet_config
+    if settings.expose_metrics and (node.master or node.has_member) and not settings.etcd_endpoints:
+        # kubeadm's probes take the first.
+        ips = ("::1" if kinds.family(node.ip) == 6 else "127.0.0.1", node.ip)
+        urls = ",".join(f"http://{layout.host_port(ip, layout.METRICS_PORTS['etcd'])}" for ip in ips)
+        yield "ClusterConfiguration", {"etcd": {"local": {"extraArgs": {"listen-metrics-urls": urls}}}}
 
 
 def with_etcd_apart(stacked: Documents, endpoints: Sequence[str]) -> Documents:
@@ -177,6 +194,13 @@ def _from_settings(settings: Settings) -> Iterator[tuple[str, Document]]:
         yield "ClusterConfiguration", {"controllerManager": {"extraArgs": external}}
         for kind in ("InitConfiguration", "JoinConfiguration"):
             yield kind, {"nodeRegistration": {"kubeletExtraArgs": external}}
+    if settings.expose_metrics:
+        # Each takes one address, and the probes need loopback.
+        anywhere = "::" if settings.service_cidr[0].version == 6 else "0.0.0.0"
+        flags = {"extraArgs": {"bind-address": anywhere}}
+        yield "ClusterConfiguration", {"controllerManager": flags, "scheduler": flags}
+        address = layout.host_port(anywhere, layout.METRICS_PORTS["kube-proxy"])
+        yield "KubeProxyConfiguration", {"metricsBindAddress": address}
     if settings.kube_proxy_mode == "none":
         yield "ClusterConfiguration", {"proxy": {"disabled": True}}
     elif settings.kube_proxy_mode:

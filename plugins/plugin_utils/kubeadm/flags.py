@@ -174,7 +174,7 @@ def _etcd(facts: Facts, pod: Component) -> dict[str, Rule]:
     return {
         **dict.fromkeys(
             ("data-dir", "wal-dir"),
-            Rule(f"A restore relies on {layout.ETCD_DIR}: mount the disk there.", was_ever_taken=False),
+            Rule("Set slipway_etcd_dir instead.", was_ever_taken=False),
         ),
         **dict.fromkeys(
             ("initial-cluster", "initial-cluster-state", "discovery", "discovery-srv", "config-file"),
@@ -194,7 +194,7 @@ def _etcd(facts: Facts, pod: Component) -> dict[str, Rule]:
 
 def _kubelet(facts: Facts, pod: Component) -> dict[str, Rule]:
     node, settings = facts.node, facts.settings
-    paths = ("config", "kubeconfig", "bootstrap-kubeconfig", "cert-dir", "root-dir", "pod-manifest-path")
+    paths = ("config", "kubeconfig", "bootstrap-kubeconfig", "cert-dir", "pod-manifest-path")
     usual = (layout.KUBELET_CONFIG, layout.KUBELET_CONF, layout.BOOTSTRAP_CONF, f"{layout.KUBELET_DIR}/pki")
     return {
         "node-ip": Rule(
@@ -218,8 +218,9 @@ def _kubelet(facts: Facts, pod: Component) -> dict[str, Rule]:
         "healthz-port": _needed("Slipway checks the kubelet's health there", 10248),
         **{
             flag: _needed("Slipway and kubeadm rely on the usual place", place)
-            for flag, place in zip(paths, (*usual, layout.KUBELET_DIR, layout.MANIFESTS_DIR), strict=True)
+            for flag, place in zip(paths, (*usual, layout.MANIFESTS_DIR), strict=True)
         },
+        "root-dir": _setting("kubelet_dir", layout.KUBELET_DIR),
         **_cloud(facts),
     }
 

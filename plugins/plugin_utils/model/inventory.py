@@ -10,6 +10,7 @@ from typing import Any
 from ..base.problems import Finding, Refusal, did_you_mean, some, waived, warning
 from ..formats import kinds, x509
 from ..settings import reader, setting_checks, table
+from ..settings.addon_entries import Addon
 from ..settings.table import PREFIX, TABLE, Settings
 from . import host_ranges
 
@@ -66,6 +67,8 @@ class Spec:
     waives_objections: bool = False
     # The settings that some host has a variable for, even a blank one.
     given: frozenset[str] = frozenset()
+    # The add-ons that kubespray's variables turn on.
+    switched_on: tuple[Addon, ...] = ()
 
     def addresses_of(self, host: str) -> list[str]:
         """What the inventory gives beside `slipway_node_ip`, best first. The host may own any or none."""
@@ -251,7 +254,8 @@ def _disagreements(settings: Mapping[str, Settings], invalid: set[str]) -> Itera
                 f"{PREFIX}{name} must be the same on every host, but is {'; '.join(views)}. Set it once, for a group"
                 " that holds them all."
             )
-            yield name, Finding(None, text)
+            own_name = f"node_{name}"
+            yield name, Finding(None, text + f" What differs goes in {PREFIX}{own_name}." * (own_name in TABLE))
 
 
 def _shown(name: str, value: Any) -> str:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..base.problems import Invalid
+from ..base.problems import Finding, Invalid, warning
+from ..formats import values
+from ..settings import addon_entries
+from ..settings.addon_entries import Addon
 from ..settings.table import PREFIX, TABLE, Settings
 from . import host_ranges
 
@@ -36,6 +39,11 @@ _OTHERS = {
     "kube_apiserver_port": "api_endpoint",
     "kubeadm_patches": "static_pod_patches",
     "kubelet_max_pods": "kubelet_config",
+    **dict.fromkeys(("system_reserved", "kube_reserved"), "reserved"),
+    "etcd_data_dir": "etcd_dir",
+    "containerd_storage_dir": "containerd_dir",
+    "containerd_additional_runtimes": "runtime_classes",
+    "kubelet_rotate_server_certificates": "kubelet_serving_certs",
     "node_labels": "node_labels",
     "node_taints": "node_taints",
     "http_proxy": "http_proxy",
@@ -49,6 +57,20 @@ _OTHERS = {
     "files_repo": "mirror",
 }
 VARIABLES = (*_LASTING, *_OTHERS)
+_SWITCHES = {
+    "metrics_server_enabled": "metrics-server",
+    "metallb_enabled": "metallb",
+    "local_path_provisioner_enabled": "local-path",
+    "enable_nodelocaldns": "node-local-dns",
+}
+# Each with its add-on, and that one's option.
+_OPTIONS = {
+    "metallb_ip_range": ("metallb", "addresses"),
+    "local_path_provisioner_claim_root": ("local-path", "path"),
+    "local_path_provisioner_is_default_storageclass": ("local-path", "default"),
+    "nodelocaldns_ip": ("node-local-dns", "address"),
+}
+OF_ADDONS = (*_SWITCHES, *_OPTIONS, "metallb_config")
 MASTERS_GROUPS = ("kube_control_plane", "kube-master", "kube_master")
 NODES_GROUPS = ("kube_node", "kube-node")
 # How the names of its other variables begin.
@@ -66,6 +88,7 @@ _DEFAULTS = {
     "image_repository": "registry.k8s.io",
 }
 _SAME = {"container_manager": "containerd", "kube_apiserver_port": "6443", "kubelet_max_pods": "110"}
+_SAME |= {"etcd_data_dir": "/var/lib/etcd", "containerd_storage_dir": "/var/lib/containerd"}
 
 
 def _agrees(variable: str, name: str, value: Any, settings: Settings) -> bool:
@@ -90,8 +113,37 @@ def ignored(variables: Mapping[str, Any], given: Iterable[str], settings: Settin
             yield f"kubespray's {variable}{shown} has no effect here. Set {PREFIX}{name}.", variable in _LASTING
 
 
+def _one_pool(config: Any) -> list[Any]:
+    """Whatever else it says is for a manifest of MetalLB's own objects."""
+    match values.mapping(config):
+        case {"address_pools": dict(pools), **rest} if set(rest) <= {"layer2"} and all(
+            isinstance(pool, dict)
+            and all(key == "ip_range" or (key, pool[key]) == ("auto_assign", True) for key in pool)
+            for pool in pools.values()
+        ):
+            return [entry for pool in pools.values() for entry in values.items(pool.get("ip_range", []))]
+    raise Invalid("has more in metallb_config than pools that layer 2 announces.")
+
+
+def switched_on(variables: Mapping[str, Any], settings: Settings) -> tuple[tuple[Addon, ...], list[Finding]]:
+    """An entry of slipway_addons with the same name wins."""
+    wanted, findings, listed = [], [], {addon.name for addon in settings.addons}
+    for switch, name in _SWITCHES.items():
+        entry = {key: variables[given] for given, (own, key) in _OPTIONS.items() if own == name and given in variables}
+        try:
+            if name not in listed and values.boolean(variables.get(switch) or False):
+                if name == "metallb" and variables.get("metallb_config"):
+                    entry["addresses"] = _one_pool(variables["metallb_config"])
+                wanted.append(addon_entries.one({"name": name, **entry}))
+        except Invalid as error:
+            findings.append(
+                warning(None, f"kubespray's {switch} has no effect here: it {error} List {name} in slipway_addons.")
+            )
+    return tuple(wanted), findings
+
+
 def is_other_variable(name: str) -> bool:
-    return name not in VARIABLES and bool(_OTHER_NAME.fullmatch(name))
+    return name not in (*VARIABLES, *OF_ADDONS) and bool(_OTHER_NAME.fullmatch(name))
 
 
 def ignored_too(names: Iterable[str]) -> list[tuple[str, bool]]:

@@ -61,6 +61,7 @@ class Stage(str, Enum):
     BATCH = "batch"
     BEFORE_NODE = "upgrade_before_node"
     AFTER_NODE = "upgrade_after_node"
+    MAINTAIN_TASKS = "maintain_tasks"
 
     @classmethod
     def _missing_(cls, value: object) -> Stage:

@@ -15,7 +15,7 @@ from ..artifacts import catalog
 from ..artifacts.catalog import Artifacts, Image
 from ..base.files import fingerprint
 from ..formats import kinds
-from ..kubeadm import configuration
+from ..kubeadm import configuration, reservation
 from ..model.identity import Node
 from ..model.scope import Scope
 from ..pki import authorities, certificates
@@ -102,7 +102,8 @@ class NodeContext:
 
     @cached_property
     def _own_if_stacked(self) -> configuration.Documents:
-        return configuration.with_own_patches(self._shared_if_stacked, self.node, self.settings)
+        reserved = reservation.amounts(self.settings, self.state)
+        return configuration.with_own_patches(self._shared_if_stacked, self.node, self.settings, reserved)
 
     def _with_etcd(self, stacked: configuration.Documents) -> configuration.Documents:
         if self.cluster.etcd_hosts is None:
@@ -203,7 +204,8 @@ class NodeContext:
     def images(self) -> list[Image]:
         """Those that the node keeps. Where there is a registry, it pulls some only when a pod asks."""
         settings, artifacts = self.settings, self.cluster.artifacts
-        pulled = ("extra", "karmada") if settings.embedded_registry else () if artifacts.offline else ("karmada",)
+        on_demand = ("karmada", "addon")
+        pulled = ("extra", *on_demand) if settings.embedded_registry else () if artifacts.offline else on_demand
         images = catalog.images(settings, artifacts, self.kubeadm_images, self.node.master)
         images = [image for image in images if image.name not in pulled]
         if self.cluster.etcd_hosts is not None:

@@ -6,7 +6,7 @@ from ...module_utils.shared import layout
 from ..base import changes
 from ..base.files import NOTICE, File, Service, unit_file
 from ..kubeadm import profiles
-from . import node_binaries
+from . import data_dirs, node_binaries
 from .context import NodeContext
 
 
@@ -28,6 +28,7 @@ def service(context: NodeContext) -> Service:
         ConditionPathExists=layout.KUBELET_CONFIG,
         Wants=f"network-online.target {engine}",
         After=f"network-online.target {engine}",
+        **data_dirs.required(context, "kubelet_dir", "etcd_dir"),
     )
     # A drop-in in /etc hides a package's of the same name.
     drop_ins = context.state.adopted["drop_ins"] if context.state.adopted else ()

@@ -15,6 +15,7 @@ def names(context: NodeContext) -> list[str]:
         # kubeadm names etcd's image, and the runtime unpacks it.
         return ["kubeadm", *context.runtime.binaries]
     usual = catalog.binary_names(context.node.master, [context.settings.runtime])
+    usual += context.cluster.artifacts.tools(context.settings) if context.node.master else []
     # An adopted node's plugins belong to the user's network.
     has_own_plugins = context.state.adopted and context.cluster.artifacts.cni == "none"
     return [name for name in usual if not (has_own_plugins and name == "cni-plugins")]

@@ -8,6 +8,7 @@ from typing import cast
 from ...module_utils.shared import layout, package_names
 from ...module_utils.shared.calls import SystemStep
 from ...module_utils.shared.state import HostState
+from ..addons import built_in
 from ..artifacts import host_tools
 from ..base import changes
 from ..base.changes import Change
@@ -16,7 +17,7 @@ from ..cni import upstream_cni
 from ..formats import kinds
 from ..settings import etcd_place
 from ..settings.table import Settings
-from . import network_managers
+from . import data_dirs, network_managers
 from .balancers import ipvs
 from .context import NodeContext
 
@@ -38,6 +39,8 @@ class System:
     disable_swap: bool = False
     # The systemctl verb for each unit that must read its files anew.
     network_managers: dict[str, str] = field(default_factory=dict)
+    # Only those that are not yet set up.
+    data_dirs: dict[str, str] = field(default_factory=dict)
 
 
 def kernel_modules(settings: Settings) -> tuple[str, ...]:
@@ -46,9 +49,8 @@ def kernel_modules(settings: Settings) -> tuple[str, ...]:
 
 def wanted(context: NodeContext) -> System:
     if not context.node.is_node:
-        return System(
-            context.state.firewall, closed_openings(context) if context.settings.firewall == "open" else (), ()
-        )
+        closed = closed_openings(context) if context.settings.firewall == "open" else ()
+        return System(context.state.firewall, closed, (), data_dirs=data_dirs.new(context))
     settings, sysctls, modules = context.settings, _sysctls(context), kernel_modules(context.settings)
     # Whenever SUSE's wicked reapplies the network, it takes forwarding from the files under this name.
     stored = sysctls | ({"net/ipv4/conf/all/forwarding": "1"} if context.state.unit("wicked.service").enabled else {})
@@ -62,14 +64,19 @@ def wanted(context: NodeContext) -> System:
     tools += ["keepalived"] if settings.api_balancer == "ipvs" else []
     tools += ["age"] if context.node.master and settings.backup_schedule and settings.backup_recipients else []
     swap, managers = settings.swap == "disable", network_managers.reload_verbs(context)
-    return System(context.state.firewall, closed, tuple(tools), modules, sysctls, files, swap, managers)
+    return System(
+        context.state.firewall, closed, tuple(tools), modules, sysctls, files, swap, managers, data_dirs.new(context)
+    )
+
+
+def package_proxy(settings: Settings) -> dict[str, str]:
+    proxies = {"http_proxy": settings.http_proxy, "https_proxy": settings.https_proxy or settings.http_proxy}
+    proxies["no_proxy"] = ",".join(settings.no_proxy)
+    return {name: value for name, value in proxies.items() if value}
 
 
 def step(system: System, settings: Settings) -> SystemStep:
-    proxies = {"http_proxy": settings.http_proxy, "https_proxy": settings.https_proxy or settings.http_proxy}
-    proxies["no_proxy"] = ",".join(settings.no_proxy)
-    proxy = {name: value for name, value in proxies.items() if value}
-    return cast("SystemStep", {"kind": "system", **asdict(system), "proxy": proxy})
+    return cast("SystemStep", {"kind": "system", **asdict(system), "proxy": package_proxy(settings)})
 
 
 def _sysctls(context: NodeContext) -> dict[str, str]:
@@ -95,23 +102,31 @@ def closed(state: HostState, device: str, ports: Iterable[str], others: Iterable
 def closed_openings(context: NodeContext) -> tuple[str, ...]:
     node = context.node
     if not node.is_node:
-        return closed(context.state, context.device, [_ETCD_PORTS])
+        return closed(context.state, context.device, [_ETCD_PORTS, *_metrics_ports(context, "etcd")])
     has_etcd = node.has_member or (node.master and etcd_place.is_stacked(context.settings))
     ports = (*["6443/tcp"] * node.master, *[_ETCD_PORTS] * has_etcd, *_NODE_PORTS, *_extra_ports(context))
+    control = ["kube-controller-manager", "kube-scheduler"] * node.master
+    ports += _metrics_ports(context, "kube-proxy", *["etcd"] * has_etcd, *control)
     pods = [f"{side} {cidr}" for cidr in context.settings.pod_cidr for side in ("to", "from")]
     return closed(context.state, context.device, ports, pods)
+
+
+def _metrics_ports(context: NodeContext, *components: str) -> tuple[str, ...]:
+    return tuple(f"{layout.METRICS_PORTS[name]}/tcp" for name in components if context.settings.expose_metrics)
 
 
 def _extra_ports(context: NodeContext) -> list[str]:
     cni = context.cluster.artifacts.cni
     registry = [f"{layout.REGISTRY_PORT}/tcp"] if context.settings.embedded_registry and context.node.master else []
-    return [*registry, *upstream_cni.openings(cni, context.settings)]
+    speakers = built_in.METALLB_PORTS if context.cluster.artifacts.has_built_in("metallb") else ()
+    return [*registry, *speakers, *upstream_cni.openings(cni, context.settings)]
 
 
 def differences(system: System, state: HostState) -> list[Change]:
     lacking = [tool for tool in system.tools if tool not in state.tools]
     unread = {file.needs for file in changes.stale(system.files, state)}
     planned = [
+        *(Change("mount", f"{folder} on {usual}") for usual, folder in system.data_dirs.items()),
         *(Change("install package", name) for name in package_names.packages_for(lacking, state.package_manager)),
         *changes.writes(system.files, state),
         *(

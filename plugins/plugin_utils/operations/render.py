@@ -22,6 +22,7 @@ from ..node import etcd_service, node_config, software, system
 from ..node.balancers import load_balancers
 from ..node.context import Cluster, NodeContext
 from ..planning.checks import host_checks
+from ..planning.finishing import addon_plan
 from ..settings import etcd_place
 from ..settings.table import Settings
 
@@ -136,13 +137,17 @@ def render(
     spec: Spec, artifacts: Artifacts | None, parts: Mapping[str, list[Object]]
 ) -> tuple[dict[str, str], list[Finding]]:
     """The text of each file, by its path in the folder. `parts` are the cloud's and the add-ons' objects."""
-    spec = etcd_group.settled(spec, ())
+    spec, artifacts = addon_plan.with_defaults_settled(etcd_group.settled(spec, ()), artifacts, {})
     named, findings = identity.identify(spec, {})
     nodes = {}
     for host, node in named.items():
         nodes[host], more = _completed(node, spec)
         findings += more
     findings = [*spec.findings, *findings, *_check(spec, nodes)]
+    if sized := [host for host in nodes if spec.settings[host].reserved == "auto"]:
+        findings += (
+            warning(host, "slipway_reserved is shown for 2 CPUs and 2 GiB, not for its size.") for host in sized
+        )
     if artifacts is None or any(finding.fatal for finding in findings):
         return {}, findings
     first, backends = spec.roster.masters[0], tuple(sorted({nodes[host].ip for host in spec.roster.masters}))

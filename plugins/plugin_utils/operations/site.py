@@ -18,6 +18,7 @@ from ..node.context import Cluster, NodeContext
 from ..pki import certificates
 from ..planning import cluster_wide, damaged_members, etcd_hosts, former_endpoint, host_plan, plan, probes, transitions
 from ..planning.checks import etcd_checks, membership
+from ..planning.finishing import addon_plan, kubelet_requests
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
 
@@ -80,6 +81,7 @@ def plan_nodes(inputs: Inputs) -> Plan:
         cluster = replace(cluster, left_endpoints=transitions.left_endpoints(masters))
     contexts = {host: NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in states}
     findings += [*plan.check_nodes(observed, contexts), *former_endpoint.check(observed, contexts)]
+    findings += addon_plan.check(observed, artifacts)
     for context in etcd_hosts.contexts(observed, cluster).values():
         findings += etcd_checks.check_member(context)
     if any(finding.fatal for finding in findings) or not observed.everyone.in_play:
@@ -159,7 +161,9 @@ def _schedule(
             f" {cluster.artifacts.network_version}. The network is left as it is until you run upgrade.yml."
         )
         findings.append(warning(None, text))
-    adding = [change for change in storing if change.subject.startswith(addons.PREFIX)]
+    adding = [change for change in storing if addons.is_addon(change.subject)]
+    of_addons, notes = addon_plan.differences(contexts[cluster.leader], live, adding)
+    findings += notes if Scope.SETTINGS in cluster.scope else ()
     stale = not cluster.is_new_cluster and any(change.subject.startswith("kube") for change in storing)
     # The stored configuration is what later nodes start from, so it follows the masters and never leads them.
     held_back = stale and bool(live and live.stored) and not set(spec.roster.masters) <= spec.in_play
@@ -170,6 +174,7 @@ def _schedule(
     new = [hosts[host].node.name for host in observed.new_nodes]
     new += [name for name in marks if live and name not in live.nodes]
     final_changes = cluster_wide.final_differences(marks, new, contexts[cluster.leader], live)
+    final_changes += kubelet_requests.differences((contexts[host] for host in in_play), live)
     blank_workers = [
         hosts[host] for host in stages[Stage.JOINING_WORKERS] if "kubelet.conf" not in hosts[host].state.credentials
     ]
@@ -190,7 +195,7 @@ def _schedule(
         cluster_changes={
             "stored": stored,
             "ready": final_changes,
-            "addons": adding,
+            "addons": of_addons,
         },
         marks=marks,
         replaced=tuple(worker.node.name for worker in blank_workers if live and worker.node.name in live.nodes),

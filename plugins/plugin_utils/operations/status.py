@@ -10,6 +10,7 @@ from ..base.problems import sentences, some
 from ..model.observed import Observed
 from ..pki import certificates
 from ..planning.checks import membership
+from ..planning.finishing import kubelet_requests
 from ..planning.plan import Plan
 from ..planning.status_table import Report
 
@@ -129,6 +130,9 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         yield f"Not Ready: {some(unready, 20)}."
     if live and live.network_errors:
         yield f"The pod network is unhealthy: {some(live.network_errors, 10)}."
+    views = filter(None, (state.cluster for state in observed.states.values()))
+    if unreached := {name: why for view in views for name, why in view.unreached_kubelets.items()}:
+        yield kubelet_requests.of_unreached(unreached)
     if live and not live.dns.get("ready"):
         yield "No pod of CoreDNS is ready."
 

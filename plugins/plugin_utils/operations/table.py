@@ -6,7 +6,7 @@ from ..compliance import report as compliance
 from ..model.scope import Scope
 from ..model.stages import Stage
 from ..planning.checks import confirmation
-from . import adopt, backup, defrag, karmada, remove_node, reset, restore, site, upgrade
+from . import adopt, backup, defrag, karmada, maintain, remove_node, reset, restore, site, upgrade
 from .credentials import kubeconfig, renew_certs, rotate
 from .operation import Operation, Unfinished
 
@@ -80,6 +80,12 @@ OPERATIONS = {
         check_request=rotate.check_request,
         waives_objections=True,
     ),
+    "maintain": Operation(
+        maintain.make,
+        (Stage.UPGRADING_MASTERS, Stage.UPGRADING_WORKERS, Stage.MAINTAIN_TASKS, Stage.FINISHING, *_ROLLOUT),
+        observes=(Detail.ETCD, Detail.BUDGETS_AND_APIS),
+        waives_objections=True,
+    ),
     "defrag": Operation(
         defrag.make,
         (Stage.DEFRAGMENTING, Stage.FINAL_HOST),
@@ -99,7 +105,7 @@ OPERATIONS = {
         kubeconfig.make, (Stage.CA_HOLDER,), may_follow=Unfinished.ANY, changes_cluster=False, waives_objections=True
     ),
     "status": Operation(
-        observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS),
+        observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS, Detail.KUBELETS),
         needs_artifacts=True,
         tolerates_missing_artifacts=True,
         changes_cluster=False,

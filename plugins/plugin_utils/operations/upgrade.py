@@ -10,10 +10,11 @@ from dataclasses import replace
 from ...module_utils.shared import layout
 from ...module_utils.shared.version import Version
 from ..base.changes import Change
+from ..base.problems import warning
 from ..model.observed import Observed
 from ..model.stages import Stage, Stages
 from ..node.context import NodeContext
-from ..planning import fixed_settings, host_plan, plan
+from ..planning import draining, fixed_settings, host_plan, plan
 from ..planning.checks import membership, network_checks, upgrade_checks
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
@@ -43,18 +44,22 @@ def make(inputs: Inputs) -> Plan:
         settings = replace(spec.settings[host], **base.cluster.completed)
         context = NodeContext(settings, whole.node, whole.state, base.cluster)
         hosts[host] = _split(whole, context, observed) if whole.node.is_node else whole
-    draining = [planned.node.name for planned in hosts.values() if planned.changes.get("drain")]
+    drained = [planned.node.name for planned in hosts.values() if planned.changes.get("drain")]
     # With no plan, because something else is wrong, every node in the run counts.
-    may_drain = draining if hosts else [observed.nodes[host].name for host in observed.in_play if _drains(observed)]
+    may_drain = drained if hosts else [observed.nodes[host].name for host in observed.in_play if _drains(observed)]
     findings += upgrade_checks.check_budgets(observed, may_drain)
+    has_hooks = spec.common.upgrade_before_node or spec.common.upgrade_after_node
+    if has_hooks and hosts and all(planned.verb == "keep" for planned in hosts.values()):
+        findings.append(
+            warning(None, "No node changes, so your tasks do not run. maintain.yml runs tasks on every host.")
+        )
     stages = {**base.stages, **_stages(observed, hosts, base, artifacts.version)}
     # Load balancers are left to `site`.
     return replace(base, findings=findings + base.findings, hosts=hosts, stages=stages, balancer_changes={})
 
 
 def _drains(observed: Observed) -> bool:
-    """On a cluster of one node the pods have nowhere to go."""
-    return observed.spec.common.upgrade_drain and len(observed.live.nodes if observed.live else observed.nodes) > 1
+    return observed.spec.common.upgrade_drain and draining.is_possible(observed)
 
 
 def _split(whole: HostPlan, context: NodeContext, observed: Observed) -> HostPlan:
@@ -67,20 +72,16 @@ def _split(whole: HostPlan, context: NodeContext, observed: Observed) -> HostPla
         early = replace(work, files=files, inputs=pods, kubelet="")
         rest = host_plan.split(rest, context, "control_plane", {"programs": binaries}, early)
     fixed = fixed_settings.of(context.settings, context.cluster.artifacts)
-    node = observed.live.nodes.get(name) if observed.live else None
-    drained = bool(node and node.drained)
     is_behind = state.record is not None and any(
         state.record.fixed[key] != fixed[key] for key in ("version", "etcd_version")
     )
-    is_due = whole.verb != "keep" or is_behind or bool(state.upgrading) or drained
+    is_due = whole.verb != "keep" or is_behind or bool(state.upgrading) or draining.is_cordoned(observed, name)
     # The user's own tasks may do anything to a node, such as reboot it.
     has_hooks = bool(context.settings.upgrade_before_node or context.settings.upgrade_after_node)
     replaced = {change.subject.split()[0] for change in rest.changes["programs"]}
     drains = _drains(observed) and bool(replaced & {"kubelet", "containerd", "cri-o"} or (is_due and has_hooks))
-    is_users_cordon = bool(node and node.marks["spec"].get("unschedulable")) and not drained
     more = {
-        "drain": [Change("drain", name)] * drains,
-        "uncordon": [Change("uncordon", name)] * (drained or (drains and not is_users_cordon)),
+        **draining.changes(observed, name, drains=drains),
         "record": [Change("record", f"version {fixed['version']}")] * is_due,
     }
     return replace(rest, verb="upgrade" if is_due else "keep", changes={**rest.changes, **more})
@@ -88,10 +89,9 @@ def _split(whole: HostPlan, context: NodeContext, observed: Observed) -> HostPla
 
 def _stages(observed: Observed, hosts: Mapping[str, HostPlan], base: Plan, version: Version) -> Stages:
     # What an interrupted run left half done is finished before anything else is touched.
-    cordoned = [name for name, node in observed.live.nodes.items() if node.drained] if observed.live else []
     order = sorted(
         (host for host, planned in hosts.items() if planned.verb != "keep" and planned.node.is_node),
-        key=lambda host: (hosts[host].node.name not in cordoned, not hosts[host].state.upgrading),
+        key=lambda host: (not draining.is_cordoned(observed, hosts[host].node.name), not hosts[host].state.upgrading),
     )
     masters = [host for host in order if hosts[host].node.master]
     control = sorted(
@@ -102,14 +102,11 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], base: Plan, versi
     marked = any(state.upgrading for state in observed.states.values())
     arrived = {host for host in observed.states if set(upgrade_checks.versions(observed, host)) == {version}}
     begun = marked or bool(arrived & set(observed.joined_masters) and set(observed.in_play) - arrived)
-    # The user's tasks may reboot a host, so one with a member of etcd goes alone too.
-    alone = [host for host in order if hosts[host].node.master or hosts[host].node.has_member]
     at_stake = masters or base.stages.get(Stage.ETCD_HOSTS) or any(base.cluster_changes.values())
     backs_up = at_stake and observed.spec.common.upgrade_backup and not begun
     return {
         Stage.BACKING_UP: base.stages.get(Stage.FINAL_HOST, []) if backs_up else [],
         Stage.FETCHING: [host for host in order if "images" in hosts[host].parts],
         Stage.CONTROL_PLANES: control,
-        Stage.UPGRADING_MASTERS: alone,
-        Stage.UPGRADING_WORKERS: [host for host in order if host not in alone],
+        **draining.turns(observed, hosts, order),
     }

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from ...module_utils.shared import k8s, layout, networks, node_marks
 from ...module_utils.shared.calls import Marks
 from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.operations.addons import ABSENT
 from ...module_utils.shared.state import LiveCluster
+from ..addons import runtime_classes
 from ..base.changes import Change
 from ..base.files import fingerprint
 from ..base.problems import some
@@ -34,7 +36,7 @@ def stored_inputs(leader: NodeContext) -> dict[str, str]:
             *filter(None, [leader.cluster.former_endpoint]),
         ),
         layout.NETWORK_RECORD: f"{artifacts.network_version} {network}".strip(),
-        **dict(artifacts.addons),
+        **{part.name: part.inputs for part in artifacts.addons if part.inputs != ABSENT},
     }
     if leader.settings.kube_proxy_mode == "none":
         del inputs["kube-proxy"]
@@ -64,7 +66,10 @@ def dns_image(leader: NodeContext) -> str | None:
 
 def marks(node: Node, settings: Settings) -> Marks:
     role = {layout.CONTROL_PLANE_ROLE: ""} if node.master else {}
-    return {"labels": {**settings.node_labels, **role}, "taints": configuration.taints(node, settings)}
+    return {
+        "labels": {**settings.node_labels, **runtime_classes.labels(settings), **role},
+        "taints": configuration.taints(node, settings),
+    }
 
 
 def final_differences(

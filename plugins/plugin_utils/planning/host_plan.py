@@ -18,7 +18,7 @@ from ..node.context import NodeContext
 from ..node.node_config import Work
 from . import fixed_settings
 
-Verb = Literal["found", "join", "update", "upgrade", "restore", "keep"]
+Verb = Literal["found", "join", "update", "upgrade", "restore", "maintain", "keep"]
 MemberStep = Literal["found", "join", "replace", "update", "restore"]
 NO_WORK = Work([], [], {}, {}, [])
 

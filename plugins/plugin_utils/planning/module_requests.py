@@ -145,12 +145,15 @@ def rewrite(configuration: str, settings: Settings) -> calls.Rewrite:
     return {"resources": encryption.resources(configuration), "stored_as": stored_as, "timeout": settings.timeout}
 
 
-def ready(leader: NodeContext, marks: Mapping[str, Marks], new_nodes: Sequence[str]) -> calls.Ready:
+def ready(
+    leader: NodeContext, marks: Mapping[str, Marks], new_nodes: Sequence[str], requesting: Sequence[str] = ()
+) -> calls.Ready:
     settings = leader.settings
     return {
         **own_pods(leader),
         "marks": marks,
         "new_nodes": new_nodes,
+        "requesting": requesting,
         "late_nodes": leader.cluster.late_nodes,
         "pause_image": leader.image("pause"),
         "has_cloud_controller": bool(settings.cloud_manifest),

@@ -26,6 +26,7 @@ from ..node.context import Cluster, NodeContext
 from ..pki import authorities
 from . import fixed_settings
 from .checks import host_checks
+from .finishing import addon_plan
 from .host_plan import HostPlan
 
 _SHARED_CIDRS = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
@@ -69,7 +70,8 @@ class Inputs:
 
     def with_defaults_settled(self) -> Inputs:
         spec = fixed_settings.with_defaults_settled(self.spec, self.records, is_foreign=bool(self.foreign_masters))
-        return replace(self, spec=spec)
+        spec, artifacts = addon_plan.with_defaults_settled(spec, self.artifacts, self.states)
+        return replace(self, spec=spec, artifacts=artifacts)
 
     @cached_property
     def observed(self) -> Observed:
@@ -122,6 +124,7 @@ def completed_settings(spec: Spec) -> dict[str, Any]:
             "cni_encapsulation",
             "etcd_group",
             "profile",
+            "kubelet_serving_certs",
             "encrypt_secrets",
             *fixed_settings.OF_NETWORKING,
         )
@@ -184,6 +187,7 @@ def check(
         yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in free})
     for host in observed.in_play:
         yield from host_checks.check_manifests(host, states[host])
+        yield from host_checks.check_disks(host, states[host])
     if Scope.SETTINGS in scope:
         yield from _check_settings(observed, artifacts)
     try:

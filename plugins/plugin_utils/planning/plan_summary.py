@@ -16,7 +16,7 @@ def summary(plan: Plan) -> list[str]:
         counts = Counter(change.verb for change in changes)
         nouns = {"install": ("binary", "binaries"), "add image": ("image", "images"), "write": ("file", "files")}
         parts = [f"{counts[verb]} {noun[counts[verb] > 1]}" for verb, noun in nouns.items() if counts[verb]]
-        if host_plan.verb in ("update", "upgrade"):
+        if host_plan.verb in ("update", "upgrade", "maintain"):
             parts += [str(change) for change in changes if change.verb not in nouns]
         role = "master" if node.master else "worker" if node.is_node else "etcd"
         lines.append(f"{node.host:<{width}}  {host_plan.verb:<6} {role} {node.name} at {node.ip} - {', '.join(parts)}")

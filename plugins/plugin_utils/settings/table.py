@@ -4,17 +4,18 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from typing import Any
 
+from ...module_utils.shared import layout
 from ...module_utils.shared.networks import NETWORKS
 from ...module_utils.shared.operations import rotation
 from ...module_utils.shared.runtimes import RUNTIMES
 from ...module_utils.shared.version import Version
-from ..formats import addons as addon_kinds
 from ..formats import audit_policy as audit_policies
 from ..formats import backups, json_patch, kinds, patches, pod_patches, sources, values
 from ..formats import karmada_components as karmada_kinds
 from ..formats import kubeadm_file as kubeadm_files
 from ..formats.kinds import CIDR, Taint
 from ..formats.values import Kind
+from . import addon_entries, node_kinds
 
 PREFIX = "slipway_"
 _POD_SECURITY = values.one_of("privileged", "baseline", "restricted")
@@ -207,7 +208,7 @@ class Settings:
         values.BOOLEAN,
         None,
         "Give each kubelet a serving certificate from the cluster's CA, which the API servers verify.",
-        otherwise="true with the profile `cis`",
+        otherwise="true with the profile `cis` or with `metrics-server`; else as the cluster has it",
     )
     audit_policy: bool | dict[str, Any] = setting(
         audit_policies.POLICY, True, "Slipway's audit policy, no audit log, or your own Policy."
@@ -252,13 +253,13 @@ class Settings:
         "The text of the cloud's configuration, for a Secret. Keep it in a vault.",
         secret=True,
     )
-    cloud_manifest: addon_kinds.Addon | None = setting(
-        addon_kinds.CLOUD_MANIFEST, None, "The manifest of the cloud's controller, given like an add-on.", secret=True
+    cloud_manifest: addon_entries.Addon | None = setting(
+        addon_entries.CLOUD_MANIFEST, None, "The manifest of the cloud's controller, given like an add-on.", secret=True
     )
-    addons: tuple[addon_kinds.Addon, ...] = setting(
-        addon_kinds.ADDONS,
+    addons: tuple[addon_entries.Addon, ...] = setting(
+        addon_entries.ADDONS,
         [],
-        "Manifests to apply in order: paths, or `{name, manifest, patches, kubernetes}`.",
+        "The [add-ons](addons.md), in order: manifests, Helm charts, or the names of those that are built in.",
         secret=True,
     )
 
@@ -267,6 +268,20 @@ class Settings:
     )
     api_server_args: dict[str, str] = setting(kinds.FLAGS, {}, "Extra flags of the API server, by name.")
     kubelet_config: dict[str, Any] = setting(patches.FIELDS, {}, "Fields of the KubeletConfiguration.")
+    node_kubelet_config: dict[str, Any] = setting(
+        patches.FIELDS, {}, "The same for one host or group, applied afterwards.", per_host=True
+    )
+    reserved: dict[str, str] | str | None = setting(
+        node_kinds.RESERVED,
+        None,
+        "What pods cannot have: `{cpu, memory, ephemeral-storage, pid}`, or `auto` [by the host's size](nodes.md).",
+        per_host=True,
+    )
+    expose_metrics: bool = setting(
+        values.BOOLEAN,
+        False,
+        "Serve the metrics of etcd, the scheduler, the controller manager and kube-proxy beyond loopback.",
+    )
     kube_proxy_config: dict[str, Any] = setting(patches.FIELDS, {}, "Fields of the KubeProxyConfiguration.")
     kubeadm_patches: tuple[tuple[str, dict[str, Any]], ...] = setting(
         patches.PATCHES,
@@ -395,6 +410,36 @@ class Settings:
         "Install containerd, install CRI-O, or use the runtime that the host has.",
         per_host=True,
     )
+    containerd_config: dict[str, Any] = setting(
+        node_kinds.CONTAINERD_CONFIG, {}, "Merged into containerd's configuration.", per_host=True
+    )
+    runtime_classes: dict[str, dict[str, Any]] = setting(
+        node_kinds.RUNTIME_CLASSES,
+        [],
+        "Further handlers of containerd, each with its RuntimeClass: `{name, runtime_type, options, overhead}`.",
+        per_host=True,
+    )
+    containerd_dir: str | None = setting(
+        node_kinds.data_folder(layout.CONTAINERD_DATA),
+        None,
+        "The folder for containerd's images and containers, on [another disk](nodes.md#other-disks).",
+        otherwise=f"`{layout.CONTAINERD_DATA}`",
+        per_host=True,
+    )
+    kubelet_dir: str | None = setting(
+        node_kinds.data_folder(layout.KUBELET_DIR),
+        None,
+        "The same for the kubelet's, with the pods' volumes.",
+        otherwise=f"`{layout.KUBELET_DIR}`",
+        per_host=True,
+    )
+    etcd_dir: str | None = setting(
+        node_kinds.data_folder(layout.ETCD_DIR),
+        None,
+        "The same for etcd's, on hosts that have a member.",
+        otherwise=f"`{layout.ETCD_DIR}`",
+        per_host=True,
+    )
     crio_capabilities: str = setting(
         values.one_of("strict", "docker"),
         "strict",
@@ -435,6 +480,15 @@ class Settings:
     upgrade_backup: bool = setting(values.BOOLEAN, True, "Take a backup before an upgrade.")
     upgrade_despite_removed_apis: bool = setting(
         values.BOOLEAN, False, "Upgrade although clients have used APIs that the new version lacks."
+    )
+    maintain_tasks: str | None = setting(
+        values.PATH,
+        None,
+        "For [`maintain`](maintain.md): a file of your tasks, run on each host while it is drained.",
+        otherwise="the distribution's updates",
+    )
+    maintain_reboot: str = setting(
+        node_kinds.REBOOT, "auto", "Whether it then reboots the host. `auto` does when the distribution asks for it."
     )
     backup_file: str | None = setting(
         values.PATH,
@@ -581,8 +635,8 @@ class Settings:
     confirm: str | None = setting(
         values.TEXT,
         None,
-        "For `remove_node`, `reset`, `restore`, `rotate` and `adopt`: the cluster's name. For `karmada_remove`: the"
-        " instance's.",
+        "For `remove_node`, `reset`, `restore`, `rotate` and `adopt`, and for `site` to delete an add-on's data: the"
+        " cluster's name. For `karmada_remove`: the instance's.",
     )
     drain_timeout: int = setting(values.SECONDS, 120, "How long a node may take to drain.")
     force_drain: bool = setting(values.BOOLEAN, False, "Delete pods that a disruption budget protects.")
@@ -591,7 +645,9 @@ class Settings:
         values.BOOLEAN, False, "Take the cluster's lock from the run that has it. Give it with `-e`, for one run."
     )
     timeout: int = setting(values.SECONDS, 240, "How long each wait may take.", per_host=True)
-    batch: str = setting(values.BATCH, "20%", "How many workers are upgraded, or restart a component, at a time.")
+    batch: str = setting(
+        values.BATCH, "20%", "How many workers are upgraded, are maintained or restart a component at a time."
+    )
     pipelining: bool = setting(
         values.BOOLEAN, True, "Ansible's pipelining. Turn it off where sudo has `requiretty`.", per_host=True
     )

@@ -106,7 +106,10 @@ class InventoryAction(Action):
         ]
         balancers, findings = ((), []) if nodes_only else inventory.choose_load_balancers(spec, self._groups)
         etcd, more = ((), []) if nodes_only else etcd_group.choose(spec, self._groups)
-        findings += more
+        first = self.variables_of(roster.hosts[0]) if is_kubesprays else {}
+        switches = self.resolve(first, (name for name in kubespray.OF_ADDONS if name in first))[0]
+        switched_on, unread = kubespray.switched_on(switches, spec.common)
+        findings += more + unread
         for host in (host for host in (*balancers, *etcd) if host not in given):
             read(host)
             findings += (Finding(host, text) for text in unreadable[host].values() if host in etcd)
@@ -117,6 +120,7 @@ class InventoryAction(Action):
             roster=replace(roster, etcd=etcd),
             in_play=self._limited([*roster.hosts, *balancers, *etcd]),
             listed_ips=ips,
+            switched_on=switched_on,
             ignored=(*dict.fromkeys(ignored), *kubespray.ignored_too(plain(list(others)))),
         )
         return inventory.with_load_balancers(spec, balancers, given)
@@ -126,7 +130,8 @@ class InventoryAction(Action):
         # The entry of a range stands for its hosts.
         entries = {host_ranges.members(name)[0]: name for name in self._groups["all"]} if roster else {}
         known = tuple(entries[host] for host in roster.hosts if host in entries) if roster else ()
-        return self.spec(inventory.Roster(known or (self.inventory_host,), ()), nodes_only=True)
+        hosts = inventory.Roster(known or (self.inventory_host,), ())
+        return self.spec(replace(hosts, masters_group=roster.masters_group) if roster else hosts, nodes_only=True)
 
     def _limited(self, hosts: list[str]) -> frozenset[str]:
         in_run = set(self._in_run)

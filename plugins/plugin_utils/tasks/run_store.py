@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ...module_utils.shared.calls import LockHolder, Probe, Readiness
+from ...module_utils.shared.calls import Boot, LockHolder, Probe, Readiness
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.operations.adoption import Survey
 from ...module_utils.shared.operations.compliance import Evidence
@@ -26,10 +26,10 @@ from ..model.stages import Stages
 from ..node.context import Cluster
 from ..operations.adopt import Adoption
 from ..operations.remove_node import Removal
+from ..planning.finishing.traffic_check import Trial
 from ..planning.host_plan import HostPlan
 from ..planning.module_requests import Configuration
 from ..planning.plan import Backup, Plan
-from ..planning.traffic_check import Trial
 
 Value = TypeVar("Value")
 
@@ -41,6 +41,8 @@ class Key(Generic[Value]):
 
 OPERATION = Key[str]("operation")
 SPEC = Key[Spec]("spec")
+# One whose variables give the cluster's settings, without loading those of all.
+MASTER = Key[str]("master")
 ARTIFACTS = Key[Artifacts]("artifacts")
 ARTIFACT_PROBLEMS = Key[list[str]]("artifact problems")
 STAGES = Key[Stages]("stages")
@@ -68,6 +70,8 @@ SURVEY = Key[Survey]("survey")
 TAKEOVER = Key[Takeover]("takeover")
 PROBES = Key[list[Probe]]("probes")
 UNCLAIMED_ADDRESS = Key[str]("unclaimed address")
+NEW_FOLDERS = Key[list[str]]("new folders")
+BOOT = Key[Boot]("boot")
 BLOCKED = Key[list[str]]("blocked")
 NODE = Key[Node]("node")
 HOST_PLAN = Key[HostPlan]("host plan")

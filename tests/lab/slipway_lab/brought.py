@@ -17,11 +17,16 @@ NEEDS = {
         *("kube-controllers", "check-status", "wrapper"),
     ),
     "flannel": ("flanneld", "install-conf", "flannel"),
+    "metrics-server": ("metrics-server",),
+    "metallb": ("controller", "speaker"),
+    "local-path": ("local-path-provisioner",),
+    "node-local-dns": ("node-cache",),
     "crio": ("crio", "pinns"),
     "containerd": ("containerd", "containerd-shim-runc-v2", "ctr"),
     "etcd": ("etcd", "etcdctl", "etcdutl"),
 }
-_MANIFESTS = {"calico": "calico*.yaml", "flannel": "kube-flannel*.yml"}
+_MANIFESTS = {"calico": "calico*.yaml", "flannel": "kube-flannel*.yml", "metrics-server": "components.yaml"}
+_MANIFESTS |= {"metallb": "metallb-native.yaml", "local-path": "local-path-storage.yaml"}
 
 
 def _entries() -> list[Path]:
@@ -40,9 +45,10 @@ def find(name: str) -> Path | None:
     return next((path for path in _entries() if path.name == name), None)
 
 
-def manifest(cni: str) -> Path | None:
+def manifest(part: str) -> Path | None:
     folders = [Path(os.environ[name]).expanduser() for name in (VARIABLE, "SLIPWAY_UPSTREAM_DIR") if os.getenv(name)]
-    return next((path.absolute() for folder in folders for path in sorted(folder.glob(_MANIFESTS[cni]))), None)
+    patterns = [f"{below}{_MANIFESTS[part]}" for below in ("", "*/") if part in _MANIFESTS]
+    return next((path.absolute() for top in folders for each in patterns for path in sorted(top.glob(each))), None)
 
 
 def lacking(part: str) -> list[str]:

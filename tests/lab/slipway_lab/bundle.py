@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import brought, conda, debian, images, network_images
+from . import addon_images, brought, conda, debian, images, network_images
 from .archives import Files, write_image, write_tgz
 from .cache import cached
 from .paths import PACKAGE
@@ -17,7 +17,8 @@ STABLE = ["busybox-static", "catatonit", "conntrack", "docker-registry", "haprox
 # Debian 13 has containerd 1.7, but users get 2.x. These programs run on Debian 13's libc.
 TESTING = ["containerd", "containernetworking-plugins", "etcd-client", "etcd-server"]
 CNI_PLUGINS = ("bandwidth", "bridge", "host-local", "loopback", "portmap", "ptp")
-_RECIPE = ("archives.py", "brought.py", "bundle.py", "crun", "debian.py", "images.py", "network_images.py")
+_RECIPE: tuple[str, ...] = ("archives.py", "brought.py", "bundle.py", "crun", "debian.py", "images.py")
+_RECIPE += ("addon_images.py", "network_images.py")
 Entry = dict[str, str | int]
 
 
@@ -52,6 +53,8 @@ def _build(folder: Path, version: str, kube: Path, coredns: Path, stable: debian
         add_image(folder, images.haproxy(stable)),
         add_image(folder, images.registry(stable)),
         add_image(folder, images.busybox(stable)),
+        *(entry for name in addon_images.NAMES for entry in _addon(folder, name, stable)),
+        add_tarball(folder, "helm", conda.HELM, "tar.gz", {"linux-amd64/helm": conda.helm()}) | {"kind": "tool"},
         *(entry for cni in ("calico", "flannel") for entry in _network(folder, cni)),
     ]
     listed = run(kube / "kubeadm", "config", "images", "list", f"--kubernetes-version=v{version}").split()
@@ -75,14 +78,24 @@ def _runtimes(folder: Path, kubernetes: str, testing: debian.Tree) -> Iterator[E
         yield add_tarball(folder, "cri-o", brought.version(crio["crio"]), "tar.gz", files)
 
 
+def _manifest(folder: Path, kind: str, name: str, source: Path) -> Entry:
+    path = f"manifests/{name}.yaml"
+    (folder / "manifests").mkdir(exist_ok=True)
+    shutil.copyfile(source, folder / path)
+    return _entry(folder, path, kind=kind, name=name, version=network_images.version(source)) | {"arch": ""}
+
+
 def _network(folder: Path, cni: str) -> Iterator[Entry]:
     manifest = brought.manifest(cni)
     if manifest and brought.programs(cni):
-        path = f"manifests/{cni}.yaml"
-        (folder / "manifests").mkdir(exist_ok=True)
-        shutil.copyfile(manifest, folder / path)
-        yield _entry(folder, path, kind="manifest", name=cni, version=network_images.version(manifest)) | {"arch": ""}
+        yield _manifest(folder, "manifest", cni, manifest)
         yield from (add_image(folder, image) for image in network_images.of(cni, manifest))
+
+
+def _addon(folder: Path, name: str, tree: debian.Tree) -> Iterator[Entry]:
+    if brought.programs(name) and (manifest := brought.manifest(name)):
+        yield _manifest(folder, "addon", name, manifest)
+    yield from (add_image(folder, image) for image in addon_images.of(name, tree))
 
 
 def add_program(folder: Path, name: str, version: str, source: Path) -> Entry:

@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+import uuid
 from pathlib import Path
 
-from . import cgroups, network
+from . import cgroups, network, reboots
 from .host import Host
-from .paths import STATE
+from .paths import PACKAGE, STATE
 from .system import LabError, run, succeeds
 
 _RUNC = ["runc", "--root", str(STATE / "runc")]
@@ -29,7 +31,7 @@ _PRIVATE_SYSCTLS = (
     "vm/swappiness",
 )
 # runc refuses most mounts below /proc, so the host makes them before it starts systemd.
-_BOOT = """
+_BOOT = f"""
 mount --bind /proc/sys /proc/sys
 mount --bind /proc/sys/net /proc/sys/net
 mount -o remount,bind,ro /proc/sys
@@ -37,6 +39,7 @@ cd /run/lab/proc
 find . -type f | while read -r file; do mount --bind "$file" "/proc/$file"; done
 cd /
 ln -s /dev/null /dev/kmsg
+rm -f /{reboots.MARKER}
 mount --make-rshared /
 exec /sbin/init
 """
@@ -52,6 +55,10 @@ def start(host: Host) -> None:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env, check=False)
     if done.returncode:
         raise LabError(f"{host.name} did not boot:\n{console(host)}")
+    pid, marker = json.loads(run(*_RUNC, "state", host.id))["pid"], host.folder / "disk/upper" / reboots.MARKER
+    watcher = [sys.executable, "-I", reboots.__file__, str(pid), str(marker), str(PACKAGE.with_name("lab")), host.name]
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(watcher, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True, cwd="/")
 
 
 def console(host: Host) -> str:
@@ -74,6 +81,7 @@ def kill(host: Host) -> None:
 
 def _write_private_proc(folder: Path) -> None:
     files = {"swaps": "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority\n"}
+    files["sys/kernel/random/boot_id"] = f"{uuid.uuid4()}\n"
     for name in _PRIVATE_SYSCTLS:
         if (source := Path("/proc/sys", name)).exists():
             files[f"sys/{name}"] = source.read_text()

@@ -5,7 +5,7 @@ import shutil
 import uuid
 from pathlib import Path
 
-from . import debian, ssh, vm
+from . import debian, reboots, ssh, vm
 from .flavour import Flavour
 from .host import GATEWAY, Host
 from .system import run
@@ -44,6 +44,7 @@ _FILES = {
     "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no\nAudit=\nSystemMaxUse=64M\n",
 }
 _OF_CONTAINERS = {
+    reboots.HOOK: reboots.HOOK_TEXT,
     # Only the settings that belong to the host's own network namespace.
     "etc/systemd/system/systemd-sysctl.service.d/lab.conf": (
         "[Service]\nExecStart=\n"
@@ -83,6 +84,8 @@ def create(host: Host, base_root: Path, flavour: Flavour) -> None:
     for name in ("root", "root/.ssh", "home/ops", "home/ops/.ssh"):
         (upper / name).chmod(0o700)
     (upper / "etc/sudoers.d/ops").chmod(0o440)
+    if not flavour.vm:
+        (upper / reboots.HOOK).chmod(0o755)
     run("chown", "-R", "1000:1000", upper / "home/ops")
     ssh.generate_key(upper / "etc/ssh/lab_host_key")
     for unit in _MASKED:

@@ -12,17 +12,17 @@ _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def of(cni: str, manifest: Path) -> list[Image]:
-    references = {each.rpartition("/")[2].partition(":")[0]: each for each in _references(manifest)}
+    named = {each.rpartition("/")[2].partition(":")[0]: each for each in references(manifest)}
     contents = {"calico": _calico, "flannel": _flannel}[cni](brought.programs(cni), debian.unpack("trixie", _TOOLS))
-    return [Image("network", references[name], {**BASE, **files}, config) for name, (files, config) in contents.items()]
+    return [Image("network", named[name], {**BASE, **files}, config) for name, (files, config) in contents.items()]
 
 
 def version(manifest: Path) -> str:
-    """That of the agent, whose image comes last."""
-    return _references(manifest)[-1].rpartition(":v")[2]
+    """That of its last image, which in a network's is the agent."""
+    return [each for each in references(manifest) if ":v" in each][-1].rpartition(":v")[2]
 
 
-def _references(manifest: Path) -> list[str]:
+def references(manifest: Path) -> list[str]:
     return re.findall(r"^ +image: (\S+)$", manifest.read_text(), re.MULTILINE)
 
 

@@ -8,7 +8,8 @@ import posixpath
 import pytest
 
 from plugins.module_utils.shared import layout
-from plugins.plugin_utils.controller import addon_files, bundle_builder
+from plugins.plugin_utils.controller import bundle_builder
+from plugins.plugin_utils.controller.addons import addon_files, loading
 from plugins.plugin_utils.formats import kinds
 from unit import builders
 
@@ -159,7 +160,8 @@ def test_an_example_configuration_is_refused_but_for_a_bundle(provider):
     [(fatal, text)] = load(provider, STOCK[provider], cloud_config=None)[1]
     assert (fatal, text.endswith(" example. Give yours in slipway_cloud_config.")) == (True, True)
     settings = builders.settings(version="1.34.3", cloud_provider=provider, cloud_manifest=text_of(STOCK[provider]))
-    assert "docker.io/library/ccm:latest" in bundle_builder.with_addon_images(settings).extra_images
+    artifacts, _ = loading.with_addons(builders.artifacts(), builders.alone(settings), for_bundle=True)
+    assert "docker.io/library/ccm:latest" in bundle_builder.with_addon_images(settings, artifacts).extra_images
 
 
 def test_a_controller_in_another_namespace_gets_a_warning():

@@ -24,7 +24,7 @@ options:
 """
 # Enough for any module's action to go on.
 ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": []}
-ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "dns": "ready"}
+ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "unreached": {}, "dns": "ready"}
 ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
 OF_MODULE = {
     "traffic": {"unreachable": {}, "dns": ""},

@@ -30,7 +30,7 @@ def build(path, artifacts=SUPPLY):
 
 def reasons(settings):
     with pytest.raises(Refusal) as caught:
-        bundle_builder.verify(settings)
+        bundle_builder.verify(builders.alone(settings))
     _, *found, way_out = caught.value.reasons
     assert way_out == "To build it anew, run again with -e slipway_bundle_mode=build."
     return [each.removeprefix(f"- slipway_bundle {settings.bundle} ") for each in found]
@@ -43,7 +43,7 @@ def test_a_finished_bundle_verifies_and_leaves_no_workshop(tmp_path, name):
     build(tmp_path / name)
     assert os.listdir(tmp_path) == [name]
     assert not bundle_builder.should_build(settings)
-    assert bundles.contents(bundle_builder.verify(settings)) == bundles.expected()
+    assert bundles.contents(bundle_builder.verify(builders.alone(settings))) == bundles.expected()
 
 
 @pytest.mark.parametrize(("name", "start"), [("k8s.tar", b"manifest.json\0"), ("k8s.tar.gz", b"\x1f\x8b")])

@@ -152,7 +152,7 @@ def test_a_bundle_brings_the_chart_and_helm_to_a_bare_controller(site, chart, pu
     (chart.parent / "skopeo").touch(0o755)
     monkeypatch.setenv("PATH", str(chart.parent))
     settings = site.settings(cni_source=str(chart), bundle=str(tmp_path / "k8s.tar"), **published_helm)
-    source = bundle_builder.contents(settings)
+    source = bundle_builder.contents(builders.alone(settings))
     assert source.references("network") == ["quay.io/cilium/cilium:v1"]
     source = replace(source, files=tuple(each for each in source.files if each.name in ("helm", "cilium")))
     assert list(map(bundle.path_of, source.files)) == [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.plugin_utils.controller import addon_files
+from plugins.plugin_utils.controller.addons import addon_files
 from plugins.plugin_utils.formats import kinds
 from unit import builders
 

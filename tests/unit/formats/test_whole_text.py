@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from plugins.module_utils.shared.version import Version
-from plugins.plugin_utils.controller import addon_files
+from plugins.plugin_utils.controller.addons import addon_files
 from plugins.plugin_utils.kubeadm import audit
 from plugins.plugin_utils.pki import authorities
 from plugins.plugin_utils.settings import reader

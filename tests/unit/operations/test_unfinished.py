@@ -28,6 +28,7 @@ MAY_FOLLOW = {
     "remove_node": "reset member",
     "reset": "upgrade restore reset member rotation transition",
     "adopt": "",
+    "maintain": "",
     "karmada": "",
     "karmada_remove": "upgrade reset member rotation transition",
 }

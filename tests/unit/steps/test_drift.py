@@ -7,6 +7,7 @@ import pytest
 
 from plugins.module_utils.cluster import kube
 from plugins.module_utils.steps import stored
+from plugins.module_utils.steps.addons import record
 from plugins.plugin_utils.controller import kubeconfigs
 from unit import api_server
 
@@ -57,6 +58,11 @@ def store(name="addon-web", inputs="first", upgrading=False):
     return actions
 
 
+def read(api):
+    parts = record.parts(api)
+    return {name: part["inputs"] for name, part in parts.items()}, stored.edited(api, parts)
+
+
 def by_hand(kubeconfig, *words):
     done = api_server.kubectl(kubeconfig, *words)
     assert done.returncode == 0, done.stderr
@@ -90,12 +96,12 @@ EDITS = {
 def test_an_edit_is_seen_shown_and_put_back(kubeconfig, api, name):
     words, shown = EDITS[name]
     by_hand(kubeconfig, *words)
-    inputs, edited = stored.read(api)
+    inputs, edited = read(api)
     assert (inputs["addon-web"], len(edited["addon-web"])) == ("first", 1)
     request = {"objects": {"addon-web": OBJECTS}, "paths": edited["addon-web"], "timeout": 20}
     compared = json.dumps(stored.compare(request))
     assert (shown in compared, "password" in compared) == (True, False)
-    assert [store(), stored.read(api)[1], store()] == [[("store", "addon-web")], {}, []]
+    assert [store(), read(api)[1], store()] == [[("store", "addon-web")], {}, []]
     assert [each for each in stored.compare(request) if each["before"] != each["after"]] == []
 
 
@@ -119,13 +125,13 @@ NO_DRIFT = {
 @pytest.mark.parametrize("name", NO_DRIFT)
 def test_what_others_are_meant_to_set_is_no_drift(kubeconfig, api, name):
     by_hand(kubeconfig, *NO_DRIFT[name])
-    assert (stored.read(api)[1], store()) == ({}, [])
+    assert (read(api)[1], store()) == ({}, [])
 
 
 def test_a_record_of_the_first_release_is_applied_once_and_keeps_its_version(api):
     part = {"inputs": "3.30.0 old", "objects": ["/api/v1/namespaces/default/configmaps/web"], "content": "whole"}
-    api.put_config_map(stored.RECORD, {"network": json.dumps(part)})
-    assert (stored.read(api)[0]["network"], list(stored.read(api)[1])) == ("3.30.0 old", ["network"])
+    api.put_config_map(record.NAME, {"network": json.dumps(part)})
+    assert (read(api)[0]["network"], list(read(api)[1])) == ("3.30.0 old", ["network"])
     assert store("network", "3.32.1 new") == []
     assert [store("network", "3.30.0 old"), store("network", "3.30.0 old")] == [[("store", "network")], []]
     assert store("network", "3.32.1 new", upgrading=True) == [("store", "network")]

@@ -5,6 +5,9 @@ from typing import Any
 from ....module_utils.shared import convergence, layout
 from ....module_utils.shared.version import Version
 from ...base.files import NOTICE, File, to_toml, unit_file
+from ...formats import patches
+from ...settings import node_kinds
+from .. import data_dirs
 from ..context import NodeContext
 from . import registry_access
 
@@ -27,8 +30,19 @@ def files(context: NodeContext, version: Version | None) -> list[File]:
             "OOMScoreAdjust": "-999",
         },
         After="network.target dbus.service",
+        **data_dirs.required(context, "containerd_dir"),
     )
     return [unit, _config(context, version), *proxy]
+
+
+def _handlers(context: NodeContext, runc: dict[str, Any]) -> dict[str, Any]:
+    """One with runc's shim starts from runc's options."""
+    return {
+        name: patches.merge(
+            runc if entry.get("runtime_type") in (None, runc["runtime_type"]) else {}, {**entry, "overhead": None}
+        )
+        for name, entry in context.settings.runtime_classes.items()
+    }
 
 
 def _config(context: NodeContext, version: Version | None) -> File:
@@ -38,23 +52,25 @@ def _config(context: NodeContext, version: Version | None) -> File:
         "options": {"BinaryName": f"{layout.BIN_DIR}/runc", "SystemdCgroup": True},
     }
     plugins: dict[str, Any] = {
-        "io.containerd.cri.v1.images": {
+        node_kinds.IMAGES_PLUGIN: {
             # The transfer service, which pulls otherwise, takes no credentials from this file.
             "use_local_image_pull": True,
             "pinned_images": {"sandbox": context.image("pause")},
             "registry": {"config_path": HOSTS_DIR, **({"configs": logins} if logins else {})},
         },
-        "io.containerd.cri.v1.runtime": {
+        node_kinds.RUNTIME_PLUGIN: {
             "restrict_oom_score_adj": context.settings.containerd_restrict_oom_score_adj,
-            "containerd": {"runtimes": {"runc": runc}},
+            "containerd": {"runtimes": {"runc": runc, **_handlers(context, runc)}},
             "cni": {"bin_dirs": [layout.CNI_BIN_DIR], "conf_dir": layout.CNI_CONFIG_DIR},
         },
     }
     # containerd refuses a drop-in of a later format than this file's, and reads earlier ones.
     newest = 4 if version and version >= (2, 3, 0) else 3
-    content = NOTICE + to_toml({"version": newest, "imports": [layout.CONTAINERD_DROP_INS], "plugins": plugins})
+    config = {"version": newest, "imports": [layout.CONTAINERD_DROP_INS], "plugins": plugins}
+    content = NOTICE + to_toml(patches.merge(config, context.settings.containerd_config))
     # Where there is no drop-in yet, gaining the import is no reason to restart.
     without_import = convergence.digest(NOTICE + to_toml({"version": 3, "plugins": plugins}))
     current = context.state.files.get(layout.CONTAINERD_CONFIG)
     is_idle = current and current["sha256"] == without_import and not context.state.containerd_drop_ins
+    is_idle = is_idle and not context.settings.containerd_config
     return File(layout.CONTAINERD_CONFIG, content, 0o600 if logins else 0o644, None if is_idle else "restart")

@@ -52,6 +52,12 @@ def complaints(context: NodeContext) -> Iterable[str]:
         yield "slipway_embedded_registry works with containerd only. Turn it off, or use containerd on this host."
     if ANY_REGISTRY in settings.registries and context.runtime.is_crio:
         yield f"CRI-O has no entry for every registry, as {ANY_REGISTRY} in slipway_registries is. Name each registry."
+    for name in ("containerd_config", "runtime_classes", "containerd_dir"):
+        if getattr(settings, name) and settings.runtime != "install":
+            yield (
+                f"slipway_{name} is for the containerd that Slipway installs, and slipway_runtime is"
+                f" {settings.runtime}. Unset it for this host, and configure that runtime yourself."
+            )
     if not context.runtime.is_hosts_own:
         return
     name = settings.runtime.removeprefix("host-")

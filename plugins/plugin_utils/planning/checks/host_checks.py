@@ -8,8 +8,9 @@ from ....module_utils.shared.state import HostState
 from ....module_utils.shared.version import Version
 from ...base.problems import Finding, Invalid, some, warning
 from ...formats import x509
+from ...kubeadm import reservation
 from ...model.scope import Scope
-from ...node import node_binaries, system
+from ...node import data_dirs, node_binaries, system
 from ...node.context import NodeContext
 from ...node.runtimes import runtime
 from ...settings import etcd_place
@@ -37,6 +38,13 @@ def check_clocks(states: Mapping[str, HostState]) -> Iterable[Finding]:
         yield Finding(
             None, f"The clocks of {first} and {last} are {skews[last] - skews[first]:.0f} s apart. Synchronise them."
         )
+
+
+def check_disks(host: str, state: HostState) -> Iterable[Finding]:
+    """Or its data would look lost, and be made anew on the wrong disk. One that has not joined mounts it as it goes."""
+    for usual in state.unmounted if state.joined or state.has_member_service else ():
+        text = f"{state.data_dirs[usual]} is not mounted on {usual}. Mount its disk, and reboot the host."
+        yield Finding(host, text)
 
 
 def check_manifests(host: str, state: HostState) -> Iterable[Finding]:
@@ -207,6 +215,8 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
                 "firewalld must be reloaded once, which would lose its unsaved rules. Keep them with `firewall-cmd"
                 " --runtime-to-permanent`, drop them with `firewall-cmd --reload`, or set slipway_firewall to leave.",
             )
+    yield from (Finding(host, text) for text in reservation.complaints(context.settings, state))
+    yield from (Finding(host, text) for text in data_dirs.complaints(context))
     yield from runtime.check(context)
     yield from network_checks.check(context)
     if unapplied := runtime.unapplied(context):

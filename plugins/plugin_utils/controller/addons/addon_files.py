@@ -5,17 +5,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ...module_utils.shared.k8s import Object
-from ...module_utils.shared.version import Version
-from ..addons import cloud, cloud_controller
-from ..artifacts.catalog import Artifacts
-from ..base import yaml_text
-from ..base.files import fingerprint
-from ..base.problems import Finding, Invalid, noting, object_to, objection, some, warning
-from ..formats import addons, sources
-from ..formats.addons import Addon
-from ..settings.table import Settings
-from .user_files import read_text
+from ....module_utils.shared.k8s import Object
+from ....module_utils.shared.version import Version
+from ...addons import cloud, cloud_controller
+from ...base import yaml_text
+from ...base.problems import Finding, Invalid, noting, object_to, objection, some
+from ...formats import addons, sources
+from ...settings import addon_entries
+from ...settings.addon_entries import Addon
+from ...settings.table import Settings
+from ..user_files import read_text
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
@@ -30,6 +29,8 @@ def _is_manifest(path: Path) -> bool:
 
 def _files(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
     """The file itself, those that a folder's kustomization lists, or else all of the folder's."""
+    if path.suffix == ".tgz" or (path / "Chart.yaml").is_file():
+        raise Invalid(f"has the Helm chart {path} as its manifest. Write {{name: NAME, chart: {path}}}.")
     if not path.is_dir():
         return [path]
     kustomization = next((path / name for name in _KUSTOMIZATIONS if (path / name).is_file()), None)
@@ -57,6 +58,12 @@ def _naming(path: Path) -> Iterator[None]:
         raise Invalid(f"has {path}, which {error}") from None
     for text in objections[:1]:
         object_to(f"has {path}, which {text}")
+
+
+def is_built_in(addon: Addon) -> bool:
+    """A bare name is first of all a path."""
+    is_bare = addon.manifest == addon.name and not Path(addon.manifest).exists()
+    return addon.name in addon_entries.BUILT_IN and not addon.chart and (is_bare or not addon.manifest)
 
 
 def _objects(addon: Addon) -> list[Object]:
@@ -87,6 +94,7 @@ def read(settings: Settings, version: Version) -> tuple[dict[str, list[Object]],
     """The same, with the cloud's manifest not yet fitted to the cluster. A bundle needs no more."""
     parts = {cloud.PART: cloud.secrets(settings)}
     findings: list[Finding] = []
+    seen: set[str] = set()
     wanted = [(cloud.PART, "slipway_cloud_manifest", settings.cloud_manifest)]
     wanted += [
         (addons.PREFIX + addon.name, f"slipway_addons holds {addon.name}, which", addon) for addon in settings.addons
@@ -94,8 +102,10 @@ def read(settings: Settings, version: Version) -> tuple[dict[str, list[Object]],
     for part, label, addon in wanted:
         try:
             if addon and addon.suits(version):
-                if part in parts and part != cloud.PART:
+                if part in seen:
                     raise Invalid(f"is there twice for {version}. Rename one, or narrow its `kubernetes` versions.")
+                seen.add(part)
+            if addon and addon.suits(version) and not (addon.is_absent or addon.chart or is_built_in(addon)):
                 # Upstream's manifest may hold an example under the name of the cloud's Secret.
                 own = {(obj["kind"], obj["metadata"]["name"]): obj for obj in parts.get(part, ())}
                 with noting() as objections:
@@ -109,13 +119,3 @@ def read(settings: Settings, version: Version) -> tuple[dict[str, list[Object]],
 
 def images(parts: dict[str, list[Object]]) -> list[str]:
     return addons.images(obj for objects in parts.values() for obj in objects)
-
-
-def with_addons(artifacts: Artifacts, settings: Settings) -> tuple[Artifacts, list[Finding]]:
-    parts, findings = load(settings, artifacts.version)
-    bundled = {file.reference for file in artifacts.files}
-    if artifacts.offline and (missing := [image for image in images(parts) if image not in bundled]):
-        findings.append(
-            warning(None, f"slipway_bundle lacks the add-ons' {some(missing)}. Nodes must pull that from a registry.")
-        )
-    return replace(artifacts, addons=tuple((part, fingerprint(objects)) for part, objects in parts.items())), findings

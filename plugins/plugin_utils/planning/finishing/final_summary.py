@@ -1,8 +1,9 @@
 """What a run of `site` says at its end."""
 
-from ...module_utils.shared.calls import Readiness
-from ..base.problems import some
-from ..node.context import NodeContext
+from ....module_utils.shared.calls import Readiness
+from ...base.problems import some
+from ...node.context import NodeContext
+from . import kubelet_requests
 from .traffic_check import Outcome
 
 CHECK_MODE = ["This was a check. Nothing was changed."]
@@ -15,6 +16,7 @@ def summary(leader: NodeContext, reply: Readiness, proof: Outcome | None = None)
     ready = f"{reply['nodes'] - len(reply['not_ready'])} of {reply['nodes']} nodes are Ready"
     lines = [f"Cluster {settings.cluster_name} runs Kubernetes {artifacts.version}. {ready}{_DNS[dns]}."]
     lines += proof.lines if proof else []
+    lines += [kubelet_requests.of_unreached(reply["unreached"])] if reply["unreached"] else []
     if reply["not_ready"]:
         cause = "until you install a pod network" if artifacts.cni == "none" else "and not part of this run"
         lines.append(f"Not Ready, {cause} - {some(reply['not_ready'], 10)}")

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...module_utils.shared.calls import TrafficTargets, TrafficTried, TryTraffic
-from ..base.problems import some
-from ..cni import upstream_cni
-from ..node.context import NodeContext
+from ....module_utils.shared.calls import TrafficTargets, TrafficTried, TryTraffic
+from ...base.problems import some
+from ...cni import upstream_cni
+from ...node.context import NodeContext
 
 # So that the work on a host does not grow with the cluster.
 PEERS = 24

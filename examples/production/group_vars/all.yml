@@ -1,0 +1,37 @@
+---
+slipway_version: 1.36.4
+slipway_cluster_name: production
+slipway_kubeconfig_file: ~/.kube/production.conf
+
+# Mount a disk at each of these first.
+slipway_etcd_dir: /data/etcd
+slipway_containerd_dir: /data/containerd
+slipway_reserved: auto
+slipway_expose_metrics: true
+
+slipway_backup_schedule: daily
+slipway_renew_schedule: weekly
+
+slipway_addons:
+  - metrics-server
+  - node-local-dns
+  - local-path
+  - name: metallb
+    addresses: 192.0.2.240-192.0.2.250
+
+  # An ingress controller. It gets its address from MetalLB.
+  - name: traefik
+    chart: oci://ghcr.io/traefik/helm/traefik
+    version: 41.3.0
+    namespace: traefik
+    values:
+      deployment: {replicas: 2}
+      podDisruptionBudget: {enabled: true, minAvailable: 1}
+
+  - name: cert-manager
+    chart: oci://quay.io/jetstack/charts/cert-manager
+    version: v1.21.1
+    namespace: cert-manager
+    values:
+      crds: {enabled: true}
+  - "{{ inventory_dir }}/files/issuer.yaml"

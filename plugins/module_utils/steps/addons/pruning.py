@@ -1,0 +1,87 @@
+"""Deleting the objects that have left an add-on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from ...cluster import kube, manifests, rollouts
+from ...host.ledger import Host
+from ...shared.errors import HostError
+from ...shared.operations import addons
+from ...shared.state import AddonState
+from . import record
+
+# What these made, an add-on has only changed.
+_MAKERS = ("kubeadm", "kube-apiserver", "helm")
+_LASTING = re.compile(r"/api/v1/namespaces/(default|kube-(system|public|node-lease))")
+
+
+def _identity(path: str) -> str:
+    """An object stays the same under each version of its API."""
+    return re.sub(r"^(/apis/[^/]+)/[^/]+", r"\1", path)
+
+
+def _in_use(parts: record.Parts) -> set[str]:
+    """All parts' objects, and the Namespaces that hold those."""
+    paths = [path for part in parts.values() for path in part.get("objects", ())]
+    holders = {match[1] for path in paths if (match := re.search(r"/namespaces/([^/]+)/", path))}
+    holders |= {part["release"] for part in parts.values() if part.get("release") and part["inputs"] != addons.ABSENT}
+    return {*map(_identity, paths), *(f"/api/v1/namespaces/{name}" for name in holders)}
+
+
+def with_objects(part: record.Part, paths: Iterable[str]) -> record.Part:
+    """Those that it had until now are then leaving."""
+    objects = list(dict.fromkeys(paths))
+    staying = set(map(_identity, objects))
+    former = dict.fromkeys([*part.get("leaving", ()), *part.get("objects", ())])
+    return {**part, "objects": objects, "leaving": [path for path in former if _identity(path) not in staying]}
+
+
+def leaving(api: kube.Api, name: str, parts: record.Parts) -> list[str]:
+    """Those that are still there, and are this add-on's alone."""
+    part, paths = parts[name], []
+    in_use = _in_use(parts) if part.get("leaving") else set()
+    for path in part.get("leaving", ()):
+        if _identity(path) in in_use or _LASTING.fullmatch(path):
+            continue
+        # One whose own API does not answer stays listed.
+        with suppress(HostError):
+            metadata = api.metadata(path)
+            managers = {
+                each["manager"] for each in (metadata or {}).get("managedFields", ()) if "subresource" not in each
+            }
+            if metadata is None or managers & (set(_MAKERS) - {record.manager(name, part)}):
+                continue
+        paths.append(path)
+    return paths
+
+
+def view(api: kube.Api, parts: record.Parts) -> dict[str, AddonState]:
+    return {
+        name: {"release": part.get("release", ""), "leaving": leaving(api, name, parts)}
+        for name, part in parts.items()
+        if "leaving" in part
+    }
+
+
+def would_leave(request: addons.Settle) -> list[str]:
+    api, name = kube.Api(patience=request["timeout"]), request["part"]
+    parts, applier = record.parts(api), manifests.Applier(api, name)
+    after = with_objects(parts.get(name, {}), filter(None, map(applier.path, request["objects"])))
+    return leaving(api, name, {**parts, name: {**after, "inputs": request["inputs"]}})
+
+
+def prune(host: Host, request: addons.Prune) -> dict[str, list[str]]:
+    """Last to first, so that an operator outlives its own objects."""
+    api, kept = kube.Api(patience=request["timeout"]), {}
+    parts = record.parts(api)
+    for name in (name for name in reversed(request["parts"]) if name in parts):
+        paths = leaving(api, name, parts)
+        kept[name] = [path for path in paths if addons.is_guarded(path) and not request["is_confirmed"]]
+        for path in (path for path in reversed(paths) if path not in kept[name]):
+            rollouts.delete(api, path, addons.label(path), request["timeout"])
+        is_gone = parts[name]["inputs"] == addons.ABSENT and not kept[name]
+        record.put(api, name, None if is_gone else {**parts[name], "leaving": kept[name]})
+    return kept

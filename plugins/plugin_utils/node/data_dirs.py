@@ -1,0 +1,51 @@
+"""Data on other disks. Each folder is mounted at the usual place, where kubeadm and CSI drivers expect it."""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+from ...module_utils.shared import layout
+from ..settings import etcd_place, node_kinds
+from .context import NodeContext
+
+
+def _given(context: NodeContext) -> dict[str, str]:
+    """By setting, those that this host has a use for."""
+    node, settings = context.node, context.settings
+    unused = {
+        "kubelet_dir": not node.is_node,
+        "etcd_dir": not (node.has_member or (node.master and etcd_place.is_stacked(settings))),
+    }
+    return {name: path for name in layout.DATA_DIRS if (path := getattr(settings, name)) and not unused.get(name)}
+
+
+def wanted(context: NodeContext) -> dict[str, str]:
+    """By the usual place."""
+    return {layout.DATA_DIRS[name]: path for name, path in _given(context).items() if path != layout.DATA_DIRS[name]}
+
+
+def new(context: NodeContext) -> dict[str, str]:
+    return {usual: path for usual, path in wanted(context).items() if usual not in context.state.data_dirs}
+
+
+def required(context: NodeContext, *names: str) -> dict[str, str]:
+    """For a unit's file."""
+    places = [layout.DATA_DIRS[name] for name in _given(context) if name in names]
+    return {"RequiresMountsFor": " ".join(places)} if places else {}
+
+
+def complaints(context: NodeContext) -> Iterable[str]:
+    state, paths = context.state, wanted(context)
+    for (one, path), (other, inner) in combinations(_given(context).items(), 2):
+        if node_kinds.overlap(path, inner):
+            yield f"slipway_{one} {path} and slipway_{other} {inner} overlap. Give each a folder of its own."
+    in_use = {*state.data_dirs, *state.traces}
+    in_use |= {layout.KUBELET_DIR} if layout.KUBELET_CONF in state.traces else set()
+    in_use |= {layout.CONTAINERD_DATA} if state.containerd_data else set()
+    for name, usual in layout.DATA_DIRS.items():
+        path, held = paths.get(usual, usual), state.data_dirs.get(usual, usual)
+        if path != held and usual in in_use:
+            yield (
+                f"slipway_{name} is {path}, but its data is in {held}, and cannot move on a live host. Set it back;"
+                " or take the host out with remove_node.yml, and add it again with site.yml. For the only master: back"
+                " up, reset and restore."
+            )

@@ -1,0 +1,1 @@
+"""What is planned for the end of a run, once the nodes are Ready."""
