@@ -130,11 +130,13 @@ class Upstream:
     def _lay_out_programs(self):
         for entry in (entry for entry in self._files if entry["kind"] in ("program", "tool")):
             location, checksum = _LAYOUT[entry["name"]]
-            path = self.folder / "files" / location.format(**entry)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.symlink_to(self._bundle / entry["path"])
-            name = "" if entry["name"].startswith("kube") else f"  {path.name}\n"
-            path.with_name(checksum.format(file=path.name)).write_text(entry["sha256"] + name)
+            # A bundle takes a helm for each kind of controller. The lab has only one.
+            for arch in ("amd64", *["arm64"] * (entry["kind"] == "tool")):
+                path = self.folder / "files" / location.format(**entry).replace("amd64", arch)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.symlink_to(self._bundle / entry["path"])
+                name = "" if entry["name"].startswith("kube") else f"  {path.name}\n"
+                path.with_name(checksum.format(file=path.name)).write_text(entry["sha256"] + name)
 
         for entry in (entry for entry in self._files if entry["kind"] in ("manifest", "addon")):
             path = self.folder / "files" / _MANIFESTS[entry["name"]].format(**entry)
