@@ -20,7 +20,7 @@ class ActionModule(AddonAction):
 
     def act(self) -> Result:
         if self.diffing and self.arguments.get("addons"):
-            edits = [entry for change in self.planned() for entry in self.preview(change)]
+            edits = list(self.preview())
         else:
             edits = self._edits() if self.diffing else []
         result = super().act()

@@ -120,21 +120,22 @@ class AddonAction(PlannedAction):
         self.call(addons.SETTLE, self._settling(wanted, objects))
         return True
 
-    def preview(self, change: Change) -> Iterator[Result]:
-        wanted = self._wanted(change)
-        objects, namespace = wanted.rendered(self.cluster.artifacts, self.settings), wanted.part.release
-        if not self.stored(run_store.STATE, self.host).cluster:
-            shown = _by_identity(objects, namespace).values() if namespace else objects
-            yield from as_diff({"label": manifests.label(item), "before": None, "after": {}} for item in shown)
-            return
-        if change.verb == "store" and namespace:
-            yield from as_diff(self._compare_release(wanted.part, objects))
-        elif change.verb == "store":
-            request = calls.Compare(objects={change.subject: objects}, paths=None, timeout=self.settings.timeout)
-            yield from as_diff(self.call(calls.COMPARE, request))
-        for path in self.call(
-            addons.LEAVING, self._settling(wanted, _heads(objects, namespace) if namespace else objects)
-        ):
+    def preview(self) -> Iterator[Result]:
+        is_live, settlings = self.stored(run_store.STATE, self.host).cluster, []
+        for change in self.planned():
+            wanted = self._wanted(change)
+            objects, namespace = wanted.rendered(self.cluster.artifacts, self.settings), wanted.part.release
+            lasting = _heads(objects, namespace) if namespace else objects
+            settlings.append(self._settling(wanted, lasting))
+            if not is_live:
+                yield from as_diff({"label": manifests.label(item), "before": None, "after": {}} for item in lasting)
+            elif change.verb == "store" and namespace:
+                yield from as_diff(self._compare_release(wanted.part, objects))
+            elif change.verb == "store":
+                request = calls.Compare(objects={change.subject: objects}, paths=None, timeout=self.settings.timeout)
+                yield from as_diff(self.call(calls.COMPARE, request))
+        leaving = self.call(addons.LEAVING, settlings) if is_live and settlings else {}
+        for path in (path for paths in leaving.values() for path in paths):
             stays = addons.is_guarded(path) and not addon_plan.is_confirmed(self.context)
             yield {"prepared": f"{'keep, for want of slipway_confirm,' if stays else 'delete'} {addons.label(path)}\n"}
 

@@ -174,7 +174,8 @@ def test_only_site_deletes_on_a_confirmation(built):
 def test_what_would_break_the_cluster_is_refused(built):
     held = built.with_live(stored=built.live.stored | {"addon.shop": "1"})
     assert (
-        "is a manifest, which cannot change in place" in with_parts(held, Part("addon.shop", "2", "shop")).problems()[-1]
+        "is a manifest, which cannot change in place"
+        in with_parts(held, Part("addon.shop", "2", "shop")).problems()[-1]
     )
     pool = with_parts(built, Part("addon.metallb", "1", built_in="metallb"))
     assert (

@@ -70,7 +70,7 @@ READ: Call[Named, Held] = Call("store", "read")
 INSTALL: Call[Install, str] = Call("store", "install")
 UNINSTALL: Call[Uninstall, Done] = Call("store", "uninstall")
 SETTLE: Call[Settle, Done] = Call("store", "settle")
-# The answer is the paths of what would leave.
-LEAVING: Call[Settle, list[str]] = Call("store", "leaving")
+# The answer is the paths of what would leave each, if all were settled.
+LEAVING: Call[Sequence[Settle], dict[str, list[str]]] = Call("store", "leaving")
 # The answer is the paths of what stays for want of a confirmation, by part.
 PRUNE: Call[Prune, dict[str, list[str]]] = Call("store", "prune")

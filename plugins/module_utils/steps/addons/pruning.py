@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from ...cluster import kube, manifests, rollouts
@@ -66,11 +66,13 @@ def view(api: kube.Api, parts: record.Parts) -> dict[str, AddonState]:
     }
 
 
-def would_leave(request: addons.Settle) -> list[str]:
-    api, name = kube.Api(patience=request["timeout"]), request["part"]
-    parts, applier = record.parts(api), manifests.Applier(api, name)
-    after = with_objects(parts.get(name, {}), filter(None, map(applier.path, request["objects"])))
-    return leaving(api, name, {**parts, name: {**after, "inputs": request["inputs"]}})
+def would_leave(requests: Sequence[addons.Settle]) -> dict[str, list[str]]:
+    api = kube.Api(patience=requests[0]["timeout"])
+    parts, applier = record.parts(api), manifests.Applier(api, "")
+    for request in requests:
+        after = with_objects(parts.get(request["part"], {}), filter(None, map(applier.path, request["objects"])))
+        parts[request["part"]] = {**after, "inputs": request["inputs"]}
+    return {request["part"]: leaving(api, request["part"], parts) for request in requests}
 
 
 def prune(host: Host, request: addons.Prune) -> dict[str, list[str]]:
