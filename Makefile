@@ -17,7 +17,7 @@ help:
 	@echo 'make test      lint, unit and the main molecule scenario'
 	@echo 'make test-vm   the molecule scenario in QEMU guests, or on the VMs of SLIPWAY_INVENTORY'
 	@echo 'make test-all  test and the scenarios in containers, with the matrix'
-	@echo 'make bench     the benchmark; PARTS=install, scale or wide runs one part'
+	@echo 'make bench     the benchmark; PARTS=install, upgrade, scale or wide runs some parts'
 
 setup:
 	$(LAB) setup

@@ -1,13 +1,14 @@
 ---
 # Derive the settings of a running kubeadm or kubespray cluster. With slipway_confirm, take it over.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: adopt
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: adopt}
 
 - name: Read the cluster
   hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"

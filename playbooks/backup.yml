@@ -1,13 +1,14 @@
 ---
 # Write one verified file with etcd's snapshot and the cluster's keys to the controller.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: backup
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: backup}
 
 - name: Back up
   hosts: "{{ query('slipway.kubernetes.hosts', 'masters') or '!all' }}"

@@ -1,13 +1,14 @@
 ---
 # Compact etcd, defragment one member at a time with the leader last, and clear the alarm NOSPACE.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: defrag
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: defrag}
 
 - name: Plan
   hosts: "{{ query('slipway.kubernetes.hosts', 'masters', 'etcd_hosts') or '!all' }}"

@@ -1,13 +1,14 @@
 ---
 # Install Karmada on the inventory's cluster, or on that of slipway_karmada_host_kubeconfig.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: karmada
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: karmada}
 
 - name: Plan
   hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"

@@ -1,13 +1,14 @@
 ---
 # Remove the instance slipway_karmada_name. Its etcd's volumes stay unless told otherwise.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: karmada_remove
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: karmada_remove}
 
 - name: Plan
   hosts: "{{ query('slipway.kubernetes.hosts', 'masters') or '!all' }}"

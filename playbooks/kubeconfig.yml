@@ -1,13 +1,14 @@
 ---
 # Issue a short-lived kubeconfig for slipway_user and slipway_user_groups.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: kubeconfig
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: kubeconfig}
 
 - name: Issue a kubeconfig
   hosts: "{{ query('slipway.kubernetes.hosts', 'masters') or '!all' }}"

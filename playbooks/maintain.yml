@@ -1,16 +1,17 @@
 ---
 # Patch and reboot the hosts in turn, with no outage.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: maintain
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: maintain}
 
-- name: Plan
-  hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"
+- name: Read the hosts
+  hosts: "{{ query('slipway.kubernetes.play', 'cluster') }}"
   <<: &every_play
     gather_facts: false
     become: true
@@ -28,25 +29,35 @@
       slipway.kubernetes.maintain:
         step: look
 
-    - name: Decide
-      ansible.builtin.import_role:
-        name: slipway.kubernetes.plan
-        tasks_from: decide
+    - name: Make the plan
+      slipway.kubernetes.plan:
+      run_once: true # noqa: run-once[task]
+
+- name: Plan
+  hosts: "{{ query('slipway.kubernetes.play', 'probing') }}"
+  <<: *every_play
+  tasks:
+    - name: Judge
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: judge}
 
 - name: Maintain the masters, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'upgrading_masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'upgrading_masters') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.maintain_node]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.maintain_node, rolespec_validate: false}
 
 - name: Maintain the workers, in batches
-  hosts: "{{ query('slipway.kubernetes.hosts', 'upgrading_workers') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'upgrading_workers') }}"
   <<: *every_play
   serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
-  roles: [slipway.kubernetes.maintain_node]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.maintain_node, rolespec_validate: false}
 
 - name: Finish
-  hosts: "{{ query('slipway.kubernetes.hosts', 'finishing', 'closer') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'finishing', 'closer') }}"
   <<: *every_play
   tasks:
     - name: Note that the whole round is done

@@ -1,13 +1,14 @@
 ---
 # Remove the nodes in slipway_remove. A Node object goes last, so an interrupted run still finds what is left.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: remove_node
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: remove_node}
 
 - name: Plan
   hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"

@@ -1,16 +1,17 @@
 ---
 # Reissue all certificates now. Nothing else changes.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: renew_certs
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: renew_certs}
 
-- name: Plan
-  hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"
+- name: Read the hosts
+  hosts: "{{ query('slipway.kubernetes.play', 'cluster') }}"
   <<: &every_play
     gather_facts: false
     become: true
@@ -18,42 +19,66 @@
     strategy: "{{ slipway_strategy | default('linear', true) }}"
     vars:
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
-  roles: [slipway.kubernetes.plan]
+  tasks:
+    - name: Observe
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: observe}
 
-- name: Renew on the hosts of etcd, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'etcd_hosts') or '!all' }}"
-  <<: *every_play
-  serial: 1
-  roles: [slipway.kubernetes.etcd]
+    - name: Make the plan
+      slipway.kubernetes.plan:
+      run_once: true # noqa: run-once[task]
 
-- name: Replace certificates that have expired
-  hosts: "{{ query('slipway.kubernetes.hosts', 'expired_masters') or '!all' }}"
-  <<: *every_play
-  roles: [slipway.kubernetes.certificates]
-
-- name: Renew on unhealthy masters
-  hosts: "{{ query('slipway.kubernetes.hosts', 'ailing_masters') or '!all' }}"
-  <<: *every_play
-  serial: 1
-  roles: [slipway.kubernetes.reconfigure]
-
-- name: Renew on the masters, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'changing_masters') or '!all' }}"
-  <<: *every_play
-  serial: 1
-  roles: [slipway.kubernetes.reconfigure]
-
-- name: Renew on the workers, in batches
-  hosts: "{{ query('slipway.kubernetes.hosts', 'changing_workers') or '!all' }}"
-  <<: *every_play
-  serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
-  roles: [slipway.kubernetes.reconfigure]
-
-- name: Finish
-  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+- name: Plan
+  hosts: "{{ query('slipway.kubernetes.play', 'probing') }}"
   <<: *every_play
   tasks:
-    - name: Write the kubeconfig, if one is asked for
+    - name: Judge
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: judge}
+
+- name: Renew on the hosts of etcd, one at a time
+  hosts: "{{ query('slipway.kubernetes.play', 'etcd_hosts') }}"
+  <<: *every_play
+  serial: 1
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.etcd, rolespec_validate: false}
+
+- name: Replace certificates that have expired
+  hosts: "{{ query('slipway.kubernetes.play', 'expired_masters') }}"
+  <<: *every_play
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.certificates, rolespec_validate: false}
+
+- name: Renew on unhealthy masters
+  hosts: "{{ query('slipway.kubernetes.play', 'ailing_masters') }}"
+  <<: *every_play
+  serial: 1
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
+
+- name: Renew on the masters, one at a time
+  hosts: "{{ query('slipway.kubernetes.play', 'changing_masters') }}"
+  <<: *every_play
+  serial: 1
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
+
+- name: Renew on the workers, in batches
+  hosts: "{{ query('slipway.kubernetes.play', 'changing_workers') }}"
+  <<: *every_play
+  serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
+
+- name: Finish
+  hosts: "{{ query('slipway.kubernetes.play', 'closer') }}"
+  <<: *every_play
+  tasks:
+    - name: Write the kubeconfig
+      tags: [slipway_if_kubeconfig]
       slipway.kubernetes.kubeconfig:
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
 

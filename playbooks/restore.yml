@@ -1,13 +1,14 @@
 ---
 # Put the cluster back to slipway_backup_file, on the masters that the inventory now lists.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: restore
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: restore}
 
 - name: Plan
   hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"

@@ -1,15 +1,18 @@
 ---
-# Make the cluster match the inventory. A play for which the plan has no hosts matches nobody.
-# The roles that run on every host take no arguments, and are imported without the task that would check those.
+# Make the cluster match the inventory. A play for which the plan has no hosts is left out.
+# The roles take no arguments, and are imported without the task that would check those.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles: [slipway.kubernetes.roster]
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: site}
 
-- name: Plan
-  hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"
+- name: Read the hosts
+  hosts: "{{ query('slipway.kubernetes.play', 'cluster') }}"
   <<: &every_play
     gather_facts: false
     become: true
@@ -18,72 +21,97 @@
     vars:
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
   tasks:
-    - name: Plan
-      ansible.builtin.import_role: {name: slipway.kubernetes.plan, rolespec_validate: false}
+    - name: Observe
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: observe}
+
+    - name: Make the plan
+      slipway.kubernetes.plan:
+      run_once: true # noqa: run-once[task]
+
+- name: Plan
+  hosts: "{{ query('slipway.kubernetes.play', 'probing') }}"
+  <<: *every_play
+  tasks:
+    - name: Judge
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: judge}
 
 - name: Set up the load balancers, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'load_balancers') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'load_balancers') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.load_balancer]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.load_balancer, rolespec_validate: false}
 
 - name: Prepare the hosts
-  hosts: "{{ query('slipway.kubernetes.hosts', 'preparing') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'preparing') }}"
   <<: *every_play
   tasks:
     - name: Prepare
       ansible.builtin.import_role: {name: slipway.kubernetes.prepare, rolespec_validate: false}
 
 - name: Open the way to a new endpoint, or to other encryption
-  hosts: "{{ query('slipway.kubernetes.hosts', 'balancing') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'balancing') }}"
   <<: *every_play
   tasks:
     - name: Begin the change
-      ansible.builtin.include_role: {name: slipway.kubernetes.transition}
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition, rolespec_validate: false}
 
 - name: Run etcd apart from the masters, one host at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'etcd_hosts') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'etcd_hosts') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.etcd]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.etcd, rolespec_validate: false}
 
 - name: Initialise the cluster on the first master
-  hosts: "{{ query('slipway.kubernetes.hosts', 'founder') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'founder') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.master0]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.master0, rolespec_validate: false}
 
 - name: Join a new cluster's first workers, which get Ready while the masters join
-  hosts: "{{ query('slipway.kubernetes.hosts', 'early_workers') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'early_workers') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.nodes]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.nodes, rolespec_validate: false}
 
 - name: Replace certificates that have expired
-  hosts: "{{ query('slipway.kubernetes.hosts', 'expired_masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'expired_masters') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.certificates]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.certificates, rolespec_validate: false}
 
 - name: Repair unhealthy masters
-  hosts: "{{ query('slipway.kubernetes.hosts', 'ailing_masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'ailing_masters') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.reconfigure]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
 
 - name: Give the workers' kubelets their first serving certificates, in batches
-  hosts: "{{ query('slipway.kubernetes.hosts', 'early_kubelets') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'early_kubelets') }}"
   <<: *every_play
   serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
   tasks:
     - name: Reconfigure
-      ansible.builtin.include_role: {name: slipway.kubernetes.reconfigure}
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
 
 - name: Reconfigure masters ahead of the rest, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'early_masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'early_masters') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.reconfigure]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
 
 - name: Turn encryption on or off, one master at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'encrypting') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'encrypting') }}"
   <<: *every_play
   serial: 1
   tasks:
@@ -91,47 +119,59 @@
       ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: encrypt}
 
 - name: Store the configuration that masters join with
-  hosts: "{{ query('slipway.kubernetes.hosts', 'early_storer') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'early_storer') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.store]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.store, rolespec_validate: false}
 
 - name: Join masters, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'joining_masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'joining_masters') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.masters]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.masters, rolespec_validate: false}
 
 - name: Reconfigure masters, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'changing_masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'changing_masters') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.reconfigure]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
 
 - name: Store the configuration
-  hosts: "{{ query('slipway.kubernetes.hosts', 'storer') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'storer') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.store]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.store, rolespec_validate: false}
 
 - name: Join workers
-  hosts: "{{ query('slipway.kubernetes.hosts', 'joining_workers') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'joining_workers') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.nodes]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.nodes, rolespec_validate: false}
 
 - name: Reconfigure workers, in batches
-  hosts: "{{ query('slipway.kubernetes.hosts', 'changing_workers') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'changing_workers') }}"
   <<: *every_play
   serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
-  roles: [slipway.kubernetes.reconfigure]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
 
 - name: Take away the former endpoint, or the key
-  hosts: "{{ query('slipway.kubernetes.hosts', 'settling') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'settling') }}"
   <<: *every_play
   tasks:
     - name: End the change
       ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: settle}
 
 - name: Finish
-  hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'finishing') }}"
   <<: *every_play
   tasks:
     - name: Finish

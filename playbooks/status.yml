@@ -1,13 +1,14 @@
 ---
 # Report on the cluster, and fail if it is not healthy. Nothing changes.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: status
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: status}
 
 - name: Report
   hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"

@@ -1,16 +1,17 @@
 ---
 # Roll the cluster to slipway_version: images, control planes, what the cluster stores, then node by node.
 - name: Read the inventory
-  hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
   strategy: linear
-  roles:
-    - role: slipway.kubernetes.roster
-      roster_operation: upgrade
+  tasks:
+    - name: Read
+      ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
+      vars: {roster_operation: upgrade}
 
-- name: Plan
-  hosts: "{{ query('slipway.kubernetes.hosts', 'cluster') or '!all' }}"
+- name: Read the hosts
+  hosts: "{{ query('slipway.kubernetes.play', 'cluster') }}"
   <<: &every_play
     gather_facts: false
     become: true
@@ -31,18 +32,26 @@
       loop: "{{ query('slipway.kubernetes.hosts', 'masters') }}"
       run_once: true # noqa: run-once[task]
 
-    - name: Decide
-      ansible.builtin.import_role:
-        name: slipway.kubernetes.plan
-        tasks_from: decide
+    - name: Make the plan
+      slipway.kubernetes.plan:
+      run_once: true # noqa: run-once[task]
+
+- name: Plan
+  hosts: "{{ query('slipway.kubernetes.play', 'probing') }}"
+  <<: *every_play
+  tasks:
+    - name: Judge
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: judge}
 
 - name: Back up
-  hosts: "{{ query('slipway.kubernetes.hosts', 'backing_up') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'backing_up') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.backup]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.backup, rolespec_validate: false}
 
 - name: Run the balancers that an adopted cluster moves to
-  hosts: "{{ query('slipway.kubernetes.hosts', 'balancing') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'balancing') }}"
   <<: *every_play
   tasks:
     - name: Run the balancer
@@ -52,7 +61,7 @@
         plan_part: balancer
 
 - name: Add the images, before anything is replaced
-  hosts: "{{ query('slipway.kubernetes.hosts', 'fetching') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'fetching') }}"
   <<: *every_play
   tasks:
     - name: Add the images
@@ -62,40 +71,49 @@
         plan_part: images
 
 - name: Upgrade etcd apart from the masters, one host at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'etcd_hosts') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'etcd_hosts') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.etcd]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.etcd, rolespec_validate: false}
 
 - name: Upgrade the control planes, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'control_planes') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'control_planes') }}"
   <<: *every_play
   serial: 1
   tasks:
     - name: Reconfigure
-      ansible.builtin.include_role:
-        name: slipway.kubernetes.reconfigure
+      ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
       vars:
         plan_part: control_plane
 
 - name: Upgrade the stored configuration, kube-proxy and the network
-  hosts: "{{ query('slipway.kubernetes.hosts', 'closer') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'closer') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.store]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.store, rolespec_validate: false}
 
 - name: Upgrade the masters' kubelets, one at a time
-  hosts: "{{ query('slipway.kubernetes.hosts', 'upgrading_masters') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'upgrading_masters') }}"
   <<: *every_play
   serial: 1
-  roles: [slipway.kubernetes.upgrade_node]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.upgrade_node, rolespec_validate: false}
 
 - name: Upgrade the workers, in batches
-  hosts: "{{ query('slipway.kubernetes.hosts', 'upgrading_workers') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'upgrading_workers') }}"
   <<: *every_play
   serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"
-  roles: [slipway.kubernetes.upgrade_node]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.upgrade_node, rolespec_validate: false}
 
 - name: Finish
-  hosts: "{{ query('slipway.kubernetes.hosts', 'finishing') or '!all' }}"
+  hosts: "{{ query('slipway.kubernetes.play', 'finishing') }}"
   <<: *every_play
-  roles: [slipway.kubernetes.ready]
+  tasks:
+    - name: Run the role
+      ansible.builtin.import_role: {name: slipway.kubernetes.ready, rolespec_validate: false}

@@ -16,19 +16,6 @@ from ..plugin_utils.tasks.planned import PlannedAction
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
-        result, settings = self._write(), self.context.settings
-        facts = {
-            "cluster_name": settings.cluster_name,
-            "version": str(self.cluster.artifacts.version),
-            "endpoint": endpoint.for_clients(settings, self.context.node.ip),
-            "ca": self.ca,
-            "kubeconfig": settings.kubeconfig_file and str(kubeconfig_file.path_of(settings.kubeconfig_file)),
-            "master": self.host,
-            "master_kubeconfig": layout.ADMIN_CONF,
-        }
-        return result | {"ansible_facts": {"slipway": facts}}
-
-    def _write(self) -> Result:
         if not self.settings.kubeconfig_file:
             return {}
         admin = self.call(calls.READ_FILE, layout.ADMIN_CONF) or ""

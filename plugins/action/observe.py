@@ -9,16 +9,25 @@ from ..module_utils.shared import calls, state
 from ..module_utils.shared.errors import HostError
 from ..plugin_utils.operations import table
 from ..plugin_utils.tasks import run_store
-from ..plugin_utils.tasks.adapter import Action, Result, Unreachable
+from ..plugin_utils.tasks.adapter import Result, Unreachable
+from ..plugin_utils.tasks.lock_action import LockAction
 
 
-class ActionModule(Action):
+class ActionModule(LockAction):
     def act(self) -> Result:
         # A master that did not get the lock stays unknown, even if it would answer now.
         if self.store.get(run_store.UNREACHABLE, self.host):
             return {"msg": "Unreachable."}
+        # A loop goes on after an item has failed.
+        if self.store.get(run_store.IS_LOCKED_OUT):
+            return {}
+        details, claim = list(table.named(self.stored(run_store.OPERATION)).observes), self.claim()
         try:
-            observed = self.call(calls.OBSERVE, list(table.named(self.stored(run_store.OPERATION)).observes))
+            observed = self.call_without_lock(calls.OBSERVE, calls.Observe(details=details, claim=claim))
+            if claim:
+                self.hold(claim, observed.get("holder"))
+            if "holder" in observed:
+                observed = self.call_without_lock(calls.OBSERVE, calls.Observe(details=details, claim=None))
         except (Unreachable, HostError, AnsibleError) as error:
             return self.note_unreachable(error)
         self.store.put(run_store.STATE, state.from_observation(observed, self.called_at, time.time()), self.host)

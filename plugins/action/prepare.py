@@ -10,10 +10,10 @@ from ..plugin_utils.node import software, software_steps
 from ..plugin_utils.planning import fixed_settings
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
-from ..plugin_utils.tasks.planned import PlannedAction
+from ..plugin_utils.tasks.delivery import DeliveryAction
 
 
-class ActionModule(PlannedAction):
+class ActionModule(DeliveryAction):
     def _concerns(self) -> list[str]:
         known = ("system", "programs", "images", *software.SERVICES, "permissions", "settings")
         if unknown := [name for name in self.arguments["concerns"] if name not in known]:
@@ -27,7 +27,7 @@ class ActionModule(PlannedAction):
         self.require_gate(self.planned())
         return super().act()
 
-    def _step(self, concern: str) -> calls.PrepareStep:
+    def _step(self, concern: str, sources: software_steps.Sources) -> calls.PrepareStep:
         context = self.context
         if concern == "settings":
             return {
@@ -35,12 +35,25 @@ class ActionModule(PlannedAction):
                 "fixed": fixed_settings.newly_chosen(context.state, context.settings, self.cluster.artifacts),
                 "changing": self.plan.changing,
             }
-        return software_steps.step(concern, context, self.plan.changes[concern], self.send)
+        return software_steps.step(concern, context, self.plan.changes[concern], sources)
 
     def carry_out(self) -> calls.Done:
         concerns = self._concerns()
-        steps = list(map(self._step, concerns))
-        reply = self.call(calls.PREPARE, steps)
+        # Its firewall must be open before other hosts come for files.
+        if concerns[0] == "system" and concerns[1:] and self.context.state.firewall:
+            opened = self._take(concerns[:1])["actions"]
+            return {"actions": [*opened, *self._take(concerns[1:])["actions"]]}
+        return self._take(concerns)
+
+    def _take(self, concerns: list[str]) -> calls.Done:
+        files = [
+            file for name in concerns for file in software_steps.files(name, self.context, self.plan.changes[name])
+        ]
+        for deliver in (self.deliver, self.send_all):
+            sources = deliver(files)
+            reply = self.call(calls.PREPARE, [self._step(concern, sources) for concern in concerns])
+            if not reply["unfetched"]:
+                break
         if "programs" in concerns:
             # Online, this is where the later tasks learn the names of kubeadm's images.
             state = replace(self.context.state, binaries=reply["binaries"], kubeadm_images=reply["kubeadm_images"])

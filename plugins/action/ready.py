@@ -1,10 +1,12 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from ..module_utils.shared import calls
+from ..module_utils.shared import calls, layout
 from ..module_utils.shared.state import HostState
+from ..plugin_utils.controller import kubeconfig_file
 from ..plugin_utils.planning import module_requests
 from ..plugin_utils.planning.finishing import final_summary, kubelet_requests
+from ..plugin_utils.settings import endpoint
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, report
 from ..plugin_utils.tasks.planned import PlannedAction
@@ -13,7 +15,7 @@ from ..plugin_utils.tasks.planned import PlannedAction
 class ActionModule(PlannedAction):
     def act(self) -> Result:
         plan = self.stored(run_store.PLAN)
-        result = report(plan.cluster_changes["ready"], self.diffing)
+        result = report(plan.cluster_changes["ready"], self.diffing) | {"ansible_facts": {"slipway": self._facts()}}
         if self.checking:
             return result | {"summary": final_summary.CHECK_MODE}
         new_nodes = [
@@ -32,6 +34,18 @@ class ActionModule(PlannedAction):
         self.store.put(run_store.READINESS, reply)
         summary = final_summary.summary(self.context, reply)
         return result | {"changed": bool(reply["actions"]), "actions": reply["actions"], "summary": summary}
+
+    def _facts(self) -> Result:
+        settings = self.context.settings
+        return {
+            "cluster_name": settings.cluster_name,
+            "version": str(self.cluster.artifacts.version),
+            "endpoint": endpoint.for_clients(settings, self.context.node.ip),
+            "ca": self.ca,
+            "kubeconfig": settings.kubeconfig_file and str(kubeconfig_file.path_of(settings.kubeconfig_file)),
+            "master": self.host,
+            "master_kubeconfig": layout.ADMIN_CONF,
+        }
 
     def _approve(self, states: dict[str, HostState], reply: calls.Readiness) -> None:
         timeout = self.settings.timeout

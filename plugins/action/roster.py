@@ -6,7 +6,7 @@ from ..plugin_utils.base.problems import refuse_if_any
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.addons import loading
 from ..plugin_utils.model import inventory
-from ..plugin_utils.model.stages import Stage
+from ..plugin_utils.model.stages import Stage, Step, Steps
 from ..plugin_utils.operations import table
 from ..plugin_utils.tasks import lock_keeper, run_store
 from ..plugin_utils.tasks.adapter import Result
@@ -48,16 +48,20 @@ class ActionModule(InventoryAction):
         if not (roster.masters and operation.reports_problems_together):
             refuse_if_any(spec.findings)
         self.store.put(run_store.SPEC, spec)
+        self.store.put(run_store.TO_LOCK, list(roster.masters) if operation.takes_lock(spec) else [])
         self.store.put(run_store.MASTER, roster.hosts[0])
         self.store.put(run_store.OPERATION, name)
         in_play = [host for host in spec.roster.all_hosts if host in spec.in_play]
         stages = {
             Stage.CLUSTER: in_play,
             Stage.MASTERS: [host for host in roster.masters if host in spec.in_play] or in_play[:1],
-            # In one order for all, so that of two runs that start together one gets them all.
-            Stage.LOCKING: sorted(roster.masters) if operation.takes_lock(spec) else [],
+            # The same for all, so that of two runs that start together one wins. `observe` locks the others.
+            Stage.LOCKING: sorted(roster.masters)[:1] if operation.takes_lock(spec) and not self.checking else [],
             Stage.MASTERS_OUTSIDE_LIMIT: [host for host in spec.roster.control_plane if host not in spec.in_play],
             Stage.ETCD_HOSTS: [host for host in spec.roster.etcd if host in spec.in_play],
         }
         self.store.add_stages(stages)
+        optional = {Step.LOCKING: Stage.LOCKING, Step.OUTSIDE: Stage.MASTERS_OUTSIDE_LIMIT}
+        idle: Steps = {step: [] for step, stage in optional.items() if not stages[stage]}
+        self.store.put(run_store.STEPS, idle)
         return {}

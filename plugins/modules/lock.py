@@ -8,7 +8,8 @@ DOCUMENTATION = r"""
 module: lock
 short_description: Internal. Take or release the cluster's lock
 description:
-  - Runs on each master in turn. A process on the controller then renews the lock there until the playbook ends.
+  - Runs on the first master, and C(observe) locks the others. A process on the controller
+    then renews the lock there until the playbook ends.
 options:
   state:
     description: Whether this run is to hold the lock.

@@ -8,7 +8,8 @@ short_description: Internal. Bring a host's system, binaries, images and service
 description:
   - Takes the concerns in turn, in one call, and stops at the first that fails.
   - V(system) is kernel modules, sysctls, swap, and openings in firewalld or ufw.
-  - V(programs) is the binaries. They are sent from the controller, and their SHA-256 is checked on arrival.
+  - V(programs) is the binaries. They come from the controller or from another host, and
+    their SHA-256 is checked on arrival.
   - V(images) are imported from the bundle or pulled, and pinned against garbage collection. Those that run as systemd
     services are unpacked, and the embedded registry is filled.
   - V(settings) records a network or an endpoint that was first named after the host was adopted.
@@ -25,8 +26,13 @@ options:
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
+from ..module_utils.network import sharing
 from ..module_utils.shared import calls
 from ..module_utils.steps import entry, preparing
 
 if __name__ == "__main__":
-    entry.serve(entry.changes(calls.PREPARE, preparing.take_steps))
+    entry.serve(
+        entry.changes(calls.PREPARE, preparing.take_steps),
+        entry.answers(calls.SHARE, sharing.share),
+        entry.answers(calls.KEEP_SHARING, sharing.keep_sharing),
+    )

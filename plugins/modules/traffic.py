@@ -14,9 +14,10 @@ options:
     description:
       - With V(try), a node connects to the other nodes' addresses, and asks DNS a name.
       - V(judge) runs on a master. It fails with the pairs of hosts that are cut off, or says what was verified.
+      - V(finish) does the same, unlocks the cluster, and prints the summary.
     type: str
     required: true
-    choices: [try, judge]
+    choices: [try, judge, finish]
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

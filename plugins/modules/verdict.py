@@ -6,6 +6,11 @@ DOCUMENTATION = r"""
 module: verdict
 short_description: Internal. Refuse with every problem, or release the plan
 description:
-  - Until this passes, the later plays have no hosts.
+  - Until this passes, no host has a plan to follow.
+options:
+  show:
+    description: Print the plan, rather than return it as C(summary).
+    type: bool
+    default: false
 extends_documentation_fragment: slipway.kubernetes.internal
 """

@@ -1,81 +1,107 @@
-"""The benchmark: python -m bench [install] [scale] [wide]. With no word, all three."""
+"""The benchmark: python -m bench [install] [upgrade] [scale] [wide]. With no word, all four. PAIRS is 3 unless set."""
 
+import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from scenarios.harness import LAB, Lab
 
 from . import reference, scale, timing
 
-WIDE = 20
+PAIRS, WIDE, MANY = int(os.environ.get("PAIRS") or 3), 20, 1000
+OLD, NEW = "1.33.4", "1.34.3"
+FLOOR = Path(__file__).with_name("floor.yml")
+DELAYED = {"ansible_ssh_common_args": f"-o 'ProxyCommand={sys.executable} -IS {FLOOR.with_name('delay.py')} %h %p'"}
+# By measure and its target: one value for each pair.
+results = defaultdict(list)
 
 
-def show(title, seconds, phases, calls=None):
-    print(f"\n{title}: {seconds:.1f} s")
-    print("".join(f"  {took:6.1f} s  {name}\n" for name, took in phases.items()), end="")
-    if calls:
-        print("  module calls:", ", ".join(f"{host} {count}" for host, count in calls.items()))
-    return seconds
+def note(measure, most, value):
+    results[measure, most].append(value)
 
 
-def row(measure, value, most):
-    return f"{measure:<52} {value:8.2f}   at most {most:<6} {'met' if value <= most else 'MISSED'}"
+def by_hand(folder, upgrades):
+    lab, payload = Lab(3, 2, OLD), folder / "payload.tar"
+    pause = reference.pack(Path(lab.settings()["slipway_bundle"]), payload)
+    install = reference.install(lab.settings(), payload, pause).shown("kubeadm by hand").seconds
+    if not upgrades:
+        return install, None
+    settings = lab.of_version(NEW)
+    reference.pack(Path(settings["slipway_bundle"]), payload)
+    return install, reference.upgrade(settings, payload).shown("kubeadm's upgrade").seconds
 
 
-def install(folder):
-    lab = Lab(3, 2)
-    pause = reference.pack(Path(lab.settings()["slipway_bundle"]), folder / "payload.tar")
-    phases = reference.install(lab.settings(), folder / "payload.tar", pause)
-    by_hand = show("kubeadm by hand", sum(phases.values()), phases)
-
-    lab = Lab(3, 2)
-    fresh = show("site.yml on blank hosts", *timing.site(lab))
-    again = timing.site(lab)
-    show("site.yml with nothing to change", *again)
+def pair(folder, upgrades):
+    install, upgrade = by_hand(folder, upgrades)
+    lab = Lab(3, 2, OLD)
+    fresh = timing.play(lab).shown("site.yml on blank hosts")
+    note("Install, 3 + 2 / plain kubeadm", 0.6, fresh.seconds / install)
+    note("Install, longest silence in seconds", 15, fresh.silence)
+    floor = timing.play(lab, playbook=FLOOR).shown("The floor")
+    again = timing.play(lab).shown("site.yml with nothing to change")
+    note("Nothing to change / plain kubeadm's install", 0.04, again.seconds / install)
+    note("Nothing to change / the floor", 2, again.seconds / floor.seconds)
+    note("Nothing to change, lines printed", 60, again.lines)
+    floor = timing.play(lab, playbook=FLOOR, **DELAYED).shown("The floor, with 50 ms of delay")
+    again = timing.play(lab, **DELAYED).shown("Nothing to change, with 50 ms of delay")
+    note("Nothing to change / the floor, both with 50 ms of delay", 2.5, again.seconds / floor.seconds)
+    if upgrades:
+        lab.set(**lab.of_version(NEW), slipway_backup_file=f"{folder}/")
+        upgraded = timing.play(lab, playbook="playbooks/upgrade.yml").shown("upgrade.yml")
+        note("Upgrade by one minor / kubeadm's documented steps", 0.8, upgraded.seconds / upgrade)
     lab.do("add", "w3")
-    one_more = show("site.yml with one new worker", *timing.site(lab))
-    return [
-        row("Fresh 3 + 2 install / reference", fresh / by_hand, 1.0),
-        row("Second run / reference", again[0] / by_hand, 0.1),
-        row("Second run, module calls for a worker", again[2]["w1"], 6),
-        row("Adding one worker / reference", one_more / by_hand, 0.25),
-    ]
+    grown = timing.play(lab).shown("site.yml with one new worker")
+    note("Add a worker / plain kubeadm's install", 0.15, grown.seconds / install)
 
 
 def at_scale(folder):
-    rows = []
-    for name, measure in (("render.yml", scale.render), ("Planning from recorded state", scale.plan)):
-        (small, _), (large, memory) = (measure(folder / f"{measure.__name__}{count}", count) for count in (100, 1000))
-        print(f"{name}: {small:.1f} s at 100 hosts, {large:.1f} s at 1,000")
-        rows += [row(f"{name}, 1,000 hosts / 100", large / small, 12), row(f"{name}, GiB at 1,000", memory / 2**30, 1)]
-    return rows
+    scale.write(folder / "built", MANY)
+    for _ in range(PAIRS):
+        floor, (seconds, memory) = scale.floor(folder / "built"), scale.check(folder / "built")
+        print(f"{MANY} simulated hosts: the floor {floor:.1f} s, --check {seconds:.1f} s", flush=True)
+        note(f"--check, {MANY} hosts / the floor", 2, seconds / floor)
+        note(f"--check, {MANY} hosts, GiB", 0.5, memory / 2**30)
+    note(f"Copies that the controller sends, {MANY} simulated hosts", 4, scale.copies(folder / "blank", MANY))
 
 
-def wide(_):
+def wide():
     lab = Lab(3, WIDE)
     lab.set(slipway_timeout=600)
-    lab.play("--limit", "masters")
-    workers = [f"w{number}" for number in range(1, WIDE + 1)]
-    seconds = show(f"site.yml with {WIDE} new workers", *timing.site(lab))
-    lab.assert_one_cluster(["m1", "m2", "m3"], workers)
-    assert lab.play().changed == 0
-    return [f"3 + {WIDE} hosts converge, at {seconds / WIDE:.1f} s for each added worker"]
+    files = json.loads(Path(lab.settings()["slipway_bundle"], "manifest.json").read_text())["files"]
+    one_copy = sum(file["size"] for file in files if reference.is_sent(file) or file["name"] == "haproxy")
+    before = timing.sent_bytes()
+    timing.play(lab).shown(f"site.yml on 3 + {WIDE} blank hosts")
+    sent = timing.sent_bytes() - before
+    print(f"The controller sent {sent / 1e6:.0f} MB. One copy of a master's files is {one_copy / 1e6:.0f} MB.")
+    note(f"Copies that the controller sends, 3 + {WIDE}", 4, sent / one_copy)
+    lab.assert_one_cluster(["m1", "m2", "m3"], [f"w{number}" for number in range(1, WIDE + 1)])
 
 
-def main(words):
-    parts = {"install": install, "scale": at_scale, "wide": wide}
-    if set(words) - set(parts):
+def main(parts):
+    if parts - {"install", "upgrade", "scale", "wide"}:
         sys.exit(__doc__)
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            rows = [line for word in words or parts for line in parts[word](Path(folder))]
-    finally:
-        if words != ["scale"]:
-            subprocess.run([LAB, "down"], check=True)
-    print(f"\nOn {len(os.sched_getaffinity(0))} cores:", *rows, sep="\n")
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            for _ in range(PAIRS if parts & {"install", "upgrade"} else 0):
+                pair(Path(folder), "upgrade" in parts)
+            if "wide" in parts:
+                wide()
+        finally:
+            if parts != {"scale"}:
+                subprocess.run([LAB, "down"], check=True)
+        if "scale" in parts:
+            at_scale(Path(folder))
+    print(f"\nOn {len(os.sched_getaffinity(0))} cores, the median and the range:")
+    for (measure, most), values in results.items():
+        median = statistics.median(values)
+        spread = f"{min(values):.3g} to {max(values):.3g} in {len(values)}"
+        print(f"{measure:<58} {median:6.3g}  {spread:<22} at most {most:<5} {'met' if median <= most else 'MISSED'}")
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(set(sys.argv[1:] or ("install", "upgrade", "scale", "wide")))

@@ -4,12 +4,13 @@ import json
 import re
 import subprocess
 import tarfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 from slipway_lab import host as hosts
 from slipway_lab import ssh
+
+from .timing import Timed
 
 IGNORE = "--ignore-preflight-errors=SystemVerification"
 KUBECTL = "kubectl --kubeconfig /etc/kubernetes/admin.conf"
@@ -35,11 +36,15 @@ containerd.runtimes.runc = {{runtime_type = "io.containerd.runc.v2", options.Sys
 """
 
 
+def is_sent(file):
+    return file["name"] not in _NOT_SENT and file["kind"] in ("program", "image")
+
+
 def pack(bundle, path):
     """One archive for all hosts, without the images that only Slipway uses. Making it is not timed."""
     files = json.loads((bundle / "manifest.json").read_text())["files"]
     with tarfile.open(path, "w") as tar:
-        for each in (each for each in files if each["name"] not in _NOT_SENT and each["kind"] in ("program", "image")):
+        for each in filter(is_sent, files):
             folder = "cni" if each["name"] == "cni-plugins" else "images" if each["kind"] == "image" else "bin"
             if each["path"].endswith("gz"):
                 with tarfile.open(bundle / each["path"]) as inner:
@@ -98,32 +103,62 @@ def _configuration(first, settings):
 
 
 def install(settings, payload, pause):
-    """Return the seconds of each phase."""
     all_hosts = sorted(hosts.all_hosts(), key=lambda each: each.number)
     first, *masters = (each for each in all_hosts if each.name.startswith("m"))
-    phases, last = {}, time.monotonic()
-
-    def mark(name):
-        nonlocal last
-        phases[name], last = time.monotonic() - last, time.monotonic()
-
+    timed = Timed()
     with ThreadPoolExecutor(len(all_hosts)) as pool:
         list(pool.map(lambda host: _prepare(host, all_hosts, payload, pause), all_hosts))
-        mark("Prepare the hosts")
+        timed.end("Prepare the hosts")
         init = f"cat >/root/init.yaml && kubeadm init --config /root/init.yaml --upload-certs {IGNORE}"
         key = re.search(
             r"--certificate-key \w+", on(first, init, input=_configuration(first, settings).encode())
         ).group()
         on(first, OLDER_COREFILE)
-        mark("kubeadm init")
+        timed.end("kubeadm init")
         join = f"{on(first, 'kubeadm token create --print-join-command').strip()} {IGNORE}"
         workers = [pool.submit(on, each, join) for each in all_hosts if not each.name.startswith("m")]
         for master in masters:
             on(master, f"{join} --control-plane {key}")
         for worker in workers:
             worker.result()
-        mark("Join the masters, and the workers beside them")
+        timed.end("Join the masters, and the workers beside them")
     on(first, f"{KUBECTL} wait --for=condition=Ready nodes --all --timeout=300s")
     on(first, f"{KUBECTL} -n kube-system rollout status deploy/coredns --timeout=300s")
-    mark("Wait for the nodes and CoreDNS")
-    return phases
+    timed.end("Wait for the nodes and CoreDNS")
+    return timed
+
+
+def upgrade(settings, payload):
+    """kubeadm's documented steps, one node at a time, with the archive in place of packages and pulls."""
+    all_hosts = sorted(hosts.all_hosts(), key=lambda each: each.number)
+    first, version, timed = all_hosts[0], f"v{settings['slipway_version']}", Timed()
+
+    def bring(host):
+        with payload.open("rb") as archive:
+            on(host, "rm -r /var/p && mkdir /var/p && tar -C /var/p -xf -", stdin=archive)
+        on(host, "for image in /var/p/images/*; do ctr -n k8s.io images import --local $image || exit; done")
+
+    with ThreadPoolExecutor(len(all_hosts)) as pool:
+        list(pool.map(bring, all_hosts))
+    timed.end("Send the binaries and images")
+    stored = f"{KUBECTL} -n kube-system get cm kubeadm-config -o yaml"
+    tag = settings["slipway_etcd_version"] or ""
+    on(first, f"{stored} | sed 's/imageTag: .*/imageTag: \"{tag}\"/' | {KUBECTL} replace -f -")
+    for host in all_hosts:
+        on(host, "mv /var/p/bin/kubeadm /usr/local/bin")
+        if host == first:
+            on(host, f"kubeadm upgrade plan {version} {IGNORE} && kubeadm upgrade apply --yes {version} {IGNORE}")
+        else:
+            on(host, f"kubeadm upgrade node {IGNORE}")
+        timed.end("kubeadm upgrade")
+        on(first, f"{KUBECTL} drain {host.name} --ignore-daemonsets")
+        on(host, "mv /var/p/bin/kubelet /var/p/bin/kubectl /usr/local/bin && systemctl restart kubelet")
+        on(first, f"until {KUBECTL} uncordon {host.name}; do sleep 1; done")
+        timed.end("Drain, restart the kubelet, uncordon")
+    reported = f"--for=jsonpath={{.status.nodeInfo.kubeletVersion}}={version}"
+    for condition in (reported, "--for=condition=Ready"):
+        on(first, f"{KUBECTL} wait {condition} nodes --all --timeout=300s")
+    for workload in ("ds/kube-proxy", "deploy/coredns"):
+        on(first, f"{KUBECTL} -n kube-system rollout status {workload} --timeout=300s")
+    timed.end("Wait for the nodes, kube-proxy and CoreDNS")
+    return timed

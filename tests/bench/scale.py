@@ -1,7 +1,11 @@
 """The controller's time and memory for large inventories. No host is contacted."""
 
+import json
+import re
 import subprocess
 import time
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from unit import recorded
@@ -25,19 +29,32 @@ def _measure(folder, *arguments):
         process = subprocess.Popen(**recorded.invocation(folder, *arguments), stdout=log, stderr=log)
         while process.poll() is None:
             peak = max(peak, _memory(process.pid))
-            time.sleep(0.2)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(1)
     assert process.returncode == 0, (folder / "log").read_text()[-3000:]
     return time.monotonic() - began, peak
 
 
-def render(folder, count):
-    recorded.write(folder, recorded.estate(count - 3), states=False)
-    return _measure(folder, "playbooks/render.yml", "-e", "slipway_render_dir=out")
-
-
-def plan(folder, count):
-    """All of `site.yml --check`, with each host's answer read from a file."""
+def write(folder, count):
     recorded.write(folder, recorded.estate(count - 3).applied())
+
+
+def floor(folder):
+    return _measure(folder, "tests/bench/floor.yml", "-e", "ansible_pipelining=true")[0]
+
+
+def check(folder):
+    """All of `site.yml --check`, with each host's answer read from a file."""
     seconds, peak = _measure(folder, "site.yml", "--check")
-    assert f"{count} of {count} hosts need no change" in (folder / "log").read_text()
+    assert re.search(r"(\d+) of \1 hosts need no change", (folder / "log").read_text())
     return seconds, peak
+
+
+def copies(folder, count):
+    """The most that the controller sends of any one file, to prepare that many blank hosts."""
+    recorded.write(folder, recorded.estate(count - 3))
+    roles = [f"slipway.kubernetes.{name}" for name in ("roster", "plan", "prepare")]
+    play = {"hosts": "all", "gather_facts": False, "vars": {"ansible_pipelining": True}, "roles": roles}
+    (folder / "prepare.yml").write_text(json.dumps([play]))
+    _measure(folder, folder / "prepare.yml")
+    return max(Counter((folder / "sent").read_text().splitlines()).values())

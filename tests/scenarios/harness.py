@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -207,7 +208,8 @@ class Lab:
                 while process.poll() is None and not (kill_when and kill_when(log.read_text())):
                     if watch:
                         watch(log.read_text())
-                    time.sleep(0.1)
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(0.1)
             finally:
                 _kill_tree(process)
             done = {tuple(json.loads(line)) for line in actions.read_text().splitlines()}

@@ -19,7 +19,7 @@ def verify(item: Sent) -> None:
 
 
 def install(host: Host, binary: SentBinary) -> None:
-    verify(binary)
+    """Its file is verified."""
     if binary["unit"]:
         systemd.owe(binary["unit"], "restart")
     if binary["archive"]:

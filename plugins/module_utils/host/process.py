@@ -7,7 +7,8 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from ..shared.errors import HostError, NotYet
 
@@ -15,6 +16,19 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # kubeadm copies proxy variables into the static pods, so no command inherits the login's environment.
 ENVIRONMENT = {"PATH": PATH, "LC_ALL": "C", "HOME": "/root"}
 _TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
+
+
+# The innermost is last.
+activities: list[str] = []
+
+
+@contextmanager
+def doing(text: str) -> Iterator[None]:
+    activities.append(text)
+    try:
+        yield
+    finally:
+        activities.remove(text)
 
 
 def require_root() -> None:
@@ -48,7 +62,9 @@ def attempt(
 def run(
     *command: str, stdin: str | None = None, env: dict[str, str] | None = None, timeout: float | None = None
 ) -> str:
-    result = attempt(*command, stdin=stdin, env=env, timeout=timeout)
+    words = [os.path.basename(command[0]), *(word for word in command[1:] if re.fullmatch(r"[a-z][-a-z.]*", word))]
+    with doing(f"running {' '.join(words)}"):
+        result = attempt(*command, stdin=stdin, env=env, timeout=timeout)
     if result.returncode:
         output = last_lines(result.stderr.strip() or result.stdout)
         raise HostError(_TOKEN.sub(r"\1.(hidden)", f"`{' '.join(command)}` failed:\n{output}"))
@@ -61,12 +77,15 @@ def last_lines(text: str, count: int = 15) -> str:
 
 def wait_for(what: str, check: Callable[[], object], timeout: float, interval: float = 0.3) -> None:
     """Call `check` until it stops raising NotYet."""
-    deadline = time.monotonic() + timeout
+    deadline, why = time.monotonic() + timeout, ""
     while True:
-        try:
-            check()
-            return
-        except NotYet as reason:
-            if time.monotonic() >= deadline:
-                raise HostError(f"Waited {timeout:.0f} s for {what}: {reason}") from None
-        time.sleep(interval)
+        with doing(f"waiting up to {timeout:.0f} s for {what}{why}"):
+            if why:
+                time.sleep(interval)
+            try:
+                check()
+                return
+            except NotYet as reason:
+                if time.monotonic() >= deadline:
+                    raise HostError(f"Waited {timeout:.0f} s for {what}: {reason}") from None
+                why = f": {last_lines(str(reason), 1)[:160] or 'not yet'}"

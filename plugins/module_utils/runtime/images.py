@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 from ..host import disk
-from ..host.process import attempt, last_lines, run
+from ..host.process import attempt, doing, last_lines, run
 from ..shared import layout
-from ..shared.calls import ImageSpec
+from ..shared.calls import ImageSpec, Sent
 from ..shared.errors import HostError
 from ..shared.state import HostRuntime
 from . import cri
@@ -101,12 +101,19 @@ def kept(runtime: HostRuntime) -> list[str] | None:
         return None
 
 
-def add_all(store: Containerd | Crio, images: Sequence[ImageSpec], timeout: float) -> Iterator[str]:
+def add_all(
+    store: Containerd | Crio, images: Sequence[ImageSpec], archives: Mapping[str, Sent], timeout: float
+) -> Iterator[str]:
     """Several at a time. Yield the reference of each that was added, also when another fails."""
+
+    def add(image: ImageSpec) -> None:
+        with doing(f"adding {image['reference']}, image {images.index(image) + 1} of {len(images)}"):
+            _add(store, image, archives[image["archive"]]["source"] if image["archive"] else "", timeout)
+
     # The sandbox's image may be our pause image under another name, so it comes last.
     for batch in ([image for image in images if (image["name"] == "sandbox") == last] for last in (False, True)):
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            jobs = {image["reference"]: pool.submit(_add, store, image, timeout) for image in batch}
+            jobs = {image["reference"]: pool.submit(add, image) for image in batch}
             wait(jobs.values(), return_when=FIRST_EXCEPTION)
             pool.shutdown(cancel_futures=True)
         yield from (reference for reference, job in jobs.items() if not (job.cancelled() or job.exception()))
@@ -114,15 +121,15 @@ def add_all(store: Containerd | Crio, images: Sequence[ImageSpec], timeout: floa
             job.result()
 
 
-def _add(store: Containerd | Crio, image: ImageSpec, timeout: float) -> None:
+def _add(store: Containerd | Crio, image: ImageSpec, archive: str, timeout: float) -> None:
     """From its archive, else from its registry. The pin comes last, and is what later runs look for."""
     reference, upstream = image["reference"], image["upstream"]
     if image["name"] == "sandbox":
         # The pause image that the host's own runtime asks for. Where it is absent, ours stands in.
         if reference not in cri.image_names(store.socket):
             store.name(upstream, reference)
-    elif image["source"]:
-        store.load(image["source"], upstream)
+    elif archive:
+        store.load(archive, upstream)
         if reference != upstream:
             store.name(upstream, reference)
     else:

@@ -44,11 +44,16 @@ class ServiceSpec(TypedDict):
 
 
 class Sent(TypedDict):
-    """A large file that the controller has copied to `source`."""
+    """A large file that the controller has copied to the path `source`, or that another host serves at that address."""
 
     name: str
     source: str
     sha256: str
+
+
+class Share(TypedDict):
+    ip: str
+    files: Sequence[Sent]
 
 
 class SentBinary(Sent):
@@ -67,7 +72,8 @@ class ImageSpec(TypedDict):
     name: str
     upstream: str
     reference: str
-    source: str | None
+    # The checksum of its archive, if it has one.
+    archive: str | None
 
 
 class SystemStep(TypedDict):
@@ -121,6 +127,8 @@ PrepareStep = Union[SystemStep, BinariesStep, ImagesStep, ServiceStep, SettingsS
 class Prepared(Done):
     binaries: Mapping[str, str]
     kubeadm_images: Sequence[str]
+    # Why a file could not be had from another host. Nothing was done then.
+    unfetched: str
 
 
 class Probe(TypedDict):
@@ -192,6 +200,12 @@ class Claim(TypedDict):
     # The runs whose lock it may take.
     replaces: Sequence[str]
     is_renewal: bool
+
+
+class Observe(TypedDict):
+    details: Sequence[Detail]
+    # For a master that is locked first.
+    claim: Claim | None
 
 
 class Gate(Timed):
@@ -455,8 +469,8 @@ class NewKubeadm(Sent):
     version: str
 
 
-# The answer is a `HostState` as a mapping, with the host's time.
-OBSERVE: Call[Sequence[Detail], dict[str, Any]] = Call("observe")
+# The answer is a `HostState` as a mapping, with the host's time; or only the `holder` of the lock, if that is another.
+OBSERVE: Call[Observe, dict[str, Any]] = Call("observe")
 # The answer is the other run that has the lock, if one has.
 CLAIM_LOCK: Call[Claim, LockHolder | None] = Call("lock", "claim")
 RELEASE_LOCK: Call[str, None] = Call("lock", "release")
@@ -471,6 +485,10 @@ READ_CREDENTIALS: Call[str, Credentials] = Call("files", "credentials")
 WRITE_FILES: Call[Write, dict[str, str | None]] = Call("files", "write")
 BACKENDS: Call[Backends, dict[str, str]] = Call("backends")
 PREPARE: Call[Sequence[PrepareStep], Prepared] = Call("prepare")
+# The answer is the address below which each is served by its checksum, or nothing.
+SHARE: Call[Share, str] = Call("prepare", "share")
+# Whether to go on with that.
+KEEP_SHARING: Call[bool, None] = Call("prepare", "keep sharing")
 GATE: Call[Gate, None] = Call("gate")
 GATE_REMOVAL: Call[Leave, None] = Call("gate", "removal")
 WAIT_FOR_HEALTH: Call[Health, None] = Call("gate", "health")

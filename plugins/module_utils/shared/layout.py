@@ -20,6 +20,8 @@ LAST_BACKUP = f"{STATE_DIR}/last-backup"
 BACKUP_FAILURE = f"{STATE_DIR}/backup-failure"
 BACKUP_DIR = "/var/backups/slipway"
 RUN_DIR = "/run/slipway"
+# What a module that takes long is doing. The login user may read it.
+PROGRESS = "/run/slipway-progress"
 CLUSTER_LOCK = f"{RUN_DIR}/cluster-lock"
 # Unpacked images that run as systemd services. SELinux lets systemd start binaries below /opt.
 ROOTS_DIR = "/opt/slipway"

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import json
+import os
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..host import disk, process
 from ..host.ledger import Host
+from ..shared import layout
 from ..shared.calls import Call, Reply, Request
 from ..shared.errors import HostError
 
@@ -33,12 +38,29 @@ def changes(call: Call[Request, Reply], handle: Callable[[Host, Request], Reply 
     return call.step, with_host
 
 
+def _tell_progress(has_ended: threading.Event) -> None:
+    """A module answers only at its end, so the controller reads this file meanwhile."""
+    if has_ended.wait(5):
+        return
+    with suppress(OSError):
+        while not has_ended.wait(1):
+            disk.write(layout.PROGRESS, "; ".join(process.activities[:2]), 0o600)
+            os.chown(layout.PROGRESS, int(os.environ.get("SUDO_UID", "0")), -1)
+        disk.remove(layout.PROGRESS)
+
+
 def serve(*handlers: Handler) -> None:
     # One opaque argument keeps keys and tokens out of the host's log, and users' text away from type conversion.
     module = AnsibleModule({"request": {"type": "str", "required": True, "no_log": True}}, supports_check_mode=True)
     message = json.loads(module.params["request"])
+    has_ended = threading.Event()
+    teller = threading.Thread(target=_tell_progress, args=(has_ended,))
+    teller.start()
     try:
         reply = {"answer": dict(handlers)[message["step"]](message["request"])}
     except (HostError, OSError) as error:
         reply = {"failure": str(error), "actions": getattr(error, "actions", ())}
+    finally:
+        has_ended.set()
+        teller.join()
     module.exit_json(reply=json.dumps(reply))

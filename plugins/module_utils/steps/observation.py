@@ -16,7 +16,7 @@ from typing import Any
 from ..cluster import etcd
 from ..host import binaries, credentials, data_dirs, disk, kernel, packages, permissions, swap, systemd, units
 from ..host.ledger import Ledger, read_ledger, wait_for_other_runs
-from ..host.process import require_root, which
+from ..host.process import which
 from ..network import firewall, netlink, reach
 from ..runtime import host_runtimes, images
 from ..shared import convergence, etcd_members, layout, package_names
@@ -48,7 +48,6 @@ _RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/Netw
 
 
 def observe(details: Container[Detail]) -> dict[str, Any]:
-    require_root()
     wait_for_other_runs(exclusive=False)
     ledger = read_ledger()
     state = _with_membership(_with_installed(_machine(), ledger), ledger)

@@ -4,20 +4,56 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 
-from ..host import binaries, data_dirs, disk, kernel, packages, swap, systemd, units
+from ..host import binaries, data_dirs, disk, kernel, packages, process, swap, systemd, units
 from ..host.ledger import Host
 from ..host.process import run
-from ..network import firewall
+from ..network import firewall, sharing
 from ..runtime import cri, images, registry_store
 from ..shared import layout
-from ..shared.calls import BinariesStep, ImagesStep, Prepared, PrepareStep, ServiceStep, SystemStep
+from ..shared.calls import BinariesStep, ImagesStep, Prepared, PrepareStep, Sent, ServiceStep, SystemStep
+from ..shared.errors import HostError
 
 # systemctl's reload would also make it write /etc/resolv.conf anew.
 _NETWORK_MANAGER_RELOAD = ("nmcli", "general", "reload", "conf")
 
 
 def take_steps(host: Host, steps: Sequence[PrepareStep]) -> Prepared:
+    with ExitStack() as drafts:
+        unfetched = _receive(steps, drafts)
+        _take(host, () if unfetched else steps)
+    installed, kubeadm_images = binaries.intact(host.ledger), host.ledger.get("kubeadm_images", [])
+    return {"actions": host.actions, "binaries": installed, "kubeadm_images": kubeadm_images, "unfetched": unfetched}
+
+
+def _receive(steps: Sequence[PrepareStep], drafts: ExitStack) -> str:
+    """Give each file a path, and check its sum. Return why another host did not give one."""
+    placed: list[tuple[Sent, str]] = []
+    for step in steps:
+        if step["kind"] == "binaries":
+            # Beside its place, so that it is written once.
+            placed += ((binary, layout.BIN_DIR) for binary in step["binaries"])
+        elif step["kind"] == "images":
+            placed += ((archive, layout.STATE_DIR) for archive in step["archives"])
+    for count, (file, folder) in enumerate(placed, 1):
+        with process.doing(f"receiving {file['name']}, {count} of {len(placed)}"):
+            if not sharing.is_address(file["source"]):
+                binaries.verify(file)
+                continue
+            path = f"{folder}/.slipway-{count}"
+            os.makedirs(folder, mode=0o755, exist_ok=True)
+            disk.remove(path)
+            drafts.callback(disk.remove, path)
+            try:
+                sharing.fetch(file, path)
+            except HostError as error:
+                return str(error)
+            file["source"] = path
+    return ""
+
+
+def _take(host: Host, steps: Sequence[PrepareStep]) -> None:
     for step in steps:
         if step["kind"] == "system":
             _system(host, step)
@@ -37,8 +73,6 @@ def take_steps(host: Host, steps: Sequence[PrepareStep]) -> Prepared:
             host.ledger["changing"] = step["changing"]
             host.save()
             host.did("record", "the settings")
-    kubeadm_images = host.ledger.get("kubeadm_images", [])
-    return {"actions": host.actions, "binaries": binaries.intact(host.ledger), "kubeadm_images": kubeadm_images}
 
 
 def _system(host: Host, step: SystemStep) -> None:
@@ -70,16 +104,15 @@ def _binaries(host: Host, step: BinariesStep) -> None:
 
 def _images(host: Host, step: ImagesStep) -> None:
     store = images.store_of(step["runtime"])
-    for archive in step["archives"]:
-        binaries.verify(archive)
+    archives = {archive["sha256"]: archive for archive in step["archives"]}
     # A reset takes out of the host's own runtime only the images that were not there before.
     new = {image["reference"] for image in step["images"]} - set(cri.image_names(store.socket))
     host.ledger.update(socket=store.socket, images=sorted({*host.ledger.get("images", ()), *new}))
     host.save()
-    for reference in images.add_all(store, step["images"], step["timeout"]):
+    for reference in images.add_all(store, step["images"], archives, step["timeout"]):
         host.did("add image", reference)
-    for reference, archives in step["served"].items():
-        registry_store.fill(host, reference, archives)
+    for reference, listed in step["served"].items():
+        registry_store.fill(host, reference, [archives[archive["sha256"]] for archive in listed])
         host.did("serve", reference)
     # Or the sync that follows an unpacking would write them all to the disk.
     for archive in step["archives"]:

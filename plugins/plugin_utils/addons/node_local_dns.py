@@ -50,6 +50,8 @@ def objects(addon: Addon, settings: Settings) -> list[Object]:
         "args": [
             f"-localip={','.join(addresses)}",
             "-conf=/etc/Corefile",
+            # Without it, the rules that lead queries here would come only after a minute.
+            "-pidfile=/tmp/node-cache.pid",
             f"-upstreamsvc={_UPSTREAM}",
             f"-health-port={_HEALTH_PORT}",
         ],

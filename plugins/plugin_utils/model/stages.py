@@ -15,6 +15,9 @@ class Stage(str, Enum):
     MASTERS = "masters"
     MASTERS_OUTSIDE_LIMIT = "outside"
     LOCKING = "locking"
+    # Where the inventory is read, and where the plan is checked.
+    READING = "reading"
+    PROBING = "probing"
     # One host each: the master that acts for the cluster, one with all CA keys, and the host of the last plays.
     LEADER = "leader"
     CA_HOLDER = "keeper"
@@ -70,3 +73,38 @@ class Stage(str, Enum):
 
 
 Stages = dict[Stage, list[str]]
+
+
+class Step(str, Enum):
+    """What a task is there for. A play that has no use for one leaves out the tasks with its tag."""
+
+    # Before the plan.
+    GROUPING = "grouping"
+    LOCKING = "locking"
+    OUTSIDE = "outside"
+
+    PROBE = "probe"
+    GATE = "gate"
+    BINARIES = "binaries"
+    SERVICES = "services"
+    MEMBER = "member"
+    COMPONENTS = "components"
+    REGISTRY = "registry"
+    STORED = "stored"
+    BYSTANDERS = "bystanders"
+    BEFORE_NODE = "before_node"
+    AFTER_NODE = "after_node"
+    TASKS = "tasks"
+    UPDATE = "update"
+    REBOOT = "reboot"
+    TRAFFIC = "traffic"
+    ADDONS = "addons"
+    KUBECONFIG = "kubeconfig"
+
+    @property
+    def tag(self) -> str:
+        return f"slipway_if_{self.value}"
+
+
+# The hosts that need each. One that is absent may be needed by any.
+Steps = dict[Step, list[str]]

@@ -37,10 +37,14 @@ def missing_images(context: NodeContext) -> list[Image]:
     return [image for image in context.images if image.reference not in present]
 
 
-def to_send(context: NodeContext) -> list[Artifact]:
-    archives = [context.cluster.artifacts.archive(image, context.state.arch) for image in missing_images(context)]
+def archives(context: NodeContext) -> list[Artifact]:
+    own = [context.cluster.artifacts.archive(image, context.state.arch) for image in missing_images(context)]
     served = [file for files in registry.missing(context).values() for file in files]
-    return [*node_binaries.missing(context), *filter(None, archives), *served]
+    return list(dict.fromkeys([*filter(None, own), *served]))
+
+
+def to_send(context: NodeContext) -> list[Artifact]:
+    return [*node_binaries.missing(context), *archives(context)]
 
 
 def missing_roots(context: NodeContext) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The steps that the module `prepare` is given for a host's planned changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import cast
 
@@ -11,40 +11,45 @@ from ..kubeadm import profiles
 from . import node_binaries, registry, software, system
 from .context import NodeContext
 
-# Takes a file of the controller and a name for it, and returns its path on the host.
-Send = Callable[[str, str], str]
+# Where the host finds each file: a path of its own, or another host's address.
+Sources = Mapping[Artifact, str]
 
 
-def step(concern: str, context: NodeContext, planned: Sequence[Change], send: Send) -> PrepareStep:
+def files(concern: str, context: NodeContext, planned: Sequence[Change]) -> list[Artifact]:
+    if concern == "programs":
+        return [file for file in node_binaries.missing(context) if str(file) in [change.subject for change in planned]]
+    return software.archives(context) if concern == "images" else []
+
+
+def step(concern: str, context: NodeContext, planned: Sequence[Change], sources: Sources) -> PrepareStep:
     if concern == "system":
         return system.step(system.wanted(context), context.settings)
     if concern == "programs":
-        return _binaries(context, planned, send)
+        return _binaries(context, planned, sources)
     if concern == "images":
-        return _images(context, send)
+        return _images(context, sources)
     if concern == "permissions":
         return {"kind": "permissions", "restricted": profiles.is_cis(context.settings)}
     return _service(concern, context, planned)
 
 
-def _binaries(context: NodeContext, planned: Sequence[Change], send: Send) -> PrepareStep:
+def _binaries(context: NodeContext, planned: Sequence[Change], sources: Sources) -> PrepareStep:
     def sent(file: Artifact) -> SentBinary:
         placement = asdict(node_binaries.placement(context, file.name))
-        return cast("SentBinary", {**placement, **asdict(file), "source": send(file.path, file.name)})
+        return cast("SentBinary", {**placement, **asdict(file), "source": sources[file]})
 
-    due = [change.subject for change in planned]
-    binaries = [sent(file) for file in node_binaries.missing(context) if str(file) in due]
+    binaries = list(map(sent, files("programs", context, planned)))
     upgrading = context.upgrades_to if context.state.joined else ""
     return {"kind": "binaries", "binaries": binaries, "upgrading": upgrading}
 
 
-def _images(context: NodeContext, send: Send) -> PrepareStep:
+def _images(context: NodeContext, sources: Sources) -> PrepareStep:
     artifacts = context.cluster.artifacts
     archives = {image: artifacts.archive(image, context.state.arch) for image in software.missing_images(context)}
     served = registry.missing(context)
     sent: dict[Artifact, SentImage] = {
-        file: {"name": str(file), "arch": file.arch, "sha256": file.sha256, "source": send(file.path, file.sha256)}
-        for file in {*filter(None, archives.values()), *(file for listed in served.values() for file in listed)}
+        file: {"name": str(file), "arch": file.arch, "sha256": file.sha256, "source": sources[file]}
+        for file in software.archives(context)
     }
     return {
         "kind": "images",
@@ -55,7 +60,7 @@ def _images(context: NodeContext, send: Send) -> PrepareStep:
                 "name": image.name,
                 "upstream": image.upstream,
                 "reference": image.reference,
-                "source": sent[archive]["source"] if archive else None,
+                "archive": archive.sha256 if archive else None,
             }
             for image, archive in archives.items()
         ],

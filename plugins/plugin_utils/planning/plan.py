@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -98,6 +98,8 @@ class Plan:
     balancer_changes: Mapping[str, list[Change]] = field(default_factory=dict)
     # It only takes away nodes that have failed.
     is_repair: bool = False
+    # What is worth saying at every run, and is nothing that this one could mend.
+    notes: Sequence[str] = ()
 
 
 def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *, is_new_cluster: bool) -> Plan:

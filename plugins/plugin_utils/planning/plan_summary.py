@@ -25,4 +25,4 @@ def summary(plan: Plan) -> list[str]:
         lines.append(f"In the cluster - {some(shared, 12)}")
     if kept := len(plan.hosts) - len(active):
         lines.append(f"{kept} of {len(plan.hosts)} hosts need no change.")
-    return lines
+    return [*lines, *plan.notes]

@@ -317,6 +317,12 @@ class Settings:
         "An address that replaces the upstream download sites. Each site's name stays in the path.",
         secret=True,
     )
+    share_files: bool = setting(
+        values.BOOLEAN,
+        True,
+        "Send a binary or an image that several hosts need to one, from which the others [fetch"
+        " it](offline.md#between-hosts).",
+    )
     cache_dir: str = setting(
         values.PATH, "~/.cache/slipway", "Where the controller keeps downloads and unpacked bundles."
     )

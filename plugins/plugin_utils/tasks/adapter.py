@@ -1,9 +1,11 @@
 """The base of every action: variables in, module calls out."""
 
+import copy
 import json
 import re
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cached_property
@@ -16,6 +18,7 @@ from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Call, Reply, Request
 from ...module_utils.shared.errors import HostError
 from ..base import problems
@@ -26,7 +29,7 @@ from ..formats import values
 from ..planning.plan import Inputs
 from ..settings import reader, table
 from ..settings.table import Settings
-from . import lock_keeper, run_store
+from . import lock_keeper, run_store, screen
 from .run_store import RunStore, Value
 
 Result = dict[str, Any]
@@ -78,7 +81,8 @@ def report(changes: Iterable[Change], diff: bool) -> Result:
         texts = [
             {"before_header": edit.subject, "after_header": edit.subject, "before": edit.before, "after": edit.after}
             for edit in listed
-            if edit.after is not None
+            # A blank host gets some 2,000 lines.
+            if edit.after is not None and (edit.before or Display().verbosity)
         ]
         lines = "".join(f"{change}{f' ({change.reason})' if change.reason else ''}\n" for change in listed)
         result["diff"] = [*texts, {"prepared": lines}]
@@ -97,18 +101,41 @@ class Action(ActionBase):  # type: ignore[misc]
         self.store = current_store()
         result: Result = super().run(tmp, self.variables)
         self._from_modules: Result = {}
+        # What the controller is doing. It is empty while a module runs, which tells for itself.
+        self.activity = "working on the controller"
         try:
-            result |= self.act()
+            with screen.progress(self.store, self.host, self._activity):
+                result |= self.act()
         except (Refusal, OSError) as refusal:
-            result |= {"failed": True, "msg": str(refusal)}
+            result |= self.failure(str(refusal))
         except HostError as failure:
-            actions = failure.actions
-            result |= {"failed": True, "changed": bool(actions), "actions": actions, "msg": f"{self.host}: {failure}"}
+            actions = {"changed": True, "actions": failure.actions} if failure.actions else {}
+            result |= actions | self.failure(f"{self.host}: {self._once(str(failure))}")
         except Unreachable as reason:
             result |= {"unreachable": True, "msg": str(reason)}
         finally:
             self.remove_remote_scratch()
         return self._from_modules | result
+
+    def failure(self, text: str) -> Result:
+        return screen.failure(text)
+
+    def _once(self, text: str) -> str:
+        """What fails on one host of many often fails on all, with other names and numbers in its log."""
+        key = re.sub(r"\d+", "", f"{self._task._uuid} {text.replace(self.host, '')}")
+        with self.store.turn("failures"):
+            first = self.store.get(run_store.FAILED, key) or self.host
+            self.store.put(run_store.FAILED, first, key)
+        return text if first == self.host else f"it failed as {first} did."
+
+    def _activity(self) -> str:
+        if self.activity:
+            return self.activity
+        # Through a copy, whose state the call that is under way does not share.
+        with suppress(AnsibleError):
+            said = copy.copy(self._connection).exec_command(f"cat {layout.PROGRESS}", sudoable=False)[1]
+            return to_text(said).strip() or "working"
+        return "waiting for an answer"
 
     @property
     def host(self) -> str:
@@ -231,6 +258,13 @@ class Action(ActionBase):  # type: ignore[misc]
         lock_keeper.require(self.store)
         return self.call_without_lock(call, request)
 
+    def call_alone(self, call: Call[Request, Reply], request: Request) -> Reply:
+        """It leaves no folder behind, and so serves a process that outlives this task."""
+        try:
+            return self.call_without_lock(call, request)
+        finally:
+            self.remove_remote_scratch()
+
     def note_unreachable(self, error: Exception) -> Result:
         """Whether this stops the run is for the plan to say."""
         reason = " ".join(str(error).split())
@@ -245,7 +279,7 @@ class Action(ActionBase):  # type: ignore[misc]
         context = self._connection._play_context
         # At -vvv the connection prints a module's raw answer, which may hold keys.
         no_log, context.no_log = context.no_log, True
-        self.called_at = time.time()
+        self.called_at, activity, self.activity = time.time(), self.activity, ""
         try:
             raw = self._execute_module(
                 f"slipway.kubernetes.{call.module}",
@@ -255,7 +289,7 @@ class Action(ActionBase):  # type: ignore[misc]
         except AnsibleConnectionFailure as error:
             raise Unreachable(" ".join(str(error).split())) from None
         finally:
-            context.no_log = no_log
+            context.no_log, self.activity = no_log, activity
         # The discovered interpreter comes back as a fact.
         self._from_modules |= {key: raw[key] for key in ("ansible_facts",) if raw.get(key)}
         if "reply" not in raw:

@@ -61,17 +61,30 @@ def is_running(pid: int) -> bool:
 def keep(
     store: RunStore, holder: LockHolder, master: str, renew: Callable[[], LockHolder | None], free: Callable[[], None]
 ) -> None:
-    """`renew` and `free` are called in a new process, which has this task's connection."""
-    _, masters = store.get(run_store.LOCK) or (holder, [])
+    def once() -> None:
+        began, other = time.time(), renew()
+        store.put(run_store.LOCK_RENEWAL, (began, other), master)
+
     store.put(run_store.LOCK_RENEWAL, (time.time(), None), master)
-    store.put(run_store.LOCK, (holder, [*masters, master]))
+    with store.turn("lock"):
+        _, masters = store.get(run_store.LOCK) or (holder, [])
+        store.put(run_store.LOCK, (holder, [*masters, master]))
+    while_locked(store, holder, once, free)
+
+
+def while_locked(store: RunStore, holder: LockHolder, renew: Callable[[], None], free: Callable[[], None]) -> None:
+    """`renew` and at last `free` are called in a new process, which has this task's connection."""
     with store.scratch("keepers").open("a") as keepers:
         fcntl.flock(keepers, fcntl.LOCK_SH)
         if os.fork():
             return
         try:
             _detach(keepers.fileno())
-            _renew_until_the_end(store, holder, master, renew)
+            due = time.time() + _RENEWAL
+            while is_running(holder["pid"]) and _is_wanted(store, holder):
+                if time.time() >= due:
+                    due = time.time() + (_RENEWAL if _succeeds(renew) else _RETRY)
+                time.sleep(0.05)
             # The modules of a run that was killed may still be at work, so its lock is left to expire.
             if not _is_wanted(store, holder):
                 _free(free, has_ended=store.get(run_store.RELEASED_RUN) != holder["run"])
@@ -143,20 +156,6 @@ def _succeeds(work: Callable[[], None]) -> bool:
     finally:
         signal.alarm(0)
     return True
-
-
-def _renew_until_the_end(
-    store: RunStore, holder: LockHolder, master: str, renew: Callable[[], LockHolder | None]
-) -> None:
-    def once() -> None:
-        began, other = time.time(), renew()
-        store.put(run_store.LOCK_RENEWAL, (began, other), master)
-
-    due = time.time() + _RENEWAL
-    while is_running(holder["pid"]) and _is_wanted(store, holder):
-        if time.time() >= due:
-            due = time.time() + (_RENEWAL if _succeeds(once) else _RETRY)
-        time.sleep(0.1)
 
 
 def _free(free: Callable[[], None], *, has_ended: bool) -> None:

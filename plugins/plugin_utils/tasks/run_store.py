@@ -5,11 +5,13 @@ master's keys, which are sealed with a key that only memory holds. The folder is
 Variables would do too, but Ansible would template users' text in them again, and copy the whole plan for each host.
 """
 
+import fcntl
 import hashlib
 import os
 import pickle
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -22,11 +24,11 @@ from ..adoption.takeover import Takeover
 from ..artifacts.catalog import Artifacts
 from ..model.identity import Node
 from ..model.inventory import Spec
-from ..model.stages import Stages
+from ..model.stages import Stages, Steps
 from ..node.context import Cluster
 from ..operations.adopt import Adoption
 from ..operations.remove_node import Removal
-from ..planning.finishing.traffic_check import Trial
+from ..planning.finishing.traffic_check import Outcome, Trial
 from ..planning.host_plan import HostPlan
 from ..planning.module_requests import Configuration
 from ..planning.plan import Backup, Plan
@@ -46,6 +48,7 @@ MASTER = Key[str]("master")
 ARTIFACTS = Key[Artifacts]("artifacts")
 ARTIFACT_PROBLEMS = Key[list[str]]("artifact problems")
 STAGES = Key[Stages]("stages")
+STEPS = Key[Steps]("steps")
 PLAN = Key[Plan]("plan")
 REMOVAL = Key[Removal]("removal")
 ADOPTION = Key[Adoption]("adoption")
@@ -61,8 +64,14 @@ BUNDLE = Key[tuple[str, bool, Artifacts]]("bundle")
 KARMADA_CRDS = Key[list[Object]]("karmada crds")
 # This run as the holder of the cluster's lock, and the masters on which it has it.
 LOCK = Key[tuple[LockHolder, list[str]]]("lock")
+TO_LOCK = Key[list[str]]("to lock")
 RELEASED_RUN = Key[str]("released run")
 IS_LOCKED_OUT = Key[bool]("locked out")
+# By file: how many hosts need it, if several do; the addresses at which hosts serve it; how many are to.
+DEMAND = Key[dict[str, int]]("demand")
+SEEDS = Key[dict[str, list[str]]]("seeds")
+RELAYS = Key[dict[str, int]]("relays")
+OUTCOME = Key[Outcome]("outcome")
 # For each host, so that no task reads more than its own.
 STATE = Key[HostState]("state")
 UNREACHABLE = Key[str]("unreachable")
@@ -71,6 +80,9 @@ TAKEOVER = Key[Takeover]("takeover")
 PROBES = Key[list[Probe]]("probes")
 UNCLAIMED_ADDRESS = Key[str]("unclaimed address")
 NEW_FOLDERS = Key[list[str]]("new folders")
+IS_SHARING = Key[bool]("sharing")
+# By a failure's fingerprint, in place of a host: the first that had it.
+FAILED = Key[str]("failed")
 BOOT = Key[Boot]("boot")
 BLOCKED = Key[list[str]]("blocked")
 NODE = Key[Node]("node")
@@ -96,6 +108,17 @@ class RunStore:
         """A place for a large file."""
         self._folder.mkdir(mode=0o700, exist_ok=True)
         return self._folder / name
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[None]:
+        """For one task at a time, of those that run beside each other."""
+        with self.scratch(f"{name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                # A process that was forked meanwhile has the file too.
+                fcntl.flock(lock, fcntl.LOCK_UN)
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -42,6 +42,10 @@ class StandaloneAction(PlannedAction):
         self.refuse(complaints.values())
         return settings, values
 
+    def failure(self, text: str) -> Result:
+        """Users' tasks may read `msg`."""
+        return {"failed": True, "msg": text}
+
     def refuse(self, complaints: Iterable[str]) -> None:
         refuse_if_any(Finding(self.host, text) for text in complaints)
 

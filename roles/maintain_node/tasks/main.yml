@@ -1,5 +1,6 @@
 ---
 - name: Wait until the other masters are healthy
+  tags: [slipway_if_gate]
   slipway.kubernetes.gate:
     stops_etcd: true
 
@@ -10,25 +11,30 @@
   run_once: true
 
 - name: Run your tasks
+  tags: [slipway_if_tasks]
   ansible.builtin.include_tasks: "{{ maintain_node_tasks }}"
   loop: "{{ query('slipway.kubernetes.hosts', 'maintain_tasks') }}"
   loop_control:
     loop_var: maintain_node_tasks
 
 - name: Update the packages
+  tags: [slipway_if_update]
   slipway.kubernetes.maintain:
     step: update
 
 - name: Find out whether it must reboot
+  tags: [slipway_if_reboot]
   slipway.kubernetes.maintain:
     step: reboot
   register: maintain_node_reboot
 
 - name: Reboot
+  tags: [slipway_if_reboot]
   when: maintain_node_reboot.is_due
   block:
     # The updates may have taken an hour.
     - name: Check that the other masters are still healthy
+      tags: [slipway_if_gate]
       slipway.kubernetes.gate:
         stops_etcd: true
 
@@ -42,6 +48,7 @@
     step: wait
 
 - name: Wait until this master is healthy
+  tags: [slipway_if_gate]
   slipway.kubernetes.gate:
     step: after
     stops_etcd: true

@@ -20,7 +20,8 @@
       slipway.kubernetes.join:
         secrets_in: master0_authorities
 
-    - name: Run the embedded registry, if it is on
+    - name: Run the embedded registry
+      tags: [slipway_if_registry]
       slipway.kubernetes.prepare:
         concerns: [registry]
 
@@ -30,6 +31,7 @@
     - name: Apply it
       ansible.builtin.import_role:
         name: slipway.kubernetes.store
+        rolespec_validate: false
   always:
     - name: Forget the CA keys
       ansible.builtin.set_fact:

@@ -21,7 +21,8 @@
       slipway.kubernetes.join:
         secrets_in: masters_authorities
 
-    - name: Run the embedded registry, if it is on
+    - name: Run the embedded registry
+      tags: [slipway_if_registry]
       slipway.kubernetes.prepare:
         concerns: [registry]
   always:

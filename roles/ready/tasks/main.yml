@@ -5,33 +5,32 @@
   run_once: true
 
 - name: Test the pod network and DNS from each node
+  tags: [slipway_if_traffic]
   slipway.kubernetes.traffic:
     step: try
 
 - name: Check that every test passed
+  tags: [slipway_if_addons]
   slipway.kubernetes.traffic:
     step: judge
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
   run_once: true
-  register: ready_cluster
 
 - name: Apply the add-ons
+  tags: [slipway_if_addons]
   slipway.kubernetes.store:
     addons: true
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
   run_once: true
 
-- name: Write the kubeconfig, if one is asked for
+- name: Write the kubeconfig
+  tags: [slipway_if_kubeconfig]
   slipway.kubernetes.kubeconfig:
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
   run_once: true
 
-- name: Unlock the cluster
-  slipway.kubernetes.lock:
-    state: absent
-  run_once: true
-
-- name: Show the summary
-  ansible.builtin.debug:
-    msg: "{{ ready_cluster.summary }}"
+- name: Unlock the cluster, and show the summary
+  slipway.kubernetes.traffic:
+    step: finish
+  delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
   run_once: true

@@ -1,16 +1,20 @@
 ---
 - name: Wait until the other masters are healthy
+  tags: [slipway_if_gate]
   slipway.kubernetes.gate:
 
 - name: Prepare
   ansible.builtin.import_role:
     name: slipway.kubernetes.prepare
+    rolespec_validate: false
 
 - name: Replace the etcd member, if its data is damaged
+  tags: [slipway_if_member]
   slipway.kubernetes.etcd:
     step: replace
 
 - name: Reconfigure with the CA keys in memory
+  tags: [slipway_if_components]
   block:
     - name: Fetch the CA keys, if certificates are due
       slipway.kubernetes.authorities:
@@ -26,10 +30,12 @@
       ansible.builtin.set_fact:
         reconfigure_authorities: {}
 
-- name: Run the embedded registry, if it is on
+- name: Run the embedded registry
+  tags: [slipway_if_registry]
   slipway.kubernetes.prepare:
     concerns: [registry]
 
 - name: Wait until this master is healthy
+  tags: [slipway_if_gate]
   slipway.kubernetes.gate:
     step: after

@@ -1,5 +1,6 @@
 ---
 - name: Complete kubespray's groups
+  tags: [slipway_if_grouping]
   ansible.builtin.import_tasks: groups.yml
 
 - name: Find the cluster's hosts and their settings
@@ -9,6 +10,7 @@
   register: roster_found
 
 - name: Expand ranges of hosts
+  tags: [slipway_if_grouping]
   ansible.builtin.include_tasks: ranges.yml
   when: roster_found.ranged is defined
   run_once: true

@@ -1,5 +1,6 @@
 ---
 - name: Run your tasks before the node
+  tags: [slipway_if_before_node]
   ansible.builtin.include_tasks: hook.yml
   loop: "{{ query('slipway.kubernetes.hosts', 'upgrade_before_node') }}"
   loop_control:
@@ -14,8 +15,10 @@
 - name: Replace the binaries, and restart them
   ansible.builtin.import_role:
     name: slipway.kubernetes.reconfigure
+    rolespec_validate: false
 
 - name: Run your tasks after the node
+  tags: [slipway_if_after_node]
   ansible.builtin.include_tasks: hook.yml
   loop: "{{ query('slipway.kubernetes.hosts', 'upgrade_after_node') }}"
   loop_control:

@@ -23,7 +23,7 @@ options:
     vars: [{name: ansible_host}]
 """
 # Enough for any module's action to go on.
-ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": []}
+ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": [], "unfetched": ""}
 ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "unreached": {}, "dns": "ready"}
 ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
 OF_MODULE = {
@@ -55,6 +55,8 @@ class Connection(ConnectionBase):
 
     def exec_command(self, cmd, in_data=None, sudoable=True):
         module = re.search(rb"slipway\.kubernetes\.plugins\.modules\.(\w+)", in_data or b"")
+        if not module and b"ansible.modules.ping" in (in_data or b""):
+            return 0, b'{"ping": "pong"}', b""
         if not module:
             return 0, b"/nowhere\n" if "echo ~" in cmd else b"folder=/nowhere\n", b""
         host, name = self.get_option("host"), module.group(1).decode()
@@ -62,13 +64,19 @@ class Connection(ConnectionBase):
             print(host, name, file=calls)
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
         reply = _lock(host, _message(in_data)) if name == "lock" else OF_MODULE.get(name, reply)
+        if name == "observe" and (claim := _message(in_data)["request"]["claim"]):
+            holder = _lock(host, {"step": "claim", "request": claim})
+            reply = {"holder": holder} if holder else reply
+        if name == "prepare" and _message(in_data)["step"] == "share":
+            reply = f"http://{host}"
         if name == "probe" and _message(in_data)["step"] == "address":
             reply = Path("neighbour").read_text()
         reply = {"authorities": json.loads(Path("authorities").read_text())} if name == "files" else reply
         return 0, json.dumps({"reply": json.dumps({"answer": reply})}).encode(), b""
 
     def put_file(self, in_path, out_path):
-        pass
+        with open("sent", "a") as sent:
+            print(in_path, file=sent)
 
     def fetch_file(self, in_path, out_path):
         raise NotImplementedError

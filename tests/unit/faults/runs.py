@@ -50,7 +50,7 @@ def _role(name, part="", file="main"):
 
 
 def _stage(text):
-    return next(iter(re.findall(r"hosts', '(\w+)'", text)), None)
+    return next(iter(re.findall(r"(?:hosts|play)', '(\w+)'", text)), None)
 
 
 @functools.cache
@@ -67,6 +67,7 @@ def _plays(operation):
             ],
         )
         for play in yaml.safe_load((ROOT / f"playbooks/{operation}.yml").read_text())[2:]
+        if _stage(play["hosts"]) != "probing"
     ]
 
 

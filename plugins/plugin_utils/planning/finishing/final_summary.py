@@ -25,8 +25,8 @@ def summary(leader: NodeContext, reply: Readiness, proof: Outcome | None = None)
             f"Closed to pods until a cloud controller initialises them - {some(reply['uninitialised'], 10)}."
             + (" Read its log." if settings.cloud_manifest else " Install one, or name it in slipway_cloud_manifest.")
         )
-    lines.append(f"kubectl works as root on every master, such as {leader.node.host}.")
+    on_masters = f"kubectl works as root on every master, such as {leader.node.host}."
     if settings.kubeconfig_file:
-        return [*lines, f"From here, use kubectl --kubeconfig {settings.kubeconfig_file}"]
-    path = f"~/.kube/{settings.cluster_name}.conf"
-    return [*lines, f"For a kubeconfig on this machine, run again with -e slipway_kubeconfig_file={path}"]
+        return [*lines, f"{on_masters} From here, use kubectl --kubeconfig {settings.kubeconfig_file}"]
+    option = f"-e slipway_kubeconfig_file=~/.kube/{settings.cluster_name}.conf"
+    return [*lines, f"{on_masters} For a kubeconfig on this machine, run again with {option}"]

@@ -1,0 +1,125 @@
+"""Serving files that were sent to this host to the others, for as long as the run lasts, and fetching them."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import http.client
+import os
+import secrets
+import socket
+import socketserver
+import time
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import IO
+from urllib.parse import urlsplit
+
+from ..host import disk, process
+from ..shared import layout
+from ..shared.calls import Sent, Share
+from ..shared.errors import HostError
+
+# The controller touches it, and removes it at the end. A run that is killed does neither.
+_LEASE, _LEASE_SECONDS = f"{layout.RUN_DIR}/sharing", 180
+# Firewalls have the node ports open, and Kubernetes hands these out last.
+_PORTS = range(30085, 30015, -1)
+
+
+def is_address(source: str) -> bool:
+    return source.startswith("http://")
+
+
+def fetch(file: Sent, path: str) -> None:
+    """It is hashed as it comes."""
+    address, digest, block = urlsplit(file["source"]), hashlib.sha256(), memoryview(bytearray(1 << 18))
+    try:
+        with closing(http.client.HTTPConnection(address.netloc, timeout=3)) as connection:
+            connection.connect()
+            connection.sock.settimeout(60)
+            connection.request("GET", address.path)
+            response = connection.getresponse()
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb", buffering=0) as target:
+                while size := response.readinto(block):
+                    digest.update(block[:size])
+                    target.write(block[:size])
+    except (OSError, http.client.HTTPException) as error:
+        raise HostError(f"{address.netloc}: {error}") from None
+    if digest.hexdigest() != file["sha256"]:
+        raise HostError(f"{address.netloc} gave a damaged {file['name']}")
+
+
+def _listen(ip: str, files: Mapping[str, IO[bytes]]) -> ThreadingHTTPServer:
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 60
+
+        def do_GET(self) -> None:
+            file = files.get(self.path)
+            self.send_response(200 if file else 404)
+            self.end_headers()
+            # Each reader needs a position of its own.
+            with open(f"/proc/self/fd/{file.fileno()}" if file else os.devnull, "rb") as content:
+                self.connection.sendfile(content)
+
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in ip else socket.AF_INET
+        request_queue_size, timeout = 128, 0.05
+
+        def server_bind(self) -> None:
+            """HTTPServer's own would ask DNS for a name."""
+            socketserver.TCPServer.server_bind(self)
+
+    for port in _PORTS:
+        with suppress(OSError):
+            return Server((ip, port), Handler)
+    raise HostError(f"No port of {ip} is free.")
+
+
+def _opened(file: Sent) -> IO[bytes]:
+    """It has no name any more, so it is gone with the server, however that ends."""
+    path = file["source"]
+    try:
+        if is_address(path):
+            fetch(file, path := f"/var/tmp/slipway-{secrets.token_hex(8)}")
+        return open(path, "rb")
+    finally:
+        disk.remove(path)
+
+
+def share(request: Share) -> str:
+    token = secrets.token_hex(16)
+    try:
+        with process.doing("fetching files to hand on"):
+            files = {f"/{token}/{file['sha256']}": _opened(file) for file in request["files"]}
+        server = _listen(request["ip"], files)
+    except HostError:
+        return ""
+    os.makedirs(layout.RUN_DIR, mode=0o700, exist_ok=True)
+    with open(_LEASE, "a") as lease, server:
+        os.utime(_LEASE)
+        fcntl.flock(lease, fcntl.LOCK_SH)
+        if not os.fork():
+            _serve(server)
+        return f"http://{layout.host_port(request['ip'], server.server_address[1])}/{token}"
+
+
+def _serve(server: ThreadingHTTPServer) -> None:
+    try:
+        os.setsid()
+        for descriptor in range(3):
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        while time.time() - os.path.getmtime(_LEASE) < _LEASE_SECONDS:
+            server.handle_request()
+    finally:
+        server.socket.close()
+        os._exit(0)
+
+
+def keep_sharing(goes_on: bool) -> None:
+    with suppress(FileNotFoundError), open(_LEASE) as lease:
+        if goes_on:
+            os.utime(_LEASE)
+        else:
+            os.unlink(_LEASE)
+            fcntl.flock(lease, fcntl.LOCK_EX)

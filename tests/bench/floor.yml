@@ -1,0 +1,7 @@
+---
+- name: The least that Ansible can do
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Ping
+      ansible.builtin.ping:
