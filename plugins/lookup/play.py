@@ -43,5 +43,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             return ["all" if "ansible_limit" in variables else "localhost"]
         stages = store.get(run_store.STAGES) or {}
         hosts = [host for stage in wanted for host in stages.get(stage, ())]
-        plays.leave_out(hosts, store.get(run_store.STEPS) or {}, None if Stage.CLUSTER in wanted else stages)
+        # With no stages at all, the plays are only being listed.
+        is_planned = stages and Stage.CLUSTER not in wanted
+        plays.leave_out(hosts, store.get(run_store.STEPS) or {}, stages if is_planned else None)
         return hosts or ["!all"]

@@ -23,6 +23,7 @@ _RESERVED: dict[tuple[str, ...], str] = {
     ("plugins", IMAGES_PLUGIN, "pinned_images", "sandbox"): "slipway_image_repository",
     ("plugins", RUNTIME_PLUGIN, "restrict_oom_score_adj"): "slipway_containerd_restrict_oom_score_adj",
     ("plugins", RUNTIME_PLUGIN, "containerd", "runtimes", "runc", "options", "SystemdCgroup"): "",
+    ("plugins", "io.containerd.server.v1.grpc", "address"): "",
     **{("plugins", RUNTIME_PLUGIN, "cni", key): "" for key in ("bin_dir", "bin_dirs", "conf_dir")},
     **dict.fromkeys((("version",), ("state",), ("imports",), ("grpc", "address")), ""),
 }

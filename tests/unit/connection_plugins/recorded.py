@@ -60,6 +60,7 @@ class Connection(ConnectionBase):
         if not module:
             return 0, b"/nowhere\n" if "echo ~" in cmd else b"folder=/nowhere\n", b""
         host, name = self.get_option("host"), module.group(1).decode()
+        name = "lock" if name == "observe" and _message(in_data)["step"] else name
         with open("calls", "a") as calls:
             print(host, name, file=calls)
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER

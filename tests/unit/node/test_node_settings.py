@@ -8,7 +8,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from plugins.module_utils.shared import layout
+from plugins.module_utils.shared.version import Version
 from plugins.plugin_utils.kubeadm import reservation
+from plugins.plugin_utils.node.runtimes import containerd
 from plugins.plugin_utils.planning.finishing import kubelet_requests
 from plugins.plugin_utils.settings.node_kinds import IMAGES_PLUGIN, RUNTIME_PLUGIN
 from unit import builders
@@ -68,6 +70,14 @@ def test_containerd_gets_the_users_configuration_and_handlers(built):
     )
     assert estate.restarts() == {"w1": ["containerd.service"]}
     assert "runtime.slipway.kubernetes/gvisor" in estate.plan().marks["w1"]["labels"]
+
+
+@pytest.mark.parametrize(
+    ("config", "version"), [({"metrics": {"address": ":1338"}}, 3), ({"debug": {"level": "warn"}}, 4)]
+)
+def test_a_section_that_format_4_ignores_keeps_format_3(built, config, version):
+    files = containerd.files(built.setting(containerd_config=config).context("w1"), Version(2, 3, 4))
+    assert tomllib.loads(files[1].content)["version"] == version
 
 
 def test_a_folder_is_mounted_only_where_it_is_used_and_never_moves(blank, built):

@@ -5,7 +5,7 @@ from typing import Any
 from ....module_utils.shared import convergence, layout
 from ....module_utils.shared.version import Version
 from ...base.files import NOTICE, File, to_toml, unit_file
-from ...formats import patches
+from ...formats import kubeadm_fields, patches
 from ...settings import node_kinds
 from .. import data_dirs
 from ..context import NodeContext
@@ -45,6 +45,11 @@ def _handlers(context: NodeContext, runc: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _has_old_servers(config: dict[str, Any]) -> bool:
+    """Format 4 has them as plugins, and ignores these sections."""
+    return bool(config.keys() & {"grpc", "ttrpc", "metrics"} or kubeadm_fields.at(config, "debug.address"))
+
+
 def _config(context: NodeContext, version: Version | None) -> File:
     logins = registry_access.credentials(context.settings)
     runc = {
@@ -65,7 +70,7 @@ def _config(context: NodeContext, version: Version | None) -> File:
         },
     }
     # containerd refuses a drop-in of a later format than this file's, and reads earlier ones.
-    newest = 4 if version and version >= (2, 3, 0) else 3
+    newest = 4 if version and version >= (2, 3, 0) and not _has_old_servers(context.settings.containerd_config) else 3
     config = {"version": newest, "imports": [layout.CONTAINERD_DROP_INS], "plugins": plugins}
     content = NOTICE + to_toml(patches.merge(config, context.settings.containerd_config))
     # Where there is no drop-in yet, gaining the import is no reason to restart.
