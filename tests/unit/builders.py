@@ -59,7 +59,9 @@ def artifacts(
 
     # Each Kubernetes comes with a newer build of all the rest.
     own = {"containerd": f"2{version[1:]}"}
-    programs = [artifact("program", name, version=own.get(name, version)) for name in supplies.BINARIES]
+    programs = [
+        artifact("program", name, version=own.get(name, version)) for name in supplies.BINARIES if name != "helm"
+    ]
     images = [
         artifact("image", reference.rpartition("/")[2].partition(":")[0], reference=reference)
         for reference in (*kubeadm_images, supplies.HAPROXY_IMAGE, *more_images)

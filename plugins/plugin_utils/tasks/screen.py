@@ -29,7 +29,7 @@ def failure(text: str) -> dict[str, Any]:
     # This loads the definition of its options.
     callback_loader.get("default", class_only=True)
     form = constants.config.get_config_value("result_format", plugin_type="callback", plugin_name="default")
-    reasons = "\n".join(rest) if form == "yaml" else rest
+    reasons = "".join(f"{line}\n" for line in rest) if form == "yaml" else rest
     return {"failed": True, "msg": headline, "reasons": reasons, "_ansible_verbose_always": True}
 
 

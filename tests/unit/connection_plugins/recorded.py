@@ -61,6 +61,7 @@ class Connection(ConnectionBase):
             return 0, b"/nowhere\n" if "echo ~" in cmd else b"folder=/nowhere\n", b""
         host, name = self.get_option("host"), module.group(1).decode()
         name = "lock" if name == "observe" and _message(in_data)["step"] else name
+        name = "share" if name == "prepare" and _message(in_data)["step"] else name
         with open("calls", "a") as calls:
             print(host, name, file=calls)
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
@@ -68,7 +69,7 @@ class Connection(ConnectionBase):
         if name == "observe" and (claim := _message(in_data)["request"]["claim"]):
             holder = _lock(host, {"step": "claim", "request": claim})
             reply = {"holder": holder} if holder else reply
-        if name == "prepare" and _message(in_data)["step"] == "share":
+        if name == "share":
             reply = f"http://{host}"
         if name == "probe" and _message(in_data)["step"] == "address":
             reply = Path("neighbour").read_text()

@@ -216,7 +216,7 @@ def test_a_patch_that_keeps_doubling_is_stopped():
         ({"api_server_args": {"emulated-version": 1.30}}, "Put it in quotes"),
         (
             {"kubeadm_patches": "{kind: ClusterConfiguration, etcd: {local: {extraArgs: {wal-dir: /a}}}}"},
-            "A restore relies on",
+            "Set slipway_etcd_dir",
         ),
         ({"kubelet_config": {"authentication": "webhook"}}, "must be a mapping"),
         ({"kubeadm_file": "kind: KubeletConfiguration\nfailSwapOn: false\n"}, "comes from slipway_swap"),

@@ -68,7 +68,7 @@ def ways(component, flag, value):
             "slipway_node_labels",
         ),
         ("kubelet", "node-labels", "k8s.io/a=b", "topology.kubernetes.io/zone=a", "slipway_node_labels"),
-        ("kubelet", "root-dir", "/data/kubelet", layout.KUBELET_DIR, "the usual place"),
+        ("kubelet", "root-dir", "/data/kubelet", layout.KUBELET_DIR, "slipway_kubelet_dir"),
         ("kubelet", "system-reserved", "cpu=1, memory=1Gi", "cpu=1,memory=1Gi", "a space"),
     ],
 )

@@ -131,4 +131,5 @@ def test_workers_get_serving_certificates_before_an_api_server_asks_for_them(bui
 
 def test_a_serving_certificate_that_is_no_longer_wanted_is_not_left_to_expire(built):
     paths = [f"{layout.PKI_DIR}/kubelet.{part}" for part in ("crt", "key")]
-    assert built.having("w1", owned=[*built.states["w1"].owned, *paths]).plan().hosts["w1"].work.obsolete == paths
+    estate = built.setting(kubelet_serving_certs=False)
+    assert estate.having("w1", owned=[*built.states["w1"].owned, *paths]).plan().hosts["w1"].work.obsolete == paths

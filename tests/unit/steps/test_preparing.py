@@ -29,15 +29,18 @@ def test_a_sent_program_replaces_the_old_one_which_stays_whole_for_those_that_ru
 def test_images_are_added_together_and_a_failure_hides_none_that_was_added(monkeypatch):
     together, tried = threading.Barrier(3, timeout=10), []
 
-    def add(store, image, timeout):
+    def add(store, image, archive, timeout):
         tried.append(image["name"])
         together.wait()
         if image["name"] == "absent":
             raise HostError("no such image")
 
     monkeypatch.setattr(images, "_add", add)
-    wanted, added = [{"name": name, "reference": name} for name in ("sandbox", "pause", "absent", "etcd")], []
+    wanted, added = (
+        [{"name": name, "reference": name, "archive": None} for name in ("sandbox", "pause", "absent", "etcd")],
+        [],
+    )
     with pytest.raises(HostError, match="no such image"):
-        added.extend(images.add_all(None, wanted, 1))
+        added.extend(images.add_all(None, wanted, {}, 1))
     assert added == ["pause", "etcd"]
     assert "sandbox" not in tried

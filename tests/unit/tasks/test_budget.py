@@ -16,11 +16,11 @@ def calls(folder, estate):
 
 def test_with_nothing_to_change_each_host_is_read_and_tries_the_network(tmp_path):
     expected = {host: ["observe", "traffic"] for host in ("w1", "w2")}
-    expected |= {host: ["lock", "observe", "traffic", "lock"] for host in ("m2", "m3")}
+    expected |= {host: ["observe", "traffic", "lock"] for host in ("m2", "m3")}
     expected |= {"m1": ["lock", "observe", "ready", "traffic", "lock"]}
     assert calls(tmp_path, recorded.estate(2).applied()) == expected
 
 
 def test_a_new_worker_gets_six_calls_and_costs_the_others_little(tmp_path):
     made = calls(tmp_path, wiped(recorded.estate(2).applied(), "w2"))
-    assert {host: len(modules) for host, modules in made.items()} == {"m1": 8, "m2": 5, "m3": 5, "w1": 3, "w2": 6}
+    assert {host: len(modules) for host, modules in made.items()} == {"m1": 8, "m2": 4, "m3": 4, "w1": 3, "w2": 6}

@@ -36,9 +36,10 @@ def run(folder, estate, playbook, *arguments, fails=False):
 def test_the_three_modules_cost_no_round_trip_and_print_no_key(tmp_path):
     said, calls = run(tmp_path, recorded.estate(1), TAGGED_IMPORT, "-vvv", "--tags", "kubernetes")
     first = ["observe", "probe", "prepare", "prepare"]
+    calls = {host: [module for module in modules if module != "share"] for host, modules in calls.items()}
     assert calls["m1"][:8] == ["lock", *first, "files", "join", "store"]
     assert calls["m1"].count("store") == 1
-    assert calls["m2"][1:-1] == calls["w1"] == [*first, "join", "traffic"]
+    assert calls["m2"][:-1] == calls["w1"] == [*first, "join", "traffic"]
     assert "ca_cert_hash" in said
     assert [words for words in ("PRIVATE KEY", "ClusterConfiguration") if words in said] == []
 

@@ -62,16 +62,18 @@ def test_the_groups_that_kubespray_makes_have_their_variables_and_its_own_are_na
     files = {
         "hosts": f"[{groups[0]}]\nm1 ansible_host=192.0.2.11\n[{groups[1]}]\n192.0.2.21-22\n",
         "group_vars/k8s_cluster/mine.yml": "slipway_pod_cidr: 10.50.0.0/16\n",
-        "group_vars/k8s_cluster/theirs.yml": f"{theirs}metallb_enabled: true\nhelm_enabled: false\netcd_data_dir: /a",
+        "group_vars/k8s_cluster/theirs.yml": f"{theirs}argocd_enabled: true\nhelm_enabled: false\nntp_enabled: 1",
+        "group_vars/k8s_cluster/addons.yml": "enable_nodelocaldns: true\nnodelocaldns_ip: 169.254.25.10\n",
         "group_vars/kube_node.yml": "slipway_node_taints: a=b:NoSchedule\n",
     }
     said = render(tmp_path, files)
     assert "podSubnet: 10.50.0.0/16" in (tmp_path / "out/hosts/m1/kubeadm.yaml").read_text()
+    assert "-localip=169.254.25.10," in (tmp_path / "out/addons/01-node-local-dns.yaml").read_text()
     assert "key: a" in (tmp_path / "out/hosts/192.0.2.22/kubeadm.yaml").read_text()
     warnings = [
         "Set slipway_http_proxy",
         "Set slipway_registries",
-        "kubespray's etcd_data_dir, metallb_enabled have no",
+        "kubespray's argocd_enabled, ntp_enabled have no",
     ]
     assert ([words for words in warnings if words not in said], "hunter2" in said) == ([], False)
 
