@@ -18,27 +18,15 @@ from typing import Any
 from ..module_utils.cluster import lock
 from ..module_utils.host.process import require_root
 from ..module_utils.shared import calls
-from ..module_utils.steps import entry
-
-
-def claim(request: calls.Claim) -> calls.LockHolder | None:
-    require_root()
-    return lock.claim(request)
+from ..module_utils.steps import entry, observation
 
 
 def observe(request: calls.Observe) -> dict[str, Any]:
-    # Only here, for a call about the lock need not compile it all.
-    from ..module_utils.steps import observation
-
     require_root()
-    if request["claim"] and (holder := claim(request["claim"])):
+    if request["claim"] and (holder := lock.claim(request["claim"])):
         return {"holder": holder}
     return observation.observe(request["details"])
 
 
 if __name__ == "__main__":
-    entry.serve(
-        entry.answers(calls.OBSERVE, observe),
-        entry.answers(calls.CLAIM_LOCK, claim),
-        entry.answers(calls.RELEASE_LOCK, lock.release),
-    )
+    entry.serve(entry.answers(calls.OBSERVE, observe))

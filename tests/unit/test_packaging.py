@@ -58,5 +58,5 @@ def imports(path):
 @pytest.mark.parametrize("path", HOST_FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_host_code_needs_only_python_39(path):
     standard = sys.stdlib_module_names - NEWER_THAN_PYTHON_39
-    ours = ("plugins.module_utils.", "ansible.module_utils.")
+    ours = "plugins.module_utils."
     assert [name for name in imports(path) if name.split(".")[0] not in standard and not name.startswith(ours)] == []

@@ -471,10 +471,9 @@ class NewKubeadm(Sent):
 
 # The answer is a `HostState` as a mapping, with the host's time; or only the `holder` of the lock, if that is another.
 OBSERVE: Call[Observe, dict[str, Any]] = Call("observe")
-# The answer is the other run that has the lock, if one has. Ansible packs each module anew in every run, so these
-# share that of the observation.
-CLAIM_LOCK: Call[Claim, LockHolder | None] = Call("observe", "claim")
-RELEASE_LOCK: Call[str, None] = Call("observe", "release")
+# The answer is the other run that has the lock, if one has.
+CLAIM_LOCK: Call[Claim, LockHolder | None] = Call("lock", "claim")
+RELEASE_LOCK: Call[str, None] = Call("lock", "release")
 PROBE: Call[Sequence[Probe], list[str]] = Call("probe")
 # The answer is the MAC address of the machine that has this IP, if one has.
 PROBE_ADDRESS: Call[str, str] = Call("probe", "address")

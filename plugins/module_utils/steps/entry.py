@@ -1,15 +1,14 @@
-"""How a module receives its request from its action plugin, and answers."""
+"""How a module receives its request from the module `call`, and answers."""
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
 
 from ..host import disk, process
 from ..host.ledger import Host
@@ -50,9 +49,7 @@ def _tell_progress(has_ended: threading.Event) -> None:
 
 
 def serve(*handlers: Handler) -> None:
-    # One opaque argument keeps keys and tokens out of the host's log, and users' text away from type conversion.
-    module = AnsibleModule({"request": {"type": "str", "required": True, "no_log": True}}, supports_check_mode=True)
-    message = json.loads(module.params["request"])
+    message = json.load(sys.stdin)
     has_ended = threading.Event()
     teller = threading.Thread(target=_tell_progress, args=(has_ended,))
     teller.start()
@@ -63,4 +60,5 @@ def serve(*handlers: Handler) -> None:
     finally:
         has_ended.set()
         teller.join()
-    module.exit_json(reply=json.dumps(reply))
+    # As one text, in which Ansible neither converts nor templates anything.
+    print(json.dumps({"reply": json.dumps(reply)}))

@@ -1,5 +1,6 @@
 """The base of every action: variables in, module calls out."""
 
+import base64
 import copy
 import json
 import re
@@ -29,7 +30,7 @@ from ..formats import values
 from ..planning.plan import Inputs
 from ..settings import reader, table
 from ..settings.table import Settings
-from . import lock_keeper, run_store, screen
+from . import host_code, lock_keeper, run_store, screen
 from .run_store import RunStore, Value
 
 Result = dict[str, Any]
@@ -119,6 +120,11 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def failure(self, text: str) -> Result:
         return screen.failure(text)
+
+    @cached_property
+    def _host_code(self) -> str:
+        """Kept here too, for a process that outlives the run's folder."""
+        return host_code.packed(self.store)
 
     def _once(self, text: str) -> str:
         """What fails on one host of many often fails on all, with other names and numbers in its log."""
@@ -281,11 +287,9 @@ class Action(ActionBase):  # type: ignore[misc]
         no_log, context.no_log = context.no_log, True
         self.called_at, activity, self.activity = time.time(), self.activity, ""
         try:
-            raw = self._execute_module(
-                f"slipway.kubernetes.{call.module}",
-                {"request": json.dumps({"step": call.step, "request": request})},
-                task_vars=self.variables,
-            )
+            message = base64.b64encode(json.dumps({"step": call.step, "request": request}).encode()).decode()
+            arguments = {"module": call.module, "message": message, "code": self._host_code}
+            raw = self._execute_module("slipway.kubernetes.call", arguments, task_vars=self.variables)
         except AnsibleConnectionFailure as error:
             raise Unreachable(" ".join(str(error).split())) from None
         finally:

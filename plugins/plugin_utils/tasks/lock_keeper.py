@@ -159,7 +159,7 @@ def _succeeds(work: Callable[[], None]) -> bool:
 
 
 def _free(free: Callable[[], None], *, has_ended: bool) -> None:
-    # Ansible packs modules in the run's folder, which it removes as the playbook ends.
+    # Ansible removes the run's folder as the playbook ends, and may need one for a call.
     with tempfile.TemporaryDirectory() as folder:
         if has_ended:
             constants.DEFAULT_LOCAL_TMP = folder

@@ -64,6 +64,7 @@ BUNDLE = Key[tuple[str, bool, Artifacts]]("bundle")
 KARMADA_CRDS = Key[list[Object]]("karmada crds")
 # This run as the holder of the cluster's lock, and the masters on which it has it.
 LOCK = Key[tuple[LockHolder, list[str]]]("lock")
+HOST_CODE = Key[str]("host code")
 TO_LOCK = Key[list[str]]("to lock")
 RELEASED_RUN = Key[str]("released run")
 IS_LOCKED_OUT = Key[bool]("locked out")

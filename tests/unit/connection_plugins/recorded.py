@@ -3,7 +3,7 @@
 The lock is the real one, in a folder for each host.
 """
 
-import ast
+import base64
 import json
 import re
 import time
@@ -34,8 +34,7 @@ OF_MODULE = {
 
 
 def _message(payload):
-    arguments = ast.literal_eval(re.search(r"""'\{"ANSIBLE_MODULE_ARGS.*'""", payload.decode())[0])
-    return json.loads(json.loads(arguments)["ANSIBLE_MODULE_ARGS"]["request"])
+    return json.loads(base64.b64decode(re.search(rb'"message": "([^"]*)"', payload)[1]))
 
 
 def _lock(host, message):
@@ -54,13 +53,12 @@ class Connection(ConnectionBase):
         return self
 
     def exec_command(self, cmd, in_data=None, sudoable=True):
-        module = re.search(rb"slipway\.kubernetes\.plugins\.modules\.(\w+)", in_data or b"")
+        module = re.search(rb'"module": "(\w+)"', in_data or b"")
         if not module and b"ansible.modules.ping" in (in_data or b""):
             return 0, b'{"ping": "pong"}', b""
         if not module:
             return 0, b"/nowhere\n" if "echo ~" in cmd else b"folder=/nowhere\n", b""
         host, name = self.get_option("host"), module.group(1).decode()
-        name = "lock" if name == "observe" and _message(in_data)["step"] else name
         name = "share" if name == "prepare" and _message(in_data)["step"] else name
         with open("calls", "a") as calls:
             print(host, name, file=calls)

@@ -25,6 +25,8 @@ def summary(leader: NodeContext, reply: Readiness, proof: Outcome | None = None)
             f"Closed to pods until a cloud controller initialises them - {some(reply['uninitialised'], 10)}."
             + (" Read its log." if settings.cloud_manifest else " Install one, or name it in slipway_cloud_manifest.")
         )
+    if not (leader.cluster.is_new_cluster or reply["actions"]):
+        return lines
     on_masters = f"kubectl works as root on every master, such as {leader.node.host}."
     if settings.kubeconfig_file:
         return [*lines, f"{on_masters} From here, use kubectl --kubeconfig {settings.kubeconfig_file}"]
