@@ -2,18 +2,19 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
+from __future__ import annotations
+
 DOCUMENTATION = r"""
 module: call
 short_description: Internal. Run the host's part of another of these modules
 description:
   - Ansible would pack each module anew in every run, and the host would compile it and Ansible's own library at every
-    call. That takes longer than most calls' work. So this module brings all the hosts' code as one archive, and root
-    keeps that compiled in C(/run/slipway) until the next boot.
+    call. That takes longer than most calls' work. So this module asks for all the hosts' code as one archive, and
+    root keeps that compiled in C(/run/slipway) until the next boot.
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
 import base64
-import hashlib
 import io
 import json
 import os
@@ -31,27 +32,33 @@ def run(folder: str, name: str, message: bytes) -> None:
     runpy.run_module(f"slipway.modules.{name}", run_name="__main__")
 
 
-def main() -> None:
-    arguments = json.loads(ARGUMENTS)
-    code, message = (base64.b64decode(arguments[name]) for name in ("code", "message"))
-    folder = f"{CACHE}/code-{hashlib.sha256(code).hexdigest()[:16]}"
-    is_kept = os.geteuid() == 0 and os.access(os.path.dirname(CACHE), os.W_OK)
-    if is_kept and os.path.isdir(folder):
-        run(folder, arguments["module"], message)
-        return
+def unpack_and_run(code: bytes, kept: str | None, name: str, message: bytes) -> None:
     # Only here, since these two cost more than all the rest.
     import tempfile
     import zipfile
 
-    if is_kept:
+    if kept:
         os.makedirs(CACHE, mode=0o700, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=CACHE if is_kept else None) as draft:
+    with tempfile.TemporaryDirectory(dir=kept and CACHE) as draft:
         zipfile.ZipFile(io.BytesIO(code)).extractall(f"{draft}/code")
-        if is_kept:
+        if kept:
             # Another call may have been first.
             with suppress(OSError):
-                os.rename(f"{draft}/code", folder)
-        run(folder if is_kept else f"{draft}/code", arguments["module"], message)
+                os.rename(f"{draft}/code", kept)
+        run(kept or f"{draft}/code", name, message)
+
+
+def main() -> None:
+    arguments = json.loads(ARGUMENTS)
+    code, message = (base64.b64decode(arguments[name]) for name in ("code", "message"))
+    may_keep = os.geteuid() == 0 and os.access(os.path.dirname(CACHE), os.W_OK)
+    kept = f"{CACHE}/code-{arguments['digest']}" if may_keep else None
+    if kept and os.path.isdir(kept):
+        run(kept, arguments["module"], message)
+    elif code:
+        unpack_and_run(code, kept, arguments["module"], message)
+    else:
+        print(json.dumps({"lacks_code": True}))
 
 
 if __name__ == "__main__":

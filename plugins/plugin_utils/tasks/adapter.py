@@ -34,6 +34,7 @@ from . import host_code, lock_keeper, run_store, screen
 from .run_store import RunStore, Value
 
 Result = dict[str, Any]
+_CALL = "slipway.kubernetes.call"
 
 
 class Unreachable(Exception):
@@ -122,9 +123,9 @@ class Action(ActionBase):  # type: ignore[misc]
         return screen.failure(text)
 
     @cached_property
-    def _host_code(self) -> str:
+    def _code_digest(self) -> str:
         """Kept here too, for a process that outlives the run's folder."""
-        return host_code.packed(self.store)
+        return host_code.digest(self.store)
 
     def _once(self, text: str) -> str:
         """What fails on one host of many often fails on all, with other names and numbers in its log."""
@@ -288,8 +289,10 @@ class Action(ActionBase):  # type: ignore[misc]
         self.called_at, activity, self.activity = time.time(), self.activity, ""
         try:
             message = base64.b64encode(json.dumps({"step": call.step, "request": request}).encode()).decode()
-            arguments = {"module": call.module, "message": message, "code": self._host_code}
-            raw = self._execute_module("slipway.kubernetes.call", arguments, task_vars=self.variables)
+            arguments = {"module": call.module, "message": message, "digest": self._code_digest}
+            raw = self._execute_module(_CALL, arguments | {"code": ""}, task_vars=self.variables)
+            if raw.get("lacks_code"):
+                raw = self._execute_module(_CALL, arguments | {"code": host_code.packed()}, task_vars=self.variables)
         except AnsibleConnectionFailure as error:
             raise Unreachable(" ".join(str(error).split())) from None
         finally:

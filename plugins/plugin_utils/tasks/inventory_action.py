@@ -31,6 +31,16 @@ class InventoryAction(Action):
         limited = self.variables.get("ansible_limit") is not None
         return list(plain(self.variables["ansible_play_hosts_all"])) if limited else self._groups["all"]
 
+    @cached_property
+    def _variables(self) -> dict[str, Mapping[str, Any]]:
+        return {}
+
+    def variables_of(self, host: str) -> Mapping[str, Any]:
+        """Each host is read twice, and Ansible takes a millisecond for it."""
+        if host not in self._variables:
+            self._variables[host] = super().variables_of(host)
+        return self._variables[host]
+
     def require_whole_inventory(self) -> None:
         live = self.live_inventory
         # A folder is listed as None.

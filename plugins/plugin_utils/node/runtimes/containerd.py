@@ -74,8 +74,11 @@ def _config(context: NodeContext, version: Version | None) -> File:
     config = {"version": newest, "imports": [layout.CONTAINERD_DROP_INS], "plugins": plugins}
     content = NOTICE + to_toml(patches.merge(config, context.settings.containerd_config))
     # Where there is no drop-in yet, gaining the import is no reason to restart.
-    without_import = convergence.digest(NOTICE + to_toml({"version": 3, "plugins": plugins}))
     current = context.state.files.get(layout.CONTAINERD_CONFIG)
-    is_idle = current and current["sha256"] == without_import and not context.state.containerd_drop_ins
-    is_idle = is_idle and not context.settings.containerd_config
+    is_idle = (
+        current
+        and current["sha256"] != convergence.digest(content)
+        and not (context.state.containerd_drop_ins or context.settings.containerd_config)
+        and current["sha256"] == convergence.digest(NOTICE + to_toml({"version": 3, "plugins": plugins}))
+    )
     return File(layout.CONTAINERD_CONFIG, content, 0o600 if logins else 0o644, None if is_idle else "restart")
