@@ -88,4 +88,4 @@ def wait_for(what: str, check: Callable[[], object], timeout: float, interval: f
             except NotYet as reason:
                 if time.monotonic() >= deadline:
                     raise HostError(f"Waited {timeout:.0f} s for {what}: {reason}") from None
-                why = f": {last_lines(str(reason), 1)[:160] or 'not yet'}"
+                why = f": {re.split(r': [{]', last_lines(str(reason), 1))[0][:160] or 'not yet'}"

@@ -39,7 +39,7 @@ def changes(call: Call[Request, Reply], handle: Callable[[Host, Request], Reply 
 
 def _tell_progress(has_ended: threading.Event) -> None:
     """A module answers only at its end, so the controller reads this file meanwhile."""
-    if has_ended.wait(5):
+    if has_ended.wait(1):
         return
     with suppress(OSError):
         while not has_ended.wait(1):

@@ -98,8 +98,9 @@ def _binaries(host: Host, step: BinariesStep) -> None:
     if step["upgrading"]:
         host.ledger["upgrading"] = step["upgrading"]
         host.save()
-    for binary in step["binaries"]:
-        binaries.install(host, binary)
+    for count, binary in enumerate(step["binaries"], 1):
+        with process.doing(f"installing {binary['name']}, {count} of {len(step['binaries'])}"):
+            binaries.install(host, binary)
 
 
 def _images(host: Host, step: ImagesStep) -> None:

@@ -23,6 +23,6 @@ def summary(plan: Plan) -> list[str]:
     lines += [f"{host}  load balancer - {', '.join(map(str, due))}" for host, due in plan.balancer_changes.items()]
     if shared := [str(change) for step in plan.cluster_changes.values() for change in step]:
         lines.append(f"In the cluster - {some(shared, 12)}")
-    if kept := len(plan.hosts) - len(active):
-        lines.append(f"{kept} of {len(plan.hosts)} hosts need no change.")
-    return [*lines, *plan.notes]
+    kept = len(plan.hosts) - len(active)
+    closing = [*[f"{kept} of {len(plan.hosts)} hosts need no change."] * bool(kept), *plan.notes]
+    return lines + [" ".join(closing)] * bool(closing)

@@ -16,21 +16,24 @@ from .run_store import RunStore
 _SILENCE = 10
 
 
-def report(lines: list[str]) -> dict[str, Any]:
-    """Ansible then prints the result, as it does that of `debug`."""
-    return {"msg": lines, "_ansible_verbose_always": True}
-
-
-def failure(text: str) -> dict[str, Any]:
-    """Ansible prints `msg` twice, so that has only the first line. As JSON, only a list reads as lines."""
-    headline, *rest = text.splitlines() or [""]
-    if not rest:
-        return {"failed": True, "msg": headline}
+def _readable(lines: list[str]) -> str | list[str]:
+    """As JSON only a list reads as lines. As YAML a block does, and is neither folded nor quoted."""
     # This loads the definition of its options.
     callback_loader.get("default", class_only=True)
     form = constants.config.get_config_value("result_format", plugin_type="callback", plugin_name="default")
-    reasons = "".join(f"{line}\n" for line in rest) if form == "yaml" else rest
-    return {"failed": True, "msg": headline, "reasons": reasons, "_ansible_verbose_always": True}
+    return "".join(f"{line}\n" for line in lines) if form == "yaml" else lines
+
+
+def report(lines: list[str]) -> dict[str, Any]:
+    """Ansible then prints the result, as it does that of `debug`."""
+    return {"msg": _readable(lines), "_ansible_verbose_always": True}
+
+
+def failure(text: str) -> dict[str, Any]:
+    """Ansible prints `msg` twice, so that has only the first line."""
+    headline, *rest = text.splitlines() or [""]
+    more = {"reasons": _readable(rest), "_ansible_verbose_always": True} if rest else {}
+    return {"failed": True, "msg": headline, **more}
 
 
 @contextmanager
