@@ -56,7 +56,7 @@ def together(lab, *arguments, env=None, **options):
     winner, loser = sorted(runs, key=lambda user: runs[user].status)
     holder = rf"locked by {winner} as [^,]* on {socket.gethostname()}, since .* UTC, for the playbook site.yml"
     assert re.search(holder, runs[loser].text), runs[loser].output[-3000:]
-    assert (runs[loser].changed, "Observe the hosts" in runs[loser].output) == (0, False)
+    assert (runs[loser].changed, "Read each host's state" in runs[loser].output) == (0, False)
     lab.assert_one_cluster(MASTERS, ["w1"])
     return runs[winner]
 

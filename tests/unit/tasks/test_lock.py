@@ -85,7 +85,7 @@ def test_a_second_run_is_told_who_has_the_lock_and_a_failed_run_frees_it(operato
             f"locked by {holder['user']} on {os.uname().nodename}, since {holder['since']}, for the playbook site.yml"
             in said
         )
-        assert (said.count("The cluster is locked") <= 2, "Observe the hosts" in said) == (True, False)
+        assert (said.count("The cluster is locked") <= 2, "Read each host's state" in said) == (True, False)
     assert holder["user"].startswith("first")
     operators.run("second", "site.yml", "--check")
     assert "The cluster is locked" not in operators.run("second", "playbooks/status.yml", fails=True)
