@@ -111,8 +111,10 @@ class Action(ActionBase):  # type: ignore[misc]
         except (Refusal, OSError) as refusal:
             result |= self.failure(str(refusal))
         except HostError as failure:
-            actions = {"changed": True, "actions": failure.actions} if failure.actions else {}
-            result |= actions | self.failure(f"{self.host}: {self._once(str(failure))}")
+            text = self._once(str(failure))
+            # Ansible prints all of a failed result, and the repeats would scroll the cause away.
+            listed = {"actions": failure.actions} if text == str(failure) or Display().verbosity else {}
+            result |= ({"changed": True, **listed} if failure.actions else {}) | self.failure(f"{self.host}: {text}")
         except Unreachable as reason:
             result |= {"unreachable": True, "msg": str(reason)}
         finally:

@@ -62,6 +62,8 @@ class Connection(ConnectionBase):
         name = "share" if name == "prepare" and _message(in_data)["step"] else name
         with open("calls", "a") as calls:
             print(host, name, file=calls)
+        if name == "prepare" and Path("failure").exists():
+            return 0, json.dumps({"reply": Path("failure").read_text()}).encode(), b""
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
         reply = _lock(host, _message(in_data)) if name == "lock" else OF_MODULE.get(name, reply)
         if name == "observe" and (claim := _message(in_data)["request"]["claim"]):

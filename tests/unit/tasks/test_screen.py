@@ -1,5 +1,6 @@
 """What a run prints with Ansible's default callback, and what the controller sends."""
 
+import json
 import subprocess
 import time
 from collections import Counter
@@ -34,6 +35,13 @@ def test_a_refusal_is_told_once_and_in_lines(tmp_path, form):
     lines = [line for line in said.splitlines() if "is not a choice" in line]
     assert [line.count("is not a choice") for line in lines] == [1, 1]
     assert "\\n" not in said
+
+
+def test_what_fails_on_every_host_is_told_for_one(tmp_path):
+    failure = {"failure": "containerd keeps exiting. It said:\nno space left", "actions": ["mend the roof"]}
+    (tmp_path / "failure").write_text(json.dumps(failure))
+    said = run(tmp_path, recorded.estate(2), status=2)
+    assert [said.count(text) for text in ("no space left", "mend the roof", "FAILED!")] == [1, 1, 5]
 
 
 def test_new_files_are_only_named_unless_more_is_asked_for(tmp_path):
