@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ..host import disk
 from ..host.process import attempt, doing, last_lines, run
@@ -45,15 +47,18 @@ class Containerd:
 
     @contextmanager
     def mounted(self, reference: str) -> Iterator[str]:
-        folder = f"{layout.RUN_DIR}/image"
-        unmount = (*self._ctr, "unmount", "--rm", *self._snapshotter, folder)
-        os.makedirs(folder, exist_ok=True)
-        attempt(*unmount)
-        run(*self._ctr, "mount", *self._snapshotter, reference, folder)
+        # containerd names a mount for its folder, and frees the name only with its next garbage collection.
+        os.makedirs(layout.RUN_DIR, exist_ok=True)
+        folder = tempfile.mkdtemp(prefix="image", dir=layout.RUN_DIR)
         try:
+            run(*self._ctr, "mount", *self._snapshotter, reference, folder)
             yield folder
         finally:
-            attempt(*unmount)
+            # Also those of a run that was killed.
+            for each in glob.glob(f"{layout.RUN_DIR}/image*/"):
+                attempt(*self._ctr, "unmount", "--rm", *self._snapshotter, each.rstrip("/"))
+                with suppress(OSError):
+                    os.rmdir(each)
 
 
 class Crio:
