@@ -151,6 +151,8 @@ def upgrade(settings, payload):
             on(host, f"kubeadm upgrade apply --yes {version} --skip-phases=preflight")
         else:
             on(host, f"kubeadm upgrade node {IGNORE}")
+        if host.name.startswith("m"):
+            on(first, OLDER_COREFILE)
         timed.end("kubeadm upgrade")
         on(first, f"{KUBECTL} drain {host.name} --ignore-daemonsets")
         on(host, "mv /var/p/bin/kubelet /var/p/bin/kubectl /usr/local/bin && systemctl restart kubelet")
