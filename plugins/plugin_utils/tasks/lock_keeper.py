@@ -80,11 +80,13 @@ def while_locked(store: RunStore, holder: LockHolder, renew: Callable[[], None],
             return
         try:
             _detach(keepers.fileno())
-            due = time.time() + _RENEWAL
+            began = time.time()
+            due = began + _RENEWAL
             while is_running(holder["pid"]) and _is_wanted(store, holder):
                 if time.time() >= due:
                     due = time.time() + (_RENEWAL if _succeeds(renew) else _RETRY)
-                time.sleep(0.05)
+                # A long run can spare a moment at its end, and looking often costs it more.
+                time.sleep(min(0.3, 0.05 + (time.time() - began) / 200))
             # The modules of a run that was killed may still be at work, so its lock is left to expire.
             if not _is_wanted(store, holder):
                 _free(free, has_ended=store.get(run_store.RELEASED_RUN) != holder["run"])
