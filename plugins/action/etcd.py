@@ -15,6 +15,10 @@ class ActionModule(PlannedAction):
         # That step runs on the master, for the first host of etcd.
         return list(self.plan_of(self.inventory_host).changes.get(self.arguments["step"], ()))
 
+    def is_needed(self) -> bool:
+        # Compacting rewrites pages, which can take a nearly full etcd over its quota after the plan was made.
+        return super().is_needed() or self.arguments["step"] == "disarm"
+
     def carry_out(self) -> calls.Done:
         if self.arguments["step"] == "ca":
             new = authorities.complete({}, self.settings, self.now)

@@ -169,10 +169,20 @@ class Lab:
         return inventory.of_version(version, bundle.ensure(version))
 
     def play(
-        self, *arguments, playbook="site.yml", fails=False, kill_when=None, watch=None, cwd=ROOT, env=None, **variables
+        self,
+        *arguments,
+        playbook="site.yml",
+        fails=False,
+        kill_when=None,
+        watch=None,
+        pause=None,
+        cwd=ROOT,
+        env=None,
+        **variables,
     ):
         """`kill_when` and `watch` get the output so far. Once the first returns true, the run is killed.
 
+        `pause` is a text and a function: when the text appears, Ansible stands still while the function runs.
         With `fails=None` it may end in any way.
         """
         with tempfile.TemporaryDirectory() as folder:
@@ -208,6 +218,11 @@ class Lab:
                 while process.poll() is None and not (kill_when and kill_when(log.read_text())):
                     if watch:
                         watch(log.read_text())
+                    if pause and pause[0] in log.read_text():
+                        process.send_signal(signal.SIGSTOP)
+                        pause[1]()
+                        process.send_signal(signal.SIGCONT)
+                        pause = None
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(0.1)
             finally:

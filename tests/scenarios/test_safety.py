@@ -25,7 +25,8 @@ SHOP = [
 @pytest.fixture(scope="module")
 def lab():
     made = Lab(3, 1)
-    etcd = {"local": {"extraArgs": {"quota-backend-bytes": QUOTA}}}
+    # Until etcd's first snapshot, a new member replays the whole log, and would fill up as the others once did.
+    etcd = {"local": {"extraArgs": {"quota-backend-bytes": QUOTA, "snapshot-count": 500}}}
     made.set(
         slipway_kubeadm_patches={"kind": "ClusterConfiguration", "etcd": etcd},
         slipway_addons=[{"name": "shop", "manifest": yaml.safe_dump_all(SHOP)}],
@@ -125,16 +126,25 @@ def test_defrag_keeps_a_healthy_cluster_serving_and_makes_a_full_one_writable(la
     put(1, 31)
     assert re.search(r"etcd has used \d+% of its quota of 48 MiB", lab.play(playbook=STATUS).text)
     writes.check("filling etcd")
+    # Compacting rewrites the pages that stay, and with all of these would pass so small a quota.
+    lab.etcdctl("del /filler/1 /filler/5")
     leader = next(host for host in MASTERS if is_leader(lab, host))
     run = lab.predicted(playbook=DEFRAG)
     writes.check("defrag", longest=5)
     assert re.findall(r"TASK \[Defragment\] \*+\s+changed: \[(\w+)\]", run.output)[2:] == [leader]
 
-    assert "database space exceeded" in put(32, 80)
+    assert "database space exceeded" in put(32, 90)
     assert "has the alarm NOSPACE" in lab.play(playbook=STATUS, fails=True).text
     lab.etcdctl("del --prefix /filler/")
     assert "clear the alarm NOSPACE" in {action for _, action in lab.predicted(playbook=DEFRAG).actions}
     lab.kubectl("create configmap after-the-alarm")
+
+    def fill_and_empty():
+        assert "database space exceeded" in put(1, 90)
+        lab.etcdctl("del --prefix /filler/")
+
+    late = lab.play(playbook=DEFRAG, pause=("Make the plan", fill_and_empty))
+    assert "clear the alarm NOSPACE" in {action for _, action in late.actions}
     writes.check("a full etcd", longest=600)
     eventually(lambda: lab.play(playbook=STATUS, fails=None).status == 0)
 
@@ -152,14 +162,9 @@ def test_a_hook_never_runs_on_a_master_while_another_is_off(lab, tmp_path):
     kubelet = lab.settings()["slipway_kubelet_config"] | {"maxPods": 99}
     upgrade = {"playbook": UPGRADE, "slipway_upgrade_before_node": str(hook), "slipway_kubelet_config": kubelet}
     upgrade |= {"fails": True, "slipway_timeout": 20}
-    stopped = []
-
-    def stop_m3_after_the_plan(said):
-        if "Make the plan" in said and not stopped:
-            stopped.append(lab.do("stop", "m3"))
 
     # The plan finds all three, and only the gate can know better.
-    run = lab.play(watch=stop_m3_after_the_plan, **upgrade)
+    run = lab.play(pause=("Make the plan", lambda: lab.do("stop", "m3")), **upgrade)
     assert "Waited 20 s for the other masters to be healthy: etcd member m3" in run.text
     assert "m3: it is unreachable, so it cannot be upgraded" in lab.play(**upgrade).text
     assert not hooked.exists()
@@ -229,13 +234,9 @@ def test_a_service_s_rollback_brings_back_the_file_that_the_change_removed(lab):
 def test_a_disk_that_fills_in_mid_run_stops_it_and_nothing_else(lab):
     small = "mkdir /run/copy && cp -a /etc/slipway/. /run/copy && mount -t tmpfs -o size=1m small /etc/slipway"
     lab.ssh("m1", f"{small} && cp -a /run/copy/. /etc/slipway")
-    before, filled = lab.processes("m1"), []
-
-    def fill(said):
-        if "Make the plan" in said and not filled:
-            filled.append(lab.ssh("m1", "cat /dev/zero >/etc/slipway/filler", check=False))
-
-    run = lab.play("--limit", "m1", fails=True, watch=fill, slipway_api_server_args={"event-ttl": "3h"})
+    before = lab.processes("m1")
+    fill = ("Make the plan", lambda: lab.ssh("m1", "cat /dev/zero >/etc/slipway/filler", check=False))
+    run = lab.play("--limit", "m1", fails=True, pause=fill, slipway_api_server_args={"event-ttl": "3h"})
     assert re.search(r"No space left on device: \S+/etc/slipway/kubeadm.*The old files are back", run.text)
     assert lab.processes("m1") == before
     lab.ssh("m1", "rm /etc/slipway/filler && diff -r /run/copy /etc/slipway && umount /etc/slipway")

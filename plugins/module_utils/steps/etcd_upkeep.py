@@ -67,6 +67,8 @@ def defragment(host: Host, request: OwnMember) -> None:
 
 def disarm(host: Host, request: OwnMember) -> None:
     client, limit = etcd.Etcd([request["ip"]]), quota()
+    if not client.alarms("NOSPACE"):
+        return
     for member in (member for member in client.members() if member["healthy"]):
         size = int(client.call("maintenance/status", {}, member["clients"])["dbSize"])
         # The first write would raise the alarm again.
