@@ -84,7 +84,8 @@ def test_workers_hold_only_their_own_keys_and_no_token_is_left(lab):
         holders = lab.ssh(
             worker,
             "grep -rlE 'PRIVATE KEY|client-key-data|token:' /etc/kubernetes /etc/slipway /root /run/slipway"
-            " /var/lib/slipway /var/lib/kubelet/pki",
+            # Slipway's own source has these words too.
+            " /var/lib/slipway /var/lib/kubelet/pki --exclude-dir='code-*'",
         )
         assert {path.rpartition("/")[0] for path in holders.split()} == {"/var/lib/kubelet/pki"}
         assert lab.ssh(worker, "kubectl", check=False) == ""
