@@ -14,7 +14,7 @@ from ..settings.table import Settings
 HAPROXY_IMAGE = "docker.io/library/haproxy:3.2.19-alpine"
 REGISTRY_IMAGE = "docker.io/library/registry:2.8.3"
 _MASTERS_ONLY = (*layout.STATIC_PODS, "kubectl", "registry")
-_OPTIONAL = ("crictl",)
+OPTIONAL_BINARIES = ("crictl",)
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Artifacts:
         return sorted({file.arch for file in self.files if file.kind == "program"})
 
     def lacks(self, binaries: Iterable[str], wanted: Iterable[Image], arch: str | None) -> list[str]:
-        absent = [name for name in binaries if name not in _OPTIONAL and not self.binary(name, arch)]
+        absent = [name for name in binaries if name not in OPTIONAL_BINARIES and not self.binary(name, arch)]
         images = [image for image in wanted if self.offline and image.name != "sandbox"]
         return absent + [image.upstream for image in images if not self.archive(image, arch)]
 

@@ -10,7 +10,7 @@ from ...module_utils.host import disk
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.version import Version
 from ..artifacts import releases
-from ..artifacts.catalog import Artifact, Artifacts
+from ..artifacts.catalog import OPTIONAL_BINARIES, Artifact, Artifacts
 from ..base.problems import Finding, Invalid, Refusal, refuse_if_any, sentences, warning
 from ..cni import calico, cilium, upstream_cni
 from ..formats import manifest, sources
@@ -86,7 +86,8 @@ def _from_bundle(settings: Settings, location: str) -> tuple[Artifacts | None, l
         findings.append(about_bundle(settings, problem))
     for name, version in settings.program_versions.items():
         bundled = {file.version for file in artifacts.files if file.name == name}
-        if version != "none" and bundled != {version}:
+        # A bundle has helm or a runtime only if its settings need that, and a host that lacks one says so.
+        if version != "none" and bundled != {version} and (bundled or name in OPTIONAL_BINARIES):
             problem = f"does not hold {name} {version}, which slipway_program_versions asks for. Build it again."
             findings.append(about_bundle(settings, problem))
     return replace(artifacts, cni=settings.cni or artifacts.cni), findings

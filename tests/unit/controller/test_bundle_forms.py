@@ -151,11 +151,23 @@ def test_a_path_that_is_no_bundle_is_refused(tmp_path):
             {"program_versions": "runc=1.4.2"},
             "does not hold runc 1.4.2, which slipway_program_versions asks for. Build it again.",
         ),
+        (
+            {"program_versions": "crictl=1.30.9"},
+            "does not hold crictl 1.30.9, which slipway_program_versions asks for. Build it again.",
+        ),
         ({"cni": "calico"}, "has no manifest of calico. Build it again with this slipway_cni."),
     ],
 )
 def test_settings_that_disagree_with_the_bundle_are_refused(tmp_path, given, sentence):
     assert bundles.refusal(bundles.local(bundles.as_folder(FILES, tmp_path / "k8s"), **given)) == sentence
+
+
+@pytest.mark.parametrize("pin", ["helm=3.18.5", "cri-o=1.34.1"])
+def test_a_bundle_need_not_hold_a_pinned_program_that_nothing_uses(tmp_path, pin):
+    whole = builders.artifacts()
+    held = bundles.files(replace(whole, files=tuple(each for each in whole.files if each.name != "cri-o")))
+    folder = bundles.as_folder(held, tmp_path / "k8s")
+    assert bundles.opened(bundles.local(folder, program_versions=pin)) == bundles.opened(bundles.local(folder))
 
 
 def test_a_bundle_for_a_network_that_this_release_lacks_needs_another(tmp_path):
