@@ -4,6 +4,7 @@
   hosts: "{{ 'all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
   any_errors_fatal: true
+  max_fail_percentage: 0
   run_once: true # noqa: run-once[task]
   strategy: linear
   tasks:

@@ -4,6 +4,7 @@
   hosts: "{{ query('slipway.kubernetes.play', 'reading') }}"
   gather_facts: false
   any_errors_fatal: true
+  max_fail_percentage: 0
   strategy: linear
   tasks:
     - name: Read
@@ -15,6 +16,7 @@
   gather_facts: false
   become: true
   any_errors_fatal: true
+  max_fail_percentage: 0
   strategy: "{{ slipway_strategy | default('linear', true) }}"
   vars:
     ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"

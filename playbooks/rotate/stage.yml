@@ -6,6 +6,7 @@
     gather_facts: false
     become: true
     any_errors_fatal: true
+    max_fail_percentage: 0
     strategy: "{{ slipway_strategy | default('linear', true) }}"
     vars:
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
@@ -20,24 +21,24 @@
       slipway.kubernetes.rotate:
         step: note
 
-- name: Change the hosts of etcd, one at a time
+- name: Change the hosts of etcd, one at a time, for the stage {{ rotation_stage | default('') }}
   hosts: "{{ query('slipway.kubernetes.hosts', 'etcd_hosts') or '!all' }}"
   <<: *every_play
   serial: 1
   roles: [slipway.kubernetes.etcd]
 
-- name: Change all masters at once, if a CA has expired
+- name: Change all masters at once, if a CA has expired, for the stage {{ rotation_stage | default('') }}
   hosts: "{{ query('slipway.kubernetes.hosts', 'expired_masters') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.reconfigure]
 
-- name: Change the masters, one at a time
+- name: Change the masters, one at a time, for the stage {{ rotation_stage | default('') }}
   hosts: "{{ query('slipway.kubernetes.hosts', 'changing_masters') or '!all' }}"
   <<: *every_play
   serial: 1
   roles: [slipway.kubernetes.reconfigure]
 
-- name: Change the workers, in batches
+- name: Change the workers, in batches, for the stage {{ rotation_stage | default('') }}
   hosts: "{{ query('slipway.kubernetes.hosts', 'changing_workers') or '!all' }}"
   <<: *every_play
   serial: "{{ query('slipway.kubernetes.hosts', 'batch') or 1 }}"

@@ -5,8 +5,9 @@ from ..module_utils.shared import calls
 from ..plugin_utils.base.changes import Change
 from ..plugin_utils.node.balancers import load_balancers
 from ..plugin_utils.tasks import run_store
-from ..plugin_utils.tasks.adapter import Result, Unreachable, report
+from ..plugin_utils.tasks.adapter import Result, report
 from ..plugin_utils.tasks.planned import PlannedAction
+from ..plugin_utils.tasks.reconnection import Unreachable
 
 
 class ActionModule(PlannedAction):
@@ -19,6 +20,8 @@ class ActionModule(PlannedAction):
         try:
             before = self.call(calls.BACKENDS, request)
         except Unreachable:
+            if self.has_answered:
+                raise
             self.warn(
                 f"{self.host}: it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back."
             )

@@ -11,7 +11,8 @@ from ..module_utils.shared.errors import HostError
 from ..module_utils.shared.operations.compliance import GATHER
 from ..plugin_utils.compliance import controls, report
 from ..plugin_utils.tasks import run_store
-from ..plugin_utils.tasks.adapter import Action, Result, Unreachable
+from ..plugin_utils.tasks.adapter import Action, Result
+from ..plugin_utils.tasks.reconnection import Unreachable
 
 
 class ActionModule(Action):

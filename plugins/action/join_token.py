@@ -12,6 +12,11 @@ from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
+    @property
+    def is_step_of_run(self) -> bool:
+        """The token is also deleted after a join has failed."""
+        return self.arguments["state"] == "present" or not self.store.has(run_store.FAILURE)
+
     def act(self) -> Result:
         if self.checking:
             return {}

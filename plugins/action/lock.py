@@ -5,14 +5,16 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.shared import calls
 from ..module_utils.shared.errors import HostError
-from ..plugin_utils.tasks import lock_keeper
-from ..plugin_utils.tasks.adapter import Result, Unreachable
+from ..plugin_utils.tasks import journal, lock_keeper
+from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.lock_action import LockAction
+from ..plugin_utils.tasks.reconnection import Unreachable
 
 
 class ActionModule(LockAction):
     def act(self) -> Result:
         if self.arguments["state"] == "absent":
+            journal.end(self.store)
             lock_keeper.release(self.store)
             return {}
         if not (claim := self.claim()):

@@ -8,7 +8,7 @@ from ..plugin_utils.base.changes import Change
 from ..plugin_utils.node import system
 from ..plugin_utils.operations import maintain
 from ..plugin_utils.settings.table import Settings
-from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks import journal, run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction
 
@@ -63,9 +63,11 @@ class ActionModule(PlannedAction):
     def _note(self) -> Result:
         if not self.checking:
             self.call(calls.NOTE_MAINTAINED, True)
+        journal.end_turn(self.store, self.host)
         return {}
 
     def _finish(self) -> Result:
+        journal.require_turns_before(self.store, ())
         if not self.checking and (self.plan.verb != "keep" or self.plan.state.maintained):
             self.call(calls.NOTE_MAINTAINED, False)
         return {}

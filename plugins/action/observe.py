@@ -9,8 +9,9 @@ from ..module_utils.shared import calls, state
 from ..module_utils.shared.errors import HostError
 from ..plugin_utils.operations import table
 from ..plugin_utils.tasks import run_store
-from ..plugin_utils.tasks.adapter import Result, Unreachable
+from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.lock_action import LockAction
+from ..plugin_utils.tasks.reconnection import Unreachable
 
 
 class ActionModule(LockAction):

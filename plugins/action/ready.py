@@ -7,13 +7,14 @@ from ..plugin_utils.controller import kubeconfig_file
 from ..plugin_utils.planning import module_requests
 from ..plugin_utils.planning.finishing import final_summary, kubelet_requests
 from ..plugin_utils.settings import endpoint
-from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks import journal, run_store
 from ..plugin_utils.tasks.adapter import Result, report
 from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
+        journal.require_turns_before(self.store, ())
         plan = self.stored(run_store.PLAN)
         result = report(plan.cluster_changes["ready"], self.diffing) | {"ansible_facts": {"slipway": self._facts()}}
         if self.checking:

@@ -4,7 +4,7 @@
 from ..plugin_utils.base.problems import Refusal
 from ..plugin_utils.operations import table
 from ..plugin_utils.operations.remove_node import Removal
-from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks import journal, run_store
 from ..plugin_utils.tasks.adapter import Action, Result
 
 
@@ -20,4 +20,7 @@ class ActionModule(Action):
         self.store.put(run_store.REMOVAL, plan)
         self.store.put(run_store.BACKENDS, plan.etcd.masters)
         self.store.put(run_store.STAGES, plan.stages)
+        self.store.put(run_store.PLAN, plan)
+        if not self.checking:
+            journal.begin(self.store)
         return {"summary": list(plan.summary), "farewell": list(plan.final_lines)}

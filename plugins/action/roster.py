@@ -8,15 +8,23 @@ from ..plugin_utils.controller.addons import loading
 from ..plugin_utils.model import inventory
 from ..plugin_utils.model.stages import Stage, Step, Steps
 from ..plugin_utils.operations import table
+from ..plugin_utils.planning.checks import tag_checks
 from ..plugin_utils.tasks import lock_keeper, run_store
-from ..plugin_utils.tasks.adapter import Result
+from ..plugin_utils.tasks.adapter import Result, plain
 from ..plugin_utils.tasks.inventory_action import InventoryAction
 
 
 class ActionModule(InventoryAction):
+    @property
+    def is_step_of_run(self) -> bool:
+        """It begins a new one."""
+        return False
+
     def act(self) -> Result:
         lock_keeper.release(self.store)
         self.store.clear()
+        given = plain([self.variables["ansible_run_tags"], self.variables["ansible_skip_tags"], self._task.tags])
+        refuse_if_any(tag_checks.check(*given))
         name = self.arguments.get("operation", "site")
         operation = table.named(name)
         self.require_whole_inventory()

@@ -5,7 +5,7 @@ from ..module_utils.shared import calls
 from ..plugin_utils.base.problems import Refusal
 from ..plugin_utils.planning import module_requests
 from ..plugin_utils.planning.finishing import final_summary, traffic_check
-from ..plugin_utils.tasks import lock_keeper, run_store, screen
+from ..plugin_utils.tasks import journal, lock_keeper, run_store, screen
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction
 
@@ -18,6 +18,7 @@ class ActionModule(PlannedAction):
         lines = final_summary.CHECK_MODE if self.checking else self._judge()
         if step == "judge":
             return {"summary": lines}
+        journal.end(self.store)
         lock_keeper.release(self.store)
         return screen.report(lines)
 

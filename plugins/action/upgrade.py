@@ -11,14 +11,23 @@ from ..plugin_utils.controller import sourcing
 from ..plugin_utils.planning import fixed_settings, module_requests
 from ..plugin_utils.planning.checks import upgrade_checks
 from ..plugin_utils.planning.host_plan import HostPlan
-from ..plugin_utils.tasks import run_store
+from ..plugin_utils.tasks import journal, run_store
 from ..plugin_utils.tasks.adapter import Result, plain
 from ..plugin_utils.tasks.planned import PlannedAction
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
-        return self._list_images() if self.arguments["step"] == "list" else super().act()
+        step = self.arguments["step"]
+        if step == "list":
+            return self._list_images()
+        if step == "begin":
+            journal.require_turns_before(self.store, set(plain(self.variables["ansible_play_batch"])))
+            return {}
+        result = super().act()
+        if step == "record":
+            journal.end_turn(self.store, self.host)
+        return result
 
     def _list_images(self) -> Result:
         """A bundle has the list. Otherwise the first master that can be asked gives it."""

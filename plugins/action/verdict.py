@@ -3,7 +3,7 @@
 
 from ..plugin_utils.base.problems import Finding
 from ..plugin_utils.planning import plan_summary
-from ..plugin_utils.tasks import run_store, screen
+from ..plugin_utils.tasks import journal, run_store, screen
 from ..plugin_utils.tasks.adapter import Action, Result
 
 
@@ -29,5 +29,7 @@ class ActionModule(Action):
             self.store.put(run_store.CLUSTER, plan.cluster)
             self.store.put(run_store.BACKENDS, plan.cluster.backends)
         self.store.put(run_store.STAGES, plan.stages)
+        if self.store.get(run_store.TO_LOCK) and not self.checking:
+            journal.begin(self.store)
         lines = plan_summary.summary(plan)
         return screen.report(lines) if self.arguments.get("show") else {"summary": lines}

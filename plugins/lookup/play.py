@@ -27,7 +27,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils.model import host_ranges, kubespray
 from ..plugin_utils.model.stages import Stage, Step
-from ..plugin_utils.tasks import plays, run_store
+from ..plugin_utils.tasks import plays, run_store, stop_report
 from ..plugin_utils.tasks.adapter import current_store, plain
 
 
@@ -35,6 +35,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[str]:
         wanted, store, variables = list(map(Stage, terms)), current_store(), variables or {}
         if Stage.READING in wanted:
+            stop_report.print_at_exit()
             groups = plain(variables.get("groups", {}))
             is_whole = groups and not (
                 kubespray.missing_memberships(groups) or any(map(host_ranges.is_range, groups["all"]))

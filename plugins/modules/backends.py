@@ -31,4 +31,4 @@ def follow(request: calls.Backends) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    entry.serve(entry.answers(calls.BACKENDS, follow))
+    entry.serve(entry.answers_once(calls.BACKENDS, follow))

@@ -38,4 +38,4 @@ def tear_down(request: calls.TearDown) -> calls.TornDown:
 
 
 if __name__ == "__main__":
-    entry.serve(entry.answers(calls.STOP_API, stop_api), entry.answers(calls.TEAR_DOWN, tear_down))
+    entry.serve(entry.answers(calls.STOP_API, stop_api), entry.answers_once(calls.TEAR_DOWN, tear_down))

@@ -8,14 +8,15 @@ DOCUMENTATION = r"""
 module: upgrade
 short_description: Internal. One step of an upgrade
 description:
-  - C(list) asks the new kubeadm for its images, without installing it. C(drain) and C(uncordon) run on a master,
-    for all nodes of the batch. C(record) ends a node's upgrade, and lets its old images go.
+  - C(list) asks the new kubeadm for its images, without installing it. C(begin) fails unless the turns before
+    this batch's have ended. C(drain) and C(uncordon) run on a master, for all nodes of the batch. C(record) ends a
+    node's upgrade, and lets its old images go.
 options:
   step:
     description: What to do.
     type: str
     required: true
-    choices: [list, drain, uncordon, record]
+    choices: [list, begin, drain, uncordon, record]
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

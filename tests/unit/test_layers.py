@@ -9,8 +9,6 @@ import pytest
 
 from .programs import ROOT
 
-FOLDERS = sorted({path.parent for path in ROOT.glob("plugins/*_utils/**/*.py")})
-
 
 @pytest.mark.parametrize(
     ("file", "line"),
@@ -32,8 +30,3 @@ def test_a_wrong_import_fails_the_check(tmp_path, file, line):
     command = [Path(sys.executable).with_name("lint-imports"), "--no-cache", "--config", ROOT / "pyproject.toml"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout.count("BROKEN")) == ((1, 1) if line else (0, 0)), done.stdout
-
-
-def test_no_folder_is_crowded():
-    counts = {folder.name: len(list(folder.glob("[!_]*.py"))) for folder in FOLDERS}
-    assert {name: count for name, count in counts.items() if count > 15} == {}

@@ -38,7 +38,9 @@ def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
     if missing := [name for name in needed if name not in files]:
         raise HostError(f"It lacks {', '.join(missing)}, without which no backup can be restored. Run site.yml.")
     status = client.call("maintenance/status", {})
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as database:
+    # A try whose connection was lost may still be writing to the file of this name.
+    disk.remove(path)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as database:
         for message in client.stream("maintenance/snapshot"):
             database.write(base64.b64decode(message.get("blob", "")))
     if not is_whole(path):

@@ -4,23 +4,35 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from ..host import disk, process
+from ..host import disk, last_call, process
 from ..host.ledger import Host
 from ..shared import layout
 from ..shared.calls import Call, Reply, Request
 from ..shared.errors import HostError
 
-Handler = tuple[str, Callable[[Any], object]]
+
+class Handler(NamedTuple):
+    step: str
+    handle: Callable[[Any], object]
+    is_done_once: bool
 
 
 def answers(call: Call[Request, Reply], handle: Callable[[Request], Reply]) -> Handler:
-    return call.step, handle
+    """For a call that only reads, or that does no more the second time."""
+    return Handler(call.step, handle, is_done_once=False)
+
+
+def answers_once(call: Call[Request, Reply], handle: Callable[[Request], Reply]) -> Handler:
+    """If the call is sent again, for its answer was lost, it gets the first answer."""
+    return Handler(call.step, handle, is_done_once=True)
 
 
 def changes(call: Call[Request, Reply], handle: Callable[[Host, Request], Reply | None]) -> Handler:
@@ -34,7 +46,7 @@ def changes(call: Call[Request, Reply], handle: Callable[[Host, Request], Reply 
         except (HostError, OSError) as error:
             raise HostError(str(error), host.actions) from None
 
-    return call.step, with_host
+    return Handler(call.step, with_host, is_done_once=True)
 
 
 def _tell_progress(has_ended: threading.Event) -> None:
@@ -48,17 +60,25 @@ def _tell_progress(has_ended: threading.Event) -> None:
         disk.remove(layout.PROGRESS)
 
 
-def serve(*handlers: Handler) -> None:
-    message = json.load(sys.stdin)
+def _reply(handler: Handler, request: object) -> str:
     has_ended = threading.Event()
     teller = threading.Thread(target=_tell_progress, args=(has_ended,))
     teller.start()
     try:
-        reply = {"answer": dict(handlers)[message["step"]](message["request"])}
+        return json.dumps({"answer": handler.handle(request)})
     except (HostError, OSError) as error:
-        reply = {"failure": str(error), "actions": getattr(error, "actions", ())}
+        return json.dumps({"failure": str(error), "actions": getattr(error, "actions", ())})
     finally:
         has_ended.set()
         teller.join()
+
+
+def serve(*handlers: Handler) -> None:
+    # A step that loses its connection still comes to its end, also with a terminal.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    message = json.load(sys.stdin)
+    [handler] = (handler for handler in handlers if handler.step == message["step"])
+    work = partial(_reply, handler, message["request"])
+    reply = last_call.once(message["id"], work) if handler.is_done_once else work()
     # As one text, in which Ansible neither converts nor templates anything.
-    print(json.dumps({"reply": json.dumps(reply)}))
+    print(json.dumps({"reply": reply}))

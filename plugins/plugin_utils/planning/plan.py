@@ -101,6 +101,10 @@ class Plan:
     # What is worth saying at every run, and is nothing that this one could mend.
     notes: Sequence[str] = ()
 
+    def stages_in(self, rotation_stage: str) -> Stages:
+        """Only a rotation runs its plays more than once, with other hosts each time."""
+        return self.stages
+
 
 def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *, is_new_cluster: bool) -> Plan:
     balancers, findings = load_balancers.plan(

@@ -651,6 +651,12 @@ class Settings:
         values.BOOLEAN, False, "Take the cluster's lock from the run that has it. Give it with `-e`, for one run."
     )
     timeout: int = setting(values.SECONDS, 240, "How long each wait may take.", per_host=True)
+    reconnect_timeout: int = setting(
+        values.SECONDS_OR_ZERO,
+        60,
+        "How long a connection that is lost during a run is tried again. With 0 the run stops at once.",
+        per_host=True,
+    )
     batch: str = setting(
         values.BATCH, "20%", "How many workers are upgraded, are maintained or restart a component at a time."
     )

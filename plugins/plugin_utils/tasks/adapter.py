@@ -4,8 +4,9 @@ import base64
 import copy
 import json
 import re
+import secrets
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -30,15 +31,12 @@ from ..formats import values
 from ..planning.plan import Inputs
 from ..settings import reader, table
 from ..settings.table import Settings
-from . import host_code, lock_keeper, run_store, screen
-from .run_store import RunStore, Value
+from . import host_code, journal, lock_keeper, reconnection, run_store, screen
+from .reconnection import Outcome, Unreachable
+from .run_store import Failure, Position, RunStore, Value
 
 Result = dict[str, Any]
 _CALL = "slipway.kubernetes.call"
-
-
-class Unreachable(Exception):
-    pass
 
 
 def current_store() -> RunStore:
@@ -105,7 +103,11 @@ class Action(ActionBase):  # type: ignore[misc]
         self._from_modules: Result = {}
         # What the controller is doing. It is empty while a module runs, which tells for itself.
         self.activity = "working on the controller"
+        reconnection.notice_silence(self._connection)
+        is_lost = False
         try:
+            if self.is_step_of_run:
+                self._enter_step()
             with screen.progress(self.store, self.host, self._activity):
                 result |= self.act()
         except (Refusal, OSError) as refusal:
@@ -116,10 +118,31 @@ class Action(ActionBase):  # type: ignore[misc]
             listed = {"actions": failure.actions} if text == str(failure) or Display().verbosity else {}
             result |= ({"changed": True, **listed} if failure.actions else {}) | self.failure(f"{self.host}: {text}")
         except Unreachable as reason:
-            result |= {"unreachable": True, "msg": str(reason)}
+            is_lost = True
+            result |= self._lost(str(reason))
         finally:
             self.remove_remote_scratch()
+        if result.get("failed") and self.is_step_of_run:
+            task = str(plain(self._task.name or self._task.action))
+            journal.note_failure(self.store, Failure(self.host, task, self._task._uuid, is_lost))
         return self._from_modules | result
+
+    @property
+    def is_step_of_run(self) -> bool:
+        """If so, it runs only while no step has failed, and its own failure stops the rest."""
+        return True
+
+    def _enter_step(self) -> None:
+        journal.require_no_failure(self.store, self._task._uuid)
+        if self.inventory_host == self.variables["ansible_play_batch"][0]:
+            play = str(plain(self.variables["ansible_play_name"]))
+            journal.note_position(self.store, Position(play, self.inventory_host))
+
+    def _lost(self, reason: str) -> Result:
+        if not self.is_step_of_run:
+            return {"unreachable": True, "msg": reason}
+        # After a host that is only unreachable, Ansible goes on with the next play.
+        return self.failure(f"{self.host}: the connection to it was lost. Run this again when it is back.\n{reason}")
 
     def failure(self, text: str) -> Result:
         return screen.failure(text)
@@ -263,14 +286,41 @@ class Action(ActionBase):  # type: ignore[misc]
         """An earlier task's result. It is passed by name, since callbacks may print a task's arguments."""
         return dict(plain(self.variables[self.arguments["secrets_in"]]))
 
+    @property
+    def has_answered(self) -> bool:
+        """In this run. A host that is away from the start is the plan's concern, and is not waited for."""
+        return self.store.has(run_store.STATE, self.host) or self.store.has(run_store.LOCK_RENEWAL, self.host)
+
+    def _persist(self, work: Callable[[], Outcome]) -> Outcome:
+        activity = self.activity
+
+        def attempt() -> Outcome:
+            self.activity = activity
+            return work()
+
+        def patience() -> int:
+            self.activity = "the connection is lost, and is tried again"
+            return self.settings.reconnect_timeout if self.has_answered else 0
+
+        return reconnection.persist(self._connection, attempt, patience)
+
     def call(self, call: Call[Request, Reply], request: Request) -> Reply:
-        lock_keeper.require(self.store)
-        return self.call_without_lock(call, request)
+        """Each try has the same id, by which the host tells a call that it has already carried out."""
+        call_id = secrets.token_hex(8)
+
+        def attempt() -> Reply:
+            lock_keeper.require(self.store)
+            return self._call_once(call, request, call_id)
+
+        return self._persist(attempt)
+
+    def call_without_lock(self, call: Call[Request, Reply], request: Request) -> Reply:
+        return self._persist(lambda: self._call_once(call, request))
 
     def call_alone(self, call: Call[Request, Reply], request: Request) -> Reply:
-        """It leaves no folder behind, and so serves a process that outlives this task."""
+        """It is tried once and leaves no folder behind, and so serves a process that outlives this task."""
         try:
-            return self.call_without_lock(call, request)
+            return reconnection.persist(self._connection, lambda: self._call_once(call, request), patience=lambda: 0)
         finally:
             self.remove_remote_scratch()
 
@@ -284,19 +334,18 @@ class Action(ActionBase):  # type: ignore[misc]
         self.store.put(run_store.UNREACHABLE, reason[:400], self.host)
         return {"msg": "Unreachable."}
 
-    def call_without_lock(self, call: Call[Request, Reply], request: Request) -> Reply:
+    def _call_once(self, call: Call[Request, Reply], request: Request, call_id: str = "") -> Reply:
         context = self._connection._play_context
         # At -vvv the connection prints a module's raw answer, which may hold keys.
         no_log, context.no_log = context.no_log, True
         self.called_at, activity, self.activity = time.time(), self.activity, ""
         try:
-            message = base64.b64encode(json.dumps({"step": call.step, "request": request}).encode()).decode()
+            text = json.dumps({"step": call.step, "request": request, "id": call_id})
+            message = base64.b64encode(text.encode()).decode()
             arguments = {"module": call.module, "message": message, "digest": self._code_digest}
             raw = self._execute_module(_CALL, arguments | {"code": ""}, task_vars=self.variables)
             if raw.get("lacks_code"):
                 raw = self._execute_module(_CALL, arguments | {"code": host_code.packed()}, task_vars=self.variables)
-        except AnsibleConnectionFailure as error:
-            raise Unreachable(" ".join(str(error).split())) from None
         finally:
             context.no_log, self.activity = no_log, activity
         # The discovered interpreter comes back as a fact.
@@ -310,16 +359,22 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def send(self, path: str, name: str) -> str:
         """Copy a large file to the host's temporary folder, which is removed when the task ends."""
-        return str(self._transfer_file(path, self.remote_scratch(name)))
+        remote = self.remote_scratch(name)
+        self._persist(lambda: self._transfer_file(path, remote))
+        return remote
 
     def remote_scratch(self, name: str) -> str:
         shell = self._connection._shell
-        return str(shell.join_path(shell.tmpdir or self._make_tmp_path(), name))
+        return str(shell.join_path(shell.tmpdir or self._persist(self._make_tmp_path), name))
 
     def remove_remote_scratch(self) -> None:
-        if self._connection._shell.tmpdir:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+        shell = self._connection._shell
+        if shell.tmpdir:
+            with suppress(AnsibleConnectionFailure):
+                self._remove_tmp_path(shell.tmpdir)
+            # Or Ansible would try too, and call the host unreachable.
+            shell.tmpdir = None
 
     def receive(self, remote: str, path: Path) -> None:
         """Copy a large file that the login user can read."""
-        self._connection.fetch_file(remote, str(path))
+        self._persist(lambda: self._connection.fetch_file(remote, str(path)))

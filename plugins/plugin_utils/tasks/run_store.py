@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ...module_utils.shared.calls import Boot, LockHolder, Probe, Readiness
 from ...module_utils.shared.k8s import Object
@@ -39,6 +39,19 @@ Value = TypeVar("Value")
 class Key(Generic[Value]):
     def __init__(self, name: str) -> None:
         self.name = name
+
+
+class Position(NamedTuple):
+    play: str
+    # The first of its batch.
+    host: str
+
+
+class Failure(NamedTuple):
+    host: str
+    task: str
+    task_id: str
+    is_connection_lost: bool
 
 
 OPERATION = Key[str]("operation")
@@ -73,6 +86,11 @@ DEMAND = Key[dict[str, int]]("demand")
 SEEDS = Key[dict[str, list[str]]]("seeds")
 RELAYS = Key[dict[str, int]]("relays")
 OUTCOME = Key[Outcome]("outcome")
+# The journal: whether changes have begun and not ended, where the run is, and its first failure.
+IS_UNFINISHED = Key[bool]("unfinished")
+POSITION = Key[Position]("position")
+FAILURE = Key[Failure]("failure")
+ENDED_TURNS = Key[set[str]]("ended turns")
 # For each host, so that no task reads more than its own.
 STATE = Key[HostState]("state")
 UNREACHABLE = Key[str]("unreachable")
@@ -134,6 +152,9 @@ class RunStore:
             value: Value = pickle.loads(self._path(key, host).read_bytes())
             return value
         return None
+
+    def has(self, key: Key[Value], host: str = "") -> bool:
+        return self._path(key, host).exists()
 
     def remove(self, key: Key[Value], host: str = "") -> None:
         self._path(key, host).unlink(missing_ok=True)

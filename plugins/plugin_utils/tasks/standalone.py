@@ -10,12 +10,19 @@ from ..base.problems import Finding, Invalid, did_you_mean, refuse_if_any
 from ..settings import reader
 from ..settings.options import Options
 from ..settings.table import Settings
+from . import run_store
 from .adapter import Result, from_file, report
 from .planned import PlannedAction
 
 
 class StandaloneAction(PlannedAction):
     options: ClassVar[Options]
+
+    @property
+    def is_step_of_run(self) -> bool:
+        """Given options, it is a task of the user's like any other."""
+        has_options = bool(set(self.arguments) - {"role", "secrets_in"})
+        return not has_options and self.store.has(run_store.CLUSTER)
 
     def read_options(self) -> tuple[Settings, dict[str, Any]]:
         """The options that are settings, and the module's own."""

@@ -1,4 +1,9 @@
 ---
+- name: Check that the hosts before these are done
+  slipway.kubernetes.upgrade:
+    step: begin
+  run_once: true
+
 - name: Wait until the other masters are healthy
   tags: [slipway_if_gate]
   slipway.kubernetes.gate:

@@ -1,4 +1,9 @@
 ---
+- name: Check that the hosts before these are done
+  slipway.kubernetes.upgrade:
+    step: begin
+  run_once: true
+
 - name: Run your tasks before the node
   tags: [slipway_if_before_node]
   ansible.builtin.include_tasks: hook.yml

@@ -15,7 +15,7 @@ from plugins.plugin_utils.planning.plan import Plan
 from unit import pages, recorded
 from unit.programs import ROOT, ansible
 
-OF_THE_ROSTER = {Stage.CLUSTER, Stage.MASTERS, Stage.MASTERS_OUTSIDE_LIMIT, Stage.ETCD_HOSTS}
+BEFORE_THE_PLAN = {Stage.READING, Stage.CLUSTER, Stage.MASTERS, Stage.MASTERS_OUTSIDE_LIMIT, Stage.PROBING}
 RELEASED_STAGES = """
     ailing_masters backing_up backup_source batch bystanders changing_masters changing_workers closer cluster
     control_planes early_storer early_workers expired_masters fetching founder joining_masters joining_workers karmada
@@ -26,7 +26,8 @@ RELEASED_STAGES = """
 
 def stages_in(text):
     """With those of the roles that it uses."""
-    named = {Stage(name) for name in re.findall(r"slipway\.kubernetes\.hosts', '(\w+)'", text)}
+    lookups = re.findall(r"slipway\.kubernetes\.(?:hosts|play)', ([^)]*)\)", text)
+    named = {Stage(name) for terms in lookups for name in re.findall(r"\w+", terms)}
     roles = set(re.findall(r"(?:name: |role: |\[)slipway\.kubernetes\.(\w+)", text)) - {"plan"}
     files = [ROOT / "playbooks" / name for name in re.findall(r"import_playbook: (.*)", text)]
     files += [file for role in roles for file in (ROOT / "roles" / role / "tasks").iterdir() if role != "roster"]
@@ -38,7 +39,9 @@ def test_a_playbook_names_its_row_which_lists_every_stage_that_it_asks_for(name)
     text = (ROOT / f"playbooks/{name}.yml").read_text()
     assert (re.findall(r"roster_operation: (\w+)", text) or ["site"]) == [name]
     taken_in = table.BACKUP.stages if Stage.BACKING_UP in table.named(name).stages else ()
-    assert stages_in(text) - {*table.named(name).stages, *taken_in, *OF_THE_ROSTER} == set()
+    # The roster gives these to the play that makes the plan.
+    before = {Stage.ETCD_HOSTS} if name == "defrag" else set()
+    assert stages_in(text) - {*table.named(name).stages, *taken_in, *BEFORE_THE_PLAN, *before} == set()
 
 
 def test_every_released_stage_keeps_its_name():

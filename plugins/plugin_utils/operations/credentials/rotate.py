@@ -19,7 +19,7 @@ from ...formats import x509
 from ...kubeadm import components
 from ...model.inventory import Spec
 from ...model.observed import Observed
-from ...model.stages import Stage
+from ...model.stages import Stage, Stages
 from ...node.context import NodeContext
 from ...pki import authorities, encryption, rotation_record
 from ...planning import fixed_settings, rotation_rollout
@@ -55,6 +55,11 @@ class RotationPlan(Plan):
     is_bridged: bool = True
     # Those that this run cannot give the new CA.
     absent_nodes: Sequence[str] = ()
+
+    def stages_in(self, rotation_stage: str) -> Stages:
+        if rotation_stage in self.rollouts:
+            return self.stages | self.rollouts[rotation_stage].stages
+        return {} if rotation_stage else self.stages
 
 
 def check_request(spec: Spec) -> Iterable[Finding]:
