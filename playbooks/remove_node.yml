@@ -48,6 +48,12 @@
   hosts: "{{ query('slipway.kubernetes.hosts', 'leaving_masters') or '!all' }}"
   <<: *every_play
   tasks:
+    - name: Ask the cluster whether they are drained
+      slipway.kubernetes.departure:
+        step: ask
+      delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+      run_once: true # noqa: run-once[task]
+
     - name: Stop the control plane, but for etcd
       slipway.kubernetes.teardown:
         only_api: true
@@ -68,6 +74,12 @@
   hosts: "{{ query('slipway.kubernetes.hosts', 'leaving') or '!all' }}"
   <<: *every_play
   tasks:
+    - name: Ask the cluster whether they are drained, and out of etcd
+      slipway.kubernetes.departure:
+        step: ask
+      delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+      run_once: true # noqa: run-once[task]
+
     - name: Remove what Slipway installed
       slipway.kubernetes.teardown:
 

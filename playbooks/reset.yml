@@ -25,6 +25,22 @@
     - role: slipway.kubernetes.plan_removal
       plan_removal_operation: reset
 
+- name: Drain the nodes that leave a running cluster
+  hosts: "{{ query('slipway.kubernetes.hosts', 'draining') or '!all' }}"
+  <<: *every_play
+  tasks:
+    - name: Cordon the nodes, and evict their pods
+      slipway.kubernetes.departure:
+        step: drain
+      delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+      run_once: true # noqa: run-once[task]
+
+    - name: Ask the cluster whether they are drained, and out of etcd
+      slipway.kubernetes.departure:
+        step: ask
+      delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+      run_once: true # noqa: run-once[task]
+
 - name: Clean the hosts
   hosts: "{{ query('slipway.kubernetes.hosts', 'leaving') or '!all' }}"
   <<: *every_play

@@ -23,6 +23,14 @@
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
   roles: [slipway.kubernetes.plan]
 
+- name: Merge encryption keys that differ, one master at a time
+  hosts: "{{ query('slipway.kubernetes.hosts', 'merging_keys') or '!all' }}"
+  <<: *every_play
+  serial: 1
+  tasks:
+    - name: Merge
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: merge}
+
 - name: Back up
   hosts: "{{ query('slipway.kubernetes.hosts', 'backing_up') or '!all' }}"
   <<: *every_play

@@ -88,6 +88,14 @@
     - name: Run the role
       ansible.builtin.import_role: {name: slipway.kubernetes.certificates, rolespec_validate: false}
 
+- name: Merge encryption keys that differ, one master at a time
+  hosts: "{{ query('slipway.kubernetes.play', 'merging_keys') }}"
+  <<: *every_play
+  serial: 1
+  tasks:
+    - name: Merge
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: merge}
+
 - name: Repair unhealthy masters
   hosts: "{{ query('slipway.kubernetes.play', 'ailing_masters') }}"
   <<: *every_play
@@ -112,6 +120,14 @@
     - name: Run the role
       ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
 
+- name: Check that every master reads the key
+  hosts: "{{ query('slipway.kubernetes.play', 'proving_key_is_read') }}"
+  <<: *every_play
+  tasks:
+    - name: Prove
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: prove}
+      vars: {transition_ground: key_is_read}
+
 - name: Turn encryption on or off, one master at a time
   hosts: "{{ query('slipway.kubernetes.play', 'encrypting') }}"
   <<: *every_play
@@ -119,6 +135,14 @@
   tasks:
     - name: Change the key
       ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: encrypt}
+
+- name: Check that nothing needs the key
+  hosts: "{{ query('slipway.kubernetes.play', 'proving_key_is_unused') }}"
+  <<: *every_play
+  tasks:
+    - name: Prove
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: prove}
+      vars: {transition_ground: key_is_unused}
 
 - name: Store the configuration that masters join with
   hosts: "{{ query('slipway.kubernetes.play', 'early_storer') }}"
@@ -164,6 +188,14 @@
   tasks:
     - name: Run the role
       ansible.builtin.import_role: {name: slipway.kubernetes.reconfigure, rolespec_validate: false}
+
+- name: Check that every node has left the former endpoint
+  hosts: "{{ query('slipway.kubernetes.play', 'proving_endpoint_is_left') }}"
+  <<: *every_play
+  tasks:
+    - name: Prove
+      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: prove}
+      vars: {transition_ground: endpoint_is_left}
 
 - name: Take away the former endpoint, or the key
   hosts: "{{ query('slipway.kubernetes.play', 'settling') }}"

@@ -1,7 +1,7 @@
 ---
 # One stage of rotate.yml. One that is not due gives the plays in its middle no hosts.
-- name: Open the stage {{ rotation_stage | default('') }}
-  hosts: "{{ query('slipway.kubernetes.hosts', 'rotating') or '!all' }}"
+- name: Read the hosts before the stage {{ rotation_stage | default('') }}
+  hosts: "{{ query('slipway.kubernetes.hosts', 'showing') or '!all' }}"
   <<: &every_play
     gather_facts: false
     become: true
@@ -10,6 +10,14 @@
     strategy: "{{ slipway_strategy | default('linear', true) }}"
     vars:
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
+  tasks:
+    - name: Read which keys each host runs with
+      slipway.kubernetes.rotate:
+        step: show
+
+- name: Open the stage {{ rotation_stage | default('') }}
+  hosts: "{{ query('slipway.kubernetes.hosts', 'rotating') or '!all' }}"
+  <<: *every_play
   tasks:
     - name: Check what depends on the old keys, and make the new
       slipway.kubernetes.rotate:

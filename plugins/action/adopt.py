@@ -110,6 +110,8 @@ class ActionModule(PlannedAction):
         return bool(self.planned()) or (self.arguments["step"] == "add" and self.plan.node.master)
 
     def carry_out(self) -> calls.Done:
+        if self.arguments["step"] != "add":
+            self.require_backup_file()
         if self.arguments["step"] == "cluster":
             request: calls.Store = {
                 "inputs": self.stored(run_store.ADOPTION).stored,

@@ -37,6 +37,7 @@ class ActionModule(Action):
             raise Refusal(f"No backup was written, for the new one {error}") from None
         finally:
             database.unlink(missing_ok=True)
+        self.store.put(run_store.VERIFIED_BACKUP, path)
         self.call(calls.NOTE_BACKUP, None)
         # No failure: the backup is good, and an upgrade, which begins with one, is the way to another image.
         if reply["warning"]:

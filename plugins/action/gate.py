@@ -60,3 +60,5 @@ class ActionModule(PlannedAction):
         leaving = {node.name: node.ip for node in (*removal.members, *removal.masters)}
         if leaving and not self.checking:
             self.call(calls.GATE_REMOVAL, removal.request(leaving, self.settings.timeout))
+        for host in filter(None, (node.host for node in removal.masters)):
+            self.store.put(run_store.HAS_PASSED_GATE, True, host)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..module_utils.shared import calls
 from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.problems import Refusal
 from ..plugin_utils.node import system
 from ..plugin_utils.operations import maintain
 from ..plugin_utils.settings.table import Settings
@@ -42,13 +43,22 @@ class ActionModule(PlannedAction):
     def planned(self) -> list[Change]:
         return self.plan.changes["update"]
 
+    def _require_out_of_service(self) -> None:
+        self.require_drain()
+        is_gated = self.plan.is_behind_gate or self.plan.state.has_member_service
+        if is_gated and not self.store.get(run_store.HAS_PASSED_GATE, self.host):
+            raise Refusal(f"{self.host} is left as it is, for it has not passed the gate. Run this again.")
+
     def carry_out(self) -> calls.Done:
+        self._require_out_of_service()
         return self.call(calls.UPDATE_PACKAGES, self._updates(is_wanted=True))
 
     def _reboot(self) -> Result:
         is_due = maintain.REBOOT in self.plan.changes["reboot"]
         if self.plan.changes["reboot"] and not (is_due or self.checking):
             is_due = self.call(calls.LOOK_FOR_UPKEEP, self._updates(is_wanted=False))["must_reboot"]
+        if is_due:
+            self._require_out_of_service()
         # A server's firmware alone may take minutes.
         return {"is_due": is_due, "timeout": 3 * self.settings.timeout}
 

@@ -25,6 +25,7 @@ class ActionModule(DeliveryAction):
 
     def act(self) -> Result:
         self.require_gate(self.planned())
+        self.require_drain()
         return super().act()
 
     def _step(self, concern: str, sources: software_steps.Sources) -> calls.PrepareStep:

@@ -7,8 +7,9 @@ from pathlib import Path
 from ..module_utils.cluster import snapshots
 from ..module_utils.shared import calls, layout
 from ..plugin_utils.base.changes import Change
-from ..plugin_utils.base.problems import Finding, Invalid, Refusal, refuse_if_any
+from ..plugin_utils.base.problems import Finding, Invalid, Refusal, refuse_if_any, some
 from ..plugin_utils.controller.backups import backup_file
+from ..plugin_utils.model.stages import Stage
 from ..plugin_utils.operations import restore
 from ..plugin_utils.pki import authorities
 from ..plugin_utils.planning import etcd_hosts, module_requests
@@ -18,6 +19,9 @@ from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction
 
+# No host stops before all have the new data, and none starts on it while another has the old.
+_FOLLOWS = {"stop": "unpack", "replace": "stop", "member": "replace", "launch": "replace"}
+
 
 def _path(settings: Settings) -> Path:
     return Path(settings.backup_file or "").expanduser().absolute()
@@ -25,7 +29,20 @@ def _path(settings: Settings) -> Path:
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
-        return self._verify() if self.arguments["step"] == "prove" else super().act()
+        step = self.arguments["step"]
+        if step == "prove":
+            return self._verify()
+        if step in _FOLLOWS and not self.checking:
+            self._require_of_all(_FOLLOWS[step])
+        result = super().act()
+        self.store.put(run_store.HAS_RESTORED, True, f"{step} {self.host}")
+        return result
+
+    def _require_of_all(self, step: str) -> None:
+        stages = self.stored(run_store.STAGES)
+        hosts = dict.fromkeys([*stages[Stage.MASTERS], *stages[Stage.ETCD_HOSTS]])
+        if behind := [host for host in hosts if not self.store.has(run_store.HAS_RESTORED, f"{step} {host}")]:
+            raise Refusal(f"The restore goes no further, for {some(behind)} missed the step {step}. Run it again.")
 
     def _verify(self) -> Result:
         settings = self.inputs().spec.common

@@ -12,6 +12,7 @@ from ..plugin_utils.model.stages import Stage
 from ..plugin_utils.operations.credentials.rotate import RotationPlan
 from ..plugin_utils.pki import certificates, rotation_record
 from ..plugin_utils.planning import module_requests
+from ..plugin_utils.planning.grounds.rotation import lacking
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, report
 from ..plugin_utils.tasks.planned import PlannedAction
@@ -26,9 +27,13 @@ _NEXT = {
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
-        plan, self._stage = self.stored(run_store.PLAN), str(self.variables["rotation_stage"])
+        self._stage, step = str(self.variables["rotation_stage"]), self.arguments["step"]
+        if step == "show":
+            # It may run on every worker, so it does without the whole plan.
+            return {} if self._stage == rotation.TRUST else self.show()
+        plan = self.stored(run_store.PLAN)
         assert isinstance(plan, RotationPlan)
-        self._whole, step = plan, self.arguments["step"]
+        self._whole = plan
         self._progress = self.store.get(run_store.PROGRESS) or plan.progress
         if self._stage not in plan.rollouts:
             self.store.add_stages({stage: [] for stage in _ROLLOUT})
@@ -41,6 +46,10 @@ class ActionModule(PlannedAction):
 
     def _open(self) -> Result:
         plan, rollout = self._whole, self._whole.rollouts[self._stage]
+        if not self.checking:
+            self.require_backup()
+            self._prove_ground()
+            self._prove_old_key_unused()
         if self._stage != self._progress["stage"]:
             self._refuse_dependents()
         if plan.is_recovery and self.variables["ansible_forks"] <= len(rollout.stages[Stage.EXPIRED_MASTERS]) // 2:
@@ -65,6 +74,30 @@ class ActionModule(PlannedAction):
             )
             self.call(rotation.BEGIN, [file.spec for file in certificates.as_files({layout.ROTATION: record})])
         return report([Change("make", "the new keys")], self.diffing)
+
+    def _prove_ground(self) -> None:
+        """A stage that is resumed, or gone back to, cuts nothing off that its beginning did not."""
+        before = dict(zip(rotation.STAGES[1:], rotation.STAGES, strict=False)).get(self._stage)
+        if before is None or before != self._progress["stage"]:
+            return
+        shown = self.shown(self._whole.stages[Stage.SHOWING])
+        record = shown[self.host].rotation
+        reasons = list(lacking(record, before, shown)) if record else [f"{self.host} has no record of the rotation"]
+        if reasons:
+            headline = f"The stage {self._stage} has not begun, and both keys are still trusted. Run this again."
+            raise Refusal(headline, *(f"- {reason}" for reason in reasons))
+
+    def _prove_old_key_unused(self) -> None:
+        if self._stage != rotation.FINISH or rotation.ENCRYPTION_KEY not in self._whole.kinds:
+            return
+        # A stage that is resumed may have to repair this very API server, and had this proof when it began.
+        is_resumed = self._progress["stage"] == rotation.FINISH
+        if not is_resumed or self.shown([self.host])[self.host].cluster:
+            self.call(calls.ENSURE_REWRITTEN, self._rewrite())
+
+    def _rewrite(self) -> calls.Rewrite:
+        configuration = self.call(calls.READ_FILE, f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}")
+        return module_requests.rewrite(configuration or "", self.context.settings)
 
     def _refuse_dependents(self) -> None:
         plan, progress, kinds = self._whole, self._progress, set(self._whole.kinds)
@@ -105,11 +138,8 @@ class ActionModule(PlannedAction):
         if self.checking:
             self._advance(done=True)
             return result
-        rewrite, settings, subjects = None, self.context.settings, [change.subject for change in planned]
-        if "the Secrets" in subjects:
-            rewrite = module_requests.rewrite(
-                self.call(calls.READ_FILE, f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}") or "", settings
-            )
+        settings, subjects = self.context.settings, [change.subject for change in planned]
+        rewrite = self._rewrite() if "the Secrets" in subjects else None
         request: rotation.Close = {
             **module_requests.own_pods(self.context),
             "stage": self._stage,

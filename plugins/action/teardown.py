@@ -7,14 +7,21 @@ from ..plugin_utils.base.problems import Refusal, some
 from ..plugin_utils.model.stages import Stage
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, report
-from ..plugin_utils.tasks.planned import PlannedAction
+from ..plugin_utils.tasks.departure_action import DepartureAction
 
 
-class ActionModule(PlannedAction):
+class ActionModule(DepartureAction):
     def act(self) -> Result:
-        if self.host not in self.stored(run_store.REMOVAL).stages.get(Stage.LEAVING, ()):
+        removal, only_api = self.stored(run_store.REMOVAL), bool(self.arguments.get("only_api"))
+        if self.host not in removal.stages.get(Stage.LEAVING, ()):
             raise Refusal(f"{self.host} is not among the hosts that the plan takes away.")
-        call = calls.STOP_API if self.arguments.get("only_api") else calls.TEAR_DOWN
+        if only_api and not self.store.get(run_store.HAS_PASSED_GATE, self.host):
+            raise Refusal(f"{self.host} is left as it is, for it has not passed the gate. Run this again.")
+        # A reset of the whole cluster has no such nodes, and nobody to ask.
+        for node in removal.leaving_nodes:
+            if node.host == self.host and not self.checking:
+                self.require_ground(node, may_be_member=only_api)
+        call = calls.STOP_API if only_api else calls.TEAR_DOWN
         reply = self.call(call, calls.TearDown(check=self.checking, timeout=self.settings.timeout))
         for mount in reply["spared"]:
             self.warn(f"{self.host}: {mount} is still mounted, so it and its data were left in place.")

@@ -61,7 +61,7 @@ class ActionModule(PlannedAction):
     def carry_out(self) -> calls.Done:
         if self.arguments["step"] == "drain":
             names = [plan.node.name for plan in self._plans() if plan.changes["drain"]]
-            return self.call(calls.DRAIN, module_requests.drain(names, self.settings))
+            return self.drain(names)
         if self.arguments["step"] == "uncordon":
             nodes = [plan.node for plan in self._plans() if plan.node.is_node]
             boots = {node.name: boot for node in nodes if (boot := self.store.get(run_store.BOOT, node.host))}

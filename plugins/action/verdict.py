@@ -2,7 +2,7 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 from ..plugin_utils.base.problems import Finding
-from ..plugin_utils.planning import plan_summary
+from ..plugin_utils.planning import plan_summary, split_key
 from ..plugin_utils.tasks import journal, run_store, screen
 from ..plugin_utils.tasks.adapter import Action, Result
 
@@ -21,7 +21,7 @@ class ActionModule(Action):
         for host, host_plan in plan.hosts.items():
             self.store.put(run_store.HOST_PLAN, host_plan, host)
             # What the plan knows, and the host could not.
-            if host_plan.state.member_damage or host_plan.state.is_promoted:
+            if host_plan.state.member_damage or host_plan.state.is_promoted or split_key.PART in host_plan.parts:
                 self.store.put(run_store.STATE, host_plan.state, host)
         for host, node in plan.nodes.items():
             self.store.put(run_store.NODE, node, host)

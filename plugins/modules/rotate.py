@@ -6,6 +6,7 @@ DOCUMENTATION = r"""
 module: rotate
 short_description: Internal. Open and close a stage of a rotation of keys
 description:
+  - V(show) reads a host again, for V(open) to hold against the stage before.
   - V(open) refuses a stage that would cut something off, makes the new keys if there are none, and gives the stage's
     hosts to the plays that follow. V(close) does what follows in the cluster. V(note) records either on each master.
 options:
@@ -13,7 +14,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [open, close, note]
+    choices: [show, open, close, note]
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -8,12 +8,13 @@ short_description: Internal. The steps between the turns in which a live cluster
 description:
   - V(reach) waits until the node reaches every API server under the new endpoint's name. V(network) waits until the pod
     network has moved there. V(rewrite) has every Secret stored anew.
+  - V(show) reads a host again. V(prove) fails unless all then show what the turn in C(transition_ground) relies on.
 options:
   step:
     description: What to do.
     type: str
     required: true
-    choices: [reach, network, rewrite]
+    choices: [reach, network, rewrite, show, prove]
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 
@@ -50,4 +51,5 @@ if __name__ == "__main__":
         entry.answers(calls.REACH_ENDPOINT, reach),
         entry.answers(calls.WAIT_FOR_NETWORK, wait_for_network),
         entry.changes(calls.REWRITE, rewriting.rewrite),
+        entry.changes(calls.ENSURE_REWRITTEN, rewriting.ensure),
     )

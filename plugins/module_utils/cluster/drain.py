@@ -19,8 +19,9 @@ from . import kube
 _CORDONED = "slipway.kubernetes/cordoned"
 
 
-def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, force: bool) -> None:
-    """All are cordoned first, so that no pod moves twice. On failure, every cordon of ours is undone."""
+def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, force: bool) -> list[str]:
+    """Return those that are empty. All are cordoned first, so that no pod moves twice. A failure undoes our cordons."""
+    emptied = []
     try:
         for name in names:
             if not _node(api, name)["spec"].get("unschedulable"):
@@ -30,6 +31,8 @@ def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, fo
             uids = {pod["metadata"]["uid"] for pod in _evictable_pods(api, name)}
             wait_for(f"{name} to drain", partial(_evict_all, api, name, uids, force), timeout, interval=1)
             host.did("drain", name)
+            if uids.isdisjoint(pod["metadata"]["uid"] for pod in _evictable_pods(api, name)):
+                emptied.append(name)
     except HostError as error:
         uncordon(api, names)
         raise HostError(
@@ -37,6 +40,11 @@ def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, fo
             " or replicas elsewhere, raise slipway_drain_timeout, or set slipway_force_drain to override disruption"
             " budgets."
         ) from None
+    return emptied
+
+
+def pods_to_evict(api: kube.Api, name: str) -> list[str]:
+    return [f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in _evictable_pods(api, name)]
 
 
 def is_cordoned_by_slipway(node: Object) -> bool:

@@ -96,6 +96,11 @@ class Etcd:
         statuses = [status for _, status in examined if "leader" in status]
         return [_beside(statuses, member, status) for member, status in examined]
 
+    def peer_urls(self) -> set[str]:
+        """As the quorum has them, where `members` may be one member's older view."""
+        listed = self.call("cluster/member/list", {"linearizable": True})["members"]
+        return {url for member in listed for url in member.get("peerURLs", ())}
+
     def check_health(self, url: str) -> None:
         web.request(url + HEALTH_PATH, self._tls, timeout=3)
 

@@ -386,6 +386,21 @@ class Drain(Timed):
     force: bool
 
 
+class Drained(Done):
+    # Those whose pods are gone. One that is not Ready keeps them.
+    emptied: list[str]
+
+
+class Standing(TypedDict):
+    """What the cluster says of a node that is to leave it."""
+
+    is_member: bool
+    is_ready: bool
+    is_cordoned: bool
+    # Those that a drain would evict.
+    pods: list[str]
+
+
 class Leave(Timed):
     # The address of each node, by name.
     nodes: Mapping[str, str]
@@ -501,6 +516,7 @@ WRITE_ETCD_CA: Call[Sequence[FileSpec], Done] = Call("etcd", "ca")
 PROBE_ETCD: Call[ExternalEtcd, list[str]] = Call("probe", "etcd")
 REACH_ENDPOINT: Call[Reach, None] = Call("transition", "reach")
 REWRITE: Call[Rewrite, Done] = Call("transition", "rewrite")
+ENSURE_REWRITTEN: Call[Rewrite, Done] = Call("transition", "ensure")
 WAIT_FOR_NETWORK: Call[Nodes, None] = Call("transition", "network")
 JOIN: Call[Join, Done] = Call("join")
 CREATE_TOKEN: Call[JoinToken, str] = Call("join_token", "create")
@@ -516,7 +532,7 @@ TRY_TRAFFIC: Call[TryTraffic, TrafficTried] = Call("traffic", "try")
 TRAFFIC_TARGETS: Call[Nodes, TrafficTargets] = Call("traffic", "targets")
 REMOVE_PROBE_PODS: Call[Timed, None] = Call("traffic", "remove_pods")
 LIST_IMAGES: Call[NewKubeadm, list[str]] = Call("upgrade", "list")
-DRAIN: Call[Drain, Done] = Call("departure", "drain")
+DRAIN: Call[Drain, Drained] = Call("departure", "drain")
 UNCORDON: Call[Uncordon, Done] = Call("upgrade", "uncordon")
 RECORD_VERSION: Call[RecordVersion, Done] = Call("upgrade", "record")
 LOOK_FOR_UPKEEP: Call[Updates, Upkeep] = Call("maintain", "look")
@@ -524,6 +540,7 @@ UPDATE_PACKAGES: Call[Updates, Done] = Call("maintain", "update")
 # The answer is its boot id.
 WAIT_FOR_HOST: Call[Timed, str] = Call("maintain", "wait")
 NOTE_MAINTAINED: Call[bool, Done] = Call("maintain", "note")
+READ_STANDING: Call[Leave, dict[str, Standing]] = Call("departure", "standing")
 LEAVE_ETCD: Call[Leave, Done] = Call("departure", "leave")
 DELETE_NODES: Call[Leave, Done] = Call("departure", "delete")
 STOP_API: Call[TearDown, TornDown] = Call("teardown", "api")

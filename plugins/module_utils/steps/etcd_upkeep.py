@@ -75,8 +75,8 @@ def disarm(host: Host, request: OwnMember) -> None:
         if limit and size > limit * 0.95:
             raise HostError(
                 f"etcd member {member['name']} still holds {size >> 20} MiB of its quota of {limit >> 20} MiB, so the"
-                " alarm NOSPACE stays. Delete what fills it, or raise quota-backend-bytes with site.yml. Then run this"
-                " again, with every master."
+                " alarm NOSPACE stays. Raise quota-backend-bytes with site.yml, or delete what is no longer needed."
+                " Then run this again, with every master."
             )
     for alarm in client.alarms("NOSPACE"):
         client.disarm(alarm)

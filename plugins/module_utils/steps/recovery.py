@@ -10,6 +10,7 @@ from ..cluster import kube, kubelet_access, lock, restore_tool
 from ..host import binaries, credentials, disk
 from ..host.ledger import Host
 from ..host.process import run, wait_for
+from ..network import reach
 from ..runtime import images
 from ..shared import etcd_members, layout, node_marks
 from ..shared.calls import Join, Nodes, Reconcile, Stop, Unpack
@@ -85,6 +86,9 @@ def stop(host: Host, request: Stop) -> None:
 
 
 def replace(host: Host, aside: str) -> None:
+    if not os.path.isdir(f"{_WORK_DIR}/member"):
+        raise HostError("It has no unpacked snapshot, so etcd's data stays where it is. Run this again.")
+    reach.require_free(layout.ETCD_LISTENS)
     if components.has_etcd_data():
         run("mv", f"{layout.ETCD_DIR}/member", aside)
         host.did("move aside", "etcd's old data")

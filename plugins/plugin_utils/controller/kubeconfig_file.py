@@ -48,7 +48,7 @@ def check(
     """It may be the user's ~/.kube/config, with other clusters in it. A `user`'s file is handed out."""
     if not (setting and path_of(setting).exists()) or disk.read(str(path_of(setting))) == "":
         return
-    config, advice = _of_cluster(path_of(setting), ca, former), "Delete it, or choose another path."
+    config, advice = _of_cluster(path_of(setting), ca, former), "Choose another path, or move it away."
     if config is None:
         yield Finding(None, f"{name} {setting} exists, and is not a kubeconfig of this cluster alone. {advice}")
     elif user and (others := [str(other) for other in config["users"] if other != user]):

@@ -125,7 +125,8 @@ def check(observed: ObservedInstance, files: Mapping[str, str]) -> Iterable[Find
         yield Finding(
             None,
             "These settings would replace the pods of Karmada's etcd, and its emptyDir would lose all data. Keep its"
-            " image, arguments and resources in slipway_karmada_components, or remove the instance first.",
+            " image, arguments and resources in slipway_karmada_components. Only if that data is no longer needed,"
+            " remove the instance first.",
         )
     if observed.is_crowded:
         yield warning(

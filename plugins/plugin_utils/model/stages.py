@@ -35,6 +35,10 @@ class Stage(str, Enum):
     EARLY_MASTERS = "early_masters"
     ENCRYPTING = "encrypting"
     SETTLING = "settling"
+    # Those that must show something before the next of those turns.
+    PROVING_KEY_IS_READ = "proving_key_is_read"
+    PROVING_KEY_IS_UNUSED = "proving_key_is_unused"
+    PROVING_ENDPOINT_IS_LEFT = "proving_endpoint_is_left"
     # Where joining masters could not start from what the cluster has stored.
     EARLY_STORING = "early_storer"
     EARLY_WORKERS = "early_workers"
@@ -55,8 +59,12 @@ class Stage(str, Enum):
     WORKERS = "workers"
     KEY_HOLDERS = "key_holders"
     ROTATING = "rotating"
+    # Those that must show a stage of a rotation before the next begins.
+    SHOWING = "showing"
+    MERGING_KEYS = "merging_keys"
     ADOPTING = "adopting"
     DEFRAGMENTING = "defragmenting"
+    DRAINING = "draining"
     STAYING = "staying"
     LEAVING = "leaving"
     LEAVING_MASTERS = "leaving_masters"

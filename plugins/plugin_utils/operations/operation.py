@@ -9,7 +9,8 @@ from ..base.problems import Finding, Refusal
 from ..model.inventory import Spec
 from ..model.scope import Scope
 from ..model.stages import Stage
-from ..planning import fixed_settings
+from ..planning import fixed_settings, split_key
+from ..planning.checks import shared_files
 from ..planning.plan import Inputs, Plan
 from ..settings.table import Settings
 
@@ -97,10 +98,15 @@ class Operation:
         inputs = inputs.with_etcd_settled().with_defaults_settled()
         if self.waives_objections:
             inputs = replace(inputs, spec=fixed_settings.as_founded(inputs.spec.lenient(), inputs.records))
+        split = shared_files.with_split_key(inputs.states) if Stage.MERGING_KEYS in self.stages else {}
+        if split:
+            inputs = split_key.as_merged(inputs, split)
         blocking = [(work, finding) for work, finding in _unfinished(inputs) if work not in self.may_follow]
         refusals = self.refusals(inputs.spec)
         refusals += [finding for work, finding in blocking if work not in self.may_follow_as_repair]
         plan = self.planner(replace(inputs, spec=inputs.spec.with_findings(refusals), scope=self.scope))
+        if split:
+            plan = split_key.with_merging(plan, inputs, split)
         if not plan.is_repair:
             refusals += [finding for work, finding in blocking if work in self.may_follow_as_repair]
         stages = {stage: hosts for stage, hosts in plan.stages.items() if stage in self.stages}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from ...module_utils.shared import calls, etcd_members
+from ...module_utils.shared import calls, etcd_members, layout
 from ...module_utils.shared.errors import HostError
 from ...module_utils.shared.etcd_members import EtcdTopology
 from ...module_utils.shared.state import LiveCluster
@@ -15,6 +15,7 @@ from ..model.stages import Stage
 from ..planning import former_endpoint
 from ..planning.checks import confirmation
 from ..planning.checks.membership import check_cluster_name
+from ..planning.checks.shared_files import with_split_key
 from ..planning.plan import Inputs, Plan
 
 
@@ -172,6 +173,7 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
     if not observed.is_stacked:
         etcd = EtcdTopology(tuple(ip for ip in observed.present_masters() if ip not in gone_ips), etcd.addresses)
     findings = [*plan.findings, *_check_quorum(live, plan, etcd, has_leader=bool(leaders))]
+    findings += _check_keys(observed, plan)
     former = former_endpoint.found(observed)
     for node in (node for node in plan.masters if node.ip == former_endpoint.master_behind(former)):
         if node.host and observed.states[node.host].cluster:
@@ -205,6 +207,15 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
     summary = tuple(map(_describe, plan.leaving_nodes))
     plan = replace(plan, is_repair=all(_has_failed(node, observed, live) for node in plan.leaving_nodes))
     return replace(plan, findings=findings, stages=stages, etcd=etcd, summary=summary, final_lines=tuple(final_lines))
+
+
+def _check_keys(observed: Observed, plan: Removal) -> Iterable[Finding]:
+    copies = {host: state.authorities[layout.ENCRYPTION] for host, state in with_split_key(observed.states).items()}
+    wiped = [node.host for node in plan.leaving_nodes]
+    kept = {digest for host, digest in copies.items() if host not in wiped}
+    for host in (host for host, digest in copies.items() if digest not in kept):
+        text = "it holds an encryption key that the other masters lack, and Secrets may be under it."
+        yield Finding(host, f"{text} Run site.yml first, which gives every master all keys.")
 
 
 def _has_failed(node: LeavingNode, observed: Observed, live: LiveCluster) -> bool:

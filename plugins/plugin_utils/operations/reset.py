@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.state import HostState
@@ -10,7 +11,7 @@ from ..model.observed import Observed
 from ..model.stages import Stage
 from ..planning.checks import membership
 from ..planning.plan import Inputs
-from .remove_node import Removal
+from .remove_node import LeavingNode, Removal
 
 
 def make(inputs: Inputs) -> Removal:
@@ -32,7 +33,53 @@ def make(inputs: Inputs) -> Removal:
         if host in spec.in_play
     )
     stages = {Stage.LEAVING: leaving, Stage.FINAL_HOST: in_play[:1]}
-    return Removal(findings, stages=stages, summary=(summary,), final_lines=missed)
+    plan = Removal(findings, stages=stages, summary=(summary,), final_lines=missed)
+    return _with_drain(plan, observed, [host for host in leaving if host in observed.nodes])
+
+
+def _with_drain(plan: Removal, observed: Observed, leaving: list[str]) -> Removal:
+    """Where --limit leaves the cluster running, its nodes go only when they are drained, dead or forced."""
+    spec = observed.spec
+    outside = [host for host in spec.roster.masters if host not in spec.in_play]
+    leader = next((host for host in observed.joined_masters if host in outside), None)
+    live = observed.states[leader].cluster if leader else None
+    if not (leader and live):
+        may_go_on = leader or observed.unreachable.keys() & set(outside)
+        refused = {finding.host for finding in plan.findings if finding.fatal}
+        refusals = _check_undrained(observed, [host for host in leaving if host not in refused]) if may_go_on else ()
+        return replace(plan, findings=[*plan.findings, *refusals])
+    nodes = []
+    for host in leaving:
+        node = observed.nodes[host]
+        seen = live.nodes.get(node.name)
+        # Another host may have the name by now.
+        if seen and (node.ip in seen.ips or not seen.ips):
+            nodes.append(LeavingNode(node.name, node.ip, has_node=True, healthy_member=None, host=host))
+    if not nodes:
+        return plan
+    notes = [
+        warning(node.host, "it is drained, and its Node stays until it joins again. remove_node.yml deletes that too.")
+        for node in nodes
+    ]
+    return replace(
+        plan,
+        findings=[*plan.findings, *notes],
+        stages={**plan.stages, Stage.LEADER: [leader], Stage.DRAINING: [str(node.host) for node in nodes]},
+        leaving_nodes=tuple(nodes),
+        etcd=etcd_members.EtcdTopology.of(live.members),
+    )
+
+
+def _check_undrained(observed: Observed, leaving: list[str]) -> Iterable[Finding]:
+    for host in leaving:
+        state = observed.states[host]
+        is_alive = state.joined and state.unit(layout.KUBELET_UNIT).active and not state.has_other_ca
+        if is_alive and not observed.spec.common.force_drain:
+            yield Finding(
+                host,
+                "it may run pods, and no master outside --limit has a ready API server through which to drain it."
+                " Repair one first; or, to stop its pods all the same, add -e slipway_force_drain=true.",
+            )
 
 
 def _check_other_clusters(observed: Observed, in_play: Mapping[str, HostState]) -> Iterable[Finding]:
@@ -81,8 +128,5 @@ def _check_survivors(observed: Observed, leaving: list[str]) -> Iterable[Finding
             role = "a host of etcd" if state.member else "a master"
             text = f"it is {role} of a cluster that --limit leaves running. Take it out with the playbook remove_node."
             yield Finding(host, text)
-        elif live and node.name in live.nodes:
-            text = "its pods stop undrained, and its Node stays until it joins again."
-            yield warning(host, f"{text} The playbook remove_node does both.")
     if live and spec.roster.load_balancers and set(spec.roster.load_balancers) <= set(leaving):
         yield Finding(None, "--limit leaves the cluster running, and takes all its load balancers away. Spare one.")

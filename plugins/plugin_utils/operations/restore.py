@@ -20,6 +20,11 @@ from ..planning.host_plan import HostPlan
 from ..planning.plan import Backup, Inputs, Plan
 from ..settings import endpoint, etcd_place
 
+_OF_ANOTHER_CLUSTER = (
+    "it belongs to another cluster than the backup, for their CAs differ. Check slipway_backup_file and the inventory."
+    " Reset it only if its own cluster is no longer needed."
+)
+
 
 def make(inputs: Inputs) -> Plan:
     spec, states, artifacts, backup, now = inputs.spec, inputs.states, inputs.artifacts, inputs.backup, inputs.now
@@ -164,7 +169,7 @@ def _check_etcd_hosts(observed: Observed, backup: Backup) -> Iterable[Finding]:
                 " it; or, if it is gone for good, take it out of the inventory.",
             )
         elif state.authorities.get(layout.ETCD_CA, ca) != ca and not known & state.cas(layout.ETCD_CA):
-            yield Finding(host, "it belongs to another cluster than the backup, for their CAs differ. Reset it first.")
+            yield Finding(host, _OF_ANOTHER_CLUSTER)
 
 
 def old_data_dir(backup: Backup) -> str:
@@ -209,7 +214,7 @@ def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable
                 " has another version.",
             )
         elif state.record and state.ca and not known & state.cas():
-            yield Finding(host, "it belongs to another cluster than the backup, for their CAs differ. Reset it first.")
+            yield Finding(host, _OF_ANOTHER_CLUSTER)
     everyone = observed.everyone
     listed = {ip for host in spec.roster.control_plane for ip in everyone.nodes[host].ips}
     members = [member for state in everyone.states.values() for member in state.etcd.get("members", ())]

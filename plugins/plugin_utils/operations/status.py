@@ -119,7 +119,11 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         yield from (f"{host}: {pod} is down ({reason})" for pod, reason in state.unhealthy_pods.items())
     for member in members:
         if member["alarms"]:
-            advice = " Delete what fills it, and run defrag.yml." if "NOSPACE" in member["alarms"] else ""
+            advice = (
+                " Delete objects that are no longer needed, and run defrag.yml."
+                if "NOSPACE" in member["alarms"]
+                else ""
+            )
             yield f"etcd member {member['name']} has the alarm {', '.join(member['alarms'])}.{advice}"
         elif not member["healthy"]:
             yield f"etcd member {member['name'] or member['address']} is unhealthy ({member['trouble']})"

@@ -27,7 +27,8 @@ OPERATIONS = {
             *(Stage.LOAD_BALANCERS, Stage.PREPARING, Stage.FIRST_MASTER, Stage.EARLY_WORKERS, Stage.JOINING_MASTERS),
             *(Stage.STORING, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.JOINING_WORKERS, Stage.FINISHING),
             *(Stage.BALANCING, Stage.EARLY_KUBELETS, Stage.EARLY_MASTERS, Stage.EARLY_STORING),
-            *(Stage.ENCRYPTING, Stage.SETTLING, *_ROLLOUT, *_RENEWAL),
+            *(Stage.PROVING_KEY_IS_READ, Stage.PROVING_KEY_IS_UNUSED, Stage.PROVING_ENDPOINT_IS_LEFT),
+            *(Stage.MERGING_KEYS, Stage.ENCRYPTING, Stage.SETTLING, *_ROLLOUT, *_RENEWAL),
         ),
         _CONFIGURATION | Scope.ETCD_MEMBERS | Scope.TRANSITIONS,
         Unfinished.MEMBER_REPLACEMENT | Unfinished.TRANSITION,
@@ -73,7 +74,7 @@ OPERATIONS = {
     ),
     "rotate": Operation(
         rotate.make,
-        (Stage.BACKING_UP, Stage.ROTATING, *_ROLLOUT, *_RENEWAL),
+        (Stage.MERGING_KEYS, Stage.BACKING_UP, Stage.SHOWING, Stage.ROTATING, *_ROLLOUT, *_RENEWAL),
         Scope.CERTIFICATES,
         Unfinished.ROTATION,
         (Detail.ETCD,),
@@ -123,7 +124,7 @@ OPERATIONS = {
     ),
     "reset": Operation(
         reset.make,
-        (Stage.LEAVING, Stage.FINAL_HOST),
+        (Stage.LEADER, Stage.DRAINING, Stage.LEAVING, Stage.FINAL_HOST),
         may_follow=Unfinished.ANY,
         check_request=confirmation.check,
         waives_objections=True,

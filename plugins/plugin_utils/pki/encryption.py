@@ -3,15 +3,23 @@
 import base64
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from ...module_utils.shared.k8s import Object
 from ..base.files import to_json
+from ..base.problems import Refusal
 from ..formats import values
 
 # Those whose keys are in the file.
 KEYED = ("secretbox", "aescbc", "aesgcm")
 _IDENTITY: Object = {"identity": {}}
+
+
+class _Key(NamedTuple):
+    name: str
+    kind: str
+    secret: str
 
 
 def _new_key(name: str) -> Object:
@@ -67,6 +75,43 @@ def with_new_key(text: str, name: str) -> tuple[str, str, str]:
         return _edited(text, edit)
 
     return stage(lambda old: [*old, key]), stage(lambda old: [key, *old]), stage(lambda _: [key], is_alone=True)
+
+
+def merged(texts: Sequence[str]) -> str:
+    """One configuration that reads all that any of these reads. Of the keys that write, the newest goes on writing."""
+    configs = [values.mapping(text) for text in texts]
+    covered = [[entry["resources"] for entry in config["resources"]] for config in configs]
+    if any(listed != covered[0] for listed in covered):
+        raise Refusal(
+            "The masters' encryption configurations list different resources, so their keys cannot be merged. Give all"
+            " the same list, and delete no key."
+        )
+    entries = [
+        same[0] | {"providers": _merged_providers([entry["providers"] for entry in same])}
+        for same in zip(*(config["resources"] for config in configs), strict=True)
+    ]
+    return to_json(configs[0] | {"resources": entries})
+
+
+def _keys(provider: Object) -> list[_Key]:
+    kind = _kind(provider)
+    return [_Key(key["name"], kind, key["secret"]) for key in provider[kind]["keys"]] if kind in KEYED else []
+
+
+def _merged_providers(copies: Sequence[list[Object]]) -> list[Object]:
+    """The result does not depend on the order of the copies, nor on how many of them are merged already."""
+    writers = [key for providers in copies for key in _keys(providers[0])[:1]]
+    if not writers:
+        return copies[0]
+    # A rotation names its key by the time.
+    writer = max(writers, key=lambda key: (bool(re.fullmatch(r"key\d{14}", key.name)), key))
+    readers = {key for providers in copies for provider in providers for key in _keys(provider)} - {writer}
+    by_kind: dict[str, list[Object]] = {}
+    for key in (writer, *sorted(readers)):
+        by_kind.setdefault(key.kind, []).append({"name": key.name, "secret": key.secret})
+    result = [{kind: {"keys": keys}} for kind, keys in by_kind.items()]
+    reads_plain_text = any(_kind(provider) == "identity" for providers in copies for provider in providers)
+    return [*result, _IDENTITY] if reads_plain_text else result
 
 
 def resources(text: str) -> list[str]:

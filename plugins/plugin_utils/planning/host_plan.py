@@ -17,6 +17,7 @@ from ..node import node_config, software, system
 from ..node.context import NodeContext
 from ..node.node_config import Work
 from . import fixed_settings
+from .grounds.transition import Ground
 
 Verb = Literal["found", "join", "update", "upgrade", "restore", "maintain", "keep"]
 MemberStep = Literal["found", "join", "replace", "update", "restore"]
@@ -44,6 +45,8 @@ class HostPlan:
     member_step: MemberStep = "update"
     # What its record of the settings notes as under way.
     changing: Changing = field(default_factory=Changing)
+    # What must have been proven before its components change.
+    grounds: tuple[Ground, ...] = ()
 
     @property
     def is_behind_gate(self) -> bool:

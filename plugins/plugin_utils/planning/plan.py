@@ -27,6 +27,7 @@ from ..pki import authorities
 from . import fixed_settings
 from .checks import host_checks
 from .finishing import addon_plan
+from .grounds.transition import Ground
 from .host_plan import HostPlan
 
 _SHARED_CIDRS = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
@@ -96,6 +97,8 @@ class Plan:
     balancers: Mapping[str, load_balancers.LoadBalancer] = field(default_factory=dict)
     # What changes on each of those.
     balancer_changes: Mapping[str, list[Change]] = field(default_factory=dict)
+    # For each proof, what is expected of each host.
+    proofs: Mapping[Ground, Mapping[str, str]] = field(default_factory=dict)
     # It only takes away nodes that have failed.
     is_repair: bool = False
     # What is worth saying at every run, and is nothing that this one could mend.

@@ -21,6 +21,7 @@ from ..node.node_config import Work
 from ..pki import certificates
 from . import fixed_settings
 from .checks import membership
+from .grounds.transition import Ground
 from .host_plan import NO_WORK, HostPlan
 from .plan import Inputs, Plan
 
@@ -96,7 +97,34 @@ def with_transitions(plan: Plan, inputs: Inputs, observed: Observed, contexts: M
         rest = [change for change in changes["stored"] if change.subject not in names]
         changes["stored"] = [*(Change("store", name) for name in names), *rest]
         stages[Stage.STORING] = stages[Stage.FINAL_HOST]
-    return replace(plan, findings=findings, hosts=hosts, stages=stages, cluster_changes=changes)
+    planned = replace(plan, findings=findings, hosts=hosts, stages=stages, cluster_changes=changes)
+    return _with_proofs(planned, joined)
+
+
+def _with_proofs(plan: Plan, contexts: Mapping[str, NodeContext]) -> Plan:
+    """What the hosts must show between the turns, and which turn relies on it."""
+    masters, settling = plan.stages.get(Stage.ENCRYPTING, []), plan.stages[Stage.SETTLING]
+    hosts, proofs = dict(plan.hosts), {}
+    if masters and api_server.encrypts(contexts[masters[0]].settings):
+        proofs[Ground.KEY_IS_READ] = {host: node_config.inputs(contexts[host])[_API] for host in masters}
+        for host in masters:
+            hosts[host] = _relying_on(Ground.KEY_IS_READ, hosts[host], ENCRYPTION)
+    elif masters:
+        proofs[Ground.KEY_IS_UNUSED] = dict.fromkeys(masters, "")
+        for host in masters:
+            whole = replace(hosts[host], grounds=(Ground.KEY_IS_UNUSED,))
+            hosts[host] = _relying_on(Ground.KEY_IS_UNUSED, whole, SETTLING)
+    if moving := [host for host in settling if contexts[host].left_endpoints]:
+        proofs[Ground.ENDPOINT_IS_LEFT] = {host: f"https://{contexts[host].endpoint}" for host in moving}
+        for host in settling:
+            hosts[host] = _relying_on(Ground.ENDPOINT_IS_LEFT, hosts[host], SETTLING)
+    stages = {**plan.stages, **{ground.stage: list(expected) for ground, expected in proofs.items()}}
+    return replace(plan, hosts=hosts, stages=stages, proofs=proofs)
+
+
+def _relying_on(ground: Ground, whole: HostPlan, name: str) -> HostPlan:
+    part = whole.parts[name]
+    return replace(whole, parts={**whole.parts, name: replace(part, grounds=(*part.grounds, ground))})
 
 
 def _part(whole: HostPlan, context: NodeContext, work: Work, changes: Mapping[str, list[Change]]) -> HostPlan:

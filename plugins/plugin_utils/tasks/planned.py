@@ -1,18 +1,21 @@
 """The base of the tasks that carry out one concern of the plan."""
 
 import json
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
-from ...module_utils.shared import layout
+from ...module_utils.shared import calls, layout
 from ...module_utils.shared.calls import Done
+from ...module_utils.shared.state import HostState, from_observation
 from ..base.changes import Change
 from ..base.problems import Refusal, some
+from ..model.stages import Stage
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities, encryption, rotation_record
-from ..planning import module_requests
+from ..planning import module_requests, split_key
 from ..planning.host_plan import HostPlan
 from . import run_store
 from .adapter import Action, Result, report
@@ -37,6 +40,7 @@ class PlannedAction(Action):
         result = report(self.planned(), self.diffing)
         if self.checking or not self.is_needed():
             return result
+        self.require_backup()
         actions = self.carry_out()["actions"]
         return result | {"changed": bool(actions), "actions": actions}
 
@@ -49,9 +53,52 @@ class PlannedAction(Action):
                 " no check of the quorum. Run site.yml for that, and give the role prepare only the stage preparing."
             )
 
+    def require_drain(self) -> None:
+        was_drained = self.store.has(run_store.WAS_EMPTIED, self.plan.node.name)
+        if self.plan.changes.get("drain") and not (was_drained or self.checking):
+            raise Refusal(f"{self.host} is left as it is, for it has not been drained. Run this again.")
+
+    def require_backup(self) -> None:
+        """A plan that begins with a backup changes nothing without it, but for merging the keys that it must hold."""
+        stages = self.store.get(run_store.STAGES) or {}
+        if stages.get(Stage.BACKING_UP) and self.variables.get("plan_part") != split_key.PART:
+            self.require_backup_file()
+
+    def require_backup_file(self) -> None:
+        path = self.store.get(run_store.VERIFIED_BACKUP)
+        if not (path and path.is_file()):
+            raise Refusal(f"This run begins with a backup, and {path or 'that'} is not there. Run it again.")
+
+    def drain(self, names: Sequence[str]) -> Done:
+        reply = self.call(calls.DRAIN, module_requests.drain(names, self.settings))
+        for name in names:
+            self.store.put(run_store.WAS_EMPTIED, name in reply["emptied"], name)
+        return reply
+
+    def show(self) -> Result:
+        """Read the host again, for a later task that must prove its ground."""
+        if not self.checking:
+            observed = self.call(calls.OBSERVE, calls.Observe(details=[], claim=None))
+            self.store.put(run_store.SHOWN, from_observation(observed, self.called_at, time.time()), self.host)
+        return {}
+
+    def shown(self, hosts: Sequence[str]) -> dict[str, HostState]:
+        states = {host: state for host in hosts if (state := self.store.get(run_store.SHOWN, host))}
+        if unread := [host for host in hosts if host not in states]:
+            raise Refusal(f"The run goes no further, for it has not read what {some(unread)} runs with. Run it again.")
+        return states
+
+    def _fetched_keys(self) -> dict[str, str]:
+        fetched = self.secrets()
+        if "results" not in fetched:
+            return dict(json.loads(fetched.get("files", "{}")))
+        # From a loop over masters whose encryption keys differ.
+        copies = [json.loads(result["files"])[layout.ENCRYPTION] for result in fetched["results"]]
+        return {layout.ENCRYPTION: encryption.merged(copies)}
+
     def issue(self) -> module_requests.Issued:
         """With the CA keys that the task `authorities` fetched. For a worker they only sign, here on the controller."""
-        shared = json.loads(self.secrets().get("files", "{}"))
+        shared = self._fetched_keys()
         if self.plan.verb == "found":
             key = {layout.ENCRYPTION: shared.get(layout.ENCRYPTION) or encryption.new()}
             shared = authorities.complete(shared, self.settings, self.now) | key

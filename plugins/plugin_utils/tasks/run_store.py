@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from ...module_utils.shared.calls import Boot, LockHolder, Probe, Readiness
+from ...module_utils.shared.calls import Boot, LockHolder, Probe, Readiness, Standing
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.operations.adoption import Survey
 from ...module_utils.shared.operations.compliance import Evidence
@@ -113,6 +113,16 @@ LOCK_RENEWAL = Key[tuple[float, LockHolder | None]]("lock renewal")
 HAS_PASSED_GATE = Key[bool]("gate")
 EVIDENCE = Key[Evidence]("evidence")
 PROGRESS = Key[Progress]("progress")
+# What the steps that destroy rely on. A host's state as it was read again, in mid-run.
+SHOWN = Key[HostState]("shown")
+# By node name. The second is there once a drain has ended.
+STANDING = Key[Standing]("standing")
+WAS_EMPTIED = Key[bool]("emptied")
+# By a `Ground`.
+IS_PROVEN = Key[bool]("proven")
+VERIFIED_BACKUP = Key[Path]("verified backup")
+# By a step of a restore and a host.
+HAS_RESTORED = Key[bool]("restored")
 TRIAL = Key[Trial]("trial")
 
 

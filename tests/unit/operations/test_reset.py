@@ -60,7 +60,7 @@ def test_a_reset_of_blank_hosts_does_nothing(blank):
 def test_a_reset_under_a_limit_may_take_a_worker_and_no_member_of_etcd(built):
     made = reset.make(built.but(limit=("w1",)).inputs())
     assert (made.stages["leaving"], refusals(made)) == (["w1"], [])
-    assert warnings(made)[0].startswith("w1: its pods stop undrained")
+    assert warnings(made)[0].startswith("w1: it is drained, and its Node stays")
     [refusal] = refusals(reset.make(built.but(limit=("m1",)).inputs()))
     assert refusal.startswith("m1: it is a master of a cluster that --limit leaves running.")
     left = built.with_live(members=built.live.members[1:]).but(limit=("m1",))
@@ -98,3 +98,18 @@ def test_a_node_of_another_cluster_is_reset_only_if_it_is_named(built, how):
     for named in (estate.setting(remove="w1"), estate.but(limit=("w1",))):
         made = reset.make(named.inputs())
         assert (refusals(made), "w1" in made.stages["leaving"]) == ([], True)
+
+
+def test_a_worker_of_a_cluster_that_goes_on_is_drained_and_one_of_a_whole_reset_is_not(built):
+    limited, whole = (reset.make(built.but(limit=limit).inputs()) for limit in (("w1",), None))
+    assert (limited.stages["leader"], limited.stages["draining"]) == (["m1"], ["w1"])
+    assert [(node.name, node.host) for node in limited.leaving_nodes] == [("w1", "w1")]
+    assert ("draining" in whole.stages, whole.leaving_nodes) == (False, ())
+
+
+def test_a_worker_that_cannot_be_drained_is_reset_only_when_it_is_dead_or_forced(built):
+    estate = built.but(limit=("w1",), unreachable=("m1", "m2", "m3"))
+    [refusal] = refusals(reset.make(estate.inputs()))
+    assert refusal.startswith("w1: it may run pods")
+    assert refusals(reset.make(estate.setting(force_drain=True).inputs())) == []
+    assert refusals(reset.make(estate.having("w1", units={}).inputs())) == []

@@ -1,6 +1,7 @@
 """A rotation's plans, carried out on files in memory with real keys."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from plugins.module_utils.steps.rotation import record
 from plugins.plugin_utils.formats import x509
 from plugins.plugin_utils.pki import certificates, encryption, rotation_record
 from plugins.plugin_utils.planning import module_requests
+from plugins.plugin_utils.planning.grounds import rotation as grounds
 from unit import builders
 from unit.estate import Estate, view_of
 
@@ -235,3 +237,41 @@ def test_an_adopted_configuration_keeps_its_providers_and_its_exemptions():
         ["aescbc", "kms"],
     )
     assert [key["name"] for key in rest["providers"][0]["aescbc"]["keys"]] == ["new"]
+
+
+def shown(hosts):
+    """The record, and each host as it would answer now."""
+    states = hosts.observed().states
+    return states["m1"].rotation, states
+
+
+@pytest.mark.parametrize("stage", ["trust", "sign"])
+def test_a_stage_is_shown_only_once_every_host_has_had_its_turn(hosts, stage):
+    waiting = list(hosts.files)
+    for host, now_at in hosts.turns(rotate_until=stage):
+        if now_at == stage:
+            waiting.remove(host)
+            record, states = shown(hosts)
+            assert sorted(reason.split()[0] for reason in grounds.lacking(record, stage, states)) == sorted(waiting)
+    assert waiting == []
+
+
+def test_files_that_an_api_server_has_not_restarted_with_prove_nothing(hosts):
+    hosts.run(rotate_until="sign")
+    record, states = shown(hosts)
+    states["m3"] = replace(states["m3"], components={})
+    assert list(grounds.lacking(record, "sign", states)) == [
+        "m3 has the files of the stage sign, and has not restarted with them"
+    ]
+
+
+def test_no_key_is_dropped_while_a_master_that_missed_a_stage_signs_with_it(hosts):
+    hosts.run(rotate_until="trust")
+    left_behind = dict(hosts.files["m3"])
+    for turn in hosts.turns():
+        if turn == ("m1", "finish"):
+            break
+    hosts.files["m3"] = left_behind
+    assert list(hosts.observed().plan().rollouts) == ["sign", "finish"]
+    hosts.run()
+    hosts.assert_replaced()

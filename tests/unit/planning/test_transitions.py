@@ -6,6 +6,7 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.planning import transitions
+from plugins.plugin_utils.planning.grounds.transition import Ground, obstacles
 from unit.estate import MASTERS, Estate, wiped
 
 EXTERNAL = {"api_balancer": "external", "api_endpoint": "api.example.org:6443"}
@@ -133,3 +134,35 @@ def test_a_serving_certificate_that_is_no_longer_wanted_is_not_left_to_expire(bu
     paths = [f"{layout.PKI_DIR}/kubelet.{part}" for part in ("crt", "key")]
     estate = built.setting(kubelet_serving_certs=False)
     assert estate.having("w1", owned=[*built.states["w1"].owned, *paths]).plan().hosts["w1"].work.obsolete == paths
+
+
+def against(ground, plan, states):
+    expected = plan.proofs[ground]
+    return [host for host in expected if list(obstacles(ground, states[host], expected[host]))]
+
+
+def test_no_api_server_writes_with_a_key_before_all_run_with_it(plain):
+    plan = plain.setting(encrypt_secrets=True).plan()
+    assert all(plan.hosts[host].parts[transitions.ENCRYPTION].grounds == (Ground.KEY_IS_READ,) for host in MASTERS)
+    states = {host: replace(plain.states[host], authorities={layout.ENCRYPTION: "key"}) for host in MASTERS}
+    restarted = {"kube-apiserver": {"inputs": plan.hosts["m1"].work.inputs["kube-apiserver"], "edits": {}}}
+    states["m1"] = replace(states["m1"], components=restarted)
+    assert against(Ground.KEY_IS_READ, plan, states) == ["m2", "m3"]
+
+
+def test_no_api_server_loses_the_key_before_all_have_stopped_writing_with_it(encrypted):
+    plan = encrypted.setting(encrypt_secrets=False).plan()
+    for own in (plan.hosts[host] for host in MASTERS):
+        assert own.grounds == own.parts[transitions.SETTLING].grounds == (Ground.KEY_IS_UNUSED,)
+        assert own.parts[transitions.ENCRYPTION].grounds == ()
+    only_reads = {"encryption_providers": ["identity", "secretbox"]}
+    estate = encrypted.having("m1", **only_reads).having("m2", **only_reads, components={})
+    assert against(Ground.KEY_IS_UNUSED, plan, estate.states) == ["m2", "m3"]
+
+
+def test_the_former_endpoint_stays_until_every_kubelet_has_left_it(built):
+    plan = built.setting(**EXTERNAL).plan()
+    assert all(own.parts[transitions.SETTLING].grounds == (Ground.ENDPOINT_IS_LEFT,) for own in plan.hosts.values())
+    moved = {"kubelet.conf": {"server": f"https://{EXTERNAL['api_endpoint']}"}}
+    states = {host: replace(state, credentials=moved) for host, state in built.states.items()}
+    assert against(Ground.ENDPOINT_IS_LEFT, plan, states | {"w2": built.states["w2"]}) == ["w2"]

@@ -146,3 +146,12 @@ def test_a_removed_member_that_comes_back_with_its_data_disturbs_nothing(members
     members.processes[FIRST].wait(60)
     assert member_repair.cause_of_crash([members.log(FIRST)]) == etcd_members.REMOVED
     assert members.health(OTHERS) == dict.fromkeys(OTHERS, True)
+
+
+def test_only_a_quorum_says_who_is_a_member(members):
+    members.client.remove_all([FIRST], 30)
+    staying = etcd.Etcd(OTHERS[:1])
+    members.wait_until(lambda: staying.peer_urls() == set(map(etcd_members.peer_url, OTHERS)))
+    members.kill(OTHERS[1])
+    with pytest.raises(NotYet):
+        staying.peer_urls()

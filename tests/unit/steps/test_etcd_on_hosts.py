@@ -144,3 +144,11 @@ def test_programs_are_found_whatever_sudo_s_path_is(programs, tmp_path, monkeypa
     monkeypatch.setenv("PATH", str(tmp_path / "login"))
     whose, path = process.run("ctr").split()
     assert (whose, layout.BIN_DIR in path.split(":")) == ("ours", True)
+
+
+def test_a_restore_leaves_the_old_data_in_place_unless_it_has_the_new(etcd_disk, tmp_path, monkeypatch):
+    (etcd_disk / "member/snap").mkdir(parents=True)
+    monkeypatch.setattr(recovery, "_WORK_DIR", str(tmp_path / "restore"))
+    with pytest.raises(HostError, match="no unpacked snapshot"):
+        recovery.replace(None, str(tmp_path / "aside"))
+    assert (etcd_disk / "member/snap").is_dir()

@@ -51,10 +51,17 @@ def rewrite(host: Host, request: Rewrite) -> None:
             list(pool.map(touch, paths))
     if request["stored_as"] and (others := list(_stored_otherwise(host, request))):
         raise HostError(
-            f"etcd still holds {', '.join(others[:5])} as before, so every key stays. Run this again; if that does not"
-            " help, delete them and make them anew."
+            f"etcd still holds {', '.join(others[:5])} as before, so every key stays. Run this again. If that does not"
+            " help, look for an admission webhook or a policy that keeps them from being written."
         )
     host.did("rewrite", "the Secrets")
+
+
+def ensure(host: Host, request: Rewrite) -> None:
+    """Before a key is dropped. Where etcd cannot show that nothing is under it, all is written once more."""
+    can_tell = request["stored_as"] and list(request["resources"]) == ["secrets"]
+    if not can_tell or any(_stored_otherwise(host, request)):
+        rewrite(host, request)
 
 
 def _stored_otherwise(host: Host, request: Rewrite) -> Iterator[str]:

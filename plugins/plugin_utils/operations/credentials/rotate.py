@@ -10,6 +10,7 @@ from ....module_utils.shared.operations.rotation import (
     FINISH,
     KINDS,
     SERVICE_ACCOUNT_KEY,
+    SIGN,
     STAGES,
     TRUST,
 )
@@ -22,8 +23,9 @@ from ...model.observed import Observed
 from ...model.stages import Stage, Stages
 from ...node.context import NodeContext
 from ...pki import authorities, encryption, rotation_record
-from ...planning import fixed_settings, rotation_rollout
+from ...planning import fixed_settings, rotation_rollout, split_key
 from ...planning.checks import confirmation, membership
+from ...planning.grounds.rotation import has_missed_signing
 from ...planning.host_plan import NO_WORK, HostPlan
 from ...planning.plan import Inputs, Plan
 from ...planning.rotation_rollout import API, MANAGER, Step
@@ -97,7 +99,8 @@ def make(inputs: Inputs) -> Plan:
         return Plan(findings)
     kinds, progress = spec.common.rotate, rotation["progress"] if rotation else _NOT_BEGUN
     rollouts, before = dict[str, Plan](), progress["stage"] or None
-    for stage in [FINISH] if is_recovery else _stages(progress, spec.common.rotate_until):
+    first = _first_stage(observed)
+    for stage in [FINISH] if is_recovery else _stages(first, spec.common.rotate_until):
         # Only for the first do the hosts show what they lack.
         rollouts[stage] = rotation_rollout.make(
             observed, contexts, Step(stage, before, None if rollouts else rotation, is_recovery)
@@ -113,6 +116,7 @@ def make(inputs: Inputs) -> Plan:
         **{stage: base.stages[stage] for stage in (Stage.LEADER, Stage.CA_HOLDER, Stage.FINAL_HOST, Stage.BATCH)},
         Stage.BACKING_UP: [] if rotation or is_recovery else base.stages[Stage.FINAL_HOST],
         Stage.ROTATING: observed.joined_masters,
+        Stage.SHOWING: list(contexts) if CA in kinds else observed.joined_masters,
     }
     return RotationPlan(
         findings,
@@ -130,9 +134,19 @@ def make(inputs: Inputs) -> Plan:
     )
 
 
-def _stages(progress: Progress, until: str) -> Sequence[str]:
-    """The one that it is in comes first, for a node may have missed it."""
-    at, last = STAGES.index(progress["stage"] or TRUST), STAGES.index(until)
+def _first_stage(observed: Observed) -> str:
+    """The one that it is in, for a node may have missed it. While a master signs with the old keys, none is dropped."""
+    rotation = observed.rotation
+    if rotation is None:
+        return TRUST
+    masters = (observed.states[host] for host in observed.joined_masters)
+    if rotation["progress"]["stage"] == FINISH and any(has_missed_signing(rotation, state) for state in masters):
+        return SIGN
+    return rotation["progress"]["stage"]
+
+
+def _stages(first: str, until: str) -> Sequence[str]:
+    at, last = STAGES.index(first), STAGES.index(until)
     return STAGES[min(at, last) : last + 1]
 
 
@@ -150,7 +164,7 @@ def _check_hosts(observed: Observed, *, is_recovery: bool) -> Iterable[Finding]:
         yield Finding(None, f"{text} Bring it into the run, or remove it with the playbook remove_node.")
     down = [host for host in observed.joined_masters if not observed.states[host].cluster]
     down += [member["name"] for member in observed.members if not member["healthy"]]
-    if down and not (observed.rotation or is_recovery):
+    if down and not (observed.rotation or is_recovery or split_key.is_planned(observed)):
         yield Finding(
             None,
             f"A rotation begins only on a healthy control plane, and {some(dict.fromkeys(down))} is not. Run site.yml"

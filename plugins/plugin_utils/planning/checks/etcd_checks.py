@@ -66,7 +66,10 @@ def _check_members(observed: Observed) -> Iterable[Finding]:
     begun = [host for host in spec.roster.etcd if host in everyone.states and everyone.states[host].member]
     first = observed.first_master
     if begun and first and layout.ETCD_CA_KEY not in observed.states[first].authorities:
-        text = f"{some(begun)} hold an etcd whose CA no master has. Restore a backup, or reset these hosts."
+        text = (
+            f"{some(begun)} hold an etcd whose CA no master has. Restore a backup. Reset these hosts only if its"
+            " data is no longer needed."
+        )
         yield Finding(None, text)
     if not joined and observed.joined_masters and not everyone.unreachable.keys() & set(spec.roster.etcd):
         yield Finding(

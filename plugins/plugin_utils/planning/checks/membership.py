@@ -12,7 +12,7 @@ from ...base.problems import Finding, some, warning
 from ...model.identity import Node
 from ...model.inventory import Spec
 from ...model.observed import Observed
-from ...settings import etcd_place
+from . import shared_files
 
 LOST_LEDGER = (
     f"Slipway installed this node, but {layout.LEDGER} is gone, and with it the list of what is Slipway's. Put that"
@@ -65,7 +65,7 @@ def foreign_node(host: str, state: HostState) -> Finding:
     return Finding(
         host,
         f"it holds a Kubernetes node that Slipway did not install ({state.foreign_traces[0]}). Take its cluster over"
-        " with adopt.yml, reset it with the tool that made it, or leave it out.",
+        " with adopt.yml, or leave it out. If that cluster is no longer needed, reset it with the tool that made it.",
     )
 
 
@@ -78,8 +78,7 @@ def check_one_cluster(observed: Observed) -> Iterable[Finding]:
         groups = "; ".join(some(hosts) for hosts in hosts_by_ca.values())
         yield Finding(
             None,
-            f"The hosts belong to different clusters, for their CAs differ: {groups}. List one cluster's hosts, or"
-            " reset the others.",
+            f"The hosts belong to different clusters, for their CAs differ: {groups}. List only one cluster's hosts.",
         )
         return
     serving = {host: observed.states[host] for host in observed.joined_masters if observed.states[host].cluster}
@@ -89,21 +88,10 @@ def check_one_cluster(observed: Observed) -> Iterable[Finding]:
         seen = "; ".join(f"{host} sees {some(sorted(view))}" for host, view in views.items())
         yield Finding(
             None,
-            f"The masters serve different clusters of etcd: {seen}. Shut down the one with the wrong data, and"
-            " remove it with the playbook remove_node.",
+            f"The masters serve different clusters of etcd: {seen}. Shut down the one with the wrong data,"
+            " whose disk then keeps it, and remove it with the playbook remove_node.",
         )
-    shared = [observed.states[host].authorities for host in observed.joined_masters]
-    is_settled = not any(observed.states[host].changing.get("encryption") for host in observed.joined_masters)
-    is_rolling = observed.rotation and not observed.rotation["progress"]["done"]
-    for name in (
-        () if is_rolling else etcd_members.shared_files(etcd_place.kind(observed.spec.common), encrypted=is_settled)
-    ):
-        if len({files[name] for files in shared if name in files}) > 1:
-            yield Finding(
-                None,
-                f"/etc/kubernetes/{name} differs between {some(observed.joined_masters)}. Delete the wrong copies, and"
-                " they are replaced.",
-            )
+    yield from shared_files.check(observed)
 
 
 def _check_unreachable(observed: Observed) -> Iterable[Finding]:
@@ -130,7 +118,8 @@ def _check_new_cluster(observed: Observed) -> Iterable[Finding]:
             yield Finding(
                 None,
                 f"{some(joined)} joined a cluster that none of the masters holds, so no new one is initialised."
-                " List that cluster's masters, or reset these hosts.",
+                " List that cluster's masters, or restore its backup. Reset these hosts only if it is no longer"
+                " needed.",
             )
     elif first not in observed.spec.in_play and not observed.unreachable:
         yield Finding(None, f"There is no cluster yet, and --limit leaves out {first or 'every master'}. Include it.")
