@@ -116,7 +116,7 @@ class ActionModule(PlannedAction):
         ways_out = {
             "These nodes may lack the new CA: {}. Bring them into the run, or remove them.": plan.absent_nodes,
             "These pods started before the new keys were there: {}. Restart them.": found["pods"],
-            "These Secrets hold a token of the old key: {}. Delete them, and make them anew.": found["tokens"],
+            "These Secrets hold a token of the old key: {}. Recreate them without it.": found["tokens"],
             "Karmada holds these tokens: {}. Run karmada.yml for it, with a new kubeconfig.": found["karmada"],
         }
         reasons = [text.format(some(names, 50)) for text, names in ways_out.items() if names]
