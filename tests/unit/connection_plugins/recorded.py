@@ -1,6 +1,6 @@
 """A connection to nowhere. It answers `observe` from a file, and notes which modules each host was sent.
 
-The lock is the real one, in a folder for each host.
+The lock is the real one, in a folder for each host. Each line of the file `losses` names a call that is lost once.
 """
 
 import base64
@@ -9,6 +9,7 @@ import re
 import time
 from pathlib import Path
 
+from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.connection import ConnectionBase
 
 DOCUMENTATION = """
@@ -23,13 +24,14 @@ options:
     vars: [{name: ansible_host}]
 """
 # Enough for any module's action to go on.
-ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": [], "unfetched": ""}
+ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": [], "unfetched": "", "emptied": []}
 ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "unreached": {}, "dns": "ready"}
 ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
 OF_MODULE = {
     "traffic": {"unreachable": {}, "dns": ""},
     "probe": [],
     "join_token": "abcdef.0123456789abcdef",
+    "maintain": {"updates": [], "trouble": "", "must_reboot": False, "boot_id": "first", "time": ""},
 }
 
 
@@ -45,6 +47,14 @@ def _lock(host, message):
     return getattr(lock, message["step"])(message["request"])
 
 
+def _lose(call):
+    losses = Path("losses").read_text().splitlines() if Path("losses").exists() else []
+    if call in losses:
+        losses.remove(call)
+        Path("losses").write_text("\n".join(losses))
+        raise AnsibleConnectionFailure("Connection refused")
+
+
 class Connection(ConnectionBase):
     transport = "recorded"
     has_pipelining = True
@@ -57,11 +67,13 @@ class Connection(ConnectionBase):
         if not module and b"ansible.modules.ping" in (in_data or b""):
             return 0, b'{"ping": "pong"}', b""
         if not module:
+            _lose(f"{self.get_option('host')} {cmd}")
             return 0, b"/nowhere\n" if "echo ~" in cmd else b"folder=/nowhere\n", b""
         host, name = self.get_option("host"), module.group(1).decode()
         name = "share" if name == "prepare" and _message(in_data)["step"] else name
         with open("calls", "a") as calls:
             print(host, name, file=calls)
+        _lose(f"{host} {name}")
         if name == "prepare" and Path("failure").exists():
             return 0, json.dumps({"reply": Path("failure").read_text()}).encode(), b""
         reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER

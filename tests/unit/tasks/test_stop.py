@@ -1,0 +1,97 @@
+"""A step that is missed ends the run, under real Ansible with recorded hosts."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from plugins.plugin_utils.operations import table
+from plugins.plugin_utils.tasks import stop_report
+from unit import pages, recorded
+from unit.estate import wiped
+from unit.programs import ROOT
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    return recorded.estate(1).applied()
+
+
+def run(folder, estate, playbook, *arguments, losses=()):
+    """What it printed, and the modules that each host was sent."""
+    recorded.write(folder, estate)
+    (folder / "calls").touch()
+    (folder / "losses").write_text("\n".join(f"{estate.ssh_targets[host]} {call}" for host, call in losses))
+    done = subprocess.run(**recorded.invocation(folder, playbook, *arguments), capture_output=True, text=True)
+    rows = [line.split() for line in (folder / "calls").read_text().splitlines()]
+    return done, {host: [name for address, name in rows if address == ip] for host, ip in estate.ssh_targets.items()}
+
+
+def maintain(folder, estate, tasks, **options):
+    (folder / "mine.yml").write_text(json.dumps(tasks))
+    return run(folder, estate.setting(maintain_tasks="mine.yml"), "playbooks/maintain.yml", **options)
+
+
+def test_a_blip_is_ridden_out(tmp_path, cluster):
+    done, calls = run(tmp_path, cluster, "site.yml", losses=[("m1", "ready"), ("m1", "true")])
+    assert (done.returncode, calls["m1"].count("ready"), done.stderr) == (0, 2, "")
+
+
+def test_a_master_that_stays_away_ends_the_run_with_what_is_done_and_what_is_not(tmp_path, cluster):
+    estate = cluster.setting(api_server_args={"v": 3}, reconnect_timeout=0)
+    done, calls = run(tmp_path, estate, "site.yml", losses=[("m2", "reconfigure")])
+    assert (done.returncode, "gate" in calls["m3"]) == (2, False)
+    assert done.stderr.splitlines() == [
+        'The run stopped on m2, in the task "Reconfigure the components".',
+        "Done:",
+        "- Reconfigure masters, one at a time: m1",
+        "Not done:",
+        "- Reconfigure masters, one at a time: m2, m3",
+        "- Store the configuration: m1",
+        "- Finish: m1, m2, m3, w1",
+        "Bring the connection to m2 back, and run site.yml again with the same options. It goes on from what the hosts"
+        " show.",
+    ]
+
+
+def test_nothing_follows_a_task_of_the_user_s_that_lost_its_host(tmp_path, cluster):
+    done, calls = maintain(tmp_path, cluster, [{"ansible.builtin.raw": "patch"}], losses=[("m2", "patch")])
+    assert (bool(done.returncode), "gate" in calls["m3"], calls["w1"].count("maintain")) == (True, False, 1)
+    assert "- Maintain the masters, one at a time: m1\nNot done:\n- Maintain the masters" in done.stderr
+
+
+def test_nothing_follows_a_turn_that_the_user_s_tasks_cut_short(tmp_path, cluster):
+    done, calls = maintain(tmp_path, cluster, [{"ansible.builtin.meta": "end_host"}])
+    assert (done.returncode, "gate" in calls["m2"]) == (2, False)
+    assert "The turn of m1 was cut short" in done.stdout
+    assert "No step is done.\nNot done:\n- Maintain the masters, one at a time: m1, m2, m3" in done.stderr
+
+
+def test_the_gate_cannot_be_skipped_by_its_tag(tmp_path, cluster):
+    done, calls = run(tmp_path, cluster, "playbooks/maintain.yml", "--skip-tags", "slipway_if_gate")
+    assert (done.returncode, any(calls.values())) == (2, False)
+    assert "--skip-tags slipway_if_gate would skip steps" in done.stdout
+
+
+def test_the_roles_stop_in_a_playbook_that_would_go_on(tmp_path, cluster):
+    plays = yaml.safe_load(pages.examples("roles.md", "yaml")[0])
+    careless = [play | {"any_errors_fatal": False, "max_fail_percentage": 100} for play in plays]
+    (tmp_path / "mine.yml").write_text(json.dumps(careless))
+    estate = wiped(cluster, "m3", "w1").setting(reconnect_timeout=0, share_files=False)
+    done, calls = run(tmp_path, estate, tmp_path / "mine.yml", losses=[("m3", "prepare")])
+    assert (done.returncode, "join" in calls["w1"]) == (2, False)
+    assert "This task does not run, because" in done.stdout
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("playbooks/**/*.yml")), ids=lambda path: path.stem)
+def test_every_play_stops_the_playbook(path):
+    plays = [play for play in yaml.safe_load(path.read_text()) if "hosts" in play]
+    assert {(play["any_errors_fatal"], play["max_fail_percentage"]) for play in plays} == {(True, 0)}
+
+
+@pytest.mark.parametrize("name", [name for name, row in table.OPERATIONS.items() if row.changes_cluster])
+def test_the_report_can_tell_a_playbook_s_plays_apart(name):
+    names = [play.name for play in stop_report.plays_of(f"{name}.yml")]
+    assert len(set(names)) == len(names) > 2
+    assert [name for name in names if "{{" in name] == []
