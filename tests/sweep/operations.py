@@ -1,0 +1,136 @@
+"""The operations that are swept. docs/fault-sweep.md says how to add one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from plugins.module_utils.shared import layout
+
+from . import goals, starts
+from .model.network import USERS_BALANCER
+from .running.invariants import Promise
+from .running.runner import Request
+
+
+@dataclass(frozen=True)
+class Operation:
+    # What leads to its start from blank hosts: playbooks, and functions that change the world.
+    history: tuple
+    request: Request
+    goal: Callable = goals.nothing_more
+    # The inventory for which site.yml then has nothing to do.
+    afterwards: Request | None = None
+    promises: Promise = Promise.ALL
+    # For one that must fail even with no fault: what the user does before the next run.
+    remedy: Callable | None = None
+    # False where site.yml is meant to have work afterwards.
+    settles: bool = True
+
+
+def _built(inventory, *more):
+    return inventory, starts.deploy_workload, *more
+
+
+def _site(before, after, *mishaps, goal=goals.nothing_more):
+    return Operation(_built(before, *mishaps), after, goal, after)
+
+
+def _playbook(name, inventory, *history, goal, settings=None, **fields):
+    request = inventory.but(playbook=name).setting(**settings or {})
+    return Operation(_built(inventory, *history), request, goal, **{"afterwards": inventory} | fields)
+
+
+_THREE = Request()
+_ONE = Request(masters=("m1",))
+_TWO_WORKERS = _ONE.but(workers=("w1", "w2"))
+_PLAIN = _THREE.setting(encrypt_secrets=False)
+_ETCD_APART = Request(masters=("m1",), workers=(), etcd=("e1", "e2", "e3"))
+_NEWER = _THREE.but(version="1.34.3")
+_MOVED = {"api_balancer": "external", "api_endpoint": f"{USERS_BALANCER}:6443"}
+_CONFIRMED = {"confirm": "kubernetes"}
+_BACKUP = {"backup_file": "~/taken.backup"}
+_KARMADA = _ONE.setting(karmada=True, karmada_crds="{supplies}/crds")
+
+OPERATIONS = {
+    "remove_masters": _playbook(
+        "remove_node",
+        _THREE,
+        settings=_CONFIRMED | {"remove": ["m2", "m3"]},
+        goal=goals.are_blank("m2", "m3"),
+        afterwards=_ONE,
+    ),
+    "remove_protected_worker": _playbook(
+        "remove_node",
+        _TWO_WORKERS,
+        starts.protect_workload,
+        settings=_CONFIRMED | {"remove": ["w1"]},
+        goal=goals.are_blank("w1"),
+        afterwards=_ONE.but(workers=("w2",)),
+        remedy=starts.release_workload,
+    ),
+    "remove_worker": _playbook(
+        "remove_node",
+        _TWO_WORKERS,
+        settings=_CONFIRMED | {"remove": ["w1"]},
+        goal=goals.are_blank("w1"),
+        afterwards=_ONE.but(workers=("w2",)),
+    ),
+    "rotate_key": _playbook(
+        "rotate", _THREE, settings=_CONFIRMED | {"rotate": ["encryption-key"]}, goal=goals.only_a_new_key
+    ),
+    "install": Operation((), _THREE, afterwards=_THREE),
+    "grow": _site(_ONE, _THREE.but(workers=("w1", "w2"))),
+    "change_flag": _site(_THREE, _THREE.setting(api_server_args={"v": 2}), goal=goals.api_servers_have("v", "2")),
+    "wiped_master": _site(_THREE, _THREE, starts.wipe_first_master),
+    "damaged_master": _site(_THREE, _THREE, starts.damage_second_member),
+    "encryption_on": _site(_PLAIN, _THREE.setting(encrypt_secrets=True), goal=goals.secrets_are(encrypted=True)),
+    "encryption_off": _site(_THREE, _PLAIN, goal=goals.secrets_are(encrypted=False)),
+    "move_endpoint": _site(_THREE, _THREE.setting(**_MOVED), goal=goals.kubelets_use_the_users_balancer),
+    "external_etcd": _site(_ETCD_APART, _ETCD_APART, starts.wipe_host_of_etcd),
+    "upgrade": Operation(
+        _built(_THREE),
+        _NEWER.but(playbook="upgrade").setting(upgrade_after_node="{supplies}/hook.yml"),
+        goals.runs(_NEWER.version),
+        _NEWER,
+    ),
+    "renew_certs": _playbook("renew_certs", _THREE, goal=goals.replaced("pki/apiserver.crt", "pki/etcd/peer.crt")),
+    "defrag": _playbook("defrag", _THREE, goal=goals.all_defragmented),
+    # The module `reboot` waits in real time for a host that is away.
+    "maintain": _playbook(
+        "maintain", _THREE, starts.offer_updates, settings={"timeout": 1}, goal=goals.all_patched_and_rebooted
+    ),
+    "restore": _playbook(
+        "restore",
+        _THREE,
+        _THREE.but(playbook="backup").setting(**_BACKUP),
+        starts.write_after_the_backup,
+        settings=_CONFIRMED | _BACKUP,
+        goal=goals.back_at_the_backup,
+        promises=Promise.DRAINING,
+    ),
+    "reset": _playbook(
+        "reset",
+        _THREE,
+        settings=_CONFIRMED,
+        goal=goals.are_blank(*_THREE.hosts),
+        afterwards=None,
+        promises=Promise.NONE,
+    ),
+    "adopt": Operation(
+        _built(_THREE.setting(**_MOVED), starts.make_it_anothers),
+        _THREE.but(playbook="adopt").setting(**_CONFIRMED),
+        goals.all_adopted,
+        _THREE,
+        settles=False,
+    ),
+    "karmada": _playbook("karmada", _KARMADA, goal=goals.karmada_runs),
+    "karmada_remove": _playbook(
+        "karmada_remove",
+        _KARMADA,
+        _KARMADA.but(playbook="karmada"),
+        settings={"confirm": "karmada", "karmada_delete_data": True},
+        goal=goals.karmada_is_gone,
+    ),
+    "rotate_cas": _playbook(
+        "rotate", _THREE, settings=_CONFIRMED | {"rotate": ["ca"]}, goal=goals.replaced(layout.CA, layout.ETCD_CA)
+    ),
+}

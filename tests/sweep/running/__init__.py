@@ -1,0 +1,1 @@
+"""One run of the real ansible-playbook on a modelled world."""

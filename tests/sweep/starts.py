@@ -1,0 +1,77 @@
+"""What is done to a modelled cluster before an operation: by its users, or by bad luck."""
+
+import json
+
+from plugins.module_utils.shared import layout
+
+from .model import etcd, network
+from .model.machine import API, Machine
+
+WORKLOAD = "/apis/apps/v1/namespaces/default/deployments/shop"
+_BUDGET = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/shop"
+_SELECTOR = {"matchLabels": {"app": "shop"}}
+AFTER_THE_BACKUP = "/api/v1/namespaces/default/configmaps/after-the-backup"
+KEY_FILE = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
+
+
+def any_api_server(world):
+    return next(iter(network.ready_api_servers(world).values()))
+
+
+def deploy_workload(world):
+    any_api_server(world).write(WORKLOAD, {"kind": "Deployment", "spec": {"replicas": 1, "selector": _SELECTOR}})
+
+
+def protect_workload(world):
+    status = {"expectedPods": 1, "desiredHealthy": 1, "currentHealthy": 1, "disruptionsAllowed": 0}
+    any_api_server(world).write(_BUDGET, {"spec": {"selector": _SELECTOR}, "status": status})
+
+
+def release_workload(world):
+    any_api_server(world).delete(_BUDGET)
+
+
+def wipe_first_master(world):
+    world.machines["m1"] = Machine.blank("m1")
+
+
+def wipe_host_of_etcd(world):
+    world.machines["e2"] = Machine.blank("e2")
+
+
+def damage_second_member(world):
+    machine = world.machines["m2"]
+    machine.disk.put(etcd.DATA, etcd.CORRUPT)
+    del machine.static_pods["etcd"]
+
+
+def offer_updates(world):
+    for machine in world.machines.values():
+        machine.pending_updates = ["linux-image-amd64"]
+
+
+def write_after_the_backup(world):
+    any_api_server(world).write(AFTER_THE_BACKUP, {})
+
+
+def split_the_key(world):
+    """As a rotation left it that went on without m3: the others have only the new key, and m3 only the old."""
+    configuration = json.loads(world.machines["m1"].disk.text(KEY_FILE))
+    configuration["resources"][0]["providers"][0]["secretbox"]["keys"] = [
+        {"name": "key20300601120000", "secret": "A" * 43 + "="}
+    ]
+    for machine in (world.machines["m1"], world.machines["m2"]):
+        machine.disk.put(KEY_FILE, json.dumps(configuration), 0o600)
+        del machine.static_pods[API]
+    world.settle()
+    server = network.api_server(world, world.machines["m1"])
+    for path in (path for path in server.store.seals if "through-m3" not in path):
+        server.write(path, server.store.objects[path])
+
+
+def make_it_anothers(world):
+    """As if kubeadm and the distribution's packages had made it."""
+    for machine in world.machines.values():
+        for path in (layout.STATE_DIR, layout.CONFIG_DIR):
+            machine.disk.delete(path)
+    any_api_server(world).delete("/api/v1/namespaces/kube-system/configmaps/slipway")

@@ -1,0 +1,45 @@
+"""A sample of the fault sweep, which docs/fault-sweep.md describes."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from sweep.operations import OPERATIONS
+
+from plugins.plugin_utils.operations import table
+from unit.programs import ROOT
+
+# In each of them, a run that goes on after the lost call destroys something.
+LOST_QUORUM = "remove_masters/m1:departure.drain:1/only-before"
+SPLIT_KEY = "rotate_key/m3:gate:1/only-before"
+LOST_POD = "remove_protected_worker/m1:departure.drain:1/only-before"
+COMMIT_THAT_GOES_ON = "6ae40df"
+
+
+def sweep(*arguments):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([".", "tests", "tests/lab"])}
+    command = [sys.executable, "-m", "sweep", "--again", *arguments]
+    return subprocess.run(command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+
+def test_every_playbook_that_changes_a_cluster_is_swept():
+    reading = {name for name, operation in table.OPERATIONS.items() if not operation.changes_cluster}
+    changing = {path.stem for path in ROOT.glob("playbooks/*.yml")} - reading - {"bundle"}
+    assert {operation.request.playbook for operation in OPERATIONS.values()} == changing
+
+
+def test_a_sample_of_lost_calls_breaks_nothing_and_the_next_run_converges():
+    done = sweep(LOST_QUORUM, SPLIT_KEY, LOST_POD, "remove_masters/blips/after", "--sample=3", "remove_masters")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(re.search(r"In all \d+ cases: (\d+) passed", done.stdout)[1]) >= 6
+
+
+def test_the_sweep_fails_on_playbooks_that_go_on_after_a_lost_call():
+    if subprocess.run(["git", "-C", ROOT, "cat-file", "-e", COMMIT_THAT_GOES_ON], capture_output=True).returncode:
+        pytest.skip("this copy lacks the history")
+    done = sweep(f"--commit={COMMIT_THAT_GOES_ON}", LOST_QUORUM)
+    assert done.returncode == 1
+    assert "was wiped while etcd lists it" in done.stdout, done.stdout + done.stderr
+    assert "etcd lost its quorum" in done.stdout
