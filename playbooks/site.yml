@@ -125,8 +125,8 @@
   <<: *every_play
   tasks:
     - name: Prove
-      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: prove}
-      vars: {transition_ground: key_is_read}
+      ansible.builtin.import_role: {name: slipway.kubernetes.ground, rolespec_validate: false}
+      vars: {ground_name: key_is_read}
 
 - name: Turn encryption on or off, one master at a time
   hosts: "{{ query('slipway.kubernetes.play', 'encrypting') }}"
@@ -141,8 +141,8 @@
   <<: *every_play
   tasks:
     - name: Prove
-      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: prove}
-      vars: {transition_ground: key_is_unused}
+      ansible.builtin.import_role: {name: slipway.kubernetes.ground, rolespec_validate: false}
+      vars: {ground_name: key_is_unused}
 
 - name: Store the configuration that masters join with
   hosts: "{{ query('slipway.kubernetes.play', 'early_storer') }}"
@@ -194,8 +194,8 @@
   <<: *every_play
   tasks:
     - name: Prove
-      ansible.builtin.include_role: {name: slipway.kubernetes.transition, tasks_from: prove}
-      vars: {transition_ground: endpoint_is_left}
+      ansible.builtin.import_role: {name: slipway.kubernetes.ground, rolespec_validate: false}
+      vars: {ground_name: endpoint_is_left}
 
 - name: Take away the former endpoint, or the key
   hosts: "{{ query('slipway.kubernetes.play', 'settling') }}"

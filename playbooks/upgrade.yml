@@ -90,6 +90,14 @@
       vars:
         plan_part: control_plane
 
+- name: Check that every API server is upgraded
+  hosts: "{{ query('slipway.kubernetes.play', 'proving_api_is_upgraded') }}"
+  <<: *every_play
+  tasks:
+    - name: Prove
+      ansible.builtin.import_role: {name: slipway.kubernetes.ground, rolespec_validate: false}
+      vars: {ground_name: api_is_upgraded}
+
 - name: Upgrade the stored configuration, kube-proxy and the network
   hosts: "{{ query('slipway.kubernetes.play', 'closer') }}"
   <<: *every_play

@@ -2,9 +2,7 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 from ..module_utils.shared import calls
-from ..plugin_utils.base.problems import Refusal
 from ..plugin_utils.planning import module_requests
-from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction
 
@@ -13,11 +11,7 @@ class ActionModule(PlannedAction):
     concern = "node"
 
     def act(self) -> Result:
-        for ground in self.plan.grounds:
-            if not (self.checking or self.store.has(run_store.IS_PROVEN, ground.value)):
-                raise Refusal(
-                    f"{self.host} is left as it is, for the check {ground.value} has not run. Run this again."
-                )
+        self.require_proofs()
         return super().act()
 
     def carry_out(self) -> calls.Done:

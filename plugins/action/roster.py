@@ -10,8 +10,9 @@ from ..plugin_utils.model.stages import Stage, Step, Steps
 from ..plugin_utils.operations import table
 from ..plugin_utils.planning.checks import tag_checks
 from ..plugin_utils.tasks import lock_keeper, run_store
-from ..plugin_utils.tasks.adapter import Result, plain
+from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.inventory_action import InventoryAction
+from ..plugin_utils.tasks.plain import plain
 
 
 class ActionModule(InventoryAction):

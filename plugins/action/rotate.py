@@ -15,7 +15,7 @@ from ..plugin_utils.planning import module_requests
 from ..plugin_utils.planning.grounds.rotation import lacking
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, report
-from ..plugin_utils.tasks.planned import PlannedAction
+from ..plugin_utils.tasks.proving import ProvingAction
 
 _ROLLOUT = (Stage.ETCD_HOSTS, Stage.EXPIRED_MASTERS, Stage.CHANGING_MASTERS, Stage.CHANGING_WORKERS)
 _NEXT = {
@@ -25,7 +25,7 @@ _NEXT = {
 }
 
 
-class ActionModule(PlannedAction):
+class ActionModule(ProvingAction):
     def act(self) -> Result:
         self._stage, step = str(self.variables["rotation_stage"]), self.arguments["step"]
         if step == "show":
@@ -93,11 +93,7 @@ class ActionModule(PlannedAction):
         # A stage that is resumed may have to repair this very API server, and had this proof when it began.
         is_resumed = self._progress["stage"] == rotation.FINISH
         if not is_resumed or self.shown([self.host])[self.host].cluster:
-            self.call(calls.ENSURE_REWRITTEN, self._rewrite())
-
-    def _rewrite(self) -> calls.Rewrite:
-        configuration = self.call(calls.READ_FILE, f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}")
-        return module_requests.rewrite(configuration or "", self.context.settings)
+            self.call(calls.ENSURE_REWRITTEN, self.rewrite_request())
 
     def _refuse_dependents(self) -> None:
         plan, progress, kinds = self._whole, self._progress, set(self._whole.kinds)
@@ -139,7 +135,7 @@ class ActionModule(PlannedAction):
             self._advance(done=True)
             return result
         settings, subjects = self.context.settings, [change.subject for change in planned]
-        rewrite = self._rewrite() if "the Secrets" in subjects else None
+        rewrite = self.rewrite_request() if "the Secrets" in subjects else None
         request: rotation.Close = {
             **module_requests.own_pods(self.context),
             "stage": self._stage,

@@ -12,7 +12,8 @@ from ..plugin_utils.planning import fixed_settings, module_requests
 from ..plugin_utils.planning.checks import upgrade_checks
 from ..plugin_utils.planning.host_plan import HostPlan
 from ..plugin_utils.tasks import journal, run_store
-from ..plugin_utils.tasks.adapter import Result, plain
+from ..plugin_utils.tasks.adapter import Result
+from ..plugin_utils.tasks.plain import plain
 from ..plugin_utils.tasks.planned import PlannedAction
 
 
@@ -22,6 +23,7 @@ class ActionModule(PlannedAction):
         if step == "list":
             return self._list_images()
         if step == "begin":
+            self.require_proofs()
             journal.require_turns_before(self.store, set(plain(self.variables["ansible_play_batch"])))
             return {}
         result = super().act()

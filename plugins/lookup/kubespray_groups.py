@@ -21,7 +21,7 @@ from typing import Any
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils.model import kubespray
-from ..plugin_utils.tasks.adapter import plain
+from ..plugin_utils.tasks.plain import plain
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

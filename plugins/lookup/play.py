@@ -28,7 +28,8 @@ from ansible.plugins.lookup import LookupBase
 from ..plugin_utils.model import host_ranges, kubespray
 from ..plugin_utils.model.stages import Stage, Step
 from ..plugin_utils.tasks import plays, run_store, stop_report
-from ..plugin_utils.tasks.adapter import current_store, plain
+from ..plugin_utils.tasks.adapter import current_store
+from ..plugin_utils.tasks.plain import plain
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

@@ -33,6 +33,6 @@ from ..module_utils.steps import entry, preparing
 if __name__ == "__main__":
     entry.serve(
         entry.changes(calls.PREPARE, preparing.take_steps),
-        entry.answers(calls.SHARE, sharing.share),
+        entry.answers_once(calls.SHARE, sharing.share),
         entry.answers(calls.KEEP_SHARING, sharing.keep_sharing),
     )

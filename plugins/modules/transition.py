@@ -8,13 +8,12 @@ short_description: Internal. The steps between the turns in which a live cluster
 description:
   - V(reach) waits until the node reaches every API server under the new endpoint's name. V(network) waits until the pod
     network has moved there. V(rewrite) has every Secret stored anew.
-  - V(show) reads a host again. V(prove) fails unless all then show what the turn in C(transition_ground) relies on.
 options:
   step:
     description: What to do.
     type: str
     required: true
-    choices: [reach, network, rewrite, show, prove]
+    choices: [reach, network, rewrite]
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

@@ -18,11 +18,19 @@ def once(call_id: str, work: Callable[[], str]) -> str:
     os.makedirs(os.path.dirname(_PATH), mode=0o700, exist_ok=True)
     with open(f"{_PATH}.lock", "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        last_id, _, answer = (disk.read(_PATH) or "").partition("\n")
-        if last_id == call_id:
-            return answer
-        answer = work()
-        # The answer matters more than its copy.
-        with suppress(OSError):
-            disk.write(_PATH, f"{call_id}\n{answer}", 0o600)
+        try:
+            return _answer(call_id, work)
+        finally:
+            # A server that the work has forked has the file too.
+            fcntl.flock(lock, fcntl.LOCK_UN)
+
+
+def _answer(call_id: str, work: Callable[[], str]) -> str:
+    last_id, _, answer = (disk.read(_PATH) or "").partition("\n")
+    if last_id == call_id:
         return answer
+    answer = work()
+    # The answer matters more than its copy.
+    with suppress(OSError):
+        disk.write(_PATH, f"{call_id}\n{answer}", 0o600)
+    return answer

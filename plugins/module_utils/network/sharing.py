@@ -93,7 +93,7 @@ def share(request: Share) -> str:
         with process.doing("fetching files to hand on"):
             files = {f"/{token}/{file['sha256']}": _opened(file) for file in request["files"]}
         server = _listen(request["ip"], files)
-    except HostError:
+    except (HostError, OSError):
         return ""
     os.makedirs(layout.RUN_DIR, mode=0o700, exist_ok=True)
     with open(_LEASE, "a") as lease, server:

@@ -35,7 +35,8 @@ class Stage(str, Enum):
     EARLY_MASTERS = "early_masters"
     ENCRYPTING = "encrypting"
     SETTLING = "settling"
-    # Those that must show something before the next of those turns.
+    # Those that must show something before a turn that relies on it.
+    PROVING_API_IS_UPGRADED = "proving_api_is_upgraded"
     PROVING_KEY_IS_READ = "proving_key_is_read"
     PROVING_KEY_IS_UNUSED = "proving_key_is_unused"
     PROVING_ENDPOINT_IS_LEFT = "proving_endpoint_is_left"

@@ -40,7 +40,7 @@ OPERATIONS = {
         upgrade.make,
         (
             *(Stage.BACKING_UP, Stage.FETCHING, Stage.CONTROL_PLANES, Stage.UPGRADING_MASTERS, Stage.UPGRADING_WORKERS),
-            *(Stage.BALANCING, Stage.ETCD_HOSTS),
+            *(Stage.BALANCING, Stage.ETCD_HOSTS, Stage.PROVING_API_IS_UPGRADED),
             *(Stage.BEFORE_NODE, Stage.AFTER_NODE, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.FINISHING, *_ROLLOUT),
         ),
         _CONFIGURATION | Scope.KUBERNETES_VERSION | Scope.OTHER_VERSIONS,

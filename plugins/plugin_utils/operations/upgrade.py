@@ -16,10 +16,12 @@ from ..model.stages import Stage, Stages
 from ..node.context import NodeContext
 from ..planning import draining, fixed_settings, host_plan, plan
 from ..planning.checks import membership, network_checks, upgrade_checks
+from ..planning.grounds.turns import Ground
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
 from . import site
 
+_API = "kube-apiserver"
 _CONTROL_BINARIES = ("kubeadm ", "kubectl ")
 
 
@@ -55,7 +57,19 @@ def make(inputs: Inputs) -> Plan:
         )
     stages = {**base.stages, **_stages(observed, hosts, base, artifacts.version)}
     # Load balancers are left to `site`.
-    return replace(base, findings=findings + base.findings, hosts=hosts, stages=stages, balancer_changes={})
+    planned = replace(base, findings=findings + base.findings, hosts=hosts, stages=stages, balancer_changes={})
+    return _with_proof(planned)
+
+
+def _with_proof(plan: Plan) -> Plan:
+    """The nodes' own turns rely on those of the control planes."""
+    ground = Ground.API_IS_UPGRADED
+    inputs = {host: plan.hosts[host].parts["control_plane"].work.inputs for host in plan.stages[Stage.CONTROL_PLANES]}
+    expected = {host: own[_API] for host, own in inputs.items() if _API in own}
+    if not expected:
+        return plan
+    hosts = {host: replace(own, grounds=(ground,)) for host, own in plan.hosts.items()}
+    return replace(plan, hosts=hosts, stages={**plan.stages, ground.stage: list(expected)}, proofs={ground: expected})
 
 
 def _drains(observed: Observed) -> bool:

@@ -17,7 +17,7 @@ from ..node import node_config, software, system
 from ..node.context import NodeContext
 from ..node.node_config import Work
 from . import fixed_settings
-from .grounds.transition import Ground
+from .grounds.turns import Ground
 
 Verb = Literal["found", "join", "update", "upgrade", "restore", "maintain", "keep"]
 MemberStep = Literal["found", "join", "replace", "update", "restore"]

@@ -27,7 +27,7 @@ from ..pki import authorities
 from . import fixed_settings
 from .checks import host_checks
 from .finishing import addon_plan
-from .grounds.transition import Ground
+from .grounds.turns import Ground
 from .host_plan import HostPlan
 
 _SHARED_CIDRS = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}

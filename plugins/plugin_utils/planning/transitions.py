@@ -21,7 +21,7 @@ from ..node.node_config import Work
 from ..pki import certificates
 from . import fixed_settings
 from .checks import membership
-from .grounds.transition import Ground
+from .grounds.turns import Ground
 from .host_plan import NO_WORK, HostPlan
 from .plan import Inputs, Plan
 

@@ -11,7 +11,8 @@ from ..base.problems import Finding, Refusal, refuse_if_any, some, warning
 from ..controller import inventory_sources
 from ..model import etcd_group, host_ranges, inventory, kubespray
 from ..settings import reader
-from .adapter import Action, plain
+from .adapter import Action
+from .plain import plain
 
 _GROUP_SETTINGS = ("slipway_masters_group", "slipway_nodes_group", "slipway_load_balancers_group", "slipway_etcd_group")
 _ADDRESSES = ("ansible_host", "ip", "ip6")

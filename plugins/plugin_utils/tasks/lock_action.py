@@ -5,7 +5,8 @@ from ...module_utils.shared import calls
 from ...module_utils.shared.calls import LockHolder
 from ..base.problems import Finding, refuse_if_any
 from . import lock_keeper, run_store
-from .adapter import Action, plain
+from .adapter import Action
+from .plain import plain
 
 
 class LockAction(Action):

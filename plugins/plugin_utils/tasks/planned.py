@@ -1,7 +1,6 @@
 """The base of the tasks that carry out one concern of the plan."""
 
 import json
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +8,6 @@ from typing import ClassVar
 
 from ...module_utils.shared import calls, layout
 from ...module_utils.shared.calls import Done
-from ...module_utils.shared.state import HostState, from_observation
 from ..base.changes import Change
 from ..base.problems import Refusal, some
 from ..model.stages import Stage
@@ -53,6 +51,11 @@ class PlannedAction(Action):
                 " no check of the quorum. Run site.yml for that, and give the role prepare only the stage preparing."
             )
 
+    def require_proofs(self) -> None:
+        for ground in self.plan.grounds:
+            if not (self.checking or self.store.has(run_store.IS_PROVEN, ground.value)):
+                raise Refusal(f"{self.host} is left as it is, for {ground.value} has not been proven. Run this again.")
+
     def require_drain(self) -> None:
         was_drained = self.store.has(run_store.WAS_EMPTIED, self.plan.node.name)
         if self.plan.changes.get("drain") and not (was_drained or self.checking):
@@ -74,19 +77,6 @@ class PlannedAction(Action):
         for name in names:
             self.store.put(run_store.WAS_EMPTIED, name in reply["emptied"], name)
         return reply
-
-    def show(self) -> Result:
-        """Read the host again, for a later task that must prove its ground."""
-        if not self.checking:
-            observed = self.call(calls.OBSERVE, calls.Observe(details=[], claim=None))
-            self.store.put(run_store.SHOWN, from_observation(observed, self.called_at, time.time()), self.host)
-        return {}
-
-    def shown(self, hosts: Sequence[str]) -> dict[str, HostState]:
-        states = {host: state for host in hosts if (state := self.store.get(run_store.SHOWN, host))}
-        if unread := [host for host in hosts if host not in states]:
-            raise Refusal(f"The run goes no further, for it has not read what {some(unread)} runs with. Run it again.")
-        return states
 
     def _fetched_keys(self) -> dict[str, str]:
         fetched = self.secrets()

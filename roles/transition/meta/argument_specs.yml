@@ -15,16 +15,6 @@ argument_specs:
     description: One of the turns in which site.yml changes a live cluster's endpoint or encryption.
     author: The Slipway contributors
     options: {}
-  prove:
-    short_description: Internal. Check that the hosts show what the next turn relies on
-    description: It comes before each turn that would otherwise cut a master or a node off.
-    author: The Slipway contributors
-    options:
-      transition_ground:
-        description: What they must show.
-        type: str
-        required: true
-        choices: [key_is_read, key_is_unused, endpoint_is_left]
   merge:
     short_description: Internal. Give a master the encryption keys of all masters
     description: It heals a cluster in which a master missed a rotation.

@@ -1,7 +1,10 @@
 """A call that is sent again, for its answer was lost."""
 
+import fcntl
+import multiprocessing
 import stat
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -44,3 +47,20 @@ def test_it_is_carried_out_if_the_first_try_died():
     with pytest.raises(ZeroDivisionError):
         last_call.once("a", lambda: 1 / 0)
     assert last_call.once("a", lambda: "second") == "second"
+
+
+def test_a_server_that_a_call_leaves_running_does_not_hold_up_the_next(kept):
+    servers = []
+
+    def start_server():
+        servers.append(multiprocessing.get_context("fork").Process(target=time.sleep, args=(60,)))
+        servers[0].start()
+        return "serving"
+
+    last_call.once("a", start_server)
+    try:
+        with open(f"{kept}.lock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        assert last_call.once("b", lambda: "next") == "next"
+    finally:
+        servers[0].kill()

@@ -6,6 +6,7 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from plugins.module_utils.steps import cluster_view
+from plugins.plugin_utils.planning.grounds.turns import Ground, obstacles
 from unit import builders
 from unit.estate import Estate, wiped
 
@@ -52,6 +53,14 @@ def test_no_kubelet_is_replaced_before_all_api_servers_are(old):
         ["w1", "w2"],
     ]
     assert "store kube-proxy" in map(str, made.cluster_changes["stored"])
+
+
+def test_the_kubelets_wait_for_the_masters_to_show_their_new_api_servers(old):
+    made, ground = old.plan(), Ground.API_IS_UPGRADED
+    assert {own.grounds for own in made.hosts.values()} == {(ground,)}
+    expected = made.proofs[ground]
+    upgraded = old.having("m1", components={"kube-apiserver": {"inputs": expected["m1"], "edits": {}}})
+    assert [host for host in MASTERS if any(obstacles(ground, upgraded.states[host], expected[host]))] == ["m2", "m3"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.planning import transitions
-from plugins.plugin_utils.planning.grounds.transition import Ground, obstacles
+from plugins.plugin_utils.planning.grounds.turns import Ground, obstacles
 from unit.estate import MASTERS, Estate, wiped
 
 EXTERNAL = {"api_balancer": "external", "api_endpoint": "api.example.org:6443"}

@@ -1,4 +1,4 @@
-"""When encryption at rest, or the endpoint, may take its next turn."""
+"""When an upgrade, or a change of encryption or of the endpoint, may take its next turn."""
 
 from collections.abc import Iterable
 from enum import Enum
@@ -16,6 +16,8 @@ class Ground(str, Enum):
     KEY_IS_UNUSED = "key_is_unused"
     # Before the former balancer stops, and the API's certificate loses its name.
     ENDPOINT_IS_LEFT = "endpoint_is_left"
+    # Before a kubelet gets the new version, for it may be newer than no API server.
+    API_IS_UPGRADED = "api_is_upgraded"
 
     @property
     def stage(self) -> Stage:
@@ -26,8 +28,12 @@ class Ground(str, Enum):
 def obstacles(ground: Ground, state: HostState, expected: str) -> Iterable[str]:
     """`expected` is what the API server is to be made from, or where the kubelet is to reach it."""
     has_key, api_server = layout.ENCRYPTION in state.authorities, state.components.get(_API)
-    if ground is Ground.KEY_IS_READ:
-        if not (has_key and api_server and api_server["inputs"] == expected):
+    runs_as_expected = bool(api_server and api_server["inputs"] == expected)
+    if ground is Ground.API_IS_UPGRADED:
+        if not runs_as_expected:
+            yield "its API server does not run the new version"
+    elif ground is Ground.KEY_IS_READ:
+        if not (has_key and runs_as_expected):
             yield "its API server does not run with the encryption key"
     elif ground is Ground.KEY_IS_UNUSED:
         only_reads = list(state.encryption_providers[:1]) == ["identity"]
