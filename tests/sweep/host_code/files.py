@@ -68,7 +68,7 @@ class Files:
     def libraries(self):
         return {
             "os": self._os(),
-            "fcntl": SimpleNamespace(flock=_ignore, LOCK_EX=2, LOCK_SH=1),
+            "fcntl": SimpleNamespace(flock=_ignore, LOCK_EX=2, LOCK_SH=1, LOCK_UN=8),
             "glob": SimpleNamespace(glob=self._glob, escape=glob.escape),
             "shutil": SimpleNamespace(
                 copyfileobj=shutil.copyfileobj,
