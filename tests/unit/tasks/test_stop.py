@@ -95,3 +95,11 @@ def test_the_report_can_tell_a_playbook_s_plays_apart(name):
     names = [play.name for play in stop_report.plays_of(f"{name}.yml")]
     assert len(set(names)) == len(names) > 2
     assert [name for name in names if "{{" in name] == []
+
+
+def test_an_upgrade_whose_backup_was_skipped_changes_nothing(tmp_path, cluster):
+    plays = [play for play in yaml.safe_load((ROOT / "playbooks/upgrade.yml").read_text()) if play["name"] != "Back up"]
+    (tmp_path / "mine.yml").write_text(json.dumps(plays))
+    done, calls = run(tmp_path, cluster.setting(api_server_args={"v": 3}), tmp_path / "mine.yml")
+    assert "This run begins with a backup" in done.stdout
+    assert {"prepare", "reconfigure"}.isdisjoint(name for names in calls.values() for name in names)
