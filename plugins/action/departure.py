@@ -41,7 +41,7 @@ class ActionModule(DepartureAction):
     def carry_out(self) -> calls.Done:
         step, nodes = self.arguments["step"], self._nodes()
         if step == "drain":
-            return self.drain([node.name for node in nodes])
+            return self.drain({node.name: node.host for node in nodes})
         self._ask(nodes)
         for node in nodes:
             self.require_ground(node, may_be_member=step == "leave")

@@ -62,8 +62,7 @@ class ActionModule(PlannedAction):
 
     def carry_out(self) -> calls.Done:
         if self.arguments["step"] == "drain":
-            names = [plan.node.name for plan in self._plans() if plan.changes["drain"]]
-            return self.drain(names)
+            return self.drain({plan.node.name: plan.node.host for plan in self._plans() if plan.changes["drain"]})
         if self.arguments["step"] == "uncordon":
             nodes = [plan.node for plan in self._plans() if plan.node.is_node]
             boots = {node.name: boot for node in nodes if (boot := self.store.get(run_store.BOOT, node.host))}

@@ -32,8 +32,7 @@ def _api(ledger: Ledger, timeout: int) -> kube.Api:
 
 
 def drain_nodes(host: Host, request: calls.Drain) -> calls.Drained:
-    api = _api(host.ledger, request["timeout"])
-    emptied = drain.drain(host, api, request["names"], request["drain_timeout"], force=request["force"])
+    emptied = drain.drain(host, _api(host.ledger, request["timeout"]), request)
     return {"actions": host.actions, "emptied": emptied}
 
 

@@ -10,6 +10,7 @@ from ..host import web
 from ..host.ledger import Host
 from ..host.process import wait_for
 from ..shared import k8s
+from ..shared.calls import Drain
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object
 from ..shared.state import Budget
@@ -19,9 +20,9 @@ from . import kube
 _CORDONED = "slipway.kubernetes/cordoned"
 
 
-def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, force: bool) -> list[str]:
+def drain(host: Host, api: kube.Api, request: Drain) -> list[str]:
     """Return those that are empty. All are cordoned first, so that no pod moves twice. A failure undoes our cordons."""
-    emptied = []
+    names, emptied = request["names"], []
     try:
         for name in names:
             if not _node(api, name)["spec"].get("unschedulable"):
@@ -29,7 +30,9 @@ def drain(host: Host, api: kube.Api, names: Sequence[str], timeout: float, *, fo
         for name in names:
             # A pod that tolerates the cordon may come back, so only those that are there now count.
             uids = {pod["metadata"]["uid"] for pod in _evictable_pods(api, name)}
-            wait_for(f"{name} to drain", partial(_evict_all, api, name, uids, force), timeout, interval=1)
+            wait_for(
+                f"{name} to drain", partial(_evict_all, api, name, uids, request), request["drain_timeout"], interval=1
+            )
             host.did("drain", name)
             if uids.isdisjoint(pod["metadata"]["uid"] for pod in _evictable_pods(api, name)):
                 emptied.append(name)
@@ -98,11 +101,14 @@ def _evictable_pods(api: kube.Api, name: str) -> list[Object]:
     return [pod for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}") if not _stays(pod)]
 
 
-def _evict_all(api: kube.Api, name: str, uids: set[str], force: bool) -> None:
+def _evict_all(api: kube.Api, name: str, uids: set[str], request: Drain) -> None:
+    force, is_ready = request["force"], k8s.is_ready(_node(api, name))
     # Pods on a dead node never confirm their end. They go when its Node object does.
-    if not k8s.is_ready(_node(api, name)):
+    if not is_ready and (force or name not in request["alive"]):
         return
     if pods := [pod for pod in _evictable_pods(api, name) if pod["metadata"]["uid"] in uids]:
+        if not is_ready:
+            raise NotYet("it has stopped being Ready, and may still run its pods.")
         reasons = [_evict(api, pod["metadata"], force) for pod in pods]
         reasons.sort(key=lambda reason: "budget" not in reason)
         raise NotYet("; ".join(reasons[:5]) + ".")

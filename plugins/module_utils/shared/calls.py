@@ -382,6 +382,8 @@ class Updates(TypedDict):
 
 class Drain(Timed):
     names: Sequence[str]
+    # Those that the plan saw Ready, with a running kubelet. One of them that stops being Ready is not taken for dead.
+    alive: Sequence[str]
     drain_timeout: int
     force: bool
 

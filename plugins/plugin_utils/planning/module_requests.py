@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...module_utils.shared import calls, etcd_members, layout
 from ...module_utils.shared.calls import Marks
+from ...module_utils.shared.state import HostState, LiveCluster
 from ..base.files import File
 from ..formats import patches, x509
 from ..formats.patches import Document
@@ -168,9 +169,13 @@ def nodes(cluster: Cluster, names: Sequence[str], timeout: int) -> calls.Nodes:
     return {"names": names, "version": cluster.new_version, "cni": cni, "has_network": has_network, "timeout": timeout}
 
 
-def drain(names: Sequence[str], settings: Settings) -> calls.Drain:
+def drain(states: Mapping[str, HostState | None], live: LiveCluster | None, settings: Settings) -> calls.Drain:
+    """`states` are by node name, with None for a host that did not answer."""
+    ready = {name for name, node in live.nodes.items() if node.ready} if live else set()
+    running = [name for name, state in states.items() if state and state.unit(layout.KUBELET_UNIT).active]
     return {
-        "names": names,
+        "names": list(states),
+        "alive": [name for name in running if name in ready],
         "drain_timeout": settings.drain_timeout,
         "force": settings.force_drain,
         "timeout": settings.timeout,

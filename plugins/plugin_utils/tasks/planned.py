@@ -1,7 +1,7 @@
 """The base of the tasks that carry out one concern of the plan."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
@@ -72,9 +72,12 @@ class PlannedAction(Action):
         if not (path and path.is_file()):
             raise Refusal(f"This run begins with a backup, and {path or 'that'} is not there. Run it again.")
 
-    def drain(self, names: Sequence[str]) -> Done:
-        reply = self.call(calls.DRAIN, module_requests.drain(names, self.settings))
-        for name in names:
+    def drain(self, hosts: Mapping[str, str | None]) -> Done:
+        """`hosts` has the inventory's host for each node's name, if there is one."""
+        states = {name: self.store.get(run_store.STATE, host) if host else None for name, host in hosts.items()}
+        live = self.stored(run_store.STATE, self.host).cluster
+        reply = self.call(calls.DRAIN, module_requests.drain(states, live, self.settings))
+        for name in hosts:
             self.store.put(run_store.WAS_EMPTIED, name in reply["emptied"], name)
         return reply
 

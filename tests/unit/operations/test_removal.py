@@ -8,6 +8,7 @@ import pytest
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.operations import remove_node, reset
 from plugins.plugin_utils.operations.remove_node import LeavingNode
+from plugins.plugin_utils.planning import module_requests
 from unit import builders
 from unit.estate import IPS, Estate, wiped
 
@@ -211,3 +212,15 @@ def test_a_host_of_another_cluster_with_the_same_name_stops_a_removal(blank, bui
     assert refusals(attempt(built.having("w2", blank.applied().states["w2"]), word)) == [
         "w2: it belongs to another cluster than m1, for their CAs differ. Check the inventory."
     ]
+
+
+def test_only_a_node_that_was_down_at_the_start_may_be_taken_for_dead_by_a_drain(built):
+    nodes = built.live.nodes
+    live = replace(built.live, nodes=nodes | {"m3": replace(nodes["m3"], ready=False)})
+    states = {
+        "m2": None,
+        "m3": built.states["m3"],
+        "w1": replace(built.states["w1"], units={}),
+        "w2": built.states["w2"],
+    }
+    assert module_requests.drain(states, live, builders.settings())["alive"] == ["w2"]
