@@ -85,7 +85,8 @@ def main():
         for name in dict.fromkeys(map(_operation_of, options.names)):
             try:
                 trial = Trial(name, OPERATIONS[name], runner, histories)
-                counts = _sweep(trial, _chosen(name, trial.cases, options), memory, options)
+                chosen = _chosen(name, trial.cases, options)
+                counts = _sweep(trial, chosen, memory, options) + Counter({"left out": len(trial.cases) - len(chosen)})
             except NoStart as reason:
                 print(f"FAILED {name}", textwrap.indent(str(reason), "    "), sep="\n")
                 counts = Counter(failed=1)

@@ -111,6 +111,12 @@ def replaced(*names):
     return goal
 
 
+def every_secret_readable(_, world):
+    for host, server in network.ready_api_servers(world).items():
+        if any(seal not in server.keys for seal in server.store.seals.values()):
+            yield f"a Secret cannot be read through {host}"
+
+
 def only_a_new_key(before, after):
     yield from replaced(layout.ENCRYPTION)(before, after)
     old = api.keys_of(before.machines["m1"].disk.text(starts.KEY_FILE))[0]

@@ -77,6 +77,17 @@ OPERATIONS = {
     "rotate_key": _playbook(
         "rotate", _THREE, settings=_CONFIRMED | {"rotate": ["encryption-key"]}, goal=goals.only_a_new_key
     ),
+    "heal_split_key": _playbook(
+        "site", _THREE, starts.split_the_key, goal=goals.every_secret_readable, promises=~Promise.READS
+    ),
+    "rotate_split_key": _playbook(
+        "rotate",
+        _THREE,
+        starts.split_the_key,
+        settings=_CONFIRMED | {"rotate": ["encryption-key"]},
+        goal=goals.every_secret_readable,
+        promises=~Promise.READS,
+    ),
     "install": Operation((), _THREE, afterwards=_THREE),
     "grow": _site(_ONE, _THREE.but(workers=("w1", "w2"))),
     "change_flag": _site(_THREE, _THREE.setting(api_server_args={"v": 2}), goal=goals.api_servers_have("v", "2")),
@@ -105,7 +116,7 @@ OPERATIONS = {
         starts.write_after_the_backup,
         settings=_CONFIRMED | _BACKUP,
         goal=goals.back_at_the_backup,
-        promises=Promise.DRAINING,
+        promises=Promise.DRAINING | Promise.READS,
     ),
     "reset": _playbook(
         "reset",
@@ -114,6 +125,11 @@ OPERATIONS = {
         goal=goals.are_blank(*_THREE.hosts),
         afterwards=None,
         promises=Promise.NONE,
+    ),
+    "reset_worker": Operation(
+        _built(_TWO_WORKERS),
+        _TWO_WORKERS.but(playbook="reset", limit="w1").setting(**_CONFIRMED),
+        goals.are_blank("w1"),
     ),
     "adopt": Operation(
         _built(_THREE.setting(**_MOVED), starts.make_it_anothers),

@@ -32,11 +32,11 @@ class Seat:
             self._machine.power_off()
 
     def settle(self):
-        """Before the code looks at anything but its disk."""
+        """Before the code looks at the API's objects. For all else it is enough, and cheaper, to start processes."""
         if not self.is_settled:
             self.world.settle()
             self.is_settled = True
 
     def listeners(self):
-        self.settle()
+        self.world.start_processes()
         return network.listeners(self.world, self.machine)

@@ -29,7 +29,7 @@ def stand_ins(seat, load):
     """By their names below module_utils. `load` gives a module there."""
 
     def has_process_with(variable):
-        seat.settle()
+        seat.world.start_processes()
         return any(variable.partition("=")[2] in pod.definition for pod in seat.machine.static_pods.values())
 
     def pod_ids(_socket, name=""):

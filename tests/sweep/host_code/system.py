@@ -43,10 +43,11 @@ class _Connection:
 
     def request(self, method, target, body, headers=None):
         seat, kind = self._seat, (headers or {}).get("Content-Type", "")
-        seat.settle()
+        is_for_objects = target.startswith("/api")
+        seat.settle() if is_for_objects else seat.world.start_processes()
         url, body = f"https://{self._address}{target}", json.loads(body or "{}")
         self._answer = network.request(seat.world, seat.machine, url, self._client, method, body, kind)
-        seat.is_settled = method == "GET" or target.endswith(("/status", "/list", "/range"))
+        seat.is_settled &= method == "GET" or target.endswith(("/status", "/list", "/range"))
 
     def getresponse(self):
         return _Response(*self._answer)
@@ -93,7 +94,7 @@ class System:
 
     def _run(self, command, env, **_):
         seat = self._seat
-        seat.settle()
+        seat.settle() if "join" in command else seat.world.start_processes()
         if set(command).isdisjoint(_READING):
             seat.act()
         try:
@@ -102,7 +103,7 @@ class System:
             return subprocess.CompletedProcess(command, 1, "", str(error))
 
     def _connect(self, address, timeout=None):
-        self._seat.settle()
+        self._seat.world.start_processes()
         # Every address of a pod or a Service answers.
         if not address[0].startswith("10."):
             network.connect(self._seat.world, self._seat.machine, *address)

@@ -48,6 +48,13 @@ def merged(item, patch):
     return {key: value for key, value in changed.items() if value is not None}
 
 
+@cache
+def _collections_of(path):
+    """That of its namespace, and that of all."""
+    folder = path.rpartition("/")[0]
+    return folder, re.sub(r"/namespaces/[^/]+/", "/", folder)
+
+
 def _has_labels(item, selector):
     labels = item["metadata"].get("labels", {})
     terms = (term.partition("=") for term in selector.split(",") if term)
@@ -94,13 +101,7 @@ class Server:
         return self._objects.pop(path, None)
 
     def paths_in(self, collection):
-        """A collection with no namespace has the objects of all."""
-        return [
-            path
-            for path in sorted(self._objects)
-            for folder in [path.rpartition("/")[0]]
-            if collection in (folder, re.sub(r"/namespaces/[^/]+/", "/", folder))
-        ]
+        return sorted(path for path in self._objects if collection in _collections_of(path))
 
     def items(self, collection, labels="", fields=""):
         everything = map(self.read, self.paths_in(collection))

@@ -17,8 +17,9 @@ class Disk:
         self.files, self.folders = {}, {"/"}
 
     def resolve(self, path):
-        file = self.files.get(path)
-        return self.resolve(file.target) if file and file.target else posixpath.normpath(path or "?")
+        if file := self.files.get(path):
+            return self.resolve(file.target) if file.target else path
+        return posixpath.normpath(path or "?")
 
     def is_file(self, path):
         return self.resolve(path) in self.files
@@ -35,7 +36,7 @@ class Disk:
         return self.files[self.resolve(path)]
 
     def text(self, path):
-        return self.get(path).content.decode() if self.is_file(path) else ""
+        return self.files.get(self.resolve(path), File()).content.decode()
 
     def make_folders(self, path):
         while path not in self.folders:

@@ -165,6 +165,7 @@ class Kubeadm:
         self._admin.write(f"{_SYSTEM}/services/kube-dns", {"spec": {"clusterIP": "10.96.0.10"}})
 
     def _init(self):
+        self._world.settle()
         for phase in (["upload-config", "kubeadm"], ["upload-config", "kubelet"], ["bootstrap-token"]):
             self._phase(phase)
         self._mark_master(self._admin, self._documents["InitConfiguration"])

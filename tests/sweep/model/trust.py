@@ -65,16 +65,18 @@ def has_its_key(identity):
     )
 
 
+@cache
+def _value(kubeconfig, name):
+    return "".join(re.findall(rf"(?m)^[\s-]*{name}: *(\S+)", kubeconfig)[:1])
+
+
 def from_kubeconfig(text, read):
     """The server's address, and the client. `read` gives the text of a file that it names."""
 
-    def value(name):
-        return "".join(re.findall(rf"(?m)^[\s-]*{name}: *(\S+)", text)[:1])
-
     def pem(name):
-        return base64.b64decode(value(f"{name}-data")).decode() or read(value(name))
+        return base64.b64decode(_value(text, f"{name}-data")).decode() or read(_value(text, name))
 
-    return value("server"), Client(pem("certificate-authority"), pem("client-certificate"))
+    return _value(text, "server"), Client(pem("certificate-authority"), pem("client-certificate"))
 
 
 def kubelet_identity(node, ca, ca_key):

@@ -51,14 +51,17 @@ class World:
 
     def settle(self):
         """Let all happen that happens by itself."""
+        self.start_processes()
+        for server in list(network.ready_api_servers(self).values())[:1]:
+            controllers.reconcile(self, server)
+        controllers.fill_statuses(api.Server(self.karmada))
+
+    def start_processes(self):
         for machine in filter(network.runs_kubelet, self.machines.values()):
             self._follow_manifests(machine)
         for machine in self.machines.values():
             if machine.etcd and not etcd.store_of(self, machine):
                 etcd.open_data(self, machine)
-        for server in list(network.ready_api_servers(self).values())[:1]:
-            controllers.reconcile(self, server)
-        controllers.fill_statuses(api.Server(self.karmada))
 
     def _follow_manifests(self, machine):
         for pod in layout.STATIC_PODS:

@@ -21,7 +21,8 @@ class Promise(Flag):
     MEMBERS_DATA = auto()
     DRAINING = auto()
     WRITES = auto()
-    ALL = QUORUM | MEMBERS_DATA | DRAINING | WRITES
+    READS = auto()
+    ALL = QUORUM | MEMBERS_DATA | DRAINING | WRITES | READS
 
 
 def ledger_of(machine):
@@ -121,4 +122,5 @@ class Invariants(Watcher):
         with suppress(api.Unreadable):
             server.items("/api/v1/secrets")
             return
-        self._break(f"a Secret cannot be read through {host}, which is ready")
+        if Promise.READS in self._promises:
+            self._break(f"a Secret cannot be read through {host}, which is ready")

@@ -28,6 +28,7 @@ class Request:
     etcd: tuple = ()
     version: str = "1.33.4"
     settings: str = "{}"
+    limit: str = ""
 
     def but(self, **fields):
         return replace(self, **fields)
@@ -113,7 +114,8 @@ class Runner:
 
     def _launch(self, request, answer):
         playbook = self._checkout / "playbooks" / f"{request.playbook}.yml"
-        return self._launcher.run([playbook, "-i", self._write_inventory(request)], answer)
+        limit = [f"--limit={request.limit}"] if request.limit else []
+        return self._launcher.run([playbook, "-i", self._write_inventory(request), *limit], answer)
 
     def _outcome(self, switchboard, status, name):
         """Once a run has ended, every host gets its power and its network back."""

@@ -33,7 +33,7 @@ def test_every_playbook_that_changes_a_cluster_is_swept():
 def test_a_sample_of_lost_calls_breaks_nothing_and_the_next_run_converges():
     done = sweep(LOST_QUORUM, SPLIT_KEY, LOST_POD, "remove_masters/blips/after", "--sample=3", "remove_masters")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert int(re.search(r"In all \d+ cases: (\d+) passed", done.stdout)[1]) >= 6
+    assert int(re.search(r"In all .* (\d+) passed", done.stdout)[1]) >= 6
 
 
 def test_the_sweep_fails_on_playbooks_that_go_on_after_a_lost_call():
