@@ -7,12 +7,16 @@ import sys
 import tempfile
 import textwrap
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 from . import checkouts
 from .operations import OPERATIONS
 from .running.runner import Runner
 from .trial import Histories, NoStart, Trial
+
+# So many cases branch off one run. A sweep that is stopped loses no more than these.
+_BATCH = 64
 
 
 def _options():
@@ -60,7 +64,9 @@ def _sweep(trial, cases, memory, options):
         return Counter(listed=len(cases))
     due = [case for case in cases if options.again or case.name not in memory.passed]
     counts = +Counter({"passed earlier": len(cases) - len(due)})
-    for case, wrong in trial.judge(due, from_start=options.from_start):
+    due.sort(key=lambda case: case.fault.play if case.fault else 0)
+    batches = (due[first : first + _BATCH] for first in range(0, len(due), _BATCH))
+    for case, wrong in chain.from_iterable(trial.judge(batch, from_start=options.from_start) for batch in batches):
         counts["failed" if wrong else "passed"] += 1
         if wrong:
             print(f"FAILED {case.name}", textwrap.indent("\n".join(wrong), "    "), sep="\n", flush=True)
@@ -82,6 +88,7 @@ def main():
         )
         runner, memory = Runner(checkout, scratch, options.verbose), checkouts.Memory(checkout)
         histories = Histories(runner)
+        print(f"Cases that pass are noted in {memory.path}.", flush=True)
         for name in dict.fromkeys(map(_operation_of, options.names)):
             try:
                 trial = Trial(name, OPERATIONS[name], runner, histories)

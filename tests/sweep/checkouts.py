@@ -32,10 +32,10 @@ class Memory:
     """It holds for as long as the collection, the sweep and Ansible stay as they are."""
 
     def __init__(self, checkout):
-        self._path = ROOT / ".lab" / "sweep" / _digest(checkout)
-        self.passed = set(self._path.read_text().split()) if self._path.exists() else set()
+        self.path = ROOT / ".lab" / "sweep" / _digest(checkout)
+        self.passed = set(self.path.read_text().split()) if self.path.exists() else set()
 
     def note(self, case):
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("a") as file:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a") as file:
             print(case, file=file)

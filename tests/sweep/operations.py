@@ -22,7 +22,7 @@ class Operation:
     promises: Promise = Promise.ALL
     # For one that must fail even with no fault: what the user does before the next run.
     remedy: Callable | None = None
-    # False where site.yml is meant to have work afterwards.
+    # False where site.yml is meant to have work afterwards, or to refuse.
     settles: bool = True
 
 
@@ -40,9 +40,11 @@ def _playbook(name, inventory, *history, goal, settings=None, **fields):
 
 
 _THREE = Request()
+# Where a worker would only be read.
+_MASTERS = Request(workers=())
 _ONE = Request(masters=("m1",))
 _TWO_WORKERS = _ONE.but(workers=("w1", "w2"))
-_PLAIN = _THREE.setting(encrypt_secrets=False)
+_PLAIN = _MASTERS.setting(encrypt_secrets=False)
 _ETCD_APART = Request(masters=("m1",), workers=(), etcd=("e1", "e2", "e3"))
 _NEWER = _THREE.but(version="1.34.3")
 _MOVED = {"api_balancer": "external", "api_endpoint": f"{USERS_BALANCER}:6443"}
@@ -78,23 +80,25 @@ OPERATIONS = {
         "rotate", _THREE, settings=_CONFIRMED | {"rotate": ["encryption-key"]}, goal=goals.only_a_new_key
     ),
     "heal_split_key": _playbook(
-        "site", _THREE, starts.split_the_key, goal=goals.every_secret_readable, promises=~Promise.READS
+        "site", _MASTERS, starts.split_the_key, goal=goals.every_secret_readable, promises=~Promise.READS
     ),
     "rotate_split_key": _playbook(
         "rotate",
-        _THREE,
+        _MASTERS,
         starts.split_the_key,
-        settings=_CONFIRMED | {"rotate": ["encryption-key"]},
+        # The later stages are those of any rotation.
+        settings=_CONFIRMED | {"rotate": ["encryption-key"], "rotate_until": "trust"},
+        settles=False,
         goal=goals.every_secret_readable,
         promises=~Promise.READS,
     ),
     "install": Operation((), _THREE, afterwards=_THREE),
     "grow": _site(_ONE, _THREE.but(workers=("w1", "w2"))),
-    "change_flag": _site(_THREE, _THREE.setting(api_server_args={"v": 2}), goal=goals.api_servers_have("v", "2")),
+    "change_flag": _site(_MASTERS, _MASTERS.setting(api_server_args={"v": 2}), goal=goals.api_servers_have("v", "2")),
     "wiped_master": _site(_THREE, _THREE, starts.wipe_first_master),
-    "damaged_master": _site(_THREE, _THREE, starts.damage_second_member),
-    "encryption_on": _site(_PLAIN, _THREE.setting(encrypt_secrets=True), goal=goals.secrets_are(encrypted=True)),
-    "encryption_off": _site(_THREE, _PLAIN, goal=goals.secrets_are(encrypted=False)),
+    "damaged_master": _site(_MASTERS, _MASTERS, starts.damage_second_member),
+    "encryption_on": _site(_PLAIN, _MASTERS.setting(encrypt_secrets=True), goal=goals.secrets_are(encrypted=True)),
+    "encryption_off": _site(_MASTERS, _PLAIN, goal=goals.secrets_are(encrypted=False)),
     "move_endpoint": _site(_THREE, _THREE.setting(**_MOVED), goal=goals.kubelets_use_the_users_balancer),
     "external_etcd": _site(_ETCD_APART, _ETCD_APART, starts.wipe_host_of_etcd),
     "upgrade": Operation(

@@ -115,7 +115,9 @@ class Runner:
     def _launch(self, request, answer):
         playbook = self._checkout / "playbooks" / f"{request.playbook}.yml"
         limit = [f"--limit={request.limit}"] if request.limit else []
-        return self._launcher.run([playbook, "-i", self._write_inventory(request), *limit], answer)
+        # As a plain value. Compiling the plays' template for it in every task takes a tenth of a run.
+        pipelining = "--extra-vars=ansible_pipelining=true"
+        return self._launcher.run([playbook, "-i", self._write_inventory(request), pipelining, *limit], answer)
 
     def _outcome(self, switchboard, status, name):
         """Once a run has ended, every host gets its power and its network back."""
