@@ -15,6 +15,10 @@ _HOST_COMMANDS = {
     "start": "power a host on",
     "wipe": "give a host a blank disk",
 }
+_SAVING_COMMANDS = {
+    "save": "cut the power, keep a copy of the disks and the inventory, and boot again",
+    "load": "boot a saved copy, in place of this clone's lab",
+}
 
 
 def main(arguments: list[str]) -> int:
@@ -52,6 +56,8 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("words", nargs=argparse.REMAINDER, metavar="CMD")
     for name, description in _HOST_COMMANDS.items():
         commands.add_parser(name, help=description).add_argument("host", metavar="HOST")
+    for name, description in _SAVING_COMMANDS.items():
+        commands.add_parser(name, help=description).add_argument("name", metavar="NAME")
     commands.add_parser("down", help="remove the lab")
     programs = commands.add_parser("programs", help="print the folder that holds kubeadm, kubectl and the rest")
     for command in (up, programs):
@@ -64,7 +70,7 @@ def _dispatch(options: argparse.Namespace, arguments: list[str]) -> None:
     command = options.command
     if command not in ("setup", "programs") and os.geteuid() != 0:
         raise LabError(f"`lab {command}` needs root, for namespaces, cgroups and mounts. Run it with sudo.")
-    if command not in ("setup", "programs", "up", "down") and not network.is_up():
+    if command not in ("setup", "programs", "up", "load", "down") and not network.is_up():
         raise LabError("the lab is not up. Start it with `tests/lab/lab up`.")
     if command == "run":
         _run(options.words[1:] if options.words[:1] == ["--"] else options.words)
@@ -117,5 +123,7 @@ def _change(options: argparse.Namespace, arguments: list[str]) -> None:
             lifecycle.up(options.masters, options.nodes, options.version, kind)
         elif options.command == "down":
             lifecycle.down()
+        elif options.command in _SAVING_COMMANDS:
+            getattr(lifecycle, options.command)(options.name)
         else:
             getattr(lifecycle, options.command)(options.host)

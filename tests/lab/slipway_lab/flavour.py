@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from .host import Host
 from .paths import STATE
 
-_FILE = STATE / "flavour.json"
+FILE = STATE / "flavour.json"
 DEBIAN = ("13", "12", "mixed")
 NETWORKS = ("routed", "calico", "flannel", "none")
 RUNTIMES = ("containerd", "crio")
@@ -27,8 +27,8 @@ class Flavour:
         return "bookworm" if self.debian == "12" or is_older else "trixie"
 
     def save(self) -> None:
-        _FILE.write_text(json.dumps(asdict(self)))
+        FILE.write_text(json.dumps(asdict(self)))
 
 
 def current() -> Flavour:
-    return Flavour(**json.loads(_FILE.read_text())) if _FILE.exists() else Flavour()
+    return Flavour(**json.loads(FILE.read_text())) if FILE.exists() else Flavour()

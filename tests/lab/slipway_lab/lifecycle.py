@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from . import brought, bundle, container, derived, disk, flavour, network, ssh, vm
+from . import brought, bundle, container, derived, disk, flavour, network, saved, ssh, vm
 from .flavour import Flavour
 from .host import Host, all_hosts, allocate, find
 from .paths import INVENTORY, STATE
@@ -80,9 +80,29 @@ def wipe(name: str) -> None:
     _wait_for_sshd(host)
 
 
+def save(name: str) -> None:
+    saved.folder(name)  # a bad name is refused while the hosts still run
+    if flavour.current().vm:
+        raise LabError("only a lab of containers can be saved.")
+    _power_all_off()
+    saved.write(name)
+    _boot_all()
+
+
+def load(name: str) -> None:
+    if not saved.is_intact(name):
+        raise LabError(f"there is no intact saved lab {name!r}. Make it with `lab save {name}`.")
+    down()
+    STATE.mkdir(mode=0o700, parents=True)
+    saved.read(name)
+    ssh.prepare()
+    network.create()
+    _boot_all()
+    say(f"up, as it was saved: {' '.join(host.name for host in all_hosts())}")
+
+
 def down() -> None:
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(_power_off, all_hosts()))
+    _power_all_off()
     ssh.close_connections()
     network.remove_all()
     if STATE.exists():
@@ -90,6 +110,18 @@ def down() -> None:
     shutil.rmtree(INVENTORY, ignore_errors=True)
     with suppress(OSError):  # tests may keep files of their own there
         INVENTORY.parent.rmdir()
+
+
+def _boot_all() -> None:
+    for host in all_hosts():
+        _power_on(host)
+    for host in all_hosts():
+        _wait_for_sshd(host)
+
+
+def _power_all_off() -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_power_off, all_hosts()))
 
 
 def _is_running(host: Host) -> bool:

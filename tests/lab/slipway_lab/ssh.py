@@ -29,7 +29,8 @@ _SHARING = {"ControlMaster": "auto", "ControlPersist": "60s", "ControlPath": f"{
 
 def prepare() -> None:
     _SOCKETS.mkdir()
-    generate_key(KEY)
+    if not KEY.exists():  # a saved lab brings its own
+        generate_key(KEY)
     # With these the inventory works outside `lab run` too (under molecule), and never reaches a real 10.77.0.0/24.
     for name, client in CLIENTS.items():
         client.parent.mkdir(exist_ok=True)
