@@ -13,12 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
-from slipway_lab import bundle, debian, inventory
+from slipway_lab import bundle, debian, inventory, ssh
+from slipway_lab.host import find as find_host
 
 ROOT = Path(__file__).resolve().parents[2]
 LAB = str(ROOT / "tests/lab/lab")
 INVENTORY = ROOT / ".lab/inventory"
+LAST_OUTPUT = ROOT / ".lab/last-run.log"
 BUSYBOX = "lab.test/busybox:1"
+_FILES = "find /etc /usr/local /opt /var/lib /root/.kube/config -type f -o -type l | grep -v ^/var/lib/systemd"
 _ETCD_FILES = {"cacert": "ca.crt", "cert": "healthcheck-client.crt", "key": "healthcheck-client.key"}
 
 
@@ -58,6 +61,10 @@ class Run:
     def of(self, host):
         return {action for name, action in self.actions if name == host}
 
+    @property
+    def restarts(self):
+        return {(host, each.removeprefix("restart ")) for host, each in self.actions if each.startswith("restart ")}
+
 
 class Lab:
     def __init__(self, masters, nodes, version="1.34.3", *options):
@@ -68,7 +75,9 @@ class Lab:
 
     def ssh(self, host, command, stdin="", check=True):
         data = stdin if isinstance(stdin, bytes) else stdin.encode()
-        done = subprocess.run([LAB, "ssh", host, command], input=data, capture_output=True, timeout=300)
+        # What `lab ssh` runs. Starting that program would cost more than the login.
+        login = ssh.command(find_host(host), [command])
+        done = subprocess.run(login, input=data, capture_output=True, timeout=300)
         assert not (check and done.returncode), f"{host}: {command}\n{(done.stdout + done.stderr).decode()}"
         return done.stdout.decode().strip()
 
@@ -123,6 +132,14 @@ class Lab:
             **{"slipway_remove": nodes, "slipway_confirm": "kubernetes", **options},
         )
 
+    def status(self, *arguments, **options):
+        """The report of status.yml, which changes nothing."""
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "status.json")
+            run = self.play(*arguments, playbook="playbooks/status.yml", slipway_status_file=str(file), **options)
+            assert run.changed == 0
+            return json.loads(file.read_text())
+
     def predicted(self, *arguments, **options):
         """A real run that does exactly what --check said."""
         check = self.play("--check", "--diff", *arguments, **options)
@@ -140,6 +157,15 @@ class Lab:
         """Changes when anything is installed or configured."""
         folders = "/etc /usr/local /opt /var/lib /root/.kube"
         return self.ssh(host, f"find {folders} -not -type d -printf '%p %s %T@\\n' 2>/dev/null | sort | sha256sum")
+
+    def files(self, host):
+        """What a reset must bring back to that of a blank host."""
+        return set(self.ssh(host, _FILES).splitlines())
+
+    def cordoned(self, on="m1"):
+        return [
+            node["metadata"]["name"] for node in self.get("nodes", on)["items"] if node["spec"].get("unschedulable")
+        ]
 
     def edit(self, name, change):
         path = INVENTORY / name
@@ -229,6 +255,7 @@ class Lab:
                 _kill_tree(process)
             done = {tuple(json.loads(line)) for line in actions.read_text().splitlines()}
             run = Run(process.returncode, log.read_text(), done, time.monotonic() - began)
+        LAST_OUTPUT.write_text(run.output)
         print(f"--- {playbook} {' '.join(arguments)}: status {run.status}, {run.seconds:.0f} s")
         expected = run.status == -signal.SIGKILL if kill_when else (run.status != 0) == fails
         assert expected or fails is None, run.output[-6000:]

@@ -1,4 +1,4 @@
-"""Certificates that expire, are renewed now, and are renewed unattended. The tests run in order."""
+"""Certificates that expire, and that are renewed unattended. The tests run in order."""
 
 import json
 import subprocess
@@ -56,29 +56,8 @@ def test_a_cluster_that_was_left_to_expire_is_recovered_by_one_run(lab):
     assert lab.play().changed == 0
 
 
-def test_renewal_on_demand_reaches_every_certificate_with_no_outage(lab):
-    def certificates():
-        on_disk = (
-            "sha256sum /etc/kubernetes/{admin,super-admin,scheduler,controller-manager}.conf"
-            " /etc/kubernetes/pki/*-client.crt"
-        )
-        ports = [served(lab, host, port) for host in MASTERS for port in (6443, 2379, 10250)]
-        return {
-            *ports,
-            *lab.ssh("m2", on_disk).splitlines(),
-            served(lab, "w1", 10250),
-            lab.ssh("w1", f"sha256sum {KUBELET}"),
-        }
-
-    before, writes = certificates(), Writes(lab, "w1")
-    # It needs no bundle, and leaves other changes to site.yml.
-    lab.predicted(
-        playbook="playbooks/renew_certs.yml", slipway_bundle="/nowhere", slipway_api_server_args="event-ttl=9h"
-    )
-    writes.check("renew_certs")
-    assert not before & certificates()
-    assert "event-ttl" not in lab.ssh("m1", "pgrep -a kube-apiserver")
-
+def test_the_timers_renew_only_what_is_due_and_take_turns(lab):
+    writes = Writes(lab, "w1")
     before = [served(lab, host, 6443) for host in MASTERS]
     lab.ssh("m1", "systemctl start slipway-renew")
     assert served(lab, "m1", 6443) == before[0]

@@ -5,7 +5,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from scenarios.harness import BUSYBOX, Lab, eventually
+from scenarios.harness import BUSYBOX, eventually
+from scenarios.saved_labs import installed
 from scenarios.writes import Writes
 
 MASTERS = ["m1", "m2", "m3"]
@@ -14,18 +15,12 @@ API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 
 @pytest.fixture(scope="module")
 def lab():
-    lab = Lab(3, 1)
-    lab.play()
-    return lab
+    return installed(3, 1)
 
 
 @pytest.fixture(scope="module")
 def writes(lab):
     return Writes(lab, "w1")
-
-
-def restarts(run):
-    return {(host, action.removeprefix("restart ")) for host, action in run.actions if action.startswith("restart ")}
 
 
 def flags(lab, host, program):
@@ -46,20 +41,6 @@ def test_what_cannot_change_is_refused_by_name(lab):
     assert "slipway_dns_domain is other.test" in run.text
     assert "w1: slipway_node_name other differs from w1" in run.text
     assert run.changed == 0
-
-
-def test_an_invalid_flag_is_rolled_back_on_the_first_master_and_reaches_no_other(lab, writes):
-    others = [(lab.processes(host), lab.ssh(host, "cat /etc/slipway/kubeadm.yaml")) for host in MASTERS[1:]]
-    manifest = lab.ssh("m1", f"cat {API_SERVER} /etc/slipway/kubeadm.yaml")
-    patch = {"kind": "ClusterConfiguration", "apiServer": {"extraArgs": {"no-such-flag": "1"}}}
-    run = lab.play(fails=True, slipway_kubeadm_patches=[patch])
-    assert "unknown flag: --no-such-flag" in run.text
-    assert "The old files are back, and kube-apiserver ran again with them" in run.text
-    assert lab.ssh("m1", f"cat {API_SERVER} /etc/slipway/kubeadm.yaml") == manifest
-    assert [(lab.processes(host), lab.ssh(host, "cat /etc/slipway/kubeadm.yaml")) for host in MASTERS[1:]] == others
-    assert "no-such-flag" not in lab.kubectl("-n kube-system get configmap kubeadm-config -o yaml")
-    writes.check("an invalid flag")
-    assert lab.play().changed == 0
 
 
 def test_invalid_kubelet_kube_proxy_and_dns_settings_are_rolled_back(lab):
@@ -106,7 +87,7 @@ def test_check_predicts_changed_settings_which_reach_every_component(lab, writes
         slipway_kubeadm_patches=["kind: ClusterConfiguration\netcd: {local: {extraArgs: {snapshot-count: 5000}}}"],
     )
     run = lab.predicted()
-    assert restarts(run) == {
+    assert run.restarts == {
         ("w1", "kubelet"),
         *((host, name) for host in MASTERS for name in ("etcd", "kube-apiserver", "kubelet")),
     }
@@ -128,7 +109,7 @@ def test_check_predicts_the_repair_of_hand_edits(lab):
     lab.ssh("w1", "echo '# mine' >> /etc/containerd/config.toml; systemctl stop kubelet; rm /opt/cni/bin/ptp")
     lab.kubectl('-n kube-system patch configmap kubelet-config --patch \'{"data": {"kubelet": ""}}\'')
     run = lab.predicted()
-    assert restarts(run) == {("m2", "kube-apiserver"), ("w1", "containerd.service")}
+    assert run.restarts == {("m2", "kube-apiserver"), ("w1", "containerd.service")}
     assert "-    - --event-ttl=9h" in run.diff
     assert "-# mine" in run.diff
     assert "--event-ttl=3h" in flags(lab, "m2", "kube-apiserver")
@@ -151,7 +132,7 @@ def test_check_predicts_a_new_worker_under_limit_and_marks_converge(lab):
         "hosts.yml",
         lambda groups: groups["nodes"]["hosts"]["w2"].update(slipway_node_labels="tier=silver", slipway_node_taints=[]),
     )
-    assert not restarts(lab.predicted())
+    assert not lab.predicted().restarts
     node = lab.get("node w2")
     assert {
         key: value for key, value in node["metadata"]["labels"].items() if "kubernetes.io/" not in key or "role" in key

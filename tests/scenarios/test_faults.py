@@ -7,7 +7,8 @@ import os
 import random
 
 import pytest
-from scenarios.harness import Lab, eventually
+from scenarios.harness import eventually
+from scenarios.saved_labs import installed
 from scenarios.writes import Writes
 
 MASTERS = ["m1", "m2", "m3"]
@@ -18,9 +19,7 @@ PARTITION = "iptables -I INPUT -i eth0 ! -s 10.77.0.1 -j DROP"
 
 @pytest.fixture(scope="module")
 def lab():
-    made = Lab(3, 1)
-    made.play()
-    return made
+    return installed(3, 1)
 
 
 @pytest.fixture(scope="module")

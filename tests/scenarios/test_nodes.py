@@ -3,10 +3,8 @@
 import itertools
 import json
 import re
-from pathlib import Path
 
 import pytest
-from scenarios import charts
 from scenarios.harness import Lab, eventually
 
 MASTERS, WORKERS = ("m1", "m2", "m3"), ("w1", "w2")
@@ -125,68 +123,6 @@ def test_each_node_has_its_own_settings(lab, tmp_path):
 
 def boots(lab):
     return {host: lab.ssh(host, "cat /proc/sys/kernel/random/boot_id") for host in HOSTS}
-
-
-def start_asking(lab):
-    shop = charts.web("shop", "echo ok >/tmp/index.html; exec httpd -f -p 8080 -h /tmp")
-    shop["spec"]["replicas"] = 2
-    pod = shop["spec"]["template"]["spec"]
-    pod["terminationGracePeriodSeconds"] = 2
-    pod["containers"][0]["readinessProbe"] = {"httpGet": {"port": 8080}, "periodSeconds": 1}
-    lab.kubectl("apply -f -", stdin=json.dumps(shop))
-    lab.kubectl("expose deployment shop --port=8080")
-    lab.kubectl("create pdb shop --selector=app=shop --min-available=1")
-    lab.ssh("m1", "kubectl rollout status deployment/shop --timeout=90s")
-    command = f"/usr/bin/python3 /root/asker.py http://{lab.get('svc shop')['spec']['clusterIP']}:8080"
-    for host in WORKERS:
-        lab.put(host, "/root/asker.py", Path(__file__).with_name("asker.py").read_text())
-        unit = f"[Service]\nExecStart={command}\n[Install]\nWantedBy=multi-user.target\n"
-        lab.put(host, "/etc/systemd/system/asker.service", unit)
-        lab.ssh(host, "systemctl enable --now asker")
-
-
-def longest_gaps(lab):
-    """On each worker while it was up, and on both together."""
-    gaps = {}
-    for name in ("api", "service"):
-        now = float(lab.ssh("m1", "date +%s.%N"))
-        logs = [lab.ssh(host, f"cat /root/asked-{name}").split("start")[1:] for host in WORKERS]
-        spans = [[*map(float, span.split()), *[now] * (span is log[-1])] for log in logs for span in log]
-        spans.append(sorted(itertools.chain(*spans)))
-        gaps[name] = max(later - earlier for span in spans for earlier, later in itertools.pairwise(span))
-    return gaps
-
-
-def test_maintain_reboots_every_host_with_no_outage_and_goes_on_where_it_stopped(lab, tmp_path):
-    start_asking(lab)
-    tasks = [{"name": "Patch", "ansible.builtin.shell": "! test -e /root/broken && echo patched >>/root/patched"}]
-    (tmp_path / "patch.yml").write_text(json.dumps(tasks))
-    settings = {"slipway_maintain_tasks": str(tmp_path / "patch.yml"), "slipway_maintain_reboot": "always"}
-    before = boots(lab)
-    check = lab.play("--check", playbook=MAINTAIN, **settings)
-    assert "drain w2, run your tasks, reboot the host, uncordon w2" in check.text
-    assert boots(lab) == before
-
-    lab.put("m3", "/root/broken", "")
-    stopped = lab.play(playbook=MAINTAIN, fails=True, **settings)
-    halfway = boots(lab)
-    assert [host for host in HOSTS if halfway[host] != before[host]] == ["m1", "m2"]
-    assert lab.get("node m3")["spec"]["unschedulable"]
-    lab.ssh("m3", "rm /root/broken")
-    rest = lab.play(playbook=MAINTAIN, **settings)
-    assert "had finished m1, m2" in rest.text
-    assert stopped.actions | rest.actions == check.actions
-    after = boots(lab)
-    assert [host for host in HOSTS if after[host] != halfway[host]] == ["m3", "w1", "w2"]
-    assert {lab.ssh(host, "cat /root/patched") for host in HOSTS} == {"patched"}
-
-    gaps = longest_gaps(lab)
-    print(f"--- five reboots: longest gap {gaps['api']:.1f} s for the API, {gaps['service']:.1f} s for the Service")
-    assert max(gaps.values()) < 10
-    for host in WORKERS:
-        lab.ssh(host, "systemctl disable --now asker")
-    lab.assert_one_cluster(MASTERS, WORKERS)
-    assert "had finished" not in lab.play("--check", playbook=MAINTAIN, **settings).text
 
 
 def offer_update(lab, host):

@@ -4,10 +4,10 @@ import base64
 import json
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
+from scenarios import releases
 from scenarios.harness import ROOT, Lab, eventually
 from scenarios.upstream import serving
 
@@ -24,16 +24,11 @@ kind: ConfigMap
 metadata: {name: shop, namespace: default}
 data: {text: open}
 """
-FILES = "find /etc /usr/local /opt /var/lib /root/.kube/config -type f -o -type l | grep -v ^/var/lib/systemd"
 
 
 @pytest.fixture(scope="module", params=RELEASED)
 def released(request, tmp_path_factory):
-    """The release's own files. A shallow clone lacks its commit."""
-    folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.check_output(["git", "archive", RELEASED[request.param]], cwd=ROOT)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    return folder
+    return releases.check_out(RELEASED[request.param], tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture(scope="module")
@@ -63,11 +58,7 @@ def lab(kept):
 
 @pytest.fixture(scope="module", autouse=True)
 def blank_files(lab):
-    return {host: files(lab, host) for host in HOSTS}
-
-
-def files(lab, host):
-    return set(lab.ssh(host, FILES).splitlines())
+    return {host: lab.files(host) for host in HOSTS}
 
 
 def assert_code_of(folder, run):
@@ -174,7 +165,7 @@ def test_its_backup_is_restored(lab):
 def test_a_reset_leaves_nothing_of_either_version(lab, blank_files):
     lab.play(playbook="playbooks/reset.yml")
     for host in HOSTS:
-        assert files(lab, host) == blank_files[host], host
+        assert lab.files(host) == blank_files[host], host
         eventually(lambda host=host: lab.processes(host) == "MainPID=0", 10)
 
 

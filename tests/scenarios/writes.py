@@ -17,6 +17,7 @@ class Writes:
         lab.kubectl(f"-n {name} create rolebinding writer --clusterrole=edit --serviceaccount={name}:default", on)
         lab.put(worker, f"/root/{name}/writer.py", Path(__file__).with_name("writer.py").read_text())
         self.renew(on)
+        self._undone = set()
         self._start()
         eventually(self._acknowledged)
         self._since = time.time()
@@ -33,21 +34,35 @@ class Writes:
         rows = map(str.split, self._lab.ssh(self._worker, f"cat /root/{self.namespace}/acknowledged").splitlines())
         return {name: float(moment) for name, moment in rows}
 
+    def excuse(self, began, ended):
+        """A restore undoes what was written between its backup and its own end."""
+        self._undone |= {name for name, moment in self._acknowledged().items() if began <= moment <= ended}
+
     def check(self, during, on="m1", longest=10):
         """No acknowledged write is lost, and since the last check no gap reached `longest` seconds."""
         now = time.time()
         acknowledged = eventually(lambda: max((found := self._acknowledged()).values()) > now and found, 30)
         listed = self._lab.kubectl(f"-n {self.namespace} get configmaps -o name", on)
-        assert set(acknowledged) <= set(listed.replace("configmap/", "").split())
+        lost = set(acknowledged) - self._undone - set(listed.replace("configmap/", "").split())
+        assert not lost, f"{during}: {len(lost)} acknowledged writes are lost, such as {min(lost)}"
         gap = max(
             later - earlier for earlier, later in itertools.pairwise(acknowledged.values()) if later > self._since
         )
         self._since = now
         print(f"--- {during}: longest gap {gap:.1f} s; {len(acknowledged)} acknowledged writes so far, none lost")
-        assert gap < longest
+        assert gap < longest, f"{during}: no write was acknowledged for {gap:.0f} s"
 
     def stop(self):
         self._lab.ssh(self._worker, "systemctl stop writer")
+
+
+class LastingWrites(Writes):
+    """The same as a service, which starts again when its host reboots."""
+
+    def _start(self):
+        unit = "[Service]\nExecStart=python3 /root/writer/writer.py writer\n[Install]\nWantedBy=multi-user.target\n"
+        self._lab.put(self._worker, "/etc/systemd/system/writer.service", unit)
+        self._lab.ssh(self._worker, "systemctl enable --now writer")
 
 
 class PodWrites(Writes):

@@ -1,0 +1,113 @@
+"""Kubernetes is upgraded and the hosts are patched, while the workload stays up."""
+
+import json
+
+from life import shop
+from life.cluster import NEW, OLD, OUTAGE
+from scenarios.cuts import after
+from scenarios.harness import eventually
+from slipway_lab import bundle, derived
+
+UPGRADE, MAINTAIN = "playbooks/upgrade.yml", "playbooks/maintain.yml"
+
+
+def tasks_file(folder, name, command):
+    path = folder / f"{name}.yml"
+    path.write_text(json.dumps([{"name": name, "ansible.builtin.shell": command}]))
+    return str(path)
+
+
+def test_refused_upgrade(cluster, lab, tmp_path):
+    def programs():
+        return [lab.ssh(host, "stat -c '%n %Y' /usr/local/bin/*") for host in cluster.hosts]
+
+    gapped = tmp_path / "bundle"
+    with derived.from_bundle(bundle.ensure(NEW), gapped) as files:
+        files[:] = [each for each in files if each["name"] != "kube-proxy"]
+    lab.kubectl("create pdb strict --selector=app=shop --min-available=2")
+    eventually(lambda: lab.get("pdb strict")["status"]["expectedPods"])
+    before = programs()
+    run = lab.play(playbook=UPGRADE, fails=True, slipway_version=NEW, slipway_bundle=str(gapped))
+    assert "The disruption budget default/strict would block the drain of w" in run.text
+    assert f"slipway_bundle lacks registry.k8s.io/kube-proxy:v{NEW}" in run.text
+    assert run.changed == 0
+    assert programs() == before
+    lab.kubectl("delete pdb strict")
+    cluster.assert_whole("a refused upgrade")
+
+
+def test_upgrade(cluster, lab, tmp_path):
+    certificate = lab.ssh("m1", "cat /etc/kubernetes/pki/apiserver.crt")
+    lab.set(**lab.of_version(NEW))
+    options = {"playbook": UPGRADE}
+    for word in ("before", "after"):
+        note = f"echo {word} $(kubelet --version) >>/root/hooks"
+        options[f"slipway_upgrade_{word}_node"] = tasks_file(tmp_path, word, note)
+
+    with shop.staying_open(lab, cluster.workers, "an upgrade", OUTAGE):
+        check = lab.play("--check", "--diff", **options)
+        second_turn = after("PLAY [Upgrade the control planes", "PLAY [Upgrade the control planes")
+        killed = lab.play(kill_when=second_turn, **options)
+        assert f"its upgrade to {NEW} is not finished. Run upgrade.yml again." in lab.play(fails=True).text
+        rest = lab.play(**options)
+    assert killed.actions | rest.actions == check.actions
+
+    assert_runs_the_new_version(lab)
+    assert_keeps_its_settings(lab)
+    assert lab.ssh("m1", "cat /etc/kubernetes/pki/apiserver.crt") == certificate
+    for host in cluster.hosts:
+        noted = [line[:24] for line in lab.ssh(host, "cat /root/hooks").splitlines()]
+        assert noted == ["before Kubernetes v1.33.", f"after Kubernetes v{NEW}"]
+    assert len(list(cluster.backups.iterdir())) == 1
+    assert lab.play().changed == 0
+    assert lab.play(**options).changed == 0
+    down = lab.play(playbook=UPGRADE, fails=True, **lab.of_version(OLD))
+    assert f"{OLD} is older than the cluster's {NEW}, and Kubernetes cannot be downgraded" in down.text
+    assert down.changed == 0
+    cluster.assert_whole("an upgrade that was killed once")
+
+
+def assert_runs_the_new_version(lab):
+    assert {node["status"]["nodeInfo"]["kubeletVersion"][:7] for node in lab.get("nodes")["items"]} == {f"v{NEW}"}
+    # An old CoreDNS serves on for five seconds after its deletion.
+    staying = [pod for pod in lab.get("-n kube-system pods")["items"] if "deletionTimestamp" not in pod["metadata"]]
+    images = {each["image"] for pod in staying for each in pod["spec"]["containers"]}
+    assert {image.rpartition(":")[2] for image in images if "etcd" not in image} == {f"v{NEW}", "v1.12.1"}
+    assert "v1.33" not in lab.ssh("w1", "ctr -n k8s.io images ls -q 'labels.\"io.cri-containerd.pinned\"==pinned'")
+
+
+def assert_keeps_its_settings(lab):
+    assert [lab.get(f"node {name}")["status"]["capacity"]["pods"] for name in ("w1", "w2")] == ["77", "110"]
+    assert "--event-ttl=2h" in lab.ssh("m2", "pgrep -a kube-apiserver")
+    assert lab.get("-n kube-system pod etcd-m3")["metadata"]["labels"]["mine"] == "yes"
+
+
+def test_maintenance(cluster, lab, tmp_path):
+    def boots():
+        return {host: lab.ssh(host, "cat /proc/sys/kernel/random/boot_id") for host in cluster.hosts}
+
+    def rebooted_since(earlier):
+        return [host for host, boot in boots().items() if boot != earlier[host]]
+
+    patch = tasks_file(tmp_path, "Patch", "! test -e /root/broken && echo patched >>/root/patched")
+    options = {"playbook": MAINTAIN, "slipway_maintain_tasks": patch, "slipway_maintain_reboot": "always"}
+    before = boots()
+    check = lab.play("--check", **options)
+    assert "drain w2, run your tasks, reboot the host, uncordon w2" in check.text
+    assert rebooted_since(before) == []
+
+    with shop.staying_open(lab, cluster.workers, "five reboots", OUTAGE):
+        lab.put("m3", "/root/broken", "")
+        stopped = lab.play(fails=True, **options)
+        assert rebooted_since(before) == ["m1", "m2"]
+        assert lab.cordoned() == ["m3"]
+        halfway = boots()
+        lab.ssh("m3", "rm /root/broken")
+        rest = lab.play(**options)
+    assert "had finished m1, m2" in rest.text
+    assert stopped.actions | rest.actions == check.actions
+    assert rebooted_since(halfway) == ["m3", "w1", "w2"]
+    assert {lab.ssh(host, "cat /root/patched") for host in cluster.hosts} == {"patched"}
+    assert "had finished" not in lab.play("--check", **options).text
+    # The client is away while its own host reboots.
+    cluster.assert_whole("maintenance", longest=3 * OUTAGE)
