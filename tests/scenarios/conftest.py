@@ -2,6 +2,11 @@ import subprocess
 
 import pytest
 from scenarios.harness import LAB
+from scenarios.recorder import Recorder
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(Recorder())
 
 
 @pytest.fixture(scope="module", autouse=True)
