@@ -1,23 +1,30 @@
-# Every target installs what it needs. All but lint and unit need root. See docs/lab.md.
+# Every target installs what it needs. Those that boot hosts need root. See docs/lab.md.
 LAB := tests/lab/lab
 TOOLS := PATH="$$PWD/.venv/bin:$$PATH"
+PYTHON := $(TOOLS) PYTHONPATH=.:tests:tests/lab python
 
 # Options of `lab up` and of ansible-playbook for the demo, as in: make demo UP='--masters 1 --nodes 0'
 UP ?=
 PLAY ?=
+# The step at which test-life begins.
+FROM ?=
 
-.PHONY: help setup demo lint unit test test-vm test-all bench
+.PHONY: help setup demo lint unit test test-life test-sweep test-scenarios list-scenarios test-vm test-all bench
 # The targets share one lab.
 .NOTPARALLEL:
 
 help:
-	@echo 'make demo      install a 3 + 2 cluster in the lab, and leave it up'
-	@echo 'make lint      ruff, mypy, import-linter and ansible-lint'
-	@echo 'make unit      unit tests'
-	@echo 'make test      lint, unit and the main molecule scenario'
-	@echo 'make test-vm   the molecule scenario in QEMU guests, or on the VMs of SLIPWAY_INVENTORY'
-	@echo 'make test-all  test and the scenarios in containers, with the matrix'
-	@echo 'make bench     the benchmark; PARTS=install, upgrade, scale or wide runs some parts'
+	@echo 'make demo            install a 3 + 2 cluster in the lab, and leave it up'
+	@echo 'make lint            ruff, mypy, import-linter and ansible-lint'
+	@echo 'make unit            unit tests'
+	@echo 'make test            lint, unit and the main molecule scenario'
+	@echo 'make test-life       one cluster through its whole life; FROM=STEP resumes at a step'
+	@echo 'make test-sweep      lose each call of each playbook in turn, on a model of the hosts'
+	@echo 'make test-scenarios  the scenario files that have not passed on this code'
+	@echo 'make list-scenarios  what became of each scenario file on this code'
+	@echo 'make test-vm         the molecule scenario in QEMU guests, or on the VMs of SLIPWAY_INVENTORY'
+	@echo 'make test-all        test, test-life, test-sweep and test-scenarios'
+	@echo 'make bench           the benchmark; PARTS=install, upgrade, scale or wide runs some parts'
 
 setup:
 	$(LAB) setup
@@ -48,8 +55,19 @@ test-vm: setup
 	$(TOOLS) MOLECULE_GLOB='tests/molecule/*/molecule.yml' SLIPWAY_INVENTORY="$${SLIPWAY_INVENTORY:-$$PWD/.lab/inventory}" \
 		molecule test --scenario-name vm
 
-test-all: test
-	$(TOOLS) pytest tests/scenarios
+test-life: setup
+	$(TOOLS) pytest tests/life --capture=no --exitfirst --tb=short --from-step='$(FROM)'
+
+test-sweep: setup
+	$(PYTHON) -m sweep
+
+test-scenarios: setup
+	$(PYTHON) -m scenarios.results --run
+
+list-scenarios: setup
+	$(PYTHON) -m scenarios.results
+
+test-all: test test-life test-sweep test-scenarios
 
 bench: setup
-	$(TOOLS) PYTHONPATH=.:tests:tests/lab python -m bench $(PARTS)
+	$(PYTHON) -m bench $(PARTS)

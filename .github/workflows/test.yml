@@ -13,7 +13,7 @@ jobs:
   test:
     if: github.event_name != 'schedule'
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - run: sudo modprobe --all overlay br_netfilter

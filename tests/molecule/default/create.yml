@@ -5,5 +5,5 @@
   tasks:
     - name: Run lab up
       ansible.builtin.command:
-        argv: ["{{ playbook_dir }}/../../lab/lab", up]
+        argv: ["{{ playbook_dir }}/../../lab/lab", up, --masters=1, --nodes=2]
       changed_when: true

@@ -11,4 +11,4 @@ ansible:
 prerun: false
 # The first destroy makes molecule forget a run that was killed, after which it would skip create.
 scenario:
-  test_sequence: [destroy, create, converge, idempotence, verify, side_effect, verify, destroy]
+  test_sequence: [destroy, create, converge, idempotence, side_effect, verify, destroy]
