@@ -1,10 +1,10 @@
 """The one cluster, with its settings, its data and its client."""
 
-from life import shop
+from scenarios import shop
 from scenarios.credentials import assert_all_readable, write_secret
 from scenarios.cuts import SshCut
 from scenarios.harness import Lab
-from scenarios.writes import LastingWrites
+from scenarios.writes import Writes
 from slipway_lab import bundle
 
 OLD, NEW = "1.33.4", "1.34.3"
@@ -19,7 +19,7 @@ class Cluster:
     def __init__(self, folder, earlier):
         """Blank hosts or, to resume, a new cluster with the hosts, version and settings that `earlier` steps leave."""
         bundle.ensure(NEW)  # now, while no cluster needs the cores
-        self.folder, self.backups = folder, folder / "backups"
+        self.backups = folder / "backups"
         self.masters = ["m1", "m2"] if "removal" in earlier else ["m1", "m2", "m3"]
         self.workers = ["w1", "w2"] if "new-worker" in earlier and "removal" not in earlier else ["w1"]
         self.lab = Lab(len(self.masters), len(self.workers), NEW if "upgrade" in earlier else OLD)
@@ -39,7 +39,6 @@ class Cluster:
         self.lab.set(
             slipway_confirm="kubernetes",
             slipway_backup_file=f"{self.backups}/",
-            slipway_kubeconfig_file=str(self.folder / "admin.conf"),
             slipway_cert_lifetime="5y",
             slipway_static_pod_patches={"target": "etcd", "patch": {"metadata": {"labels": {"mine": "yes"}}}},
         )
@@ -50,7 +49,7 @@ class Cluster:
         """Start what users have in a cluster: a Secret, a workload and a client that writes."""
         write_secret(self.lab, "m1", "before")
         shop.deploy(self.lab)
-        self.writes = LastingWrites(self.lab, "w1")
+        self.writes = Writes(self.lab, "w1")
 
     def assert_whole(self, after, longest=OUTAGE):
         """One cluster of the expected hosts, which has lost nothing and had no outage since the last call."""

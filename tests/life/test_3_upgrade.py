@@ -2,8 +2,8 @@
 
 import json
 
-from life import shop
 from life.cluster import NEW, OLD, OUTAGE
+from scenarios import shop
 from scenarios.cuts import after
 from scenarios.harness import eventually
 from slipway_lab import bundle, derived
@@ -86,28 +86,11 @@ def test_maintenance(cluster, lab, tmp_path):
     def boots():
         return {host: lab.ssh(host, "cat /proc/sys/kernel/random/boot_id") for host in cluster.hosts}
 
-    def rebooted_since(earlier):
-        return [host for host, boot in boots().items() if boot != earlier[host]]
-
-    patch = tasks_file(tmp_path, "Patch", "! test -e /root/broken && echo patched >>/root/patched")
+    patch = tasks_file(tmp_path, "Patch", "echo patched >>/root/patched")
     options = {"playbook": MAINTAIN, "slipway_maintain_tasks": patch, "slipway_maintain_reboot": "always"}
     before = boots()
-    check = lab.play("--check", **options)
-    assert "drain w2, run your tasks, reboot the host, uncordon w2" in check.text
-    assert rebooted_since(before) == []
-
-    with shop.staying_open(lab, cluster.workers, "five reboots", OUTAGE):
-        lab.put("m3", "/root/broken", "")
-        stopped = lab.play(fails=True, **options)
-        assert rebooted_since(before) == ["m1", "m2"]
-        assert lab.cordoned() == ["m3"]
-        halfway = boots()
-        lab.ssh("m3", "rm /root/broken")
-        rest = lab.play(**options)
-    assert "had finished m1, m2" in rest.text
-    assert stopped.actions | rest.actions == check.actions
-    assert rebooted_since(halfway) == ["m3", "w1", "w2"]
-    assert {lab.ssh(host, "cat /root/patched") for host in cluster.hosts} == {"patched"}
-    assert "had finished" not in lab.play("--check", **options).text
-    # The client is away while its own host reboots.
-    cluster.assert_whole("maintenance", longest=3 * OUTAGE)
+    with shop.staying_open(lab, cluster.workers, "two reboots", OUTAGE):
+        lab.predicted("--limit", "m2,w2", **options)
+    assert [host for host, boot in boots().items() if boot != before[host]] == ["m2", "w2"]
+    assert [lab.ssh(host, "cat /root/patched") for host in ("m2", "w2")] == ["patched", "patched"]
+    cluster.assert_whole("maintenance")

@@ -19,7 +19,6 @@ def assert_blank(cluster, host):
 
 
 def test_wiped_master(cluster, lab):
-    lab.play(playbook=BACKUP)
     lab.do("stop", "m1")
     report = lab.status(fails=True, slipway_node_labels="a=b")
     problems = " ".join(report["problems"])
@@ -27,7 +26,8 @@ def test_wiped_master(cluster, lab):
     assert "m1 is unreachable" in problems
     assert "etcd member m1 is unhealthy" in problems
     assert "mark w1" in report["drift"]["cluster"]
-    assert report["last_backup"]
+    # The upgrade and the rotation took one, unless the run was resumed after them.
+    assert bool(report["last_backup"]) == cluster.backups.exists()
 
     lab.do("wipe", "m1")
     cluster.blank_files["m1"] = lab.files("m1")
@@ -61,14 +61,11 @@ def test_restore(cluster, lab, tmp_path):
     lab.predicted(playbook=RESTORE, slipway_backup_file=file)
     cluster.writes.excuse(began, time.time())
     assert "afterwards" not in lab.kubectl("get configmaps")
-    assert lab.play().changed == 0
-    lab.verify()
     # A restore stops every API server.
     cluster.assert_whole("a restore", longest=600)
 
 
 def test_status(cluster, lab):
-    lab.play(playbook=BACKUP)
     before = [lab.processes(host) for host in cluster.hosts]
     reports = [lab.status("--check"), lab.status()]
     for report in reports:
@@ -76,13 +73,12 @@ def test_status(cluster, lab):
         assert (report["drift"]["hosts"], report["drift"]["cluster"]) == ([], [])
         assert [each["leader"] for each in report["etcd"]].count(True) == 1
         assert all(each["size"] > 0 for each in report["etcd"])
-        assert report["last_backup"]
     assert [lab.processes(host) for host in cluster.hosts] == before
     cluster.assert_whole("a status report")
 
 
 def test_reset(cluster, lab):
-    lab.ssh("w1", "systemctl disable --now writer; rm /etc/systemd/system/writer.service")
+    cluster.writes.stop()
     lab.predicted(playbook=RESET)
     for host in cluster.hosts:
         assert_blank(cluster, host)

@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from scenarios import shop
 from scenarios.harness import Lab, eventually
 
 MASTERS, WORKERS = ("m1", "m2", "m3"), ("w1", "w2")
@@ -123,6 +124,34 @@ def test_each_node_has_its_own_settings(lab, tmp_path):
 
 def boots(lab):
     return {host: lab.ssh(host, "cat /proc/sys/kernel/random/boot_id") for host in HOSTS}
+
+
+def test_maintain_reboots_every_host_with_no_outage_and_goes_on_where_it_stopped(lab, tmp_path):
+    shop.deploy(lab)
+    tasks = [{"name": "Patch", "ansible.builtin.shell": "! test -e /root/broken && echo patched >>/root/patched"}]
+    (tmp_path / "patch.yml").write_text(json.dumps(tasks))
+    settings = {"slipway_maintain_tasks": str(tmp_path / "patch.yml"), "slipway_maintain_reboot": "always"}
+    before = boots(lab)
+    check = lab.play("--check", playbook=MAINTAIN, **settings)
+    assert "drain w2, run your tasks, reboot the host, uncordon w2" in check.text
+    assert boots(lab) == before
+
+    with shop.staying_open(lab, WORKERS, "five reboots", 10):
+        lab.put("m3", "/root/broken", "")
+        stopped = lab.play(playbook=MAINTAIN, fails=True, **settings)
+        halfway = boots(lab)
+        assert [host for host in HOSTS if halfway[host] != before[host]] == ["m1", "m2"]
+        assert lab.get("node m3")["spec"]["unschedulable"]
+        lab.ssh("m3", "rm /root/broken")
+        rest = lab.play(playbook=MAINTAIN, **settings)
+    assert "had finished m1, m2" in rest.text
+    assert stopped.actions | rest.actions == check.actions
+    after = boots(lab)
+    assert [host for host in HOSTS if after[host] != halfway[host]] == ["m3", "w1", "w2"]
+    assert {lab.ssh(host, "cat /root/patched") for host in HOSTS} == {"patched"}
+
+    lab.assert_one_cluster(MASTERS, WORKERS)
+    assert "had finished" not in lab.play("--check", playbook=MAINTAIN, **settings).text
 
 
 def offer_update(lab, host):

@@ -17,8 +17,6 @@ NAMESPACE = sys.argv[1]
 SERVICE = os.environ.get("KUBERNETES_SERVICE_HOST")
 MOUNTED = "/var/run/secrets/kubernetes.io/serviceaccount"
 TOKEN = Path(f"{MOUNTED}/token" if SERVICE else f"/root/{NAMESPACE}/token")
-# A writer that starts again, as after a reboot, repeats no name.
-AUTHOR = os.environ["HOSTNAME"] if SERVICE else int(time.time())
 POD_TRUST = SERVICE and ssl.create_default_context(cafile=f"{MOUNTED}/ca.crt")
 
 
@@ -33,7 +31,7 @@ def connect():
 
 connection = None
 for number in itertools.count():
-    name = f"n{AUTHOR}-{number}"
+    name = f"n{os.environ['HOSTNAME'] if SERVICE else ''}-{number}"
     try:
         # One connection for as long as it lasts, as real clients keep.
         connection = connection or connect()

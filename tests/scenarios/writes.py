@@ -56,15 +56,6 @@ class Writes:
         self._lab.ssh(self._worker, "systemctl stop writer")
 
 
-class LastingWrites(Writes):
-    """The same as a service, which starts again when its host reboots."""
-
-    def _start(self):
-        unit = "[Service]\nExecStart=python3 /root/writer/writer.py writer\n[Install]\nWantedBy=multi-user.target\n"
-        self._lab.put(self._worker, "/etc/systemd/system/writer.service", unit)
-        self._lab.ssh(self._worker, "systemctl enable --now writer")
-
-
 class PodWrites(Writes):
     """The same from a pod, through the Service, with the host's Python."""
 
