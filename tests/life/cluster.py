@@ -63,7 +63,5 @@ class Cluster:
         check = self.lab.play("--check", "--diff", **options)
         with SshCut(self.lab, host, BLIP, when) as cut:
             real = self.lab.play(watch=cut.watch, **options)
-        assert real.actions - check.actions == set()
-        # A call whose answer was lost finds its work done when it is repeated.
-        assert {name for name, _ in check.actions - real.actions} <= {host}
+        real.assert_predicted_by(check)
         return real

@@ -61,6 +61,10 @@ class Run:
     def of(self, host):
         return {action for name, action in self.actions if name == host}
 
+    def assert_predicted_by(self, check):
+        more, fewer = sorted(self.actions - check.actions), sorted(check.actions - self.actions)
+        assert self.actions == check.actions, f"only in the real run: {more}; only in --check: {fewer}"
+
     @property
     def restarts(self):
         return {(host, each.removeprefix("restart ")) for host, each in self.actions if each.startswith("restart ")}
@@ -144,7 +148,7 @@ class Lab:
         """A real run that does exactly what --check said."""
         check = self.play("--check", "--diff", *arguments, **options)
         real = self.play(*arguments, **options)
-        assert real.actions == check.actions, (real.actions - check.actions, "but not", check.actions - real.actions)
+        real.assert_predicted_by(check)
         real.diff = check.output
         return real
 
