@@ -24,10 +24,11 @@ from ..module_utils.steps import entry, teardown
 
 
 def stop_api(request: calls.TearDown) -> calls.TornDown:
+    actions = [*(f"remove {path}" for path in teardown.serving_manifests()), "stop kube-apiserver"]
     if not request["check"]:
         wait_for_other_runs(exclusive=True)
         teardown.stop_serving(request["timeout"])
-    return {"actions": ["stop kube-apiserver"], "spared": [], "pods": [], "namespaces": []}
+    return {"actions": actions, "spared": [], "pods": [], "namespaces": []}
 
 
 def tear_down(request: calls.TearDown) -> calls.TornDown:
@@ -38,4 +39,4 @@ def tear_down(request: calls.TearDown) -> calls.TornDown:
 
 
 if __name__ == "__main__":
-    entry.serve(entry.answers(calls.STOP_API, stop_api), entry.answers_once(calls.TEAR_DOWN, tear_down))
+    entry.serve(entry.answers_once(calls.STOP_API, stop_api), entry.answers_once(calls.TEAR_DOWN, tear_down))

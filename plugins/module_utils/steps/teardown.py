@@ -189,10 +189,15 @@ def tear_down(host: Host) -> TornDown:
     return left
 
 
+def serving_manifests() -> list[str]:
+    """Those of the control plane that are there, but for etcd's."""
+    return [path for path in map(layout.manifest_path, layout.STATIC_PODS[1:]) if os.path.exists(path)]
+
+
 def stop_serving(timeout: float) -> None:
     """A master that leaves stops its API server while its etcd member still answers, so no request hangs."""
-    for pod in layout.STATIC_PODS[1:]:
-        disk.remove(layout.manifest_path(pod))
+    for path in serving_manifests():
+        disk.remove(path)
     if systemd.is_active(layout.KUBELET_UNIT):
         with suppress(HostError):
             wait_for("the API server to stop", lambda: reach.require_free([layout.API_PORT]), min(timeout, 45))
