@@ -6,6 +6,7 @@ from scenarios.cuts import after
 from scenarios.harness import eventually
 
 BACKUP, REMOVE, RESET, RESTORE = (f"playbooks/{name}.yml" for name in ("backup", "remove_node", "reset", "restore"))
+STATUS = "playbooks/status.yml"
 REMAINS = (
     "pgrep -l 'containerd|kube|etcd|haproxy|coredns|pause'; iptables-save | grep -E 'KUBE|SLIPWAY';"
     " ip route show proto 83"
@@ -67,12 +68,14 @@ def test_restore(cluster, lab, tmp_path):
 
 def test_status(cluster, lab):
     before = [lab.processes(host) for host in cluster.hosts]
-    reports = [lab.status("--check"), lab.status()]
-    for report in reports:
-        assert report["healthy"]
-        assert (report["drift"]["hosts"], report["drift"]["cluster"]) == ([], [])
-        assert [each["leader"] for each in report["etcd"]].count(True) == 1
-        assert all(each["size"] > 0 for each in report["etcd"])
+    check = lab.play("--check", playbook=STATUS)
+    assert check.changed == 0
+    assert "is healthy" in check.text
+    report = lab.status()
+    assert report["healthy"]
+    assert (report["drift"]["hosts"], report["drift"]["cluster"]) == ([], [])
+    assert [each["leader"] for each in report["etcd"]].count(True) == 1
+    assert all(each["size"] > 0 for each in report["etcd"])
     assert [lab.processes(host) for host in cluster.hosts] == before
     cluster.assert_whole("a status report")
 
