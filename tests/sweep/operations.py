@@ -136,7 +136,7 @@ OPERATIONS = {
         goals.are_blank("w1"),
     ),
     "adopt": Operation(
-        _built(_THREE.setting(**_MOVED), starts.make_it_anothers),
+        _built(_THREE.setting(**_MOVED), starts.make_it_anothers, _THREE.but(playbook="adopt")),
         _THREE.but(playbook="adopt").setting(**_CONFIRMED),
         goals.all_adopted,
         _THREE,

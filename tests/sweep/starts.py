@@ -1,6 +1,7 @@
 """What is done to a modelled cluster before an operation: by its users, or by bad luck."""
 
 import json
+import re
 
 from plugins.module_utils.shared import layout
 
@@ -10,6 +11,7 @@ from .model.machine import API, Machine
 WORKLOAD = "/apis/apps/v1/namespaces/default/deployments/shop"
 _BUDGET = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/shop"
 _SELECTOR = {"matchLabels": {"app": "shop"}}
+_REVISION = r" *env:\n *- name: SLIPWAY_REVISION\n.*\n"
 AFTER_THE_BACKUP = "/api/v1/namespaces/default/configmaps/after-the-backup"
 KEY_FILE = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
 
@@ -74,4 +76,6 @@ def make_it_anothers(world):
     for machine in world.machines.values():
         for path in (layout.STATE_DIR, layout.CONFIG_DIR):
             machine.disk.delete(path)
+        for path in filter(machine.disk.is_file, map(layout.manifest_path, layout.STATIC_PODS)):
+            machine.disk.put(path, re.sub(_REVISION, "", machine.disk.text(path)), 0o600)
     any_api_server(world).delete("/api/v1/namespaces/kube-system/configmaps/slipway")

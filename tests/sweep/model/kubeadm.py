@@ -130,6 +130,9 @@ class Kubeadm:
         folders = {"etcd-data": layout.ETCD_DIR} if pod == "etcd" else {"k8s-certs": layout.PKI_DIR}
         mounts = [{"name": name, "mountPath": path} for name, path in folders.items()]
         volumes = [{"name": name, "hostPath": {"path": path}} for name, path in folders.items()]
+        for extra in section.get("extraVolumes", ()):
+            mounts.append({"name": extra["name"], "mountPath": extra["mountPath"]})
+            volumes.append({"name": extra["name"], "hostPath": {"path": extra["hostPath"]}})
         container = {"name": pod, "image": image, "command": command, "volumeMounts": mounts}
         # Of the patches, only the two that the hosts' code writes for itself are applied.
         if revision := self._disk.text(f"{layout.PATCHES_DIR}/{pod}-revision+strategic.json"):

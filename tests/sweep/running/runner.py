@@ -7,6 +7,7 @@ import shutil
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import yaml
 from unit import builders, bundles
 
 from ..host_code.modules import Modules
@@ -161,6 +162,9 @@ class Runner:
             for name, hosts in {"masters": request.masters, "nodes": request.workers, "etcd": request.etcd}.items()
             if hosts
         }
+        # A user who adopts a cluster puts this file in the inventory.
+        adopted = self._launcher.home / "adopted.yml"
+        derived = yaml.safe_load(adopted.read_text()) if adopted.exists() else {}
         path = self._scratch / "hosts.json"
-        path.write_text(json.dumps(groups | {"all": {"vars": builders.variables(**settings) | connection}}))
+        path.write_text(json.dumps(groups | {"all": {"vars": builders.variables(**settings) | derived | connection}}))
         return path
