@@ -17,7 +17,7 @@ MASTERS = ["m1", "m2", "m3"]
 SHORT, LONG = 12, 150
 REMOVE, ROTATE = "playbooks/remove_node.yml", "playbooks/rotate.yml"
 KEY_FILE = "/etc/kubernetes/pki/encryption.json"
-# The client is on a master, so it waits for that master's API server at each restart.
+# A gap in service of this many seconds is no longer the fault of a busy machine.
 OUTAGE = 60
 
 
@@ -47,7 +47,6 @@ def run_through(lab, cut, seconds, watch=None, **options):
         if seconds == LONG:
             assert not cut.is_over, "the run outlasted the cut"
             assert "The run stopped" in run.text, run.output[-3000:]
-    return run
 
 
 def test_a_master_loses_ssh_while_a_new_encryption_key_is_trusted(lab, writes, seconds):

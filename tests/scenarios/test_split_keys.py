@@ -33,7 +33,7 @@ def lab(released, tmp_path):
     return made
 
 
-@pytest.mark.parametrize("options", [ROTATE, {}], ids=["rotate", "site"])
+@pytest.mark.parametrize("options", [{}, ROTATE], ids=["site", "rotate"])
 def test_the_next_run_makes_every_secret_readable_through_every_api_server(lab, options):
     lab.play(**options)
     for master in MASTERS:
