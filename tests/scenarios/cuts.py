@@ -8,11 +8,11 @@ from slipway_lab import host as hosts
 from slipway_lab import network
 from slipway_lab.system import run
 
-_REJECT_SSH = """
+_REJECT = """
 table inet cut {
     chain input {
         type filter hook input priority -10;
-        tcp dport 22 counter reject with tcp reset;
+        tcp dport PORT counter reject with tcp reset;
     };
 }
 """
@@ -56,15 +56,17 @@ class Cut:
         """A host without power needs no proof that it was missed."""
 
 
-class SshCut(Cut):
-    """Port 22 is rejected, on open connections too. The cluster itself notices nothing."""
+class PortCut(Cut):
+    """A port is rejected, on open connections too."""
+
+    port: int
 
     def _nft(self, command):
         # From outside, as nothing can log in to lift the cut.
         return run(*network.enter(hosts.find(self.host).id), "nft", command)
 
     def _begin(self):
-        self._nft(_REJECT_SSH)
+        self._nft(_REJECT.replace("PORT", str(self.port)))
 
     def _end(self):
         self._rejected = int(re.search(r"packets (\d+)", self._nft("list table inet cut"))[1])
@@ -72,6 +74,16 @@ class SshCut(Cut):
 
     def _assert_felt(self):
         assert self._rejected, f"nothing called {self.host} while it was cut off"
+
+
+class SshCut(PortCut):
+    """The cluster itself notices nothing."""
+
+    port = 22
+
+
+class ApiCut(PortCut):
+    port = 6443
 
 
 class PowerCut(Cut):

@@ -3,7 +3,7 @@
 import pytest
 from scenarios import releases
 from scenarios.credentials import assert_all_readable, is_readable, write_secret
-from scenarios.cuts import SshCut, after
+from scenarios.cuts import ApiCut, SshCut, after
 from scenarios.harness import Lab
 from scenarios.saved_labs import SavedLab
 
@@ -25,8 +25,17 @@ def lab(released, tmp_path):
     made.set(slipway_confirm="kubernetes", slipway_backup_file=f"{tmp_path}/")
     write_secret(made, "m1", "before")
     third_turn = after("PLAY [Open the stage trust", *["PLAY [Change the masters, one at a time"] * 3)
-    with SshCut(made, "m3", 12, third_turn) as cut:
-        made.play(cwd=released, watch=cut.watch, fails=True, **ROTATE)
+    missed_turn = SshCut(made, "m3", 12, third_turn)
+    # A balancer may send the rewriting of a Secret to m3, which would stop the run short of the split.
+    missed_rewrite = ApiCut(made, "m3", 15, after("PLAY [Close the stage sign"))
+
+    def watch(said):
+        missed_turn.watch(said)
+        missed_rewrite.watch(said)
+
+    with missed_turn, missed_rewrite:
+        run = made.play(cwd=released, watch=watch, fails=True, **ROTATE)
+    assert "The old keys are gone" in run.text, run.output[-3000:]
     write_secret(made, "m3", "stranded")
     assert [is_readable(made, master, "before") for master in MASTERS] == [True, True, False]
     assert [is_readable(made, master, "stranded") for master in MASTERS] == [False, False, True]
