@@ -59,7 +59,7 @@ def test_status_warns_before_the_quota_and_fails_at_it(watched):
     nearly = report(with_status(watched, size=70))
     assert (nearly["healthy"], nearly["notes"][0][:39]) == (True, "m1: etcd has used 70% of its quota of 0")
     assert (
-        "NOSPACE. Delete what fills it, and run defrag.yml"
+        "NOSPACE. Delete objects that are no longer needed, and run defrag.yml"
         in report(with_status(watched, alarms=["NOSPACE"]))["problems"][0]
     )
 
