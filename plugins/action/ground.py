@@ -24,5 +24,5 @@ class ActionModule(ProvingAction):
         if reasons:
             raise Refusal("The run goes no further, for these hosts have missed a turn. Run it again.", *reasons)
         if ground is Ground.KEY_IS_UNUSED and any(layout.ENCRYPTION in state.authorities for state in shown.values()):
-            self.call(calls.ENSURE_REWRITTEN, self.rewrite_request())
+            self.call(calls.ENSURE_REWRITTEN, self.rewrite_request(may_lack_key=True))
         self.store.put(run_store.IS_PROVEN, True, ground.value)

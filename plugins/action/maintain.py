@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ..module_utils.shared import calls
 from ..plugin_utils.base.changes import Change
-from ..plugin_utils.base.problems import Refusal
 from ..plugin_utils.node import system
 from ..plugin_utils.operations import maintain
 from ..plugin_utils.settings.table import Settings
@@ -45,9 +44,8 @@ class ActionModule(PlannedAction):
 
     def _require_out_of_service(self) -> None:
         self.require_drain()
-        is_gated = self.plan.is_behind_gate or self.plan.state.has_member_service
-        if is_gated and not self.store.get(run_store.HAS_PASSED_GATE, self.host):
-            raise Refusal(f"{self.host} is left as it is, for it has not passed the gate. Run this again.")
+        if self.plan.is_behind_gate or self.plan.state.has_member_service:
+            self.require_passed_gate()
 
     def carry_out(self) -> calls.Done:
         self._require_out_of_service()

@@ -13,6 +13,7 @@ from ..plugin_utils.operations.credentials.rotate import RotationPlan
 from ..plugin_utils.pki import certificates, rotation_record
 from ..plugin_utils.planning import module_requests
 from ..plugin_utils.planning.grounds.rotation import lacking
+from ..plugin_utils.planning.grounds.turns import Ground
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, report
 from ..plugin_utils.tasks.proving import ProvingAction
@@ -49,7 +50,9 @@ class ActionModule(ProvingAction):
         if not self.checking:
             self.require_backup()
             self._prove_ground()
-            self._prove_old_key_unused()
+            # A stage that is resumed may have to repair this very API server. Then the proof waits for its close.
+            if self._progress["stage"] != self._stage or self._has_api:
+                self._prove_old_key_unused()
         if self._stage != self._progress["stage"]:
             self._refuse_dependents()
         if plan.is_recovery and self.variables["ansible_forks"] <= len(rollout.stages[Stage.EXPIRED_MASTERS]) // 2:
@@ -87,13 +90,16 @@ class ActionModule(ProvingAction):
             headline = f"The stage {self._stage} has not begun, and both keys are still trusted. Run this again."
             raise Refusal(headline, *(f"- {reason}" for reason in reasons))
 
+    @property
+    def _has_api(self) -> bool:
+        shown = self.store.get(run_store.SHOWN, self.host)
+        return bool(shown and shown.cluster)
+
     def _prove_old_key_unused(self) -> None:
-        if self._stage != rotation.FINISH or rotation.ENCRYPTION_KEY not in self._whole.kinds:
-            return
-        # A stage that is resumed may have to repair this very API server, and had this proof when it began.
-        is_resumed = self._progress["stage"] == rotation.FINISH
-        if not is_resumed or self.shown([self.host])[self.host].cluster:
+        drops_key = self._stage == rotation.FINISH and rotation.ENCRYPTION_KEY in self._whole.kinds
+        if drops_key and not self.store.has(run_store.IS_PROVEN, Ground.KEY_IS_UNUSED.value):
             self.call(calls.ENSURE_REWRITTEN, self.rewrite_request())
+            self.store.put(run_store.IS_PROVEN, True, Ground.KEY_IS_UNUSED.value)
 
     def _refuse_dependents(self) -> None:
         plan, progress, kinds = self._whole, self._progress, set(self._whole.kinds)
@@ -129,6 +135,9 @@ class ActionModule(ProvingAction):
     def _close(self) -> Result:
         planned = self._whole.rollouts[self._stage].cluster_changes["close"]
         result = report(planned, self.diffing) | {"summary": [_NEXT[self._stage]] * (not self.checking)}
+        if not self.checking:
+            # The rotation's record has the last copy of the old key, and goes next.
+            self._prove_old_key_unused()
         if self._progress["done"]:
             return result
         if self.checking:

@@ -15,8 +15,8 @@ class ActionModule(DepartureAction):
         removal, only_api = self.stored(run_store.REMOVAL), bool(self.arguments.get("only_api"))
         if self.host not in removal.stages.get(Stage.LEAVING, ()):
             raise Refusal(f"{self.host} is not among the hosts that the plan takes away.")
-        if only_api and not self.store.get(run_store.HAS_PASSED_GATE, self.host):
-            raise Refusal(f"{self.host} is left as it is, for it has not passed the gate. Run this again.")
+        if only_api:
+            self.require_passed_gate()
         # A reset of the whole cluster has no such nodes, and nobody to ask.
         for node in removal.leaving_nodes:
             if node.host == self.host and not self.checking:

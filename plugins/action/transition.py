@@ -29,4 +29,4 @@ class ActionModule(ProvingAction):
         return {}
 
     def carry_out(self) -> calls.Done:
-        return self.call(calls.REWRITE, self.rewrite_request())
+        return self.call(calls.REWRITE, self.rewrite_request(may_lack_key=True))

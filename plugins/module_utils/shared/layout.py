@@ -124,7 +124,8 @@ UNITS = (
     *(IPVS_UNIT, FLOATING_UNIT, LOAD_BALANCER_UNIT, ETCD_UNIT),
 )
 
-STATIC_PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+API_SERVER = "kube-apiserver"
+STATIC_PODS = ("etcd", API_SERVER, "kube-controller-manager", "kube-scheduler")
 UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 

@@ -28,7 +28,6 @@ _PHASES = {
     "kube-controller-manager": ("control-plane", "controller-manager"),
     "kube-scheduler": ("control-plane", "scheduler"),
 }
-_API = "kube-apiserver"
 _STEADY_SECONDS = 10
 _GRANT_SECONDS = 15
 _MEMBER_PATCH = f"{layout.PATCHES_DIR}/etcd-member+json.json"
@@ -109,7 +108,7 @@ def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = Fa
         start(list(old_logs), ip, timeout, can_roll_back=can_roll_back)
         start(["kubelet"], ip, timeout)
         return
-    if {"etcd", _API} <= set(names) and web.is_healthy(kube.ready_url(ip)):
+    if {"etcd", layout.API_SERVER} <= set(names) and web.is_healthy(kube.ready_url(ip)):
         _launch_api_server_first(names, ip)
     else:
         launch(names)
@@ -124,10 +123,10 @@ def _launch_api_server_first(names: list[str], ip: str) -> None:
         if web.is_healthy(f"tcp://{layout.host_port(ip, layout.API_PORT)}"):
             raise NotYet
 
-    launch([_API])
+    launch([layout.API_SERVER])
     with suppress(HostError):
         wait_for("the API server to stop", has_stopped, _STEADY_SECONDS, interval=0.1)
-    launch([name for name in names if name != _API])
+    launch([name for name in names if name != layout.API_SERVER])
 
 
 def launch(names: list[str], initial_cluster: str = "") -> None:

@@ -31,7 +31,7 @@ def answers(call: Call[Request, Reply], handle: Callable[[Request], Reply]) -> H
 
 
 def answers_once(call: Call[Request, Reply], handle: Callable[[Request], Reply]) -> Handler:
-    """If the call is sent again, for its answer was lost, it gets the first answer."""
+    """If the call is sent again, it gets the first answer. The host keeps that answer, so it must hold no secret."""
     return Handler(call.step, handle, is_done_once=True)
 
 

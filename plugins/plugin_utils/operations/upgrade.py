@@ -21,7 +21,6 @@ from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
 from . import site
 
-_API = "kube-apiserver"
 _CONTROL_BINARIES = ("kubeadm ", "kubectl ")
 
 
@@ -65,7 +64,7 @@ def _with_proof(plan: Plan) -> Plan:
     """The nodes' own turns rely on those of the control planes."""
     ground = Ground.API_IS_UPGRADED
     inputs = {host: plan.hosts[host].parts["control_plane"].work.inputs for host in plan.stages[Stage.CONTROL_PLANES]}
-    expected = {host: own[_API] for host, own in inputs.items() if _API in own}
+    expected = {host: own[layout.API_SERVER] for host, own in inputs.items() if layout.API_SERVER in own}
     if not expected:
         return plan
     hosts = {host: replace(own, grounds=(ground,)) for host, own in plan.hosts.items()}

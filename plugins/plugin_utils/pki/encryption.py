@@ -14,6 +14,8 @@ from ..formats import values
 # Those whose keys are in the file.
 KEYED = ("secretbox", "aescbc", "aesgcm")
 _IDENTITY: Object = {"identity": {}}
+# How an API server with no configuration stores Secrets.
+IN_THE_CLEAR = to_json({"resources": [{"resources": ["secrets"], "providers": [_IDENTITY]}]})
 
 
 class _Key(NamedTuple):

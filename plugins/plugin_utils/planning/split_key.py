@@ -20,7 +20,6 @@ from .plan import Inputs, Plan
 PART = "merging"
 # In place of a digest, which is not known before the keys are read.
 _MERGED = "merged"
-_API = "kube-apiserver"
 
 
 def as_merged(inputs: Inputs, masters: Mapping[str, HostState]) -> Inputs:
@@ -59,9 +58,11 @@ def with_merging(plan: Plan, inputs: Inputs, masters: Mapping[str, HostState]) -
 def _turn(context: NodeContext) -> HostPlan:
     """The API server restarts from the configuration that it has."""
     state = context.state
-    made_from = state.components[_API]["inputs"] if _API in state.components else ""
+    made_from = state.components[layout.API_SERVER]["inputs"] if layout.API_SERVER in state.components else ""
     stray_record = [f"{layout.KUBERNETES_DIR}/{layout.ROTATION}"] if state.rotation else []
-    work = replace(NO_WORK, authority_files=[layout.ENCRYPTION], inputs={_API: made_from}, obsolete=stray_record)
+    work = replace(
+        NO_WORK, authority_files=[layout.ENCRYPTION], inputs={layout.API_SERVER: made_from}, obsolete=stray_record
+    )
     return HostPlan(context.node, state, "update", {"node": node_config.differences(context, work)}, work)
 
 

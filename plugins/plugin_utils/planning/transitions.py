@@ -26,7 +26,6 @@ from .host_plan import NO_WORK, HostPlan
 from .plan import Inputs, Plan
 
 OPENING, ENCRYPTION, SETTLING = "balancer", "encryption", "settling"
-_API = "kube-apiserver"
 _KEY = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
 _RECORD = [Change("record", "the settings")]
 
@@ -106,7 +105,7 @@ def _with_proofs(plan: Plan, contexts: Mapping[str, NodeContext]) -> Plan:
     masters, settling = plan.stages.get(Stage.ENCRYPTING, []), plan.stages[Stage.SETTLING]
     hosts, proofs = dict(plan.hosts), {}
     if masters and api_server.encrypts(contexts[masters[0]].settings):
-        proofs[Ground.KEY_IS_READ] = {host: node_config.inputs(contexts[host])[_API] for host in masters}
+        proofs[Ground.KEY_IS_READ] = {host: node_config.inputs(contexts[host])[layout.API_SERVER] for host in masters}
         for host in masters:
             hosts[host] = _relying_on(Ground.KEY_IS_READ, hosts[host], ENCRYPTION)
     elif masters:
@@ -168,19 +167,22 @@ def _with_encryption(whole: HostPlan, context: NodeContext, *, turns_on: bool, i
         layout.ENCRYPTION in state.authorities,
         list(state.encryption_providers[:1]) not in ([], ["identity"]),
     )
-    if turns_on and _API in whole.work.inputs:
+    if turns_on and layout.API_SERVER in whole.work.inputs:
         names = [name for name in whole.work.authority_files if name != layout.ENCRYPTION]
         names += [layout.ENCRYPTION] * (writes or not has_key)
         work, writes = replace(whole.work, authority_files=names, key_writes=False), False
         whole = replace(whole, work=work, changes={**whole.changes, "node": node_config.differences(context, work)})
     work = NO_WORK
-    if (turns_on or has_key) and (writes != turns_on or (_API not in state.components and not turns_on)):
+    if (turns_on or has_key) and (writes != turns_on or (layout.API_SERVER not in state.components and not turns_on)):
         # Off, it restarts from the configuration that it has.
-        made_from = node_config.inputs(context)[_API] if turns_on else ""
+        made_from = node_config.inputs(context)[layout.API_SERVER] if turns_on else ""
         names = [layout.ENCRYPTION] * (writes != turns_on)
-        work = replace(NO_WORK, authority_files=names, inputs={_API: made_from}, key_writes=turns_on)
-        if not turns_on and _API not in whole.work.inputs:
-            again = replace(whole.work, inputs={_API: node_config.inputs(context)[_API], **whole.work.inputs})
+        work = replace(NO_WORK, authority_files=names, inputs={layout.API_SERVER: made_from}, key_writes=turns_on)
+        if not turns_on and layout.API_SERVER not in whole.work.inputs:
+            again = replace(
+                whole.work,
+                inputs={layout.API_SERVER: node_config.inputs(context)[layout.API_SERVER], **whole.work.inputs},
+            )
             whole = replace(
                 whole, work=again, changes={**whole.changes, "node": node_config.differences(context, again)}
             )

@@ -108,7 +108,10 @@ class AddonAction(PlannedAction):
                 "values": helm.as_json(chart_files.values_of(wanted.addon.chart)),
                 "former": _heads(manifest.load(held["manifest"]), part.release),
             }
-            objects = _heads(manifest.load(self.call(addons.INSTALL, install)), part.release)
+            self.call(addons.INSTALL, install)
+            # Not as the answer to that call, which the host keeps: a manifest may hold Secrets.
+            installed = self.call(addons.READ, self._named(part))
+            objects = _heads(manifest.load(installed["manifest"]), part.release)
         elif held["release"] and part.inputs == addons.ABSENT:
             wanted = replace(wanted, part=replace(part, release=held["release"]))
             going = (item for item in manifest.load(held["manifest"]) if item["kind"] not in addons.GUARDED)

@@ -51,6 +51,10 @@ class PlannedAction(Action):
                 " no check of the quorum. Run site.yml for that, and give the role prepare only the stage preparing."
             )
 
+    def require_passed_gate(self) -> None:
+        if not self.store.get(run_store.HAS_PASSED_GATE, self.host):
+            raise Refusal(f"{self.host} is left as it is, for it has not passed the gate. Run this again.")
+
     def require_proofs(self) -> None:
         for ground in self.plan.grounds:
             if not (self.checking or self.store.has(run_store.IS_PROVEN, ground.value)):

@@ -26,9 +26,9 @@ class ProvingAction(PlannedAction):
             raise Refusal(f"The run goes no further, for it has not read what {some(unread)} runs with. Run it again.")
         return states
 
-    def rewrite_request(self) -> calls.Rewrite:
-        """For Secrets to be stored as this master's API server now writes them."""
+    def rewrite_request(self, *, may_lack_key: bool = False) -> calls.Rewrite:
+        """For Secrets to be stored as this master's API server now writes them: with no key, in the clear."""
         configuration = self.call(calls.READ_FILE, f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}")
-        # A master that has already lost the key writes in the clear.
-        in_the_clear = encryption.ordered(encryption.new(), writes=False)
-        return module_requests.rewrite(configuration or in_the_clear, self.settings)
+        if not (configuration or may_lack_key):
+            raise Refusal(f"The run goes no further, for {self.host} has no {layout.ENCRYPTION}. Run it again.")
+        return module_requests.rewrite(configuration or encryption.IN_THE_CLEAR, self.settings)

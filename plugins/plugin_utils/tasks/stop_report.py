@@ -93,7 +93,8 @@ def _progress(plays: Sequence[Play], plan: Plan, position: Position, ended: set[
             finished = hosts if place < current else []
         if finished:
             done.append(f"- {play.name}: {some(finished)}")
-        if rest := sorted(set(hosts) - set(finished), key=hosts.index):
+        is_finished = set(finished)
+        if rest := [host for host in hosts if host not in is_finished]:
             not_done.append(f"- {play.name}: {some(rest)}")
     return done, not_done
 

@@ -66,8 +66,7 @@ class Prune(Timed):
 
 
 READ: Call[Named, Held] = Call("store", "read")
-# The answer is the release's new manifest.
-INSTALL: Call[Install, str] = Call("store", "install")
+INSTALL: Call[Install, Done] = Call("store", "install")
 UNINSTALL: Call[Uninstall, Done] = Call("store", "uninstall")
 SETTLE: Call[Settle, Done] = Call("store", "settle")
 # The answer is the paths of what would leave each, if all were settled.

@@ -71,7 +71,7 @@ def _failed_hook(api: kube.Api, namespace: str) -> str:
     return ""
 
 
-def install(host: Host, request: addons.Install) -> str:
+def install(host: Host, request: addons.Install) -> None:
     api, name, namespace = kube.Api(patience=request["timeout"]), request["part"], request["release"]
     binaries.verify(request["chart"])
     part, last = record.parts(api).get(name, {}), _latest(api, name, namespace)
@@ -98,7 +98,6 @@ def install(host: Host, request: addons.Install) -> str:
     # From 4 on it applies on the server, and stops at a field that was edited.
     options += [] if attempt("helm", "version", "--short").stdout.startswith("v3") else ["--force-conflicts"]
     _helm(api, request, "upgrade", request["chart"]["source"], *options, stdin=request["values"])
-    return manifest(api, name, namespace)
 
 
 def uninstall(host: Host, request: addons.Uninstall) -> None:

@@ -7,8 +7,6 @@ from ....module_utils.shared import layout
 from ....module_utils.shared.state import HostState
 from ...model.stages import Stage
 
-_API = "kube-apiserver"
-
 
 class Ground(str, Enum):
     # Before an API server writes with a new key, and before one loses the key.
@@ -27,7 +25,7 @@ class Ground(str, Enum):
 
 def obstacles(ground: Ground, state: HostState, expected: str) -> Iterable[str]:
     """`expected` is what the API server is to be made from, or where the kubelet is to reach it."""
-    has_key, api_server = layout.ENCRYPTION in state.authorities, state.components.get(_API)
+    has_key, api_server = layout.ENCRYPTION in state.authorities, state.components.get(layout.API_SERVER)
     runs_as_expected = bool(api_server and api_server["inputs"] == expected)
     if ground is Ground.API_IS_UPGRADED:
         if not runs_as_expected:
