@@ -7,6 +7,7 @@ import json
 import os
 import re
 import secrets
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
@@ -22,6 +23,8 @@ _CRASHES_ALLOWED = 1
 _STARTED_TOO_SLOWLY = re.compile(r'PostStartHook "[^"]+" failed')
 # A kubelet that was just restarted starts the new pod while the old one is still stopping.
 _PORT_STILL_TAKEN = "bind: address already in use"
+# The kubelet puts a pod off for 10 s at least. A change after that might meet the pod as it starts.
+_PUT_OFF_SECONDS = 8
 
 
 def revision_patch_path(pod: str) -> str:
@@ -36,6 +39,18 @@ def new_revision(pod: str) -> None:
 
 def log_folders(pod: str) -> set[str]:
     return set(glob.glob(f"/var/log/pods/kube-system_{pod}-*/{pod}"))
+
+
+def are_gone(old_log_folders: set[str]) -> bool:
+    """The kubelet removes a pod's own folder when it is done with it, and its logs only later."""
+    uids = (os.path.dirname(folder).rpartition("_")[2] for folder in old_log_folders)
+    return not any(os.path.exists(f"{layout.KUBELET_DIR}/pods/{uid}") for uid in uids)
+
+
+def is_put_off(pod: str, old_log_folders: set[str]) -> bool:
+    """Whether the kubelet has not started the present manifest, and will not try again for some seconds."""
+    age = time.time() - os.path.getmtime(layout.manifest_path(pod))
+    return 0 <= age < _PUT_OFF_SECONDS and log_folders(pod) <= old_log_folders
 
 
 def crash_watch(pod: str, old_log_folders: set[str], *, excuse_slowness: bool = False) -> Callable[[], None]:

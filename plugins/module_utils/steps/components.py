@@ -108,10 +108,13 @@ def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = Fa
         start(list(old_logs), ip, timeout, can_roll_back=can_roll_back)
         start(["kubelet"], ip, timeout)
         return
+    running = {pod: folders for pod, folders in old_logs.items() if not static_pods.are_gone(folders)}
     if {"etcd", layout.API_SERVER} <= set(names) and web.is_healthy(kube.ready_url(ip)):
         _launch_api_server_first(names, ip)
     else:
         launch(names)
+    if "kubelet" not in names:
+        _hasten(running)
     # A bad flag can look like a slow start. Where the old files worked, going back to them is better than waiting.
     wait_until_healthy(names, ip, timeout, old_logs, excuse_slowness=not can_roll_back)
 
@@ -127,6 +130,18 @@ def _launch_api_server_first(names: list[str], ip: str) -> None:
     with suppress(HostError):
         wait_for("the API server to stop", has_stopped, _STEADY_SECONDS, interval=0.1)
     launch([name for name in names if name != layout.API_SERVER])
+
+
+def _hasten(old_logs: dict[str, set[str]]) -> None:
+    """A pod that must wait for the old one is tried again after 10 to 15 s, but a changed manifest at once."""
+    waiting = list(old_logs)
+    while waiting:
+        gone = [pod for pod in waiting if static_pods.are_gone(old_logs[pod])]
+        # The kubelet frees a pod's name a moment after its folder.
+        time.sleep(1 if gone else 0.1)
+        put_off = [pod for pod in waiting if static_pods.is_put_off(pod, old_logs[pod])]
+        launch([pod for pod in put_off if pod in gone])
+        waiting = [pod for pod in put_off if pod not in gone]
 
 
 def launch(names: list[str], initial_cluster: str = "") -> None:

@@ -1,8 +1,13 @@
 """Telling a crash loop from a slow start."""
 
+import os
+import shutil
+import time
+
 import pytest
 
 from plugins.module_utils.cluster import static_pods
+from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.errors import HostError, NotYet
 from plugins.module_utils.steps import components
 
@@ -74,3 +79,33 @@ def test_other_exits_end_the_wait_and_so_do_slow_ones_with_a_way_back(start_api_
     with pytest.raises(HostError, match="kube-apiserver keeps exiting") as failure:
         start_api_server(exits, **options)
     assert exits[-1] in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("happening", "launches"),
+    [("the old pod ends", 2), ("the new pod starts", 1), ("the old pod ends late", 1), ("no old pod runs", 1)],
+)
+def test_a_manifest_is_written_again_only_while_the_kubelet_puts_its_pod_off(
+    tmp_path, monkeypatch, happening, launches
+):
+    manifest, old_pod = tmp_path / "etcd.yaml", tmp_path / "pods/old"
+    folders, launched = {"/var/log/pods/kube-system_etcd-m1_old/etcd"}, []
+    if happening != "no old pod runs":
+        old_pod.mkdir(parents=True)
+
+    def launch(names):
+        launched.extend(names)
+        manifest.touch()
+        shutil.rmtree(old_pod, ignore_errors=True)
+        if happening == "the new pod starts":
+            folders.add("/var/log/pods/kube-system_etcd-m1_new/etcd")
+        if happening == "the old pod ends late":
+            os.utime(manifest, (time.time() - 9,) * 2)
+
+    monkeypatch.setattr(layout, "KUBELET_DIR", str(tmp_path))
+    monkeypatch.setattr(layout, "manifest_path", lambda _: str(manifest))
+    monkeypatch.setattr(static_pods, "log_folders", lambda _: set(folders))
+    monkeypatch.setattr(components, "launch", launch)
+    monkeypatch.setattr(components, "wait_until_healthy", lambda *_, **__: None)
+    components.start(["etcd"], "192.0.2.1", 30)
+    assert launched == ["etcd"] * launches
