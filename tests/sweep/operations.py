@@ -49,6 +49,7 @@ _ETCD_APART = Request(masters=("m1",), workers=(), etcd=("e1", "e2", "e3"))
 _NEWER = _THREE.but(version="1.34.3")
 _MOVED = {"api_balancer": "external", "api_endpoint": f"{USERS_BALANCER}:6443"}
 _CONFIRMED = {"confirm": "kubernetes"}
+_NEW_KEY = _CONFIRMED | {"rotate": ["encryption-key"]}
 _BACKUP = {"backup_file": "~/taken.backup"}
 _KARMADA = _ONE.setting(karmada=True, karmada_crds="{supplies}/crds")
 
@@ -76,8 +77,14 @@ OPERATIONS = {
         goal=goals.are_blank("w1"),
         afterwards=_ONE.but(workers=("w2",)),
     ),
-    "rotate_key": _playbook(
-        "rotate", _THREE, settings=_CONFIRMED | {"rotate": ["encryption-key"]}, goal=goals.only_a_new_key
+    "rotate_key": _playbook("rotate", _THREE, settings=_NEW_KEY, goal=goals.only_a_new_key),
+    "resume_rotation": _playbook(
+        "rotate",
+        _ONE,
+        _ONE.but(playbook="rotate").setting(**_NEW_KEY, rotate_until="sign"),
+        starts.interrupt_the_last_stage,
+        settings=_NEW_KEY,
+        goal=goals.replaced(layout.ENCRYPTION),
     ),
     "heal_split_key": _playbook(
         "site", _MASTERS, starts.split_the_key, goal=goals.every_secret_readable, promises=~Promise.READS
@@ -87,7 +94,7 @@ OPERATIONS = {
         _MASTERS,
         starts.split_the_key,
         # The later stages are those of any rotation.
-        settings=_CONFIRMED | {"rotate": ["encryption-key"], "rotate_until": "trust"},
+        settings=_NEW_KEY | {"rotate_until": "trust"},
         settles=False,
         goal=goals.every_secret_readable,
         promises=~Promise.READS,

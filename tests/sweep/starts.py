@@ -71,6 +71,16 @@ def split_the_key(world):
         server.write(path, server.store.objects[path])
 
 
+def interrupt_the_last_stage(world):
+    """After the stage sign. The first master's turn has begun, and has left its API server down."""
+    path = f"{layout.KUBERNETES_DIR}/{layout.ROTATION}"
+    for machine in (machine for machine in world.machines.values() if machine.disk.is_file(path)):
+        record = json.loads(machine.disk.text(path))
+        record["progress"] |= {"stage": "finish", "done": False, "serial": record["progress"]["serial"] + 1}
+        machine.disk.put(path, json.dumps(record), 0o600)
+    world.machines["m1"].disk.delete(layout.manifest_path(API))
+
+
 def make_it_anothers(world):
     """As if kubeadm and the distribution's packages had made it."""
     for machine in world.machines.values():

@@ -36,6 +36,11 @@ def test_a_sample_of_lost_calls_breaks_nothing_and_the_next_run_converges():
     assert int(re.search(r"In all .* (\d+) passed", done.stdout)[1]) >= 6
 
 
+def test_a_rotation_that_must_first_repair_an_api_server_still_asks_etcd_for_the_old_key():
+    done = sweep("--list", "resume_rotation")
+    assert ":transition.ensure:1/" in done.stdout, done.stdout + done.stderr
+
+
 def test_the_sweep_fails_on_playbooks_that_go_on_after_a_lost_call():
     if subprocess.run(["git", "-C", ROOT, "cat-file", "-e", COMMIT_THAT_GOES_ON], capture_output=True).returncode:
         pytest.skip("this copy lacks the history")
