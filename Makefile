@@ -46,7 +46,7 @@ lint: setup
 	$(TOOLS) ansible-lint
 
 unit: setup
-	$(TOOLS) pytest tests/unit
+	$(TOOLS) pytest tests/unit --numprocesses=auto --dist=loadfile
 
 test: lint unit
 	$(TOOLS) MOLECULE_GLOB='tests/molecule/*/molecule.yml' molecule test
