@@ -161,11 +161,12 @@ def test_a_hook_never_runs_on_a_master_while_another_is_off(lab, tmp_path):
     hook.write_text(json.dumps([{"shell": "host={{ inventory_hostname }}; " + stop, **here}]))
     kubelet = lab.settings()["slipway_kubelet_config"] | {"maxPods": 99}
     upgrade = {"playbook": UPGRADE, "slipway_upgrade_before_node": str(hook), "slipway_kubelet_config": kubelet}
-    upgrade |= {"fails": True, "slipway_timeout": 20}
+    upgrade |= {"fails": True, "slipway_timeout": 20, "slipway_reconnect_timeout": 0}
 
     # The plan finds all three, and only the gate can know better.
-    run = lab.play(pause=("Make the plan", lambda: lab.do("stop", "m3")), **upgrade)
+    run = lab.play(pause=("Make the plan", lambda: lab.ssh("m3", "kill -STOP $(pidof etcd)")), **upgrade)
     assert "Waited 20 s for the other masters to be healthy: etcd member m3" in run.text
+    lab.do("stop", "m3")
     assert "m3: it is unreachable, so it cannot be upgraded" in lab.play(**upgrade).text
     assert not hooked.exists()
 
