@@ -12,7 +12,8 @@ from scenarios.harness import ROOT, Lab, eventually
 from scenarios.upstream import serving
 
 # Each release adds its commit.
-RELEASED = {"0.1.0": "b2a238b"}
+FIRST = "b2a238b"
+RELEASED = [FIRST, "6ae40df"]
 
 MASTERS, WORKERS = ["m1", "m2", "m3"], ["w1"]
 HOSTS = [*MASTERS, *WORKERS]
@@ -27,8 +28,13 @@ data: {text: open}
 
 
 @pytest.fixture(scope="module", params=RELEASED)
-def released(request, tmp_path_factory):
-    return releases.check_out(RELEASED[request.param], tmp_path_factory.mktemp("released"))
+def commit(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def released(commit, tmp_path_factory):
+    return releases.check_out(commit, tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture(scope="module")
@@ -120,13 +126,13 @@ def test_its_bundle_is_verified(lab):
     assert "is intact, and fits the settings" in run.text
 
 
-def test_its_cluster_is_taken_over_and_nothing_restarts(lab, tmp_path):
+def test_its_cluster_is_taken_over_and_nothing_restarts(lab, commit, tmp_path):
     eventually(lambda: is_settled(lab))
     before = running(lab)
     run = lab.predicted()
     # The lab's HAProxy is one of those that could leave a connection hanging.
     touched = {action for _, action in run.actions if action.split()[0] in ("start", "restart", "reload", "stop")}
-    assert touched == {"reload slipway-balancer.service"}
+    assert touched == ({"reload slipway-balancer.service"} if commit == FIRST else set())
     assert lab.play().changed == 0
 
     lab.play(playbook="playbooks/status.yml", slipway_status_file=str(tmp_path / "status.json"))
@@ -169,7 +175,9 @@ def test_a_reset_leaves_nothing_of_either_version(lab, blank_files):
         eventually(lambda host=host: lab.processes(host) == "MainPID=0", 10)
 
 
-def test_a_cluster_whose_settings_are_now_refused_can_still_be_rescued(released, tmp_path):
+def test_a_cluster_whose_settings_are_now_refused_can_still_be_rescued(commit, released, tmp_path):
+    if commit != FIRST:
+        pytest.skip("this release refuses those settings too")
     lab = Lab(1, 0)
     (tmp_path / "kubeadm.yaml").write_text(
         "kind: ClusterConfiguration\nscheduler: {}\nscheduler: {extraArgs: {v: 2}}\n"
