@@ -67,7 +67,8 @@ def secret(lab, on):
 
 class TestThreeMastersBehindTheirOwnBalancer:
     @pytest.fixture(scope="class")
-    def lab(self):
+    @classmethod
+    def lab(cls):
         return three_masters()
 
     def test_it_is_only_read_unless_confirmed(self, lab, folder):
@@ -91,7 +92,8 @@ class TestThreeMastersBehindTheirOwnBalancer:
 
 class TestOneMasterWithNoEndpoint:
     @pytest.fixture(scope="class")
-    def lab(self):
+    @classmethod
+    def lab(cls):
         return one_master()
 
     def test_it_is_adopted_with_a_worker_that_is_a_minor_behind(self, lab, folder):
