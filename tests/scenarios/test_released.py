@@ -11,8 +11,8 @@ from scenarios import releases
 from scenarios.harness import ROOT, Lab, eventually
 from scenarios.upstream import serving
 
-# Each release adds its commit.
 FIRST = "b2a238b"
+# Each release adds its commit.
 RELEASED = [FIRST, "6ae40df"]
 
 MASTERS, WORKERS = ["m1", "m2", "m3"], ["w1"]
