@@ -9,11 +9,13 @@ from __future__ import annotations
 import socket
 import struct
 
-from ..shared.errors import HostError
+from ..host.process import wait_for
+from ..shared.errors import HostError, NotYet
 
 _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GOAWAY = 0, 1, 3, 4, 6, 7
 _END_STREAM, _ACK, _END_HEADERS = 1, 1, 4
 _WINDOW = 1 << 24
+_SETTLE_SECONDS = 10
 
 
 class Declined(HostError):
@@ -126,5 +128,13 @@ def pod_ids(path: str, name: str = "") -> list[bytes]:
 
 
 def remove_pod(path: str, pod_id: bytes) -> None:
-    for method in ("StopPodSandbox", "RemovePodSandbox"):
-        call(path, f"RuntimeService/{method}", field(1, pod_id), 60)
+    """The runtime may decline while it finishes what a kubelet had begun. The CRI makes both calls idempotent."""
+
+    def stop_and_remove() -> None:
+        try:
+            for method in ("StopPodSandbox", "RemovePodSandbox"):
+                call(path, f"RuntimeService/{method}", field(1, pod_id), 60)
+        except Declined as error:
+            raise NotYet(f"{error}. The runtime's journal has its reason.") from None
+
+    wait_for("the runtime to remove a pod", stop_and_remove, _SETTLE_SECONDS)
