@@ -15,7 +15,6 @@ from ..shared.errors import HostError, NotYet
 _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GOAWAY = 0, 1, 3, 4, 6, 7
 _END_STREAM, _ACK, _END_HEADERS = 1, 1, 4
 _WINDOW = 1 << 24
-_SETTLE_SECONDS = 10
 
 
 class Declined(HostError):
@@ -127,8 +126,8 @@ def pod_ids(path: str, name: str = "") -> list[bytes]:
     return [fields(pod, 1)[0] for pod in pods if not name or fields(fields(pod, 2)[0], 1) == [name.encode()]]
 
 
-def remove_pod(path: str, pod_id: bytes) -> None:
-    """The runtime may decline while it finishes what a kubelet had begun. The CRI makes both calls idempotent."""
+def remove_pod(path: str, pod_id: bytes, timeout: float) -> None:
+    """containerd declines for about 5 s if the kubelet was stopped as it started the pod. Both calls are idempotent."""
 
     def stop_and_remove() -> None:
         try:
@@ -137,4 +136,4 @@ def remove_pod(path: str, pod_id: bytes) -> None:
         except Declined as error:
             raise NotYet(f"{error}. The runtime's journal has its reason.") from None
 
-    wait_for("the runtime to remove a pod", stop_and_remove, _SETTLE_SECONDS)
+    wait_for("the runtime to remove a pod", stop_and_remove, timeout)

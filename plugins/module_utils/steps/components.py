@@ -82,7 +82,7 @@ def stop_control_plane(host: Host, node: str, timeout: float) -> None:
     socket = host.ledger.get("socket", layout.CONTAINERD_SOCKET)
     for pod in reversed(layout.STATIC_PODS):
         for pod_id in cri.pod_ids(socket, f"{pod}-{node}"):
-            cri.remove_pod(socket, pod_id)
+            cri.remove_pod(socket, pod_id, timeout)
     ports = layout.MASTER_LISTENS if "etcd" in own_pods(host.ledger) else layout.CONTROL_PLANE_LISTENS
     wait_for("the control plane to stop", lambda: reach.require_free(ports), timeout)
 

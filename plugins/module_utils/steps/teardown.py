@@ -29,6 +29,8 @@ _PARENTS = (
 _RUNTIMES = (layout.CONTAINERD_UNIT, layout.CRIO_UNIT)
 # Pods are taken down while these still lead to the API.
 _BALANCERS = (layout.BALANCER_UNIT, layout.IPVS_UNIT, layout.FLOATING_UNIT, layout.LOAD_BALANCER_UNIT)
+# Short, because with a broken network plugin every pod takes this long.
+_POD_REMOVAL_SECONDS = 10
 _IDLE_PLUGIN = "#!/bin/sh\nexit 0\n"
 
 
@@ -146,7 +148,7 @@ def _remove_pods(socket: str, network: Network) -> list[str]:
 
     def remove(pod_id: bytes) -> str:
         try:
-            cri.remove_pod(socket, pod_id)
+            cri.remove_pod(socket, pod_id, _POD_REMOVAL_SECONDS)
         except HostError as error:
             return f"{pod_id.decode()[:12]} ({error})"
         return ""

@@ -119,7 +119,7 @@ def test_pods_go_before_the_balancer_stops():
 def test_a_pod_that_cannot_go_does_not_keep_the_others(monkeypatch):
     tried = []
 
-    def remove(_, pod):
+    def remove(_, pod, _timeout):
         tried.append(pod)
         if pod == b"0":
             raise HostError("busy")

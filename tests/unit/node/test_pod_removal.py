@@ -24,18 +24,17 @@ def runtime_that_declines(monkeypatch, declined):
 @pytest.mark.parametrize("method", [STOP, REMOVE])
 def test_it_is_asked_again_after_it_declined(monkeypatch, method):
     done = runtime_that_declines(monkeypatch, [method, method])
-    cri.remove_pod("socket", b"id")
+    cri.remove_pod("socket", b"id", 60)
     assert done[-2:] == [STOP, REMOVE]
 
 
 def test_one_that_goes_on_declining_is_a_failure_that_names_the_call(monkeypatch):
-    monkeypatch.setattr(cri, "_SETTLE_SECONDS", 0)
     done = runtime_that_declines(monkeypatch, [STOP])
     with pytest.raises(HostError, match=f"socket declined {STOP}. The runtime's journal"):
-        cri.remove_pod("socket", b"id")
+        cri.remove_pod("socket", b"id", 0)
     assert done == []
 
 
 def test_a_runtime_that_is_down_is_not_waited_for(tmp_path):
     with pytest.raises(HostError, match=r"^\S+ does not answer"):
-        cri.remove_pod(str(tmp_path / "socket"), b"id")
+        cri.remove_pod(str(tmp_path / "socket"), b"id", 60)
