@@ -58,8 +58,6 @@ def test_it_is_restored_after_all_of_etcd_and_a_master_are_lost(lab):
     assert (members(lab, "e1"), lab.ready_nodes()) == (MEMBERS, ["m1", "m2", "w1"])
     assert base64.b64decode(lab.get("secret before")["data"]["word"]) == b"hunter2"
     assert "writer" not in lab.kubectl("get namespaces")
-    # The restore has undone those writes, and the next client uses the same names.
-    lab.ssh("w1", "rm /root/writer/acknowledged")
     assert lab.play().changed == 0
 
 

@@ -44,11 +44,13 @@ def legacy_token(lab):
 
 class TestALiveCluster:
     @pytest.fixture(scope="class")
-    def lab(self, folder):
+    @classmethod
+    def lab(cls, folder):
         return build(folder)
 
     @pytest.fixture(scope="class")
-    def clients(self, lab):
+    @classmethod
+    def clients(cls, lab):
         return Writes(lab, "w1"), PodWrites(lab, "w1")
 
     def test_all_three_are_replaced_with_no_outage(self, lab, folder, clients):
@@ -127,7 +129,8 @@ class TestALiveCluster:
 
 class TestOneMaster:
     @pytest.fixture(scope="class")
-    def lab(self, folder):
+    @classmethod
+    def lab(cls, folder):
         return build(folder, 1, 1, slipway_ca_lifetime="100s")
 
     def test_it_recovers_from_an_expired_ca(self, lab, folder):

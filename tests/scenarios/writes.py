@@ -16,6 +16,8 @@ class Writes:
         lab.kubectl(f"create namespace {name}", on)
         lab.kubectl(f"-n {name} create rolebinding writer --clusterrole=edit --serviceaccount={name}:default", on)
         lab.put(worker, f"/root/{name}/writer.py", Path(__file__).with_name("writer.py").read_text())
+        # A client before a restore may have left a log, with the same names.
+        lab.put(worker, f"/root/{name}/acknowledged", "")
         self.renew(on)
         self._undone = set()
         self._start()
