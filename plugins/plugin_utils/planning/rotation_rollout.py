@@ -18,7 +18,7 @@ from . import etcd_hosts
 from .host_plan import NO_WORK, HostPlan
 from .plan import Plan
 
-API, MANAGER = "kube-apiserver", "kube-controller-manager"
+API, MANAGER = layout.API_SERVER, "kube-controller-manager"
 
 
 @dataclass(frozen=True)

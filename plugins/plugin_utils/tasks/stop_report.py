@@ -93,8 +93,8 @@ def _progress(plays: Sequence[Play], plan: Plan, position: Position, ended: set[
             finished = hosts if place < current else []
         if finished:
             done.append(f"- {play.name}: {some(finished)}")
-        is_finished = set(finished)
-        if rest := [host for host in hosts if host not in is_finished]:
+        finished_hosts = set(finished)
+        if rest := [host for host in hosts if host not in finished_hosts]:
             not_done.append(f"- {play.name}: {some(rest)}")
     return done, not_done
 
