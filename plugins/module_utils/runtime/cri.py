@@ -127,7 +127,7 @@ def pod_ids(path: str, name: str = "") -> list[bytes]:
 
 
 def remove_pod(path: str, pod_id: bytes, timeout: float) -> None:
-    """containerd declines for about 5 s if the kubelet was stopped as it started the pod. Both calls are idempotent."""
+    """containerd may decline for some 5 s if the kubelet was stopped as it began the pod. Both calls are idempotent."""
 
     def stop_and_remove() -> None:
         try:

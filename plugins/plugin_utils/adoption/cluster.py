@@ -15,7 +15,7 @@ from ..model import cidrs
 from ..settings.table import Settings
 from . import found, nodes
 from .derived import Derived
-from .found import API, ENCRYPTION_FLAG, MANAGER, Found
+from .found import ENCRYPTION_FLAG, MANAGER, Found
 
 _UPSTREAM = "registry.k8s.io"
 
@@ -42,7 +42,8 @@ class FoundCluster:
 
     @cached_property
     def service_cidrs(self) -> tuple[kinds.CIDR, ...]:
-        return tuple(map(ipaddress.ip_network, self.first.flag(API, "service-cluster-ip-range").split(",")))
+        ranges = self.first.flag(layout.API_SERVER, "service-cluster-ip-range")
+        return tuple(map(ipaddress.ip_network, ranges.split(",")))
 
     def ips(self, node: Found) -> list[str]:
         """One of each family, in the order of the cluster's."""
@@ -76,7 +77,7 @@ class FoundCluster:
         workers = [node for node in self.hosts.values() if node.name and not node.is_master]
         of_kubelet = next((node.state.credentials["kubelet.conf"].get("server") for node in workers), None)
         given = server[1] if server else of_kubelet or self.stored.get("controlPlaneEndpoint")
-        return kinds.endpoint(given or self.first.flag(API, "advertise-address"))
+        return kinds.endpoint(given or self.first.flag(layout.API_SERVER, "advertise-address"))
 
     @property
     def has_own_balancer(self) -> bool:
@@ -96,7 +97,7 @@ def derive(settings: Derived, cluster: FoundCluster, given: Settings) -> None:
         "service_cidr": cidrs.joined(cluster.service_cidrs),
         "dns_domain": first.kubelet_value("cluster-domain", "clusterDomain", "cluster.local"),
         "cni": "none",
-        "encrypt_secrets": bool(first.flag(API, ENCRYPTION_FLAG)),
+        "encrypt_secrets": bool(first.flag(layout.API_SERVER, ENCRYPTION_FLAG)),
         # An audit policy is kept like any other flag and file.
         "audit_policy": False,
     }
@@ -132,7 +133,7 @@ def _node_prefixes(settings: Derived, first: Found) -> None:
 
 
 def _images(settings: Derived, cluster: FoundCluster) -> None:
-    repository = found.container(cluster.first.pods[API])["image"].partition("@")[0].rpartition("/")[0]
+    repository = found.container(cluster.first.pods[layout.API_SERVER])["image"].partition("@")[0].rpartition("/")[0]
     settings.set(None, "image_repository", repository * (repository != _UPSTREAM))
     for master in cluster.masters:
         running = {pod: found.container(body)["image"] for pod, body in master.pods.items()}

@@ -4,18 +4,19 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
+from ...module_utils.shared import layout
 from ...module_utils.shared.k8s import Object
 from ..base.problems import Invalid
 from ..formats import kinds, patches
 from ..kubeadm import components
 from . import found
 from .derived import Derived, as_arguments, shared_and_own
-from .found import API, ENCRYPTION_FLAG, ETCD_FILE_FLAGS, MANAGER, Found
+from .found import ENCRYPTION_FLAG, ETCD_FILE_FLAGS, MANAGER, Found
 
 # Flags that follow from other settings.
 _FOLLOWING = {
-    API: "advertise-address secure-port service-cluster-ip-range etcd-servers etcd-cafile etcd-certfile etcd-keyfile"
-    " encryption-provider-config",
+    layout.API_SERVER: "advertise-address secure-port service-cluster-ip-range etcd-servers"
+    " etcd-cafile etcd-certfile etcd-keyfile encryption-provider-config",
     MANAGER: "cluster-cidr service-cluster-ip-range node-cidr-mask-size"
     " node-cidr-mask-size-ipv4 node-cidr-mask-size-ipv6",
     "kube-scheduler": "",
@@ -34,7 +35,7 @@ def derive(settings: Derived, masters: Sequence[Found], ips: Mapping[str, Sequen
     for pod in masters[0].pods:
         section = components.SECTIONS[pod]
         shared, own = shared_and_own({master.host: _extra_flags(settings, master, pod) for master in masters}, ips)
-        if pod == API and isinstance(as_arguments(shared), dict):
+        if pod == layout.API_SERVER and isinstance(as_arguments(shared), dict):
             settings.set(None, "api_server_args", as_arguments(shared))
             shared = {}
         _add_flags(settings, section, shared, own)

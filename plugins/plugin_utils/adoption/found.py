@@ -18,7 +18,7 @@ from ..formats import values, x509
 from ..formats.patches import API_VERSIONS
 from ..kubeadm import components
 
-API, MANAGER = layout.API_SERVER, "kube-controller-manager"
+MANAGER = "kube-controller-manager"
 ENCRYPTION_FLAG = "encryption-provider-config"
 ETCD_FILE_FLAGS = ("etcd-cafile", "etcd-certfile", "etcd-keyfile")
 Flags = dict[str, list[str]]
@@ -62,7 +62,7 @@ class Found:
 
     @property
     def is_master(self) -> bool:
-        return API in self.pods
+        return layout.API_SERVER in self.pods
 
     @property
     def answers(self) -> Answers:
@@ -90,7 +90,7 @@ class Found:
 
     @property
     def version(self) -> Version:
-        return Version.of(tag(container(self.pods[API])["image"]))
+        return Version.of(tag(container(self.pods[layout.API_SERVER])["image"]))
 
     def profile(self, credential: str) -> x509.Profile:
         chain = x509.load_certificates(self.state.credentials.get(credential, {}).get("certificate", ""))
@@ -104,7 +104,7 @@ class Found:
 
     @property
     def etcd_endpoints(self) -> list[str]:
-        return self.flag(API, "etcd-servers").split(",")
+        return self.flag(layout.API_SERVER, "etcd-servers").split(",")
 
     @property
     def member_ip(self) -> str:
@@ -125,7 +125,7 @@ class Found:
         return ""
 
     def api_file(self, flag: str) -> str:
-        return self.host_path(API, self.flag(API, flag))
+        return self.host_path(layout.API_SERVER, self.flag(layout.API_SERVER, flag))
 
     def named_paths(self) -> list[str]:
         """What the control plane reads on the host, beside kubeadm's own files."""
@@ -147,7 +147,7 @@ class Found:
         return [path for path in dict.fromkeys(paths) if path]
 
     def questions(self) -> Questions:
-        ip, etcd = self.flag(API, "advertise-address"), self.pods.get("etcd")
+        ip, etcd = self.flag(layout.API_SERVER, "advertise-address"), self.pods.get("etcd")
         bodies: dict[str, Object] = {
             "InitConfiguration": {
                 "localAPIEndpoint": {"advertiseAddress": ip},
@@ -157,7 +157,7 @@ class Found:
                 "kubernetesVersion": f"v{self.version}",
                 "networking": {
                     "podSubnet": self.flag(MANAGER, "cluster-cidr"),
-                    "serviceSubnet": self.flag(API, "service-cluster-ip-range"),
+                    "serviceSubnet": self.flag(layout.API_SERVER, "service-cluster-ip-range"),
                     "dnsDomain": self.kubelet_value("cluster-domain", "clusterDomain", "cluster.local"),
                 },
                 "controllerManager": {

@@ -9,7 +9,7 @@ from ..model.inventory import Spec
 from ..planning.checks import membership
 from . import nodes
 from .cluster import FoundCluster
-from .found import API, ENCRYPTION_FLAG, MANAGER, Found
+from .found import ENCRYPTION_FLAG, MANAGER, Found
 
 _OLDEST = Version(1, 31, 0)
 
@@ -52,7 +52,7 @@ def _of_node(node: Found, *, is_listed_as_master: bool) -> Iterable[str]:
 
 
 def _of_master(master: Found) -> Iterable[str]:
-    ca, kubeadm = master.flag(API, "client-ca-file"), master.survey["programs"].get("kubeadm")
+    ca, kubeadm = master.flag(layout.API_SERVER, "client-ca-file"), master.survey["programs"].get("kubeadm")
     if master.version < _OLDEST:
         yield f"it runs Kubernetes {master.version}. Upgrade the cluster to 1.31 or later with its present installer."
     elif not kubeadm or Version.of(kubeadm["version"]).minor != master.version.minor:
@@ -64,8 +64,8 @@ def _of_master(master: Found) -> Iterable[str]:
             f"it lacks {', '.join(lacking)} in {layout.KUBERNETES_DIR}. Slipway signs certificates itself, so it cannot"
             " adopt a cluster whose CA's key is kept elsewhere. Put the key on every master, or keep your installer."
         )
-    elif master.flag(API, "secure-port", "6443") != str(layout.API_PORT):
-        yield f"its API server is on port {master.flag(API, 'secure-port')}, and Slipway relies on {layout.API_PORT}."
+    elif (port := master.flag(layout.API_SERVER, "secure-port", "6443")) != str(layout.API_PORT):
+        yield f"its API server is on port {port}, and Slipway relies on {layout.API_PORT}."
     elif not master.survey["answers"]:
         yield f"it cannot be read: {master.survey['trouble']}. Repair that first."
     if "etcd" in master.pods and (data := master.host_path("etcd", master.flag("etcd", "data-dir"))) != layout.ETCD_DIR:
@@ -110,7 +110,7 @@ def _of_addresses(node: Found, cluster: FoundCluster) -> Iterable[str]:
         return
     is_member = node in cluster.members
     held = {"the kubelet": cluster.ips(node)[0] if node.name else "", "etcd": node.member_ip * is_member}
-    held |= {"the API server": node.flag(API, "advertise-address")}
+    held |= {"the API server": node.flag(layout.API_SERVER, "advertise-address")}
     if len(set(filter(None, held.values()))) > 1:
         uses = ", ".join(f"{user} {ip}" for user, ip in held.items() if ip)
         yield f"it uses several addresses ({uses}), and Slipway gives a host one. Set the kubelet's --node-ip to agree."

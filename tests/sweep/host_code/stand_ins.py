@@ -37,6 +37,7 @@ def stand_ins(seat, load):
         pods = [*seat.machine.static_pods, *sorted(seat.machine.workloads)]
         return [pod.encode() for pod in pods if name in ("", f"{pod}-{seat.machine.name}")]
 
+    # A released commit passes no time-out.
     def remove_pod(_socket, pod_id, _timeout=None):
         seat.act()
         commands.end_pods(seat.world, seat.machine, [pod_id.decode()])
