@@ -1,4 +1,4 @@
-"""Three masters and a worker, from blank hosts to the loss of each master. The tests run in order."""
+"""Three masters and two workers, from blank hosts to the loss of each master. The tests run in order."""
 
 import json
 import subprocess
@@ -8,13 +8,14 @@ import time
 import pytest
 from scenarios.harness import BUSYBOX, LAB, Lab, eventually
 
-MASTERS, WORKERS = ["m1", "m2", "m3"], ["w1"]
+# With one worker, a pod of CoreDNS runs on a master, and queries are lost with that master.
+MASTERS, WORKERS = ["m1", "m2", "m3"], ["w1", "w2"]
 HOSTS = MASTERS + WORKERS
 
 
 @pytest.fixture(scope="module")
 def lab():
-    return Lab(3, 1)
+    return Lab(3, 2)
 
 
 def test_all_problems_are_reported_together_and_nothing_changes(lab):
@@ -48,6 +49,8 @@ def test_no_cluster_is_founded_while_a_master_is_silent(lab, tmp_path):
 def test_it_installs_once_those_problems_are_gone(lab):
     lab.play()
     lab.assert_one_cluster(MASTERS, WORKERS)
+    dns_pods = lab.get("pods -n kube-system -l k8s-app=kube-dns")["items"]
+    assert sorted(pod["spec"]["nodeName"] for pod in dns_pods) == WORKERS
 
 
 def test_the_audit_log_has_who_changed_a_secret_but_not_its_content(lab):
