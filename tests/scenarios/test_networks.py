@@ -14,7 +14,7 @@ MASTERS = ["m1", "m2", "m3"]
 HOSTS = [*MASTERS, "w1", "w2"]
 # The tunnel's port, the agent's own, and its pods.
 FACTS = {"calico": (4789, 9099, "k8s-app=calico-node"), "flannel": (8472, 8081, "app=flannel")}
-PROVED = "nodes are Ready, and DNS answers. - Pod traffic passes between every pair of nodes."
+PROVED = "nodes are Ready, and DNS answers. Pod traffic passes between every pair of nodes."
 STATUS = "playbooks/status.yml"
 
 
@@ -72,7 +72,7 @@ def test_a_network_policy_blocks_and_does_not_fail_a_run(lab, cni):
         lab.kubectl("apply -f -", stdin=policy(namespace))
     eventually(lambda: not answers(lab, "client", web), 20)
     run = lab.play()
-    assert "between every pair of nodes. - DNS was not checked on m1" in run.text
+    assert "between every pair of nodes. DNS was not checked on m1" in run.text
     assert "DNS answers" not in run.text
     lab.kubectl("delete networkpolicy --all -A")
     eventually(lambda: answers(lab, "client", web), 20)
