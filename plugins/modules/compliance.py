@@ -27,7 +27,7 @@ from contextlib import suppress
 from ..module_utils.cluster import kube
 from ..module_utils.host import credentials, disk, permissions
 from ..module_utils.host.process import require_root
-from ..module_utils.shared import k8s
+from ..module_utils.shared import k8s, layout
 from ..module_utils.shared.errors import HostError
 from ..module_utils.shared.k8s import Object
 from ..module_utils.shared.operations.compliance import GATHER, Evidence, Process, SeenPath, Wanted
@@ -98,7 +98,7 @@ def gather(wanted: Wanted) -> Evidence:
         }
         if "encryption-provider-config" in flags:
             providers = credentials.encryption_providers(root + flags["encryption-provider-config"])
-    if "kube-apiserver" in processes:
+    if layout.API_SERVER in processes:
         with suppress(HostError):
             objects = _objects()
     paths = {pattern: _paths(pattern) for pattern in wanted["patterns"]}

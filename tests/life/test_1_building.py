@@ -3,6 +3,7 @@
 import re
 
 from life.cluster import CHANGED_SETTINGS
+from scenarios.harness import CONTROL_PLANE
 
 API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 SERVED_NAMES = "openssl s_client -connect 127.0.0.1:6443 2>/dev/null | openssl x509 -noout -ext subjectAltName"
@@ -69,7 +70,7 @@ def test_new_worker(cluster, lab):
 def test_changed_flag(cluster, lab):
     lab.set(**CHANGED_SETTINGS)
     run = lab.predicted()
-    assert run.restarts == {(master, "kube-apiserver") for master in cluster.masters}
+    assert run.restarts == {(master, pod) for master in cluster.masters for pod in CONTROL_PLANE}
     assert "+  - name: event-ttl" in run.diff
     assert "its names change: +192.0.2.9 +api.example.com" in run.diff
     for master in cluster.masters:
@@ -92,7 +93,7 @@ def test_bad_flag(cluster, lab):
     run = lab.play(fails=True, slipway_kubeadm_patches=patches)
     assert run.actions <= check.actions
     assert "unknown flag: --no-such-flag" in run.text
-    assert "The old files are back, and kube-apiserver ran again with them" in run.text
+    assert f"The old files are back, and {', '.join(CONTROL_PLANE)} ran again with them" in run.text
     assert configurations() == before
     assert [lab.processes(host) for host in cluster.masters[1:]] == others
     assert "no-such-flag" not in lab.kubectl("-n kube-system get configmap kubeadm-config -o yaml")

@@ -21,6 +21,7 @@ LAB = str(ROOT / "tests/lab/lab")
 INVENTORY = ROOT / ".lab/inventory"
 LAST_OUTPUT = ROOT / ".lab/last-run.log"
 BUSYBOX = "lab.test/busybox:1"
+CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _FILES = "find /etc /usr/local /opt /var/lib /root/.kube/config -type f -o -type l | grep -v ^/var/lib/systemd"
 _ETCD_FILES = {"cacert": "ca.crt", "cert": "healthcheck-client.crt", "key": "healthcheck-client.key"}
 

@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from scenarios.harness import BUSYBOX, eventually
+from scenarios.harness import BUSYBOX, CONTROL_PLANE, eventually
 from scenarios.saved_labs import installed
 from scenarios.writes import Writes
 
@@ -89,7 +89,7 @@ def test_check_predicts_changed_settings_which_reach_every_component(lab, writes
     run = lab.predicted()
     assert run.restarts == {
         ("w1", "kubelet"),
-        *((host, name) for host in MASTERS for name in ("etcd", "kube-apiserver", "kubelet")),
+        *((host, name) for host in MASTERS for name in ("etcd", *CONTROL_PLANE, "kubelet")),
     }
     assert "+  - name: event-ttl" in run.diff
     for master in MASTERS:
@@ -109,7 +109,7 @@ def test_check_predicts_the_repair_of_hand_edits(lab):
     lab.ssh("w1", "echo '# mine' >> /etc/containerd/config.toml; systemctl stop kubelet; rm /opt/cni/bin/ptp")
     lab.kubectl('-n kube-system patch configmap kubelet-config --patch \'{"data": {"kubelet": ""}}\'')
     run = lab.predicted()
-    assert run.restarts == {("m2", "kube-apiserver"), ("w1", "containerd.service")}
+    assert run.restarts == {*(("m2", pod) for pod in CONTROL_PLANE), ("w1", "containerd.service")}
     assert "-    - --event-ttl=9h" in run.diff
     assert "-# mine" in run.diff
     assert "--event-ttl=3h" in flags(lab, "m2", "kube-apiserver")

@@ -19,6 +19,8 @@ REMOVE, ROTATE = "playbooks/remove_node.yml", "playbooks/rotate.yml"
 KEY_FILE = "/etc/kubernetes/pki/encryption.json"
 # A gap in service of this many seconds is no longer the fault of a busy machine.
 OUTAGE = 60
+# The longest that a client of Kubernetes backs off, and so goes on with a stale cache.
+BACK_OFF = 60
 
 
 @pytest.fixture(scope="module", params=[SHORT, LONG], ids=["short", "long"])
@@ -49,9 +51,18 @@ def run_through(lab, cut, seconds, watch=None, **options):
             assert "The run stopped" in run.text, run.output[-3000:]
 
 
+def ready_since(lab):
+    return {
+        node["metadata"]["name"]: condition["lastTransitionTime"]
+        for node in lab.get("nodes")["items"]
+        for condition in node["status"]["conditions"]
+        if condition["type"] == "Ready"
+    }
+
+
 def test_a_master_loses_ssh_while_a_new_encryption_key_is_trusted(lab, writes, seconds):
     options = {"playbook": ROTATE, "slipway_rotate": "encryption-key"}
-    old_keys = keys_in_etcd(lab)
+    old_keys, nodes = keys_in_etcd(lab), ready_since(lab)
     third_turn = after("PLAY [Open the stage trust", *["PLAY [Change the masters, one at a time"] * 3)
     run_through(lab, SshCut(lab, "m3", seconds, third_turn), seconds, **options)
     for master in MASTERS:
@@ -66,6 +77,8 @@ def test_a_master_loses_ssh_while_a_new_encryption_key_is_trusted(lab, writes, s
     assert new_key not in {None, *old_keys}
     assert len({lab.ssh(master, f"cat {KEY_FILE}") for master in MASTERS}) == 1
     assert lab.status()["rotation"] is None
+    time.sleep(BACK_OFF)
+    assert ready_since(lab) == nodes, "a node was NotReady for a while"
     writes.check("a rotation", longest=OUTAGE)
 
 

@@ -17,6 +17,7 @@ from plugins.plugin_utils.planning.plan import Inputs
 from . import builders
 
 MASTERS, WORKERS = ("m1", "m2", "m3"), ("w1", "w2")
+CONTROL_PLANE = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
 IPS = {"m1": "192.0.2.11", "m2": "192.0.2.12", "m3": "192.0.2.13", "w1": "192.0.2.21", "w2": "192.0.2.22"}
 _PLAYS = ("preparing", "etcd_hosts", "founder", "early_workers", "ailing_masters", "joining_masters")
 _PLAYS += ("changing_masters", "joining_workers", "changing_workers")

@@ -47,7 +47,7 @@ def client_tls(files: Sequence[str] = ()) -> ssl.SSLContext:
 
 
 def api_endpoints() -> list[str]:
-    return list(filter(None, static_pods.flag("kube-apiserver", "etcd-servers", "").split(",")))
+    return list(filter(None, static_pods.flag(layout.API_SERVER, "etcd-servers", "").split(",")))
 
 
 def own_member(ledger: Ledger) -> NodeRecord | None:

@@ -127,7 +127,7 @@ def _has_process_with(variable: str) -> bool:
 
 
 def _health_url(pod: str, ip: str) -> str:
-    if pod == "kube-apiserver":
+    if pod == layout.API_SERVER:
         return kube.ready_url(ip)
     if pod == "etcd":
         return flag(pod, "listen-metrics-urls", "http://127.0.0.1:2381").split(",")[0] + etcd_members.HEALTH_PATH

@@ -125,7 +125,9 @@ UNITS = (
 )
 
 API_SERVER = "kube-apiserver"
-STATIC_PODS = ("etcd", API_SERVER, "kube-controller-manager", "kube-scheduler")
+CONTROLLER_MANAGER = "kube-controller-manager"
+SCHEDULER = "kube-scheduler"
+STATIC_PODS = ("etcd", API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
 UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 

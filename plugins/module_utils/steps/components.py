@@ -202,7 +202,7 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
     """Write the request's `files` and restart the components in its `inputs`, or leave everything as it was."""
     files, inputs, ip, timeout = request["files"], request["inputs"], request["ip"], request["timeout"]
     names = list(inputs)
-    if request["upgrading"] and "kube-apiserver" in names:
+    if request["upgrading"] and layout.API_SERVER in names:
         # An interrupted upgrade may have left the API down. kubeadm then grants it, with the stored configuration.
         with suppress(HostError):
             kubelet_access.grant(request["upgrading"], _GRANT_SECONDS)

@@ -18,7 +18,7 @@ from ..formats import values, x509
 from ..formats.patches import API_VERSIONS
 from ..kubeadm import components
 
-MANAGER = "kube-controller-manager"
+MANAGER = layout.CONTROLLER_MANAGER
 ENCRYPTION_FLAG = "encryption-provider-config"
 ETCD_FILE_FLAGS = ("etcd-cafile", "etcd-certfile", "etcd-keyfile")
 Flags = dict[str, list[str]]

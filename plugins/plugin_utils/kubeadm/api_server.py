@@ -113,7 +113,7 @@ def files(settings: Settings) -> list[File]:
         _ADMISSION: _has_admission_file(settings) and NOTICE + to_yaml(_admission(settings)),
         _OIDC_CA: settings.oidc_ca,
     }
-    return [File(path, str(content), needs="kube-apiserver") for path, content in contents.items() if content]
+    return [File(path, str(content), needs=layout.API_SERVER) for path, content in contents.items() if content]
 
 
 def losses(pod: Component, settings: Settings) -> Iterable[str]:

@@ -105,7 +105,7 @@ def reader_of(path: str, cluster: Document) -> str:
         places += [str(volume.get("hostPath")) for volume in section.get("extraVolumes", ())]
         if any(PurePosixPath(path).is_relative_to(place) for place in places if place.startswith("/")):
             return name
-    return "kube-apiserver"
+    return layout.API_SERVER
 
 
 def mount_complaints(pod: Component) -> Iterable[str]:

@@ -1,6 +1,6 @@
 """What kubeadm and the components read on a node, and which component must restart when it changes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -56,7 +56,7 @@ _SIGNER_FLAG = f"--cluster-signing-cert-file={layout.KUBERNETES_DIR}/{layout.SIG
 SIGNER_PATCH = File(
     layout.SIGNER_PATCH,
     to_json([{"op": "add", "path": "/spec/containers/0/command/-", "value": _SIGNER_FLAG}]),
-    needs="kube-controller-manager",
+    needs=layout.CONTROLLER_MANAGER,
 )
 
 
@@ -144,9 +144,22 @@ def inputs(context: NodeContext) -> dict[str, str]:
     }
     sections = {pod: [_SECTIONS[pod]] for pod in etcd_place.static_pods(context.settings) if context.node.master}
     if sections and "etcd" not in sections:
-        sections["kube-apiserver"].append("etcd")
+        sections[layout.API_SERVER].append("etcd")
     pods = {pod: fingerprint(_general(context), *map(docs.cluster.get, keys)) for pod, keys in sections.items()}
     return {**pods, "kubelet": fingerprint(_general(context), docs.kubelet, registration, _kubelet_patch(context))}
+
+
+def api_server_restart(made_from: Mapping[str, str]) -> dict[str, str]:
+    """The inputs of a restart of the API server, and of the two components that talk to no other.
+
+    One that outlives it backs off for up to a minute and goes on with stale caches. The scheduler then sees no new
+    pod, and the controller manager no heartbeat, so that it marks every node NotReady.
+    """
+    return {pod: made_from.get(pod, "") for pod in (layout.API_SERVER, layout.CONTROLLER_MANAGER, layout.SCHEDULER)}
+
+
+def recorded_inputs(context: NodeContext) -> dict[str, str]:
+    return {name: component["inputs"] for name, component in context.state.components.items()}
 
 
 def leaves(context: NodeContext) -> list[certificates.Leaf]:
@@ -227,14 +240,17 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
     why = "the cluster has another CA" if context.has_former_ca and state.joined else why
     why = f"it must name {context.endpoint}" if context.changes_endpoint else why
     touched |= {"kubelet"} if why or kubelet.must_be_taken_over(context) else set()
-    touched |= {"kube-apiserver"} if given else set()
+    touched |= {layout.API_SERVER} if given else set()
     touched |= set(map(pod_patches.target_of, obsolete))
 
     def must_start(name: str, digest: str) -> bool:
         seen = state.components.get(name)
         return not (state.joined and seen) or name in touched or seen["inputs"] != digest or bool(seen["edits"])
 
-    starting = {name: digest for name, digest in inputs(context).items() if must_start(name, digest)}
+    made_from = inputs(context)
+    if context.node.master and must_start(layout.API_SERVER, made_from[layout.API_SERVER]):
+        touched |= set(api_server_restart(made_from))
+    starting = {name: digest for name, digest in made_from.items() if must_start(name, digest)}
     unit_files = kubelet.files_to_take_over(context) if "kubelet" in starting else []
     return Work(stale_files + unit_files, lacking + given, due, starting, obsolete, why)
 
@@ -242,7 +258,7 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
 def renewal(context: NodeContext) -> Work:
     """New certificates, and a restart from the configuration that the host has. Other changes wait for `site`."""
     is_current = not changes.stale(files(context), context.state)
-    recorded = {name: component["inputs"] for name, component in context.state.components.items()}
+    recorded = recorded_inputs(context)
     made_from = {name: recorded.get(name, digest if is_current else "") for name, digest in inputs(context).items()}
     why = "it is renewed now"
     return Work(

@@ -18,7 +18,6 @@ from . import authorities
 from .authorities import CLUSTER, ETCD, FRONT_PROXY
 
 View = Mapping[str, Credential]
-_API_SERVER = "kube-apiserver"
 API_SERVING, KUBELET_SERVING = "pki/apiserver", "pki/kubelet"
 
 
@@ -58,7 +57,7 @@ def _client(common_name: str, *organisations: str) -> Profile:
 def _kubelet_client(version: Version | None, is_running: bool) -> Leaf:
     """That of an admin works with every release, so it also serves where the release is not known."""
     admin = _client(kubelet_client.USER, "kubeadm:cluster-admins")
-    leaf = Leaf("pki/apiserver-kubelet-client", CLUSTER, admin, _API_SERVER)
+    leaf = Leaf("pki/apiserver-kubelet-client", CLUSTER, admin, layout.API_SERVER)
     if version and kubelet_client.is_narrow(version):
         return replace(leaf, profile=_client(kubelet_client.USER), tolerated=admin if is_running else None)
     return leaf
@@ -88,13 +87,13 @@ def leaves(
         *cluster.get("apiServer", {}).get("certSANs", []),
     }
 
-    serving = Profile(_API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names))
+    serving = Profile(layout.API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names))
     manager = "kube-controller-manager"
     balanced, local = f"https://{endpoint}", f"https://{layout.host_port(ip, layout.API_PORT)}"
     return [
-        Leaf(API_SERVING, CLUSTER, serving, _API_SERVER),
+        Leaf(API_SERVING, CLUSTER, serving, layout.API_SERVER),
         _kubelet_client(version, is_running),
-        Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), _API_SERVER),
+        Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), layout.API_SERVER),
         *([] if settings.etcd_endpoints else _of_etcd(cluster["etcd"].get("local"), name, ip, settings)),
         Leaf("admin.conf", CLUSTER, _client("kubernetes-admin", "kubeadm:cluster-admins"), server=balanced),
         Leaf("super-admin.conf", CLUSTER, _client("kubernetes-super-admin", "system:masters"), server=balanced),
@@ -106,7 +105,9 @@ def leaves(
 def _of_etcd(local: Document | None, name: str, ip: str, settings: Settings) -> list[Leaf]:
     """On a master. `local` is None where etcd is apart."""
     is_lasting = local is None and bool(settings.renew_schedule)
-    client = Leaf(layout.ETCD_CLIENT, ETCD, _client("kube-apiserver-etcd-client"), _API_SERVER, is_lasting=is_lasting)
+    client = Leaf(
+        layout.ETCD_CLIENT, ETCD, _client("kube-apiserver-etcd-client"), layout.API_SERVER, is_lasting=is_lasting
+    )
     *serving, health = member_leaves(local or {}, name, ip, is_lasting=is_lasting)
     return [client, *(replace(leaf, user="etcd") for leaf in serving if local is not None), health]
 

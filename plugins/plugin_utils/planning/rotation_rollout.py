@@ -18,8 +18,6 @@ from . import etcd_hosts
 from .host_plan import NO_WORK, HostPlan
 from .plan import Plan
 
-MANAGER = "kube-controller-manager"
-
 
 @dataclass(frozen=True)
 class Step:
@@ -47,7 +45,7 @@ def _of_node(context: NodeContext, step: Step) -> Work:
     stale = _stale_files(context, step, layout.SHARED_FILES if context.node.master else [layout.CA] * (CA in kinds))
     # A kubelet that starts gives its pods new tokens.
     renews_tokens = SERVICE_ACCOUNT_KEY in kinds and step.stage != TRUST and (context.node.master or step.stage == SIGN)
-    names = [layout.API_SERVER, *[MANAGER] * (SERVICE_ACCOUNT_KEY in kinds), *["kubelet"] * renews_tokens]
+    names = [*node_config.api_server_restart(whole.inputs), *["kubelet"] * renews_tokens]
     inputs = {name: digest for name, digest in whole.inputs.items() if CA in kinds or name in names}
     is_owed = renews_tokens and not (context.node.master or step.is_closed)
     if not (stale or is_owed or (step.seen and set(inputs) - set(state.components)) or step.seen is None):

@@ -58,11 +58,9 @@ def with_merging(plan: Plan, inputs: Inputs, masters: Mapping[str, HostState]) -
 def _turn(context: NodeContext) -> HostPlan:
     """The API server restarts from the configuration that it has."""
     state = context.state
-    made_from = state.components[layout.API_SERVER]["inputs"] if layout.API_SERVER in state.components else ""
+    restart = node_config.api_server_restart(node_config.recorded_inputs(context))
     stray_record = [f"{layout.KUBERNETES_DIR}/{layout.ROTATION}"] if state.rotation else []
-    work = replace(
-        NO_WORK, authority_files=[layout.ENCRYPTION], inputs={layout.API_SERVER: made_from}, obsolete=stray_record
-    )
+    work = replace(NO_WORK, authority_files=[layout.ENCRYPTION], inputs=restart, obsolete=stray_record)
     return HostPlan(context.node, state, "update", {"node": node_config.differences(context, work)}, work)
 
 

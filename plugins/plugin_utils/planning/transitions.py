@@ -175,14 +175,12 @@ def _with_encryption(whole: HostPlan, context: NodeContext, *, turns_on: bool, i
     work = NO_WORK
     if (turns_on or has_key) and (writes != turns_on or (layout.API_SERVER not in state.components and not turns_on)):
         # Off, it restarts from the configuration that it has.
-        made_from = node_config.inputs(context)[layout.API_SERVER] if turns_on else ""
+        wanted = node_config.inputs(context)
+        restart = node_config.api_server_restart(wanted if turns_on else {})
         names = [layout.ENCRYPTION] * (writes != turns_on)
-        work = replace(NO_WORK, authority_files=names, inputs={layout.API_SERVER: made_from}, key_writes=turns_on)
+        work = replace(NO_WORK, authority_files=names, inputs=restart, key_writes=turns_on)
         if not turns_on and layout.API_SERVER not in whole.work.inputs:
-            again = replace(
-                whole.work,
-                inputs={layout.API_SERVER: node_config.inputs(context)[layout.API_SERVER], **whole.work.inputs},
-            )
+            again = replace(whole.work, inputs=node_config.api_server_restart(wanted) | whole.work.inputs)
             whole = replace(
                 whole, work=again, changes={**whole.changes, "node": node_config.differences(context, again)}
             )

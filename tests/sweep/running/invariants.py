@@ -33,6 +33,7 @@ class Invariants(Watcher):
     def __init__(self, world, promises, backup_folder):
         self.world, self._promises, self._backup_folder = world, promises, backup_folder
         self.broken, self._call = [], None
+        self._static_pods = {}
         self._voters, self._members = self._voters_with_quorum(), self._members_with_data()
         # Nothing can guard against a power cut or a partition that comes after the gate.
         self._is_exposed = False
@@ -44,6 +45,7 @@ class Invariants(Watcher):
 
     def before(self, call, missed):
         self._call = call
+        self._static_pods = {name: dict(machine.static_pods) for name, machine in self.world.machines.items()}
         if missed and call.step in (USERS_TASK, REBOOT):
             self._break(f"it ran although {missed[0]} was lost")
 
@@ -54,6 +56,7 @@ class Invariants(Watcher):
         if call.step == "gate" and "answer" in json.loads(json.loads(reply or "{}").get("reply", "{}")):
             self._is_exposed = False
         self._check_members()
+        self._check_api_clients()
         self._check_backup()
         self._write_and_read()
 
@@ -93,6 +96,14 @@ class Invariants(Watcher):
         for host, data in before.items() if Promise.MEMBERS_DATA in self._promises else ():
             if self._members.get(host) != data and data["member"] in self.world.stores[data["cluster"]].voters:
                 self._break(f"{host} was wiped while etcd lists it")
+
+    def _check_api_clients(self):
+        for host, before in self._static_pods.items():
+            after = self.world.machines[host].static_pods
+            kept = {pod for pod in before if after.get(pod) is before[pod]}
+            if layout.API_SERVER in (before.keys() & after.keys()) - kept:
+                for pod in kept & {layout.CONTROLLER_MANAGER, layout.SCHEDULER}:
+                    self._break(f"{pod} outlived the API server of {host}")
 
     def _check_backup(self):
         machines = self.world.machines.values()

@@ -13,6 +13,7 @@ from plugins.plugin_utils.artifacts.catalog import Part
 from plugins.plugin_utils.controller.addons import loading
 from plugins.plugin_utils.model import kubespray
 from unit import builders, networks
+from unit.estate import CONTROL_PLANE
 
 ONLINE = replace(builders.artifacts(), offline=False)
 WEB = {"chart": "web", "repo": "https://charts.example.com", "version": "1.2.3"}
@@ -128,7 +129,7 @@ METRICS = Part("addon.metrics-server", "1", built_in="metrics-server")
 
 def test_metrics_server_brings_the_kubelets_certificates_and_they_stay(built):
     estate = with_parts(built, METRICS)
-    assert estate.restarts()["m1"] == ["kube-apiserver", "kubelet"]
+    assert estate.restarts()["m1"] == [*CONTROL_PLANE, "kubelet"]
     path = "/etc/kubernetes/pki/kubelet.crt"
     assert built.having("w1", owned=[*built.states["w1"].owned, path]).plan().cluster.completed["kubelet_serving_certs"]
 

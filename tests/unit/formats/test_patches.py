@@ -11,6 +11,7 @@ from plugins.plugin_utils.base.problems import Invalid
 from plugins.plugin_utils.formats import json_patch, x509
 from plugins.plugin_utils.node import node_config
 from unit import builders
+from unit.estate import CONTROL_PLANE
 
 
 def operations(kind, *listed):
@@ -60,9 +61,9 @@ def test_the_order_is_merge_then_json_for_the_cluster_then_for_the_node(blank):
 def test_a_master_s_own_patch_restarts_it_alone_and_is_never_stored(built):
     patch = {"kind": "ClusterConfiguration", "apiServer": {"extraArgs": {"event-ttl": "3h"}}}
     estate = built.setting("m1", node_kubeadm_patches=patch)
-    assert estate.restarts() == {"m1": ["kube-apiserver"]}
+    assert estate.restarts() == {"m1": CONTROL_PLANE}
     assert estate.plan().cluster_changes["stored"] == []
-    assert list(estate.written("m1")) == [layout.KUBEADM_CONFIG, layout.manifest_path("kube-apiserver")]
+    assert list(estate.written("m1")) == [layout.KUBEADM_CONFIG, *map(layout.manifest_path, CONTROL_PLANE)]
 
 
 def test_certificates_follow_the_final_configuration(blank):

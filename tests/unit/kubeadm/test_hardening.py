@@ -6,7 +6,7 @@ import yaml
 
 from plugins.module_utils.shared import layout
 from unit import builders
-from unit.estate import wiped
+from unit.estate import CONTROL_PLANE, wiped
 
 KEY = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
 
@@ -65,7 +65,7 @@ def test_pod_security_restarts_the_api_servers_and_leaves_nothing_behind(built):
     configuration = yaml.safe_load(estate.written("m1")[path])["plugins"][0]["configuration"]
     assert configuration["defaults"] == {"enforce": "baseline", "warn": "restricted", "audit": "restricted"}
     assert configuration["exemptions"] == {"namespaces": ["ci", "kube-system", "storage"]}
-    assert estate.restarts() == {host: ["kube-apiserver"] for host in built.masters}
+    assert estate.restarts() == dict.fromkeys(built.masters, CONTROL_PLANE)
     assert f"remove {path}" in map(str, estate.applied().but(common=built.common).changes("m1"))
 
 

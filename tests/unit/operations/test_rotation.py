@@ -13,7 +13,7 @@ from plugins.plugin_utils.pki import certificates, encryption, rotation_record
 from plugins.plugin_utils.planning import module_requests
 from plugins.plugin_utils.planning.grounds import rotation as grounds
 from unit import builders
-from unit.estate import Estate, view_of
+from unit.estate import CONTROL_PLANE, Estate, view_of
 
 ALL = "ca,service-account-key,encryption-key"
 PREFIX = f"{layout.KUBERNETES_DIR}/"
@@ -159,8 +159,8 @@ def test_a_client_that_has_only_the_old_ca_verifies_the_new_certificate_until_th
 @pytest.mark.parametrize(
     ("kinds", "of_master", "workers"),
     [
-        ("encryption-key", ["kube-apiserver"], []),
-        ("service-account-key", ["kube-apiserver", "kube-controller-manager", "kubelet"], ["w1", "w2"]),
+        ("encryption-key", CONTROL_PLANE, []),
+        ("service-account-key", [*CONTROL_PLANE, "kubelet"], ["w1", "w2"]),
     ],
 )
 def test_only_what_uses_a_key_restarts_for_it(built, monkeypatch, kinds, of_master, workers):

@@ -8,7 +8,7 @@ from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.state import Unit
 from plugins.plugin_utils.planning import plan_summary
 from unit import builders
-from unit.estate import MASTERS, WORKERS
+from unit.estate import CONTROL_PLANE, MASTERS, WORKERS
 
 EVERYONE = (*MASTERS, *WORKERS)
 POLICY = {"rules": [{"level": "Metadata"}]}
@@ -45,10 +45,10 @@ def patch(**fields):
 
 
 CHANGES = {
-    "API flag": ({"api_server_args": {"event-ttl": "2h"}}, on(MASTERS, "kube-apiserver"), ["store kubeadm-config"]),
-    "SAN": ({"cert_sans": "api.example"}, on(MASTERS, "kube-apiserver"), ["store kubeadm-config"]),
-    "audit policy": ({"audit_policy": POLICY}, on(MASTERS, "kube-apiserver"), []),
-    "no audit": ({"audit_policy": False}, on(MASTERS, "kube-apiserver"), ["store kubeadm-config"]),
+    "API flag": ({"api_server_args": {"event-ttl": "2h"}}, on(MASTERS, *CONTROL_PLANE), ["store kubeadm-config"]),
+    "SAN": ({"cert_sans": "api.example"}, on(MASTERS, *CONTROL_PLANE), ["store kubeadm-config"]),
+    "audit policy": ({"audit_policy": POLICY}, on(MASTERS, *CONTROL_PLANE), []),
+    "no audit": ({"audit_policy": False}, on(MASTERS, *CONTROL_PLANE), ["store kubeadm-config"]),
     "scheduler": (patch(scheduler={"extraArgs": {"v": 2}}), on(MASTERS, "kube-scheduler"), ["store kubeadm-config"]),
     "etcd": (patch(etcd={"local": {"peerCertSANs": ["e.example"]}}), on(MASTERS, "etcd"), ["store kubeadm-config"]),
     "kubelet": ({"kubelet_config": {"maxPods": 60}}, on(EVERYONE, "kubelet"), ["store kubelet-config"]),
@@ -86,7 +86,7 @@ def test_one_hosts_setting_touches_only_that_host(built):
 
 def test_old_certificates_restart_the_control_plane_but_no_kubelet(built):
     estate = built.but(now=built.now + timedelta(days=300))
-    assert estate.restarts() == on(MASTERS, "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+    assert estate.restarts() == on(MASTERS, "etcd", *CONTROL_PLANE)
     assert_converged(estate.applied())
 
 
@@ -106,7 +106,10 @@ def test_an_edited_manifest_is_put_back(built):
         (layout.BALANCER_CONFIG, ["reload slipway-balancer.service"]),
         (layout.SYSCTL_CONFIG, []),
         (layout.KUBEADM_CONFIG, []),
-        (layout.AUDIT_POLICY, [f"write {layout.manifest_path('kube-apiserver')}", "restart kube-apiserver"]),
+        (
+            layout.AUDIT_POLICY,
+            [step for pod in CONTROL_PLANE for step in (f"write {layout.manifest_path(pod)}", f"restart {pod}")],
+        ),
     ],
 )
 def test_an_edited_file_is_put_back(built, path, steps):
@@ -146,7 +149,7 @@ def test_a_new_master_reloads_every_balancer_and_restarts_nothing(built):
 
 def test_the_stored_configuration_waits_for_all_masters(built):
     estate = built.setting(api_server_args={"v": 2}).but(limit=("m1",))
-    assert (estate.restarts(), in_cluster(estate)) == ({"m1": ["kube-apiserver"]}, [])
+    assert (estate.restarts(), in_cluster(estate)) == ({"m1": CONTROL_PLANE}, [])
     assert "Run again with every master in --limit." in estate.warnings()[0]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from unit import builders
-from unit.estate import IPS, Estate, wiped
+from unit.estate import CONTROL_PLANE, IPS, Estate, wiped
 from unit.operations.test_upgrading import artifacts, with_nodes
 
 MEMBERS = {f"e{number}": f"192.0.2.{30 + number}" for number in range(1, 5)}
@@ -59,10 +59,10 @@ def test_a_live_cluster_keeps_etcd_on_its_masters(built):
     assert (estate.plays(), "so e1 of the group etcd get none" in estate.warnings()[0]) == ({}, True)
 
 
-def test_a_new_member_joins_and_then_only_the_api_servers_restart(apart):
+def test_a_new_member_joins_and_then_only_the_control_planes_restart(apart):
     grown = apart.but(etcd=tuple(MEMBERS))
     assert steps(grown) == [("e4", "join")]
-    assert grown.restarts() == {"m1": ["kube-apiserver"], "m2": ["kube-apiserver"], "e4": ["containerd.service"]}
+    assert grown.restarts() == {"m1": CONTROL_PLANE, "m2": CONTROL_PLANE, "e4": ["containerd.service"]}
 
 
 def test_a_host_that_came_back_blank_joins_again_and_no_other_is_touched(apart):

@@ -9,7 +9,7 @@ from plugins.module_utils.shared import layout
 from plugins.plugin_utils.base.problems import Refusal
 from plugins.plugin_utils.pki import encryption
 from plugins.plugin_utils.planning import split_key
-from unit.estate import MASTERS
+from unit.estate import CONTROL_PLANE, MASTERS
 
 OLD = encryption.new()
 TRUST, SIGN, NEW = encryption.with_new_key(OLD, "key20310101000000")
@@ -71,7 +71,7 @@ def test_each_api_server_restarts_with_all_keys_and_the_one_that_was_left_behind
     plan = split.but(operation=operation).plan()
     assert plan.stages["merging_keys"] == ["m3", "m1", "m2"]
     for part in (plan.hosts[host].parts[split_key.PART] for host in MASTERS):
-        assert (part.work.authority_files, part.restarts) == ([layout.ENCRYPTION], ["kube-apiserver"])
+        assert (part.work.authority_files, part.restarts) == ([layout.ENCRYPTION], CONTROL_PLANE)
         assert part.is_behind_gate
 
 

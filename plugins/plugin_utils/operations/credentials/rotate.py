@@ -28,7 +28,7 @@ from ...planning.checks import confirmation, membership
 from ...planning.grounds.rotation import has_missed_signing
 from ...planning.host_plan import NO_WORK, HostPlan
 from ...planning.plan import Inputs, Plan
-from ...planning.rotation_rollout import MANAGER, Step
+from ...planning.rotation_rollout import Step
 from .. import site
 
 _NOT_BEGUN = Progress(serial=0, stage="", done=True, trusted=0, signed=0)
@@ -217,7 +217,7 @@ def _check_keys(inputs: Inputs, contexts: Mapping[str, NodeContext], *, is_recov
             yield Finding(
                 host, f"{text} Have Slipway run it first: change a flag in etcd.local.extraArgs, and run site.yml."
             )
-        for pod in (layout.API_SERVER, MANAGER) if context.node.master else ():
+        for pod in (layout.API_SERVER, layout.CONTROLLER_MANAGER) if context.node.master else ():
             flags = components.static_pod(pod, context.documents.cluster, context.settings.static_pod_patches).flags
             for flag, name in (pair for kind in kinds for pair in _FLAGS.get(kind, {}).items()):
                 if not flags.get(flag, [f"/{name}"])[-1].endswith(f"/{name}"):

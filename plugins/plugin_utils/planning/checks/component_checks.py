@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ....module_utils.shared import layout
 from ...base.problems import Finding, objection, warning
 from ...formats import component_fields, values
 from ...formats.patches import Document
@@ -37,7 +38,7 @@ def check(context: NodeContext) -> Iterable[Finding]:
         yield from flags.check(component, facts)
     yield from (objection(node.host, text) for pod in pods.values() for text in components.mount_complaints(pod))
     if node.master:
-        yield from (Finding(node.host, text) for text in api_server.losses(pods["kube-apiserver"], settings))
+        yield from (Finding(node.host, text) for text in api_server.losses(pods[layout.API_SERVER], settings))
     for document in (documents.kubelet, documents.proxy):
         yield from (warning(node.host, text) for text in component_fields.unknown(document))
 

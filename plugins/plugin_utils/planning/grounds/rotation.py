@@ -40,4 +40,4 @@ def _awaits_restart(state: HostState) -> bool:
         return True
     if state.record is None:
         return False
-    return ("kube-apiserver" if state.record.master else "kubelet") not in state.components
+    return (layout.API_SERVER if state.record.master else "kubelet") not in state.components
