@@ -26,6 +26,11 @@ def traces(lab, host):
     return set(lab.ssh(host, f"{_KERNEL}; {_FILES} 2>/dev/null", check=False).splitlines())
 
 
+def silent_pairs(text):
+    """Each pair of nodes between which a run says that no traffic passes, with the node that tried."""
+    return re.findall(r"- (\w+ and \w+) \(from (\w+),", text)
+
+
 def pod_ips(lab, pod):
     return [each["ip"] for each in lab.get(f"pod {pod}")["status"]["podIPs"]]
 

@@ -1,7 +1,6 @@
 """Hosts as users have them: few packages, network managers, a firewall, a disk for etcd. The tests run in order."""
 
 import json
-import re
 
 import pytest
 from scenarios import pod_network
@@ -86,7 +85,7 @@ def test_pods_addresses_that_a_network_drops_are_found_on_a_new_node_and_at_the_
     for _ in range(2):
         text = lab.play(fails=True, slipway_timeout=40).text
         assert "Pod traffic does not pass between:" in text
-        assert re.findall(r"- (\w+ and \w+) \(from (\w+),", text) == [("m1 and w3", "m1")]
+        assert pod_network.silent_pairs(text) == [("m1 and w3", "m1")]
         assert "must pass pods' own addresses" in text
     lab.ssh("w3", "iptables -t raw -F PREROUTING")
     assert "4 of 4 nodes are Ready, and DNS answers" in lab.play().text

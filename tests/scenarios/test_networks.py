@@ -83,7 +83,7 @@ def test_a_blocked_port_fails_each_run_and_names_the_pair(lab, cni):
     lab.ssh("m3", f"iptables -I {rule}")
     for _ in range(2):
         run = lab.play(fails=True, slipway_timeout=20)
-        assert set(re.findall(r"- (\w+ and \w+) \(from", run.text)) == {"m3 and w1"}
+        assert {pair for pair, _ in pod_network.silent_pairs(run.text)} == {"m3 and w1"}
         assert f"{cni} needs {FACTS[cni][0]}/udp open between them" in run.text
     lab.ssh("m3", f"iptables -D {rule}")
 
