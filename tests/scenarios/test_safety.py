@@ -69,10 +69,13 @@ def power_on(lab, host):
 
 
 def test_of_two_installs_one_is_refused_and_the_other_shows_and_caches_no_secret(lab, tmp_path):
-    cache = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path / "facts")}
+    facts = tmp_path / "facts"
+    # Two runs would race to create the folder, and Ansible caches in memory in the one that loses.
+    facts.mkdir()
+    cache = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(facts)}
     log = {"ANSIBLE_LOG_PATH": str(tmp_path / "log")}
     run = together(lab, "-vvvv", "--diff", env=cache | log, ansible_python_interpreter="auto_silent")
-    cached = "".join(path.read_text() for path in (tmp_path / "facts").iterdir())
+    cached = "".join(path.read_text() for path in facts.iterdir())
     assert "discovered_interpreter_python" in cached
     seen = run.output + cached + (tmp_path / "log").read_text() + lab.ssh("m2", "journalctl --no-pager")
     keys = lab.ssh("m1", "for key in /etc/kubernetes/pki/{,etcd/}*.key; do sed -n 3p $key; done").split()
