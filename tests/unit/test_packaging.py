@@ -2,11 +2,13 @@
 
 import ast
 import json
+import subprocess
 import sys
+import tarfile
 
 import pytest
 
-from scripts import settings_page
+from scripts import build_ignore, settings_page
 
 from .programs import ROOT, ansible
 
@@ -60,3 +62,41 @@ def test_host_code_needs_only_python_39(path):
     standard = sys.stdlib_module_names - NEWER_THAN_PYTHON_39
     ours = "plugins.module_utils."
     assert [name for name in imports(path) if name.split(".")[0] not in standard and not name.startswith(ours)] == []
+
+
+def test_the_list_of_what_a_build_leaves_out_is_current():
+    assert (ROOT / "galaxy.yml").read_text() == build_ignore.text(), "Run: python -m scripts.build_ignore"
+
+
+def test_nothing_that_a_playbook_writes_into_a_clone_reaches_git_or_the_tarball(tmp_path):
+    def git(*words):
+        return subprocess.check_output(["git", "-c", "safe.directory=*", *words], cwd=clone, text=True).splitlines()
+
+    clone = tmp_path / "clone"
+    shipped = ["galaxy.yml", ".gitignore", *build_ignore.SHIPPED]
+    clone.mkdir()
+    subprocess.run(["cp", "--recursive", *shipped, clone], cwd=ROOT, check=True)
+    git("init", "--quiet")
+    own = set(git("ls-files", "--others", "--exclude-standard"))
+    written = [
+        *("backups/kubernetes-20300101-000000.backup", "adopted.yml", "oncall.kubeconfig", "karmada.conf"),
+        *(
+            "status.json",
+            "cluster.tar",
+            "review/cni.yaml",
+            "inventory/group_vars/all.yml",
+            "prod",
+            "doc",
+            "metallb.yaml",
+        ),
+        *("examples/smallest/kubeconfig", "examples/production/backups/a.backup", "playbooks/adopted.yml"),
+    ]
+    for name in written:
+        (clone / name).parent.mkdir(parents=True, exist_ok=True)
+        (clone / name).write_text("a key")
+    assert set(git("ls-files", "--others", "--exclude-standard")) == own
+    done = ansible("ansible-galaxy", "collection", "build", str(clone), folder=tmp_path)
+    assert done.returncode == 0, done.stderr
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as tarball:
+        packed = {member.name for member in tarball if member.isfile()}
+    assert packed - {"MANIFEST.json", "FILES.json"} == own - {"galaxy.yml", ".gitignore"}
