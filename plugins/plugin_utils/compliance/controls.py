@@ -32,6 +32,8 @@ _KUBELET_UNITS = tuple(f"{layout.UNIT_DIR}/{layout.KUBELET_UNIT}{part}" for part
 _STRONG = only(
     lambda name: name.removesuffix("_SHA256") in profiles.CIPHERS or name in profiles.CIPHERS or "_WITH_" not in name
 )
+# A sound cluster may have evidence against these, as against those about its workloads. docs/cis.md says why.
+_LEFT_TO_JUDGEMENT = ("1.1.9", "1.2.1", "1.2.11", "1.2.20", "4.2.7")
 _SERVING_GATE = lacks("RotateKubeletServerCertificate=false")
 
 
@@ -42,8 +44,12 @@ class Control:
     # Which hosts it is about.
     of: str = CLUSTER
     test: Test | None = None
-    # If not, the benchmark leaves it to a person, and so it never fails.
+    # As the benchmark marks it. Evidence against one that is not automated fails it all the same.
     is_automated: bool = True
+
+    @property
+    def needs_judgement(self) -> bool:
+        return self.id in _LEFT_TO_JUDGEMENT or self.id.startswith("5.")
 
 
 def _manual(*controls: Control) -> Iterator[Control]:

@@ -52,7 +52,7 @@ def _judged(control: Control, hosts: Sequence[str], seen: Mapping[str, Evidence]
         if passed == holds:
             by_text.setdefault(text, []).append(host)
     evidence = "; ".join(f"{some(names, 20)}: {text}" for text, names in by_text.items())
-    return "pass" if holds else "fail" if control.is_automated else "manual", evidence
+    return "pass" if holds else "manual" if control.needs_judgement else "fail", evidence
 
 
 def make(spec: Spec, seen: Mapping[str, Evidence], now: datetime) -> Report:

@@ -62,3 +62,11 @@ def test_an_exception_needs_a_control_and_a_reason():
         f"names 9.9, which is no control of the {controls.BENCHMARK}",
     ]
     assert judged("2.1", {}, estate)[0] == "excepted"
+
+
+def test_evidence_fails_a_control_that_the_benchmark_does_not_automate():
+    seen = evidence(kube_apiserver=({}, ""))
+    seen["paths"]["/etc/kubernetes/pki/**/*.key"] = [{"path": "/etc/kubernetes/pki/sa.key", "mode": 0o644}]
+    hosts = dict.fromkeys(("m1", "m2"), seen)
+    assert judged("1.1.21", hosts) == ("fail", "m1, m2: /etc/kubernetes/pki/sa.key has mode 644")
+    assert [judged(number, hosts)[0] for number in ("1.2.27", "1.2.1", "1.2.11")] == ["fail", "manual", "manual"]
