@@ -45,10 +45,11 @@ _FILES = {
 }
 _OF_CONTAINERS = {
     reboots.HOOK: reboots.HOOK_TEXT,
-    # Only the settings that belong to the host's own network namespace.
+    # Only the settings of the host's own network namespace, and those of which it has private copies.
     "etc/systemd/system/systemd-sysctl.service.d/lab.conf": (
         "[Service]\nExecStart=\n"
-        "ExecStart=/usr/lib/systemd/systemd-sysctl --prefix=/net/ipv4 --prefix=/net/ipv6 --prefix=/net/bridge\n"
+        "ExecStart=/usr/lib/systemd/systemd-sysctl --prefix=/net/ipv4 --prefix=/net/ipv6 --prefix=/net/bridge"
+        " --prefix=/fs/inotify/max_user_instances --prefix=/fs/inotify/max_user_watches --prefix=/vm/max_map_count\n"
     ),
 }
 
