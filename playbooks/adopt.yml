@@ -74,7 +74,8 @@
     - name: Take a backup, and verify it
       slipway.kubernetes.backup:
         step: take
-      delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'backup_source') }}"
+      delegate_to: "{{ item }}"
+      loop: "{{ query('slipway.kubernetes.hosts', 'backup_source') }}"
       run_once: true # noqa: run-once[task]
       register: adopt_backup
 
@@ -99,5 +100,5 @@
 
     - name: Show the backup
       ansible.builtin.debug:
-        msg: "{{ adopt_backup.summary }}"
+        msg: "{{ adopt_backup.results | map(attribute='summary') | list }}"
       run_once: true # noqa: run-once[task]

@@ -41,7 +41,7 @@
   hosts: "{{ query('slipway.kubernetes.hosts', 'staying') or '!all' }}"
   <<: *every_play
   tasks:
-    - name: Update the balancer
+    - name: Update the balancer and the firewall
       slipway.kubernetes.backends:
 
 - name: Stop the API servers that leave

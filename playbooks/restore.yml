@@ -21,10 +21,27 @@
     strategy: "{{ slipway_strategy | default('linear', true) }}"
     vars:
       ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
-  pre_tasks:
+  tasks:
+    - name: Observe
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: observe}
+
+    - name: Find the backup
+      slipway.kubernetes.restore:
+        step: find
+      run_once: true # noqa: run-once[task]
+
+    - name: Make a key that seals the backup's keys during this run
+      slipway.kubernetes.restore:
+        step: seal
+      run_once: true # noqa: run-once[task]
+      register: restore_seal
+      no_log: true
+
     - name: Verify the backup
       slipway.kubernetes.restore:
         step: prove
+        secrets_in: restore_seal
+      delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'backup_source') }}"
       run_once: true # noqa: run-once[task]
       register: proven
 
@@ -32,7 +49,9 @@
       ansible.builtin.debug:
         msg: "{{ proven.summary }}"
       run_once: true # noqa: run-once[task]
-  roles: [slipway.kubernetes.plan]
+
+    - name: Decide
+      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: decide}
 
 - name: Prepare the masters and the hosts of etcd
   hosts: "{{ query('slipway.kubernetes.hosts', 'masters', 'etcd_hosts') or '!all' }}"
@@ -59,7 +78,7 @@
       slipway.kubernetes.upgrade:
         step: record
 
-- name: Store the endpoint, if it may not be the backup's
+- name: Store what the backup may lack
   hosts: "{{ query('slipway.kubernetes.hosts', 'storer') or '!all' }}"
   <<: *every_play
   roles: [slipway.kubernetes.store]

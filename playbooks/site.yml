@@ -52,6 +52,16 @@
     - name: Prepare
       ansible.builtin.import_role: {name: slipway.kubernetes.prepare, rolespec_validate: false}
 
+- name: Admit new masters and hosts of etcd
+  hosts: "{{ query('slipway.kubernetes.play', 'admitting') }}"
+  <<: *every_play
+  tasks:
+    - name: Update the firewalls of the others
+      slipway.kubernetes.backends:
+        only_firewall: true
+      delegate_to: "{{ item }}"
+      loop: "{{ query('slipway.kubernetes.hosts', 'firewalls_behind') }}"
+
 - name: Open the way to a new endpoint, or to other encryption
   hosts: "{{ query('slipway.kubernetes.play', 'balancing') }}"
   <<: *every_play

@@ -16,18 +16,19 @@ from ..plugin_utils.base.changes import Change
 from ..plugin_utils.base.problems import Finding, Invalid
 from ..plugin_utils.controller import sourcing
 from ..plugin_utils.controller.addons import loading
-from ..plugin_utils.controller.backups import backup_file
 from ..plugin_utils.model import inventory
 from ..plugin_utils.model.inventory import Spec
+from ..plugin_utils.model.stages import Stage
 from ..plugin_utils.operations import adopt, table
 from ..plugin_utils.pki import certificates
 from ..plugin_utils.settings.table import Settings
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.backup_action import BackupAction
 from ..plugin_utils.tasks.planned import PlannedAction
 
 
-class ActionModule(PlannedAction):
+class ActionModule(PlannedAction, BackupAction):
     def act(self) -> Result:
         own = {"survey": self._survey, "plan": self._plan, "keys": self._keys}.get(self.arguments["step"])
         return own() if own else super().act()
@@ -56,9 +57,10 @@ class ActionModule(PlannedAction):
         plan = table.named(self.stored(run_store.OPERATION)).plan(inputs)
         assert isinstance(plan, adopt.Adoption)
         if plan.hosts:
-            path = backup_file.destination((reading or inputs).spec.common, self.now)
-            findings += backup_file.check(path, inputs.spec.common)
-            self.store.put(run_store.BACKUP_PATH, path)
+            settings = replace(inputs.spec.common, cluster_name=(reading or inputs).spec.common.cluster_name)
+            sources, of_backup = self.choose_backup(plan.stages[Stage.BACKUP_SOURCE], settings)
+            findings += of_backup
+            plan = replace(plan, stages={**plan.stages, Stage.BACKUP_SOURCE: sources})
         for host, own in plan.takeovers.items():
             self.store.put(run_store.TAKEOVER, own, host)
         plan = replace(plan, findings=[*plan.findings, *findings], takeovers={})

@@ -1,8 +1,10 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from ..module_utils.shared import calls
+from ..module_utils.shared import calls, layout
 from ..plugin_utils.base.changes import Change
+from ..plugin_utils.base.files import Service
+from ..plugin_utils.node import firewall
 from ..plugin_utils.node.balancers import load_balancers
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result, report
@@ -14,7 +16,9 @@ class ActionModule(PlannedAction):
     def act(self) -> Result:
         # A load balancer need not see the cluster's variables.
         settings = self.stored(run_store.SPEC).settings[self.host]
-        services = load_balancers.backend_configs(self.stored(run_store.BACKENDS), settings)
+        services = [Service(layout.FIREWALL_UNIT, (firewall.peers_file(self.stored(run_store.PEERS)),))]
+        if not self.arguments.get("only_firewall"):
+            services += load_balancers.backend_configs(self.stored(run_store.BACKENDS), settings)
         specs = [service.step(settings.timeout)["service"] for service in services]
         request = calls.Backends(services=specs, check=self.checking, timeout=settings.timeout)
         try:

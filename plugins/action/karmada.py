@@ -101,6 +101,7 @@ class ActionModule(KarmadaAction):
             }
             registration = members.in_karmada(instance, name, spec, access["ca"], reply["read"][1:])
             replies += [reply, self.ask_inside(apply=registration, wait=registration[-1:])]
+        self.name_unlisted_members()
         return self.result(*replies)
 
     def _kubeconfig(self) -> Result:

@@ -1,6 +1,8 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
+from contextlib import suppress
+
 from ..module_utils.host import disk
 from ..module_utils.shared.errors import HostError
 from ..plugin_utils.base.problems import some
@@ -13,6 +15,8 @@ from ..plugin_utils.tasks.karmada_action import KarmadaAction, names_only
 class ActionModule(KarmadaAction):
     def act(self) -> Result:
         instance, observed, accesses = self.instance, self.observed, self.members()
+        with suppress(HostError):
+            self.name_unlisted_members()
         # The keys go last, since they tell a later run whose kubeconfig the controller has.
         store, *running = names_only(observed_instance.everything(instance))
         replies = [self.ask_host(delete=running[::-1])]

@@ -8,6 +8,7 @@ from ansible.errors import AnsibleError
 from ..module_utils.shared import calls, state
 from ..module_utils.shared.errors import HostError
 from ..plugin_utils.operations import table
+from ..plugin_utils.settings import reader
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.lock_action import LockAction
@@ -23,13 +24,20 @@ class ActionModule(LockAction):
         if self.store.get(run_store.IS_LOCKED_OUT):
             return {}
         details, claim = list(table.named(self.stored(run_store.OPERATION)).observes), self.claim()
+        request = calls.Observe(details=details, sysctls=self._own_sysctls(), claim=claim)
         try:
-            observed = self.call_without_lock(calls.OBSERVE, calls.Observe(details=details, claim=claim))
+            observed = self.call_without_lock(calls.OBSERVE, request)
             if claim:
                 self.hold(claim, observed.get("holder"))
             if "holder" in observed:
-                observed = self.call_without_lock(calls.OBSERVE, calls.Observe(details=details, claim=None))
+                request["claim"] = None
+                observed = self.call_without_lock(calls.OBSERVE, request)
         except (Unreachable, HostError, AnsibleError) as error:
             return self.note_unreachable(error)
         self.store.put(run_store.STATE, state.from_observation(observed, self.called_at, time.time()), self.host)
         return {}
+
+    def _own_sysctls(self) -> list[str]:
+        """Without reading every setting of each of a thousand hosts."""
+        may_have = "slipway_sysctls" in self.variables or reader.HOST_SETTINGS in self.variables
+        return list(self.settings.sysctls) if may_have else []

@@ -43,8 +43,8 @@ class ActionModule(Action):
     def act(self) -> Result:
         operation, inputs = table.named(self.stored(run_store.OPERATION)), self.inputs()
         inputs = replace(inputs, backup=self.store.get(run_store.BACKUP), new_password=secrets.token_hex(32))
-        spec, artifacts = sourcing.with_recorded_encapsulation(inputs.spec, inputs.artifacts, inputs.records)
-        inputs = replace(inputs, spec=spec, artifacts=artifacts)
+        inputs = sourcing.with_network_settled(inputs)
+        spec, artifacts = inputs.spec, inputs.artifacts
         plan = _with_task_files(operation.plan(inputs), operation, spec.common)
         if artifacts and operation.warns_of_end_of_life:
             plan = replace(plan, notes=[note.text for note in support.check_release(artifacts.version, self.now)])

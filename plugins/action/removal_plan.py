@@ -19,6 +19,7 @@ class ActionModule(Action):
         self.judge([*inputs.spec.findings, *plan.findings])
         self.store.put(run_store.REMOVAL, plan)
         self.store.put(run_store.BACKENDS, plan.etcd.masters)
+        self.store.put(run_store.PEERS, plan.peers)
         self.store.put(run_store.STAGES, plan.stages)
         self.store.put(run_store.PLAN, plan)
         if not self.checking:

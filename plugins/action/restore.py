@@ -1,8 +1,11 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
+import json
 from datetime import datetime, timezone
 from pathlib import Path
+
+from cryptography.fernet import Fernet
 
 from ..module_utils.cluster import snapshots
 from ..module_utils.shared import calls, layout
@@ -12,9 +15,8 @@ from ..plugin_utils.controller.backups import backup_file
 from ..plugin_utils.model.stages import Stage
 from ..plugin_utils.operations import restore
 from ..plugin_utils.pki import authorities
-from ..plugin_utils.planning import etcd_hosts, module_requests
+from ..plugin_utils.planning import etcd_hosts, kept_backups, module_requests
 from ..plugin_utils.planning.plan import Backup
-from ..plugin_utils.settings.table import Settings
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
 from ..plugin_utils.tasks.planned import PlannedAction
@@ -23,15 +25,15 @@ from ..plugin_utils.tasks.planned import PlannedAction
 _FOLLOWS = {"stop": "unpack", "replace": "stop", "member": "replace", "launch": "replace"}
 
 
-def _path(settings: Settings) -> Path:
-    return Path(settings.backup_file or "").expanduser().absolute()
+def _new_seal() -> Result:
+    return {"key": Fernet.generate_key().decode()}
 
 
 class ActionModule(PlannedAction):
     def act(self) -> Result:
         step = self.arguments["step"]
-        if step == "prove":
-            return self._verify()
+        if before_plan := {"find": self._find, "seal": _new_seal, "prove": self._verify}.get(step):
+            return before_plan()
         if step in _FOLLOWS and not self.checking:
             self._require_of_all(_FOLLOWS[step])
         result = super().act()
@@ -44,21 +46,46 @@ class ActionModule(PlannedAction):
         if behind := [host for host in hosts if not self.store.has(run_store.HAS_RESTORED, f"{step} {host}")]:
             raise Refusal(f"The restore goes no further, for {some(behind)} missed the step {step}. Run it again.")
 
-    def _verify(self) -> Result:
-        settings = self.inputs().spec.common
+    def _find(self) -> Result:
+        inputs = self.inputs()
         try:
-            if not settings.backup_file:
-                raise Invalid("is not set, and has no default here. Name the backup.")
-            facts, files = backup_file.verify(_path(settings), settings, self.store.scratch("snapshot"))
+            kept = kept_backups.choose(inputs.spec, inputs.states, inputs.unreachable)
         except Invalid as error:
-            problem = f"slipway_backup_file {settings.backup_file or ''} {error}".replace("  ", " ")
-            refuse_if_any([Finding(None, problem)])
+            refuse_if_any([Finding(None, f"slipway_backup_file {error}")])
+        if kept:
+            self.store.put(run_store.KEPT_BACKUP, kept.path)
+        self.store.add_stages({Stage.BACKUP_SOURCE: [kept.host if kept else self.host]})
+        return {}
+
+    def _fetched(self, path: str) -> Path:
+        remote, copy = self.remote_scratch("backup"), self.store.scratch("backup")
+        self.call(calls.COPY_BACKUP, calls.CopyBackup(path=path, destination=remote))
+        self.receive(remote, copy)
+        return copy
+
+    def _verify(self) -> Result:
+        inputs, kept = self.inputs(), self.store.get(run_store.KEPT_BACKUP)
+        settings = inputs.spec.common
+        name = f"{self.host}:{kept}" if kept else str(settings.backup_file)
+        try:
+            path = self._fetched(kept) if kept else Path(name).expanduser().absolute()
+            facts, files = backup_file.verify(path, settings, self.store.scratch("snapshot"))
+        except Invalid as error:
+            others = kept_backups.alternatives(inputs.spec, inputs.states, name) if kept else ""
+            refuse_if_any([Finding(None, f"slipway_backup_file {name} {error}{others}")])
+        finally:
+            self.store.scratch("backup").unlink(missing_ok=True)
+        self.store.put(run_store.SEALED_BACKUP_KEYS, self._seal.encrypt(json.dumps(files).encode()))
         issuers = {name: files[f"{name}.crt"] for name in authorities.COMMON_NAMES if f"{name}.crt" in files}
         self.store.put(run_store.BACKUP, Backup(facts, files["pki/ca.crt"], self.now, issuers))
         self.store.put(run_store.NEW_CA, files["pki/ca.crt"])
         taken = datetime.fromtimestamp(facts["created"], timezone.utc)
-        summary = f"The backup is intact. All that the cluster stored after {taken:%Y-%m-%d %H:%M:%S} UTC is undone."
+        summary = f"{name} is intact. All that the cluster stored after {taken:%Y-%m-%d %H:%M:%S} UTC is undone."
         return {"summary": [summary]}
+
+    @property
+    def _seal(self) -> Fernet:
+        return Fernet(self.secrets()["key"])
 
     def planned(self) -> list[Change]:
         step = self.arguments["step"]
@@ -106,9 +133,7 @@ class ActionModule(PlannedAction):
             return self.call(calls.RECONCILE_NODES, request)
         if step == "hear":
             return self.call(calls.WAIT_FOR_KUBELETS, module_requests.nodes(self.cluster, list(plan.marks), timeout))
-        facts, shared = backup_file.keys(_path(context.settings), context.settings)
-        if facts != backup.facts:
-            raise Refusal("slipway_backup_file has changed during this run. Run it again.")
+        shared = json.loads(self._seal.decrypt(self.stored(run_store.SEALED_BACKUP_KEYS)))
         if step == "member":
             part = self.plan.parts[etcd_hosts.PART]
             issued = module_requests.issue(context, part, shared, self.now)

@@ -2,7 +2,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from ..module_utils.host import disk
@@ -18,8 +17,8 @@ class ActionModule(Action):
 
     def act(self) -> Result:
         inputs = self.inputs()
-        spec, artifacts = sourcing.with_recorded_encapsulation(inputs.spec, inputs.artifacts, inputs.records)
-        inputs = replace(inputs, spec=spec, artifacts=artifacts)
+        inputs = sourcing.with_network_settled(inputs)
+        spec, artifacts = inputs.spec, inputs.artifacts
         observed = inputs.with_etcd_settled().observed.as_recorded().everyone
         drift = table.SITE.plan(inputs) if artifacts and observed.joined_masters else None
         balancers = [host for host in spec.roster.load_balancers if host in inputs.unreachable]

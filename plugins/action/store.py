@@ -7,6 +7,7 @@ from ..module_utils.shared import calls, layout
 from ..module_utils.shared.k8s import Object
 from ..plugin_utils.addons import cloud
 from ..plugin_utils.base.changes import Change
+from ..plugin_utils.node import firewall
 from ..plugin_utils.planning import cluster_wide
 from ..plugin_utils.tasks import run_store
 from ..plugin_utils.tasks.adapter import Result
@@ -31,6 +32,8 @@ class ActionModule(AddonAction):
             return self.converge_addons()
         inputs, hosts = cluster_wide.stored_inputs(self.context), self.stored(run_store.PLAN).hosts.values()
         joined = [host for host in hosts if host.state.joined]
+        forced = ["kubeadm-config", "kube-proxy"] if self.cluster.left_endpoints or self.cluster.is_restored else []
+        forced += [layout.FIREWALL_RECORD] if self.cluster.is_restored else []
         request: calls.Store = {
             "inputs": {change.subject: inputs[change.subject] for change in self.planned()},
             "objects": self._objects,
@@ -42,9 +45,7 @@ class ActionModule(AddonAction):
                 if not (host.node.master or host.state.unit(layout.KUBELET_UNIT).active)
             ],
             "endpoint": "" if self.cluster.former_endpoint else self.context.endpoint,
-            "forced": ["kubeadm-config", "kube-proxy"]
-            if self.cluster.left_endpoints or self.cluster.is_restored
-            else [],
+            "forced": forced,
             "timeout": self.settings.timeout,
         }
         return self.call(calls.STORE, request)
@@ -54,6 +55,7 @@ class ActionModule(AddonAction):
         artifacts, parts = self.cluster.artifacts, {change.subject for change in self.planned()}
         network = self.store.get(run_store.NETWORK_OBJECTS)
         objects = {layout.NETWORK_RECORD: network or cluster_wide.network_objects(artifacts.cni, artifacts.network)}
+        objects[layout.FIREWALL_RECORD] = firewall.objects()
         if cloud.PART in parts:
             objects[cloud.PART] = self.loaded[cloud.PART].objects
         return {name: objects[name] for name in objects if name in parts}

@@ -22,7 +22,10 @@ class ActionModule(DepartureAction):
             if node.host == self.host and not self.checking:
                 self.require_ground(node, may_be_member=only_api)
         call = calls.STOP_API if only_api else calls.TEAR_DOWN
-        reply = self.call(call, calls.TearDown(check=self.checking, timeout=self.settings.timeout))
+        request = calls.TearDown(
+            check=self.checking, deletes_backups=removal.deletes_backups, timeout=self.settings.timeout
+        )
+        reply = self.call(call, request)
         for mount in reply["spared"]:
             self.warn(f"{self.host}: {mount} is still mounted, so it and its data were left in place.")
         if namespaces := reply["namespaces"]:

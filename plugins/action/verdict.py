@@ -28,6 +28,7 @@ class ActionModule(Action):
         if plan.cluster:
             self.store.put(run_store.CLUSTER, plan.cluster)
             self.store.put(run_store.BACKENDS, plan.cluster.backends)
+            self.store.put(run_store.PEERS, plan.cluster.peers)
         self.store.put(run_store.STAGES, plan.stages)
         if self.store.get(run_store.TO_LOCK) and not self.checking:
             journal.begin(self.store)

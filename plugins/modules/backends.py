@@ -6,9 +6,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: backends
-short_description: Internal. Tell a node's balancer which masters there are
+short_description: Internal. Tell a host's balancer and its firewall which masters there are
 description:
   - For removals, and for hosts outside C(--limit). One that is unreachable, or is not a node yet, is left alone.
+options:
+  only_firewall:
+    description: Leave the balancer, for the new masters do not serve yet.
+    type: bool
+    default: false
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

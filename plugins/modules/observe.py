@@ -25,7 +25,7 @@ def observe(request: calls.Observe) -> dict[str, Any]:
     require_root()
     if request["claim"] and (holder := lock.claim(request["claim"])):
         return {"holder": holder}
-    return observation.observe(request["details"])
+    return observation.observe(request["details"], request["sysctls"])
 
 
 if __name__ == "__main__":

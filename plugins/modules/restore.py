@@ -6,14 +6,18 @@ DOCUMENTATION = r"""
 module: restore
 short_description: Internal. One step of a restore
 description:
-  - C(prove) verifies the whole backup on the controller. The others run on the masters and the hosts of etcd, in
-    the order of the choices.
+  - C(find) tells which master has the backup, if one has. C(prove) verifies all of it on the controller, and keeps its
+    keys under the one that C(seal) made. The others run on the masters and the hosts of etcd, in the order of the
+    choices.
 options:
   step:
     description: What to do.
     type: str
     required: true
-    choices: [prove, unpack, stop, replace, member, launch, wait, reconcile, hear]
+    choices: [find, seal, prove, unpack, stop, replace, member, launch, wait, reconcile, hear]
+  secrets_in:
+    description: The variable in which the result of C(seal) was registered.
+    type: str
 extends_documentation_fragment: slipway.kubernetes.internal
 """
 

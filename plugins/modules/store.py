@@ -29,6 +29,7 @@ if __name__ == "__main__":
         entry.changes(addons.INSTALL, charts.install),
         entry.changes(addons.UNINSTALL, charts.uninstall),
         entry.changes(addons.SETTLE, applying.settle),
+        entry.answers(addons.DATA_OWNERS, applying.read_data_owners),
         entry.answers(addons.LEAVING, pruning.would_leave),
         entry.changes(addons.PRUNE, pruning.prune),
     )

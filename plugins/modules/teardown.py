@@ -33,9 +33,10 @@ def stop_api(request: calls.TearDown) -> calls.TornDown:
 
 def tear_down(request: calls.TearDown) -> calls.TornDown:
     if request["check"]:
-        actions = [f"{verb} {subject}" for verb, subject, _ in teardown.steps(read_ledger())]
+        steps = teardown.steps(read_ledger(), deletes_backups=request["deletes_backups"])
+        actions = [f"{verb} {subject}" for verb, subject, _ in steps]
         return {"actions": actions, "spared": [], "pods": [], "namespaces": []}
-    return teardown.tear_down(Host())
+    return teardown.tear_down(Host(), deletes_backups=request["deletes_backups"])
 
 
 if __name__ == "__main__":

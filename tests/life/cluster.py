@@ -16,10 +16,9 @@ CHANGED_SETTINGS = {"slipway_api_server_args": {"event-ttl": "2h"}, "slipway_cer
 
 
 class Cluster:
-    def __init__(self, folder, earlier):
+    def __init__(self, earlier):
         """Blank hosts or, to resume, a new cluster with the hosts, version and settings that `earlier` steps leave."""
         bundle.ensure(NEW)  # now, while no cluster needs the cores
-        self.backups = folder / "backups"
         self.masters = ["m1", "m2"] if "removal" in earlier else ["m1", "m2", "m3"]
         self.workers = ["w1", "w2"] if "new-worker" in earlier and "removal" not in earlier else ["w1"]
         self.lab = Lab(len(self.masters), len(self.workers), NEW if "upgrade" in earlier else OLD)
@@ -35,10 +34,12 @@ class Cluster:
     def hosts(self):
         return [*self.masters, *self.workers]
 
+    def backups(self, host):
+        return self.lab.ssh(host, "ls /var/backups/slipway", check=False).split()
+
     def _configure(self):
         self.lab.set(
             slipway_confirm="kubernetes",
-            slipway_backup_file=f"{self.backups}/",
             slipway_cert_lifetime="5y",
             slipway_static_pod_patches={"target": "etcd", "patch": {"metadata": {"labels": {"mine": "yes"}}}},
         )

@@ -29,8 +29,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def cluster(request, tmp_path_factory):
-    yield Cluster(tmp_path_factory.mktemp("life"), request.config.stash[_EARLIER])
+def cluster(request):
+    yield Cluster(request.config.stash[_EARLIER])
     if not request.session.testsfailed:
         subprocess.run([LAB, "down"], check=True)
 

@@ -33,6 +33,10 @@ def test_install(cluster, lab, tmp_path):
     lab.ssh("m1", "sed -i /https_proxy/d /etc/environment")
     assert lab.get("secrets -A")["items"] == []
     assert_holds_only_its_own_keys(lab, "w1")
+    assert "--initial-cluster-state=existing" in lab.ssh("m1", "pgrep -a etcd")
+    assert "--kubelet-certificate-authority" in lab.ssh("m1", "pgrep -a kube-apiserver")
+    assert lab.ssh("m2", "systemctl is-active slipway-backup.timer slipway-renew.timer").split() == ["active"] * 2
+    assert (lab.answers("w1", "m1", 2379), lab.answers("controller", "m1", 2379)) == (True, False)
     cluster.move_in()
     cluster.assert_whole("the install")
 
@@ -41,7 +45,8 @@ def assert_holds_only_its_own_keys(lab, worker):
     folders = "/etc/kubernetes /etc/slipway /root /run/slipway /var/lib/slipway /var/lib/kubelet/pki"
     # Slipway's own source has these words too.
     holders = lab.ssh(worker, f"grep -rlE 'PRIVATE KEY|client-key-data|token:' {folders} --exclude-dir='code-*'")
-    assert {path.rpartition("/")[0] for path in holders.split()} == {"/var/lib/kubelet/pki"}
+    others = [path for path in holders.split() if not path.startswith("/var/lib/kubelet/pki/")]
+    assert others == ["/etc/kubernetes/pki/kubelet.key"]
     assert lab.ssh(worker, "kubectl", check=False) == ""
 
 

@@ -58,7 +58,8 @@ def test_upgrade(cluster, lab, tmp_path):
     for host in cluster.hosts:
         noted = [line[:24] for line in lab.ssh(host, "cat /root/hooks").splitlines()]
         assert noted == ["before Kubernetes v1.33.", f"after Kubernetes v{NEW}"]
-    assert len(list(cluster.backups.iterdir())) == 1
+    for master in cluster.masters:
+        assert sum(name.endswith("-upgrade.backup") for name in cluster.backups(master)) == 1
     assert lab.play().changed == 0
     assert lab.play(**options).changed == 0
     down = lab.play(playbook=UPGRADE, fails=True, **lab.of_version(OLD))

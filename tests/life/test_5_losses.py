@@ -9,7 +9,7 @@ BACKUP, REMOVE, RESET, RESTORE = (f"playbooks/{name}.yml" for name in ("backup",
 STATUS = "playbooks/status.yml"
 REMAINS = (
     "pgrep -l 'containerd|kube|etcd|haproxy|coredns|pause'; iptables-save | grep -E 'KUBE|SLIPWAY';"
-    " ip route show proto 83"
+    " ip route show proto 83; nft list tables | grep slipway"
 )
 
 
@@ -28,7 +28,8 @@ def test_wiped_master(cluster, lab):
     assert "etcd member m1 is unhealthy" in problems
     assert "mark w1" in report["drift"]["cluster"]
     # The upgrade and the rotation took one, unless the run was resumed after them.
-    assert bool(report["last_backup"]) == cluster.backups.exists()
+    kept = [each["path"].rpartition("/")[2] for each in report["backups"] if each["host"] == "m2"]
+    assert sorted(kept) == cluster.backups("m2")
 
     lab.do("wipe", "m1")
     cluster.blank_files["m1"] = lab.files("m1")
@@ -47,6 +48,8 @@ def test_removal(cluster, lab):
     cluster.workers.remove("w2")
     for host in ("m3", "w2"):
         assert_blank(cluster, host)
+        assert cluster.backups(host) == []
+        assert not lab.answers(host, "m1", 2379)
         lab.unlist(host)
     assert {tuple(lab.backends(host)) for host in cluster.hosts} == {("10.77.0.11", "10.77.0.12")}
     eventually(lambda: "via 10.77.0.102" not in lab.ssh("w1", "ip route"), 60)

@@ -9,9 +9,9 @@ from scenarios.writes import Writes
 ADOPT = "playbooks/adopt.yml"
 
 
-def running(lab, hosts):
+def running(lab, hosts, programs="containerd.*|kube.*|etcd|coredns|nginx"):
     """Each pod's shim too. Not the HAProxy that Slipway starts beside them."""
-    return [lab.ssh(host, "pgrep -l '^(containerd.*|kube.*|etcd|coredns|nginx)$'") for host in hosts]
+    return [lab.ssh(host, f"pgrep -l '^({programs})$'") for host in hosts]
 
 
 def keys(lab, host):
@@ -34,15 +34,20 @@ def read(lab, hosts, folder, secrets=()):
 
 
 def take_over(lab, hosts, folder, name="kubernetes"):
-    """Neither that nor site.yml restarts anything or replaces a key."""
+    """No key is replaced. Only site.yml restarts anything: the member of etcd that could found a cluster anew."""
     before, held = running(lab, hosts), {host: keys(lab, host) for host in hosts}
     lab.predicted(playbook=ADOPT, slipway_confirm=name)
     assert len(list((folder / "backups").iterdir())) == 1
+    assert running(lab, hosts) == before
     lab.include(folder / "adopted.yml")
+    but_etcd = "containerd|kube.*|coredns|nginx"
+    before, members = running(lab, hosts, but_etcd), running(lab, hosts[1:], "etcd|containerd")
     print(sorted(lab.predicted().actions))
+    assert "--initial-cluster-state=existing" in lab.ssh(hosts[0], "pgrep -a etcd")
     assert lab.play().changed == 0
     assert lab.play(playbook=ADOPT, slipway_confirm=name).changed == 0
-    assert running(lab, hosts) == before
+    assert running(lab, hosts, but_etcd) == before
+    assert running(lab, hosts[1:], "etcd|containerd") == members
     assert [host for host in hosts if not held[host] <= keys(lab, host)] == []
 
 

@@ -29,6 +29,10 @@ def config(name, **data):
     return _object("ConfigMap", name, data=data)
 
 
+def addon(name, *objects):
+    return {"name": name, "manifest": "\n---\n".join(map(json.dumps, objects))}
+
+
 def shop(folder):
     hook = _object("Job", "migrate", "batch/v1")
     hook["metadata"]["annotations"] = {"helm.sh/hook": "pre-install,pre-upgrade"}

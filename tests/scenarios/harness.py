@@ -101,8 +101,15 @@ class Lab:
         rows = [line.split() for line in self.kubectl("get nodes --no-headers", on).splitlines()]
         return sorted(row[0] for row in rows if row[1] == "Ready")
 
-    def start_pod(self, name, node, on="m1", image=BUSYBOX, **fields):
-        spec = shlex.quote(json.dumps({"spec": {"nodeName": node, "terminationGracePeriodSeconds": 1, **fields}}))
+    def stand_in_controller(self, on="m1"):
+        """Owner references with which a drain takes a pod, and nothing brings it back."""
+        uid = eventually(lambda: self.get("namespace default", on))["metadata"]["uid"]
+        return [{"apiVersion": "v1", "kind": "Namespace", "name": "default", "uid": uid, "controller": True}]
+
+    def start_pod(self, name, node, on="m1", image=BUSYBOX, has_controller=True, **fields):
+        owners = self.stand_in_controller(on) if has_controller else []
+        pod = {"nodeName": node, "terminationGracePeriodSeconds": 1, **fields}
+        spec = shlex.quote(json.dumps({"metadata": {"ownerReferences": owners}, "spec": pod}))
         command = f"run {name} --image={image} --overrides={spec} --command -- /bin/sleep 9999"
         eventually(lambda: self.kubectl(command, on))
         self.ssh(on, f"kubectl wait --for=condition=Ready pod/{name} --timeout=90s")
@@ -123,6 +130,15 @@ class Lab:
             assert len(members) == len(masters)
         assert len({self.ssh(host, "cat /etc/kubernetes/pki/ca.crt") for host in (*masters, *workers)}) == 1
         assert self.ready_nodes(masters[0]) == sorted([*masters, *workers])
+
+    def answers(self, origin, host, port, family=4):
+        """Whether a TCP connection comes about."""
+        last = find_host(host).address.rpartition(".")[2]
+        address = f"10.77.0.{last}" if family == 4 else f"fd00:77::{last}"
+        connect = ["python3", "-c", f"import socket; socket.create_connection(({address!r}, {port}), 1); print('yes')"]
+        if origin == "controller":
+            return subprocess.run([LAB, "run", *connect], capture_output=True, text=True).stdout.strip() == "yes"
+        return self.ssh(origin, shlex.join(connect), check=False) == "yes"
 
     def backends(self, host):
         return re.findall(r"server (\S+) \S+:6443", self.ssh(host, "cat /etc/slipway/haproxy/haproxy.cfg"))

@@ -1,5 +1,7 @@
 """Add-ons from a bundle, through their whole life. In order."""
 
+import base64
+import gzip
 import json
 import shutil
 import subprocess
@@ -104,16 +106,12 @@ def test_a_chart_is_installed_changed_shrunk_and_removed(lab):
     assert "addon.shop" not in lab.get("-n kube-system configmap slipway")["data"]
 
 
-def manifest(name, *objects):
-    return {"name": name, "manifest": "\n---\n".join(map(json.dumps, objects))}
-
-
 def test_a_manifest_is_pruned_of_all_but_what_moved_or_is_not_its_own(lab):
     borrowed = charts.config("coredns", note="mine")
     borrowed["metadata"]["namespace"] = "kube-system"
     kept, dropped, moved = (charts.config(name, a="b") for name in ("kept", "dropped", "moved"))
-    lab.play(slipway_addons=[manifest("one", kept, dropped, moved, borrowed, charts.claim("data"))])
-    run = step(lab, manifest("one", kept), manifest("two", moved))
+    lab.play(slipway_addons=[charts.addon("one", kept, dropped, moved, borrowed, charts.claim("data"))])
+    run = step(lab, charts.addon("one", kept), charts.addon("two", moved))
     assert "delete configmaps/dropped in default" in run.diff
     assert "configmaps/moved" not in run.diff
     assert "PersistentVolumeClaim data in default left the add-on one" in run.text
@@ -131,7 +129,7 @@ def test_a_manifest_is_pruned_of_all_but_what_moved_or_is_not_its_own(lab):
 
 
 def test_one_that_fails_names_its_pod_and_is_taken_up_again(lab):
-    broken = [manifest("broken", charts.web("broken", "echo no database; exit 3"))]
+    broken = [charts.addon("broken", charts.web("broken", "echo no database; exit 3"))]
     run = lab.play(fails=True, slipway_addons=broken, slipway_timeout=10)
     assert "addon.broken: Waited 10 s for Deployment broken: broken-" in run.text
     assert "said: no database" in run.text
@@ -145,6 +143,34 @@ def test_one_that_fails_names_its_pod_and_is_taken_up_again(lab):
     lab.play(slipway_addons=[gone, SHOP])
     assert names(lab, "deployments", "default") == set()
     lab.play(slipway_addons=[SHOP | {"state": "absent"}], slipway_confirm="kubernetes")
+
+
+def test_a_chart_whose_removal_was_cut_off_is_repaired_when_it_is_listed_again(lab):
+    lab.play(slipway_addons=[SHOP])
+    claim = lab.get("-n shop pvc orders")["metadata"]["uid"]
+    # As helm leaves it before it deletes the first object.
+    [secret] = lab.get("-n shop secrets -l owner=helm")["items"]
+    release = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(secret["data"]["release"]))))
+    release["info"]["status"] = secret["metadata"]["labels"]["status"] = "uninstalling"
+    secret["data"]["release"] = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode()))).decode()
+    lab.kubectl("replace -f -", stdin=json.dumps(secret))
+    step(lab, SHOP)
+    assert [each["status"] for each in json.loads(lab.ssh("m1", "helm list -A -a -o json"))] == ["deployed"]
+    assert lab.get("-n shop pvc orders")["metadata"]["uid"] == claim
+    step(lab, SHOP | {"values": {"greeting": "again"}})
+
+
+def test_an_object_of_a_chart_that_owns_a_claim_waits_for_a_confirmation(lab):
+    uid = lab.get("-n shop configmap banner")["metadata"]["uid"]
+    owned = charts.claim("owned")
+    owned["metadata"]["ownerReferences"] = [{"apiVersion": "v1", "kind": "ConfigMap", "name": "banner", "uid": uid}]
+    lab.kubectl("-n shop apply -f -", stdin=json.dumps(owned))
+    absent = SHOP | {"state": "absent"}
+    assert "keep, for want of slipway_confirm, configmaps/banner in shop" in step(lab, absent).diff
+    assert {"configmap/banner", "persistentvolumeclaim/owned"} <= names(lab, "configmaps,pvc")
+    step(lab, absent, slipway_confirm="kubernetes")
+    eventually(lambda: names(lab, "configmaps,pvc") == set())
+    lab.set(slipway_addons=None)
 
 
 def test_kubelets_that_ask_for_their_certificates_get_them(lab):
@@ -171,6 +197,8 @@ def test_the_built_in_ones_work_by_name(lab):
     step(lab, *BUILT_IN)
     assert len(eventually(lambda: lab.kubectl("top nodes --no-headers")).splitlines()) == 3
     assert "kubelet-insecure-tls" not in lab.kubectl("-n kube-system get deployment metrics-server -o yaml")
+    registered = lab.get("apiservice v1beta1.metrics.k8s.io")["spec"]
+    assert ("caBundle" in registered, "insecureSkipTLSVerify" in registered) == (True, False)
     assert "--kubelet-certificate-authority" in lab.ssh("m1", "cat /etc/kubernetes/manifests/kube-apiserver.yaml")
 
     web = charts.web("web", "echo stored >/data/index.html; exec httpd -f -p 8080 -h /data")

@@ -22,6 +22,7 @@ def lab(file):
         slipway_confirm="kubernetes",
         slipway_backup_file=str(file),
         slipway_backup_passphrase="correct horse",
+        slipway_backup_recipients="none",
         slipway_backup_schedule="Sun 03:30",
         slipway_backup_keep=2,
     )

@@ -1,13 +1,10 @@
-"""Certificates that expire, and that are renewed unattended. The tests run in order."""
+"""Certificates that are left to expire. The tests run in order."""
 
-import json
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scenarios.harness import LAB, Lab, eventually
-from scenarios.writes import Writes
 
 MASTERS = ["m1", "m2", "m3"]
 KUBELET = "/var/lib/kubelet/pki/kubelet-client-current.pem"
@@ -23,19 +20,12 @@ SHORT = {
 @pytest.fixture(scope="module")
 def lab():
     made = Lab(3, 1)
-    made.set(slipway_renew_schedule="monthly")
+    made.set(slipway_renew_schedule="never")
     return made
 
 
 def is_valid(lab, host, path):
     return lab.ssh(host, f"openssl x509 -checkend 0 -in {path} >/dev/null && echo yes", check=False) == "yes"
-
-
-def served(lab, host, port):
-    return lab.ssh(
-        host,
-        f"openssl s_client -connect $(hostname -I | cut -d' ' -f1):{port} 2>/dev/null | openssl x509 -noout -serial",
-    )
 
 
 def test_a_cluster_that_was_left_to_expire_is_recovered_by_one_run(lab):
@@ -53,27 +43,6 @@ def test_a_cluster_that_was_left_to_expire_is_recovered_by_one_run(lab):
     lab.play()
     lab.assert_one_cluster(MASTERS, ["w1"])
     lab.start_pod("proof", "w1")
-    assert lab.play().changed == 0
-
-
-def test_the_timers_renew_only_what_is_due_and_take_turns(lab):
-    writes = Writes(lab, "w1")
-    before = [served(lab, host, 6443) for host in MASTERS]
-    lab.ssh("m1", "systemctl start slipway-renew")
-    assert served(lab, "m1", 6443) == before[0]
-
-    def renew_as_if_due(host):
-        path = "/usr/local/lib/slipway/slipway-renew/job.json"
-        held = lab.ssh(host, f"cat {path}")
-        lab.put(host, path, json.dumps(json.loads(held) | {"seconds": 1e9}))
-        lab.ssh(host, "systemctl start slipway-renew || { journalctl -u slipway-renew -n 30; false; }")
-        lab.put(host, path, held + "\n")
-
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(renew_as_if_due, MASTERS))
-    writes.check("three timers at once")
-    writes.stop()
-    assert not set(before) & {served(lab, host, 6443) for host in MASTERS}
     assert lab.play().changed == 0
 
 

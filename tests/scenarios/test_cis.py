@@ -34,7 +34,7 @@ def failing(controls):
 
 
 def test_a_new_cluster_fails_only_what_has_a_price(lab, tmp_path):
-    assert failing(results(lab, tmp_path, fails=True)) == ["1.1.12", "1.2.30", "1.2.5", "4.1.1", "4.1.9"]
+    assert failing(results(lab, tmp_path, fails=True)) == ["1.1.12", "1.2.30", "4.1.1", "4.1.9"]
 
 
 def test_with_the_profile_no_control_fails_and_a_new_worker_is_reached(lab, tmp_path):

@@ -51,7 +51,6 @@ def lab(folder):
     made.set(
         slipway_karmada_crds=f"{os.environ['SLIPWAY_UPSTREAM_DIR']}/karmada-v{karmada.VERSION}/crds",
         slipway_karmada_kubeconfig_file=str(folder / "karmada.conf"),
-        slipway_karmada_etcd_host_path="/var/lib/karmada",
         slipway_karmada_components=STOCK_ONLY | ETCD,
     )
     made.kubectl("create namespace karmada-system")
@@ -122,7 +121,6 @@ def test_a_second_instance_is_made_through_a_kubeconfig_with_an_external_etcd(la
         "slipway_karmada_host_kubeconfig": str(folder / "host.conf"),
         "slipway_karmada_kubeconfig_file": str(folder / "second.conf"),
         "slipway_karmada_address": "10.77.0.101",
-        "slipway_karmada_etcd_host_path": "",
         "slipway_karmada_etcd_endpoints": "karmada-etcd-0.karmada-etcd.karmada-system.svc.example.test",
         "slipway_karmada_etcd_ca": files["etcd-ca.crt"],
         "slipway_karmada_etcd_cert": files["etcd-client.crt"],

@@ -10,6 +10,7 @@ import pytest
 from scenarios import releases
 from scenarios.harness import ROOT, Lab, eventually
 from scenarios.upstream import serving
+from scenarios.writes import Writes
 
 FIRST = "b2a238b"
 # Each release adds its commit.
@@ -126,13 +127,29 @@ def test_its_bundle_is_verified(lab):
     assert "is intact, and fits the settings" in run.text
 
 
-def test_its_cluster_is_taken_over_and_nothing_restarts(lab, commit, tmp_path):
+def test_its_cluster_gets_todays_defaults_and_only_the_first_masters_etcd_restarts(lab, commit, tmp_path):
+    def without_etcd_of_m1(processes):
+        """The two that hold a lease exit when they cannot renew it."""
+        return {**processes, "m1": re.sub(r"\d+ (etcd|kube-controller|kube-scheduler)\n", "", processes["m1"][0])}
+
     eventually(lambda: is_settled(lab))
-    before = running(lab)
+    assert "Give public keys in slipway_backup_recipients" in lab.play(fails=True).text
+    lab.set(slipway_backup_recipients="none", slipway_backup_schedule=None, slipway_renew_schedule=None)
+    assert lab.answers("controller", "m2", 2379)
+    before, writes = without_etcd_of_m1(running(lab)), Writes(lab, "w1")
     run = lab.predicted()
-    # The lab's HAProxy is one of those that could leave a connection hanging.
+    writes.check("the first run of today's code")
+    writes.stop()
     touched = {action for _, action in run.actions if action.split()[0] in ("start", "restart", "reload", "stop")}
-    assert touched == ({"reload slipway-balancer.service"} if commit == FIRST else set())
+    # The lab's HAProxy is one of those that could leave a connection hanging.
+    assert touched == {
+        *(["reload slipway-balancer.service"] if commit == FIRST else []),
+        *("restart etcd", "start slipway-firewall.service"),
+        *("restart slipway-backup.timer", "restart slipway-renew.timer"),
+    }
+    assert "--initial-cluster-state=existing" in lab.ssh("m1", "pgrep -a etcd")
+    assert not any(lab.answers("controller", host, 10250) for host in HOSTS)
+    assert "OnCalendar=daily" in lab.ssh("m3", "systemctl cat slipway-backup.timer")
     assert lab.play().changed == 0
 
     lab.play(playbook="playbooks/status.yml", slipway_status_file=str(tmp_path / "status.json"))
@@ -140,7 +157,7 @@ def test_its_cluster_is_taken_over_and_nothing_restarts(lab, commit, tmp_path):
     assert report["healthy"]
     assert report["drift"]["known"], report["drift"]
     assert (report["drift"]["hosts"], report["drift"]["cluster"]) == ([], [])
-    assert running(lab) == before
+    assert without_etcd_of_m1(running(lab)) == before
     assert_as_installed(lab)
 
 

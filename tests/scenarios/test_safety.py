@@ -91,12 +91,19 @@ def test_of_two_installs_one_is_refused_and_the_other_shows_and_caches_no_secret
 
 
 def test_of_two_changes_one_is_refused_and_so_is_a_timer(lab, writes):
-    job, refusals = "/usr/local/lib/slipway/slipway-renew/job.json", []
+    folder, refusals = "/usr/local/lib/slipway/slipway-renew", []
+    when_due = f"""
+import sys
+sys.path.insert(0, "{folder}/agent.pyz")
+from agent.steps.renewal import control_plane
+from agent.unattended import renewal
+control_plane._is_due = lambda *_: True
+renewal.main("{folder}/job.json")
+"""
 
     def fire_timer(said):
         if "PLAY [Reconfigure masters" in said and not refusals:
-            due = f'cd $(dirname {job}) && sed \'s/"seconds": [0-9.]*/"seconds": 1e12/\' {job} >/run/due.json'
-            refusals.append(lab.ssh("m3", f"{due} && python3 -BEs -m agent.unattended /run/due.json 2>&1", check=False))
+            refusals.append(lab.ssh("m3", "python3 - 2>&1", when_due, check=False))
 
     lab.set(slipway_api_server_args={"event-ttl": "2h"})
     together(lab, watch=fire_timer)

@@ -80,7 +80,8 @@ class PodWrites(Writes):
             "containers": [container],
             "volumes": volumes,
         }
-        pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": self.pod}, "spec": spec})
+        metadata = {"name": self.pod, "ownerReferences": self._lab.stand_in_controller(on)}
+        pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
         eventually(lambda: self._lab.kubectl("-n caller apply -f -", on, stdin=pod))
         eventually(lambda: any(self.pod in name for name in self._acknowledged()))
         if old:

@@ -129,6 +129,15 @@ OPERATIONS = {
         goal=goals.back_at_the_backup,
         promises=Promise.DRAINING | Promise.READS,
     ),
+    "restore_latest": _playbook(
+        "restore",
+        _MASTERS,
+        _MASTERS.but(playbook="rotate").setting(**_NEW_KEY),
+        starts.write_after_a_run_with_a_backup,
+        settings=_CONFIRMED | {"backup_file": "latest"},
+        goal=goals.back_at_the_backup,
+        promises=Promise.DRAINING | Promise.READS,
+    ),
     "reset": _playbook(
         "reset",
         _THREE,

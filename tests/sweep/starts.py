@@ -56,6 +56,12 @@ def write_after_the_backup(world):
     any_api_server(world).write(AFTER_THE_BACKUP, {})
 
 
+def write_after_a_run_with_a_backup(world):
+    """A restore undoes what clients wrote during that run too."""
+    world.acknowledged.clear()
+    write_after_the_backup(world)
+
+
 def split_the_key(world):
     """As a rotation left it that went on without m3: the others have only the new key, and m3 only the old."""
     configuration = json.loads(world.machines["m1"].disk.text(KEY_FILE))

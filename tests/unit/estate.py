@@ -8,7 +8,7 @@ from plugins.module_utils.shared import convergence, etcd_members, layout, node_
 from plugins.module_utils.shared.state import Record, Unit
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.node import registry as embedded
-from plugins.plugin_utils.node import software
+from plugins.plugin_utils.node import software, system
 from plugins.plugin_utils.operations import table
 from plugins.plugin_utils.pki import authorities, certificates
 from plugins.plugin_utils.planning import cluster_wide, etcd_hosts, fixed_settings, module_requests
@@ -119,9 +119,8 @@ class Estate:
 
     def context(self, host):
         made = self.plan()
-        return builders.context(
-            settings=self.spec().settings[host], node=made.nodes[host], state=self.states[host], cluster=made.cluster
-        )
+        settings = self.spec().with_settings(**made.cluster.completed).settings[host]
+        return builders.context(settings=settings, node=made.nodes[host], state=self.states[host], cluster=made.cluster)
 
     def files(self, host):
         """The files of the host's services by path, the secret ones too."""
@@ -228,7 +227,7 @@ def with_changes(context, host_plan, changes):
             case "load", name:
                 modules.append(name)
             case "set", key:
-                sysctls[key] = "2" if key.endswith("accept_ra") else "1"
+                sysctls[key] = system.wanted(context).sysctls[key]
             case "open", opening:
                 openings.append(opening)
             case "install package", name:

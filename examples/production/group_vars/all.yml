@@ -9,8 +9,8 @@ slipway_containerd_dir: /data/containerd
 slipway_reserved: auto
 slipway_expose_metrics: true
 
-slipway_backup_schedule: daily
-slipway_renew_schedule: weekly
+# A Prometheus outside the cluster.
+slipway_firewall_sources: 192.0.2.40
 
 slipway_addons:
   - metrics-server

@@ -9,11 +9,11 @@ from functools import partial
 from ..host import web
 from ..host.ledger import Host
 from ..host.process import wait_for
-from ..shared import k8s
+from ..shared import k8s, layout
 from ..shared.calls import Drain
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object
-from ..shared.state import Budget
+from ..shared.state import Budget, FragilePods
 from . import kube
 
 # On a node that Slipway cordoned, so that even a later run knows whose cordon it is.
@@ -27,6 +27,8 @@ def drain(host: Host, api: kube.Api, request: Drain) -> list[str]:
         for name in names:
             if not _node(api, name)["spec"].get("unschedulable"):
                 _cordon(api, name, True)
+        for name in () if request["force"] else names:
+            _require_controllers(api, name)
         for name in names:
             # A pod that tolerates the cordon may come back, so only those that are there now count.
             uids = {pod["metadata"]["uid"] for pod in _evictable_pods(api, name)}
@@ -40,14 +42,50 @@ def drain(host: Host, api: kube.Api, request: Drain) -> list[str]:
         uncordon(api, names)
         raise HostError(
             f"{error}\nSlipway's cordons are undone, and these nodes are otherwise as they were. Give the workload room"
-            " or replicas elsewhere, raise slipway_drain_timeout, or set slipway_force_drain to override disruption"
-            " budgets."
+            " or replicas elsewhere, raise slipway_drain_timeout, or set slipway_force_drain to delete its pods all"
+            " the same."
         ) from None
     return emptied
 
 
+def _require_controllers(api: kube.Api, name: str) -> None:
+    """The plan has looked too, but in a long run that was long ago."""
+    lost = [_label(pod) for pod in _evictable_pods(api, name) if _is_at_work(pod) and not _has_controller(pod)]
+    if lost and k8s.is_ready(_node(api, name)):
+        raise HostError(f"No controller would bring back {', '.join(lost)}, on {name}.")
+
+
+def fragile_pods(api: kube.Api) -> dict[str, FragilePods]:
+    """By node."""
+    found: dict[str, FragilePods] = {}
+    for pod in api.pages("/api/v1/pods"):
+        if _stays(pod) or not _is_at_work(pod):
+            continue
+        has_empty_dir = any("emptyDir" in volume for volume in pod["spec"].get("volumes", ()))
+        if has_empty_dir or not _has_controller(pod):
+            own = found.setdefault(pod["spec"]["nodeName"], {"without_controller": [], "with_empty_dir": []})
+            own["with_empty_dir" if _has_controller(pod) else "without_controller"].append(_label(pod))
+    return found
+
+
+def _label(pod: Object) -> str:
+    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+
+
+def _is_at_work(pod: Object) -> bool:
+    """The user's, on a node, and neither finished nor going."""
+    metadata = pod["metadata"]
+    is_over = pod["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in metadata
+    is_probe = metadata["namespace"] == "kube-system" and metadata.get("labels", {}).get("k8s-app") == layout.PROBE_APP
+    return bool(pod["spec"].get("nodeName")) and not (is_over or is_probe)
+
+
+def _has_controller(pod: Object) -> bool:
+    return any(owner.get("controller") for owner in pod["metadata"].get("ownerReferences", ()))
+
+
 def pods_to_evict(api: kube.Api, name: str) -> list[str]:
-    return [f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in _evictable_pods(api, name)]
+    return list(map(_label, _evictable_pods(api, name)))
 
 
 def is_cordoned_by_slipway(node: Object) -> bool:

@@ -83,7 +83,7 @@ class Etcd:
         raise NotYet("; ".join(reasons) or "no etcd address is known")
 
     def stream(self, path: str) -> Iterator[dict[str, Any]]:
-        for line in web.lines(f"{self._urls[0]}/v3/{path}", self._tls):
+        for line in web.lines(f"{self._urls[0]}/v3/{path}", self._tls, "POST", "{}"):
             message = json.loads(line)
             if "result" not in message:
                 raise HostError(f"etcd broke off: {message.get('error')}")

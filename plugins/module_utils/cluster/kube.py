@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
@@ -61,15 +61,22 @@ class Api:
         """/metrics waits 20 s for each member of etcd that it finds dead."""
         return web.request(self._server + path, self._tls, timeout=timeout, token=self._token)
 
-    def call(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object | None:
-        """None stands for "not found". Errors of a server that is starting or stopping are retried."""
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        content_type: str = "application/json",
+        absent: Container[int] = (404,),
+    ) -> Object | None:
+        """None stands for a status in `absent`. Errors of a server that is starting or stopping are retried."""
         replies: list[Object | Conflict | None] = []
 
         def ask() -> None:
             try:
                 replies.append(self.once(method, path, body, content_type))
             except web.HttpError as error:
-                if error.status == 404:
+                if error.status in absent:
                     replies.append(None)
                 elif error.status == 409:
                     replies.append(Conflict(str(error)))
@@ -90,14 +97,25 @@ class Api:
         items: list[Object] = (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
         return items
 
-    def pages(self, path: str) -> Iterator[Object]:
+    def pages(self, path: str, **selectors: str) -> Iterator[Object]:
         """For a list that may be too long for one answer."""
-        query = {"limit": "250"}
+        query = {"limit": "250", **selectors}
         while page := self.get(f"{path}?{urlencode(query)}"):
             yield from page.get("items") or ()
             query["continue"] = page["metadata"].get("continue", "")
             if not query["continue"]:
                 return
+
+    def watch(self, path: str, version: str, seconds: int) -> Iterator[Object]:
+        """The events after that resourceVersion. After an error the caller must list again."""
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version, "timeoutSeconds": seconds}
+        for line in web.lines(f"{self._server}{path}?{urlencode(query)}", self._tls, "GET"):
+            if not line.endswith(b"\n"):
+                raise NotYet(f"The watch of {path} broke off.")
+            event = json.loads(line)
+            if event["type"] == "ERROR":
+                raise NotYet(f"The watch of {path} ended: {event['object'].get('message')}")
+            yield event
 
     def create(self, collection: str, item: Object) -> None:
         """For a name that nobody else uses: a conflict then means that a try whose answer was lost went through."""

@@ -11,12 +11,12 @@ from ..host import web
 from ..host.process import wait_for
 from ..shared.calls import Approval, Nodes
 from ..shared.errors import HostError, NotYet
+from ..shared.k8s import RBAC
 from ..shared.kubelet_client import USER, is_narrow
 from ..shared.state import KubeletRequest
 from ..shared.version import Version
 from . import kube
 
-_RBAC = "rbac.authorization.k8s.io"
 _REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 # Each that a firewall hides costs a time-out.
 _MOST_FAILURES = 20
@@ -28,10 +28,10 @@ def grant(version: str, timeout: float) -> None:
         return
     binding = {
         "metadata": {"name": "kubeadm:apiserver-kubelet-client"},
-        "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "system:kubelet-api-admin"},
-        "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": USER}],
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "system:kubelet-api-admin"},
+        "subjects": [{"apiGroup": RBAC, "kind": "User", "name": USER}],
     }
-    kube.Api(patience=timeout).create(f"/apis/{_RBAC}/v1/clusterrolebindings", binding)
+    kube.Api(patience=timeout).create(f"/apis/{RBAC}/v1/clusterrolebindings", binding)
 
 
 def unreached(api: kube.Api, names: Sequence[str], patience: float) -> dict[str, str]:
@@ -84,9 +84,13 @@ def wait_for_requests(request: Nodes) -> list[KubeletRequest]:
     return pending_requests(api)
 
 
+def approve_request(api: kube.Api, name: str) -> None:
+    approved = {"type": "Approved", "status": "True", "reason": "Slipway", "message": "It names only its own host."}
+    api.merge(f"{_REQUESTS}/{name}/approval", {"status": {"conditions": [approved]}})
+
+
 def approve(request: Approval) -> dict[str, str]:
     api = kube.Api(patience=request["timeout"])
-    approved = {"type": "Approved", "status": "True", "reason": "Slipway", "message": "It names only its own host."}
     for name in request["requests"]:
-        api.merge(f"{_REQUESTS}/{name}/approval", {"status": {"conditions": [approved]}})
+        approve_request(api, name)
     return unreached(api, request["nodes"], patience=min(20, request["timeout"]))

@@ -19,6 +19,7 @@ def _features() -> dict[str, bool]:
     return {
         "overlay": "overlay" in (disk.read("/proc/filesystems") or "").split(),
         "br_netfilter": os.path.isdir("/proc/sys/net/bridge"),
+        "nf_conntrack": os.path.exists("/proc/sys/net/netfilter/nf_conntrack_max"),
         "ip_vs": os.path.exists("/proc/net/ip_vs"),
     }
 
@@ -57,13 +58,25 @@ def load(host: Host, modules: Sequence[str]) -> None:
 
 def sysctl(key: str) -> str | None:
     """Keys have slashes, since an interface's name may hold a dot."""
-    value = disk.read(f"/proc/sys/{key}")
-    return value and value.strip()
+    try:
+        value = disk.read(f"/proc/sys/{key}")
+    except OSError:
+        # One that can only be written is an order, and no setting.
+        return None
+    return value and " ".join(value.split())
+
+
+def is_read_only(key: str) -> bool:
+    """As most are in a container."""
+    return os.path.exists(f"/proc/sys/{key}") and not os.access(f"/proc/sys/{key}", os.W_OK)
 
 
 def set_sysctls(host: Host, wanted: Mapping[str, str]) -> None:
     for key, value in wanted.items():
         if sysctl(key) != value:
-            with open(f"/proc/sys/{key}", "w", encoding="ascii") as setting:
-                setting.write(value)
+            try:
+                with open(f"/proc/sys/{key}", "w", encoding="ascii") as setting:
+                    setting.write(value)
+            except OSError as error:
+                raise HostError(f"The kernel refuses {value} for the sysctl {key}: {error.strerror}.") from None
             host.did("set", key)

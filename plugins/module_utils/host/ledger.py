@@ -33,6 +33,15 @@ def read_ledger() -> Ledger:
     return ledger
 
 
+def settled_ledger(*also_unfinished: str) -> Ledger:
+    """For a timer, which leaves a host alone while a playbook's work on it is not finished."""
+    ledger = read_ledger()
+    unfinished = ("restoring", "resetting", "replacing_member", *also_unfinished)
+    if any(map(ledger.get, unfinished)) or not (ledger["node"] or ledger.get("member") or {}).get("joined"):
+        raise HostError("A playbook has not finished on this host. If none is running, run it again.")
+    return ledger
+
+
 def wait_for_other_runs(*, exclusive: bool) -> ExitStack:
     """A module outlives a killed playbook, so the next run waits for it. The lock ends with this process at most."""
     held = ExitStack()
@@ -47,13 +56,20 @@ def wait_for_other_runs(*, exclusive: bool) -> ExitStack:
 
 class Host:
     def __init__(self) -> None:
-        wait_for_other_runs(exclusive=True)
+        self._lock = wait_for_other_runs(exclusive=True)
         os.umask(0o022)
         self.ledger = read_ledger()
         if not os.path.exists(layout.LEDGER):
             self.ledger["prior_files"] = prior_files.find()
         self.actions: list[str] = []
         self._removed: set[str] = set()
+
+    def __enter__(self) -> Host:
+        """For a process that goes on after its change. A module has the host's lock until it ends."""
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.close()
 
     def did(self, verb: str, subject: str) -> None:
         """Note an action, in the words that the plan uses for it."""

@@ -19,9 +19,13 @@ def is_active(unit: str) -> bool:
     return show(unit)[unit].get("ActiveState") == "active"
 
 
+def main_pid(unit: str) -> str:
+    return attempt("systemctl", "show", "--property=MainPID", "--value", unit).stdout.strip()
+
+
 def command(unit: str) -> tuple[list[str], dict[str, str]]:
     """The words and the environment of its running process."""
-    pid = attempt("systemctl", "show", "--property=MainPID", "--value", unit).stdout.strip()
+    pid = main_pid(unit)
     words, variables = ((disk.read(f"/proc/{pid}/{name}") or "").split("\0")[:-1] for name in ("cmdline", "environ"))
     return words, {name: value for name, _, value in (entry.partition("=") for entry in variables)}
 

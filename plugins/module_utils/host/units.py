@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from ..shared import convergence, haproxy, layout
 from ..shared.calls import FileSpec, ServiceSpec
 from ..shared.errors import HostError, NotYet
 from ..shared.version import Version
-from . import disk, systemd, web
+from . import disk, haproxy_reload, systemd, web
 from .ledger import Host, rollback_outcome
 from .process import attempt, run, wait_for
 
 
 class _Down(HostError):
-    """The service was restarted, and does not work."""
+    """The service was restarted or reloaded, and does not work."""
+
+    def __init__(self, text: str, step: str) -> None:
+        super().__init__(text)
+        self.step = step
 
 
 def has_old_haproxy() -> bool:
@@ -51,7 +56,8 @@ def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
     except (HostError, OSError) as error:
         if not was_active:
             raise
-        outcome = _roll_back(host, service, before, timeout, was_owed=was_owed, is_down=isinstance(error, _Down))
+        failed_step = error.step if isinstance(error, _Down) else ""
+        outcome = _roll_back(host, service, before, timeout, was_owed=was_owed, failed_step=failed_step)
         raise HostError(f"{error}\n{outcome}") from None
     # On a node that has joined, a restart that is left to kubeadm stays owed until kubeadm has done it.
     if service["running"] or not (host.ledger["node"] or {}).get("joined"):
@@ -75,23 +81,33 @@ def _change(host: Host, service: ServiceSpec, timeout: float) -> None:
         try:
             _run_step(step, service, timeout)
         except HostError as error:
-            raise _Down(f"{unit} did not come up: {error}\n{systemd.journal(unit)}") from None
+            outcome = "did not reload" if step == "reload" else "did not come up"
+            raise _Down(f"{unit} {outcome}: {error}\n{systemd.journal(unit)}", step) from None
 
 
 def _roll_back(
-    host: Host, service: ServiceSpec, before: dict[str, Any], timeout: float, *, was_owed: bool, is_down: bool
+    host: Host, service: ServiceSpec, before: dict[str, Any], timeout: float, *, was_owed: bool, failed_step: str
 ) -> str:
     unit, missing = service["unit"], host.put_back(before)
     missing += ["a new binary, or the files of an interrupted run, for which it was due to restart"] * was_owed
     attempt("systemctl", "daemon-reload")
     try:
-        if is_down:
-            _run_step("restart", service, timeout)
+        if failed_step:
+            _revive(failed_step, service, timeout)
     except HostError as error:
         return f"{rollback_outcome(missing)} That did not help. {error}"
     if not missing:
         systemd.settle(unit)
-    return rollback_outcome(missing, [unit] * is_down)
+    return rollback_outcome(missing, [unit] if failed_step else [])
+
+
+def _revive(failed_step: str, service: ServiceSpec, timeout: float) -> None:
+    """After a reload that failed the old process mostly still serves, and a restart would cut its connections."""
+    if failed_step == "reload":
+        with suppress(HostError):
+            _run_step("reload", service, timeout)
+            return
+    _run_step("restart", service, timeout)
 
 
 def restart(host: Host, unit: str, health: str, timeout: float) -> None:
@@ -119,7 +135,10 @@ def wait_until_healthy(unit: str, url: str, timeout: float) -> None:
 
 
 def _run_step(step: str, service: ServiceSpec, timeout: float) -> None:
-    # A unit that waits between two crashes ignores "start".
-    run("systemctl", "reload" if step == "reload" else "restart", service["unit"], timeout=timeout)
+    if step == "reload" and service["unit"] in haproxy_reload.CONFIGS:
+        haproxy_reload.reload(service["unit"], timeout)
+    else:
+        # A unit that waits between two crashes ignores "start".
+        run("systemctl", "reload" if step == "reload" else "restart", service["unit"], timeout=timeout)
     if service["health"]:
         wait_until_healthy(service["unit"], service["health"], timeout)

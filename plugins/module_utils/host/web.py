@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from ..shared.errors import NotYet
 
@@ -67,6 +67,10 @@ def tls(
     return context
 
 
+def _target(parts: SplitResult) -> str:
+    return f"{parts.path}?{parts.query}" if parts.query else parts.path
+
+
 def request(
     url: str,
     context: ssl.SSLContext | None = None,
@@ -85,10 +89,9 @@ def request(
     )
     try:
         with closing(connection):
-            target = f"{parts.path}?{parts.query}" if parts.query else parts.path
             headers = {"Content-Type": content_type, "Accept": accept}
             headers |= {"Authorization": f"Bearer {token}"} if token else {}
-            connection.request(method, target, None if body is None else json.dumps(body), headers)
+            connection.request(method, _target(parts), None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
             text = response.read().decode("utf-8", "replace")
     except (OSError, http.client.HTTPException) as error:
@@ -98,12 +101,12 @@ def request(
     return text
 
 
-def lines(url: str, context: ssl.SSLContext) -> Iterator[bytes]:
-    """The answer to an empty POST, as it comes."""
+def lines(url: str, context: ssl.SSLContext, method: str, body: str | None = None) -> Iterator[bytes]:
+    """The answer as it comes."""
     parts = urlsplit(url)
     try:
         with closing(http.client.HTTPSConnection(parts.netloc, timeout=60, context=context)) as connection:
-            connection.request("POST", parts.path, "{}")
+            connection.request(method, _target(parts), body)
             response = connection.getresponse()
             if response.status >= 300:
                 raise HttpError(url, response.status, response.read().decode("utf-8", "replace"))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import glob
 import os
 import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from ..host import disk
+from ..host import disk, sockets
 from ..shared.calls import Probe
 from ..shared.errors import HostError, NotYet
 
@@ -45,18 +45,23 @@ def obstacle(address: tuple[str, int], timeout: float = 4) -> str:
     return ""
 
 
+def clients(ports: Container[int]) -> dict[str, list[str]]:
+    """By port, the addresses that are connected to it."""
+    connected: dict[str, set[str]] = {}
+    for each in sockets.tcp():
+        if each.state == sockets.ESTABLISHED and each.port in ports:
+            connected.setdefault(str(each.port), set()).add(each.peer)
+    return {port: sorted(peers) for port, peers in connected.items()}
+
+
 def listeners(ports: Iterable[int]) -> dict[int, str]:
     """The process behind each of these TCP ports that is in use."""
-    rows = [
-        line.split() for table in ("tcp", "tcp6") for line in (disk.read(f"/proc/net/{table}") or "").splitlines()[1:]
-    ]
-    listening = {f"socket:[{row[9]}]": int(row[1].rsplit(":", 1)[1], 16) for row in rows if row[3] == "0A"}
     wanted = set(ports)
-    sockets = {name: port for name, port in listening.items() if port in wanted}
-    processes = dict.fromkeys(sockets.values(), "another program")
-    for link in glob.glob("/proc/[0-9]*/fd/*") if sockets else ():
+    taken = {link: port for link, port in sockets.listening().items() if port in wanted}
+    processes = dict.fromkeys(taken.values(), "another program")
+    for link in glob.glob("/proc/[0-9]*/fd/*") if taken else ():
         with suppress(OSError, KeyError):
-            processes[sockets[os.readlink(link)]] = (disk.read(f"/proc/{link.split('/')[2]}/comm") or "").strip()
+            processes[taken[os.readlink(link)]] = (disk.read(f"/proc/{link.split('/')[2]}/comm") or "").strip()
     return processes
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, TypedDict, TypeVar, Union
 
 from .k8s import Object
-from .state import Changing, Credential, Detail, HostRuntime, KubeletRequest, Upkeep
+from .state import BackupFile, Changing, Credential, Detail, HostRuntime, KubeletRequest, Upkeep
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -131,6 +131,36 @@ class Prepared(Done):
     unfetched: str
 
 
+class FirewallJob(TypedDict):
+    # Empty on a host that only runs etcd, which has no way to the API.
+    node: str
+    ips: Sequence[str]
+    # As `network.firewall` spells an opening.
+    ports: Sequence[str]
+    # The CIDRs to which the host forwards only for the cluster, and those that count as the cluster beside its hosts.
+    forwarded: Sequence[str]
+    sources: Sequence[str]
+
+
+class Signing(TypedDict):
+    key_algorithm: str
+    # In seconds.
+    lifetime: int
+    ca_lifetime: int
+
+
+class RenewalJob(Timed):
+    signing: Signing
+    # Whether the kubelets' serving certificates are Slipway's.
+    of_kubelets: bool
+
+
+class BackupJob(Timed):
+    keep: int
+    recipients: Sequence[str]
+    command: Sequence[str]
+
+
 class Probe(TypedDict):
     host: str
     ip: str
@@ -204,6 +234,8 @@ class Claim(TypedDict):
 
 class Observe(TypedDict):
     details: Sequence[Detail]
+    # The user's own.
+    sysctls: Sequence[str]
     # For a master that is locked first.
     claim: Claim | None
 
@@ -444,6 +476,25 @@ class Snapshot(TypedDict):
     warning: str
 
 
+class KeepBackup(TypedDict):
+    playbook: str
+    keep: int
+    # One that the controller has encrypted. Without it, the master takes its own.
+    file: Sent | None
+
+
+class KeptBackup(TypedDict):
+    path: str
+    size: int
+    warning: str
+
+
+class CopyBackup(TypedDict):
+    path: str
+    # Where the login user can fetch it.
+    destination: str
+
+
 class TornDown(Done):
     spared: list[str]
     pods: list[str]
@@ -480,6 +531,8 @@ class Write(TypedDict):
 
 class TearDown(Timed):
     check: bool
+    # They hold the keys of a cluster that goes on without this host.
+    deletes_backups: bool
 
 
 class NewKubeadm(Sent):
@@ -548,7 +601,9 @@ DELETE_NODES: Call[Leave, Done] = Call("departure", "delete")
 STOP_API: Call[TearDown, TornDown] = Call("teardown", "api")
 TEAR_DOWN: Call[TearDown, TornDown] = Call("teardown")
 SNAPSHOT: Call[str, Snapshot] = Call("backup")
-NOTE_BACKUP: Call[None, None] = Call("backup", "note")
+NOTE_EXPORT: Call[BackupFile, None] = Call("backup", "note")
+KEEP_BACKUP: Call[KeepBackup, KeptBackup] = Call("backup", "keep")
+COPY_BACKUP: Call[CopyBackup, None] = Call("backup", "copy")
 UNPACK_SNAPSHOT: Call[Unpack, Done] = Call("restore", "unpack")
 STOP_CONTROL_PLANE: Call[Stop, Done] = Call("restore", "stop")
 REPLACE_ETCD_DATA: Call[str, Done] = Call("restore", "replace")

@@ -8,6 +8,7 @@ from typing import Any
 from . import layout
 
 Object = dict[str, Any]
+RBAC = "rbac.authorization.k8s.io"
 
 
 def flags_in(words: Sequence[str]) -> Iterator[tuple[str, str]]:

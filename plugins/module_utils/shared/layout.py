@@ -17,6 +17,7 @@ LEDGER = f"{STATE_DIR}/ledger.json"
 ROLLBACK = f"{STATE_DIR}/rollback.json"
 ORIGINALS_DIR = f"{STATE_DIR}/originals"
 LAST_BACKUP = f"{STATE_DIR}/last-backup"
+LAST_EXPORT = f"{STATE_DIR}/last-export.v1.json"
 BACKUP_FAILURE = f"{STATE_DIR}/backup-failure"
 BACKUP_DIR = "/var/backups/slipway"
 RUN_DIR = "/run/slipway"
@@ -41,6 +42,10 @@ LOAD_BALANCER_CONFIG = f"{CONFIG_DIR}/load-balancer.cfg"
 FLOATING_CONFIG = f"{CONFIG_DIR}/floating.conf"
 ROUTED_CONFIG = f"{CONFIG_DIR}/routed.json"
 ROUTED_AGENT = f"{LIBRARY_DIR}/routed.py"
+FIREWALL_CONFIG = f"{CONFIG_DIR}/firewall.json"
+# The addresses of the masters and of etcd's hosts, which need each other before any has a Node.
+FIREWALL_PEERS = f"{CONFIG_DIR}/firewall-peers.v1.json"
+FIREWALL_TABLE = "inet slipway"
 MODULES_CONFIG = "/etc/modules-load.d/slipway.conf"
 SYSCTL_CONFIG = "/etc/sysctl.d/99-zz-slipway.conf"
 # The kubelet sets these itself. With protectKernelDefaults, kubespray's default, it exits unless they are set.
@@ -52,6 +57,11 @@ KUBELET_SYSCTLS = {
     "vm/overcommit_memory": "1",
     "vm/panic_on_oom": "0",
 }
+# The kernel's 128 instances run out at about as many containers. Its own default for watches goes up to this.
+INOTIFY_SYSCTLS = {"fs/inotify/max_user_instances": "8192", "fs/inotify/max_user_watches": "1048576"}
+# Early in the order, so that any file of the user's wins.
+INOTIFY_CONFIG = "/etc/sysctl.d/10-slipway-inotify.conf"
+LOGIND_DROP_INS = "/etc/systemd/logind.conf.d"
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 CONTAINERD_DROP_INS = "/etc/containerd/conf.d/*.toml"
 CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
@@ -94,6 +104,7 @@ ETCD_PEER_PORT = 2380
 KUBELET_PORT = 10250
 PROXY_HEALTH_PORT = 10256
 BALANCER_ENDPOINT = f"127.0.0.1:{BALANCER_PORT}"
+BGP_PORT = 179
 REGISTRY_PORT = 5000
 REGISTRY_RELAY_PORT = 7444
 REGISTRY_ENDPOINT = f"127.0.0.1:{REGISTRY_RELAY_PORT}"
@@ -103,6 +114,8 @@ NODE_LISTENS = (10248, 10249, KUBELET_PORT, PROXY_HEALTH_PORT)
 ETCD_LISTENS = (ETCD_CLIENT_PORT, ETCD_PEER_PORT, 2381)
 CONTROL_PLANE_LISTENS = (API_PORT, 10257, 10259)
 MASTER_LISTENS = (*CONTROL_PLANE_LISTENS, *ETCD_LISTENS)
+# Those to which machines outside the cluster are known to stay connected.
+WATCHED_PORTS = (BGP_PORT, ETCD_CLIENT_PORT, ETCD_PEER_PORT, KUBELET_PORT, *METRICS_PORTS.values())
 
 CONTAINERD_UNIT = "containerd.service"
 KUBELET_UNIT = "kubelet.service"
@@ -116,10 +129,11 @@ LOAD_BALANCER_UNIT = "slipway-load-balancer.service"
 FLOATING_UNIT = "slipway-floating.service"
 NETWORK_MANAGER_UNIT = "NetworkManager.service"
 NETWORKD_UNIT = "systemd-networkd.service"
+FIREWALL_UNIT = "slipway-firewall.service"
 BACKUP_TIMER = "slipway-backup.timer"
 RENEW_TIMER = "slipway-renew.timer"
 UNITS = (
-    *(BACKUP_TIMER, RENEW_TIMER),
+    *(BACKUP_TIMER, RENEW_TIMER, FIREWALL_UNIT),
     *(CONTAINERD_UNIT, CRIO_UNIT, KUBELET_UNIT, BALANCER_UNIT, ROUTED_UNIT, REGISTRY_UNIT),
     *(IPVS_UNIT, FLOATING_UNIT, LOAD_BALANCER_UNIT, ETCD_UNIT),
 )
@@ -128,6 +142,7 @@ API_SERVER = "kube-apiserver"
 CONTROLLER_MANAGER = "kube-controller-manager"
 SCHEDULER = "kube-scheduler"
 STATIC_PODS = ("etcd", API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
+PROBE_APP = "slipway-probe"
 UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 
@@ -158,6 +173,7 @@ def registry_folder(registry: str) -> str:
 
 
 NETWORK_RECORD = "network"
+FIREWALL_RECORD = "firewall"
 AUTHORITY_FILES = (
     *(f"pki/{name}.{part}" for name in ("ca", "front-proxy-ca", "etcd/ca") for part in ("crt", "key")),
     "pki/sa.key",
@@ -170,4 +186,8 @@ SHARED_FILES = (*AUTHORITY_FILES, ENCRYPTION, *ROTATION_FILES)
 CA = "pki/ca.crt"
 ETCD_CA, ETCD_CA_KEY = "pki/etcd/ca.crt", "pki/etcd/ca.key"
 ETCD_CLIENT = "pki/apiserver-etcd-client"
+ETCD_HEALTH_CLIENT = "pki/etcd/healthcheck-client"
+MEMBER_CERTIFICATES = ("pki/etcd/server", "pki/etcd/peer", ETCD_HEALTH_CLIENT)
+KUBELET_SERVING = "pki/kubelet"
+REGISTRY_SERVING = "pki/registry"
 TOKEN_PLACEHOLDER = "abcdef.0123456789abcdef"

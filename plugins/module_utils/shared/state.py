@@ -22,6 +22,8 @@ class Detail(str, Enum):
     BUDGETS_AND_APIS = "budgets and APIs"
     STATIC_PODS = "static pods"
     KUBELETS = "kubelets"
+    FRAGILE_PODS = "fragile pods"
+    BACKUP_SCHEDULE = "backup schedule"
 
 
 class Route(TypedDict):
@@ -149,6 +151,8 @@ class AddonState(TypedDict):
     release: str
     # The API paths of objects that have left it, and are still there.
     leaving: list[str]
+    # Those of them whose deletion loses data.
+    guarded: list[str]
 
 
 class KubeletRequest(TypedDict):
@@ -176,6 +180,21 @@ class Budget(TypedDict):
     expectedPods: int
     desiredHealthy: int
     currentHealthy: int
+
+
+class BackupFile(TypedDict):
+    # A master's inventory name is not known on the host, and is left out. A controller has its hostname here.
+    controller: str
+    path: str
+    time: int
+    size: int
+
+
+class FragilePods(TypedDict):
+    """Those of a node that lose something in a drain."""
+
+    without_controller: list[str]
+    with_empty_dir: list[str]
 
 
 @dataclass(frozen=True)
@@ -239,6 +258,7 @@ class LiveCluster:
     budgets: Sequence[Budget] = ()
     removed_apis: Mapping[str, str] = field(default_factory=dict)
     network_errors: Sequence[str] = ()
+    fragile_pods: Mapping[str, FragilePods] = field(default_factory=dict)
     unreached_kubelets: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -261,6 +281,7 @@ class HostState:
     default_routes: Sequence[Route]
     sysctls: Mapping[str, str | None]
     nameservers: Mapping[str, Sequence[str]]
+    read_only_sysctls: Sequence[str] = ()
     # As `uname -r` prints it.
     kernel: str = ""
     # Modules of which this kernel has no file.
@@ -274,6 +295,8 @@ class HostState:
     zones: Mapping[str, str] = field(default_factory=dict)
     unsaved_rules: bool = False
     listeners: Mapping[str, str] = field(default_factory=dict)
+    # Until it has Slipway's firewall: by port, the addresses that are connected to it.
+    clients: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     owned: Sequence[str] = ()
     files: Mapping[str, FileState] = field(default_factory=dict)
@@ -325,6 +348,11 @@ class HostState:
     has_requested_certificate: bool = False
     last_backup: float = 0
     backup_failure: str = ""
+    # Those that it keeps, oldest first; and the last that it gave to a controller.
+    backups: Sequence[BackupFile] = ()
+    last_export: BackupFile | None = None
+    # Only with its `Detail`: when its timer should have made a backup, and has not.
+    missed_backup: float = 0
     # Files that show a Kubernetes node, whoever made it.
     traces: Sequence[str] = ()
     credentials: Mapping[str, Credential] = field(default_factory=dict)
@@ -335,6 +363,8 @@ class HostState:
     api_error: str = ""
     # Why its etcd member cannot run on its data.
     member_damage: str = ""
+    # Were its etcd member to lose its data, it would start an empty cluster.
+    could_found_etcd: bool = False
     # Its own etcd member: with that `Detail`, or where its API server is not ready.
     etcd: EtcdStatus = field(default_factory=EtcdStatus)
     # Where its API server looks for etcd.

@@ -34,6 +34,8 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
     if Detail.VERSION_AND_NETWORK in details:
         troubles = _network_errors(api, fixed, [name for name in nodes if nodes[name].ready])
         live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_errors=troubles)
+    if Detail.FRAGILE_PODS in details:
+        live = replace(live, fragile_pods=drain.fragile_pods(api))
     if Detail.BUDGETS_AND_APIS in details:
         live = replace(live, budgets=drain.blocking_budgets(api), removed_apis=removed_apis(api.text("/metrics")))
     return live

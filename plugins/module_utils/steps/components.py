@@ -66,6 +66,11 @@ def has_etcd_data() -> bool:
     return bool(disk.listing(f"{layout.ETCD_DIR}/member"))
 
 
+def could_found_etcd() -> bool:
+    has_member = os.path.exists(layout.manifest_path("etcd"))
+    return has_member and static_pods.flag("etcd", "initial-cluster-state", "new") != "existing"
+
+
 def move_etcd_data_aside() -> str | None:
     if not has_etcd_data():
         return None

@@ -23,7 +23,7 @@ def converge(host: Host, request: MemberService) -> None:
     if request["restarts"]:
         systemd.owe(layout.ETCD_UNIT, "restart")
     host.write(request["files"])
-    _share_certificates(host, request["files"])
+    share_certificates(host, request["files"])
     if service is None:
         if request["restarts"]:
             address = f"tcp://{layout.host_port(request['record']['ips'][0], layout.ETCD_CLIENT_PORT)}"
@@ -43,7 +43,7 @@ def converge(host: Host, request: MemberService) -> None:
     host.save()
 
 
-def _share_certificates(host: Host, files: Sequence[FileSpec]) -> None:
+def share_certificates(host: Host, files: Sequence[FileSpec]) -> None:
     """An adopted service reads them from files of its own."""
     adopted = host.ledger.get("adopted")
     places = adopted["member_files"] if adopted and layout.ETCD_UNIT in adopted["units"] else {}

@@ -33,7 +33,7 @@ def init_cluster(host: Host, request: Join) -> None:
     if not glob.glob(f"{layout.MANIFESTS_DIR}/*.yaml"):
         components.init_phase("preflight", *_preflight_flags(request))
     components.give_kubelet_identity(request["kubelet"])
-    components.start(list(request["inputs"]), node["ips"][0], timeout)
+    _start_first_master(list(request["inputs"]), node["ips"][0], timeout)
     _wait_for_endpoint(request)
     _speed_up_registration(node["name"], timeout)
     skipped = f"--skip-phases={_DONE_BEFORE_INIT},{_NOT_FOR_INIT}"
@@ -43,6 +43,14 @@ def init_cluster(host: Host, request: Join) -> None:
     for name in tokens.names(api):
         api.delete(f"{kube.SYSTEM}/secrets/{name}")
     finish(host, request, "found")
+
+
+def _start_first_master(names: list[str], ip: str, timeout: float) -> None:
+    """etcd starts twice: to make its data, and then as a member that can never make an empty cluster again."""
+    if "etcd" in names and not components.has_etcd_data():
+        components.start(["kubelet", "etcd"], ip, timeout)
+        names = [name for name in names if name != "kubelet"]
+    components.start(names, ip, timeout)
 
 
 def _preflight_flags(request: Join) -> list[str]:

@@ -3,18 +3,31 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
 import platform
 import socket
 import sys
 import time
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from ..cluster import etcd
-from ..host import binaries, credentials, data_dirs, disk, kernel, packages, permissions, swap, systemd, units
+from ..host import (
+    backup_folder,
+    binaries,
+    credentials,
+    data_dirs,
+    disk,
+    kernel,
+    packages,
+    permissions,
+    swap,
+    systemd,
+    units,
+)
 from ..host.ledger import Ledger, read_ledger, wait_for_other_runs
 from ..host.process import which
 from ..network import firewall, netlink, reach
@@ -23,7 +36,7 @@ from ..shared import convergence, etcd_members, layout, package_names
 from ..shared.errors import HostError
 from ..shared.runtimes import RUNTIMES
 from ..shared.state import Detail, FileState, HostRuntime, HostState, Record, Unit
-from . import cluster_view, components, member_repair
+from . import cluster_view, components, local_backups, member_repair
 from .rotation import record as rotation_record
 
 _TOOLS = (
@@ -32,6 +45,7 @@ _TOOLS = (
 )
 _SYSCTLS = (
     *layout.KUBELET_SYSCTLS,
+    *layout.INOTIFY_SYSCTLS,
     "net/ipv4/ip_forward",
     "net/ipv6/conf/all/forwarding",
     "net/bridge/bridge-nf-call-iptables",
@@ -47,16 +61,21 @@ _OTHER_UNITS = (
 _RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 
 
-def observe(details: Container[Detail]) -> dict[str, Any]:
+def observe(details: Container[Detail], sysctls: Sequence[str]) -> dict[str, Any]:
     wait_for_other_runs(exclusive=False)
     ledger = read_ledger()
-    state = _with_membership(_with_installed(_machine(), ledger), ledger)
+    state = _with_membership(_with_installed(_machine(sysctls), ledger), ledger)
+    state = _with_backups(state, details)
     return {**asdict(_with_cluster(state, ledger, details)), "time": time.time()}
 
 
-def _machine() -> HostState:
+def _machine(sysctls: Sequence[str]) -> HostState:
     routes, active_firewall = netlink.default_routes(), firewall.kind()
-    keys = [*_SYSCTLS, *(f"net/ipv6/conf/{route['device']}/accept_ra" for route in routes if route["family"] == 6)]
+    keys = [
+        *_SYSCTLS,
+        *sysctls,
+        *(f"net/ipv6/conf/{route['device']}/accept_ra" for route in routes if route["family"] == 6),
+    ]
     resolvers = {path: (disk.read(path) or "").splitlines() for path in _RESOLVERS if os.path.exists(path)}
     return HostState(
         hostname=socket.gethostname(),
@@ -78,6 +97,7 @@ def _machine() -> HostState:
         addresses=netlink.addresses(),
         default_routes=routes,
         sysctls={key: kernel.sysctl(key) for key in keys},
+        read_only_sysctls=[key for key in (*layout.INOTIFY_SYSCTLS, *sysctls) if kernel.is_read_only(key)],
         nameservers={
             path: [fields[1] for fields in map(str.split, lines) if fields[:1] == ["nameserver"] and len(fields) > 1]
             for path, lines in resolvers.items()
@@ -166,10 +186,10 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
         loose_files=[path for path, _, _ in permissions.loose()] if ledger.get("restricted") else [],
         maintained=ledger.get("maintained", 0),
         has_requested_certificate=os.path.exists(layout.KUBELET_REQUESTED),
-        backup_failure=disk.read(layout.BACKUP_FAILURE) or "",
-        last_backup=float(disk.read(layout.LAST_BACKUP) or 0),
+        could_found_etcd=components.could_found_etcd(),
         traces=traces + [layout.ETCD_DIR] * components.has_etcd_data(),
         listeners={str(port): process for port, process in listeners.items()},
+        clients={} if layout.FIREWALL_CONFIG in ledger["files"] else reach.clients(layout.WATCHED_PORTS),
         credentials=credentials.public_view(layout.KUBERNETES_DIR),
         authorities=credentials.authority_digests(layout.KUBERNETES_DIR),
         components={
@@ -181,6 +201,18 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
             }
             for name, entry in ledger["components"].items()
         },
+    )
+
+
+def _with_backups(state: HostState, details: Container[Detail]) -> HostState:
+    last_backup = float(disk.read(layout.LAST_BACKUP) or 0)
+    return replace(
+        state,
+        backup_failure=disk.read(layout.BACKUP_FAILURE) or "",
+        last_backup=last_backup,
+        backups=backup_folder.listed(),
+        last_export=json.loads(disk.read(layout.LAST_EXPORT) or "null"),
+        missed_backup=local_backups.missed(last_backup) if Detail.BACKUP_SCHEDULE in details else 0,
     )
 
 

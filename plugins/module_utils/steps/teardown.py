@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
 from ..cluster import etcd
-from ..host import data_dirs, disk, mounts, prior_files, swap, systemd
+from ..host import backup_folder, data_dirs, disk, mounts, prior_files, swap, systemd
 from ..host.ledger import Host, Ledger
 from ..host.process import attempt, run, wait_for
 from ..network import firewall, hosts_entry, net_cleanup, reach
@@ -24,17 +25,22 @@ Step = tuple[str, str, Callable[[], object]]
 # Removed where that leaves nothing of the user's in them.
 _PARENTS = (
     *(layout.KUBERNETES_DIR, "/etc/containerd", "/etc/crio", layout.CRIO_HELPERS_DIR),
-    *("/etc/cni", "/opt/cni", "/var/lib/cni", "/opt/containerd", "/root/.kube"),
+    *("/etc/cni", "/opt/cni", "/var/lib/cni", "/opt/containerd", "/root/.kube", layout.LOGIND_DROP_INS),
 )
 _RUNTIMES = (layout.CONTAINERD_UNIT, layout.CRIO_UNIT)
 # Pods are taken down while these still lead to the API.
 _BALANCERS = (layout.BALANCER_UNIT, layout.IPVS_UNIT, layout.FLOATING_UNIT, layout.LOAD_BALANCER_UNIT)
 # Short, because with a broken network plugin every pod takes this long.
 _POD_REMOVAL_SECONDS = 10
+_OF_KUBELET = re.compile(
+    r"pods|plugins|plugins_registry|pod-resources|pods-api|device-plugins|checkpoints|pki|image_manager|volumeplugins"
+    r"|(instance-)?config\.yaml|kubeadm-flags\.env|\w+_manager_state|\w+_pods_state|pod_status_state"
+)
+_OF_CONTAINERD = re.compile(r"io\.containerd\..+|tmpmounts")
 _IDLE_PLUGIN = "#!/bin/sh\nexit 0\n"
 
 
-def steps(ledger: Ledger) -> list[Step]:
+def steps(ledger: Ledger, *, deletes_backups: bool) -> list[Step]:
     """What a reset does, in order. `--check` prints the same list."""
     if not ledger["files"]:
         return []
@@ -63,6 +69,7 @@ def steps(ledger: Ledger) -> list[Step]:
         todo.append(("remove", f"the API's name from {hosts_entry.PATH}", partial(hosts_entry.keep, None)))
     files = dict.fromkeys([*ledger["files"], *ledger.get("adopted_files", ())])
     todo += _removals(path for path in files if path != layout.ROOT_KUBECONFIG or os.path.islink(path))
+    todo += _backup_steps() if deletes_backups else ()
     todo += _deletions([*prior_files.OWN_FOLDERS, layout.REGISTRY_DATA], prior)
     return todo + [("put back", path, partial(prior_files.put_back, path)) for path in prior_files.originals()]
 
@@ -75,13 +82,35 @@ def _node_steps(node: NodeRecord, prior: set[str]) -> Iterator[Step]:
     made_by_others = [
         layout.KUBELET_CONF,
         layout.BOOTSTRAP_CONF,
+        f"{layout.LOGIND_DROP_INS}/99-kubelet.conf",
         f"{layout.PKI_DIR}/ca.crt",
         *map(layout.manifest_path, layout.STATIC_PODS),
         *(f"{layout.CNI_CONFIG_DIR}/{name}" for name in network.cni_files),
         *(f"{layout.CNI_BIN_DIR}/{name}" for name in network.plugins),
     ]
     yield from _removals(made_by_others)
-    yield from _deletions([layout.KUBELET_DIR, *prior_files.POD_LOGS, *network.folders], prior)
+    yield from _own_entries(layout.KUBELET_DIR, _OF_KUBELET, prior)
+    yield from _deletions([*prior_files.POD_LOGS, *network.folders], prior)
+
+
+def _backup_steps() -> list[Step]:
+    """Files of other names are the user's. A draft holds the keys too."""
+    drafts = [f"{layout.BACKUP_DIR}/{name}" for name in disk.listing(layout.BACKUP_DIR) if name in backup_folder.DRAFTS]
+    removals = _removals([*(backup["path"] for backup in backup_folder.listed()), *drafts])
+    if not os.path.isdir(layout.BACKUP_DIR):
+        return removals
+    return [*removals, ("delete", layout.BACKUP_DIR, partial(mounts.remove_if_empty, layout.BACKUP_DIR))]
+
+
+def _own_entries(folder: str, own: re.Pattern[str], prior: Iterable[str] = ()) -> list[Step]:
+    """The folder may be a whole disk, on which the user keeps other data."""
+
+    def delete() -> list[str]:
+        place = os.path.realpath(folder)
+        others = [f"{place}/{name}" for name in disk.listing(place) if not own.fullmatch(name)]
+        return mounts.delete(folder, {*prior, *others})
+
+    return [("delete", folder, delete)] if os.path.isdir(folder) else []
 
 
 def _stops(units: Iterable[str]) -> list[Step]:
@@ -99,7 +128,8 @@ def _own_containerd_steps(ledger: Ledger) -> Iterator[Step]:
     is_shared = bool(other_namespaces(ledger))
     yield from _image_steps(ledger) if is_shared else ()
     yield "stop", layout.CONTAINERD_UNIT, _stop_containerd
-    yield from _deletions(["/run/containerd", *([] if is_shared else [layout.CONTAINERD_DATA])])
+    yield from _deletions(["/run/containerd"])
+    yield from () if is_shared else _own_entries(layout.CONTAINERD_DATA, _OF_CONTAINERD)
 
 
 def _image_steps(ledger: Ledger) -> Iterator[Step]:
@@ -164,7 +194,7 @@ def _remove_pods(socket: str, network: Network) -> list[str]:
     return stayed
 
 
-def tear_down(host: Host) -> TornDown:
+def tear_down(host: Host, *, deletes_backups: bool) -> TornDown:
     """Return the mounts and the pods that stay. The ledger goes last, so that an interrupted reset can be finished."""
     left: TornDown = {"actions": host.actions, "spared": [], "pods": [], "namespaces": []}
     data_dirs.start(host.ledger)
@@ -172,7 +202,7 @@ def tear_down(host: Host) -> TornDown:
         attempt("systemctl", "start", layout.CONTAINERD_UNIT)
         # Noted, because a reset that is interrupted cannot ask containerd again.
         host.ledger["containerd_namespaces"] = left["namespaces"] = other_namespaces(host.ledger)
-    todo = steps(host.ledger)
+    todo = steps(host.ledger, deletes_backups=deletes_backups)
     if not todo:
         return left
     host.ledger["resetting"] = True

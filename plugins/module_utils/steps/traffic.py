@@ -21,13 +21,12 @@ from ..shared.k8s import Object
 from ..shared.networks import Network
 from . import dns
 
-_APP = "slipway-probe"
 _CALICO_TUNNELS = ("IPv4VXLANTunnelAddr", "IPv4IPIPTunnelAddr", "IPv6VXLANTunnelAddr")
 _FLANNEL_BACKEND = "flannel.alpha.coreos.com/backend-type"
 
 
 def _pod_name(node: str) -> str:
-    return f"{_APP}-{convergence.digest(node)[:10]}"
+    return f"{layout.PROBE_APP}-{convergence.digest(node)[:10]}"
 
 
 def start_pods(api: kube.Api, nodes: Collection[str], image: str) -> None:
@@ -39,13 +38,13 @@ def start_pods(api: kube.Api, nodes: Collection[str], image: str) -> None:
             "terminationGracePeriodSeconds": 1,
             "containers": [{"name": "pause", "image": image}],
         }
-        metadata = {"name": _pod_name(node), "labels": {"k8s-app": _APP}}
+        metadata = {"name": _pod_name(node), "labels": {"k8s-app": layout.PROBE_APP}}
         api.create(f"{kube.SYSTEM}/pods", {"metadata": metadata, "spec": spec})
 
 
 def wait_for_pods(api: kube.Api, nodes: Collection[str], timeout: float) -> None:
     def check() -> None:
-        for pod in api.system_pods(_APP):
+        for pod in api.system_pods(layout.PROBE_APP):
             if pod["spec"]["nodeName"] in nodes and not k8s.is_ready(pod):
                 selector = f"involvedObject.uid={pod['metadata']['uid']}"
                 events = api.items(f"{kube.SYSTEM}/events", fieldSelector=selector)
@@ -56,7 +55,7 @@ def wait_for_pods(api: kube.Api, nodes: Collection[str], timeout: float) -> None
 
 
 def remove_pods(api: kube.Api) -> None:
-    for pod in api.system_pods(_APP):
+    for pod in api.system_pods(layout.PROBE_APP):
         api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}", now=True)
 
 
@@ -73,7 +72,11 @@ def targets(api: kube.Api, network: Network) -> TrafficTargets:
         any(api.items(path, limit="1") for path in paths) for paths in (network.pod_policies, network.host_policies)
     )
     pods = api.items(f"{kube.SYSTEM}/pods", fieldSelector="status.phase=Running,spec.hostNetwork=false")
-    probes = {pod["spec"]["nodeName"]: pod for pod in pods if pod["metadata"].get("labels", {}).get("k8s-app") == _APP}
+    probes = {
+        pod["spec"]["nodeName"]: pod
+        for pod in pods
+        if pod["metadata"].get("labels", {}).get("k8s-app") == layout.PROBE_APP
+    }
     others = {
         pod["spec"]["nodeName"]: pod for pod in pods if k8s.is_ready(pod) and "deletionTimestamp" not in pod["metadata"]
     }

@@ -11,7 +11,7 @@ from ..formats import addons, manifest, sources
 from ..settings import addon_entries
 from ..settings.addon_entries import Addon
 from ..settings.table import Settings
-from . import node_local_dns
+from . import metrics_server, node_local_dns
 
 METALLB_PORTS = ("7946/tcp", "7946/udp")
 # Upstream names no tag.
@@ -69,12 +69,6 @@ _EDITS: dict[str, Callable[[list[Object], Addon, Settings], list[Object]]] = {
 }
 
 
-def _check_kubelets(objects: list[Object], settings: Settings) -> None:
-    verifies = "--kubelet-insecure-tls" not in json.dumps(objects)
-    if verifies and settings.kubelet_serving_certs is False and not settings.kubelet_config.get("serverTLSBootstrap"):
-        raise Invalid("verifies the kubelets, and slipway_kubelet_serving_certs is false. Remove that setting.")
-
-
 def _relocate(objects: list[Object], upstream: list[str], settings: Settings) -> Iterator[str]:
     """Yield upstream's name of each image. One that a patch names keeps its name."""
     for container in manifest.containers(objects):
@@ -90,5 +84,6 @@ def edit(objects: list[Object], addon: Addon, settings: Settings) -> tuple[list[
     upstream = addons.images(objects)
     objects = addons.in_order(addons.patched(objects, addon.patches))
     if addon.name == "metrics-server":
-        _check_kubelets(objects, settings)
+        metrics_server.check_kubelets(objects, settings)
+        metrics_server.give_certificate(objects)
     return objects, (*_relocate(objects, upstream, settings), *[HELPER_IMAGE] * (addon.name == "local-path"))

@@ -1,4 +1,4 @@
-"""Fitting a provider's own manifest to the cluster. What already fits is left as it is, so that nothing restarts."""
+"""Fitting a provider's own manifest to the cluster. What already fits is left as it is."""
 
 import posixpath
 import re
@@ -34,6 +34,9 @@ def fit(objects: list[Object], others: Iterable[Object], settings: Settings) -> 
                 _move_to_masters(pod, container, settings)
             findings += _configure(objects, item, pod, container, settings)
         _drop_example_logins(objects)
+        # A controller reads its configuration only as it starts.
+        for workload in manifest.workloads(objects) if settings.cloud_config else ():
+            manifest.restart_with(workload, settings.cloud_config)
     except (LookupError, TypeError, AttributeError):
         return [Finding(None, "has an object that is not laid out as Kubernetes expects. Check it, and its patches.")]
     return findings

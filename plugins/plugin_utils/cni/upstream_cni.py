@@ -15,7 +15,7 @@ from ..settings.reader import shown
 from ..settings.table import Settings
 from . import calico, cilium, flannel
 
-_IPV6_MTU = 1280
+IPV6_MTU = 1280
 
 
 class _Plugin(Protocol):
@@ -72,8 +72,8 @@ def complaints(plugin: str, settings: Settings, api: Endpoint | None) -> Iterabl
             yield (
                 f"slipway_cni_encapsulation ipip carries only IPv4, not slipway_pod_cidr {pods}. Choose vxlan or none."
             )
-        if (settings.cni_mtu or _IPV6_MTU) < _IPV6_MTU:
-            yield f"slipway_cni_mtu {settings.cni_mtu} is too small for IPv6. Give {_IPV6_MTU} or more."
+        if (settings.cni_mtu or IPV6_MTU) < IPV6_MTU:
+            yield f"slipway_cni_mtu {settings.cni_mtu} is too small for IPv6. Give {IPV6_MTU} or more."
     if plugin in _PLUGINS and settings.cni_interface and (fault := _interface_fault(settings.cni_interface, settings)):
         yield f"slipway_cni_interface {settings.cni_interface} {fault}"
     elif plugin == "flannel":

@@ -16,6 +16,8 @@ from ..cni import calico, cilium, upstream_cni
 from ..formats import manifest, sources
 from ..formats.kinds import Endpoint
 from ..model.inventory import Spec
+from ..planning import pod_mtu
+from ..planning.plan import Inputs
 from ..settings import endpoint
 from ..settings.table import TABLE, Settings
 from . import bundle_files, helm
@@ -96,6 +98,17 @@ def _from_bundle(settings: Settings, location: str) -> tuple[Artifacts | None, l
 def with_network(artifacts: Artifacts, settings: Settings) -> tuple[Artifacts, list[Finding]]:
     """Read and edit the network's manifest, which also tells its images."""
     return _with_network(artifacts, settings, endpoint.of(settings))
+
+
+def with_network_settled(inputs: Inputs) -> Inputs:
+    """The network's manifest was edited before any host was read, and two of its defaults come from the hosts."""
+    spec, artifacts = with_recorded_encapsulation(inputs.spec, inputs.artifacts, inputs.records)
+    is_open = artifacts and pod_mtu.needs_settling(artifacts.cni, spec.common) and "cni_interface" not in spec.invalid
+    if artifacts and artifacts.network and is_open and (mtu := pod_mtu.of_cluster(inputs.observed)):
+        spec = spec.with_settings(cni_mtu=mtu)
+        artifacts, findings = with_network(artifacts, spec.common)
+        spec = spec.with_findings([*findings, *pod_mtu.check(inputs.observed, mtu)])
+    return replace(inputs, spec=spec, artifacts=artifacts)
 
 
 def with_recorded_encapsulation(

@@ -13,9 +13,18 @@ _SHELL_SYNTAX = re.compile(r"[|&;]+|\d?[<>].*|\$\{?\d.*")
 PLACEHOLDER = "{}"
 
 
-def _recipients(value: Any) -> tuple[str, ...]:
-    """No entry is quoted in an error, for it may be a private key."""
+def is_latest(backup_file: str | None) -> bool:
+    return (backup_file or "").lower() == "latest"
+
+
+def _recipients(value: Any) -> tuple[str, ...] | None:
+    """Only the word `none` gives no keys. An empty list may be a template's slip, and decides nothing.
+
+    No entry is quoted in an error, for it may be a private key.
+    """
     text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+    if text.strip().lower() == "none" and value != [None]:
+        return ()
     if "SECRET-KEY" in text.upper() or "PRIVATE KEY" in text:
         raise Invalid("holds a private key. Give the public one, which `age-keygen -y` prints.")
     # Comments: whole lines, and what follows an SSH key.
@@ -24,7 +33,7 @@ def _recipients(value: Any) -> tuple[str, ...]:
         raise Invalid(
             "has an entry that is not a whole public key. Give keys that start with age1, ssh-ed25519 or ssh-rsa."
         )
-    return tuple(dict.fromkeys(_PUBLIC_KEY.findall(text)))
+    return tuple(dict.fromkeys(_PUBLIC_KEY.findall(text))) or None
 
 
 def _command(value: Any) -> tuple[str, ...]:
@@ -39,5 +48,5 @@ def _command(value: Any) -> tuple[str, ...]:
     return tuple(words)
 
 
-RECIPIENTS = Kind("list", _recipients, "raw")
+RECIPIENTS = Kind("list, or `none`", _recipients, "raw")
 COMMAND = Kind("command", _command, "raw")

@@ -8,6 +8,7 @@ from typing import Any
 from ..base.problems import did_you_mean, object_to
 from . import values
 
+_KNOWN_MINOR = 35
 # A name that ends in a dot stands for a mapping with any keys.
 _KUBELET = {
     "text": """
@@ -113,11 +114,14 @@ def _as(wanted: str, path: str, value: Any) -> Any:
     return value
 
 
-def unknown(document: dict[str, Any]) -> Iterable[str]:
-    """A sentence for each field that the component would pass over. A later release may know it."""
+def unknown(document: dict[str, Any], minor: int) -> Iterable[tuple[str, bool]]:
+    """A sentence for each field that the component would pass over, and whether that is sure.
+
+    A later release than the table's may know it, unless it is all but the name of another.
+    """
     fields = FIELDS[document["kind"]]
 
-    def below(body: dict[str, Any], above: str) -> Iterable[str]:
+    def below(body: dict[str, Any], above: str) -> Iterable[tuple[str, bool]]:
         for key, value in body.items():
             path = f"{above}{key}"
             if path in ("apiVersion", "kind") or path in fields or f"{path}." in fields:
@@ -125,7 +129,9 @@ def unknown(document: dict[str, Any]) -> Iterable[str]:
             if isinstance(value, dict) and any(known.startswith(f"{path}.") for known in fields):
                 yield from below(value, f"{path}.")
             else:
-                hint = did_you_mean(path, (known.rstrip(".") for known in fields), cutoff=0.75)
-                yield f"{document['kind']} has no field {path:.100} up to Kubernetes 1.35, and so ignores it.{hint}"
+                names = [known.rstrip(".") for known in fields]
+                is_sure = minor <= _KNOWN_MINOR or bool(did_you_mean(path, names, cutoff=0.85))
+                text = f"{document['kind']} has no field {path:.100} up to Kubernetes 1.{_KNOWN_MINOR}, and ignores it."
+                yield text + (did_you_mean(path, names, cutoff=0.75) or " Correct it, or remove it."), is_sure
 
     return islice(below(document, ""), 20)

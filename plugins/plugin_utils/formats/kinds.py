@@ -96,6 +96,14 @@ def cidr(value: Any) -> CIDR:
     return interface.network
 
 
+def _source(value: Any) -> CIDR:
+    address = as_ip(values.text(value))
+    return ipaddress.ip_network(address) if address else cidr(value)
+
+
+SOURCES = values.list_of("list", _source)
+
+
 def one_for_each_family(kind: Kind) -> Kind:
     def parse(value: Any) -> tuple[Any, ...]:
         parsed: tuple[Any, ...] = kind.parse(value)

@@ -90,5 +90,5 @@ def endpoint_env(api: Endpoint) -> dict[str, str]:
 
 def restart_with(workload: Object, *inputs: Any) -> None:
     """Pods read their ConfigMaps only when they start."""
-    annotations = template(workload)["metadata"].setdefault("annotations", {})
+    annotations = template(workload).setdefault("metadata", {}).setdefault("annotations", {})
     annotations["slipway.kubernetes/config"] = fingerprint(*inputs)

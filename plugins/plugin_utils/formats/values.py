@@ -209,7 +209,10 @@ def batch(value: Any) -> str:
     return size
 
 
-def calendar(value: Any) -> str:
+def calendar(value: Any) -> str | None:
+    """None for never."""
+    if str(value).strip().lower() in ("never", "none", "false", "no", "off"):
+        return None
     if isinstance(value, int) and not isinstance(value, bool):
         raise Invalid("was read as a number, as YAML reads 3:30. Put it in quotes.")
     when = "daily" if value is True else text(value)
@@ -266,7 +269,7 @@ SECONDS = Kind("seconds", seconds)
 SECONDS_OR_ZERO = Kind("seconds", lambda value: 0 if str(value).strip() in ("0", "0s") else seconds(value))
 BATCH = Kind("number or share", batch)
 BLOCK = Kind("text", block)
-CALENDAR = Kind("calendar time", lambda value: None if value is False else calendar(value))
+CALENDAR = Kind("calendar time, or `never`", calendar)
 PASSPHRASE = Kind("text", passphrase)
 STRATEGY = Kind("text", strategy)
 CONFIGURATION = Kind("text", configuration)

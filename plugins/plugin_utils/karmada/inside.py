@@ -3,12 +3,11 @@
 import base64
 from collections.abc import Sequence
 
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.k8s import RBAC, Object
 from ..formats.karmada_components import AGGREGATED, SYSTEM_NAMESPACE, WEBHOOK
 from .instance import Instance
 
 MEMBERS_NAMESPACE = "karmada-cluster"
-RBAC = "rbac.authorization.k8s.io"
 _WRITES = ["CREATE", "UPDATE"]
 # The kinds that the webhook serves, by their name in its paths. Their groups and plurals come from the CRDs.
 _MUTATED = (

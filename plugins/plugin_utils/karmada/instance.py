@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlencode
 
 from ...module_utils.shared.k8s import Object
 from ..base.problems import Finding, warning
@@ -15,6 +16,7 @@ STOCK_IMAGES = {
     "etcd": "registry.k8s.io/etcd:3.6.6-0",
     **{name: f"registry.k8s.io/{name}:v1.35.2" for name in ("kube-apiserver", "kube-controller-manager")},
 }
+DEFAULT_HOST_PATH = "/var/lib/karmada"
 MANAGED_BY = {"app.kubernetes.io/managed-by": "slipway"}
 
 
@@ -36,6 +38,11 @@ class Instance:
     def labels(self) -> dict[str, str]:
         owner = {"app.kubernetes.io/instance": self.settings.karmada_name, "slipway.kubernetes/karmada": self.namespace}
         return MANAGED_BY | owner
+
+    @property
+    def selector(self) -> str:
+        """The query for its objects."""
+        return urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in self.labels.items())})
 
     @property
     def storage(self) -> str:
@@ -99,12 +106,6 @@ def check(karmada: Instance) -> Iterable[Finding]:
     if count and count % 2 == 0:
         yield warning(
             None, f"{count} replicas of Karmada's etcd survive no more failures than {count - 1}. Use an odd number."
-        )
-    if karmada.storage == "emptyDir":
-        yield warning(
-            None,
-            "Karmada's etcd keeps its data in an emptyDir, which is lost with the pod. For real use, set"
-            " slipway_karmada_etcd_claim_size or slipway_karmada_etcd_host_path.",
         )
     is_guarded = karmada.settings.pod_security == "restricted" and not karmada.settings.karmada_host_kubeconfig
     if is_guarded and karmada.namespace not in karmada.settings.pod_security_exempt:

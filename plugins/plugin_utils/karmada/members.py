@@ -1,11 +1,11 @@
 """Registering a member cluster: Karmada pushes to it with the tokens of two service accounts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared.k8s import RBAC, Object
 from ...module_utils.shared.operations.rotation import STALE_TOKEN
 from . import credentials, inside
-from .inside import MEMBERS_NAMESPACE, RBAC
+from .inside import MEMBERS_NAMESPACE
 from .instance import Instance
 
 # Karmada binds the rights of its cluster proxy to this name, so all instances share it.
@@ -70,3 +70,21 @@ def in_karmada(
         ),
         karmada.object("cluster.karmada.io/v1alpha1", "Cluster", name, None, spec=spec),
     ]
+
+
+def tokens_in_karmada(karmada: Instance) -> str:
+    """The API path of the Secrets that `in_karmada` makes."""
+    return f"/api/v1/namespaces/{MEMBERS_NAMESPACE}/secrets?{karmada.selector}"
+
+
+def of_unlisted(karmada: Instance, secrets: list[Object]) -> Iterator[str]:
+    account = _account(karmada)
+    for name in (secret["metadata"]["name"] for secret in secrets if "caBundle" in secret.get("data", {})):
+        if name not in karmada.settings.karmada_members:
+            yield (
+                f"{name} has left slipway_karmada_members, and keeps the account {MEMBERS_NAMESPACE}/{account}, which"
+                f" has all rights there. In Karmada run `kubectl delete cluster {name}` and `kubectl delete secret -n"
+                f" {MEMBERS_NAMESPACE} {name} {name}-impersonator`. Then in {name} run `kubectl delete"
+                f" clusterrolebinding,clusterrole karmada:{account}` and `kubectl delete serviceaccount -n"
+                f" {MEMBERS_NAMESPACE} {account}`."
+            )

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from urllib.parse import urlencode
+from dataclasses import dataclass, replace
 
 from ...module_utils.shared import k8s, layout
 from ...module_utils.shared.k8s import Object
@@ -11,14 +10,13 @@ from ..base.problems import Finding, some, warning
 from ..formats import kinds
 from ..formats.karmada_components import API, API_PORT, ETCD, TABLE
 from . import credentials, workloads
-from .instance import Instance
+from .instance import DEFAULT_HOST_PATH, Instance
 
 
 def claims_of(karmada: Instance) -> dict[str, str]:
-    selector = urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in karmada.labels.items())})
     return {
-        "claims": f"/api/v1/namespaces/{karmada.namespace}/persistentvolumeclaims?{selector}",
-        "volumes": f"/api/v1/persistentvolumes?{selector}",
+        "claims": f"/api/v1/namespaces/{karmada.namespace}/persistentvolumeclaims?{karmada.selector}",
+        "volumes": f"/api/v1/persistentvolumes?{karmada.selector}",
     }
 
 
@@ -39,6 +37,14 @@ class ObservedInstance:
 
     def get(self, kind: str, part: str) -> Object | None:
         return self.objects.get((kind, self.karmada.name(part)))
+
+    def with_storage_settled(self) -> "ObservedInstance":
+        """With none in the settings, a new instance keeps its data on the nodes. One with an emptyDir cannot move."""
+        recorded = json.loads((self.get("ConfigMap", workloads.RECORD) or {}).get("data", {}).get("fixed", "{}"))
+        if self.karmada.storage != "emptyDir" or recorded.get("etcd's storage") == "emptyDir":
+            return self
+        settings = replace(self.karmada.settings, karmada_etcd_host_path=DEFAULT_HOST_PATH)
+        return replace(self, karmada=replace(self.karmada, settings=settings))
 
     @property
     def files(self) -> dict[str, str]:
@@ -127,6 +133,12 @@ def check(observed: ObservedInstance, files: Mapping[str, str]) -> Iterable[Find
             "These settings would replace the pods of Karmada's etcd, and its emptyDir would lose all data. Keep its"
             " image, arguments and resources in slipway_karmada_components. Only if that data is no longer needed,"
             " remove the instance first.",
+        )
+    if karmada.storage == "emptyDir":
+        yield warning(
+            None,
+            "This instance keeps etcd's data in an emptyDir, which is lost with the pod. Export what it holds, remove"
+            " it, and install it again: a new one keeps its data.",
         )
     if observed.is_crowded:
         yield warning(

@@ -19,6 +19,8 @@ from ..settings.table import PREFIX, Settings
 from . import api_server, profiles
 
 CONTROL_PLANE_TAINT = Taint(layout.CONTROL_PLANE_ROLE, "", "NoSchedule")
+# Other pods get the first 40 s, which covers their usual 30.
+_GRACEFUL_SHUTDOWN = {"shutdownGracePeriod": "60s", "shutdownGracePeriodCriticalPods": "20s"}
 _KUBEADM_LIFETIMES = (timedelta(days=3650), timedelta(days=365))
 
 
@@ -100,7 +102,11 @@ def with_own_patches(
     by_kind = {document["kind"]: document for document in shared.every()}
     for kind, change in _of_node(node, settings, reserved or {}):
         by_kind[kind] = patches.merge(by_kind[kind], change)
-    return _patched(by_kind, settings, *names)
+    own = _patched(by_kind, settings, *names)
+    # Last, for the kubelet exits if these do not fit the user's own.
+    if settings.graceful_shutdown and not any(name.startswith("shutdownGracePeriod") for name in own.kubelet):
+        return replace(own, kubelet=own.kubelet | _GRACEFUL_SHUTDOWN)
+    return own
 
 
 def _of_node(node: Node, settings: Settings, reserved: Mapping[str, str]) -> Iterator[tuple[str, Document]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ..base.problems import Finding, Refusal, did_you_mean, some, waived, warning
+from ..base.problems import Finding, Refusal, did_you_mean, objection, some, waived, warning
 from ..formats import kinds, x509
 from ..settings import reader, setting_checks, table
 from ..settings.addon_entries import Addon
@@ -63,6 +63,8 @@ class Spec:
     listed_ips: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # What kubespray would have acted on, and whether it lasts for the cluster's life.
     ignored: tuple[tuple[str, bool], ...] = ()
+    # By host, kubespray's variables that make a cluster safer.
+    safeguards: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
 
     waives_objections: bool = False
     # The settings that some host has a variable for, even a blank one.
@@ -149,8 +151,10 @@ def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, st
         )
     elif nodes not in groups:
         for name in (name for name in filled if name.lower() in ("node", "nodes", "worker", "workers", "kube_node")):
-            yield warning(
-                None, f"The group {name} is not part of the cluster. To use it, set slipway_nodes_group={name}."
+            yield objection(
+                None,
+                f"The group {name} would not be part of the cluster. To use it, set slipway_nodes_group={name}. To do"
+                f" without it, add an empty group {nodes}.",
             )
 
 

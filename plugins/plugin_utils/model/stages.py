@@ -27,6 +27,9 @@ class Stage(str, Enum):
 
     LOAD_BALANCERS = "load_balancers"
     PREPARING = "preparing"
+    # The host from which the firewalls of the others are told of a new master or member of etcd.
+    ADMITTING = "admitting"
+    FIREWALLS_BEHIND = "firewalls_behind"
     FIRST_MASTER = "founder"
     ETCD_HOSTS = "etcd_hosts"
     # These come before any node joins, where the endpoint, the encryption or the kubelets' certificates change.

@@ -62,6 +62,10 @@ class Cluster:
     rotation_stage: str = ""
     # The endpoints that the masters leave.
     left_endpoints: tuple[str, ...] = ()
+    # For the firewall: by the address of each master and host of etcd, all that its packets may come from.
+    peers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Some host has Slipway's firewall.
+    has_firewall: bool = False
 
     @property
     def etcd(self) -> EtcdTopology:

@@ -77,5 +77,4 @@ def wanted(context: NodeContext) -> Service:
 
 
 def leaves(context: NodeContext) -> list[Leaf]:
-    node, is_lasting = context.node, bool(context.settings.renew_schedule)
-    return certificates.member_leaves(context.local_etcd, node.name, node.ip, is_lasting=is_lasting)
+    return certificates.member_leaves(context.local_etcd, context.node.name, context.node.ip)

@@ -94,6 +94,12 @@ def _init(context: NodeContext) -> Document:
     return docs.init if context.is_first_master else docs.init | {"nodeRegistration": docs.join["nodeRegistration"]}
 
 
+def has_serving_certificate(context: NodeContext) -> bool:
+    """Of Slipway's. A kubelet that asks for its own would go on serving this one, and never load the next."""
+    is_wanted = context.node.is_node and profiles.has_kubelet_certificates(context.settings)
+    return is_wanted and not context.documents.kubelet.get("serverTLSBootstrap")
+
+
 def _kubelet_patch(context: NodeContext) -> Document:
     """What differs between nodes, and so must stay out of the cluster's stored configuration."""
     patch: Document = {
@@ -102,8 +108,8 @@ def _kubelet_patch(context: NodeContext) -> Document:
         "failSwapOn": context.settings.swap == "disable",
         "cgroupDriver": context.host_runtime.get("cgroup_driver", "systemd"),
     }
-    if profiles.has_kubelet_certificates(context.settings):
-        stem = f"{layout.KUBERNETES_DIR}/{certificates.KUBELET_SERVING}"
+    if has_serving_certificate(context):
+        stem = f"{layout.KUBERNETES_DIR}/{layout.KUBELET_SERVING}"
         own_files = {"tlsCertFile": f"{stem}.crt", "tlsPrivateKeyFile": f"{stem}.key"}
         patch |= own_files if "tlsCertFile" not in context.documents.kubelet else {}
     if not context.node.master:
@@ -164,8 +170,8 @@ def recorded_inputs(context: NodeContext) -> dict[str, str]:
 
 def leaves(context: NodeContext) -> list[certificates.Leaf]:
     node, record, version = context.node, context.state.record, context.cluster.artifacts.version
-    has_own = node.is_node and profiles.has_kubelet_certificates(context.settings)
-    of_kubelet = [certificates.kubelet_serving_leaf(node.name, node.ips, context.settings)] if has_own else []
+    has_own = has_serving_certificate(context)
+    of_kubelet = [certificates.kubelet_serving_leaf(node.name, node.ips)] if has_own else []
     if not node.master:
         return of_kubelet
     is_running = bool(record and record.fixed.get("version") == str(version))
@@ -229,9 +235,9 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
     optional = [
         path for path in state.owned if pod_patches.target_of(path) or path in (*api_server.PATHS, layout.SIGNER_PATCH)
     ]
-    if not profiles.has_kubelet_certificates(context.settings):
+    if not has_serving_certificate(context):
         optional += [
-            path for path in state.owned if path.startswith(f"{layout.KUBERNETES_DIR}/{certificates.KUBELET_SERVING}.")
+            path for path in state.owned if path.startswith(f"{layout.KUBERNETES_DIR}/{layout.KUBELET_SERVING}.")
         ]
     obsolete = sorted(set(optional) - {file.path for file in wanted}) + spare_rotation_files(context)
     touched = {*(file.needs for file in stale_files), *(leaf.user for leaf in due), *restart}
@@ -241,6 +247,7 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
     why = f"it must name {context.endpoint}" if context.changes_endpoint else why
     touched |= {"kubelet"} if why or kubelet.must_be_taken_over(context) else set()
     touched |= {layout.API_SERVER} if given else set()
+    touched |= {"etcd"} if state.could_found_etcd else set()
     touched |= set(map(pod_patches.target_of, obsolete))
 
     def must_start(name: str, digest: str) -> bool:

@@ -13,9 +13,11 @@ from ..pki.authorities import CLUSTER
 from ..pki.certificates import Leaf
 from .context import NodeContext
 
-LEAF = "pki/registry"
 _CONFIG = f"{layout.REGISTRY_DIR}/config.yaml"
-_TLS = {"certificate": f"{layout.KUBERNETES_DIR}/{LEAF}.crt", "key": f"{layout.KUBERNETES_DIR}/{LEAF}.key"}
+_TLS = {
+    "certificate": f"{layout.KUBERNETES_DIR}/{layout.REGISTRY_SERVING}.crt",
+    "key": f"{layout.KUBERNETES_DIR}/{layout.REGISTRY_SERVING}.key",
+}
 
 
 def is_here(context: NodeContext) -> bool:
@@ -24,7 +26,7 @@ def is_here(context: NodeContext) -> bool:
 
 def leaves(context: NodeContext) -> list[Leaf]:
     profile = Profile("slipway-registry", usages=frozenset(["server"]), sans=frozenset(["127.0.0.1", context.node.ip]))
-    return [Leaf(LEAF, CLUSTER, profile, unit=layout.REGISTRY_UNIT)] if is_here(context) else []
+    return [Leaf(layout.REGISTRY_SERVING, CLUSTER, profile, unit=layout.REGISTRY_UNIT)] if is_here(context) else []
 
 
 def service(context: NodeContext) -> Service | None:

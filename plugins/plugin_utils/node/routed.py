@@ -2,32 +2,15 @@
 
 from ...module_utils.shared import layout
 from ...module_utils.shared.k8s import Object
+from ..base import rbac
 from ..base.files import File, Service, quoted, to_json, unit_file
 from ..settings.table import Settings
 from . import agents
 from .context import NodeContext
 
-_RBAC = "rbac.authorization.k8s.io"
-
 
 def objects() -> list[Object]:
-    # kube-proxy's token on every node can read the same.
-    metadata = {"name": "slipway:routed"}
-    return [
-        {
-            "apiVersion": f"{_RBAC}/v1",
-            "kind": "ClusterRole",
-            "metadata": metadata,
-            "rules": [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list", "watch"]}],
-        },
-        {
-            "apiVersion": f"{_RBAC}/v1",
-            "kind": "ClusterRoleBinding",
-            "metadata": metadata,
-            "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", **metadata},
-            "subjects": [{"apiGroup": _RBAC, "kind": "Group", "name": "system:nodes"}],
-        },
-    ]
+    return rbac.nodes_may_watch_nodes("slipway:routed")
 
 
 def service_of(

@@ -10,12 +10,13 @@ from ..base.changes import Change
 from ..base.files import Service
 from ..base.problems import some
 from ..kubeadm import profiles
-from . import kubelet, node_binaries, registry, routed, timers
+from . import firewall, kubelet, node_binaries, registry, routed, timers
 from .balancers import balancer, ipvs
 from .context import NodeContext
 from .runtimes import runtime
 
 SERVICES: dict[str, Callable[[NodeContext], Service | None]] = {
+    "firewall": firewall.service,
     "runtime": runtime.service,
     "balancer": balancer.service,
     "ipvs": ipvs.service,
@@ -25,10 +26,11 @@ SERVICES: dict[str, Callable[[NodeContext], Service | None]] = {
     "backup_timer": timers.backup,
     "renew_timer": timers.renewal,
 }
+OF_ETCD_HOSTS = ("firewall", "runtime", "renew_timer")
 
 
 def services(context: NodeContext) -> dict[str, Service]:
-    concerns = SERVICES if context.node.is_node else ["runtime"]
+    concerns = SERVICES if context.node.is_node else OF_ETCD_HOSTS
     return {concern: service for concern in concerns if (service := SERVICES[concern](context))}
 
 

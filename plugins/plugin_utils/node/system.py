@@ -1,29 +1,21 @@
 """What a node needs of its operating system: kernel modules, sysctls, no swap, open ports and a resolver file."""
 
 import ipaddress
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
 from typing import cast
 
 from ...module_utils.shared import layout, package_names
 from ...module_utils.shared.calls import SystemStep
 from ...module_utils.shared.state import HostState
-from ..addons import built_in
 from ..artifacts import host_tools
 from ..base import changes
 from ..base.changes import Change
 from ..base.files import NOTICE, File
-from ..cni import upstream_cni
 from ..formats import kinds
-from ..settings import etcd_place
 from ..settings.table import Settings
-from . import data_dirs, network_managers
-from .balancers import ipvs
+from . import data_dirs, network_managers, ports, sysctls
 from .context import NodeContext
-
-_MODULES = ("overlay", "br_netfilter")
-_NODE_PORTS = ("10250/tcp", "10256/tcp", "30000-32767/tcp", "30000-32767/udp")
-_ETCD_PORTS = "2379-2380/tcp"
 
 
 @dataclass(frozen=True)
@@ -44,29 +36,61 @@ class System:
 
 
 def kernel_modules(settings: Settings) -> tuple[str, ...]:
-    return (*_MODULES, *(["ip_vs"] if "ipvs" in (settings.api_balancer, settings.kube_proxy_mode) else []))
+    modules = ["overlay", "br_netfilter"]
+    modules += ["ip_vs"] if "ipvs" in (settings.api_balancer, settings.kube_proxy_mode) else []
+    modules += ["nf_conntrack"] if any(key.startswith(sysctls.CONNTRACK) for key in settings.sysctls) else []
+    return tuple(modules)
+
+
+def with_own_sysctls(system: System, settings: Settings, state: HostState) -> System:
+    """For a host that is no node."""
+    if not (settings.sysctls or layout.SYSCTL_CONFIG in state.owned):
+        return system
+    return replace(system, sysctls=settings.sysctls, files=(sysctls.file(layout.SYSCTL_CONFIG, settings.sysctls),))
 
 
 def wanted(context: NodeContext) -> System:
-    if not context.node.is_node:
-        closed = closed_openings(context) if context.settings.firewall == "open" else ()
-        return System(context.state.firewall, closed, (), data_dirs=data_dirs.new(context))
-    settings, sysctls, modules = context.settings, _sysctls(context), kernel_modules(context.settings)
-    # Whenever SUSE's wicked reapplies the network, it takes forwarding from the files under this name.
-    stored = sysctls | ({"net/ipv4/conf/all/forwarding": "1"} if context.state.unit("wicked.service").enabled else {})
-    files = (
-        File(layout.MODULES_CONFIG, NOTICE + "".join(f"{name}\n" for name in modules)),
-        File(layout.SYSCTL_CONFIG, NOTICE + "".join(f"{key} = {value}\n" for key, value in stored.items())),
-        *network_managers.files(context),
-    )
+    settings, state = context.settings, context.state
     closed = closed_openings(context) if settings.firewall == "open" else ()
-    tools = host_tools.to_install(settings, context.state, context.cluster.artifacts)
+    tools = host_tools.to_install(settings, state, context.cluster.artifacts, is_node=context.node.is_node)
+    if not context.node.is_node:
+        system = System(state.firewall, closed, tuple(tools), data_dirs=data_dirs.new(context))
+        return with_own_sysctls(system, settings, state)
     tools += ["keepalived"] if settings.api_balancer == "ipvs" else []
     tools += ["age"] if context.node.master and settings.backup_schedule and settings.backup_recipients else []
-    swap, managers = settings.swap == "disable", network_managers.reload_verbs(context)
+    of_kubelet = layout.KUBELET_SYSCTLS if context.documents.kubelet.get("protectKernelDefaults") else {}
+    own = sysctls.needed(context) | of_kubelet | settings.sysctls
     return System(
-        context.state.firewall, closed, tuple(tools), modules, sysctls, files, swap, managers, data_dirs.new(context)
+        state.firewall,
+        closed,
+        tuple(tools),
+        kernel_modules(settings),
+        sysctls.raised_limits(state) | own,
+        tuple(_files(context, own)),
+        settings.swap == "disable",
+        network_managers.reload_verbs(context),
+        data_dirs.new(context),
     )
+
+
+def _files(context: NodeContext, own_sysctls: dict[str, str]) -> Iterator[File]:
+    # Whenever SUSE's wicked reapplies the network, it takes forwarding from the files under this name.
+    of_wicked = {"net/ipv4/conf/all/forwarding": "1"} if context.state.unit("wicked.service").enabled else {}
+    yield File(layout.MODULES_CONFIG, NOTICE + "".join(f"{name}\n" for name in kernel_modules(context.settings)))
+    yield sysctls.file(layout.SYSCTL_CONFIG, own_sysctls | of_wicked)
+    yield sysctls.file(layout.INOTIFY_CONFIG, layout.INOTIFY_SYSCTLS)
+    if context.settings.graceful_shutdown:
+        # It hides Ubuntu's file of that name, which would overrule the delay that the kubelet asks of logind.
+        yield File(f"{layout.LOGIND_DROP_INS}/unattended-upgrades-logind-maxdelay.conf", NOTICE)
+    yield from network_managers.files(context)
+
+
+def complaints(context: NodeContext) -> Iterable[str]:
+    if not context.node.is_node:
+        return sysctls.complaints(context.settings, context.state, {}, ())
+    # The kubelet sets its own at each start.
+    needs = layout.KUBELET_SYSCTLS | sysctls.needed(context)
+    return sysctls.complaints(context.settings, context.state, needs, kernel_modules(context.settings))
 
 
 def package_proxy(settings: Settings) -> dict[str, str]:
@@ -79,47 +103,18 @@ def step(system: System, settings: Settings) -> SystemStep:
     return cast("SystemStep", {"kind": "system", **asdict(system), "proxy": package_proxy(settings)})
 
 
-def _sysctls(context: NodeContext) -> dict[str, str]:
-    sysctls = {"net/ipv4/ip_forward": "1", "net/bridge/bridge-nf-call-iptables": "1"}
-    if 6 in map(kinds.family, context.node.ips):
-        # Forwarding makes the kernel ignore router advertisements, and with them it would lose its default route.
-        sysctls |= {
-            key: "2" for key, value in context.state.sysctls.items() if key.endswith("/accept_ra") and value != "0"
-        }
-        sysctls |= {"net/ipv6/conf/all/forwarding": "1", "net/bridge/bridge-nf-call-ip6tables": "1"}
-    if context.documents.kubelet.get("protectKernelDefaults"):
-        sysctls |= layout.KUBELET_SYSCTLS
-    return sysctls | (ipvs.SYSCTLS if context.settings.api_balancer == "ipvs" else {})
-
-
-def closed(state: HostState, device: str, ports: Iterable[str], others: Iterable[str] = ()) -> tuple[str, ...]:
+def closed(state: HostState, device: str, inbound: Iterable[str], others: Iterable[str] = ()) -> tuple[str, ...]:
     if state.firewall is None:
         return ()
     zone = f" in {state.zones.get(device, state.zones[''])}" if state.firewall == "firewalld" else ""
-    return tuple(opening for opening in (*others, *(port + zone for port in ports)) if opening not in state.openings)
+    return tuple(opening for opening in (*others, *(port + zone for port in inbound)) if opening not in state.openings)
 
 
 def closed_openings(context: NodeContext) -> tuple[str, ...]:
-    node = context.node
-    if not node.is_node:
-        return closed(context.state, context.device, [_ETCD_PORTS, *_metrics_ports(context, "etcd")])
-    has_etcd = node.has_member or (node.master and etcd_place.is_stacked(context.settings))
-    ports = (*["6443/tcp"] * node.master, *[_ETCD_PORTS] * has_etcd, *_NODE_PORTS, *_extra_ports(context))
-    control = ["kube-controller-manager", "kube-scheduler"] * node.master
-    ports += _metrics_ports(context, "kube-proxy", *["etcd"] * has_etcd, *control)
-    pods = [f"{side} {cidr}" for cidr in context.settings.pod_cidr for side in ("to", "from")]
-    return closed(context.state, context.device, ports, pods)
-
-
-def _metrics_ports(context: NodeContext, *components: str) -> tuple[str, ...]:
-    return tuple(f"{layout.METRICS_PORTS[name]}/tcp" for name in components if context.settings.expose_metrics)
-
-
-def _extra_ports(context: NodeContext) -> list[str]:
-    cni = context.cluster.artifacts.cni
-    registry = [f"{layout.REGISTRY_PORT}/tcp"] if context.settings.embedded_registry and context.node.master else []
-    speakers = built_in.METALLB_PORTS if context.cluster.artifacts.has_built_in("metallb") else ()
-    return [*registry, *speakers, *upstream_cni.openings(cni, context.settings)]
+    """In ufw or firewalld. Which sources may use them is for Slipway's own table to say."""
+    cidrs = context.settings.pod_cidr if context.node.is_node else ()
+    pods = [f"{side} {cidr}" for cidr in cidrs for side in ("to", "from")]
+    return closed(context.state, context.device, [*ports.public(context), *ports.needed_by_cluster(context)], pods)
 
 
 def differences(system: System, state: HostState) -> list[Change]:
@@ -135,16 +130,11 @@ def differences(system: System, state: HostState) -> list[Change]:
             if unit in unread or state.unit(unit).owed
         ),
         *(Change("load", name) for name in system.modules if name not in state.modules),
-        *(Change("set", key) for key, value in system.sysctls.items() if _will_differ(state, key, value)),
+        *(Change("set", key) for key, value in system.sysctls.items() if sysctls.will_differ(state, key, value)),
         *(Change(verb, subject) for verb, subject in state.swap_steps if system.disable_swap),
         *(Change("open", opening) for opening in system.openings),
     ]
     return list(dict.fromkeys(planned))
-
-
-def _will_differ(state: HostState, key: str, value: str) -> bool:
-    # Keys appear with their module. The bridge's start at 1, and those of IPVS at 0.
-    return (state.sysctls.get(key) or ("0" if key in ipvs.SYSCTLS else "1")) != value
 
 
 def resolver_file(settings: Settings, state: HostState) -> str | None:

@@ -1,53 +1,93 @@
-"""The masters' timers for local backups and for renewing certificates."""
+"""The timers that keep backups on the masters, and that renew certificates."""
 
-from typing import Any
+from collections.abc import Iterable
+from datetime import timedelta
 
 from ...module_utils.shared import layout
-from ..base.files import NOTICE, File, Service, quoted, retired, to_json
+from ...module_utils.shared.calls import BackupJob, RenewalJob
+from ..base.files import NOTICE, File, Service, retired, to_json
 from ..formats import backups
-from ..kubeadm import configuration
+from ..kubeadm import profiles
+from ..pki import certificates
+from ..settings.table import Settings
 from . import agents
 from .context import NodeContext
 
+# A certificate for another host takes up to three runs, and is due for half of its life.
+_SCHEDULES = ((timedelta(days=30), "daily"), (timedelta(days=1), "hourly"), (timedelta(0), "*:*:0/20"))
 
-def _timer(context: NodeContext, timer: str, about: str, schedule: str | None, job: dict[str, Any]) -> Service | None:
-    stem = timer.removesuffix(".timer")
-    folder, service = f"{layout.LIBRARY_DIR}/{stem}", f"{layout.UNIT_DIR}/{stem}.service"
-    if not (schedule and context.node.master):
-        return retired(timer, context.state.owned, service, f"{folder}/")
-    run = (
-        f"Type=oneshot\nWorkingDirectory={folder}\nExecStart={quoted(context.state.python)} -BEs -m agent.unattended"
-        " job.json"
-    )
-    when = f"OnCalendar={schedule}\nPersistent=true\nRandomizedDelaySec=60\n\n[Install]\nWantedBy=timers.target"
+
+def _folder(timer: str) -> str:
+    return f"{layout.LIBRARY_DIR}/{timer.removesuffix('.timer')}"
+
+
+def _service_path(timer: str) -> str:
+    return f"{layout.UNIT_DIR}/{timer.removesuffix('.timer')}.service"
+
+
+def _retired(context: NodeContext, timer: str) -> Service | None:
+    return retired(timer, context.state.owned, _service_path(timer), f"{_folder(timer)}/")
+
+
+def _timer(context: NodeContext, timer: str, agent_name: str, about: str, schedule: str, job: File) -> Service:
+    agent = agents.program(agent_name, _folder(timer))
+    head = f"{NOTICE}[Unit]\nDescription={about}\n\n"
+    # With no limit, one run that hangs would be the last.
+    run = f"Type=oneshot\nTimeoutStartSec=3h\nExecStart={agents.command(context.state.python, agent, job.path)}\n"
+    when = f"OnCalendar={schedule}\nPersistent=true\nAccuracySec=1s\nRandomizedDelaySec=10\n"
     files = (
         File(
-            f"{layout.UNIT_DIR}/{timer}", f"{NOTICE}[Unit]\nDescription={about}\n\n[Timer]\n{when}\n", needs="restart"
+            f"{layout.UNIT_DIR}/{timer}", f"{head}[Timer]\n{when}\n[Install]\nWantedBy=timers.target\n", needs="restart"
         ),
-        File(service, f"{NOTICE}[Unit]\nDescription={about}\n\n[Service]\n{run}\n", needs="restart"),
-        # A command may hold a password.
-        File(
-            f"{folder}/job.json",
-            to_json({**job, "timeout": context.settings.timeout}),
-            0o600 if "command" in job else 0o644,
-        ),
-        *(File(f"{folder}/agent/{path}", text) for path, text in sorted(agents.with_imports("unattended.py").items())),
+        File(_service_path(timer), f"{head}[Service]\n{run}", needs="restart"),
+        job,
+        agent,
     )
-    outdated = {path for path in context.state.owned if path.startswith(f"{folder}/")} - {file.path for file in files}
+    outdated = {path for path in context.state.owned if path.startswith(f"{_folder(timer)}/")} - {job.path, agent.path}
     return Service(timer, files, obsolete=tuple(sorted(outdated)))
+
+
+def complaints(settings: Settings) -> Iterable[str]:
+    """Each is a wish for the timers' backups that they could only betray."""
+    if not settings.backup_schedule or settings.backup_recipients is not None:
+        return
+    way_out = "Give public keys in slipway_backup_recipients; or set that to none, or slipway_backup_schedule to never."
+    if settings.backup_command:
+        yield f"slipway_backup_command would carry the cluster's keys off the masters unencrypted. {way_out}"
+    elif settings.backup_passphrase:
+        yield f"slipway_backup_passphrase is not given to the masters, so their timers would not encrypt. {way_out}"
 
 
 def backup(context: NodeContext) -> Service | None:
     settings = context.settings
-    job: dict[str, Any] = {"job": "backup", "keep": settings.backup_keep}
-    job |= {"recipients": settings.backup_recipients} if settings.backup_recipients else {}
-    if words := settings.backup_command:
-        job["command"] = [*words, *[backups.PLACEHOLDER] * all(backups.PLACEHOLDER not in word for word in words)]
-    return _timer(context, layout.BACKUP_TIMER, "A local backup of the cluster", context.settings.backup_schedule, job)
+    if not (settings.backup_schedule and context.node.master):
+        return _retired(context, layout.BACKUP_TIMER)
+    # `site` refuses these settings. A restore must not wait for that, and leaves the timer to it.
+    if list(complaints(settings)):
+        return None
+    command = list(settings.backup_command)
+    if command and not any(backups.PLACEHOLDER in word for word in command):
+        command.append(backups.PLACEHOLDER)
+    job = BackupJob(
+        keep=settings.backup_keep,
+        recipients=settings.backup_recipients or (),
+        command=command,
+        timeout=settings.timeout,
+    )
+    # A command may hold a password.
+    file = File(f"{_folder(layout.BACKUP_TIMER)}/job.json", to_json(job), 0o600 if command else 0o644)
+    about = "A local backup of the cluster"
+    return _timer(context, layout.BACKUP_TIMER, "backup", about, settings.backup_schedule, file)
 
 
 def renewal(context: NodeContext) -> Service | None:
-    lifetime = context.settings.cert_lifetime
-    job = {"job": "renew", "seconds": lifetime.total_seconds(), "lifetime": configuration.go_duration(lifetime)}
-    about = "Renewal of this master's certificates"
-    return _timer(context, layout.RENEW_TIMER, about, context.settings.renew_schedule, job)
+    settings, node = context.settings, context.node
+    of_kubelets = profiles.has_kubelet_certificates(settings)
+    schedule = settings.renew_schedule
+    if not (schedule and (node.master or node.has_member or of_kubelets)):
+        return _retired(context, layout.RENEW_TIMER)
+    if schedule == "auto":
+        schedule = next(when for least, when in _SCHEDULES if settings.cert_lifetime >= least)
+    job = RenewalJob(signing=certificates.signing(settings), of_kubelets=of_kubelets, timeout=settings.timeout)
+    file = File(f"{_folder(layout.RENEW_TIMER)}/job.json", to_json(job))
+    return _timer(context, layout.RENEW_TIMER, "renewal", "Renewal of this host's certificates", schedule, file)

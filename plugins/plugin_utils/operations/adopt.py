@@ -240,7 +240,8 @@ def _confirmed(
     stages = {
         Stage.ADOPTING: list(takeovers),
         Stage.KEY_HOLDERS: list(sources),
-        **{stage: [leader] for stage in (Stage.LEADER, Stage.BACKUP_SOURCE)},
+        Stage.LEADER: [leader],
+        Stage.BACKUP_SOURCE: list(dict.fromkeys([leader, *(host for host in hosts if hosts[host].node.master)])),
     }
     cluster_changes = {
         "stored": [

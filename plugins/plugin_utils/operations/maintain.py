@@ -11,7 +11,7 @@ from ..model.observed import Observed
 from ..model.stages import Stage
 from ..node.context import Cluster
 from ..planning import draining, etcd_hosts, fixed_settings, plan
-from ..planning.checks import membership, upgrade_checks
+from ..planning.checks import drain_checks, membership, upgrade_checks
 from ..planning.host_plan import NO_WORK, HostPlan
 from ..planning.plan import Inputs, Plan
 
@@ -31,9 +31,7 @@ def make(inputs: Inputs) -> Plan:
     # The one that an interrupted run left drained is finished first.
     order.sort(key=lambda host: not draining.is_cordoned(observed, hosts[host].node.name))
     findings += [*spec.findings, *membership.check_one_cluster(observed), *_check(everyone, order)]
-    findings += upgrade_checks.check_budgets(
-        observed, [hosts[host].node.name for host in order if hosts[host].changes["drain"]]
-    )
+    findings += drain_checks.check(observed, [hosts[host].node.name for host in order if hosts[host].changes["drain"]])
     if done := [host for host in hosts if host not in order and _is_done(everyone, host, inputs.now)]:
         findings.append(warning(None, f"This goes on from a run that stopped, and had finished {some(done)}."))
     leader = next(iter(observed.joined_masters))

@@ -82,6 +82,7 @@ class Operation:
     # Whether it goes on, with a warning, over input that an earlier release took and this one refuses.
     waives_objections: bool = False
     warns_of_end_of_life: bool = False
+    begins_with_backup: bool = False
     # For one that can do without an inventory: whether these settings point it at another cluster.
     runs_elsewhere: Callable[[Settings], bool] | None = None
 

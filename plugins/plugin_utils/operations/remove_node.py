@@ -1,7 +1,7 @@
 """The plan of `remove_node`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ...module_utils.shared import calls, etcd_members, layout
 from ...module_utils.shared.errors import HostError
@@ -12,8 +12,9 @@ from ..formats import kinds
 from ..model.inventory import Spec
 from ..model.observed import Observed
 from ..model.stages import Stage
-from ..planning import former_endpoint
-from ..planning.checks import confirmation
+from ..node.firewall import Peers
+from ..planning import firewall_plan, former_endpoint
+from ..planning.checks import confirmation, drain_checks
 from ..planning.checks.membership import check_cluster_name
 from ..planning.checks.shared_files import with_split_key
 from ..planning.plan import Inputs, Plan
@@ -36,6 +37,8 @@ class Removal(Plan):
     leaving_nodes: tuple[LeavingNode, ...] = ()
     # The masters and members that stay.
     etcd: EtcdTopology = EtcdTopology(())  # noqa: RUF009
+    peers: Peers = field(default_factory=dict)
+    deletes_backups: bool = False
     summary: tuple[str, ...] = ()
     final_lines: tuple[str, ...] = ()
 
@@ -158,7 +161,9 @@ def _choose(observed: Observed, live: LiveCluster, findings: list[Finding]) -> R
             hint = did_you_mean(word, [*live.nodes, *observed.nodes])
             text = f"slipway_remove {word} is neither a node of the cluster nor a host of the inventory.{hint}"
             findings.append(Finding(None, f"{text} The nodes are {some(live.nodes, 20)}."))
-    return _schedule(observed, live, Removal(findings, leaving_nodes=tuple(leaving_nodes.values())))
+    return _schedule(
+        observed, live, Removal(findings, leaving_nodes=tuple(leaving_nodes.values()), deletes_backups=True)
+    )
 
 
 def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
@@ -174,6 +179,7 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
         etcd = EtcdTopology(tuple(ip for ip in observed.present_masters() if ip not in gone_ips), etcd.addresses)
     findings = [*plan.findings, *_check_quorum(live, plan, etcd, has_leader=bool(leaders))]
     findings += _check_keys(observed, plan)
+    findings += drain_checks.check_pods(observed, [node.name for node in plan.leaving_nodes])
     former = former_endpoint.found(observed)
     for node in (node for node in plan.masters if node.ip == former_endpoint.master_behind(former)):
         if node.host and observed.states[node.host].cluster:
@@ -182,7 +188,8 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
     for node in plan.leaving_nodes:
         if node.host is None and not any(node.ip in observed.nodes[host].ips for host in observed.states):
             text = "it is unreachable or is not in the inventory, so it is not cleaned."
-            findings.append(warning(node.name, f"{text} Reset it before it is used again."))
+            keys = f" Its disk has the cluster's keys, also in {layout.BACKUP_DIR}." if node.is_master else ""
+            findings.append(warning(node.name, f"{text} Reset it before it is used again.{keys}"))
     for host, state in observed.states.items():
         if state.foreign_traces and not state.owned and observed.nodes[host].name in gone_names:
             findings.append(warning(host, "Slipway has no record of what is on it, so it is not cleaned."))
@@ -193,9 +200,14 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
             findings.append(warning(host, text))
     for host in (node.host for node in plan.leaving_nodes if node.host in observed.spec.roster.load_balancers):
         findings.append(warning(host, "it is a load balancer too, and stops being one until site.yml runs again."))
+    # All list the masters in their balancers, and those of the control plane list each other in their firewalls.
+    told = [*observed.spec.roster.load_balancers, *staying] if plan.masters else []
+    if plan.masters or plan.members:
+        control_plane = (*observed.joined_masters, *observed.member_hosts)
+        told += [host for host in control_plane if observed.nodes[host].ip not in gone_ips]
     stages = {
         Stage.LEADER: leaders[:1],
-        Stage.STAYING: list(dict.fromkeys([*observed.spec.roster.load_balancers, *staying])) if plan.masters else [],
+        Stage.STAYING: list(dict.fromkeys(told)),
         Stage.LEAVING: [node.host for node in plan.leaving_nodes if node.host],
         Stage.LEAVING_MASTERS: [node.host for node in plan.masters if node.host],
     }
@@ -204,8 +216,9 @@ def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
     final_lines += [f"Take {some(listed, 20)} out of the inventory, or site.yml joins it again."] if listed else []
     if plan.members and not observed.is_stacked:
         final_lines.append("Then run site.yml, which takes those members off the API servers' list.")
-    summary = tuple(map(_describe, plan.leaving_nodes))
+    summary = tuple(_describe(node, observed) for node in plan.leaving_nodes)
     plan = replace(plan, is_repair=all(_has_failed(node, observed, live) for node in plan.leaving_nodes))
+    plan = replace(plan, peers=firewall_plan.peers(observed, [*etcd.masters, *etcd.addresses]))
     return replace(plan, findings=findings, stages=stages, etcd=etcd, summary=summary, final_lines=tuple(final_lines))
 
 
@@ -230,11 +243,12 @@ def _has_failed(node: LeavingNode, observed: Observed, live: LiveCluster) -> boo
     return state.resetting or bool(state.record and state.record.master and not state.cluster)
 
 
-def _describe(node: LeavingNode) -> str:
+def _describe(node: LeavingNode, observed: Observed) -> str:
     steps = {
         "drain": node.has_node,
         "leave etcd": node.healthy_member is not None,
         "clean the host": node.host,
+        f"delete its backups in {layout.BACKUP_DIR}": node.host and observed.states[node.host].backups,
         "delete the Node": node.has_node,
     }
     todo = ", ".join(step for step, due in steps.items() if due)

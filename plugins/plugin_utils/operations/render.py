@@ -18,9 +18,10 @@ from ..model import cidrs, etcd_group, identity
 from ..model.identity import Node
 from ..model.inventory import Spec
 from ..model.scope import Scope
-from ..node import etcd_service, node_config, software, system
+from ..node import etcd_service, node_config, software, system, timers
 from ..node.balancers import load_balancers
 from ..node.context import Cluster, NodeContext
+from ..planning import fixed_settings
 from ..planning.checks import host_checks
 from ..planning.finishing import addon_plan
 from ..settings import etcd_place
@@ -37,6 +38,7 @@ def _without_secrets(settings: Settings) -> Settings:
     return replace(
         settings,
         registries=registries,
+        backup_command=(HIDDEN,) if settings.backup_command else (),
         http_proxy=settings.http_proxy and sources.public(settings.http_proxy),
         https_proxy=settings.https_proxy and sources.public(settings.https_proxy),
     )
@@ -103,7 +105,7 @@ def _as_reviewed(context: NodeContext) -> str:
 
 def _below(host: str, files: Iterable[File]) -> dict[str, str]:
     # The scripts that Slipway installs as text are no part of the definition.
-    return {f"hosts/{host}{file.path}": file.content for file in files if not file.path.endswith(".py")}
+    return {f"hosts/{host}{file.path}": file.content for file in files if not file.path.endswith((".py", ".pyz"))}
 
 
 def _of_node(context: NodeContext) -> dict[str, str]:
@@ -120,6 +122,8 @@ def _of_node(context: NodeContext) -> dict[str, str]:
 
 def _check(spec: Spec, nodes: Mapping[str, Node]) -> Iterable[Finding]:
     yield from load_balancers.check_inventory(spec)
+    if "backup_recipients" not in spec.invalid:
+        yield from (Finding(None, text) for text in timers.complaints(spec.common))
     yield from (warning(None, text) for text, _ in spec.ignored)
     if not spec.invalid & {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}:
         yield from (Finding(None, text) for text in cidrs.complaints(spec.common, len(spec.roster.hosts)))
@@ -137,7 +141,8 @@ def render(
     spec: Spec, artifacts: Artifacts | None, parts: Mapping[str, list[Object]]
 ) -> tuple[dict[str, str], list[Finding]]:
     """The text of each file, by its path in the folder. `parts` are the cloud's and the add-ons' objects."""
-    spec, artifacts = addon_plan.with_defaults_settled(etcd_group.settled(spec, ()), artifacts, {})
+    spec = fixed_settings.with_defaults_settled(etcd_group.settled(spec, ()), (), is_foreign=False)
+    spec, artifacts = addon_plan.with_defaults_settled(spec, artifacts, {})
     named, findings = identity.identify(spec, {})
     nodes = {}
     for host, node in named.items():
@@ -156,10 +161,11 @@ def render(
     )
     if not etcd_place.is_stacked(spec.common):
         cluster = replace(cluster, etcd_hosts=tuple(sorted({nodes[host].ip for host in spec.roster.etcd})))
+    cluster = replace(cluster, peers={nodes[host].ip: sorted(nodes[host].ips) for host in spec.roster.control_plane})
     files = {}
     for host in (host for host in nodes if host in spec.in_play):
         context = NodeContext(_without_secrets(spec.settings[host]), nodes[host], _plain_host(nodes[host].ips), cluster)
-        problems = list(host_checks.check_documents(context))
+        problems = list(host_checks.check_documents(context, spec.safeguards.get(host, {})))
         findings += problems
         files.update({} if any(finding.fatal for finding in problems) else _of_node(context))
     for host in (host for host in spec.roster.load_balancers if host in spec.in_play):

@@ -9,7 +9,7 @@ from ...module_utils.shared.state import HostState
 from ..base.problems import Finding, some, warning
 from ..model.observed import Observed
 from ..model.stages import Stage
-from ..planning.checks import membership
+from ..planning.checks import drain_checks, membership
 from ..planning.plan import Inputs
 from .remove_node import LeavingNode, Removal
 
@@ -33,7 +33,12 @@ def make(inputs: Inputs) -> Removal:
         if host in spec.in_play
     )
     stages = {Stage.LEAVING: leaving, Stage.FINAL_HOST: in_play[:1]}
-    plan = Removal(findings, stages=stages, summary=(summary,), final_lines=missed)
+    kept = [
+        f"{host} keeps its backups, which hold all keys: {some((file['path'] for file in reversed(files)), 3)}."
+        for host in leaving
+        if (files := states[host].backups)
+    ]
+    plan = Removal(findings, stages=stages, summary=(summary, *kept), final_lines=missed)
     return _with_drain(plan, observed, [host for host in leaving if host in observed.nodes])
 
 
@@ -63,7 +68,7 @@ def _with_drain(plan: Removal, observed: Observed, leaving: list[str]) -> Remova
     ]
     return replace(
         plan,
-        findings=[*plan.findings, *notes],
+        findings=[*plan.findings, *notes, *drain_checks.check_pods(observed, [node.name for node in nodes])],
         stages={**plan.stages, Stage.LEADER: [leader], Stage.DRAINING: [str(node.host) for node in nodes]},
         leaving_nodes=tuple(nodes),
         etcd=etcd_members.EtcdTopology.of(live.members),

@@ -14,7 +14,17 @@ from ..model.observed import Observed
 from ..model.stages import Stage
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities
-from ..planning import cluster_wide, etcd_hosts, fixed_settings, former_endpoint, host_plan, plan, probes
+from ..planning import (
+    cluster_wide,
+    etcd_hosts,
+    firewall_plan,
+    fixed_settings,
+    former_endpoint,
+    host_plan,
+    kept_backups,
+    plan,
+    probes,
+)
 from ..planning.checks import etcd_checks, membership, upgrade_checks
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Backup, Inputs, Plan
@@ -57,7 +67,7 @@ def make(inputs: Inputs) -> Plan:
         *plan.check(observed, artifacts, now, inputs.scope, takes_backups_keys=True),
     ]
     findings += [warning(host, "it has not joined. site.yml adds it afterwards.") for host in blank]
-    early = {host: probes.before_any_change(wanted, observed) for host, wanted in probes.wanted(observed).items()}
+    early = {host: probes.before_any_change(host, wanted, observed) for host, wanted in probes.wanted(observed).items()}
     if any(finding.fatal for finding in findings) or not all(everyone.nodes[host].ips for host in everyone.states):
         return Plan(findings, early)
     backends = tuple(sorted(observed.nodes[host].ip for host in masters))
@@ -77,6 +87,7 @@ def make(inputs: Inputs) -> Plan:
         issuers=backup.issuers,
         known_cas=tuple(sorted(observed.lineage(certificate_digests(backup.ca)))),
     )
+    cluster = firewall_plan.with_peers(cluster, observed)
     members = etcd_hosts.contexts(observed, cluster)
     findings += (finding for context in members.values() for finding in waived(etcd_checks.check_member(context)))
     contexts = {
@@ -110,7 +121,10 @@ def make(inputs: Inputs) -> Plan:
     has_moved = not cluster.former_endpoint and (is_elsewhere or any(state.adopted for state in states.values()))
     parts = cluster_wide.stored_inputs(contexts[masters[0]]) if has_moved else ()
     stored = [Change("store", name) for name in parts if name.startswith("kube")]
-    stages[Stage.STORING] = [masters[0]] * has_moved
+    if cluster.has_firewall:
+        # Or from before the nodes could see the masters that they must now admit.
+        stored.append(Change("store", layout.FIREWALL_RECORD))
+    stages[Stage.STORING] = [masters[0]] if stored else []
     result = Plan(
         findings,
         early,
@@ -187,15 +201,15 @@ def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable
         "runtime",
         "etcd_version",
         "etcd",
-        "profile",
+        *fixed_settings.CHANGEABLE,
         *fixed_settings.IN_TRANSITION,
         *(("cni", "cni_encapsulation") if saved.get("cni") == "none" else ()),
     )
     for name, wanted in fixed_settings.of(spec.common, artifacts).items():
         if name not in unchecked and saved.get(name, wanted) != wanted:
-            yield Finding(
-                None, f"slipway_{name} is {wanted}, but the backup was made with {saved[name]}. Set it to that."
-            )
+            kept = kept_backups.alternatives(spec, observed.states) if name == "version" else ""
+            text = f"slipway_{name} is {wanted}, but the backup was made with {saved[name]}. Set it to that."
+            yield Finding(None, text + kept)
     known = observed.lineage(certificate_digests(backup.ca))
     for host in spec.roster.hosts:
         state, is_master = observed.states.get(host), observed.nodes[host].master

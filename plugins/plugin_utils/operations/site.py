@@ -13,10 +13,19 @@ from ..formats import addons
 from ..model.observed import Observed
 from ..model.scope import Scope
 from ..model.stages import Stage, Stages
-from ..node import node_config
+from ..node import node_config, timers
 from ..node.context import Cluster, NodeContext
-from ..pki import certificates
-from ..planning import cluster_wide, damaged_members, etcd_hosts, former_endpoint, host_plan, plan, probes, transitions
+from ..planning import (
+    cluster_wide,
+    damaged_members,
+    etcd_hosts,
+    firewall_plan,
+    former_endpoint,
+    host_plan,
+    plan,
+    probes,
+    transitions,
+)
 from ..planning.checks import etcd_checks, membership
 from ..planning.finishing import addon_plan, kubelet_requests
 from ..planning.host_plan import HostPlan
@@ -31,7 +40,8 @@ def make(inputs: Inputs) -> Plan:
     inputs = transitions.promoted(inputs) if Scope.TRANSITIONS in inputs.scope else inputs
     observed = inputs.observed
     backends = observed.backends() if all(observed.nodes[host].ips for host in observed.states) else ()
-    return plan.with_load_balancers(plan_nodes(inputs), inputs, backends, is_new_cluster=not observed.joined_masters)
+    made = firewall_plan.with_admission(plan_nodes(inputs), observed)
+    return plan.with_load_balancers(made, inputs, backends, is_new_cluster=not observed.joined_masters)
 
 
 def plan_nodes(inputs: Inputs) -> Plan:
@@ -52,8 +62,11 @@ def plan_nodes(inputs: Inputs) -> Plan:
         *etcd_checks.check(observed, scope),
         *plan.check(observed, artifacts, now, scope),
     ]
+    # Of the playbooks that plan the settings, `karmada` alone writes none.
+    if scope & (Scope.ETCD_MEMBERS | Scope.KUBERNETES_VERSION) and "backup_recipients" not in spec.invalid:
+        findings += (Finding(None, text) for text in timers.complaints(spec.common))
     all_probes = probes.wanted(observed)
-    early = {host: probes.before_any_change(wanted, observed) for host, wanted in all_probes.items()}
+    early = {host: probes.before_any_change(host, wanted, observed) for host, wanted in all_probes.items()}
     leader, ca_holder = next(iter(observed.joined_masters), observed.first_master), observed.ca_holder
     is_named = all(node.ips and node.name for host, node in observed.everyone.nodes.items() if host in inputs.states)
     if not (artifacts and leader and ca_holder and is_named):
@@ -74,6 +87,7 @@ def plan_nodes(inputs: Inputs) -> Plan:
         has_own_network=observed.has_ready_node,
     )
     cluster = plan.with_keys_of_holder(cluster, observed)
+    cluster = firewall_plan.with_peers(cluster, observed)
     if Scope.TRANSITIONS in scope:
         masters = (
             NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in observed.joined_masters
@@ -82,8 +96,11 @@ def plan_nodes(inputs: Inputs) -> Plan:
     contexts = {host: NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in states}
     findings += [*plan.check_nodes(observed, contexts), *former_endpoint.check(observed, contexts)]
     findings += addon_plan.check(observed, artifacts)
-    for context in etcd_hosts.contexts(observed, cluster).values():
+    members = etcd_hosts.contexts(observed, cluster)
+    for context in members.values():
         findings += etcd_checks.check_member(context)
+    if Scope.SETTINGS in scope:
+        findings += firewall_plan.check(observed, contexts | members)
     if any(finding.fatal for finding in findings) or not observed.everyone.in_play:
         return Plan(findings, early)
     base = Plan(findings, early, cluster)
@@ -144,7 +161,7 @@ def _schedule(
         blank = tuple(hosts[later].node.ip for later in joining[index + 1 :] if not hosts[later].state.record)
         hosts[host] = replace(hosts[host], blank_masters=blank)
     for host in observed.new_nodes:
-        hosts[host] = replace(hosts[host], probes=all_probes.get(host, []))
+        hosts[host] = replace(hosts[host], probes=probes.before_joining(all_probes.get(host, [])))
 
     findings += _check_masters(observed, hosts, stages)
     storing = cluster_wide.stored_differences(contexts[cluster.leader], live)
@@ -226,8 +243,8 @@ def _stages(observed: Observed, hosts: Mapping[str, HostPlan], cluster: Cluster)
         host
         for host in rolling
         if not hosts[host].node.master and Scope.TRANSITIONS in cluster.scope and masters
-        if certificates.KUBELET_SERVING not in hosts[host].state.credentials
-        if any(leaf.name == certificates.KUBELET_SERVING for leaf in hosts[host].work.leaves)
+        if layout.KUBELET_SERVING not in hosts[host].state.credentials
+        if any(leaf.name == layout.KUBELET_SERVING for leaf in hosts[host].work.leaves)
     ]
     # In a new cluster, the network and the first workers come up while the other masters join.
     early = _EARLY_WORKERS if cluster.is_new_cluster and grows else 0

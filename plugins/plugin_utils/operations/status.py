@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta, timezone
 
-from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared import etcd_members, layout, renewal
 from ...module_utils.shared.convergence import certificate_digests
 from ...module_utils.shared.etcd_members import Member
 from ..base.problems import sentences, some
@@ -15,7 +15,7 @@ from ..planning.plan import Plan
 from ..planning.status_table import Report
 
 FORMAT = 1
-_SOON = timedelta(days=30)
+_SOON = timedelta(days=renewal.CRITICAL_DAYS)
 _NEARLY_FULL = 0.7
 
 
@@ -75,6 +75,33 @@ def _members(observed: Observed) -> list[Report]:
     ]
 
 
+def _certificate_problems(observed: Observed, host: str, now: datetime) -> Iterable[str]:
+    ends, way_out = _expiries(observed, host), "site.yml renews all but a CA, which takes rotate.yml."
+    if expired := [name for name, end in ends.items() if end <= now]:
+        yield f"{host}: the certificates {some(expired)} have expired. {way_out}"
+    if soon := [name for name, end in ends.items() if now < end < now + _SOON]:
+        is_short = observed.spec.common.cert_lifetime <= 2 * _SOON
+        advice = f"Raise slipway_cert_lifetime above {2 * _SOON.days} days." if is_short else way_out
+        yield f"{host}: the certificates {some(soon)} expire within {_SOON.days} days. {advice}"
+
+
+def _backups(observed: Observed) -> list[Report]:
+    """Newest first. Whether a controller still has its file cannot be known."""
+    files = [(host, file) for host, state in observed.states.items() for file in state.backups]
+    exports = [state.last_export for state in observed.states.values() if state.last_export]
+    files += [(file["controller"], file) for file in sorted(exports, key=lambda file: file["time"])[-1:]]
+    return [
+        {
+            "host": host,
+            "is_on_controller": bool(file["controller"]),
+            "path": file["path"],
+            "time": _stamp(datetime.fromtimestamp(file["time"], timezone.utc)),
+            "size": file["size"],
+        }
+        for host, file in sorted(files, key=lambda entry: -entry[1]["time"])
+    ]
+
+
 def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> Iterable[str]:
     live, rotation, holder = observed.live, observed.rotation, observed.states.get(observed.ca_holder or "")
     if rotation and not rotation["progress"]["done"]:
@@ -85,15 +112,17 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         is_foreign = any(state.foreign_traces for state in observed.states.values())
         yield "No reachable master has joined a cluster." + " adopt.yml takes over the one that is there." * is_foreign
     for host, state in observed.states.items():
-        if expired := [name for name, end in _expiries(observed, host).items() if end <= now]:
-            yield (
-                f"{host}: the certificates {some(expired)} have expired. site.yml renews all but a CA, which takes"
-                " rotate.yml."
-            )
+        yield from _certificate_problems(observed, host, now)
         if state.restoring or state.resetting:
             yield f"{host}: its {'restore' if state.restoring else 'reset'} was interrupted. Run that playbook again."
         if state.backup_failure and state.unit(layout.BACKUP_TIMER).enabled:
             yield f"{host}: its timer's last backup failed {state.backup_failure} See journalctl -u slipway-backup."
+        elif state.missed_backup:
+            due = datetime.fromtimestamp(state.missed_backup, timezone.utc)
+            yield (
+                f"{host}: its backup of {due:%Y-%m-%d %H:%M} UTC is overdue. See `systemctl status"
+                f" {layout.BACKUP_TIMER}`. site.yml starts that timer."
+            )
         if state.changing:
             yield f"{host}: a change of the endpoint or of encryption was interrupted. site.yml finishes it."
         if (
@@ -115,6 +144,8 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
             yield f"{host}: the cluster has no Node for it. site.yml brings it back."
         if state.joined and state.unit(layout.ROUTED_UNIT).exists and not state.unit(layout.ROUTED_UNIT).active:
             yield f"{host}: {layout.ROUTED_UNIT} is stopped, so its routes are not kept. site.yml starts it."
+        if state.unit(layout.FIREWALL_UNIT).exists and not state.unit(layout.FIREWALL_UNIT).active:
+            yield f"{host}: {layout.FIREWALL_UNIT} is stopped, so its inner ports are open to all. site.yml starts it."
         yield from (f"{host}: etcd is unhealthy ({why})" for why in state.etcd.get("endpoints", {}).values())
         yield from (f"{host}: {pod} is down ({reason})" for pod, reason in state.unhealthy_pods.items())
     for member in members:
@@ -158,7 +189,7 @@ def _rotation(observed: Observed) -> Report | None:
     )
 
 
-def _notes(observed: Observed, now: datetime) -> Iterable[str]:
+def _notes(observed: Observed) -> Iterable[str]:
     yield from quota_warnings(observed)
     if rotation := _rotation(observed):
         where = "has done" if rotation["done"] else "is in"
@@ -168,8 +199,6 @@ def _notes(observed: Observed, now: datetime) -> Iterable[str]:
     for host, state in observed.states.items():
         if state.upgrading:
             yield f"{host}: its upgrade to {state.upgrading} is not finished."
-        if soon := [name for name, end in _expiries(observed, host).items() if now < end < now + _SOON]:
-            yield f"{host}: the certificates {some(soon)} expire within {_SOON.days} days."
 
 
 def _drift(drift: Plan | None, unknown: Sequence[str], unreachable: Container[str | None]) -> Report:
@@ -202,10 +231,11 @@ def report(
         "time": _stamp(now),
         "healthy": not problems,
         "problems": problems,
-        "notes": list(_notes(observed, now)),
+        "notes": list(_notes(observed)),
         "nodes": [_node(observed, host, drift) for host in observed.spec.roster.hosts],
         "etcd": members,
         "drift": _drift(drift, unknown, observed.unreachable),
         "rotation": _rotation(observed),
         "last_backup": _stamp(datetime.fromtimestamp(backed_up, timezone.utc)) if backed_up else None,
+        "backups": _backups(observed),
     }

@@ -26,6 +26,7 @@ OPERATIONS = {
         (
             *(Stage.LOAD_BALANCERS, Stage.PREPARING, Stage.FIRST_MASTER, Stage.EARLY_WORKERS, Stage.JOINING_MASTERS),
             *(Stage.STORING, Stage.BALANCERS_OUTSIDE_LIMIT, Stage.JOINING_WORKERS, Stage.FINISHING),
+            *(Stage.ADMITTING, Stage.FIREWALLS_BEHIND),
             *(Stage.BALANCING, Stage.EARLY_KUBELETS, Stage.EARLY_MASTERS, Stage.EARLY_STORING),
             *(Stage.PROVING_KEY_IS_READ, Stage.PROVING_KEY_IS_UNUSED, Stage.PROVING_ENDPOINT_IS_LEFT),
             *(Stage.MERGING_KEYS, Stage.ENCRYPTING, Stage.SETTLING, *_ROLLOUT, *_RENEWAL),
@@ -45,7 +46,8 @@ OPERATIONS = {
         ),
         _CONFIGURATION | Scope.KUBERNETES_VERSION | Scope.OTHER_VERSIONS,
         Unfinished.UPGRADE,
-        (Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.BUDGETS_AND_APIS),
+        (Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.BUDGETS_AND_APIS, Detail.FRAGILE_PODS),
+        begins_with_backup=True,
         needs_artifacts=True,
         reports_problems_together=True,
         warns_of_end_of_life=True,
@@ -53,6 +55,7 @@ OPERATIONS = {
     "restore": Operation(
         restore.make,
         (
+            Stage.BACKUP_SOURCE,
             Stage.MASTERS,
             Stage.ETCD_HOSTS,
             Stage.LOAD_BALANCERS,
@@ -79,12 +82,13 @@ OPERATIONS = {
         Unfinished.ROTATION,
         (Detail.ETCD,),
         check_request=rotate.check_request,
+        begins_with_backup=True,
         waives_objections=True,
     ),
     "maintain": Operation(
         maintain.make,
         (Stage.UPGRADING_MASTERS, Stage.UPGRADING_WORKERS, Stage.MAINTAIN_TASKS, Stage.FINISHING, *_ROLLOUT),
-        observes=(Detail.ETCD, Detail.BUDGETS_AND_APIS),
+        observes=(Detail.ETCD, Detail.BUDGETS_AND_APIS, Detail.FRAGILE_PODS),
         waives_objections=True,
     ),
     "defrag": Operation(
@@ -106,7 +110,7 @@ OPERATIONS = {
         kubeconfig.make, (Stage.CA_HOLDER,), may_follow=Unfinished.ANY, changes_cluster=False, waives_objections=True
     ),
     "status": Operation(
-        observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS, Detail.KUBELETS),
+        observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS, Detail.KUBELETS, Detail.BACKUP_SCHEDULE),
         needs_artifacts=True,
         tolerates_missing_artifacts=True,
         changes_cluster=False,
@@ -119,6 +123,7 @@ OPERATIONS = {
         (Stage.LEADER, Stage.STAYING, Stage.LEAVING_MASTERS, Stage.LEAVING),
         may_follow=Unfinished.RESET | Unfinished.MEMBER_REPLACEMENT,
         may_follow_as_repair=Unfinished.UPGRADE | Unfinished.ROTATION | Unfinished.TRANSITION,
+        observes=(Detail.FRAGILE_PODS,),
         check_request=remove_node.check_request,
         waives_objections=True,
     ),
@@ -126,6 +131,7 @@ OPERATIONS = {
         reset.make,
         (Stage.LEADER, Stage.DRAINING, Stage.LEAVING, Stage.FINAL_HOST),
         may_follow=Unfinished.ANY,
+        observes=(Detail.FRAGILE_PODS,),
         check_request=confirmation.check,
         waives_objections=True,
     ),
@@ -135,6 +141,7 @@ OPERATIONS = {
         # It changes none of that, but tells what `site` would.
         _CONFIGURATION | Scope.ETCD_MEMBERS,
         only_reads_unless_confirmed=True,
+        begins_with_backup=True,
     ),
     "karmada": Operation(
         karmada.make,

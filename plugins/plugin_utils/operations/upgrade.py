@@ -15,7 +15,7 @@ from ..model.observed import Observed
 from ..model.stages import Stage, Stages
 from ..node.context import NodeContext
 from ..planning import draining, fixed_settings, host_plan, plan
-from ..planning.checks import membership, network_checks, upgrade_checks
+from ..planning.checks import drain_checks, membership, network_checks, upgrade_checks
 from ..planning.grounds.turns import Ground
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
@@ -48,7 +48,7 @@ def make(inputs: Inputs) -> Plan:
     drained = [planned.node.name for planned in hosts.values() if planned.changes.get("drain")]
     # With no plan, because something else is wrong, every node in the run counts.
     may_drain = drained if hosts else [observed.nodes[host].name for host in observed.in_play if _drains(observed)]
-    findings += upgrade_checks.check_budgets(observed, may_drain)
+    findings += drain_checks.check(observed, may_drain)
     has_hooks = spec.common.upgrade_before_node or spec.common.upgrade_after_node
     if has_hooks and hosts and all(planned.verb == "keep" for planned in hosts.values()):
         findings.append(

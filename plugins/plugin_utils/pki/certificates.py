@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from ...module_utils.shared import kubelet_client, layout
+from ...module_utils.shared import kubelet_client, layout, renewal
+from ...module_utils.shared.calls import Signing
 from ...module_utils.shared.state import Credential
 from ...module_utils.shared.version import Version
 from ..base.files import File, fingerprint
@@ -18,7 +19,7 @@ from . import authorities
 from .authorities import CLUSTER, ETCD, FRONT_PROXY
 
 View = Mapping[str, Credential]
-API_SERVING, KUBELET_SERVING = "pki/apiserver", "pki/kubelet"
+API_SERVING = "pki/apiserver"
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,8 @@ class Leaf:
     server: str | None = None
     # A service of Slipway's that must restart to use a new one.
     unit: str | None = None
-    # kubeadm cannot renew it for the timer, so it lasts like a CA.
-    is_lasting: bool = False
     # A former profile that is no reason for a restart. It goes when the certificate is next issued.
     tolerated: Profile | None = None
-
-    def lifetime(self, settings: Settings) -> timedelta:
-        return (
-            max(settings.ca_lifetime, settings.cert_lifetime)
-            if self.unit or self.is_lasting
-            else settings.cert_lifetime
-        )
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -94,7 +86,7 @@ def leaves(
         Leaf(API_SERVING, CLUSTER, serving, layout.API_SERVER),
         _kubelet_client(version, is_running),
         Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), layout.API_SERVER),
-        *([] if settings.etcd_endpoints else _of_etcd(cluster["etcd"].get("local"), name, ip, settings)),
+        *([] if settings.etcd_endpoints else _of_etcd(cluster["etcd"].get("local"), name, ip)),
         Leaf("admin.conf", CLUSTER, _client("kubernetes-admin", "kubeadm:cluster-admins"), server=balanced),
         Leaf("super-admin.conf", CLUSTER, _client("kubernetes-super-admin", "system:masters"), server=balanced),
         Leaf("controller-manager.conf", CLUSTER, _client(f"system:{manager}"), manager, local),
@@ -102,34 +94,27 @@ def leaves(
     ]
 
 
-def _of_etcd(local: Document | None, name: str, ip: str, settings: Settings) -> list[Leaf]:
+def _of_etcd(local: Document | None, name: str, ip: str) -> list[Leaf]:
     """On a master. `local` is None where etcd is apart."""
-    is_lasting = local is None and bool(settings.renew_schedule)
-    client = Leaf(
-        layout.ETCD_CLIENT, ETCD, _client("kube-apiserver-etcd-client"), layout.API_SERVER, is_lasting=is_lasting
-    )
-    *serving, health = member_leaves(local or {}, name, ip, is_lasting=is_lasting)
+    client = Leaf(layout.ETCD_CLIENT, ETCD, _client("kube-apiserver-etcd-client"), layout.API_SERVER)
+    *serving, health = member_leaves(local or {}, name, ip)
     return [client, *(replace(leaf, user="etcd") for leaf in serving if local is not None), health]
 
 
-def member_leaves(local: Document, name: str, ip: str, *, is_lasting: bool) -> list[Leaf]:
+def member_leaves(local: Document, name: str, ip: str) -> list[Leaf]:
     def serving(extra: str) -> Profile:
         names = {name, ip, "localhost", "127.0.0.1", "::1", *local.get(extra, [])}
         return Profile(name, usages=frozenset(["server", "client"]), sans=frozenset(names))
 
-    profiles = {
-        "server": serving("serverCertSANs"),
-        "peer": serving("peerCertSANs"),
-        "healthcheck-client": _client("kube-etcd-healthcheck-client"),
-    }
-    return [Leaf(f"pki/etcd/{stem}", ETCD, profile, is_lasting=is_lasting) for stem, profile in profiles.items()]
+    profiles = (serving("serverCertSANs"), serving("peerCertSANs"), _client("kube-etcd-healthcheck-client"))
+    return [Leaf(stem, ETCD, profile) for stem, profile in zip(layout.MEMBER_CERTIFICATES, profiles, strict=True)]
 
 
-def kubelet_serving_leaf(name: str, ips: Iterable[str], settings: Settings) -> Leaf:
+def kubelet_serving_leaf(name: str, ips: Iterable[str]) -> Leaf:
     profile = Profile(
         f"system:node:{name}", frozenset(["system:nodes"]), frozenset(["server"]), frozenset([name, *ips])
     )
-    return Leaf(KUBELET_SERVING, CLUSTER, profile, "kubelet", is_lasting=bool(settings.renew_schedule))
+    return Leaf(layout.KUBELET_SERVING, CLUSTER, profile, "kubelet")
 
 
 def kubelet_leaf(cluster: Document, name: str) -> Leaf:
@@ -160,14 +145,14 @@ def due(
             and adopted.get(leaf.name) == as_found(leaf, old["certificate"], settings)
         ):
             start, end = x509.validity(x509.load_certificates(old["certificate"])[0])
-            return f"it expires on {end:%Y-%m-%d}" if end - now < min(end - start, leaf.lifetime(settings)) / 5 else ""
+            return _nearness(end, min(end - start, settings.cert_lifetime), now)
         return _reason(leaf, old, issuers.get(leaf.issuer, ""), settings, now)
 
     return {leaf: why for leaf in wanted if (why := reason(leaf))}
 
 
 def as_found(leaf: Leaf, certificate: str, settings: Settings) -> str:
-    wanted = sorted(leaf.profile.sans), leaf.server, leaf.lifetime(settings), settings.key_algorithm
+    wanted = sorted(leaf.profile.sans), leaf.server, settings.cert_lifetime, settings.key_algorithm
     return fingerprint(wanted, certificate.split())
 
 
@@ -191,7 +176,7 @@ def _reason(leaf: Leaf, old: Credential | None, issuer_pem: str, settings: Setti
         return "its subject or usage is wrong"
     if x509.algorithm_of(chain[0]) != settings.key_algorithm:
         return f"its key is not {settings.key_algorithm}"
-    return _age(chain[0], x509.validity(issuer)[1], leaf.lifetime(settings), now)
+    return _age(chain[0], x509.validity(issuer)[1], settings.cert_lifetime, now)
 
 
 def _age(certificate: x509.Certificate, issuer_end: datetime, lifetime: timedelta, now: datetime) -> str:
@@ -205,7 +190,21 @@ def _age(certificate: x509.Certificate, issuer_end: datetime, lifetime: timedelt
         return ""  # A new one could last no longer.
     if lived < lifetime * 0.99:
         return "its lifetime is shorter than the setting"
-    return f"it expires on {end:%Y-%m-%d}" if end - now < lifetime / 5 else ""
+    return _nearness(end, lifetime, now)
+
+
+def _nearness(end: datetime, lifetime: timedelta, now: datetime) -> str:
+    is_due = renewal.is_due((end - now).total_seconds(), lifetime.total_seconds())
+    return f"it expires on {end:%Y-%m-%d}" if is_due else ""
+
+
+def signing(settings: Settings) -> Signing:
+    """For what a master signs by itself."""
+    return {
+        "key_algorithm": settings.key_algorithm,
+        "lifetime": int(settings.cert_lifetime.total_seconds()),
+        "ca_lifetime": int(settings.ca_lifetime.total_seconds()),
+    }
 
 
 def expiry(credential: Credential | None) -> datetime | None:
@@ -244,7 +243,7 @@ def _encoded(pem: str) -> str:
 
 def _key_and_certificate(leaf: Leaf, issuer: x509.Authority, settings: Settings, now: datetime) -> tuple[str, str]:
     key = x509.new_key(settings.key_algorithm)
-    return x509.key_pem(key), x509.certificate_pem(x509.issue(leaf.profile, key, issuer, now, leaf.lifetime(settings)))
+    return x509.key_pem(key), x509.certificate_pem(x509.issue(leaf.profile, key, issuer, now, settings.cert_lifetime))
 
 
 def issue(wanted: Iterable[Leaf], shared: Mapping[str, str], settings: Settings, now: datetime) -> dict[str, str]:

@@ -14,7 +14,7 @@ from ..base.problems import some
 from ..kubeadm import configuration
 from ..model.identity import Node
 from ..model.scope import Scope
-from ..node import routed
+from ..node import firewall, routed
 from ..node.context import NodeContext
 from ..settings.table import Settings
 
@@ -35,11 +35,14 @@ def stored_inputs(leader: NodeContext) -> dict[str, str]:
             *map(documents.cluster.get, ("imageRepository", "featureGates")),
             *filter(None, [leader.cluster.former_endpoint]),
         ),
+        layout.FIREWALL_RECORD: fingerprint(firewall.objects()),
         layout.NETWORK_RECORD: f"{artifacts.network_version} {network}".strip(),
         **{part.name: part.inputs for part in artifacts.addons if part.inputs != ABSENT},
     }
     if leader.settings.kube_proxy_mode == "none":
         del inputs["kube-proxy"]
+    if not leader.cluster.has_firewall:
+        del inputs[layout.FIREWALL_RECORD]
     return inputs
 
 

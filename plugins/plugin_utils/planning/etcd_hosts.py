@@ -20,7 +20,7 @@ from .host_plan import NO_WORK, HostPlan, MemberStep
 from .plan import Plan
 
 PART = "etcd"
-_PREPARATION = ("system", "programs", "runtime", "images")
+_PREPARATION = ("system", "programs", "images", *software.OF_ETCD_HOSTS)
 
 
 def addresses(observed: Observed) -> tuple[str, ...] | None:

@@ -1,5 +1,6 @@
 """The settings that each node records when it joins. Most last for life."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ...module_utils.shared import etcd_members
@@ -24,6 +25,8 @@ NOT_IN_CERTIFICATES = {
 OF_ENDPOINT = ("api_balancer", "api_endpoint", "floating_address", "floating_router_id", "ipvs_address", "ipvs_name")
 # `site` changes these in several turns.
 IN_TRANSITION = (*OF_ENDPOINT, "encrypt_secrets")
+# Recorded only so that a cluster keeps them while they are not set.
+CHANGEABLE = ("profile", "kubelet_serving_certs", "graceful_shutdown")
 OF_NETWORKING = ("pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6", "dns_domain")
 
 
@@ -57,11 +60,14 @@ def _topology(settings: Settings) -> dict[str, str]:
         "cloud_provider": settings.cloud_provider or "none",
         "etcd": etcd_place.kind(settings),
         "profile": settings.profile or "baseline",
+        "kubelet_serving_certs": str(bool(settings.kubelet_serving_certs)).lower(),
+        "graceful_shutdown": str(bool(settings.graceful_shutdown)).lower(),
         "encrypt_secrets": str(api_server.encrypts(settings)).lower(),
         "kube_proxy_mode": "none" if settings.kube_proxy_mode == "none" else "a kube-proxy",
     }
 
 
+_OWN_KUBELET_CERTIFICATE = re.compile(r"tlsCertFile|kubelet.*tls-cert-file", re.DOTALL)
 _UNSAID = _topology(Settings(encrypt_secrets=False, profile="none"))
 
 
@@ -78,7 +84,7 @@ def still_open(state: HostState) -> set[str]:
 
 def newly_chosen(state: HostState, settings: Settings, artifacts: Artifacts) -> dict[str, str]:
     wanted, held = of(settings, artifacts), held_by(state) if state.joined else {}
-    names = {*still_open(state), *IN_TRANSITION, "profile"} & set(held)
+    names = {*still_open(state), *IN_TRANSITION, *CHANGEABLE} & set(held)
     return {name: wanted[name] for name in sorted(names) if wanted[name] != held[name]}
 
 
@@ -95,7 +101,26 @@ def with_defaults_settled(spec: Spec, records: Sequence[Mapping[str, str]], *, i
         settled["profile"] = "none" if was == "none" else "baseline"
     if settings.encrypt_secrets is None and profiles.is_cis(settings):
         settled["encrypt_secrets"] = True
+    is_new = not (records or is_foreign)
+
+    def has(name: str) -> bool:
+        return bool(records) and records[0].get(name) == "true"
+
+    if settings.graceful_shutdown is None and (is_new or has("graceful_shutdown")):
+        settled["graceful_shutdown"] = True
+    # A cloud gives the nodes addresses that Slipway cannot put in their certificates.
+    can_verify = is_new and settings.profile != "none" and not settings.cloud_provider
+    can_verify = can_verify and not _has_own_kubelet_certificates(spec)
+    if settings.kubelet_serving_certs is None and (can_verify or has("kubelet_serving_certs")):
+        settled["kubelet_serving_certs"] = True
     return spec.with_settings(**settled)
+
+
+def _has_own_kubelet_certificates(spec: Spec) -> bool:
+    """Whichever way the kubelet's field or flag comes in."""
+    names = [name for name in TABLE if "kubelet_config" in name or "kubeadm_" in name]
+    given = {repr(getattr(settings, name)) for settings in spec.settings.values() for name in names}
+    return any(_OWN_KUBELET_CERTIFICATE.search(text) for text in given)
 
 
 def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:

@@ -66,7 +66,9 @@ class HostPlan:
     def restarts(self) -> list[str]:
         changes = [change for step in self.changes.values() for change in step]
         started = [change.subject for change in changes if change.verb in ("start", "restart")]
-        return [name for name in started if not name.endswith(".timer")]
+        # Nothing waits for these.
+        unnoticed = (layout.BACKUP_TIMER, layout.RENEW_TIMER, layout.FIREWALL_UNIT)
+        return [name for name in started if name not in unnoticed]
 
 
 def make(context: NodeContext, now: datetime, *, restart: Collection[str], api_is_down: bool) -> HostPlan:

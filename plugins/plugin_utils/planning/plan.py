@@ -131,9 +131,11 @@ def completed_settings(spec: Spec) -> dict[str, Any]:
         for name in (
             "api_endpoint",
             "cni_encapsulation",
+            "cni_mtu",
             "etcd_group",
             "profile",
             "kubelet_serving_certs",
+            "graceful_shutdown",
             "encrypt_secrets",
             *fixed_settings.OF_NETWORKING,
         )
@@ -173,7 +175,7 @@ def registry_password(states: Mapping[str, HostState], masters: Iterable[str]) -
 
 def check_nodes(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iterable[Finding]:
     for host, context in contexts.items():
-        findings = host_checks.check_documents(context)
+        findings = host_checks.check_documents(context, observed.spec.safeguards.get(host, {}))
         yield from waived(findings) if observed.spec.waives_objections else findings
         if host in observed.spec.in_play and context.state.arch and Scope.SETTINGS in context.cluster.scope:
             yield from host_checks.check_node(context)
@@ -188,7 +190,7 @@ def check(
     yield from load_balancers.check_inventory(spec)
     unchecked = {*spec.invalid, *(("version", "etcd_version") if Scope.KUBERNETES_VERSION in scope else ())}
     unchecked |= set() if Scope.SETTINGS in scope else fixed_settings.NOT_IN_CERTIFICATES
-    unchecked |= {"profile", *(["encrypt_secrets"] if takes_backups_keys else ())}
+    unchecked |= {*fixed_settings.CHANGEABLE, *(["encrypt_secrets"] if takes_backups_keys else ())}
     for host, state in states.items():
         fixed = fixed_settings.of(spec.settings[host], artifacts) if artifacts else {}
         # A join that was interrupted ends with the settings that it began with.

@@ -1,5 +1,7 @@
 """Which connections are tried before a node joins."""
 
+from collections.abc import Iterable
+
 from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Probe
 from ..model.identity import Node
@@ -42,12 +44,30 @@ def wanted(observed: Observed) -> dict[str, list[Probe]]:
     return probes
 
 
-def before_any_change(probes: list[Probe], observed: Observed) -> list[Probe]:
-    """A peer whose firewall Slipway has yet to open can only be tried afterwards."""
+def before_any_change(origin: str, probes: list[Probe], observed: Observed) -> list[Probe]:
+    """A way that Slipway has yet to open can only be tried afterwards."""
+    everyone = observed.everyone
+
+    def is_new(host: str) -> bool:
+        state, node = everyone.states[host], everyone.nodes[host]
+        return (node.is_node and not state.joined) or (node.has_member and not state.has_member_service)
 
     def will_open(host: str) -> bool:
-        state, node = observed.everyone.states[host], observed.everyone.nodes[host]
-        is_new = (node.is_node and not state.joined) or (node.has_member and not state.has_member_service)
-        return bool(state.firewall) and is_new and observed.spec.settings[host].firewall == "open"
+        return bool(everyone.states[host].firewall) and is_new(host) and observed.spec.settings[host].firewall == "open"
 
-    return [probe for probe in probes if not will_open(probe["host"])]
+    def open_now(probe: Probe) -> Probe:
+        is_stranger = is_new(origin) and layout.FIREWALL_CONFIG in everyone.states[probe["host"]].owned
+        return {**probe, "ports": [port for port in probe["ports"] if port == layout.API_PORT or not is_stranger]}
+
+    return _with_ports(open_now(probe) for probe in probes if not will_open(probe["host"]))
+
+
+def before_joining(probes: list[Probe]) -> list[Probe]:
+    """A kubelet's firewall admits a node only once that has registered."""
+    return _with_ports(
+        {**probe, "ports": [port for port in probe["ports"] if port != layout.KUBELET_PORT]} for probe in probes
+    )
+
+
+def _with_ports(probes: Iterable[Probe]) -> list[Probe]:
+    return [probe for probe in probes if probe["ports"]]

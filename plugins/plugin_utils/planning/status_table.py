@@ -53,8 +53,20 @@ def _member(member: Report) -> list[str]:
     ]
 
 
+def _backups(report: Report, now: datetime) -> list[str]:
+    """The newest of each master. The JSON has all."""
+    by_host: dict[str, list[Report]] = {}
+    for file in (file for file in report["backups"] if not file["is_on_controller"]):
+        by_host.setdefault(file["host"], []).append(file)
+    rows = [(host, str(len(own)), _span(own[0]["time"], now), own[0]["path"]) for host, own in sorted(by_host.items())]
+    said = _table(("BACKUPS", "KEPT", "AGE", "NEWEST"), *rows) if rows else ["No master that answers keeps a backup."]
+    for file in (file for file in report["backups"] if file["is_on_controller"]):
+        said.append(f"A backup went to {file['host']}:{file['path']} {_span(file['time'], now)} ago.")
+    return said
+
+
 def lines(report: Report, now: datetime) -> list[str]:
-    drift, backup = report["drift"], report["last_backup"]
+    drift = report["drift"]
     pending = [*drift["hosts"], *drift["cluster"]] if drift["known"] else []
     return [
         f"Cluster {report['cluster']} is {'healthy' if report['healthy'] else 'NOT HEALTHY'}.",
@@ -63,7 +75,7 @@ def lines(report: Report, now: datetime) -> list[str]:
             *(_node(node, report, now) for node in report["nodes"]),
         ),
         *_table(("ETCD", "STATE", "VERSION", "SIZE", "ALARMS"), *map(_member, report["etcd"])),
-        f"The last backup is {_span(backup, now)} old." if backup else "There is no record of a backup.",
+        *_backups(report, now),
         "The drift is not known."
         if not drift["known"]
         else f"Drift that site.yml would repair - {some(pending)}"

@@ -128,6 +128,25 @@ def _runtime_classes(value: Any) -> dict[str, dict[str, Any]]:
     return classes
 
 
+def _sysctls(value: Any) -> dict[str, str]:
+    """With slashes, as in /proc/sys. Where the first separator is a dot, a slash stands for a dot, as for sysctl."""
+    if isinstance(value, str) and re.search(r"\s=|=\s", value):
+        raise Invalid("is the text of a sysctl.conf. Give the same as a mapping, such as {vm.swappiness: 10}.")
+    parsed: dict[str, str] = {}
+    for name, given in values.pairs(value).items():
+        key = name.strip()
+        if re.match(r"\w+\.", key):
+            key = key.translate(str.maketrans("./", "/."))
+        if not re.fullmatch(r"[a-z]+(/[-\w:@][-\w.:@]*)+", key, re.ASCII):
+            raise Invalid(f"has {name}, which is not the name of a sysctl. Give one such as vm.max_map_count.")
+        text = " ".join((str(int(given)) if isinstance(given, bool) else values.flag_value(given)).split())
+        if not (text and text.isascii() and text.isprintable()):
+            raise Invalid(f"has no value for {name} that the kernel could take. Give a number, or plain text.")
+        if parsed.setdefault(key, text) != text:
+            raise Invalid(f"gives {name} two values. Keep one.")
+    return parsed
+
+
 _WHEN = values.one_of("auto", "always", "never")
 REBOOT = Kind(
     _WHEN.name, lambda value: _WHEN.parse({"true": "always", "false": "never"}.get(str(value).lower(), value))
@@ -135,3 +154,4 @@ REBOOT = Kind(
 RESERVED = Kind("`auto`, or mapping", _reserved, "raw")
 CONTAINERD_CONFIG = Kind("mapping", _containerd_config, "raw")
 RUNTIME_CLASSES = Kind("list", _runtime_classes, "raw")
+SYSCTLS = Kind("mapping", _sysctls, "raw")

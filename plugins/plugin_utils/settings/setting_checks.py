@@ -35,13 +35,10 @@ def complaints(settings: Settings, invalid: Iterable[str]) -> Iterable[str]:
         yield "slipway_pod_security_exempt has no effect unless slipway_pod_security is set. Set that, or remove it."
     if settings.etcd_cert and not (settings.etcd_endpoints or skipped):
         yield "slipway_etcd_cert has no effect unless slipway_etcd_endpoints is set. Set that, or remove it."
-    if settings.etcd_endpoints and settings.renew_schedule:
-        yield (
-            "slipway_renew_schedule takes turns through a key in etcd, and slipway_etcd_endpoints is someone else's."
-            " Remove it, and schedule the playbook renew_certs."
-        )
     if settings.kubelet_serving_certs and settings.kubelet_config.get("serverTLSBootstrap"):
         yield "slipway_kubelet_serving_certs and serverTLSBootstrap would each give kubelets a certificate. Keep one."
+    if settings.backup_schedule == "auto":
+        yield "slipway_backup_schedule auto is not one of systemd's calendar times. Write one such as daily."
     if settings.corefile and not settings.coredns:
         yield "slipway_corefile has no effect while slipway_coredns is false. Remove one."
     if not skipped & {"pod_cidr", "service_cidr"}:

@@ -208,7 +208,8 @@ class Settings:
         values.BOOLEAN,
         None,
         "Give each kubelet a serving certificate from the cluster's CA, which the API servers verify.",
-        otherwise="true with the profile `cis` or with `metrics-server`; else as the cluster has it",
+        otherwise="true for a new cluster with no cloud, with the profile `cis`, or with `metrics-server`; else as the"
+        " cluster has it",
     )
     audit_policy: bool | dict[str, Any] = setting(
         audit_policies.POLICY, True, "Slipway's audit policy, no audit log, or your own Policy."
@@ -276,6 +277,12 @@ class Settings:
         None,
         "What pods cannot have: `{cpu, memory, ephemeral-storage, pid}`, or `auto` [by the host's size](nodes.md).",
         per_host=True,
+    )
+    graceful_shutdown: bool | None = setting(
+        values.BOOLEAN,
+        None,
+        "Give pods up to 60 s to stop when their host shuts down.",
+        otherwise="true; on a live cluster, as it is",
     )
     expose_metrics: bool = setting(
         values.BOOLEAN,
@@ -458,11 +465,18 @@ class Settings:
         "Turn swap off for good, or let the kubelet tolerate it.",
         per_host=True,
     )
+    sysctls: dict[str, str] = setting(
+        node_kinds.SYSCTLS, {}, "Further [kernel parameters](nodes.md#kernel-parameters), by name.", per_host=True
+    )
     firewall: str = setting(
         values.one_of("open", "leave"),
         "open",
-        "Open the cluster's ports in firewalld or ufw, or leave that to you.",
+        "Keep the [inner ports](firewall.md) to the cluster and open its ports in firewalld or ufw, or leave all that"
+        " to you.",
         per_host=True,
+    )
+    firewall_sources: tuple[CIDR, ...] = setting(
+        kinds.SOURCES, [], "Further CIDRs or addresses that may reach the inner ports.", per_host=True
     )
     resolv_conf: str | None = setting(
         values.PATH,
@@ -499,25 +513,26 @@ class Settings:
     backup_file: str | None = setting(
         values.PATH,
         None,
-        "The backup on the controller. For `backup` and `upgrade`, it may be a folder.",
-        otherwise="a new file in `~/slipway-backups`; for `restore`, required",
+        "The backup on the controller, or a folder for a new one. For `restore` also `latest`, or `MASTER:PATH`.",
+        otherwise="for `backup`, a new file in `~/slipway-backups`; other playbooks' stay on the masters",
     )
     backup_passphrase: str | None = setting(
         values.PASSPHRASE, None, "Encrypts and opens that backup. Keep it in a vault.", secret=True
     )
-    backup_recipients: tuple[str, ...] = setting(
+    backup_recipients: tuple[str, ...] | None = setting(
         backups.RECIPIENTS,
-        [],
-        "Public keys of `age` or SSH. The timers encrypt to them, and so do playbooks that have no passphrase.",
+        None,
+        "Public keys of `age` or SSH. The timers encrypt to them, and so do playbooks that have no passphrase. `none`"
+        " lets the timers' backups leave the host unencrypted.",
         secret=True,
     )
     backup_identity: str | None = setting(
         values.PASSPHRASE, None, "For `restore`: a recipient's private key, or the path of its file.", secret=True
     )
-    backup_schedule: str | None = setting(
-        values.CALENDAR, None, "When each master keeps a backup on its own disk, such as `daily`.", otherwise="never"
+    backup_schedule: str | None = setting(values.CALENDAR, "daily", "When each master keeps a backup on its own disk.")
+    backup_keep: int = setting(
+        values.whole_number(1, 1000), 7, "How many of those each master keeps, and as many of the playbooks'."
     )
-    backup_keep: int = setting(values.whole_number(1, 1000), 7, "How many of those each master keeps.")
     backup_command: tuple[str, ...] = setting(
         backups.COMMAND,
         [],
@@ -525,7 +540,9 @@ class Settings:
         secret=True,
     )
     renew_schedule: str | None = setting(
-        values.CALENDAR, None, "When each master renews its certificates if they are near expiry.", otherwise="never"
+        values.CALENDAR,
+        "auto",
+        "When the hosts renew the certificates that are near expiry. `auto` is daily, or more often for short lives.",
     )
     rotate: tuple[str, ...] = setting(
         values.list_of("list", values.one_of(*rotation.KINDS).parse),
@@ -613,7 +630,10 @@ class Settings:
         karmada_kinds.CHOICES, {}, "For each component: `image`, `replicas`, `resources`, `args`."
     )
     karmada_etcd_host_path: str | None = setting(
-        values.PATH, None, "Keep its etcd's data below this folder of the nodes."
+        values.PATH,
+        None,
+        "Keep its etcd's data below this folder of the nodes.",
+        otherwise="`/var/lib/karmada`, unless a setting below gives another place",
     )
     karmada_etcd_claim_size: str | None = setting(karmada_kinds.SIZE, None, "Keep it in volume claims of this size.")
     karmada_etcd_storage_class: str | None = setting(
@@ -645,7 +665,9 @@ class Settings:
         " cluster's name. For `karmada_remove`: the instance's.",
     )
     drain_timeout: int = setting(values.SECONDS, 120, "How long a node may take to drain.")
-    force_drain: bool = setting(values.BOOLEAN, False, "Delete pods that a disruption budget protects.")
+    force_drain: bool = setting(
+        values.BOOLEAN, False, "Also delete pods that have no controller, or that a disruption budget protects."
+    )
 
     break_lock: bool = setting(
         values.BOOLEAN, False, "Take the cluster's lock from the run that has it. Give it with `-e`, for one run."

@@ -9,6 +9,7 @@ from ...module_utils.shared import calls
 from ...module_utils.shared.errors import HostError
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.operations import addons
+from ..addons import metrics_server
 from ..artifacts.catalog import Part
 from ..base.changes import Change
 from ..base.problems import refuse_if_any
@@ -17,6 +18,7 @@ from ..controller import helm
 from ..controller.addons import chart_files, loading
 from ..controller.addons.loading import Loaded
 from ..formats import manifest, patches
+from ..pki import certificates
 from ..planning.finishing import addon_plan
 from . import run_store
 from .adapter import Result
@@ -76,7 +78,14 @@ class AddonAction(PlannedAction):
 
     def _settling(self, wanted: Loaded, objects: list[Object]) -> addons.Settle:
         waits = bool(wanted.addon and wanted.addon.waits)
-        return {**self._named(wanted.part), "inputs": wanted.part.inputs, "objects": objects, "waits": waits}
+        signing = certificates.signing(self.settings) if metrics_server.wants_certificate(objects) else None
+        return {
+            **self._named(wanted.part),
+            "inputs": wanted.part.inputs,
+            "objects": objects,
+            "waits": waits,
+            "signing": signing,
+        }
 
     def converge_addons(self) -> calls.Done:
         actions: list[str] = []
@@ -102,6 +111,8 @@ class AddonAction(PlannedAction):
             return False
         if wanted.addon and wanted.addon.chart and wanted.file:
             file = wanted.file
+            if held["is_half_removed"]:
+                self._uninstall(part, held["manifest"])
             install: addons.Install = {
                 **self._named(part),
                 "chart": {"name": str(file), "sha256": file.sha256, "source": self.send(file.path, "chart.tgz")},
@@ -114,14 +125,19 @@ class AddonAction(PlannedAction):
             objects = _heads(manifest.load(installed["manifest"]), part.release)
         elif held["release"] and part.inputs == addons.ABSENT:
             wanted = replace(wanted, part=replace(part, release=held["release"]))
-            going = (item for item in manifest.load(held["manifest"]) if item["kind"] not in addons.GUARDED)
-            uninstall: addons.Uninstall = {
-                **self._named(wanted.part),
-                "manifest": "".join(f"---\n{helm.as_json(item)}\n" for item in going),
-            }
-            self.call(addons.UNINSTALL, uninstall)
+            self._uninstall(wanted.part, held["manifest"])
         self.call(addons.SETTLE, self._settling(wanted, objects))
         return True
+
+    def _uninstall(self, part: Part, held_manifest: str) -> None:
+        owners = _by_identity(self.call(addons.DATA_OWNERS, calls.Timed(timeout=self.settings.timeout)), part.release)
+        going = [
+            item
+            for item in manifest.load(held_manifest)
+            if item["kind"] not in addons.GUARDED and owners.keys().isdisjoint(_by_identity([item], part.release))
+        ]
+        text = "".join(f"---\n{helm.as_json(item)}\n" for item in going)
+        self.call(addons.UNINSTALL, addons.Uninstall(**self._named(part), manifest=text))
 
     def preview(self) -> Iterator[Result]:
         is_live, settlings = self.stored(run_store.STATE, self.host).cluster, []
@@ -138,9 +154,11 @@ class AddonAction(PlannedAction):
                 request = calls.Compare(objects={change.subject: objects}, paths=None, timeout=self.settings.timeout)
                 yield from as_diff(self.call(calls.COMPARE, request))
         leaving = self.call(addons.LEAVING, settlings) if is_live and settlings else {}
-        for path in (path for paths in leaving.values() for path in paths):
-            stays = addons.is_guarded(path) and not addon_plan.is_confirmed(self.context)
-            yield {"prepared": f"{'keep, for want of slipway_confirm,' if stays else 'delete'} {addons.label(path)}\n"}
+        for state in leaving.values():
+            for path in state["leaving"]:
+                stays = path in state["guarded"] and not addon_plan.is_confirmed(self.context)
+                verb = "keep, for want of slipway_confirm," if stays else "delete"
+                yield {"prepared": f"{verb} {addons.label(path)}\n"}
 
     def _compare_release(self, part: Part, objects: list[Object]) -> Iterator[calls.Comparison]:
         held = _by_identity(manifest.load(self.call(addons.READ, self._named(part))["manifest"]), part.release)

@@ -10,6 +10,7 @@ from ansible.inventory.manager import IGNORED
 from ..base.problems import Finding, Refusal, refuse_if_any, some, warning
 from ..controller import inventory_sources
 from ..model import etcd_group, host_ranges, inventory, kubespray
+from ..planning.checks import safeguards
 from ..settings import reader
 from .adapter import Action
 from .plain import plain
@@ -98,6 +99,8 @@ class InventoryAction(Action):
         is_kubesprays = roster.masters_group == "kube_control_plane"
         foreign_names = kubespray.VARIABLES if is_kubesprays else _KUBE_VARIABLES
         others: set[str] = set()
+        safeguard_names = [name for name in safeguards.TABLE if is_kubesprays or name.startswith("kube_")]
+        of_safeguards = {}
 
         def read(host: str) -> None:
             variables = self.variables_of(host)
@@ -106,6 +109,7 @@ class InventoryAction(Action):
             targets[host] = str(addresses.pop("ansible_host", host)).strip()
             ips[host] = tuple(str(ip).strip() for ip in addresses.values() if ip)
             foreign[host] = self.resolve(variables, (name for name in foreign_names if name in variables))[0]
+            of_safeguards[host] = self.resolve(variables, (name for name in safeguard_names if name in variables))[0]
             if is_kubesprays:
                 others.update(name for name in filter(kubespray.is_other_variable, variables) if variables[name])
 
@@ -132,7 +136,8 @@ class InventoryAction(Action):
             in_play=self._limited([*roster.hosts, *balancers, *etcd]),
             listed_ips=ips,
             switched_on=switched_on,
-            ignored=(*dict.fromkeys(ignored), *kubespray.ignored_too(plain(list(others)))),
+            ignored=(*dict.fromkeys(ignored), *kubespray.ignored_too(plain(list(others - set(safeguard_names))))),
+            safeguards={host: own for host, own in of_safeguards.items() if own},
         )
         return inventory.with_load_balancers(spec, balancers, given)
 

@@ -14,7 +14,7 @@ from ..base.changes import Change
 from ..base.problems import Finding, Invalid, refuse_if_any
 from ..controller import kubeconfigs
 from ..formats import karmada_components
-from ..karmada import credentials, instance, observed_instance, workloads
+from ..karmada import credentials, instance, members, observed_instance, workloads
 from ..karmada.instance import Instance
 from ..karmada.observed_instance import ObservedInstance
 from . import run_store
@@ -26,8 +26,12 @@ Access = dict[str, Any]
 class KarmadaAction(Action):
     """On Slipway's own cluster the requests go out from a master, and otherwise from the controller."""
 
-    @cached_property
+    @property
     def instance(self) -> Instance:
+        return self.observed.karmada
+
+    @cached_property
+    def _as_set(self) -> Instance:
         cluster = self.store.get(run_store.CLUSTER)
         if cluster is None or self.settings.karmada_host_kubeconfig:
             return Instance(self.settings, instance.STOCK_IMAGES)
@@ -51,7 +55,7 @@ class KarmadaAction(Action):
         """`work` is for `rollouts.handle`. `place` is added to the actions of any but the host cluster."""
         timeout = self.settings.timeout
         request = {"access": access, "check": self.checking, "timeout": timeout, "patience": min(timeout, 20)}
-        rollout = cast("Rollout", request | {"owner": self.instance.labels, **work})
+        rollout = cast("Rollout", request | {"owner": self._as_set.labels, **work})
         reply = rollouts.handle(rollout) if here or self._host_access else self.call(calls.ROLL_OUT, rollout)
         return {**reply, "actions": [f"{action}{place}" for action in reply["actions"]]}
 
@@ -71,11 +75,19 @@ class KarmadaAction(Action):
 
     @cached_property
     def observed(self) -> ObservedInstance:
-        names = [*observed_instance.everything(self.instance), workloads.record(self.instance)]
-        lists = {"nodes": "/api/v1/nodes", **observed_instance.claims_of(self.instance)}
+        names = [*observed_instance.everything(self._as_set), workloads.record(self._as_set)]
+        lists = {"nodes": "/api/v1/nodes", **observed_instance.claims_of(self._as_set)}
         reply = self.ask_host(read=names, list=lists)
         objects = {(obj["kind"], obj["metadata"]["name"]): obj for obj in reply["read"] if obj}
-        return ObservedInstance(self.instance, objects, **reply["listed"])
+        return ObservedInstance(self._as_set, objects, **reply["listed"]).with_storage_settled()
+
+    def name_unlisted_members(self) -> None:
+        """Their kubeconfigs have left the settings, so their accounts can only be named."""
+        api = self.observed.get("Deployment", karmada_components.API) or {}
+        if api.get("status", {}).get("readyReplicas") and credentials.ADMIN in self.observed.files:
+            secrets = self.ask_inside(list={"secrets": members.tokens_in_karmada(self.instance)})["listed"]["secrets"]
+            for text in members.of_unlisted(self.instance, secrets):
+                self.warn(text)
 
     def result(self, *replies: Done, summary: Iterable[str] = ()) -> Result:
         actions = [action for reply in replies for action in reply["actions"]]

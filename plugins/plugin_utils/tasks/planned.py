@@ -72,8 +72,10 @@ class PlannedAction(Action):
             self.require_backup_file()
 
     def require_backup_file(self) -> None:
-        path = self.store.get(run_store.VERIFIED_BACKUP)
-        if not (path and path.is_file()):
+        order = self.store.get(run_store.BACKUP_ORDER)
+        is_taken = order and all(self.store.has(run_store.HAS_BACKED_UP, host) for host in order.masters)
+        path = order and order.path
+        if not is_taken or (path and not path.is_file()):
             raise Refusal(f"This run begins with a backup, and {path or 'that'} is not there. Run it again.")
 
     def drain(self, hosts: Mapping[str, str | None]) -> Done:

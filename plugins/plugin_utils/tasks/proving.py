@@ -16,7 +16,7 @@ from .planned import PlannedAction
 class ProvingAction(PlannedAction):
     def show(self) -> Result:
         if not self.checking:
-            observed = self.call(calls.OBSERVE, calls.Observe(details=[], claim=None))
+            observed = self.call(calls.OBSERVE, calls.Observe(details=[], sysctls=[], claim=None))
             self.store.put(run_store.SHOWN, from_observation(observed, self.called_at, time.time()), self.host)
         return {}
 

@@ -1,7 +1,7 @@
 """What one task of a run leaves for later ones: observed state and the plan. It holds no secret setting.
 
-The secrets in it are the embedded registry's pull password, etcd's snapshot during a backup or a restore, and a joining
-master's keys, which are sealed with a key that only memory holds. The folder is private, and ends with the run.
+The secrets in it are the embedded registry's pull password, etcd's snapshot during a backup or a restore, and the keys
+of a joining master or a backup, sealed with a key that only memory holds. The folder is private, and ends with the run.
 Variables would do too, but Ansible would template users' text in them again, and copy the whole plan for each host.
 """
 
@@ -26,6 +26,7 @@ from ..model.identity import Node
 from ..model.inventory import Spec
 from ..model.stages import Stages, Steps
 from ..node.context import Cluster
+from ..node.firewall import Peers
 from ..operations.adopt import Adoption
 from ..operations.remove_node import Removal
 from ..planning.finishing.traffic_check import Outcome, Trial
@@ -45,6 +46,12 @@ class Position(NamedTuple):
     play: str
     # The first of its batch.
     host: str
+
+
+class BackupOrder(NamedTuple):
+    masters: list[str]
+    # On the controller. With none, each of the masters keeps its own.
+    path: Path | None
 
 
 class Failure(NamedTuple):
@@ -67,11 +74,15 @@ REMOVAL = Key[Removal]("removal")
 ADOPTION = Key[Adoption]("adoption")
 CLUSTER = Key[Cluster]("cluster")
 BACKENDS = Key[tuple[str, ...]]("backends")
+PEERS = Key[Peers]("peers")
 NEW_CA = Key[str]("ca")
 NETWORK_OBJECTS = Key[list[Object]]("network objects")
 READINESS = Key[Readiness]("readiness")
 BACKUP = Key[Backup]("backup")
-BACKUP_PATH = Key[Path]("backup path")
+BACKUP_ORDER = Key[BackupOrder]("backup order")
+# For a restore: the backup's path on the host that has it, and its keys once it is verified.
+KEPT_BACKUP = Key[str]("kept backup")
+SEALED_BACKUP_KEYS = Key[bytes]("backup keys")
 # The host whose settings count, whether it is built or only verified, and its contents.
 BUNDLE = Key[tuple[str, bool, Artifacts]]("bundle")
 KARMADA_CRDS = Key[list[Object]]("karmada crds")
@@ -120,7 +131,8 @@ STANDING = Key[Standing]("standing")
 WAS_EMPTIED = Key[bool]("emptied")
 # By a `Ground`.
 IS_PROVEN = Key[bool]("proven")
-VERIFIED_BACKUP = Key[Path]("verified backup")
+# By the master that took it.
+HAS_BACKED_UP = Key[bool]("backed up")
 # By a step of a restore and a host.
 HAS_RESTORED = Key[bool]("restored")
 TRIAL = Key[Trial]("trial")

@@ -14,14 +14,17 @@
 - name: Start etcd, where it is apart from the masters
   slipway.kubernetes.restore:
     step: member
+    secrets_in: restore_seal
 
 - name: Issue certificates, and start the control plane
   slipway.kubernetes.restore:
     step: launch
+    secrets_in: restore_seal
 
 - name: Wait for the control plane
   slipway.kubernetes.restore:
     step: wait
+    secrets_in: restore_seal
 
 - name: Replace the old masters' Node objects
   slipway.kubernetes.restore:

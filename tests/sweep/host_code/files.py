@@ -75,10 +75,10 @@ class Files:
                 move=self._move,
                 rmtree=lambda path, **_: self._delete(path),
                 which=self._which,
-                disk_usage=lambda _: SimpleNamespace(free=1 << 40),
+                disk_usage=lambda _: SimpleNamespace(free=1 << 40, total=1 << 41),
             ),
             "tempfile": SimpleNamespace(TemporaryDirectory=self._temporary_folder),
-            "tarfile": SimpleNamespace(open=self._open_tar),
+            "tarfile": SimpleNamespace(open=self._open_tar, TarInfo=tarfile.TarInfo),
         }
 
     def _os(self):
@@ -99,7 +99,7 @@ class Files:
             getmtime=lambda _: 0,
         )
         return SimpleNamespace(
-            **{name: getattr(os, name) for name in dir(os) if name.startswith("O_") or name == "X_OK"},
+            **{name: getattr(os, name) for name in dir(os) if name.startswith("O_") or name.endswith("_OK")},
             **dict.fromkeys(("umask", "close", "fsync", "chown", "fchown", "removexattr"), _ignore),
             path=path,
             geteuid=lambda: 0,
@@ -109,7 +109,7 @@ class Files:
             open=self._open_descriptor,
             fchmod=lambda stream, mode: stream.chmod(mode),
             stat=self._stat,
-            access=lambda path, _: bool(self._stat(path).st_mode & 0o100),
+            access=lambda path, mode: bool(self._stat(path).st_mode & mode << 6),
             listdir=lambda folder: self._disk.listing(folder),
             scandir=self._scan,
             walk=self._walk,

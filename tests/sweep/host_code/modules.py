@@ -50,6 +50,9 @@ class Modules:
         sys.meta_path.insert(0, self)
         for name, stand_in in stand_ins(self.seat, self.load).items():
             module, _, function = name.rpartition(".")
+            # A released commit lacks the newer files.
+            if not (self._plugins / "module_utils" / f"{module.replace('.', '/')}.py").exists():
+                continue
             if not hasattr(self.load(module), function):
                 raise NotImplementedError(f"The hosts' code no longer has {name}, for which the model stands in")
             setattr(self.load(module), function, stand_in)

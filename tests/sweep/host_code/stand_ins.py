@@ -55,6 +55,7 @@ def stand_ins(seat, load):
     return {
         "host.web.tls": _tls,
         "host.systemd.command": command,
+        "host.haproxy_reload.reload": lambda unit, _timeout: load("host.process").run("systemctl", "reload", unit),
         "network.netlink.addresses": lambda: [load("shared.state").Address(seat.machine.ip, 24, "eth0", 1500)],
         "network.netlink.default_routes": lambda: [{"family": 4, "device": "eth0", "source": None}],
         "network.net_cleanup.clean": lambda *_: None,

@@ -85,7 +85,10 @@ def _keep_pod(server, workload, owner, suffix, candidates):
     metadata = workload["metadata"]
     path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}-{suffix}"
     if candidates and not server.read(path):
-        own = {"labels": workload["spec"]["selector"]["matchLabels"], "ownerReferences": [{"kind": owner}]}
+        own = {
+            "labels": workload["spec"]["selector"]["matchLabels"],
+            "ownerReferences": [{"kind": owner, "controller": True}],
+        }
         spec = {"nodeName": candidates[0], "hostNetwork": owner == "DaemonSet"}
         server.write(path, {"metadata": own | {"uid": f"{path} on {candidates[0]}"}, "spec": spec})
 

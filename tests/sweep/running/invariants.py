@@ -107,7 +107,8 @@ class Invariants(Watcher):
 
     def _check_backup(self):
         machines = self.world.machines.values()
-        if any(self._backup_folder.rglob("*.backup")) or any(each.disk.below(layout.BACKUP_DIR) for each in machines):
+        kept = (name for machine in machines for name in machine.disk.listing(layout.BACKUP_DIR))
+        if any(self._backup_folder.rglob("*.backup")) or any(name.endswith(".backup") for name in kept):
             return
         for machine in machines:
             is_rotating = machine.disk.is_file(f"{layout.KUBERNETES_DIR}/{layout.ROTATION}")

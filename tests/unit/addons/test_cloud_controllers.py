@@ -10,7 +10,7 @@ import pytest
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.controller import bundle_builder
 from plugins.plugin_utils.controller.addons import addon_files, loading
-from plugins.plugin_utils.formats import kinds
+from plugins.plugin_utils.formats import kinds, manifest
 from unit import builders
 
 CONFIG = "password: hunter2\n"
@@ -120,8 +120,12 @@ def test_each_controller_reads_the_users_configuration_and_no_example_is_applied
         *((name, load(name, STOCK[name])[0][1]) for name in ("aws", "vsphere")),
     ],
 )
-def test_a_controller_that_already_fits_is_not_changed(provider, given):
-    assert load(provider, [given])[0][1:] == [given]
+def test_a_controller_that_already_fits_only_restarts_with_its_configuration(provider, given):
+    [fitted], expected = load(provider, [given])[0][1:], copy.deepcopy(given)
+    manifest.restart_with(expected, CONFIG)
+    assert fitted == expected
+    manifest.restart_with(expected, "password: another\n")
+    assert fitted != expected
 
 
 @pytest.mark.parametrize("volume", [{"configMap": {"name": "own"}}, {"hostPath": {"path": "/etc/cloud"}}])

@@ -127,7 +127,8 @@ def with_parts(estate, *parts):
 METRICS = Part("addon.metrics-server", "1", built_in="metrics-server")
 
 
-def test_metrics_server_brings_the_kubelets_certificates_and_they_stay(built):
+def test_metrics_server_brings_the_kubelets_certificates_and_they_stay(blank):
+    built = blank.setting(kubelet_serving_certs=False).applied().but(common=blank.common)
     estate = with_parts(built, METRICS)
     assert estate.restarts()["m1"] == [*CONTROL_PLANE, "kubelet"]
     path = "/etc/kubernetes/pki/kubelet.crt"
@@ -163,7 +164,8 @@ def test_a_switch_restarts_nothing_in_a_cluster_of_the_first_release(blank):
 def test_only_site_deletes_on_a_confirmation(built):
     claim = "/api/v1/namespaces/shop/persistentvolumeclaims/orders"
     estate = built.with_live(
-        stored=built.live.stored | {"addon.shop": "absent"}, addons={"addon.shop": {"release": "", "leaving": [claim]}}
+        stored=built.live.stored | {"addon.shop": "absent"},
+        addons={"addon.shop": {"release": "", "leaving": [claim], "guarded": [claim]}},
     )
     assert "PersistentVolumeClaim orders in shop left the add-on shop" in estate.warnings()[0]
     for confirm, operation, changes in (("kubernetes", "site", 1), ("other", "site", 0), ("kubernetes", "upgrade", 0)):

@@ -4,9 +4,9 @@ import base64
 
 import pytest
 
-from plugins.module_utils import unattended
 from plugins.module_utils.cluster import lock
 from plugins.module_utils.shared.errors import HostError
+from plugins.module_utils.steps.renewal import turns
 from unit import etcd_cluster
 from unit.etcd_cluster import IPS
 
@@ -62,7 +62,7 @@ def test_the_key_in_etcd_ends_by_time_or_is_broken(members):
 
 def test_a_timer_and_a_playbook_exclude_each_other(members):
     members.become(IPS[2])
-    with unattended._cluster_lock(60):
+    with turns.taken({"name": "m3", "ips": IPS[2:], "fixed": {}}, 60):
         members.become(IPS[0])
         other = lock.claim({"holder": holder("first"), "seconds": 60, "replaces": [], "is_renewal": False})
         assert lock.describe(other).endswith("for the timer slipway-renew")
@@ -70,7 +70,7 @@ def test_a_timer_and_a_playbook_exclude_each_other(members):
     assert claim(members, IPS[0], "first") is None
     members.become(IPS[2])
     refusal = "locked by first on laptop, since noon, for the playbook site.yml"
-    with pytest.raises(HostError, match=refusal), unattended._cluster_lock(60):
+    with pytest.raises(HostError, match=refusal), turns.taken({"name": "m3", "ips": IPS[2:], "fixed": {}}, 60):
         pass
 
 

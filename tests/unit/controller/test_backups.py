@@ -87,7 +87,7 @@ def test_a_recipient_that_would_fail_the_timers_is_refused_and_a_private_key_is_
     ],
 )
 def test_the_timers_command_is_words_in_a_private_file(built, typed, words):
-    job = built.setting(backup_schedule="daily", backup_command=typed).files("m1")[
+    job = built.setting(backup_recipients="none", backup_command=typed).files("m1")[
         f"{layout.LIBRARY_DIR}/slipway-backup/job.json"
     ]
     assert (json.loads(job.content)["command"], job.mode) == (words, 0o600)
@@ -145,10 +145,13 @@ def test_the_leader_gives_the_backup_and_a_lone_member_will_do(built):
     def view(leads=False, has_leader=True):
         return {"version": "3.6.5", "leads": leads, "has_leader": has_leader}
 
-    assert backup.source(built.having("m1", etcd=view()).having("m3", etcd=view(True)).observed()) == ("m3", [])
-    source, [finding] = backup.source(built.having("m2", etcd=view(has_leader=False)).observed())
-    assert (source, finding.fatal) == ("m2", False)
-    assert backup.source(built.observed())[0] is None
+    assert backup.sources(built.having("m1", etcd=view()).having("m3", etcd=view(True)).observed()) == (
+        ["m3", "m1"],
+        [],
+    )
+    sources, [finding] = backup.sources(built.having("m2", etcd=view(has_leader=False)).observed())
+    assert (sources, finding.fatal) == (["m2"], False)
+    assert backup.sources(built.observed())[0] == []
 
 
 def backup_of(estate, began=builders.NOW, revision=500):

@@ -69,7 +69,8 @@ def test_a_worker_gets_no_control_plane(blank):
     changes = blank.changes("w1")
     images = [change.subject.rpartition("/")[2].partition(":")[0] for change in changes if change.verb == "add image"]
     assert sorted(images) == ["coredns", "haproxy", "kube-proxy", "pause"]
-    assert [change for change in changes if change.subject.startswith(("kubectl", "/etc/kubernetes/"))] == []
+    written = [change.subject for change in changes if change.subject.startswith(("kubectl", "/etc/kubernetes/"))]
+    assert written == ["/etc/kubernetes/pki/kubelet.key", "/etc/kubernetes/pki/kubelet.crt"]
 
 
 def test_ipv6_backends_are_bracketed_and_router_advertisements_survive_forwarding():

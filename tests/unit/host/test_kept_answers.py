@@ -13,6 +13,7 @@ HOLDING_MORE = {
     "BACKENDS": "a load balancer's former configuration",
     "CLOSE": "the names of token Secrets",
     "DRAIN": "the names of nodes",
+    "KEEP_BACKUP": "the path of a backup",
     "PREPARE": "the names of binaries and images",
     "PRUNE": "the paths of objects",
     "READY": "the names and addresses of nodes and pods",

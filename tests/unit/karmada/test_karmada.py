@@ -69,12 +69,9 @@ def test_a_wrong_setting_is_refused(name, value, words):
     assert words in builders.complaint(**{f"karmada_{name}": value})
 
 
-def test_an_even_etcd_and_an_empty_dir_only_warn():
-    findings = list(instance.check(made(components="etcd: {replicas: 2}")))
-    assert [("odd number" in each.text, "emptyDir" in each.text, each.fatal) for each in findings] == [
-        (True, False, False),
-        (False, True, False),
-    ]
+def test_an_even_etcd_only_warns():
+    [finding] = instance.check(made(components="etcd: {replicas: 2}"))
+    assert ("odd number" in finding.text, finding.fatal) == (True, False)
     both = problems.sentences(instance.check(made(etcd_host_path="/a", etcd_claim_size="1Gi")), fatal=True)
     assert "each say where etcd's data is" in both[0]
 
@@ -190,3 +187,25 @@ def test_a_bundle_needs_and_carries_karmada_only_when_it_is_enabled(folder, crds
     carrying = karmada_crds.added_to(plain, replace(settings, karmada_crds=str(folder), cache_dir=str(tmp_path)))
     assert bundle.path_of(carrying.files[-1]) == "manifests/karmada-crds-1.18.2.json"
     assert karmada_crds.load(settings, carrying) == crds
+
+
+def test_a_new_instance_keeps_its_data_and_one_with_an_empty_dir_stays():
+    def storage(one, recorded=None):
+        held = {("ConfigMap", "karmada-record"): workloads.record(recorded)} if recorded else {}
+        return ObservedInstance(one, held, [], [], []).with_storage_settled().karmada
+
+    new = storage(made())
+    assert (new.storage, new.settings.karmada_etcd_host_path) == ("host path", "/var/lib/karmada")
+    assert "emptyDir" not in json.dumps(workloads.workload(new, "etcd", {}))
+    assert storage(made(), recorded=new).fixed() == new.fixed()
+    assert storage(made(), recorded=made()).storage == "emptyDir"
+    assert storage(made(etcd_claim_size="1Gi")).storage == "claim"
+
+
+def test_the_account_of_a_member_that_left_the_list_is_named():
+    one = made(members={"east": "east.conf"})
+    registered = [item for name in ("east", "west") for item in members.in_karmada(one, name, {}, "ca", [None, None])]
+    [text] = members.of_unlisted(one, [item for item in registered if item["kind"] == "Secret"])
+    assert text.startswith(
+        "west has left slipway_karmada_members, and keeps the account karmada-cluster/karmada-system."
+    )

@@ -180,7 +180,7 @@ def test_kubeadm_knows_every_field_of_the_table_and_takes_what_it_makes_of_a_val
     documents = builders.documents()
     head = next(document for document in documents.every() if document["kind"] == kind)
     document = head | component_fields.typed(body)
-    assert list(component_fields.unknown(document)) == []
+    assert list(component_fields.unknown(document, 35)) == []
 
     def said(more):
         done = newest_kubeadm.attempt("config", "images", "list", config=to_yaml(documents.cluster, document | more))
@@ -190,12 +190,16 @@ def test_kubeadm_knows_every_field_of_the_table_and_takes_what_it_makes_of_a_val
     assert "unknown field" in said({"maxPod": 1})
 
 
-def test_an_unknown_field_is_a_warning_and_a_wrong_type_an_error(blank):
-    estate = blank.setting(kubelet_config={"maxPod": 1}, kube_proxy_config={"ipvs": {"strictArp": True}})
-    assert [text.rpartition(". ")[2] for text in estate.warnings()] == [
+def test_an_unknown_field_and_a_wrong_type_are_refused(blank, built):
+    given = {"kubelet_config": {"maxPod": 1}, "kube_proxy_config": {"ipvs": {"strictArp": True}}}
+    assert [text.rpartition(". ")[2] for text in blank.setting(**given).problems()] == [
         "Did you mean maxPods?",
         "Did you mean ipvs.strictARP?",
     ]
+    assert built.setting(**given).but(operation="renew_certs").problems() == []
+    # A release that is newer than the table may have a new field, but hardly one that looks like a slip.
+    document = {"kind": "KubeletConfiguration", "maxPod": 1, "novelty": 1}
+    assert [is_sure for _, is_sure in component_fields.unknown(document, 36)] == [True, False]
     assert "for syncFrequency, which must be a duration" in builders.complaint(kubelet_config={"syncFrequency": 60})
     assert "must be a mapping" in builders.complaint(kubelet_config={"kubeReserved": "cpu=1"})
 

@@ -25,7 +25,9 @@ def test_a_new_cluster_encrypts_and_only_masters_get_the_key(blank):
 
 
 def test_a_cluster_from_before_the_setting_stays_as_it_is(blank):
-    old = blank.setting(encrypt_secrets=False, profile="none").applied().setting(encrypt_secrets=None, profile=None)
+    old = (
+        blank.setting(encrypt_secrets=False, profile="none", graceful_shutdown=False).applied().but(common=blank.common)
+    )
     for host, state in old.states.items():
         kept = {name: value for name, value in state.record.fixed.items() if name in ("version", "cni")}
         old = old.having(host, record=replace(state.record, fixed=kept))
@@ -92,7 +94,7 @@ def test_a_cloud_is_external_to_kubelets_and_unknown_to_the_api_server(blank):
 
 def test_without_kube_proxy_none_is_stored(blank):
     stored = blank.setting(kube_proxy_mode="none").plan().cluster_changes["stored"]
-    assert [each.subject for each in stored] == ["kubeadm-config", "kubelet-config", "network"]
+    assert [each.subject for each in stored] == ["kubeadm-config", "kubelet-config", "firewall", "network"]
 
 
 def test_an_earlier_runtime_s_data_is_not_taken_over(blank):

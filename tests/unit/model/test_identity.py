@@ -87,7 +87,7 @@ def test_a_floating_address_is_not_taken(blank):
 
 
 def test_a_floating_address_that_comes_later_changes_nothing(built):
-    addresses = [builders.address("192.0.2.100"), *built.states["m1"].addresses]
+    addresses = [*built.states["m1"].addresses, builders.address("192.0.2.100")]
     assert built.having("m1", addresses=addresses).but(ssh_targets={"m1": "192.0.2.100"}).plays() == {}
 
 

@@ -55,10 +55,12 @@ def test_a_doubtful_group_is_refused(groups, named, words):
     assert words in problem
 
 
-def test_a_group_of_workers_that_would_be_ignored_is_pointed_out():
-    assert said(roster({"masters": ["m"], "workers": ["w"]}), fatal=False) == [
-        "The group workers is not part of the cluster. To use it, set slipway_nodes_group=workers."
+def test_a_group_of_workers_that_would_be_ignored_is_refused():
+    assert said(roster({"masters": ["m"], "workers": ["w"]}), fatal=True) == [
+        "The group workers would not be part of the cluster. To use it, set slipway_nodes_group=workers. To do without"
+        " it, add an empty group nodes."
     ]
+    assert roster({"masters": ["m"], "nodes": [], "workers": ["w"]}).findings == ()
 
 
 def test_two_clusters_in_one_run_are_refused():

@@ -112,7 +112,9 @@ def test_the_record_of_routed_agrees_with_its_agent():
 def test_pods_go_before_the_balancer_stops():
     units = (layout.KUBELET_UNIT, layout.BALANCER_UNIT, layout.CONTAINERD_UNIT)
     node = {"master": False, "fixed": {"cni": "calico", "pod_cidr": "10.7.0.0/16"}}
-    steps = teardown.steps({"files": [f"{layout.UNIT_DIR}/{unit}" for unit in units], "node": node})
+    steps = teardown.steps(
+        {"files": [f"{layout.UNIT_DIR}/{unit}" for unit in units], "node": node}, deletes_backups=False
+    )
     assert [subject for _, subject, _ in steps[:3]] == [layout.KUBELET_UNIT, "all pods", layout.BALANCER_UNIT]
 
 

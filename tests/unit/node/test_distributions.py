@@ -63,7 +63,7 @@ def test_a_master_and_a_worker_converge_in_one_run(name):
     ],
 )
 def test_the_openings_suit_the_firewall_and_the_interfaces_zone(name, openings):
-    assert subjects(one(name), "open") == openings
+    assert sorted(subjects(one(name), "open")) == sorted(openings)
 
 
 @pytest.mark.parametrize(
@@ -105,13 +105,15 @@ def test_forwarding_is_stored_under_the_name_that_wicked_reads():
 @pytest.mark.parametrize(
     ("name", "advice"),
     [
-        ("ubuntu-24.04", "on Debian: iproute2 iptables mount util-linux conntrack."),
-        ("rhel-9", "on RHEL: iproute iptables util-linux conntrack-tools."),
-        ("suse-16", "on SUSE: iproute2 iptables util-linux conntrack-tools."),
+        ("ubuntu-24.04", "on Debian: iproute2 iptables mount util-linux nftables conntrack."),
+        ("rhel-9", "on RHEL: iproute iptables util-linux nftables conntrack-tools."),
+        ("suse-16", "on SUSE: iproute2 iptables util-linux nftables conntrack-tools."),
     ],
 )
 def test_missing_tools_are_named_by_the_systems_own_packages(name, advice):
-    assert one(name, "1.31.4", tools={}).problem().endswith(advice)
+    assert (
+        one(name, "1.31.4", tools={}).problem().endswith(f"{advice} To do without nft, set slipway_firewall to leave.")
+    )
 
 
 def test_a_kernel_without_a_needed_module_is_refused_before_any_change():

@@ -14,6 +14,7 @@ from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.state import Unit
 from plugins.plugin_utils.cni import upstream_cni
 from plugins.plugin_utils.controller import sourcing
+from plugins.plugin_utils.formats import manifest
 from plugins.plugin_utils.planning import fixed_settings
 from unit import builders, networks, programs
 
@@ -37,10 +38,10 @@ def installs(estate):
 @pytest.mark.parametrize(
     ("cni", "given", "manager", "wanted"),
     [
-        ("routed", {}, "apt-get", ["iproute2", "iptables"]),
-        ("calico", {}, "dnf", ["iproute", "iptables", "ipset", "nftables"]),
-        ("flannel", {"kube_proxy_mode": "ipvs"}, "zypper", ["iproute2", "iptables", "ipset", "ipvsadm"]),
-        ("routed", {"kube_proxy_mode": "nftables", "runtime": "crio"}, "apt-get", "iproute2 iptables podman nftables"),
+        ("routed", {}, "apt-get", ["iproute2", "iptables", "nftables"]),
+        ("calico", {}, "dnf", ["iproute", "iptables", "nftables", "ipset"]),
+        ("flannel", {"kube_proxy_mode": "ipvs"}, "zypper", ["iproute2", "iptables", "nftables", "ipset", "ipvsadm"]),
+        ("routed", {"kube_proxy_mode": "nftables", "runtime": "crio"}, "apt-get", "iproute2 iptables nftables podman"),
     ],
 )
 def test_online_the_missing_packages_are_installed(blank, cni, given, manager, wanted):
@@ -55,7 +56,8 @@ def test_where_none_can_be_installed_they_are_named(blank, offline, can_install)
     assert without(estate, "ip", "iptables", can_install=can_install).problem() == (
         "w1: it lacks ip, iptables. Install the packages that hold them; on Debian: iproute2 iptables."
     )
-    assert without(estate, "nft", can_install=can_install).warnings() == [
+    assert "set slipway_firewall to leave" in without(estate, "nft", can_install=can_install).problem()
+    assert without(estate.setting(firewall="leave"), "nft", can_install=can_install).warnings() == [
         "w1: it lacks nft, so a reset would leave rules behind. Install the packages that hold them; on Debian:"
         " nftables."
     ]
@@ -184,3 +186,24 @@ def test_calico_keeps_the_encapsulation_that_it_was_founded_with(blank, upstream
     assert sourcing.standalone_network(replace(fresh.spec().common, cni="calico"), None) == sourcing.standalone_network(
         replace(founded.spec().common, cni="calico"), None
     )
+
+
+def test_flannel_over_ipv6_gets_an_mtu_that_leaves_room(blank, upstream):
+    def settled(estate):
+        return sourcing.with_network_settled(estate.inputs())
+
+    def of_backend(inputs):
+        return json.loads(manifest.config(inputs.artifacts.network, "net-conf.json")["net-conf.json"])["Backend"]
+
+    source = {"cni_source": str(upstream / networks.MANIFESTS["flannel"])}
+    estate = blank.setting(**source, **builders.IPV6_ONLY)
+    for number, host in enumerate(blank.states, 1):
+        estate = estate.having(host, builders.host(f"2001:db8::{number}"))
+    supply = sourcing.with_network(builders.artifacts(cni="flannel", offline=False), estate.spec().common)[0]
+    estate = estate.but(artifacts=supply)
+    # Flannel takes 50 off.
+    assert (settled(estate).spec.common.cni_mtu, of_backend(settled(estate))["MTU"]) == (1430, 1480)
+    narrow = estate.having("w1", addresses=[replace(estate.states["w1"].addresses[0], mtu=1400)])
+    [finding] = settled(narrow).spec.findings
+    assert (finding.host, finding.fatal, finding.text.endswith("Set slipway_cni_mtu to 1330.")) == ("w1", True, True)
+    assert settled(narrow.setting(cni_mtu=1330)).spec.findings == ()

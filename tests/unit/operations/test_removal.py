@@ -12,7 +12,10 @@ from plugins.plugin_utils.planning import module_requests
 from unit import builders
 from unit.estate import IPS, Estate, wiped
 
-NOT_CLEANED = "it is unreachable or is not in the inventory, so it is not cleaned. Reset it before it is used again."
+NOT_CLEANED = (
+    "it is unreachable or is not in the inventory, so it is not cleaned. Reset it before it is used again. Its disk has"
+    " the cluster's keys, also in /var/backups/slipway."
+)
 
 
 def attempt(estate, words):

@@ -7,9 +7,11 @@ from datetime import timedelta
 import pytest
 
 from plugins.module_utils.host import disk
-from plugins.module_utils.shared import layout
+from plugins.module_utils.shared import layout, renewal
 from plugins.module_utils.shared.state import Unit
+from plugins.plugin_utils.artifacts import catalog
 from plugins.plugin_utils.operations import status
+from plugins.plugin_utils.pki import certificates
 from plugins.plugin_utils.planning import status_table
 from unit import builders
 
@@ -21,13 +23,14 @@ def test_expired_masters_all_get_certificates_before_any_restarts(built):
     made = estate.plan()
     assert made.stages["expired_masters"] == made.stages["ailing_masters"] == ["m1", "m2", "m3"]
     first = made.hosts["m2"].parts["certificates"]
-    assert (len(first.work.leaves), first.restarts, made.hosts["m2"].work.leaves) == (11, ["kubelet"], {})
+    assert (len(first.work.leaves), first.restarts, made.hosts["m2"].work.leaves) == (12, ["kubelet"], {})
     assert set(first.restart_later) == set(made.hosts["m2"].restarts) == set(layout.STATIC_PODS)
-    assert list(estate.written("w1")) == [layout.KUBELET_IDENTITY, layout.KUBELET_CONFIG, layout.KUBELET_FLAGS]
+    assert list(estate.written("w1"))[2:] == [layout.KUBELET_IDENTITY, layout.KUBELET_CONFIG, layout.KUBELET_FLAGS]
 
 
 def test_a_kubelet_is_left_to_renew_its_own_while_it_still_can(built):
-    assert "w1" not in built.but(now=built.now + timedelta(days=330)).restarts()
+    work = built.but(now=built.now + timedelta(days=330)).plan().hosts["w1"].work
+    assert ([leaf.name for leaf in work.leaves], work.kubelet) == ([layout.KUBELET_SERVING], "")
 
 
 def test_a_kubelet_gets_a_certificate_if_its_own_could_end_before_the_api_is_back(built):
@@ -42,7 +45,7 @@ def test_a_kubelet_gets_a_certificate_if_its_own_could_end_before_the_api_is_bac
 def test_renewal_on_demand_changes_no_configuration(built):
     estate = built.setting(api_server_args={"v": 3}).but(operation="renew_certs")
     made = estate.plan().hosts["m1"]
-    assert (made.work.files, len(made.work.leaves), len(made.restarts)) == ([], 11, 5)
+    assert (made.work.files, len(made.work.leaves), len(made.restarts)) == ([], 12, 5)
     assert made.work.inputs == {name: held["inputs"] for name, held in built.states["m1"].components.items()}
     assert estate.restarts()["w2"] == ["kubelet"]
     assert "cannot be changed while" in " ".join(estate.having("m1", cluster=None).but(limit=["m2"]).problems())
@@ -56,19 +59,52 @@ def test_a_renewal_waits_for_nothing_that_it_does_not_need(built):
     assert "slipway_service_cidr is" in built.setting(service_cidr="10.9.0.0/16").but(operation="renew_certs").problem()
 
 
-def test_the_timers_restart_nothing_and_go_without_a_trace(built):
-    estate = built.setting(backup_schedule="daily", renew_schedule=True)
-    assert estate.plays() == {"preparing": ["m1", "m2", "m3"]}
-    assert estate.applied().plays() == {}
-    assert estate.applied().but(common=built.common).applied().states["m1"].files == built.states["m1"].files
+def test_the_timers_are_on_restart_nothing_and_go_without_a_trace(blank, built):
+    def timers(estate, host):
+        return [path.rpartition("/")[2] for path in estate.states[host].owned if path.endswith(".timer")]
+
+    assert (timers(built, "m2"), timers(built, "w1")) == (
+        [layout.BACKUP_TIMER, layout.RENEW_TIMER],
+        [layout.RENEW_TIMER],
+    )
+    never = {"backup_schedule": "never", "renew_schedule": " Never"}
+    without = blank.setting(**never).applied()
+    assert timers(without, "m2") == timers(without, "w1") == []
+    assert without.but(common=built.common).plays() == {"preparing": list(built.states)}
+    assert built.setting(**never).applied().states["m1"].files.keys() == without.states["m1"].files.keys()
 
 
-def test_the_timers_agent_has_all_that_it_imports(built, tmp_path):
-    for path, file in built.setting(backup_schedule="daily").files("m1").items():
-        if "/agent/" in path:
-            disk.write(str(tmp_path / "agent" / path.partition("/agent/")[2]), file.content, 0o644)
-    done = subprocess.run([sys.executable, "-BEsS", "-c", "import agent.unattended"], cwd=tmp_path, capture_output=True)
-    assert done.stderr == b""
+@pytest.mark.parametrize(("lifetime", "schedule"), [("1y", "daily"), ("7d", "hourly"), ("10min", "*:*:0/20")])
+def test_short_lives_are_looked_after_more_often(built, lifetime, schedule):
+    timer = built.setting(cert_lifetime=lifetime).files("w1")[f"{layout.UNIT_DIR}/{layout.RENEW_TIMER}"]
+    assert f"OnCalendar={schedule}\n" in timer.content
+
+
+def test_no_certificate_outlasts_the_setting(blank):
+    artifacts = builders.artifacts(more_images=[catalog.REGISTRY_IMAGE])
+    estate = blank.having("e1", builders.host("192.0.2.31")).but(etcd=("e1",), artifacts=artifacts)
+    estate = estate.setting(etcd_group="etcd", embedded_registry=True, bundle="/bundle", renew_schedule="weekly")
+    held = {name: entry for state in estate.applied().states.values() for name, entry in state.credentials.items()}
+    assert {"pki/kubelet", "pki/registry", "pki/etcd/peer", "pki/apiserver-etcd-client"} <= set(held)
+    ends = {certificates.expiry(entry) for name, entry in held.items() if not name.endswith("ca")}
+    assert ends == {estate.now + timedelta(days=365)}
+
+
+@pytest.mark.parametrize(
+    ("days", "due_from"), [(365, 73), (3650, 730), (90, 45), (20, 10)], ids=lambda days: f"{days} d"
+)
+def test_a_certificate_is_renewed_before_status_would_fail_for_it(days, due_from):
+    assert renewal.is_due((due_from - 0.1) * renewal.DAY, days * renewal.DAY)
+    assert not renewal.is_due((due_from + 0.1) * renewal.DAY, days * renewal.DAY)
+
+
+def test_each_agent_has_all_that_it_imports(built, tmp_path):
+    agents = [file for file in built.files("m1").values() if file.path.endswith(".pyz")]
+    assert len(agents) == 3
+    for agent in agents:
+        disk.write(str(tmp_path / "agent.pyz"), agent.content, 0o600)
+        done = subprocess.run([sys.executable, "-IS", "agent.pyz"], cwd=tmp_path, capture_output=True, text=True)
+        assert "TypeError: main() missing 1 required positional argument" in done.stderr
 
 
 def test_files_that_the_agent_no_longer_has_go_without_a_restart(built):
@@ -106,7 +142,7 @@ def test_drift_and_a_missing_backup_are_shown_and_are_no_illness(watched):
     assert (made["healthy"], made["drift"]["hosts"]) == (True, ["w1"])
     assert {
         "Cluster kubernetes is healthy.",
-        "There is no record of a backup.",
+        "No master that answers keeps a backup.",
         "Drift that site.yml would repair - w1",
     } <= set(lines)
     assert "m2    leader   3.6.5    5 MB  -" in lines
@@ -121,12 +157,38 @@ def test_each_illness_is_named(watched):
         watched.having("m3", etcd=watched.states["m3"].etcd | {"alarms": ["NOSPACE"]})
     )
     assert "m1: kube-scheduler is down" in problems(watched.having("m1", unhealthy_pods={"kube-scheduler": "gone"}))
-    assert "w1: the certificates kubelet.conf have expired" in problems(
+    assert "w1: the certificates kubelet.conf, pki/kubelet have expired" in problems(
         watched.but(now=watched.now + timedelta(days=366))
     )
     nobody = watched.but(unreachable=list(watched.states))
     assert "No reachable master" in problems(nobody)
     assert "NOT HEALTHY" in status_table.lines(report(nobody), watched.now)[0]
+
+
+def test_status_fails_with_under_thirty_days_left(watched):
+    assert report(watched.but(now=watched.now + timedelta(days=334)))["healthy"]
+    made = report(watched.but(now=watched.now + timedelta(days=336)))
+    assert "w1: the certificates kubelet.conf, pki/kubelet expire within 30 days. site.yml" in " ".join(
+        made["problems"]
+    )
+
+
+def test_status_fails_for_an_overdue_backup_and_says_where_each_is(watched):
+    def file(hours, path, controller=""):
+        return {"controller": controller, "path": path, "time": int(watched.now.timestamp()) - 3600 * hours, "size": 9}
+
+    estate = watched.having("m1", backups=[file(30, "/old"), file(6, "/new")], last_export=file(3, "/tmp/gone", "ci-7"))
+    made = report(estate.having("m2", missed_backup=watched.now.timestamp() - 3600))
+    assert [text.partition(". ")[0] for text in made["problems"]] == [
+        "m2: its backup of 2030-06-01 11:00 UTC is overdue"
+    ]
+    assert [(each["host"], each["path"]) for each in made["backups"]] == [
+        ("ci-7", "/tmp/gone"),
+        ("m1", "/new"),
+        ("m1", "/old"),
+    ]
+    lines = status_table.lines(made, watched.now)
+    assert {"m1       2     6 h  /new", "A backup went to ci-7:/tmp/gone 3 h ago."} <= set(lines)
 
 
 def test_a_kubelet_that_cannot_start_gets_its_certificate_before_it_is_started(built):

@@ -110,7 +110,7 @@ def test_a_worker_needs_no_masters_port_and_our_own_balancer_is_no_obstacle(blan
         ({"machine": "riscv64"}, "its architecture is riscv64"),
         ({"cpus": 1}, "a master needs 2 CPUs, and it has 1"),
         ({"memory_mb": 1024}, "a master needs 1700 MB of memory, and it has 1024"),
-        ({"tools": {"ip": "/sbin/ip"}}, "on Debian: iptables mount util-linux."),
+        ({"tools": {"ip": "/sbin/ip"}}, "on Debian: iptables mount util-linux nftables."),
         ({"traces": ["/etc/kubernetes/kubelet.conf"]}, "a Kubernetes node that Slipway did not install"),
         ({"nameservers": {"/etc/resolv.conf": ["127.0.0.53"]}}, "has 127.0.0.53, which pods cannot use"),
     ],
@@ -129,5 +129,7 @@ def test_small_workers_pass_and_small_masters_can_be_allowed(blank):
 def test_a_newcomer_and_the_masters_try_each_others_addresses(built):
     estate = built.having("w2", builders.host("192.0.2.22"))
     tried = {host: [probe["host"] for probe in probes] for host, probes in estate.plan().probes.items()}
-    assert tried == {"m1": ["w2"], "m2": ["w2"], "m3": ["w2"], "w1": ["w2"], "w2": ["m1", "m2", "m3", "w1"]}
+    assert tried == {"m1": ["w2"], "m2": ["w2"], "m3": ["w2"], "w1": ["w2"], "w2": ["m1", "m2", "m3"]}
+    # The others' firewalls admit it only once it has registered.
+    assert {port for probe in estate.plan().probes["w2"] for port in probe["ports"]} == {6443}
     assert built.plan().probes == {}

@@ -84,9 +84,9 @@ def test_one_hosts_setting_touches_only_that_host(built):
     assert (estate.restarts(), estate.plays()) == ({"w2": ["kubelet"]}, {"changing_workers": ["w2"]})
 
 
-def test_old_certificates_restart_the_control_plane_but_no_kubelet(built):
+def test_old_certificates_restart_whatever_serves_them(built):
     estate = built.but(now=built.now + timedelta(days=300))
-    assert estate.restarts() == on(MASTERS, "etcd", *CONTROL_PLANE)
+    assert estate.restarts() == on(MASTERS, "etcd", *CONTROL_PLANE, "kubelet") | on(["w1", "w2"], "kubelet")
     assert_converged(estate.applied())
 
 
@@ -141,7 +141,9 @@ def test_a_deleted_node_object_restarts_its_kubelet(built):
 def test_a_new_master_reloads_every_balancer_and_restarts_nothing(built):
     estate = built.having("m4", builders.host("192.0.2.14")).but(masters=(*MASTERS, "m4"))
     for host in EVERYONE:
+        of_firewall = [f"write {layout.FIREWALL_PEERS}", "reload slipway-firewall.service"] if host in MASTERS else []
         assert list(map(str, estate.changes(host))) == [
+            *of_firewall,
             f"write {layout.BALANCER_CONFIG}",
             "reload slipway-balancer.service",
         ]

@@ -36,7 +36,7 @@ def test_changes_to_credentials_carry_no_text(with_ca):
     written = with_ca.written("m1")
     secret = [path for path in written if path.startswith("/etc/kubernetes/") and path.endswith((".key", ".conf"))]
     assert {written[path] for path in secret} == {None}
-    assert len(secret) == 15
+    assert len(secret) == 16
 
 
 @pytest.mark.parametrize("certificate", [CERTIFICATE, KEY + CERTIFICATE], ids=["apart", "in one file"])
@@ -71,7 +71,8 @@ def test_a_worker_is_sent_the_cas_pin_and_no_credential(with_ca):
     made, settings = with_ca.plan(), with_ca.spec().common
     context = builders.context(settings=settings, node=made.nodes["w1"], cluster=made.cluster)
     request = builders.join_request(context, made.hosts["w1"], CA, CERTIFICATE)
-    assert not holds_a_key(request)
+    assert [file["path"] for file in request["files"] if holds_a_key(file)] == ["/etc/kubernetes/pki/kubelet.key"]
+    assert not holds_a_key(request | {"files": []})
     assert "client-key-data" not in json.dumps(request)
     assert request["join"]["discovery"]["bootstrapToken"]["caCertHashes"] == [
         x509.pin(x509.load_certificates(CERTIFICATE)[0])

@@ -125,8 +125,8 @@ def test_a_master_that_is_down_does_not_lose_its_key_ahead_of_the_rewriting(encr
     assert "with that set to true" in encrypted.setting(encrypt_secrets=False).having("m2", cluster=None).problem()
 
 
-def test_workers_get_serving_certificates_before_an_api_server_asks_for_them(built):
-    stages = built.setting(kubelet_serving_certs=True).plan().stages
+def test_workers_get_serving_certificates_before_an_api_server_asks_for_them(blank):
+    stages = blank.setting(kubelet_serving_certs=False).applied().setting(kubelet_serving_certs=True).plan().stages
     assert (stages["early_kubelets"], stages["changing_workers"]) == (["w1", "w2"], [])
 
 

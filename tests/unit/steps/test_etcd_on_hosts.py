@@ -79,7 +79,7 @@ def test_lost_and_found_is_no_trace_of_a_node(etcd_disk, tmp_path, monkeypatch):
     for name in ("KUBELET_CONF", "PKI_DIR", "KUBERNETES_DIR", "LAST_BACKUP"):
         monkeypatch.setattr(layout, name, str(tmp_path / "absent"))
     monkeypatch.setattr(observation.reach, "listeners", lambda _: {})
-    found = observation._with_membership(builders.host(), {"node": None, "components": {}})
+    found = observation._with_membership(builders.host(), {"node": None, "components": {}, "files": []})
     assert found.traces == [str(tmp_path / "manifests/other.yaml")]
 
 

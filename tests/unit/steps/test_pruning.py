@@ -30,7 +30,7 @@ def config(name, namespace="default", **fields):
 
 def settle(part, *objects):
     request = {"part": part, "release": "", "inputs": "x" if objects else addons.ABSENT, "objects": objects}
-    applying.settle(None, request | {"waits": False, "timeout": 5})
+    applying.settle(None, request | {"waits": False, "signing": None, "timeout": 5})
 
 
 def prune(*parts, is_confirmed=False):
@@ -81,3 +81,22 @@ def test_a_record_of_the_first_release_is_pruned_too(kubeconfig, api):
     settle("addon.a", config("new"))
     prune("addon.a")
     assert [bool(api.get(f"{MAPS}/{name}")) for name in ("old", "new")] == [False, True]
+
+
+def test_what_owns_a_claim_waits_for_a_confirmation(api):
+    """An operator's object owns a workload, which owns the claim."""
+
+    def owned_by(name):
+        uid = api.get(f"{MAPS}/{name}")["metadata"]["uid"]
+        return {"ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": uid}]}
+
+    settle("addon.a", config("database"), config("plain"))
+    api.create(MAPS, {"metadata": {"name": "replica", **owned_by("database")}})
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claim = {"metadata": {"name": "orders", **owned_by("replica")}, "spec": spec}
+    api.create("/api/v1/namespaces/default/persistentvolumeclaims", claim)
+    settle("addon.a")
+    assert pruning.view(api, record.parts(api))["addon.a"]["guarded"] == [f"{MAPS}/database"]
+    assert prune("addon.a") == {"addon.a": [f"{MAPS}/database"]}
+    assert [bool(api.get(f"{MAPS}/{name}")) for name in ("database", "plain")] == [True, False]
+    assert (prune("addon.a", is_confirmed=True), api.get(f"{MAPS}/database")) == ({"addon.a": []}, None)

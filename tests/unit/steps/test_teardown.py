@@ -1,4 +1,4 @@
-"""A reset takes Kubernetes' rules away, and leaves the user's. Nothing here is carried out."""
+"""A reset takes Kubernetes' rules away, and leaves the user's. Only a temporary folder is changed."""
 
 import pytest
 
@@ -91,4 +91,18 @@ def test_with_no_chain_of_ours_there_is_nothing_to_undo(saved):
 
 def test_a_host_with_no_ledger_has_nothing_to_take_away(tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "LEDGER", str(tmp_path / "ledger.json"))
-    assert teardown.steps(ledger.read_ledger()) == []
+    assert teardown.steps(ledger.read_ledger(), deletes_backups=True) == []
+
+
+def test_the_users_data_beside_the_kubelets_stays(tmp_path, monkeypatch):
+    own = ["pods/1/etc-hosts", "pki/kubelet.key", "config.yaml", "cpu_manager_state", "device-plugins/kubelet.sock"]
+    for name in (*own, "volumes/orders/db", "notes"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    monkeypatch.setattr(layout, "KUBELET_DIR", str(tmp_path))
+    node = {"fixed": {"cni": "none", "pod_cidr": "10.7.0.0/16"}}
+    [delete] = (work for _, subject, work in teardown._node_steps(node, set()) if subject == str(tmp_path))
+    delete()
+    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")) == [
+        *("notes", "volumes", "volumes/orders", "volumes/orders/db")
+    ]

@@ -23,4 +23,4 @@ def test_with_nothing_to_change_each_host_is_read_and_tries_the_network(tmp_path
 
 def test_a_new_worker_gets_six_calls_and_costs_the_others_little(tmp_path):
     made = calls(tmp_path, wiped(recorded.estate(2).applied(), "w2"))
-    assert {host: len(modules) for host, modules in made.items()} == {"m1": 8, "m2": 4, "m3": 4, "w1": 3, "w2": 6}
+    assert {host: len(modules) for host, modules in made.items()} == {"m1": 9, "m2": 4, "m3": 4, "w1": 3, "w2": 6}

@@ -151,3 +151,16 @@ def test_an_empty_kubeadm_file_is_not_taken_for_none(tmp_path):
     (tmp_path / "base.yaml").write_text("\n")
     _, said = render(tmp_path, CLEAN, "-e", "slipway_kubeadm_file=base.yaml", name="hosts.yml", fails=True)
     assert "slipway_kubeadm_file is an empty file" in said
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        ("remove_anonymous_access=true", "remove_anonymous_access has no effect here, so the cluster is weaker"),
+        ("tls_min_version=VersionTLS13", "Give --tls-min-version"),
+        ("slipway_backup_command=ship", "would carry the cluster's keys off the masters unencrypted"),
+        ("slipway_runtime=crio\nslipway_registries={'_default': {'mirrors': ['m.example']}}", "CRI-O has no entry"),
+    ],
+)
+def test_what_site_would_refuse_of_a_new_cluster_is_refused(tmp_path, more, words):
+    assert words in render(tmp_path, RESPELLINGS["kubespray's groups and ip"] + more, fails=True)[1]

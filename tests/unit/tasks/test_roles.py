@@ -68,9 +68,10 @@ def test_join_still_works_with_no_pki_or_kubeadm_config_before_it(tmp_path):
 
 
 def test_kubeadm_config_alone_differs_from_site_only_as_it_documents(tmp_path):
-    estate = recorded.estate(0).setting(profile="none")
+    estate = recorded.estate(0).setting(profile="none", graceful_shutdown=False)
     options = {"version": "1.34.3", "node_name": "m1", "node_ip": estate.ssh_targets["m1"], "runs_workloads": True}
-    options |= {name.removeprefix("slipway_"): value for name, value in estate.common.items() if "profile" not in name}
+    options |= {name.removeprefix("slipway_"): value for name, value in estate.common.items()}
+    del options["profile"], options["graceful_shutdown"]
     tasks = [
         {"slipway.kubernetes.kubeadm_config": None, "register": "site"},
         {"slipway.kubernetes.kubeadm_config": options, "register": "alone"},

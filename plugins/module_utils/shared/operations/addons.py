@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TypedDict
 
-from ..calls import Call, Done, Sent, Timed
+from ..calls import Call, Done, Sent, Signing, Timed
 from ..k8s import Object
+from ..state import AddonState
 
 # In place of the fingerprint of one that is removed.
 ABSENT = "absent"
@@ -19,7 +21,15 @@ GUARDED = {
 }
 
 
-def is_guarded(path: str) -> bool:
+METRICS_SECRET = "slipway-metrics-server"
+
+
+def identity(path: str) -> str:
+    """An object stays the same under each version of its API."""
+    return re.sub(r"^(/apis/[^/]+)/[^/]+", r"\1", path)
+
+
+def holds_data(path: str) -> bool:
     return path.split("/")[-2] in GUARDED.values()
 
 
@@ -40,6 +50,8 @@ class Held(TypedDict):
     inputs: str
     release: str
     manifest: str
+    # helm began to uninstall it, and was cut off.
+    is_half_removed: bool
 
 
 class Install(Named):
@@ -58,6 +70,8 @@ class Settle(Named):
     inputs: str
     objects: Sequence[Object]
     waits: bool
+    # For metrics-server, if its objects want a serving certificate.
+    signing: Signing | None
 
 
 class Prune(Timed):
@@ -69,7 +83,9 @@ READ: Call[Named, Held] = Call("store", "read")
 INSTALL: Call[Install, Done] = Call("store", "install")
 UNINSTALL: Call[Uninstall, Done] = Call("store", "uninstall")
 SETTLE: Call[Settle, Done] = Call("store", "settle")
-# The answer is the paths of what would leave each, if all were settled.
-LEAVING: Call[Sequence[Settle], dict[str, list[str]]] = Call("store", "leaving")
+# The answer has only the kinds and names of those that own claims or volumes.
+DATA_OWNERS: Call[Timed, list[Object]] = Call("store", "data owners")
+# The answer is what would leave each, if all were settled.
+LEAVING: Call[Sequence[Settle], dict[str, AddonState]] = Call("store", "leaving")
 # The answer is the paths of what stays for want of a confirmation, by part.
 PRUNE: Call[Prune, dict[str, list[str]]] = Call("store", "prune")

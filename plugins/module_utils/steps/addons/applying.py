@@ -5,10 +5,11 @@ from __future__ import annotations
 from ...cluster import kube, manifests, rollouts
 from ...host.ledger import Host
 from ...shared import k8s, layout
+from ...shared.calls import Timed
 from ...shared.errors import HostError
 from ...shared.k8s import Object
 from ...shared.operations import addons
-from . import charts, pruning, record
+from . import charts, data_owners, pruning, record, serving_certificate
 
 
 def read(request: addons.Named) -> addons.Held:
@@ -19,7 +20,12 @@ def read(request: addons.Named) -> addons.Held:
         "inputs": part["inputs"] if part and not record.edited(api, name, part) else "",
         "release": namespace,
         "manifest": charts.manifest(api, name, namespace) if namespace else "",
+        "is_half_removed": bool(namespace and record.half_removed(api, name, namespace)),
     }
+
+
+def read_data_owners(request: Timed) -> list[Object]:
+    return list(data_owners.find(kube.Api(patience=request["timeout"])).values())
 
 
 def _can_run_pods(node: Object) -> bool:
@@ -43,8 +49,11 @@ def settle(host: Host, request: addons.Settle) -> None:
     part = pruning.with_objects(part, filter(None, map(applier.path, objects)))
     if request["release"]:
         # helm has dealt with the others, and may have kept some on purpose.
-        part["leaving"] = list(filter(addons.is_guarded, part["leaving"]))
+        part["leaving"] = data_owners.guarded(api, part["leaving"])
+    part["has_serving_certificate"] = bool(request["signing"])
     record.put(api, name, part)
+    if request["signing"]:
+        serving_certificate.converge(api, request["signing"])
     # With no pod network or no cloud controller yet, no pod could ever start.
     if request["waits"] and any(map(_can_run_pods, api.items(kube.NODES))):
         for item in filter(rollouts.has_readiness, objects):

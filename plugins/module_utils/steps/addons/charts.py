@@ -15,18 +15,16 @@ from ...shared import k8s, layout
 from ...shared.errors import HostError
 from ...shared.k8s import Object
 from ...shared.operations import addons
-from . import record
+from . import data_owners, record
 
 _ENVIRONMENT = {f"HELM_{name}_HOME": f"{layout.RUN_DIR}/helm" for name in ("CACHE", "CONFIG", "DATA")}
 
 
-def _name(part: str) -> str:
-    return part.partition(".")[2]
-
-
 def _latest(api: kube.Api, part: str, namespace: str) -> Object | None:
     """The Secret in which helm keeps the release's last revision."""
-    revisions = api.items(f"/api/v1/namespaces/{namespace}/secrets", labelSelector=f"owner=helm,name={_name(part)}")
+    revisions = api.items(
+        f"/api/v1/namespaces/{namespace}/secrets", labelSelector=f"owner=helm,name={record.release_name(part)}"
+    )
     return max(revisions, key=lambda secret: int(secret["metadata"]["labels"]["version"]), default=None)
 
 
@@ -52,7 +50,9 @@ def _helm(api: kube.Api, request: addons.Named, verb: str, *arguments: str, stdi
         f"--namespace={request['release']}",
         f"--timeout={request['timeout']}s",
     )
-    result = attempt("helm", verb, _name(request["part"]), *arguments, *common, stdin=stdin, env=_ENVIRONMENT)
+    result = attempt(
+        "helm", verb, record.release_name(request["part"]), *arguments, *common, stdin=stdin, env=_ENVIRONMENT
+    )
     if result.returncode:
         # The API server quotes what it refuses.
         said = re.sub(r'(kind Secret|Secret "[^"]*"|Secret in version)\W.*', r"\1 (the rest is hidden)", result.stderr)
@@ -92,7 +92,7 @@ def install(host: Host, request: addons.Install) -> None:
         },
     )
     former = filter(None, map(manifests.Applier(api, name).path, request["former"]))
-    for path in filter(addons.is_guarded, {*objects, *former}):
+    for path in data_owners.guarded(api, {*objects, *former}):
         api.merge(path, {"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}})
     options = ["--install", "--create-namespace", "--reset-values", "--values=-"]
     # From 4 on it applies on the server, and stops at a field that was edited.

@@ -11,16 +11,11 @@ from ...host.ledger import Host
 from ...shared.errors import HostError
 from ...shared.operations import addons
 from ...shared.state import AddonState
-from . import record
+from . import data_owners, record
 
 # What these made, an add-on has only changed.
 _MAKERS = ("kubeadm", "kube-apiserver", "helm")
 _LASTING = re.compile(r"/api/v1/namespaces/(default|kube-(system|public|node-lease))")
-
-
-def _identity(path: str) -> str:
-    """An object stays the same under each version of its API."""
-    return re.sub(r"^(/apis/[^/]+)/[^/]+", r"\1", path)
 
 
 def _in_use(parts: record.Parts) -> set[str]:
@@ -28,15 +23,15 @@ def _in_use(parts: record.Parts) -> set[str]:
     paths = [path for part in parts.values() for path in part.get("objects", ())]
     holders = {match[1] for path in paths if (match := re.search(r"/namespaces/([^/]+)/", path))}
     holders |= {part["release"] for part in parts.values() if part.get("release") and part["inputs"] != addons.ABSENT}
-    return {*map(_identity, paths), *(f"/api/v1/namespaces/{name}" for name in holders)}
+    return {*map(addons.identity, paths), *(f"/api/v1/namespaces/{name}" for name in holders)}
 
 
 def with_objects(part: record.Part, paths: Iterable[str]) -> record.Part:
     """Those that it had until now are then leaving."""
     objects = list(dict.fromkeys(paths))
-    staying = set(map(_identity, objects))
+    staying = set(map(addons.identity, objects))
     former = dict.fromkeys([*part.get("leaving", ()), *part.get("objects", ())])
-    return {**part, "objects": objects, "leaving": [path for path in former if _identity(path) not in staying]}
+    return {**part, "objects": objects, "leaving": [path for path in former if addons.identity(path) not in staying]}
 
 
 def leaving(api: kube.Api, name: str, parts: record.Parts) -> list[str]:
@@ -44,7 +39,7 @@ def leaving(api: kube.Api, name: str, parts: record.Parts) -> list[str]:
     part, paths = parts[name], []
     in_use = _in_use(parts) if part.get("leaving") else set()
     for path in part.get("leaving", ()):
-        if _identity(path) in in_use or _LASTING.fullmatch(path):
+        if addons.identity(path) in in_use or _LASTING.fullmatch(path):
             continue
         # One whose own API does not answer stays listed.
         with suppress(HostError):
@@ -58,21 +53,22 @@ def leaving(api: kube.Api, name: str, parts: record.Parts) -> list[str]:
     return paths
 
 
+def _state(api: kube.Api, name: str, parts: record.Parts) -> AddonState:
+    paths = leaving(api, name, parts)
+    return {"release": parts[name].get("release", ""), "leaving": paths, "guarded": data_owners.guarded(api, paths)}
+
+
 def view(api: kube.Api, parts: record.Parts) -> dict[str, AddonState]:
-    return {
-        name: {"release": part.get("release", ""), "leaving": leaving(api, name, parts)}
-        for name, part in parts.items()
-        if "leaving" in part
-    }
+    return {name: _state(api, name, parts) for name, part in parts.items() if "leaving" in part}
 
 
-def would_leave(requests: Sequence[addons.Settle]) -> dict[str, list[str]]:
+def would_leave(requests: Sequence[addons.Settle]) -> dict[str, AddonState]:
     api = kube.Api(patience=requests[0]["timeout"])
     parts, applier = record.parts(api), manifests.Applier(api, "")
     for request in requests:
         after = with_objects(parts.get(request["part"], {}), filter(None, map(applier.path, request["objects"])))
         parts[request["part"]] = {**after, "inputs": request["inputs"]}
-    return {request["part"]: leaving(api, request["part"], parts) for request in requests}
+    return {request["part"]: _state(api, request["part"], parts) for request in requests}
 
 
 def prune(host: Host, request: addons.Prune) -> dict[str, list[str]]:
@@ -81,7 +77,7 @@ def prune(host: Host, request: addons.Prune) -> dict[str, list[str]]:
     parts = record.parts(api)
     for name in (name for name in reversed(request["parts"]) if name in parts):
         paths = leaving(api, name, parts)
-        kept[name] = [path for path in paths if addons.is_guarded(path) and not request["is_confirmed"]]
+        kept[name] = [] if request["is_confirmed"] else data_owners.guarded(api, paths)
         for path in (path for path in reversed(paths) if path not in kept[name]):
             rollouts.delete(api, path, addons.label(path), request["timeout"])
         is_gone = parts[name]["inputs"] == addons.ABSENT and not kept[name]

@@ -9,6 +9,7 @@ from typing import TypedDict
 from ...cluster import drift, kube, manifests
 from ...shared.errors import HostError
 from ...shared.k8s import Object
+from . import serving_certificate
 
 NAME = "slipway"
 _FORMAT = "1"
@@ -24,6 +25,7 @@ class Part(TypedDict, total=False):
     leaving: list[str]
     # For a chart, the namespace of its release.
     release: str
+    has_serving_certificate: bool
 
 
 Parts = Mapping[str, Part]
@@ -55,8 +57,24 @@ def stamps(applier: manifests.Applier, stored: Iterable[Object], field_manager: 
     }
 
 
+def release_name(name: str) -> str:
+    return name.partition(".")[2]
+
+
+def half_removed(api: kube.Api, name: str, namespace: str) -> list[str]:
+    """The path of a revision that helm was cut off from uninstalling. It blocks every upgrade."""
+    secrets = f"/api/v1/namespaces/{namespace}/secrets"
+    revisions = api.items(secrets, labelSelector=f"owner=helm,name={release_name(name)},status=uninstalling")
+    return [f"{secrets}/{revision['metadata']['name']}" for revision in revisions]
+
+
 def edited(api: kube.Api, name: str, part: Part) -> list[str]:
     # An earlier release kept no stamps, so any of its objects may have been edited.
     if "stamps" not in part:
         return list(part["objects"])
-    return drift.edited(api, manager(name, part), part["stamps"])
+    paths = drift.edited(api, manager(name, part), part["stamps"])
+    if part.get("release"):
+        paths += half_removed(api, name, part["release"])
+    if part.get("has_serving_certificate") and serving_certificate.is_stale(api):
+        paths.append(serving_certificate.SECRET)
+    return paths

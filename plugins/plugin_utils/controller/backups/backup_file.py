@@ -18,6 +18,7 @@ from ....module_utils.cluster import snapshots
 from ....module_utils.host import disk
 from ....module_utils.shared import convergence, etcd_members, layout
 from ...base.problems import Finding, Invalid
+from ...formats import backups
 from ...settings.table import Settings
 from . import age, sealing
 
@@ -27,15 +28,21 @@ _STAMP = "%Y%m%d-%H%M%S"
 _ARCHIVE_ERRORS = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
 
 
+def named(settings: Settings) -> str | None:
+    """`latest` may stand in an inventory for the sake of `restore`, and is no file's name."""
+    return None if backups.is_latest(settings.backup_file) else settings.backup_file
+
+
 def destination(settings: Settings, now: datetime) -> Path:
-    given = settings.backup_file or _DEFAULT_FOLDER
+    given = named(settings) or _DEFAULT_FOLDER
     path = Path(given).expanduser().absolute()
     return path / f"{settings.cluster_name}-{now:{_STAMP}}.backup" if given.endswith("/") or path.is_dir() else path
 
 
-def check(path: Path, settings: Settings) -> Iterable[Finding]:
+def check(path: Path | None, settings: Settings) -> Iterable[Finding]:
     try:
-        check_destination(path)
+        if path:
+            check_destination(path)
     except Invalid as error:
         yield Finding(None, f"slipway_backup_file {path} {error}")
     yield from check_encryption(settings, "passphrase" if settings.backup_passphrase else "recipients")
@@ -44,7 +51,7 @@ def check(path: Path, settings: Settings) -> Iterable[Finding]:
 def check_encryption(settings: Settings, name: str) -> Iterable[Finding]:
     try:
         if getattr(settings, f"backup_{name}"):
-            age.recipients(settings.backup_recipients if name == "recipients" else ())
+            age.recipients((settings.backup_recipients or ()) if name == "recipients" else ())
     except Invalid as error:
         yield Finding(None, f"slipway_backup_{name} {error}")
 
@@ -77,7 +84,8 @@ def write(path: Path, facts: dict[str, Any], files: dict[str, str], database: Pa
             plain = io.BytesIO() if is_encrypted(settings) else None
             snapshots.pack(plain or stream, facts, files, str(database))
             if plain:
-                sealed, identity = age.encrypt(plain.getvalue(), settings.backup_passphrase, settings.backup_recipients)
+                recipients = settings.backup_recipients or ()
+                sealed, identity = age.encrypt(plain.getvalue(), settings.backup_passphrase, recipients)
                 stream.write(sealed)
                 settings = replace(settings, backup_identity=identity)
             stream.flush()

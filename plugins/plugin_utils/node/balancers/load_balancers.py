@@ -14,7 +14,7 @@ from ...formats import kinds
 from ...model.inventory import Spec
 from ...settings import endpoint
 from ...settings.table import Settings
-from .. import system
+from .. import sysctls, system
 from . import balancer, ipvs, keepalived
 
 _VRRP_GROUPS = {4: "224.0.0.18", 6: "ff02::12"}
@@ -137,6 +137,8 @@ def load_balancer(
     inbound = device or next((route["device"] for route in state.default_routes), "")
     shut = system.closed(state, inbound, ports, groups) if settings.firewall == "open" else ()
     wanted = system.System(state.firewall, shut, ("haproxy", *(["keepalived"] if device else [])))
+    if host not in spec.roster.hosts_and_etcd:
+        wanted = system.with_own_sysctls(wanted, settings, state)
     return LoadBalancer(wanted, services, address if device and unclaimed else None)
 
 
@@ -203,6 +205,8 @@ def plan(
             findings.append(Finding(host, text) if is_new_cluster else warning(host, text))
             continue
         findings += _check_host(host, states[host], spec.common)
+        if host not in spec.roster.hosts_and_etcd:
+            findings += (Finding(host, text) for text in sysctls.complaints(spec.settings[host], states[host], {}, ()))
         try:
             balancers[host] = load_balancer(spec, host, states[host], backends, unclaimed=unclaimed)
         except Invalid as error:

@@ -45,9 +45,8 @@ def check(context: NodeContext) -> Iterable[Finding]:
     return findings or (runtime_versions.check(context, version) if version else ())
 
 
-def complaints(context: NodeContext) -> Iterable[str]:
-    """Why the host's own runtime cannot serve as it is. Slipway never edits its configuration."""
-    settings, own = context.settings, context.host_runtime
+def unusable_settings(context: NodeContext) -> Iterable[str]:
+    settings = context.settings
     if settings.embedded_registry and context.runtime.is_crio:
         yield "slipway_embedded_registry works with containerd only. Turn it off, or use containerd on this host."
     if ANY_REGISTRY in settings.registries and context.runtime.is_crio:
@@ -58,6 +57,11 @@ def complaints(context: NodeContext) -> Iterable[str]:
                 f"slipway_{name} is for the containerd that Slipway installs, and slipway_runtime is"
                 f" {settings.runtime}. Unset it for this host, and configure that runtime yourself."
             )
+
+
+def complaints(context: NodeContext) -> Iterable[str]:
+    """Why the host's own runtime cannot serve as it is. Slipway never edits its configuration."""
+    settings, own = context.settings, context.host_runtime
     if not context.runtime.is_hosts_own:
         return
     name = settings.runtime.removeprefix("host-")

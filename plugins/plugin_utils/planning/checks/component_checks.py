@@ -40,7 +40,8 @@ def check(context: NodeContext) -> Iterable[Finding]:
     if node.master:
         yield from (Finding(node.host, text) for text in api_server.losses(pods[layout.API_SERVER], settings))
     for document in (documents.kubelet, documents.proxy):
-        yield from (warning(node.host, text) for text in component_fields.unknown(document))
+        for text, is_sure in component_fields.unknown(document, context.cluster.artifacts.version.minor):
+            yield objection(node.host, text) if is_sure else warning(node.host, text)
 
 
 def _of(name: str, document: Document) -> Component:

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from ....module_utils.shared import etcd_members, layout
 from ....module_utils.shared.version import Version
-from ...artifacts import etcd_releases
+from ...artifacts import etcd_releases, host_tools
 from ...base.problems import Finding, Invalid, some, warning
 from ...kubeadm import flags
 from ...kubeadm.components import Component
 from ...model import inventory
 from ...model.observed import Observed
 from ...model.scope import Scope
-from ...node import etcd_service, node_binaries
+from ...node import etcd_service, node_binaries, system
 from ...node.context import NodeContext
 from ...node.runtimes import runtime
 from . import host_checks
@@ -113,6 +113,8 @@ def check_member(context: NodeContext) -> Iterable[Finding]:
     if not state.has_systemd or state.arch not in artifacts.architectures:
         yield Finding(host, f"etcd needs systemd, and {' or '.join(artifacts.architectures)}, and this host lacks one.")
         return
+    yield from (Finding(host, text) for text in system.complaints(context))
+    yield from host_tools.check(host, context.settings, state, artifacts, is_node=False)
     if f"{layout.UNIT_DIR}/{context.runtime.unit}" not in state.owned:
         yield from (Finding(host, text) for text in host_checks.runtime_conflicts(False, context.settings, state))
     if context.runtime.is_hosts_own and "socket" not in context.host_runtime:

@@ -1,6 +1,7 @@
 """Whether a host can be a node."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from ....module_utils.shared import layout
 from ....module_utils.shared.runtimes import RUNTIMES
@@ -15,7 +16,7 @@ from ...node.context import NodeContext
 from ...node.runtimes import runtime
 from ...settings import etcd_place
 from ...settings.table import Settings
-from . import component_checks, network_checks, support
+from . import component_checks, network_checks, safeguards, support
 
 _NOTABLE_SKEW = 10
 
@@ -161,7 +162,7 @@ def runtime_conflicts(master: bool, settings: Settings, state: HostState) -> Ite
         yield f"Slipway would overwrite {', '.join(foreign)}, which it did not install. Move that away."
 
 
-def check_documents(context: NodeContext) -> Iterable[Finding]:
+def check_documents(context: NodeContext, kubesprays: Mapping[str, Any]) -> Iterable[Finding]:
     host, settings = context.node.host, context.settings
     try:
         documents = context.documents
@@ -171,7 +172,9 @@ def check_documents(context: NodeContext) -> Iterable[Finding]:
     if Scope.SETTINGS not in context.cluster.scope:
         return
     yield from support.check_node(context)
+    yield from (Finding(host, text) for text in runtime.unusable_settings(context))
     yield from component_checks.check(context)
+    yield from safeguards.check(context, kubesprays)
     patches = (*settings.static_pod_patches, *settings.node_static_pod_patches)
     if not etcd_place.is_stacked(settings) and any(patch.target == "etcd" for patch in patches):
         yield Finding(
@@ -216,6 +219,7 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
                 " --runtime-to-permanent`, drop them with `firewall-cmd --reload`, or set slipway_firewall to leave.",
             )
     yield from (Finding(host, text) for text in reservation.complaints(context.settings, state))
+    yield from (Finding(host, text) for text in system.complaints(context))
     yield from (Finding(host, text) for text in data_dirs.complaints(context))
     yield from runtime.check(context)
     yield from network_checks.check(context)

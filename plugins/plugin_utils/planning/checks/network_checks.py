@@ -7,14 +7,13 @@ from ....module_utils.shared import layout
 from ....module_utils.shared.networks import NETWORKS
 from ....module_utils.shared.version import Version
 from ...base.problems import Finding, some, warning
-from ...cni import flannel, upstream_cni
+from ...cni import upstream_cni
 from ...model.observed import Observed
 from ...node.context import NodeContext
 from ...settings.table import Settings
 from .. import fixed_settings
 
 _NFTABLES_KERNEL = (5, 13)
-_VXLAN_OVER_IPV6 = 70
 
 
 def listens(cni: str, settings: Settings) -> list[int]:
@@ -74,13 +73,7 @@ def check(context: NodeContext) -> Iterable[Finding]:
 def _check_flannel(context: NodeContext) -> Iterable[Finding]:
     host, settings = context.node.host, context.settings
     addresses = list(filter(None, map(context.state.address, context.node.ips)))
-    devices, ipv6 = [address.device for address in addresses], [address for address in addresses if ":" in address.ip]
-    if ipv6 and not (settings.cni_mtu or context.state.joined) and flannel.encapsulation(settings) == "vxlan":
-        yield warning(
-            host,
-            "Flannel leaves too little room for VXLAN over IPv6, so a pod's first full packet to a peer is sent back as"
-            f" too big. Set slipway_cni_mtu to {ipv6[0].mtu - _VXLAN_OVER_IPV6}.",
-        )
+    devices = [address.device for address in addresses]
     if len(set(devices)) > 1 and not settings.cni_interface:
         yield Finding(
             host,

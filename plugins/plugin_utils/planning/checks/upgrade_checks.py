@@ -1,11 +1,11 @@
 """All that speaks against an upgrade, found before any change."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from ....module_utils.shared.state import Record
 from ....module_utils.shared.version import Version
 from ...artifacts import etcd_releases
-from ...base.problems import Finding, some, warning
+from ...base.problems import Finding, some
 from ...model.observed import Observed
 from . import membership
 
@@ -110,21 +110,3 @@ def check_apis(observed: Observed, target: Version) -> Iterable[Finding]:
             " on, set slipway_upgrade_despite_removed_apis.",
             fatal=not observed.spec.common.upgrade_despite_removed_apis,
         )
-
-
-def check_budgets(observed: Observed, draining: Collection[str]) -> Iterable[Finding]:
-    live = observed.live
-    # Pods that an interrupted drain moved may be waiting for that very node.
-    resumed = bool(live and any(node.drained for node in live.nodes.values()))
-    for budget in live.budgets if live else ():
-        if nodes := [name for name in budget["nodes"] if name in draining]:
-            text = (
-                f"The disruption budget {budget['name']} would block the drain of {some(nodes)}: it needs"
-                f" {budget['desiredHealthy']} healthy pods, and has {budget['currentHealthy']} of"
-                f" {budget['expectedPods']}."
-            )
-            passes = resumed and budget["desiredHealthy"] < budget["expectedPods"]
-            if observed.spec.common.force_drain or passes:
-                yield warning(None, text)
-            else:
-                yield Finding(None, f"{text} Add a replica, loosen the budget, or set slipway_force_drain.")

@@ -15,7 +15,6 @@ from ...model.inventory import Spec
 from ...model.observed import Observed
 from ...model.scope import Scope
 from ...node.context import NodeContext
-from ...pki import certificates
 from ...settings import addon_entries
 
 
@@ -37,7 +36,7 @@ def with_defaults_settled(
         artifacts = replace(artifacts, addons=tuple(part for part in artifacts.addons if part.built_in not in names))
         spec = replace(spec, switched_on=()).with_findings([warning(None, text)])
     if settings.kubelet_serving_certs is None and not settings.kubelet_config.get("serverTLSBootstrap"):
-        path = f"{layout.KUBERNETES_DIR}/{certificates.KUBELET_SERVING}.crt"
+        path = f"{layout.KUBERNETES_DIR}/{layout.KUBELET_SERVING}.crt"
         records = (state.record for state in states.values() if state.record and path in state.owned)
         has_them = any(record.fixed.get("profile") != "cis" for record in records)
         if has_them or (artifacts and artifacts.has_built_in("metrics-server")):
@@ -68,11 +67,12 @@ def differences(
     removing, pruning, findings = [], [], []
     for name in filter(addons.is_addon, dict.fromkeys([*reversed(wanted), *live.stored])):
         leaving = live.addons[name]["leaving"] if name in live.addons else []
+        staying = live.addons[name]["guarded"] if leaving and not is_confirmed(leader) else []
         if name not in live.stored or any(change.subject == name for change in storing):
             continue
         if wanted.get(name) == lifecycle.ABSENT != live.stored[name]:
             removing.append(Change("remove", name))
-        elif any(is_confirmed(leader) or not lifecycle.is_guarded(path) for path in leaving):
+        elif set(leaving) - set(staying):
             pruning.append(Change("prune", name))
         elif leaving:
             findings.append(warning(None, of_kept(name, leaving, leader.settings.cluster_name)))

@@ -1,0 +1,1 @@
+"""Renewing certificates with no controller. Only masters have the CAs' keys, so they sign for the others."""

@@ -1,0 +1,68 @@
+"""The certificates of etcd's members apart from the masters. They have no way to the API, so these go through etcd."""
+
+from __future__ import annotations
+
+import base64
+import json
+from typing import Any
+
+from ...cluster import etcd
+from ...host import der
+from ...host.ledger import Host, Ledger
+from ...shared import layout
+from ...shared.calls import RenewalJob
+from . import offers
+
+# Below each, a key for every member: the certificates that it has, and those that a master has signed for it.
+_HELD, _OFFERED = "/slipway/certificates/v1/held/", "/slipway/certificates/v1/offered/"
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def _read(client: etcd.Etcd, prefix: str) -> dict[str, Any]:
+    """By member. `0` is the character after the slash."""
+    reply = client.call("kv/range", {"key": _encoded(prefix), "range_end": _encoded(f"{prefix[:-1]}0")})
+    return {
+        base64.b64decode(entry["key"]).decode().removeprefix(prefix): json.loads(base64.b64decode(entry["value"]))
+        for entry in reply.get("kvs", ())
+    }
+
+
+def _put(client: etcd.Etcd, key: str, value: object) -> None:
+    client.call("kv/put", {"key": _encoded(key), "value": _encoded(json.dumps(value))})
+
+
+def _delete(client: etcd.Etcd, key: str) -> None:
+    client.call("kv/deleterange", {"key": _encoded(key)})
+
+
+def sign(ledger: Ledger, job: RenewalJob) -> None:
+    """On a master."""
+    client, settings = etcd.nearest(ledger), job["signing"]
+    listed = {url.removeprefix("https://") for url in client.peer_urls()}
+    offered = _read(client, _OFFERED)
+    for member, held in _read(client, _HELD).items():
+        if member not in listed:
+            _delete(client, _HELD + member)
+            _delete(client, _OFFERED + member)
+            continue
+        due = {name: pem for name, pem in held.items() if der.is_due(pem, settings["lifetime"])}
+        if not all(offers.stands(offered.get(member, {}).get(name), pem, settings) for name, pem in due.items()):
+            signed = {name: offers.make(pem, layout.ETCD_CA, settings) for name, pem in due.items()}
+            _put(client, _OFFERED + member, signed)
+            print(f"Signed certificates for the member of etcd at {member}.")
+
+
+def collect(ledger: Ledger) -> None:
+    """On a host with a member. etcd reads the files anew for each connection."""
+    ip = ledger["member"]["ips"][0]
+    client, member = etcd.Etcd([ip]), layout.host_port(ip, layout.ETCD_PEER_PORT)
+    if offered := _read(client, _OFFERED).get(member):
+        with Host() as host:
+            offers.take(host, {name: offered[name] for name in layout.MEMBER_CERTIFICATES if name in offered})
+        _delete(client, _OFFERED + member)
+    held = {name: offers.held(name) for name in layout.MEMBER_CERTIFICATES}
+    if held != _read(client, _HELD).get(member):
+        _put(client, _HELD + member, held)

@@ -1,0 +1,1 @@
+"""What systemd runs on the hosts, with no controller. Each agent has a function `main`, which takes its job."""
