@@ -33,7 +33,9 @@ def init_cluster(host: Host, request: Join) -> None:
     if not glob.glob(f"{layout.MANIFESTS_DIR}/*.yaml"):
         components.init_phase("preflight", *_preflight_flags(request))
     components.give_kubelet_identity(request["kubelet"])
-    _start_first_master(list(request["inputs"]), node["ips"][0], timeout)
+    if "etcd" in request["inputs"] and not components.has_etcd_data():
+        _make_etcd_data(host, request)
+    components.start(list(request["inputs"]), node["ips"][0], timeout)
     _wait_for_endpoint(request)
     _speed_up_registration(node["name"], timeout)
     skipped = f"--skip-phases={_DONE_BEFORE_INIT},{_NOT_FOR_INIT}"
@@ -45,12 +47,12 @@ def init_cluster(host: Host, request: Join) -> None:
     finish(host, request, "found")
 
 
-def _start_first_master(names: list[str], ip: str, timeout: float) -> None:
-    """etcd starts twice: to make its data, and then as a member that can never make an empty cluster again."""
-    if "etcd" in names and not components.has_etcd_data():
-        components.start(["kubelet", "etcd"], ip, timeout)
-        names = [name for name in names if name != "kubelet"]
-    components.start(names, ip, timeout)
+def _make_etcd_data(host: Host, request: Join) -> None:
+    """With data, etcd then starts as a member that can never make an empty cluster again."""
+    node, timeout = request["node"], request["timeout"]
+    components.start(["kubelet", "etcd"], node["ips"][0], timeout)
+    # The kubelet would stop the old pod only once it has reached the API, and so under a starting API server.
+    components.stop_control_plane(host, node["name"], timeout)
 
 
 def _preflight_flags(request: Join) -> list[str]:
