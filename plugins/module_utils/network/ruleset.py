@@ -17,7 +17,9 @@ def _address_set(family: int, sources: Iterable[str]) -> str:
     # nftables refuses elements that overlap.
     elements = ", ".join(map(str, ipaddress.collapse_addresses(networks)))  # type: ignore[type-var]
     listed = f"elements = {{ {elements} }};" if elements else ""
-    return f"set ipv{family} {{ type ipv{family}_addr; flags interval; {listed} }}"
+    # With `type`, nft 1.1 makes a set on which an older nft crashes, such as the one in a network agent's image.
+    key = "ip saddr" if family == 4 else "ip6 saddr"
+    return f"set ipv{family} {{ typeof {key}; flags interval; {listed} }}"
 
 
 def _match(opening: str) -> str:
