@@ -35,6 +35,7 @@ _POD_REMOVAL_SECONDS = 10
 _OF_KUBELET = re.compile(
     r"pods|plugins|plugins_registry|pod-resources|pods-api|device-plugins|checkpoints|pki|image_manager|volumeplugins"
     r"|(instance-)?config\.yaml|kubeadm-flags\.env|\w+_manager_state|\w+_pods_state|pod_status_state"
+    r"|graceful_node_shutdown_state"
 )
 _OF_CONTAINERD = re.compile(r"io\.containerd\..+|tmpmounts")
 _IDLE_PLUGIN = "#!/bin/sh\nexit 0\n"
