@@ -132,7 +132,13 @@ def test_an_encrypted_one_stays_there_too_and_a_removed_master_loses_its_own(lab
     assert lab.ssh("m3", f"test -e {FOLDER} || echo gone") == "gone"
     writes.check("a rotation and a removal", longest=30)
     writes.stop()
-    assert (
-        f"m1 keeps its backups, which hold all keys: {FOLDER}/{newest}" in lab.play(playbook="playbooks/reset.yml").text
-    )
-    assert newest in backups(lab, "m1")
+
+
+def test_a_reset_sets_the_backups_aside_and_the_cluster_comes_back_from_them(lab):
+    lab.ssh("m1", "systemctl start slipway-backup")
+    kept = backups(lab, "m1")
+    run = lab.predicted(playbook="playbooks/reset.yml")
+    assert f"m1 keeps its backups, which hold all keys, in {FOLDER}/before-reset: {kept[-1]}" in run.text
+    assert (backups(lab, "m1"), lab.ssh("m1", f"ls {FOLDER}/before-reset").split()) == (["before-reset"], kept)
+    assert f"{kept[-1]} is intact" in lab.play(playbook=RESTORE, slipway_backup_file="latest").text
+    assert "before" in lab.kubectl("get configmaps").split()

@@ -63,6 +63,17 @@ def nearest(ledger: Ledger) -> Etcd:
     return Etcd([*(own["ips"][:1] if own else ()), *([] if is_stacked else api_endpoints())])
 
 
+def encoded(text: str) -> str:
+    """The gateway takes keys and values in base64."""
+    return base64.b64encode(text.encode()).decode()
+
+
+def _range(folder: str) -> dict[str, str]:
+    """`0` is the character after the slash."""
+    path = f"/{folder.strip('/')}"
+    return {"key": encoded(f"{path}/"), "range_end": encoded(f"{path}0")}
+
+
 class Etcd:
     def __init__(self, addresses: Sequence[str], tls: ssl.SSLContext | None = None) -> None:
         """Each address is a member's IP, or a whole URL."""
@@ -118,8 +129,18 @@ class Etcd:
             return dict(zip(self._urls, pool.map(of, self._urls)))
 
     def has_keys(self, folder: str) -> bool:
-        first, end = (base64.b64encode(f"/{folder.strip('/')}{last}".encode()).decode() for last in "/0")
-        return "count" in self.call("kv/range", {"key": first, "range_end": end, "count_only": True})
+        return "count" in self.call("kv/range", {**_range(folder), "count_only": True})
+
+    def values_in(self, folder: str) -> dict[str, str]:
+        """By their whole keys."""
+        entries = self.call("kv/range", _range(folder)).get("kvs", ())
+        return {base64.b64decode(each["key"]).decode(): base64.b64decode(each["value"]).decode() for each in entries}
+
+    def put(self, key: str, value: str) -> None:
+        self.call("kv/put", {"key": encoded(key), "value": encoded(value)})
+
+    def delete(self, key: str) -> None:
+        self.call("kv/deleterange", {"key": encoded(key)})
 
     def alarms(self, kind: str) -> list[Object]:
         listed = self.call("maintenance/alarm", {"action": "GET"}).get("alarms", ())

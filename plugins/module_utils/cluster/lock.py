@@ -20,12 +20,12 @@ from ..host.ledger import read_ledger
 from ..shared import etcd_members, layout
 from ..shared.calls import Claim, LockHolder
 from ..shared.errors import HostError, NotYet
-from .etcd import Etcd, nearest
+from .etcd import Etcd, encoded, nearest
 
 FORMAT = 1
 TIMER = "slipway-renew"
 # The timers of earlier releases use this key too, with no value.
-_KEY = base64.b64encode(b"/slipway/renewal").decode()
+_KEY = encoded("/slipway/renewal")
 _EARLIER_TIMER: LockHolder = {
     "run": "earlier timer",
     "user": "root",
@@ -131,7 +131,7 @@ def _read_key(client: Etcd) -> tuple[LockHolder | None, dict[str, Any]]:
 
 def _claim_in_etcd(request: Claim) -> LockHolder | None:
     client = _own_member()
-    value = base64.b64encode(json.dumps({"format": FORMAT, "holder": request["holder"]}).encode()).decode()
+    value = encoded(json.dumps({"format": FORMAT, "holder": request["holder"]}))
     while True:
         holder, is_unchanged = _read_key(client)
         if holder and holder["run"] not in (request["holder"]["run"], *request["replaces"]):

@@ -22,7 +22,7 @@ from . import etcd
 FORMAT = 1
 MANIFEST, DATABASE = "backup.json", "etcd.db"
 _SUM_SIZE = 32
-_NOTE = base64.b64encode(b"/slipway/last-backup").decode()
+_NOTE = "/slipway/last-backup"
 
 
 def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
@@ -90,9 +90,9 @@ def note(ledger: Ledger) -> None:
     if etcd_members.kind(ledger["node"]["fixed"]) == etcd_members.EXTERNAL:
         return
     with suppress(HostError):
-        etcd.nearest(ledger).call("kv/put", {"key": _NOTE, "value": base64.b64encode(now.encode()).decode()})
+        etcd.nearest(ledger).put(_NOTE, now)
 
 
 def last_backup_time(client: etcd.Etcd) -> float:
-    entries = client.call("kv/range", {"key": _NOTE, "serializable": True}, timeout=3).get("kvs", ())
+    entries = client.call("kv/range", {"key": etcd.encoded(_NOTE), "serializable": True}, timeout=3).get("kvs", ())
     return max((float(base64.b64decode(entry["value"])) for entry in entries), default=0)

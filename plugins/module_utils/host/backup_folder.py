@@ -23,10 +23,25 @@ DRAFTS = (".snapshot", ".draft", ".sealed")
 
 
 def listed() -> list[BackupFile]:
-    """Oldest first."""
+    """Those of the present cluster, oldest first."""
+    return _in(layout.BACKUP_DIR)
+
+
+def before_reset() -> list[BackupFile]:
+    return _in(f"{layout.BACKUP_DIR}/{layout.BEFORE_RESET}")
+
+
+def set_aside() -> None:
+    for backup in listed():
+        folder, name = os.path.split(backup["path"])
+        os.makedirs(f"{folder}/{layout.BEFORE_RESET}", mode=0o700, exist_ok=True)
+        os.replace(backup["path"], f"{folder}/{layout.BEFORE_RESET}/{name}")
+
+
+def _in(folder: str) -> list[BackupFile]:
     backups: list[BackupFile] = []
-    for name in disk.listing(layout.BACKUP_DIR):
-        path = f"{layout.BACKUP_DIR}/{name}"
+    for name in disk.listing(folder):
+        path = f"{folder}/{name}"
         if (match := _NAME.fullmatch(name)) and os.path.isfile(path):
             # Its digits may be no date, or the timer may have just deleted it.
             with suppress(ValueError, FileNotFoundError):

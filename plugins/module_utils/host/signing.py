@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TypedDict
 
 from ..shared import layout
-from ..shared.calls import Signing
+from ..shared.jobs import Signing
 from . import disk
 from .ledger import read_ledger
 from .process import run

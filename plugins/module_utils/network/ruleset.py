@@ -9,7 +9,7 @@ import ipaddress
 from collections.abc import Iterable
 
 from ..shared import layout
-from ..shared.calls import FirewallJob
+from ..shared.jobs import FirewallJob
 
 
 def _address_set(family: int, sources: Iterable[str]) -> str:

@@ -20,6 +20,8 @@ LAST_BACKUP = f"{STATE_DIR}/last-backup"
 LAST_EXPORT = f"{STATE_DIR}/last-export.v1.json"
 BACKUP_FAILURE = f"{STATE_DIR}/backup-failure"
 BACKUP_DIR = "/var/backups/slipway"
+# Below it. No later cluster on the host deletes what is there to make room for its own.
+BEFORE_RESET = "before-reset"
 RUN_DIR = "/run/slipway"
 # What a module that takes long is doing. The login user may read it.
 PROGRESS = "/run/slipway-progress"

@@ -350,6 +350,7 @@ class HostState:
     backup_failure: str = ""
     # Those that it keeps, oldest first; and the last that it gave to a controller.
     backups: Sequence[BackupFile] = ()
+    backups_before_reset: Sequence[BackupFile] = ()
     last_export: BackupFile | None = None
     # Only with its `Detail`: when its timer should have made a backup, and has not.
     missed_backup: float = 0
@@ -379,6 +380,10 @@ class HostState:
     @property
     def joined(self) -> bool:
         return bool(self.record and self.record.joined)
+
+    @property
+    def all_backups(self) -> list[BackupFile]:
+        return [*self.backups_before_reset, *self.backups]
 
     @property
     def has_member_service(self) -> bool:

@@ -211,6 +211,7 @@ def _with_backups(state: HostState, details: Container[Detail]) -> HostState:
         backup_failure=disk.read(layout.BACKUP_FAILURE) or "",
         last_backup=last_backup,
         backups=backup_folder.listed(),
+        backups_before_reset=backup_folder.before_reset(),
         last_export=json.loads(disk.read(layout.LAST_EXPORT) or "null"),
         missed_backup=local_backups.missed(last_backup) if Detail.BACKUP_SCHEDULE in details else 0,
     )

@@ -70,7 +70,7 @@ def steps(ledger: Ledger, *, deletes_backups: bool) -> list[Step]:
         todo.append(("remove", f"the API's name from {hosts_entry.PATH}", partial(hosts_entry.keep, None)))
     files = dict.fromkeys([*ledger["files"], *ledger.get("adopted_files", ())])
     todo += _removals(path for path in files if path != layout.ROOT_KUBECONFIG or os.path.islink(path))
-    todo += _backup_steps() if deletes_backups else ()
+    todo += _backup_steps(deletes_backups)
     todo += _deletions([*prior_files.OWN_FOLDERS, layout.REGISTRY_DATA], prior)
     return todo + [("put back", path, partial(prior_files.put_back, path)) for path in prior_files.originals()]
 
@@ -94,13 +94,16 @@ def _node_steps(node: NodeRecord, prior: set[str]) -> Iterator[Step]:
     yield from _deletions([*prior_files.POD_LOGS, *network.folders], prior)
 
 
-def _backup_steps() -> list[Step]:
+def _backup_steps(deletes_backups: bool) -> Iterator[Step]:
     """Files of other names are the user's. A draft holds the keys too."""
-    drafts = [f"{layout.BACKUP_DIR}/{name}" for name in disk.listing(layout.BACKUP_DIR) if name in backup_folder.DRAFTS]
-    removals = _removals([*(backup["path"] for backup in backup_folder.listed()), *drafts])
-    if not os.path.isdir(layout.BACKUP_DIR):
-        return removals
-    return [*removals, ("delete", layout.BACKUP_DIR, partial(mounts.remove_if_empty, layout.BACKUP_DIR))]
+    aside = f"{layout.BACKUP_DIR}/{layout.BEFORE_RESET}"
+    yield from _removals(f"{layout.BACKUP_DIR}/{name}" for name in backup_folder.DRAFTS)
+    if deletes_backups:
+        yield from _removals(backup["path"] for backup in (*backup_folder.before_reset(), *backup_folder.listed()))
+        for folder in filter(os.path.isdir, (aside, layout.BACKUP_DIR)):
+            yield "delete", folder, partial(mounts.remove_if_empty, folder)
+    elif backup_folder.listed():
+        yield "move", f"the backups to {aside}", backup_folder.set_aside
 
 
 def _own_entries(folder: str, own: re.Pattern[str], prior: Iterable[str] = ()) -> list[Step]:

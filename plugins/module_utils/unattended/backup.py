@@ -10,8 +10,8 @@ from ..host import disk
 from ..host.ledger import settled_ledger, wait_for_other_runs
 from ..host.process import ENVIRONMENT, wait_for
 from ..shared import layout
-from ..shared.calls import BackupJob
 from ..shared.errors import HostError
+from ..shared.jobs import BackupJob
 from ..steps import local_backups
 
 _CARRYING_SECONDS = 3600

@@ -14,8 +14,8 @@ from ..host import disk
 from ..host.process import attempt, run
 from ..network import netlink, ruleset
 from ..shared import layout, source_addresses
-from ..shared.calls import FirewallJob
 from ..shared.errors import HostError
+from ..shared.jobs import FirewallJob
 from ..shared.k8s import Object
 
 # The Nodes' addresses as they were last seen, for the time from a boot until the API answers.

@@ -11,8 +11,8 @@ from ..cluster import kube
 from ..host import disk
 from ..host.ledger import Ledger, settled_ledger
 from ..shared import etcd_members, layout
-from ..shared.calls import RenewalJob
 from ..shared.errors import HostError
+from ..shared.jobs import RenewalJob
 from ..steps.addons import record, serving_certificate
 from ..steps.renewal import control_plane, kubelets, members, offers
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from ...module_utils.shared import layout
-from ...module_utils.shared.calls import FirewallJob
+from ...module_utils.shared.jobs import FirewallJob
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.state import HostState
 from ..base import rbac

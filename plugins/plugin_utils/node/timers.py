@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from ...module_utils.shared import layout
-from ...module_utils.shared.calls import BackupJob, RenewalJob
+from ...module_utils.shared.jobs import BackupJob, RenewalJob
 from ..base.files import NOTICE, File, Service, retired, to_json
 from ..formats import backups
 from ..kubeadm import profiles

@@ -248,7 +248,7 @@ def _describe(node: LeavingNode, observed: Observed) -> str:
         "drain": node.has_node,
         "leave etcd": node.healthy_member is not None,
         "clean the host": node.host,
-        f"delete its backups in {layout.BACKUP_DIR}": node.host and observed.states[node.host].backups,
+        f"delete its backups in {layout.BACKUP_DIR}": node.host and observed.states[node.host].all_backups,
         "delete the Node": node.has_node,
     }
     todo = ", ".join(step for step, due in steps.items() if due)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import PurePath
 
 from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.state import HostState
@@ -34,9 +35,10 @@ def make(inputs: Inputs) -> Removal:
     )
     stages = {Stage.LEAVING: leaving, Stage.FINAL_HOST: in_play[:1]}
     kept = [
-        f"{host} keeps its backups, which hold all keys: {some((file['path'] for file in reversed(files)), 3)}."
+        f"{host} keeps its backups, which hold all keys, in {layout.BACKUP_DIR}/{layout.BEFORE_RESET}:"
+        f" {some((PurePath(file['path']).name for file in reversed(files)), 3)}."
         for host in leaving
-        if (files := states[host].backups)
+        if (files := states[host].all_backups)
     ]
     plan = Removal(findings, stages=stages, summary=(summary, *kept), final_lines=missed)
     return _with_drain(plan, observed, [host for host in leaving if host in observed.nodes])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ...module_utils.shared import kubelet_client, layout, renewal
-from ...module_utils.shared.calls import Signing
+from ...module_utils.shared.jobs import Signing
 from ...module_utils.shared.state import Credential
 from ...module_utils.shared.version import Version
 from ..base.files import File, fingerprint

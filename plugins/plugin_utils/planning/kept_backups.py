@@ -1,6 +1,7 @@
 """The backups that the masters keep, as a restore chooses among them."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ...module_utils.shared import layout
@@ -19,7 +20,8 @@ class Kept(NamedTuple):
 
 
 def newest_first(spec: Spec, states: Mapping[str, HostState]) -> list[Kept]:
-    files = [(host, file) for host in spec.roster.masters if host in states for file in states[host].backups]
+    """One from before a reset may be of another cluster, which the plan refuses to restore over the present one."""
+    files = [(host, file) for host in spec.roster.masters if host in states for file in states[host].all_backups]
     files.sort(key=lambda entry: -entry[1]["time"])
     return [Kept(host, file["path"]) for host, file in files]
 
@@ -40,7 +42,7 @@ def choose(spec: Spec, states: Mapping[str, HostState], unreachable: Mapping[str
     if not backups.is_latest(given):
         if not (path and host in spec.roster.masters):
             return None
-        kept = [each for each in kept if each.host == host and each.path in (path, f"{layout.BACKUP_DIR}/{path}")]
+        kept = [each for each in kept if each.host == host and path in (each.path, PurePath(each.path).name)]
     if not kept:
         away = [master for master in spec.roster.masters if master in unreachable]
         cause = f" {some(away)} did not answer." if away else ""

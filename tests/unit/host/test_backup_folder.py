@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils.host import backup_folder
 from plugins.module_utils.shared import layout
+from plugins.module_utils.steps import teardown
 
 GB = 10**9
 
@@ -47,3 +48,22 @@ def test_the_timer_and_the_playbooks_keep_their_own_and_leave_the_users(tmp_path
         (tmp_path / name).write_text("a backup")
     new = backup_folder.add(str(tmp_path / ".draft"), "", 2).rpartition("/")[2]
     assert sorted(path.name for path in tmp_path.iterdir()) == [old[0], old[2], new, old[3]]
+
+
+def test_a_new_cluster_deletes_none_that_a_reset_kept_and_a_removal_deletes_all(tmp_path, monkeypatch):
+    def tear_down(deletes_backups):
+        for _, _, work in list(teardown._backup_steps(deletes_backups)):
+            work()
+
+    monkeypatch.setattr(layout, "BACKUP_DIR", str(tmp_path))
+    old = "20200102-000000.backup"
+    for name in (old, ".draft", "mine.backup"):
+        (tmp_path / name).write_text("a backup")
+    tear_down(deletes_backups=False)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [layout.BEFORE_RESET, "mine.backup"]
+    (tmp_path / ".draft").write_text("of the new cluster")
+    new = backup_folder.add(str(tmp_path / ".draft"), "", 1)
+    assert [backup["path"] for backup in backup_folder.listed()] == [new]
+    assert [backup["path"] for backup in backup_folder.before_reset()] == [f"{tmp_path}/{layout.BEFORE_RESET}/{old}"]
+    tear_down(deletes_backups=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.backup"]

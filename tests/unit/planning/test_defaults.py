@@ -6,6 +6,7 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.base.problems import Invalid
+from plugins.plugin_utils.operations import status
 from plugins.plugin_utils.planning import kept_backups
 from unit import builders
 from unit.estate import wiped
@@ -114,7 +115,15 @@ def test_a_removal_names_the_backups_that_it_deletes_and_a_reset_those_that_it_k
     assert (removal.deletes_backups, "delete its backups in /var/backups/slipway" in removal.summary[0]) == (True, True)
     reset = confirmed.but(operation="reset").plan()
     assert not reset.deletes_backups
-    assert "m3 keeps its backups, which hold all keys: /var/backups/slipway/3.backup." in reset.summary
+    assert "m3 keeps its backups, which hold all keys, in /var/backups/slipway/before-reset: 3.backup." in reset.summary
+
+
+def test_one_from_before_a_reset_can_be_restored_but_is_no_backup_of_the_present_cluster(keeping):
+    path = f"{layout.BACKUP_DIR}/{layout.BEFORE_RESET}/10.backup"
+    estate = keeping.having("m3", backups_before_reset=[{"controller": "", "path": path, "time": 10, "size": 1}])
+    assert chosen(estate, "latest") == chosen(estate, "m3:10.backup") == ("m3", "10.backup")
+    reported = [file["path"] for file in status._backups(estate.inputs().observed)]
+    assert (len(reported), path in reported) == (5, False)
 
 
 def test_a_mirror_for_every_registry_is_refused_under_crio(blank):

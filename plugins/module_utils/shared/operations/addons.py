@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import TypedDict
 
-from ..calls import Call, Done, Sent, Signing, Timed
+from ..calls import Call, Done, Sent, Timed
+from ..jobs import Signing
 from ..k8s import Object
 from ..state import AddonState
 

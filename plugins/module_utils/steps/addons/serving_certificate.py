@@ -10,7 +10,7 @@ import base64
 from ...cluster import kube
 from ...host import der, signing
 from ...host.signing import Pair
-from ...shared.calls import Signing
+from ...shared.jobs import Signing
 from ...shared.operations import addons
 
 SECRET = f"{kube.SYSTEM}/secrets/{addons.METRICS_SECRET}"

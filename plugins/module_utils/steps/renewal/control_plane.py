@@ -11,8 +11,8 @@ from ...host import credentials, der, disk, systemd, units
 from ...host.ledger import Host, Ledger, settled_ledger
 from ...host.process import run
 from ...shared import etcd_members, k8s, layout
-from ...shared.calls import RenewalJob
 from ...shared.errors import HostError
+from ...shared.jobs import RenewalJob
 from .. import components
 from . import offers, turns
 

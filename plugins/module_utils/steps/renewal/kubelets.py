@@ -14,7 +14,7 @@ from ...cluster import kube, kubelet_access
 from ...host import der, disk, units, web
 from ...host.ledger import Host, settled_ledger
 from ...shared import k8s, layout
-from ...shared.calls import RenewalJob
+from ...shared.jobs import RenewalJob
 from ...shared.k8s import RBAC, Object
 from . import offers
 from .offers import Offer

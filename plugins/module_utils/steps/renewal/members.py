@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import json
 from typing import Any
 
@@ -10,32 +9,16 @@ from ...cluster import etcd
 from ...host import der
 from ...host.ledger import Host, Ledger
 from ...shared import layout
-from ...shared.calls import RenewalJob
+from ...shared.jobs import RenewalJob
 from . import offers
 
 # Below each, a key for every member: the certificates that it has, and those that a master has signed for it.
 _HELD, _OFFERED = "/slipway/certificates/v1/held/", "/slipway/certificates/v1/offered/"
 
 
-def _encoded(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()
-
-
 def _read(client: etcd.Etcd, prefix: str) -> dict[str, Any]:
-    """By member. `0` is the character after the slash."""
-    reply = client.call("kv/range", {"key": _encoded(prefix), "range_end": _encoded(f"{prefix[:-1]}0")})
-    return {
-        base64.b64decode(entry["key"]).decode().removeprefix(prefix): json.loads(base64.b64decode(entry["value"]))
-        for entry in reply.get("kvs", ())
-    }
-
-
-def _put(client: etcd.Etcd, key: str, value: object) -> None:
-    client.call("kv/put", {"key": _encoded(key), "value": _encoded(json.dumps(value))})
-
-
-def _delete(client: etcd.Etcd, key: str) -> None:
-    client.call("kv/deleterange", {"key": _encoded(key)})
+    """By member."""
+    return {key.removeprefix(prefix): json.loads(value) for key, value in client.values_in(prefix).items()}
 
 
 def sign(ledger: Ledger, job: RenewalJob) -> None:
@@ -45,13 +28,13 @@ def sign(ledger: Ledger, job: RenewalJob) -> None:
     offered = _read(client, _OFFERED)
     for member, held in _read(client, _HELD).items():
         if member not in listed:
-            _delete(client, _HELD + member)
-            _delete(client, _OFFERED + member)
+            client.delete(_HELD + member)
+            client.delete(_OFFERED + member)
             continue
         due = {name: pem for name, pem in held.items() if der.is_due(pem, settings["lifetime"])}
         if not all(offers.stands(offered.get(member, {}).get(name), pem, settings) for name, pem in due.items()):
             signed = {name: offers.make(pem, layout.ETCD_CA, settings) for name, pem in due.items()}
-            _put(client, _OFFERED + member, signed)
+            client.put(_OFFERED + member, json.dumps(signed))
             print(f"Signed certificates for the member of etcd at {member}.")
 
 
@@ -62,7 +45,7 @@ def collect(ledger: Ledger) -> None:
     if offered := _read(client, _OFFERED).get(member):
         with Host() as host:
             offers.take(host, {name: offered[name] for name in layout.MEMBER_CERTIFICATES if name in offered})
-        _delete(client, _OFFERED + member)
+        client.delete(_OFFERED + member)
     held = {name: offers.held(name) for name in layout.MEMBER_CERTIFICATES}
     if held != _read(client, _HELD).get(member):
-        _put(client, _HELD + member, held)
+        client.put(_HELD + member, json.dumps(held))

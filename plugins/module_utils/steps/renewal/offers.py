@@ -8,7 +8,8 @@ from typing import TypedDict
 from ...host import der, disk, signing
 from ...host.ledger import Host
 from ...shared import convergence, layout
-from ...shared.calls import FileSpec, Signing
+from ...shared.calls import FileSpec
+from ...shared.jobs import Signing
 from .. import etcd_service
 
 
