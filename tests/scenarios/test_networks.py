@@ -64,6 +64,14 @@ def test_pods_reach_pods_and_services_by_name_with_full_packets(lab):
     eventually(lambda: answers(lab, "client", "web") and answers(lab, "client", pod_ips(lab, "web")[0]), 20)
 
 
+def test_a_machine_outside_reaches_a_node_port_but_no_inner_port(lab):
+    lab.kubectl("expose pod web --name=outside --type=NodePort --port=80")
+    node_port = lab.get("service outside")["spec"]["ports"][0]["nodePort"]
+    for host in ("w1", "m2"):
+        eventually(lambda host=host: lab.answers("controller", host, node_port), 30)
+    assert [port for port in (2379, 6443, 10250) if lab.answers("controller", "m2", port)] == [6443]
+
+
 def test_a_network_policy_blocks_and_does_not_fail_a_run(lab, cni):
     if cni != "calico":
         pytest.skip("Flannel has no policies")
@@ -167,9 +175,6 @@ def test_the_other_network_follows_in_dual_stack(lab, cni):
     lab.ssh("w1", "ip address add fd00:77::f1/64 dev eth0 nodad")
     lab.edit("hosts.yml", lambda groups: groups["nodes"]["hosts"]["w1"].update(slipway_node_ip="fd00:77::101"))
     lab.set(slipway_cni=other, **DUAL_STACK)
-    if other == "flannel":
-        assert "Set slipway_cni_mtu to 1430." in lab.play("--check").text
-        lab.set(slipway_cni_mtu=1430)
     assert f"3 of 3 {PROVED}" in lab.play().text
     note = {"calico": "projectcalico.org/IPv6Address", "flannel": "flannel.alpha.coreos.com/public-ipv6"}[other]
     assert lab.get("node w1")["metadata"]["annotations"][note].split("/")[0] == "fd00:77::101"
