@@ -92,9 +92,17 @@ def is_settled(lab):
 
 
 def running(lab):
-    """Every process of the cluster, and every container with its own."""
-    more = "ctr -n k8s.io tasks list | sort; systemctl show -p MainPID slipway-balancer"
-    return {host: (re.sub(r"\d+ haproxy\n", "", lab.processes(host)), lab.ssh(host, more).split()) for host in HOSTS}
+    """Every process that must stay, and the worker's containers.
+
+    Those that hold a lease exit when they lose it. The first master's do so while its etcd is away, and may then
+    release the lease that another master's has just taken.
+    """
+    found = {"containers": lab.ssh("w1", "ctr -n k8s.io tasks list | sort")}
+    for host in HOSTS:
+        may_restart = "haproxy|kube-controller|kube-scheduler" + "|etcd" * (host == "m1")
+        balancer = lab.ssh(host, "systemctl show -p MainPID slipway-balancer")
+        found[host] = re.sub(rf"\d+ ({may_restart})\n", "", lab.processes(host)), balancer
+    return found
 
 
 def assert_as_installed(lab):
@@ -128,15 +136,11 @@ def test_its_bundle_is_verified(lab):
 
 
 def test_its_cluster_gets_todays_defaults_and_only_the_first_masters_etcd_restarts(lab, commit, tmp_path):
-    def without_etcd_of_m1(processes):
-        """The two that hold a lease exit when they cannot renew it."""
-        return {**processes, "m1": re.sub(r"\d+ (etcd|kube-controller|kube-scheduler)\n", "", processes["m1"][0])}
-
     eventually(lambda: is_settled(lab))
     assert "Give public keys in slipway_backup_recipients" in lab.play(fails=True).text
     lab.set(slipway_backup_recipients="none", slipway_backup_schedule=None, slipway_renew_schedule=None)
     assert lab.answers("controller", "m2", 2379)
-    before, writes = without_etcd_of_m1(running(lab)), Writes(lab, "w1")
+    before, writes = running(lab), Writes(lab, "w1")
     run = lab.predicted()
     writes.check("the first run of today's code")
     writes.stop()
@@ -157,7 +161,7 @@ def test_its_cluster_gets_todays_defaults_and_only_the_first_masters_etcd_restar
     assert report["healthy"]
     assert report["drift"]["known"], report["drift"]
     assert (report["drift"]["hosts"], report["drift"]["cluster"]) == ([], [])
-    assert without_etcd_of_m1(running(lab)) == before
+    assert running(lab) == before
     assert_as_installed(lab)
 
 
