@@ -1,9 +1,10 @@
 """Clusters with short-lived certificates, on which no playbook runs. Each test waits for several lifetimes."""
 
+import json
 import time
 from datetime import UTC, datetime
 
-from scenarios import foreign
+from scenarios import foreign, pod_network
 from scenarios.harness import BUSYBOX, Lab, eventually
 from scenarios.writes import Writes
 
@@ -113,3 +114,19 @@ def test_masters_take_turns_without_writing_to_someone_elses_etcd():
         assert ends(lab, host)["/etc/kubernetes/pki/apiserver.crt"] > time.time()
     assert "leaseDurationSeconds" in eventually(lambda: lab.get("-n kube-system lease slipway-renew"))["spec"]
     assert "count" not in lab.etcdctl("get /slipway/renewal", "e1")
+
+
+def test_metrics_server_outlives_its_certificate():
+    def sampled_since(moment):
+        nodes = json.loads(lab.kubectl("get --raw /apis/metrics.k8s.io/v1beta1/nodes"))["items"]
+        return [node["timestamp"] > moment for node in nodes] == [True, True]
+
+    pod_network.needs("metrics-server")
+    lab = Lab(1, 1)
+    lab.set(**SHORT, slipway_addons=["metrics-server"])
+    lab.play()
+    outlive(lab, ["m1", "w1"], 1)
+    now = lab.ssh("m1", "date -u +%FT%TZ")
+    # Its connection to metrics-server would outlive a certificate that has ended.
+    lab.ssh("m1", "kill -KILL $(pidof kube-apiserver)")
+    eventually(lambda: sampled_since(now), 180)
