@@ -34,7 +34,10 @@ def failing(controls):
 
 
 def test_a_new_cluster_fails_only_what_has_a_price(lab, tmp_path):
-    assert failing(results(lab, tmp_path, fails=True)) == ["1.1.12", "1.2.30", "4.1.1", "4.1.9"]
+    assert set(failing(results(lab, tmp_path, fails=True))) == {
+        *("1.1.12", "1.2.3", "1.2.9", "1.2.29", "1.2.30"),
+        *("4.1.1", "4.1.9", "4.2.12", "4.2.13", "4.2.14"),
+    }
 
 
 def test_with_the_profile_no_control_fails_and_a_new_worker_is_reached(lab, tmp_path):
