@@ -100,6 +100,16 @@ def test_with_stock_images_the_api_runs_with_all_crds(lab, folder, before):
     assert lab.play(playbook=INSTALL).changed == 0
 
 
+def test_with_no_storage_set_its_data_outlasts_all_pods_of_etcd(lab, folder):
+    config = folder / "karmada.conf"
+    kubectl(config, "create", "configmap", "kept")
+    lab.kubectl("-n karmada-system delete pod karmada-etcd-0 karmada-etcd-1 karmada-etcd-2 --grace-period=1")
+    lab.kubectl("-n karmada-system rollout status statefulset karmada-etcd --timeout=120s")
+    # A write, which the API server's cache cannot answer.
+    eventually(lambda: kubectl(config, "delete", "configmap", "kept", "--request-timeout=10s"))
+    lab.kubectl("-n karmada-system wait pods --all --for=condition=Ready --timeout=120s")
+
+
 def test_a_component_that_does_not_start_is_named_with_its_words(lab, folder):
     broken = STOCK_ONLY | ETCD | {"kube-controller-manager": {"args": {"no-such-flag": 1}}}
     run = lab.play(playbook=INSTALL, fails=True, slipway_karmada_components=broken)
