@@ -7,19 +7,19 @@ from ..plugin_utils.controller import sourcing
 from ..plugin_utils.node import routed
 from ..plugin_utils.planning import cluster_wide
 from ..plugin_utils.settings import endpoint, options
-from ..plugin_utils.tasks import run_store
-from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.results import Result
 from ..plugin_utils.tasks.standalone import StandaloneAction
+from ..plugin_utils.turns import storing
 
 
 class ActionModule(StandaloneAction):
     options = options.CNI_MANIFEST
 
     def act(self) -> Result:
-        if not self.arguments and self.store.get(run_store.CLUSTER) is not None:
+        if self.is_step_of_run:
             objects = cluster_wide.network_objects(self.cluster.artifacts.cni, self.cluster.artifacts.network)
-            self.store.put(run_store.NETWORK_OBJECTS, objects)
-            return report([], self.diffing)
+            self.store.put(storing.NETWORK_OBJECTS, objects)
+            return self.report([])
         settings, own = self.read_options()
         needs_endpoint = settings.cni == "routed" or settings.kube_proxy_mode == "none"
         api = own["endpoint"] or (endpoint.of(settings) if needs_endpoint else None)

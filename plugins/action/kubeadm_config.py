@@ -13,9 +13,9 @@ from ..plugin_utils.model import cidrs
 from ..plugin_utils.model.identity import Node
 from ..plugin_utils.planning import module_requests
 from ..plugin_utils.settings import options
-from ..plugin_utils.tasks import run_store
-from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.results import Result
 from ..plugin_utils.tasks.standalone import StandaloneAction
+from ..plugin_utils.turns import joining
 
 
 def _returned(documents: configuration.Documents, *, is_init: bool) -> Result:
@@ -28,19 +28,22 @@ def _returned(documents: configuration.Documents, *, is_init: bool) -> Result:
 class ActionModule(StandaloneAction):
     options = options.KUBEADM_CONFIG
 
-    def _follow_plan(self) -> Result:
-        if self.plan.joins_as != self.arguments.get("role", self.plan.joins_as):
-            return {"skipped": True, "msg": f"The plan does not have {self.host} join as {self.arguments['role']}."}
-        self.store.put(run_store.CONFIGURATION, module_requests.configure(self.context, self.plan), self.host)
-        # A callback may record every result, and a user's flags may hold secrets. So the roles get none back.
-        documents = {} if self.arguments else _returned(self.context.documents, is_init=self.context.is_first_master)
-        return report([], self.diffing) | documents
+    def _hand_on(self, role: str) -> Result:
+        """A callback may record every result, and a user's flags may hold secrets. So the roles get none back."""
+        if self.plan.joins_as != role:
+            return {"skipped": True, "msg": f"The plan does not have {self.host} join as {role}."}
+        self.store.put(joining.CONFIGURATION, module_requests.configure(self.context, self.plan), self.host)
+        return self.report([])
 
     def act(self) -> Result:
-        if set(self.arguments) == {"role"} or (not self.arguments and self.store.get(run_store.CLUSTER) is not None):
-            return self._follow_plan()
+        if set(self.arguments) == {"role"}:
+            return self._hand_on(self.arguments["role"])
+        if self.is_step_of_run:
+            return self.report([]) | _returned(self.context.documents, is_init=self.context.is_first_master)
         settings, own = self.read_options()
-        is_init, ca = own["role"] == "master0", x509.load_certificates(own["cluster_ca"] or "")
+        settings = replace(settings, profile="baseline")
+        is_init = own["role"] == "master0"
+        ca = x509.load_certificates(own["cluster_ca"] or "")
         complaints = [*cidrs.complaints(settings, 1, prefix=""), *cidrs.address_complaints(settings)]
         if own["cluster_ca"] and not ca:
             complaints.append("cluster_ca holds no readable certificate.")

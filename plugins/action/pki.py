@@ -1,17 +1,13 @@
 # Copyright the Slipway contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-import pickle
-
-from cryptography.fernet import Fernet
-
-from ..module_utils.shared import calls
+from ..module_utils.steps import files
 from ..plugin_utils.formats import x509
 from ..plugin_utils.pki import authorities, certificates
 from ..plugin_utils.settings import options
-from ..plugin_utils.tasks import run_store
-from ..plugin_utils.tasks.adapter import Result, report
+from ..plugin_utils.tasks.results import Result
 from ..plugin_utils.tasks.standalone import StandaloneAction
+from ..plugin_utils.turns import joining, keys
 
 
 def _returned(ca: x509.Certificate) -> Result:
@@ -22,19 +18,19 @@ class ActionModule(StandaloneAction):
     options = options.PKI
 
     def _follow_plan(self) -> Result:
-        if self.checking:
-            return report([], self.diffing)
-        sealed = Fernet(self.secrets()["key"]).encrypt(pickle.dumps(self.issue()))
-        self.store.put(run_store.SEALED_CERTIFICATES, sealed, self.host)
-        return report([], self.diffing) | _returned(x509.load_certificates(self.ca)[0])
+        if self.checking or not self.plan.joins_as:
+            return self.report([])
+        self.seal(joining.CERTIFICATES, keys.issue(self), self.host)
+        return self.report([]) | _returned(x509.load_certificates(self.ca)[0])
 
     def act(self) -> Result:
-        if set(self.arguments) == {"secrets_in"}:
+        if self.is_step_of_run:
             return self._follow_plan()
         settings, own = self.read_options()
-        self.refuse(["secrets_in goes with no other option. Leave it out."] if own["secrets_in"] else [])
-        name, ip, folder = str(settings.node_name), (settings.node_ip or ("",))[0], own["dest"].rstrip("/")
-        existing = self.call(calls.READ_CREDENTIALS, folder)
+        name = str(settings.node_name)
+        ip = (settings.node_ip or ("",))[0]
+        folder = own["dest"].rstrip("/")
+        existing = self.call(files.read_credentials, folder)
         shared = authorities.complete(existing["authorities"], settings, self.now, prefix="")
         cluster = {
             "controlPlaneEndpoint": str(own["endpoint"]),

@@ -4,20 +4,19 @@
 from typing import Any
 
 from ansible.plugins.action.add_host import ActionModule as AddHost
-from ansible.vars.plugins import get_vars_from_inventory_sources
 
-from ..plugin_utils.tasks.adapter import Result, inventory_of
+from ..plugin_utils.tasks import private_api
+from ..plugin_utils.tasks.results import Result
 
 
 class ActionModule(AddHost):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
-        inventory, name = inventory_of(self._task), self._task.args["name"]
-        entry = inventory.get_host(self._task.args["range"])
-        host_vars = {**entry.vars, **get_vars_from_inventory_sources(self._loader, inventory._sources, [entry], "task")}
+        name = self._task.args["name"]
+        entry = self._task.args["range"]
+        host_vars = private_api.own_variables(self._task, entry, (task_vars or {})["ansible_inventory_sources"])
         # A line of its own for one address of the range wins.
-        host_vars |= inventory.hosts[name].vars if name in inventory.hosts else {}
+        host_vars |= private_api.own_variables(self._task, name, [])
         host_vars = {key: value for key, value in host_vars.items() if key not in ("inventory_file", "inventory_dir")}
-        groups = [group.name for group in entry.groups if group.name != "all"]
-        self._task.args = {**host_vars, "name": name, "groups": groups}
+        self._task.args = {**host_vars, "name": name, "groups": private_api.own_groups(self._task, entry)}
         result: Result = super().run(tmp, task_vars)
         return result

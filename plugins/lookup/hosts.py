@@ -7,8 +7,6 @@ short_description: The hosts that the plan gives to a play
 description:
   - Routes hosts by the plan, so that a play with nothing to do matches nobody and costs nothing.
   - Unlike groups, it starts afresh with each run of the playbook, so one playbook can build several clusters.
-  - A few terms give what a play needs before it has a host, such as V(batch), its C(serial), and the task files of
-    an upgrade.
 options:
   _terms:
     description: A stage of the plan, such as V(joining_masters). docs/roles.md lists them. An unknown one is an error.
@@ -36,14 +34,13 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils.base.problems import Refusal
-from ..plugin_utils.model.stages import Stage
+from ..plugin_utils.planning.turn import Stage
 from ..plugin_utils.tasks import run_store
-from ..plugin_utils.tasks.adapter import current_store
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[str]:
-        stages = current_store().get(run_store.STAGES) or {}
+        stages = run_store.current().get(run_store.STAGES) or {}
         try:
             return [host for term in terms for host in stages.get(Stage(term), ())]
         except Refusal as refusal:

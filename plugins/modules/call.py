@@ -6,19 +6,19 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: call
-short_description: Internal. Run the host's part of another of these modules
+short_description: Internal. Run one of Slipway's functions on a host
 description:
   - Ansible would pack each module anew in every run, and the host would compile it and Ansible's own library at every
     call. That takes longer than most calls' work. So this module asks for all the hosts' code as one archive, and
     root keeps that compiled in C(/run/slipway) until the next boot.
-extends_documentation_fragment: slipway.kubernetes.internal
+author: The Slipway contributors (!UNKNOWN)
 """
 
 import base64
+import importlib
 import io
 import json
 import os
-import runpy
 import sys
 from contextlib import suppress
 
@@ -27,12 +27,12 @@ ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
 CACHE = "/run/slipway"
 
 
-def run(folder: str, name: str, message: bytes) -> None:
-    sys.path[0], sys.stdin = folder, io.StringIO(message.decode())
-    runpy.run_module(f"slipway.modules.{name}", run_name="__main__")
+def run(folder: str, message: bytes) -> None:
+    sys.path[0] = folder
+    importlib.import_module("slipway.module_utils.steps.entry").serve(message.decode())
 
 
-def unpack_and_run(code: bytes, kept: str | None, name: str, message: bytes) -> None:
+def unpack_and_run(code: bytes, kept: str | None, message: bytes) -> None:
     # Only here, since these two cost more than all the rest.
     import tempfile
     import zipfile
@@ -45,7 +45,7 @@ def unpack_and_run(code: bytes, kept: str | None, name: str, message: bytes) -> 
             # Another call may have been first.
             with suppress(OSError):
                 os.rename(f"{draft}/code", kept)
-        run(kept or f"{draft}/code", name, message)
+        run(kept or f"{draft}/code", message)
 
 
 def main() -> None:
@@ -54,9 +54,9 @@ def main() -> None:
     may_keep = os.geteuid() == 0 and os.access(os.path.dirname(CACHE), os.W_OK)
     kept = f"{CACHE}/code-{arguments['digest']}" if may_keep else None
     if kept and os.path.isdir(kept):
-        run(kept, arguments["module"], message)
+        run(kept, message)
     elif code:
-        unpack_and_run(code, kept, arguments["module"], message)
+        unpack_and_run(code, kept, message)
     else:
         print(json.dumps({"lacks_code": True}))
 

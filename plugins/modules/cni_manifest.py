@@ -11,7 +11,6 @@ description:
     with helm on the controller, for O(version) or else for the oldest supported Kubernetes.
   - An option that the network cannot honour is an error.
   - Without O(dest) it contacts no host.
-  - With no O(cni_encapsulation), Calico on IPv4 gets upstream's V(ipip). The playbooks give a new cluster V(vxlan).
   - After the role C(plan), with no options, it takes the plan's network. It then hands the objects to the task that
     applies them, and returns only RV(actions).
 author: The Slipway contributors (!UNKNOWN)

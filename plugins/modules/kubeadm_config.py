@@ -11,7 +11,7 @@ description:
   - Used alone, it leaves out what needs other files on the host, which the playbooks add. That is encryption at rest,
     Pod Security defaults, OIDC, the folder of static pod patches and, without O(audit_policy_file), the audit log.
     Give such flags in O(api_server_args), and their volumes in O(kubeadm_patches).
-  - Used alone, it has no C(slipway_profile), and so leaves the components' profiling on.
+  - Used alone, it gives the components the flags of the profile C(baseline), as C(site.yml) does.
   - Used alone, it also tells kubeadm the whole lifetimes of certificates, so that kubeadm may issue them.
   - After the role C(plan), with no options, it returns what C(site.yml) gives the host. With only O(role), as in the
     roles, it hands that to the task that runs kubeadm instead, and skips a host that does not join in that role.

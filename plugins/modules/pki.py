@@ -13,7 +13,7 @@ description:
     C(kubeadm:cluster-admins), which works with every release.
   - Keys are made on the controller, and are never returned or shown. To share CAs between masters, copy the CA and
     C(sa) files to the next master first.
-  - In the roles C(master0) and C(masters) it has only O(secrets_in), and takes the rest from the plan. It then contacts
+  - In the roles C(master0) and C(masters) it has no options, and takes them from the plan. It then contacts
     no host, and hands its files to the task that runs kubeadm.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.options.pki

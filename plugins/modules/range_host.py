@@ -16,5 +16,5 @@ options:
     description: The inventory's entry.
     type: str
     required: true
-extends_documentation_fragment: slipway.kubernetes.internal
+author: The Slipway contributors (!UNKNOWN)
 """

@@ -9,7 +9,7 @@ KEYS = {"playbook": "playbooks/rotate.yml", "slipway_rotate": "service-account-k
 def test_rotation(cluster, lab):
     token = with_token(lab.kubectl("create token default --duration=9h"))
     old_keys = keys_in_etcd(lab)
-    third_turn = after("PLAY [Open the stage trust", *["PLAY [Change the masters, one at a time"] * 3)
+    third_turn = after("TASK [Note the stage", *["TASK [Wait until the other masters"] * 3)
     cluster.predicted_despite_blip("m3", third_turn, **KEYS, slipway_rotate_until="sign")
     assert is_accepted(lab, cluster.masters, token)
     cluster.assert_whole("the stages trust and sign, with SSH to m3 cut")

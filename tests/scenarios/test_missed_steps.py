@@ -63,7 +63,7 @@ def ready_since(lab):
 def test_a_master_loses_ssh_while_a_new_encryption_key_is_trusted(lab, writes, seconds):
     options = {"playbook": ROTATE, "slipway_rotate": "encryption-key"}
     old_keys, nodes = keys_in_etcd(lab), ready_since(lab)
-    third_turn = after("PLAY [Open the stage trust", *["PLAY [Change the masters, one at a time"] * 3)
+    third_turn = after("TASK [Note the stage", *["TASK [Wait until the other masters"] * 3)
     run_through(lab, SshCut(lab, "m3", seconds, third_turn), seconds, **options)
     for master in MASTERS:
         write_secret(lab, master, f"through-{master}")
@@ -85,7 +85,7 @@ def test_a_master_loses_ssh_while_a_new_encryption_key_is_trusted(lab, writes, s
 def test_a_master_loses_power_while_encryption_is_turned_off(lab, writes, seconds):
     lab.set(slipway_encrypt_secrets=False)
     last_master = lab.ssh("m3", f"pidof kube-apiserver; cat {KEY_FILE}")
-    second_turn = after(*["PLAY [Turn encryption on or off"] * 2)
+    second_turn = after("TASK [Restart the API server with the key", "TASK [Wait until the other masters")
     run_through(lab, PowerCut(lab, "m2", seconds, second_turn), seconds)
     if seconds == LONG:
         assert lab.ssh("m3", f"pidof kube-apiserver; cat {KEY_FILE}") == last_master

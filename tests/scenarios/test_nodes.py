@@ -180,7 +180,7 @@ def test_by_default_maintain_touches_only_a_host_that_has_updates(lab):
     before = boots(lab)
     run = lab.predicted(playbook=MAINTAIN)
     assert "update the packages (thing)" in run.diff
-    assert run.actions == {("w1", action) for action in ("drain w1", "update the packages", "uncordon w1")}
+    assert run.actions == {("m1", "drain w1"), ("w1", "update the packages"), ("m1", "uncordon w1")}
     assert lab.ssh("w1", "dpkg-query --show thing kubelet").split() == ["kubelet", "1", "thing", "2"]
     assert [host for host, boot in boots(lab).items() if boot != before[host]] == ["w1"]
     assert lab.play(playbook=MAINTAIN).changed == 0

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import tarfile
 
@@ -79,10 +80,10 @@ def test_the_api_server_accepts_the_edited_upstream_manifests(lab, tmp_path, plu
 
 def test_a_bundle_build_resumes_and_is_verified_against_the_inventory(lab, upstream, archive):
     options = {"playbook": "playbooks/bundle.yml", "slipway_bundle": str(archive), "slipway_embedded_registry": True}
-    lab.play(kill_when=lambda output: "item=registry.k8s.io/kube-scheduler" in output, **options)
+    lab.play(kill_when=lambda output: "TASK [Fetch registry.k8s.io/kube-scheduler" in output, **options)
     assert not archive.exists()
     run = lab.play(**options)
-    assert f"ok: [localhost] => (item=registry.k8s.io/kube-apiserver:v{VERSION} amd64)" in run.text
+    assert re.search(rf"Fetch registry.k8s.io/kube-apiserver:v{VERSION} amd64\] \*+\s+TASK", run.output)
     assert "is built and verified" in run.text
 
     upstream.stop()

@@ -196,7 +196,7 @@ def test_a_reset_leaves_nothing_of_either_version(lab, blank_files):
         eventually(lambda host=host: lab.processes(host) == "MainPID=0", 10)
 
 
-def test_a_cluster_whose_settings_are_now_refused_can_still_be_rescued(commit, released, tmp_path):
+def test_a_cluster_whose_settings_are_now_refused_can_be_backed_up_and_reset(commit, released, tmp_path):
     if commit != FIRST:
         pytest.skip("this release refuses those settings too")
     lab = Lab(1, 0)
@@ -212,13 +212,18 @@ def test_a_cluster_whose_settings_are_now_refused_can_still_be_rescued(commit, r
     )
     lab.play(cwd=released)
     said = lab.play(fails=True).text
-    assert [
-        words for words in ("scheduler a second time", "the field user", "mounts no volume") if words not in said
-    ] == []
-    for playbook in ("backup", "renew_certs"):
-        lab.play(playbook=f"playbooks/{playbook}.yml")
-    assert "its pod mounts no volume there" in lab.play(playbook="playbooks/restore.yml").text
-    lab.assert_one_cluster(["m1"])
-    assert "--audit-log-path=/tmp/audit.log" in lab.ssh("m1", "pgrep -a kube-apiserver")
+    assert [words for words in ("scheduler a second time", "the field user") if words not in said] == []
+    assert "This playbook does without that." in lab.play(playbook="playbooks/backup.yml").text
     lab.play(playbook="playbooks/reset.yml")
     assert lab.ssh("m1", "ls /etc/kubernetes /var/lib/etcd", check=False) == ""
+
+
+def test_a_cluster_from_before_the_turns_restarts_nothing(tmp_path):
+    """Its runtime's configuration is spelt another way, and its timers have other code."""
+    lab = Lab(3, 1)
+    lab.play(cwd=releases.check_out("6d2a447", tmp_path))
+    eventually(lambda: is_settled(lab))
+    before = {host: lab.processes(host) for host in HOSTS}
+    assert {action.split()[0] for _, action in lab.predicted().actions} == {"write"}
+    assert {host: lab.processes(host) for host in HOSTS} == before
+    assert lab.play().changed == 0

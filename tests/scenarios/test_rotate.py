@@ -93,7 +93,7 @@ class TestALiveCluster:
 
         def kill_in(stage, task, count, **options):
             def is_due(output):
-                return output.partition(f"Open the stage {stage}")[2].count(task) >= count and not time.sleep(1.5)
+                return output.partition(f"and begin the stage {stage}")[2].count(task) >= count and not time.sleep(1.5)
 
             lab.play(**ALL, **options, kill_when=is_due)
             assert f"The stage {stage} of the rotation was interrupted" in lab.play(fails=True).text

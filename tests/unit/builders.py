@@ -9,8 +9,8 @@ from plugins.plugin_utils.formats import kinds
 from plugins.plugin_utils.kubeadm import configuration
 from plugins.plugin_utils.model import inventory
 from plugins.plugin_utils.model.identity import Node
+from plugins.plugin_utils.model.scope import Scope
 from plugins.plugin_utils.node.context import Cluster, NodeContext
-from plugins.plugin_utils.operations import table as table_of_operations
 from plugins.plugin_utils.planning import module_requests
 from plugins.plugin_utils.settings import reader, table
 
@@ -149,7 +149,7 @@ def cluster(*, version=VERSION):
         leader="m1",
         ca_holder="m1",
         is_new_cluster=True,
-        scope=table_of_operations.SITE.scope,
+        scope=Scope.CERTIFICATES | Scope.SETTINGS | Scope.ETCD_MEMBERS | Scope.TRANSITIONS,
     )
 
 

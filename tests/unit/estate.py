@@ -1,26 +1,118 @@
 """An inventory with its hosts, in memory. `applied` carries a plan out on them, change by change."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import groupby
 
 from plugins.module_utils.host import credentials
 from plugins.module_utils.shared import convergence, etcd_members, layout, node_marks
 from plugins.module_utils.shared.state import Record, Unit
+from plugins.plugin_utils import operations
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.node import registry as embedded
 from plugins.plugin_utils.node import software, system
-from plugins.plugin_utils.operations import table
 from plugins.plugin_utils.pki import authorities, certificates
 from plugins.plugin_utils.planning import cluster_wide, etcd_hosts, fixed_settings, module_requests
 from plugins.plugin_utils.planning.plan import Inputs
+from plugins.plugin_utils.planning.turn import trimmed
+from plugins.plugin_utils.turns import gate
+from plugins.plugin_utils.turns.departure import Departure
 
 from . import builders
 
 MASTERS, WORKERS = ("m1", "m2", "m3"), ("w1", "w2")
 CONTROL_PLANE = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
 IPS = {"m1": "192.0.2.11", "m2": "192.0.2.12", "m3": "192.0.2.13", "w1": "192.0.2.21", "w2": "192.0.2.22"}
+# Short names for turns, by the start of their titles.
+TURNS = {
+    "Set up the load balancers": "load_balancers",
+    "Prepare the": "preparing",
+    "Admit new": "admitting",
+    "Open the way": "opening",
+    "Run the balancers": "opening",
+    "Add ": "fetching",
+    "Run etcd apart": "etcd_hosts",
+    "Renew on the hosts of etcd": "etcd_hosts",
+    "Upgrade etcd": "etcd_hosts",
+    "Initialise": "founder",
+    "Join a new cluster's first": "early_workers",
+    "Replace certificates": "expired_masters",
+    "Merge encryption keys": "merging_keys",
+    "Repair unhealthy": "ailing_masters",
+    "Give the workers' kubelets": "early_kubelets",
+    "Reconfigure masters ahead": "early_masters",
+    "Turn encryption": "encrypting",
+    "Store the configuration that": "early_storer",
+    "Join masters": "joining_masters",
+    "Reconfigure masters": "changing_masters",
+    "Renew on the masters": "changing_masters",
+    "Store the configuration": "storer",
+    "Join workers": "joining_workers",
+    "Reconfigure workers": "changing_workers",
+    "Renew on the workers": "changing_workers",
+    "Take away the former": "settling",
+    "Defragment": "defragmenting",
+    "Drain": "draining",
+    "Take the masters that leave": "staying",
+    "Stop the API servers": "leaving_masters",
+    "Reset the reachable": "leaving",
+    "Clean the hosts": "leaving",
+    "Back up": "backing_up",
+    "Upgrade the control planes": "control_planes",
+    "Upgrade the masters": "masters_in_turn",
+    "Maintain the masters": "masters_in_turn",
+    "Upgrade the workers": "workers_in_turn",
+    "Maintain the workers": "workers_in_turn",
+}
 _PLAYS = ("preparing", "etcd_hosts", "founder", "early_workers", "ailing_masters", "joining_masters")
 _PLAYS += ("changing_masters", "joining_workers", "changing_workers")
+
+
+def name_of(turn):
+    return next((name for start, name in TURNS.items() if turn.title.startswith(start)), turn.title)
+
+
+def order(plan):
+    """The hosts of each kind of turn, in the plan's order."""
+    hosts = defaultdict(list)
+    for turn in trimmed(plan.turns):
+        hosts[name_of(turn)] = list(dict.fromkeys([*hosts[name_of(turn)], *turn.takers]))
+    return hosts
+
+
+def shares(plan, name):
+    """By host, what changes in the first turn of this kind."""
+    turns = [turn for turn in plan.turns if name_of(turn) == name]
+    return {host: own for turn in reversed(turns) for host, own in turn.plans.items()}
+
+
+def gated(plan):
+    """The kind and the host of each turn that passes the gate."""
+    return [(name_of(turn), *turn.hosts) for turn in plan.turns if turn.steps[0].run is gate.wait_for_the_others]
+
+
+def arguments(plan, step_title):
+    """What the planner has bound to each step whose title starts so."""
+    return [step.run.args for turn in plan.turns for step in turn.steps if step.title.startswith(step_title)]
+
+
+def departure_of(plan):
+    given = (argument for turn in plan.turns for step in turn.steps for argument in getattr(step.run, "args", ()))
+    return next((each for each in given if isinstance(each, Departure)), Departure())
+
+
+def kinds(plan):
+    """The kinds of turns in their order, each once for as long as it lasts."""
+    return [name for name, _ in groupby(map(name_of, trimmed(plan.turns)))]
+
+
+def last_lines(plan):
+    return tuple(plan.conclusion.args[0])
+
+
+def restarts_of(plan, host):
+    return [name for turn in plan.turns if host in turn.plans for name in turn.plans[host].restarts]
 
 
 @dataclass(frozen=True)
@@ -85,7 +177,7 @@ class Estate:
         return self.inputs().observed.as_recorded()
 
     def attempt(self):
-        return table.named(self.operation).plan(self.inputs())
+        return operations.named(self.operation).plan(self.inputs())
 
     def plan(self):
         made = self.attempt()
@@ -104,15 +196,18 @@ class Estate:
         return problems.sentences(self.plan().findings, fatal=False)
 
     def restarts(self):
-        return {host: sorted(each.restarts) for host, each in self.plan().hosts.items() if each.restarts}
+        made = self.plan()
+        return {host: sorted(set(own)) for host in made.hosts if (own := restarts_of(made, host))}
+
+    def order(self):
+        return order(self.plan())
 
     def plays(self):
-        """The plays that have hosts."""
-        stages = self.plan().stages
-        return {name: stages[name] for name in _PLAYS if stages.get(name)}
+        """The turns in which hosts join or change."""
+        return {name: hosts for name, hosts in self.order().items() if name in _PLAYS}
 
     def changes(self, host):
-        return [change for found in self.plan().hosts[host].changes.values() for change in found]
+        return self.plan().host_changes[host]
 
     def written(self, host):
         return {change.subject: change.after for change in self.changes(host) if change.verb == "write"}
@@ -136,10 +231,8 @@ class Estate:
             )
             for host, node in made.nodes.items()
         }
-        states = self.states | {
-            host: _host_after(contexts[host], each, shared, self.now) for host, each in made.hosts.items()
-        }
-        if any("ca" in part.changes for each in made.hosts.values() for part in each.parts.values()):
+        states = self.states | {host: _host_after(contexts[host], made, shared, self.now) for host in made.hosts}
+        if any(own.changes.get("ca") for turn in made.turns for own in turn.plans.values()):
             holder, contents = states[made.cluster.ca_holder], {name: shared[name] for name in etcd_hosts.CA_FILES}
             states[made.cluster.ca_holder] = replace(
                 holder,
@@ -149,7 +242,8 @@ class Estate:
         live = _cluster_after(self.live, made, contexts[made.cluster.leader])
         for host, state in states.items():
             if state.joined and state.record.master:
-                states[host] = replace(state, cluster=live)
+                member = {"version": "3.6.5", "leads": host == made.cluster.leader, "has_leader": True}
+                states[host] = replace(state, cluster=live, etcd=member | state.etcd)
             if state.member:
                 states[host] = replace(states[host], etcd={"has_leader": True, "members": live.members})
         return self.but(states=states, shared=shared)
@@ -176,14 +270,19 @@ def _service_files(context):
     return {file.path: file for service in services for file in service.files}
 
 
-def _host_after(context, host_plan, shared, now):
-    state = with_changes(context, host_plan, (change for found in host_plan.changes.values() for change in found))
-    if context.node.is_node:
-        state = with_credentials(state, context, host_plan, shared, now)
+def _host_after(context, made, shared, now):
+    """Each turn is planned from the host as it was observed, so `context` stays."""
+    state, host = context.state, context.node.host
+    for own in (turn.plans[host] for turn in made.turns if host in turn.plans):
+        if "member" in own.changes:
+            state = _with_member(replace(context, state=state), own, shared, now)
+            continue
+        state = with_changes(context, own, own.all_changes, state)
+        if own.changes.get("node"):
+            state = with_credentials(state, context, own, shared, now)
     if context.node.master and context.cluster.etcd_hosts:
         state = replace(state, etcd_endpoints=list(map(etcd_members.client_url, context.cluster.etcd_hosts)))
-    part = host_plan.parts.get("etcd")
-    return _with_member(replace(context, state=state), part, shared, now) if part else state
+    return state
 
 
 def _with_member(context, part, shared, now):
@@ -201,8 +300,8 @@ def _with_member(context, part, shared, now):
     )
 
 
-def with_changes(context, host_plan, changes):
-    state, node = context.state, context.node
+def with_changes(context, host_plan, changes, state=None):
+    state, node = state or context.state, context.node
     files, programs, sysctls, units = dict(state.files), dict(state.binaries), dict(state.sysctls), dict(state.units)
     modules, images, roots, openings = (
         [*state.modules],
@@ -313,10 +412,10 @@ def _cluster_after(live, made, leader):
         # A master that joins deletes its old Node itself.
         if each.node.name not in nodes or each.node.name in made.replaced or (each.node.master and each.verb == "join"):
             nodes[each.node.name] = builders.live_node(ips=each.node.ips)
-    for name in (change.subject for change in made.cluster_changes["ready"] if change.verb == "mark"):
+    for name in (change.subject for change in made.cluster_changes.get("ready", ()) if change.verb == "mark"):
         patch = node_marks.patch_for(nodes[name].marks, made.marks[name])
         nodes[name] = replace(nodes[name], marks=marked(nodes[name].marks, patch))
     inputs = cluster_wide.stored_inputs(leader)
-    stored = {change.subject: inputs[change.subject] for change in made.cluster_changes["stored"]}
+    stored = {change.subject: inputs[change.subject] for change in made.cluster_changes.get("stored", ())}
     dns = {"installed": True, "corefile": leader.settings.corefile or "kubeadm's", "nodes": list(nodes)[-2:]}
     return builders.live_cluster(nodes=nodes, members=members, stored=(live.stored if live else {}) | stored, dns=dns)

@@ -7,3 +7,14 @@ from .programs import ROOT
 
 def examples(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def new_operation():
+    """The three files of docs/extending.md, by their paths in the collection."""
+    on_host, on_controller = examples("extending.md", "python")
+    [playbook] = examples("extending.md", "yaml")
+    return {
+        "plugins/module_utils/steps/runtime_restart.py": on_host,
+        "plugins/plugin_utils/operations/restart_runtime.py": on_controller,
+        "playbooks/restart_runtime.yml": playbook,
+    }

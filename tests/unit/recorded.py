@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import asdict
@@ -38,11 +39,23 @@ def write(folder, made, states=True):
         (folder / "states" / made.ssh_targets[host]).write_text(json.dumps(asdict(state)))
 
 
-def invocation(folder, playbook, *arguments):
+def collection_with(folder, files):
+    """A copy of the collection with these files added, which `invocation` then uses."""
+    copy = folder / "ansible_collections/slipway/kubernetes"
+    for name in ("meta", "playbooks", "plugins", "roles"):
+        shutil.copytree(programs.ROOT / name, copy / name)
+    for name, text in files.items():
+        (copy / name).write_text(text)
+    return copy
+
+
+def invocation(folder, playbook, *arguments, venv=None):
     plugins = {"ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("connection_plugins"))}
+    if (folder / "ansible_collections").exists():
+        plugins["ANSIBLE_COLLECTIONS_PATH"] = str(folder)
     return {
         "args": [
-            Path(sys.executable).with_name("ansible-playbook"),
+            (venv or Path(sys.prefix)) / "bin/ansible-playbook",
             programs.ROOT / playbook,
             "-i",
             "hosts.json",

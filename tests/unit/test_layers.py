@@ -15,7 +15,7 @@ from .programs import ROOT
     [
         ("plugin_utils/base/files.py", ""),
         ("plugin_utils/base/files.py", "from ..planning import plan"),
-        ("plugin_utils/pki/authorities.py", "from ..kubeadm import audit"),
+        ("plugin_utils/pki/authorities.py", "from ..kubeadm import api_server"),
         ("plugin_utils/planning/plan.py", "from ...module_utils.host import disk"),
         ("plugin_utils/controller/helm.py", "import ansible.errors"),
         ("plugin_utils/stray.py", "import re"),

@@ -1,18 +1,13 @@
 """Emptying nodes through evictions, which respect disruption budgets."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import partial
 
-from ..host import web
+from ..host import process, web
 from ..host.ledger import Host
-from ..host.process import wait_for
-from ..shared import k8s, layout
-from ..shared.calls import Drain
+from ..shared import calls, k8s, layout
 from ..shared.errors import HostError, NotYet
-from ..shared.k8s import Object
 from ..shared.state import Budget, FragilePods
 from . import kube
 
@@ -20,19 +15,21 @@ from . import kube
 _CORDONED = "slipway.kubernetes/cordoned"
 
 
-def drain(host: Host, api: kube.Api, request: Drain) -> list[str]:
-    """Return those that are empty. All are cordoned first, so that no pod moves twice. A failure undoes our cordons."""
-    names, emptied = request["names"], []
+def drain(host: Host, api: kube.Api, request: calls.Drain) -> list[str]:
+    """Return the emptied nodes. All are cordoned first, so that no pod moves twice. A failure undoes our cordons."""
+    names = request["names"]
+    emptied = []
     try:
         for name in names:
             if not _node(api, name)["spec"].get("unschedulable"):
                 _cordon(api, name, True)
-        for name in () if request["force"] else names:
-            _require_controllers(api, name)
+        if not request["force"]:
+            for name in names:
+                _require_controllers(api, name)
         for name in names:
             # A pod that tolerates the cordon may come back, so only those that are there now count.
             uids = {pod["metadata"]["uid"] for pod in _evictable_pods(api, name)}
-            wait_for(
+            process.wait_for(
                 f"{name} to drain", partial(_evict_all, api, name, uids, request), request["drain_timeout"], interval=1
             )
             host.did("drain", name)
@@ -49,14 +46,14 @@ def drain(host: Host, api: kube.Api, request: Drain) -> list[str]:
 
 
 def _require_controllers(api: kube.Api, name: str) -> None:
-    """The plan has looked too, but in a long run that was long ago."""
+    """The plan has looked for pods without a controller too, but in a long run that was long ago."""
     lost = [_label(pod) for pod in _evictable_pods(api, name) if _is_at_work(pod) and not _has_controller(pod)]
     if lost and k8s.is_ready(_node(api, name)):
         raise HostError(f"No controller would bring back {', '.join(lost)}, on {name}.")
 
 
 def fragile_pods(api: kube.Api) -> dict[str, FragilePods]:
-    """By node."""
+    """The pods that lose something in a drain, by node."""
     found: dict[str, FragilePods] = {}
     for pod in api.pages("/api/v1/pods"):
         if _stays(pod) or not _is_at_work(pod):
@@ -68,19 +65,19 @@ def fragile_pods(api: kube.Api) -> dict[str, FragilePods]:
     return found
 
 
-def _label(pod: Object) -> str:
+def _label(pod: k8s.Object) -> str:
     return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
 
 
-def _is_at_work(pod: Object) -> bool:
-    """The user's, on a node, and neither finished nor going."""
+def _is_at_work(pod: k8s.Object) -> bool:
+    """Whether the pod is the user's, on a node, and neither finished nor going."""
     metadata = pod["metadata"]
     is_over = pod["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in metadata
     is_probe = metadata["namespace"] == "kube-system" and metadata.get("labels", {}).get("k8s-app") == layout.PROBE_APP
     return bool(pod["spec"].get("nodeName")) and not (is_over or is_probe)
 
 
-def _has_controller(pod: Object) -> bool:
+def _has_controller(pod: k8s.Object) -> bool:
     return any(owner.get("controller") for owner in pod["metadata"].get("ownerReferences", ()))
 
 
@@ -88,12 +85,12 @@ def pods_to_evict(api: kube.Api, name: str) -> list[str]:
     return list(map(_label, _evictable_pods(api, name)))
 
 
-def is_cordoned_by_slipway(node: Object) -> bool:
+def is_cordoned_by_slipway(node: k8s.Object) -> bool:
     return _CORDONED in node["metadata"].get("annotations", {})
 
 
 def uncordon(api: kube.Api, names: Sequence[str]) -> list[str]:
-    """Return those that had a cordon of ours. One that the user set stays."""
+    """Return the nodes that had a cordon of ours. One that the user set stays."""
     cordoned = [name for name in names if is_cordoned_by_slipway(_node(api, name))]
     for name in cordoned:
         _cordon(api, name, False)
@@ -101,10 +98,11 @@ def uncordon(api: kube.Api, names: Sequence[str]) -> list[str]:
 
 
 def blocking_budgets(api: kube.Api) -> list[Budget]:
-    """Those that allow no eviction now, each with the nodes of the pods that it would hold."""
+    """The disruption budgets that allow no eviction now, each with the nodes of the pods that it would hold."""
     budgets: list[Budget] = []
     for budget in api.items("/apis/policy/v1/poddisruptionbudgets"):
-        status, namespace = budget.get("status", {}), budget["metadata"]["namespace"]
+        status = budget.get("status", {})
+        namespace = budget["metadata"]["namespace"]
         if status.get("expectedPods") and not status.get("disruptionsAllowed"):
             selector = k8s.selector(budget["spec"]["selector"])
             pods = api.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=selector)
@@ -122,7 +120,7 @@ def blocking_budgets(api: kube.Api) -> list[Budget]:
     return budgets
 
 
-def _node(api: kube.Api, name: str) -> Object:
+def _node(api: kube.Api, name: str) -> k8s.Object:
     return api.get(f"{kube.NODES}/{name}") or {"metadata": {}, "spec": {}}
 
 
@@ -131,33 +129,34 @@ def _cordon(api: kube.Api, name: str, on: bool) -> None:
     api.merge(f"{kube.NODES}/{name}", patch)
 
 
-def _stays(pod: Object) -> bool:
+def _stays(pod: k8s.Object) -> bool:
     return any(owner["kind"] in ("DaemonSet", "Node") for owner in pod["metadata"].get("ownerReferences", []))
 
 
-def _evictable_pods(api: kube.Api, name: str) -> list[Object]:
+def _evictable_pods(api: kube.Api, name: str) -> list[k8s.Object]:
     return [pod for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}") if not _stays(pod)]
 
 
-def _evict_all(api: kube.Api, name: str, uids: set[str], request: Drain) -> None:
-    force, is_ready = request["force"], k8s.is_ready(_node(api, name))
+def _evict_all(api: kube.Api, name: str, uids: set[str], request: calls.Drain) -> None:
+    force = request["force"]
+    is_ready = k8s.is_ready(_node(api, name))
     # Pods on a dead node never confirm their end. They go when its Node object does.
     if not is_ready and (force or name not in request["alive"]):
         return
     if pods := [pod for pod in _evictable_pods(api, name) if pod["metadata"]["uid"] in uids]:
         if not is_ready:
             raise NotYet("it has stopped being Ready, and may still run its pods.")
-        reasons = [_evict(api, pod["metadata"], force) for pod in pods]
+        reasons = [_evict(api, pod, force) for pod in pods]
         reasons.sort(key=lambda reason: "budget" not in reason)
         raise NotYet("; ".join(reasons[:5]) + ".")
 
 
-def _evict(api: kube.Api, metadata: Object, force: bool) -> str:
+def _evict(api: kube.Api, pod: k8s.Object, force: bool) -> str:
     """Return why the pod is still there."""
-    namespace, name = metadata["namespace"], metadata["name"]
-    path = f"/api/v1/namespaces/{namespace}/pods/{name}"
+    name = pod["metadata"]["name"]
+    path = kube.pod_path(pod)
     try:
-        if "deletionTimestamp" not in metadata:
+        if "deletionTimestamp" not in pod["metadata"]:
             eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
             api.once("POST", f"{path}/eviction", eviction)
     except web.HttpError as error:
@@ -165,9 +164,9 @@ def _evict(api: kube.Api, metadata: Object, force: bool) -> str:
             api.delete(path)
         elif budget := re.search(r"The disruption budget (\S+) ([^\"]*)", error.body):
             return (
-                f"the disruption budget {namespace}/{budget.group(1)} blocks the pod {name}: it"
+                f"the disruption budget {pod['metadata']['namespace']}/{budget.group(1)} blocks the pod {name}: it"
                 f" {budget.group(2).rstrip('.')}"
             )
         elif error.status != 404:
-            return f"{namespace}/{name} cannot be evicted: {error}"
-    return f"{namespace}/{name} is still stopping"
+            return f"{_label(pod)} cannot be evicted: {error}"
+    return f"{_label(pod)} is still stopping"

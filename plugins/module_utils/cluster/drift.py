@@ -4,15 +4,12 @@ Whoever changes or removes a field takes it from its manager. So an object is as
 manager has the same fields, and no value need be stored or read.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from ..shared import convergence
+from ..shared import convergence, k8s
 from ..shared.errors import HostError
-from ..shared.k8s import Object
 from . import kube
 
 # What controllers are meant to fill in, though manifests give it a first value.
@@ -20,22 +17,22 @@ _INJECTED = "f:caBundle"
 _AUTOSCALER = "kube-controller-manager"
 
 
-def stamp(metadata: Object, manager: str, *, also_replicas: bool = False) -> str:
+def stamp(metadata: k8s.Object, manager: str, *, also_replicas: bool = False) -> str:
     entries = metadata.get("managedFields", ())
-    own: Object = next((entry["fieldsV1"] for entry in entries if entry["manager"] == manager), {})
+    own: k8s.Object = next((entry["fieldsV1"] for entry in entries if entry["manager"] == manager), {})
     paths = set(_paths(own, "")) | ({"/f:spec/f:replicas"} if also_replicas else set())
     if "f:aggregationRule" in own:
         paths.discard("/f:rules")
     return convergence.digest(json.dumps(sorted(paths)))[:12]
 
 
-def _paths(fields: Object, above: str) -> list[str]:
+def _paths(fields: k8s.Object, above: str) -> list[str]:
     below = {f"{above}/{name}": inner for name, inner in fields.items() if name != _INJECTED}
     return [leaf for path, inner in below.items() for leaf in (_paths(inner, path) if inner else [path])]
 
 
 def edited(api: kube.Api, manager: str, stamps: Mapping[str, str]) -> list[str]:
-    """The API paths of those that no longer have their stamp."""
+    """The API paths of the objects that no longer have their stamp."""
 
     def differs(path: str) -> bool:
         try:

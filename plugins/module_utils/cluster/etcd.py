@@ -13,23 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from ..host import disk, web
+from ..host import disk, process, web
 from ..host.ledger import Ledger
-from ..host.process import wait_for
-from ..shared import layout
-from ..shared.calls import NodeRecord
+from ..shared import calls, etcd_members, layout
 from ..shared.errors import HostError, NotYet
-from ..shared.etcd_members import (
-    HEALTH_PATH,
-    STACKED,
-    Member,
-    client_url,
-    kind,
-    label,
-    member_at,
-    peer_url,
-    quorum_without,
-)
+from ..shared.etcd_members import Member, client_url, label, member_at, peer_url, quorum_without
 from ..shared.k8s import Object
 from . import static_pods
 
@@ -50,17 +38,18 @@ def api_endpoints() -> list[str]:
     return list(filter(None, static_pods.flag(layout.API_SERVER, "etcd-servers", "").split(",")))
 
 
-def own_member(ledger: Ledger) -> NodeRecord | None:
-    node: NodeRecord | None = ledger["node"]
-    is_stacked = node and node["master"] and kind(node["fixed"]) == STACKED
+def own_member(ledger: Ledger) -> calls.NodeRecord | None:
+    node: calls.NodeRecord | None = ledger["node"]
+    is_stacked = node and node["master"] and etcd_members.kind(node["fixed"]) == etcd_members.STACKED
     return node if is_stacked else ledger.get("member")
 
 
 def nearest(ledger: Ledger) -> Etcd:
-    """The host's own member. Where etcd is apart, then those of the API server."""
+    """A client of the host's own member and, where etcd is apart, then of the API server's endpoints."""
     own = own_member(ledger)
-    is_stacked = own and kind(own["fixed"]) == STACKED
-    return Etcd([*(own["ips"][:1] if own else ()), *([] if is_stacked else api_endpoints())])
+    ips = own["ips"][:1] if own else ()
+    is_stacked = own and etcd_members.kind(own["fixed"]) == etcd_members.STACKED
+    return Etcd(ips if is_stacked else [*ips, *api_endpoints()])
 
 
 def encoded(text: str) -> str:
@@ -108,15 +97,15 @@ class Etcd:
         return [_beside(statuses, member, status) for member, status in examined]
 
     def peer_urls(self) -> set[str]:
-        """As the quorum has them, where `members` may be one member's older view."""
+        """The members' peer URLs as the quorum has them, where `members` may be one member's older view."""
         listed = self.call("cluster/member/list", {"linearizable": True})["members"]
         return {url for member in listed for url in member.get("peerURLs", ())}
 
     def check_health(self, url: str) -> None:
-        web.request(url + HEALTH_PATH, self._tls, timeout=3)
+        web.request(url + etcd_members.HEALTH_PATH, self._tls, timeout=3)
 
     def troubles(self) -> dict[str, str]:
-        """Of each address, and empty for a healthy one. This needs no right, and no gateway."""
+        """The trouble of each address, empty for a healthy one. This needs no right, and no gateway."""
 
         def of(url: str) -> str:
             try:
@@ -132,7 +121,7 @@ class Etcd:
         return "count" in self.call("kv/range", {**_range(folder), "count_only": True})
 
     def values_in(self, folder: str) -> dict[str, str]:
-        """By their whole keys."""
+        """The values below a folder, by their whole keys."""
         entries = self.call("kv/range", _range(folder)).get("kvs", ())
         return {base64.b64decode(each["key"]).decode(): base64.b64decode(each["value"]).decode() for each in entries}
 
@@ -150,7 +139,7 @@ class Etcd:
         self.call("maintenance/alarm", {"action": "DEACTIVATE", **alarm})
 
     def hand_over(self, member: Member, members: list[Member]) -> None:
-        """If it leads, another takes over now, and not after an election."""
+        """If the member leads, another takes over now, and not after an election."""
         others = [other for other in members if other is not member and other["healthy"] and not other["learner"]]
         urls = member["clients"]
         if others and member["healthy"] and self.call("maintenance/status", {}, urls).get("leader") == member["id"]:
@@ -171,7 +160,7 @@ class Etcd:
     def remove_all(self, ips: Sequence[str], timeout: float) -> None:
         """etcd refuses a change for some seconds after the last one."""
         for ip in ips:
-            wait_for(f"etcd to drop the member at {ip}", partial(self.remove, ip), timeout, interval=1)
+            process.wait_for(f"etcd to drop the member at {ip}", partial(self.remove, ip), timeout, interval=1)
 
     def add_learner(self, ip: str) -> None:
         """A learner that never starts costs no quorum. The alarm of a member that has gone would block all writes."""
@@ -189,7 +178,8 @@ class Etcd:
             self.call("cluster/member/promote", {"ID": member["id"]})
 
     def _examine(self, listed: Object) -> tuple[Member, Object]:
-        trouble, clients = "it has not started", listed.get("clientURLs", [])
+        trouble = "it has not started"
+        clients = listed.get("clientURLs", [])
         status: Object = {}
         if clients:
             try:
@@ -218,7 +208,7 @@ def _corrupt_members(status: Object) -> set[str]:
 
 
 def _beside(statuses: list[Object], member: Member, status: Object) -> Member:
-    """What only the other members show of one that calls itself healthy."""
+    """The member with the damage that only the others show, though it calls itself healthy."""
     if any(member["id"] in _corrupt_members(other) for other in statuses):
         corrupt = "etcd has raised the alarm CORRUPT for it"
         return {**member, "healthy": False, "trouble": corrupt, "damage": corrupt}

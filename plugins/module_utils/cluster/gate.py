@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ..host import web
-from ..host.process import wait_for
+from ..host import process, web
 from ..shared import etcd_members
 from ..shared.errors import NotYet
-from ..shared.etcd_members import Member, obstacles
 from . import etcd, kube
 
 
@@ -38,25 +36,25 @@ def wait_until_safe(
             return
         members = [member for member in listed if etcd_members.address(member) not in excused]
         apis = _ready_apis(members, masters) if stops_api else {}
-        if reasons := obstacles(members, ip, apis, stops_etcd=stops_etcd, joins=joins):
+        if reasons := etcd_members.obstacles(members, ip, apis, stops_etcd=stops_etcd, joins=joins):
             raise NotYet(f"{'; '.join(reasons)}. Repair or remove that host first.")
 
-    wait_for("the other masters to be healthy", check, timeout, interval=1)
+    process.wait_for("the other masters to be healthy", check, timeout, interval=1)
 
 
 def wait_until_may_leave(
     ips: Sequence[str], etcd_addresses: Sequence[str], timeout: float, masters: Sequence[str] | None = None
 ) -> None:
-    """Once they have left, this waits for the cluster as it is."""
+    """Once the masters at `ips` have left, this waits for the cluster as it is."""
 
     def check() -> None:
         members = etcd.Etcd(etcd_addresses).members() if etcd_addresses else []
         if reasons := etcd_members.removal_obstacles(members, ips, _ready_apis(members, masters)):
             raise NotYet(f"{'; '.join(reasons)}. Repair that host first.")
 
-    wait_for("the masters that stay to be healthy", check, timeout, interval=1)
+    process.wait_for("the masters that stay to be healthy", check, timeout, interval=1)
 
 
-def _ready_apis(members: list[Member], masters: Sequence[str] | None) -> dict[str, bool]:
+def _ready_apis(members: list[etcd_members.Member], masters: Sequence[str] | None) -> dict[str, bool]:
     addresses = map(etcd_members.address, members) if masters is None else masters
     return {address: web.is_healthy(kube.ready_url(address)) for address in addresses}

@@ -9,8 +9,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from ..host import credentials, disk, web
-from ..host.process import run, wait_for
+from ..host import credentials, disk, process, web
 from ..shared import layout
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object
@@ -37,7 +36,8 @@ class Api:
             self._tls = web.tls(config["ca"], identity, config.get("server_name"), verify=not config.get("insecure"))
         except ssl.SSLError as error:
             raise HostError(f"{'The kubeconfig' if access else kubeconfig} is damaged ({error}).") from None
-        self._server, self._token = server or config["server"], config.get("token")
+        self._server = server or config["server"]
+        self._token = config.get("token")
         self._patience = patience
 
     def once(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Object:
@@ -46,7 +46,7 @@ class Api:
         return reply
 
     def metadata(self, path: str) -> Object | None:
-        """Without the rest, which may be large or secret. It is asked once."""
+        """An object's metadata without the rest, which may be large or secret. It is asked once."""
         kind = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
         try:
             text = web.request(self._server + path, self._tls, timeout=15, token=self._token, accept=kind)
@@ -70,36 +70,33 @@ class Api:
         absent: Container[int] = (404,),
     ) -> Object | None:
         """None stands for a status in `absent`. Errors of a server that is starting or stopping are retried."""
-        replies: list[Object | Conflict | None] = []
 
-        def ask() -> None:
+        def ask() -> Object | Conflict | None:
             try:
-                replies.append(self.once(method, path, body, content_type))
+                return self.once(method, path, body, content_type)
             except web.HttpError as error:
                 if error.status in absent:
-                    replies.append(None)
-                elif error.status == 409:
-                    replies.append(Conflict(str(error)))
-                elif error.status in (400, 422):
+                    return None
+                if error.status == 409:
+                    return Conflict(str(error))
+                if error.status in (400, 422):
                     raise HostError(str(error)) from None
-                else:
-                    raise
+                raise
 
-        wait_for("the Kubernetes API", ask, self._patience, interval=0.5)
-        if isinstance(replies[0], Conflict):
-            raise replies[0]
-        return replies[0]
+        reply = process.wait_for("the Kubernetes API", ask, self._patience, interval=0.5)
+        if isinstance(reply, Conflict):
+            raise reply
+        return reply
 
     def get(self, path: str) -> Object | None:
         return self.call("GET", path)
 
     def items(self, path: str, **selectors: str) -> list[Object]:
-        items: list[Object] = (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
-        return items
+        return (self.get(f"{path}?{urlencode(selectors)}") or {}).get("items") or []
 
-    def pages(self, path: str, **selectors: str) -> Iterator[Object]:
-        """For a list that may be too long for one answer."""
-        query = {"limit": "250", **selectors}
+    def pages(self, path: str) -> Iterator[Object]:
+        """The items of a list that may be too long for one answer."""
+        query = {"limit": "250"}
         while page := self.get(f"{path}?{urlencode(query)}"):
             yield from page.get("items") or ()
             query["continue"] = page["metadata"].get("continue", "")
@@ -118,7 +115,7 @@ class Api:
             yield event
 
     def create(self, collection: str, item: Object) -> None:
-        """For a name that nobody else uses: a conflict then means that a try whose answer was lost went through."""
+        """The name must be one that nobody else uses: a conflict then means that an unanswered try went through."""
         with suppress(Conflict):
             self.call("POST", collection, item)
 
@@ -129,8 +126,7 @@ class Api:
         return self.call("DELETE", path, {"gracePeriodSeconds": 0} if now else None) is not None
 
     def config_map(self, name: str) -> dict[str, str]:
-        data: dict[str, str] = (self.get(f"{SYSTEM}/configmaps/{name}") or {}).get("data") or {}
-        return data
+        return (self.get(f"{SYSTEM}/configmaps/{name}") or {}).get("data") or {}
 
     def put_config_map(self, name: str, data: Mapping[str, str | None]) -> None:
         if self.merge(f"{SYSTEM}/configmaps/{name}", {"data": data}) is None:
@@ -151,9 +147,8 @@ class Conflict(NotYet):
     """The object changed first. Repeating the same call cannot help, but reading it again can."""
 
 
-def kubectl(*arguments: str, stdin: str | None = None) -> str:
-    flags = f"--kubeconfig={layout.ADMIN_CONF}", f"--cache-dir={layout.RUN_DIR}/kubectl"
-    return run(layout.KUBECTL, *flags, *arguments, stdin=stdin)
+def pod_path(pod: Object) -> str:
+    return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
 
 
 def ready_url(ip: str) -> str:
@@ -166,8 +161,9 @@ def crash_log(pod: Object) -> str:
     crashed = [status["name"] for status in statuses if status["restartCount"]]
     if not crashed:
         return ""
+    kubectl = (layout.KUBECTL, f"--kubeconfig={layout.ADMIN_CONF}", f"--cache-dir={layout.RUN_DIR}/kubectl")
     where = (f"--namespace={pod['metadata']['namespace']}", f"--container={crashed[-1]}", pod["metadata"]["name"])
     try:
-        return kubectl("logs", "--tail=8", *where).strip() or "nothing"
+        return process.run(*kubectl, "logs", "--tail=8", *where).strip() or "nothing"
     except HostError as error:
         return f"nothing that could be read: {error}"

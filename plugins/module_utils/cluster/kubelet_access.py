@@ -1,18 +1,14 @@
 """The API server's way to the kubelets, for logs and exec: its right to call them, and their certificates."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from ..host import web
-from ..host.process import wait_for
+from ..host import process, web
 from ..shared.calls import Approval, Nodes
 from ..shared.errors import HostError, NotYet
-from ..shared.k8s import RBAC
-from ..shared.kubelet_client import USER, is_narrow
+from ..shared.k8s import KUBELET_CLIENT, RBAC, binds_kubelet_client
 from ..shared.state import KubeletRequest
 from ..shared.version import Version
 from . import kube
@@ -24,12 +20,12 @@ _MOST_FAILURES = 20
 
 def grant(version: str, timeout: float) -> None:
     """Make that version's binding ahead of kubeadm, which does so only once all API servers have their certificate."""
-    if not is_narrow(Version.of(version)):
+    if not binds_kubelet_client(Version.of(version)):
         return
     binding = {
         "metadata": {"name": "kubeadm:apiserver-kubelet-client"},
         "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "system:kubelet-api-admin"},
-        "subjects": [{"apiGroup": RBAC, "kind": "User", "name": USER}],
+        "subjects": [{"apiGroup": RBAC, "kind": "User", "name": KUBELET_CLIENT}],
     }
     kube.Api(patience=timeout).create(f"/apis/{RBAC}/v1/clusterrolebindings", binding)
 
@@ -55,7 +51,7 @@ def unreached(api: kube.Api, names: Sequence[str], patience: float) -> dict[str,
             raise NotYet
 
     with suppress(HostError):
-        wait_for("the kubelets to answer", check, patience, interval=0.5)
+        process.wait_for("the kubelets to answer", check, patience, interval=0.5)
     return failures
 
 
@@ -80,7 +76,7 @@ def wait_for_requests(request: Nodes) -> list[KubeletRequest]:
             raise NotYet
 
     with suppress(HostError):
-        wait_for("the kubelets to ask for certificates", check, min(30, request["timeout"]), interval=1)
+        process.wait_for("the kubelets to ask for certificates", check, min(30, request["timeout"]), interval=1)
     return pending_requests(api)
 
 

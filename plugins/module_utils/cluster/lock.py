@@ -52,10 +52,11 @@ def claim(request: Claim, *, needs_etcd: bool = False) -> LockHolder | None:
     run = request["holder"]["run"]
     with _alone() as folder:
         # A run that lost the lock has an old plan, also when the run that took it has ended.
-        if successor := _read(f"{folder}/lost-by-{run}"):
-            return _holder(successor)
+        successor: LockHolder | None = _read(f"{folder}/lost-by-{run}").get("holder")
+        if successor:
+            return successor
         held = _read(f"{folder}/held")
-        other = _holder(held) if held and held["holder"]["run"] != run else None
+        other: LockHolder | None = held["holder"] if held and held["holder"]["run"] != run else None
         if other and held["until"] > time.monotonic() and other["run"] not in request["replaces"]:
             return other
         try:
@@ -69,8 +70,9 @@ def claim(request: Claim, *, needs_etcd: bool = False) -> LockHolder | None:
             return in_etcd
         # A host's own steady clock, so no two clocks need agree.
         record = {"format": FORMAT, "holder": request["holder"], "until": time.monotonic() + request["seconds"]}
-        for name in [*([f"lost-by-{other['run']}"] if other else []), "held"]:
-            disk.write(f"{folder}/{name}", json.dumps(record), 0o600)
+        if other:
+            disk.write(f"{folder}/lost-by-{other['run']}", json.dumps(record), 0o600)
+        disk.write(f"{folder}/held", json.dumps(record), 0o600)
     return None
 
 
@@ -93,7 +95,7 @@ def forget_restored_holder() -> None:
 
 @contextmanager
 def _alone() -> Iterator[str]:
-    """Not the host's own lock, for which a second run would wait as long as the first one's module works."""
+    """Lock the lock's folder. For the host's own lock, a second run would wait as long as the first's module works."""
     os.makedirs(layout.RUN_DIR, mode=0o700, exist_ok=True)
     os.makedirs(layout.CLUSTER_LOCK, exist_ok=True)
     descriptor = os.open(layout.CLUSTER_LOCK, os.O_RDONLY)
@@ -109,11 +111,6 @@ def _read(path: str) -> dict[str, Any]:
     return record
 
 
-def _holder(record: dict[str, Any]) -> LockHolder:
-    holder: LockHolder = record["holder"]
-    return holder
-
-
 def _own_member() -> Etcd:
     ledger = read_ledger()
     node = ledger["node"]
@@ -123,9 +120,9 @@ def _own_member() -> Etcd:
 
 
 def _read_key(client: Etcd) -> tuple[LockHolder | None, dict[str, Any]]:
-    """Its holder, and the condition of a transaction that it is still so."""
+    """The key's holder, and the condition of a transaction that it is still so."""
     entry: dict[str, Any] = next(iter(client.call("kv/range", {"key": _KEY}, timeout=_ETCD_SECONDS).get("kvs", ())), {})
-    holder = _holder(json.loads(base64.b64decode(entry["value"]))) if "value" in entry else _EARLIER_TIMER
+    holder = json.loads(base64.b64decode(entry["value"]))["holder"] if "value" in entry else _EARLIER_TIMER
     return holder if entry else None, {"key": _KEY, "target": "MOD", "mod_revision": entry.get("mod_revision", 0)}
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from urllib.parse import quote
 
-from ..host import web
-from ..host.process import wait_for
+from ..host import process, web
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object
 from . import kube
@@ -25,12 +24,14 @@ def manager_of(part: str) -> str:
 
 class Applier:
     def __init__(self, api: kube.Api, part: str) -> None:
-        self._api, self._options = api, f"fieldManager={quote(manager_of(part))}&force=true&fieldValidation=Strict"
+        self._api = api
+        self._options = f"fieldManager={quote(manager_of(part))}&force=true&fieldValidation=Strict"
         self._resources: dict[tuple[str, str], Object] = {}
 
     def path(self, item: Object) -> str | None:
-        """None if the server does not know the object's kind."""
-        version, key = item["apiVersion"], (item["apiVersion"], item["kind"])
+        """The object's API path, or None if the server does not know its kind."""
+        version = item["apiVersion"]
+        key = (version, item["kind"])
         root = f"/{'apis' if '/' in version else 'api'}/{version}"
         if key not in self._resources:
             listed = (self._api.get(root) or {}).get("resources", [])
@@ -42,36 +43,28 @@ class Applier:
         return f"{root}{scope}/{self._resources[key]['name']}/{quote(item['metadata']['name'], safe=':')}"
 
     def apply(self, objects: Iterable[Object], timeout: float) -> list[Object]:
-        """Return them as stored. Each waits for what an earlier one starts: a new kind, or a webhook."""
-        stored: list[Object] = []
-
-        def apply_one(item: Object) -> None:
-            stored.append(self._apply(item))
-
-        for item in objects:
-            wait_for(label(item), partial(apply_one, item), timeout, interval=0.5)
-        return stored
+        """Return the objects as stored. Each waits for what an earlier one starts: a new kind, or a webhook."""
+        return [process.wait_for(label(item), partial(self._apply, item), timeout, interval=0.5) for item in objects]
 
     def read(self, item: Object) -> Object | None:
         path = self.path(item)
         return self._api.get(path) if path else None
 
     def would_change(self, item: Object, timeout: float) -> bool:
-        """By a dry run, which knows the defaults, and sees edits by hand."""
-        differs = []
+        """The answer comes from a dry run, which knows the defaults, and sees edits by hand."""
 
-        def compare() -> None:
+        def differs() -> bool:
             live = self.read(item)
-            differs.append(live is None or _comparable(live) != _comparable(self.dry_run(item)))
+            return live is None or _comparable(live) != _comparable(self.dry_run(item))
 
-        wait_for(label(item), compare, timeout, interval=0.5)
-        return differs[0]
+        return process.wait_for(label(item), differs, timeout, interval=0.5)
 
     def dry_run(self, item: Object) -> Object:
         return self._apply(item, "&dryRun=All")
 
     def _apply(self, item: Object, query: str = "") -> Object:
-        path, item = self.path(item), _with_data(item)
+        path = self.path(item)
+        item = _with_data(item)
         if path is None:
             raise NotYet(f"the cluster has no kind {item['kind']} in {item['apiVersion']}")
         try:

@@ -5,28 +5,26 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..host.process import wait_for
-from ..shared import k8s
+from ..shared import k8s, networks
 from ..shared.errors import HostError, NotYet
-from ..shared.k8s import Object
-from ..shared.networks import Network
 from . import kube
 
 PROXY = "k8s-app=kube-proxy"
 _GENERATION = "deprecated.daemonset.template.generation"
 
 
-def _workload(api: kube.Api, kind: str, selector: str) -> Object | None:
-    """In any namespace, for a user's own copy of the manifest may have moved it."""
+def _workload(api: kube.Api, kind: str, selector: str) -> k8s.Object | None:
+    """The first match in any namespace, for a user's own copy of the manifest may have moved it."""
     return next(iter(api.items(f"/apis/apps/v1/{kind}", labelSelector=selector)), None) if selector else None
 
 
-def pods_in(api: kube.Api, workload: Object) -> list[Object]:
+def pods_in(api: kube.Api, workload: k8s.Object) -> list[k8s.Object]:
     selector = k8s.selector(workload["spec"]["selector"])
     pods = api.items(f"/api/v1/namespaces/{workload['metadata']['namespace']}/pods", labelSelector=selector)
     return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
 
-def pods_of(api: kube.Api, kind: str, selector: str) -> list[Object]:
+def pods_of(api: kube.Api, kind: str, selector: str) -> list[k8s.Object]:
     workload = _workload(api, kind, selector)
     return pods_in(api, workload) if workload else []
 
@@ -36,9 +34,11 @@ def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: b
     daemons = _workload(api, "daemonsets", selector)
     if daemons is None:
         return dict.fromkeys(nodes if selector else (), f"there is no DaemonSet with the label {selector}")
-    name, generation = daemons["metadata"]["name"], daemons["metadata"].get("annotations", {}).get(_GENERATION)
+    name = daemons["metadata"]["name"]
+    generation = daemons["metadata"].get("annotations", {}).get(_GENERATION)
     current = current and daemons["spec"]["updateStrategy"]["type"] == "RollingUpdate"
-    pods, reasons = {pod["spec"].get("nodeName"): pod for pod in pods_in(api, daemons)}, {}
+    pods = {pod["spec"].get("nodeName"): pod for pod in pods_in(api, daemons)}
+    reasons = {}
     for node in sorted(nodes):
         if node not in pods:
             reasons[node] = f"{name} has no pod there"
@@ -49,7 +49,7 @@ def troubles(api: kube.Api, selector: str, nodes: Collection[str], *, current: b
     return reasons
 
 
-def controller_error(api: kube.Api, network: Network) -> str:
+def controller_error(api: kube.Api, network: networks.Network) -> str:
     deployment = _workload(api, "deployments", network.controller)
     if deployment is None or deployment["status"].get("readyReplicas") or not deployment["spec"]["replicas"]:
         return ""
@@ -78,14 +78,13 @@ def wait_for_daemons(api: kube.Api, selector: str, nodes: Collection[str], timeo
 
 
 def _log_tail(api: kube.Api, selector: str, nodes: Collection[str]) -> str:
-    daemons = _workload(api, "daemonsets", selector)
-    for pod in pods_in(api, daemons) if daemons else ():
+    for pod in pods_of(api, "daemonsets", selector):
         if pod["spec"].get("nodeName") in nodes and not k8s.is_ready(pod) and (log := kube.crash_log(pod)):
             return f"\n{pod['metadata']['name']} said:\n{log}"
     return ""
 
 
-def wait_for_controller(api: kube.Api, network: Network, timeout: float) -> None:
+def wait_for_controller(api: kube.Api, network: networks.Network, timeout: float) -> None:
     def check() -> None:
         if trouble := controller_error(api, network):
             raise NotYet(trouble)

@@ -1,13 +1,9 @@
 """Bringing objects in any cluster to a wanted state, and waiting until they work."""
 
-from __future__ import annotations
-
 from urllib.parse import urlencode
 
-from ..host import web
-from ..host.process import wait_for
-from ..shared import k8s
-from ..shared.calls import RolledOut, Rollout
+from ..host import process, web
+from ..shared import calls, k8s
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import Object, has_labels, revision
 from . import kube, manifests, network_health, static_pods
@@ -17,10 +13,12 @@ _WORKLOADS = {"apps/v1": ("Deployment", "StatefulSet", "DaemonSet"), "batch/v1":
 _CRASHES_ALLOWED = 2
 
 
-def handle(request: Rollout) -> RolledOut:
+def handle(request: calls.Rollout) -> calls.RolledOut:
     """With `check`, the API server says what would change. Only what has the `owner`'s labels is deleted."""
     api = kube.Api(access=request["access"], patience=request["patience"])
-    applier, timeout, actions = manifests.Applier(api, "karmada"), request["timeout"], []
+    applier = manifests.Applier(api, "karmada")
+    timeout = request["timeout"]
+    actions = []
     try:
         for item in request.get("apply", ()):
             if applier.would_change(item, timeout):
@@ -51,11 +49,10 @@ def delete(api: kube.Api, path: str, label: str, timeout: float) -> None:
 
     def check() -> None:
         if metadata := api.metadata(path):
-            raise NotYet(
-                f"it is still there, with the finalizers {', '.join(metadata.get('finalizers', ['kubernetes']))}"
-            )
+            text = f"it is still there, with the finalizers {', '.join(metadata.get('finalizers', ['kubernetes']))}"
+            raise NotYet(text)
 
-    wait_for(f"{label} to go", check, timeout, interval=0.5)
+    process.wait_for(f"{label} to go", check, timeout, interval=0.5)
 
 
 def _is_workload(item: Object) -> bool:
@@ -92,7 +89,7 @@ def wait(
         raise NotYet("; ".join(reasons) or why)
 
     try:
-        wait_for(manifests.label(item), check, timeout, interval=0.5)
+        process.wait_for(manifests.label(item), check, timeout, interval=0.5)
     except HostError as error:
         raise HostError(f"{error}{log_tail(api, unready[0]) if unready else ''}") from None
 
@@ -115,7 +112,9 @@ def _unready_pods(api: kube.Api, workload: Object) -> list[Object]:
 
 
 def _why_not_rolled_out(api: kube.Api, workload: Object) -> str:
-    kind, spec, status = workload["kind"], workload["spec"], workload["status"]
+    kind = workload["kind"]
+    spec = workload["spec"]
+    status = workload["status"]
     if kind == "Pod":
         return "" if k8s.is_ready(workload) or status["phase"] == "Succeeded" else "it is not ready"
     if kind == "Job":
@@ -127,7 +126,8 @@ def _why_not_rolled_out(api: kube.Api, workload: Object) -> str:
         spec.get("paused") or strategy.get("type") == "OnDelete" or strategy.get("rollingUpdate", {}).get("partition")
     )
     if kind == "DaemonSet":
-        wanted, available = status["desiredNumberScheduled"], status.get("numberAvailable", 0)
+        wanted = status["desiredNumberScheduled"]
+        available = status.get("numberAvailable", 0)
         # A node that is down has no working pod, and stalls the rollout.
         down = {node["metadata"]["name"] for node in api.items(kube.NODES) if not k8s.is_ready(node)}
         if down and rolls:
@@ -136,7 +136,8 @@ def _why_not_rolled_out(api: kube.Api, workload: Object) -> str:
         else:
             is_done = not rolls or available == wanted == status.get("updatedNumberScheduled", 0)
     else:
-        wanted, available = spec["replicas"], status.get("availableReplicas", 0)
+        wanted = spec["replicas"]
+        available = status.get("availableReplicas", 0)
         is_done = available == wanted and (
             not rolls or status.get("replicas", 0) == status.get("updatedReplicas", 0) == wanted
         )
@@ -144,7 +145,7 @@ def _why_not_rolled_out(api: kube.Api, workload: Object) -> str:
 
 
 def log_tail(api: kube.Api, pod: Object) -> str:
-    path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}/log"
+    path = f"{kube.pod_path(pod)}/log"
     for previous in ("false", "true"):
         try:
             lines = api.text(f"{path}?{urlencode({'tailLines': 2000, 'previous': previous})}").splitlines()

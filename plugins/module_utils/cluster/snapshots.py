@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import glob
 import gzip
 import hashlib
 import io
@@ -15,20 +16,26 @@ from typing import IO, Any
 
 from ..host import credentials, disk
 from ..host.ledger import Ledger
-from ..shared import convergence, etcd_members, layout
+from ..host.process import attempt
+from ..shared import calls, convergence, etcd_members, layout
 from ..shared.errors import HostError
 from . import etcd
 
 FORMAT = 1
-MANIFEST, DATABASE = "backup.json", "etcd.db"
+MANIFEST = "backup.json"
+DATABASE = "etcd.db"
 _SUM_SIZE = 32
 _NOTE = "/slipway/last-backup"
+# Upstream's images of 3.5 have no etcdutl, and the etcdctl of 3.6 cannot restore. That of 3.6.4 has neither.
+_TOOLS = ("/usr/local/bin/etcdutl", "/usr/local/bin/etcdctl")
+WAY_OUT = "Set slipway_etcd_version to a later patch release of the same minor, for 3.6 to 3.6.6 or later."
 
 
 def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
     """Write the snapshot to `path`. Return the backup's manifest, and the keys that belong with it."""
     node = ledger["node"]
-    files, client = credentials.authorities(layout.KUBERNETES_DIR), etcd.nearest(ledger)
+    files = credentials.authorities(layout.KUBERNETES_DIR)
+    client = etcd.nearest(ledger)
     settings = dict(node["fixed"])
     if ledger.get("changing", {}).get("encryption"):
         # Whichever way it changes, some Secrets may need the key.
@@ -60,7 +67,8 @@ def take(ledger: Ledger, path: str) -> tuple[dict[str, Any], dict[str, str]]:
 
 def is_whole(path: str) -> bool:
     """etcd ends a snapshot with the SHA-256 of all before."""
-    digest, left = hashlib.sha256(), os.path.getsize(path) - _SUM_SIZE
+    digest = hashlib.sha256()
+    left = os.path.getsize(path) - _SUM_SIZE
     with open(path, "rb") as database:
         while left > 0 and (block := database.read(min(left, 1 << 20))):
             digest.update(block)
@@ -73,7 +81,9 @@ def pack(stream: IO[bytes], facts: dict[str, Any], files: dict[str, str], databa
 
     def add(name: str, size: int, content: IO[bytes]) -> None:
         entry = tarfile.TarInfo(name)
-        entry.size, entry.mode, entry.mtime = size, 0o600, facts["created"]
+        entry.size = size
+        entry.mode = 0o600
+        entry.mtime = facts["created"]
         tar.addfile(entry, content)
 
     with gzip.GzipFile("", "wb", 1, stream) as packed, tarfile.open(fileobj=packed, mode="w|") as tar:
@@ -84,15 +94,48 @@ def pack(stream: IO[bytes], facts: dict[str, Any], files: dict[str, str], databa
 
 
 def note(ledger: Ledger) -> None:
-    """For the status report: in etcd for when this master is down, and here for when etcd is."""
+    """Note the backup's time for `status`: in etcd for when this master is down, and here for when etcd is."""
     now = str(int(time.time()))
     disk.write(layout.LAST_BACKUP, now, 0o644)
-    if etcd_members.kind(ledger["node"]["fixed"]) == etcd_members.EXTERNAL:
-        return
-    with suppress(HostError):
-        etcd.nearest(ledger).put(_NOTE, now)
+    if etcd_members.kind(ledger["node"]["fixed"]) != etcd_members.EXTERNAL:
+        with suppress(HostError):
+            etcd.nearest(ledger).put(_NOTE, now)
 
 
 def last_backup_time(client: etcd.Etcd) -> float:
     entries = client.call("kv/range", {"key": etcd.encoded(_NOTE), "serializable": True}, timeout=3).get("kvs", ())
     return max((float(base64.b64decode(entry["value"])) for entry in entries), default=0)
+
+
+def find_restore_tool(root: str) -> str | None:
+    """Each tool is asked, for an etcdctl that cannot restore still prints some help, and succeeds."""
+    for tool in _TOOLS:
+        if "--bump-revision" in attempt("chroot", root, tool, "snapshot", "restore", "--help", timeout=30).stdout:
+            return tool
+    return None
+
+
+def _root_of_member(ip: str, processes: str) -> str | None:
+    """The running member shows its image's files, whatever the runtime. Other pods may run an etcd too."""
+    flag = f"--advertise-client-urls={etcd_members.client_url(ip)}".encode()
+    for path in glob.glob(f"{processes}/[0-9]*/cmdline"):
+        with suppress(OSError), open(path, "rb") as stream:
+            argv = stream.read().split(b"\0")
+            if os.path.basename(argv[0]) == b"etcd" and flag in argv:
+                return f"{os.path.dirname(path)}/root"
+    return None
+
+
+def restore_warning_for(node: calls.NodeRecord) -> str:
+    """Where etcd is apart, this master may not have its image."""
+    return restore_warning(node["ips"][0]) if etcd_members.kind(node["fixed"]) == etcd_members.STACKED else ""
+
+
+def restore_warning(ip: str, processes: str = "/proc") -> str:
+    """Why the image of this master's member may not restore a backup. Empty if it can."""
+    root = _root_of_member(ip, processes)
+    if root is None:
+        return "etcd's process was not found, so it is not known whether its image can restore this backup."
+    if find_restore_tool(root) is None:
+        return f"The backup is intact, but etcd's image has no tool to restore it. A restore needs another. {WAY_OUT}"
+    return ""

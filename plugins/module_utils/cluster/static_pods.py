@@ -11,8 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from ..host import disk, web
-from ..host.process import last_lines
+from ..host import disk, process, web
 from ..shared import etcd_members, layout
 from ..shared.errors import HostError, NotYet
 from . import kube
@@ -111,7 +110,7 @@ def flag(pod: str, name: str, default: str) -> str:
 def log_summary(log: list[str]) -> str:
     # A bad flag is named first, and followed by pages of usage.
     errors = [line for line in log if re.match(r"Error: |flag provided but not defined|invalid value", line)]
-    return last_lines("\n".join(errors or log), 8)
+    return process.last_lines("\n".join(errors or log), 8)
 
 
 def _latest_start(folder: str) -> int:

@@ -1,7 +1,5 @@
 """Short-lived bootstrap tokens."""
 
-from __future__ import annotations
-
 import secrets
 import string
 import time
@@ -41,7 +39,7 @@ def create(api: kube.Api, lifetime: float, timeout: float) -> str:
 
 
 def revoke_all(api: kube.Api) -> None:
-    """Also those that a killed run left. Tokens that others made carry no label, and stay."""
+    """Revoke Slipway's tokens, also those that a killed run left. Tokens that others made carry no label, and stay."""
     for secret in api.items(f"{kube.SYSTEM}/secrets", labelSelector=_LABEL):
         api.delete(f"{kube.SYSTEM}/secrets/{secret['metadata']['name']}")
 
@@ -51,6 +49,6 @@ def revoke(api: kube.Api, token: str) -> None:
 
 
 def names(api: kube.Api) -> list[str]:
-    """Of all bootstrap tokens' Secrets, whoever made them."""
+    """The names of all bootstrap tokens' Secrets, whoever made them."""
     listed = api.items(f"{kube.SYSTEM}/secrets", fieldSelector="type=bootstrap.kubernetes.io/token")
     return [secret["metadata"]["name"] for secret in listed]

@@ -23,19 +23,19 @@ DRAFTS = (".snapshot", ".draft", ".sealed")
 
 
 def listed() -> list[BackupFile]:
-    """Those of the present cluster, oldest first."""
+    """The present cluster's backups, oldest first."""
     return _in(layout.BACKUP_DIR)
 
 
 def before_reset() -> list[BackupFile]:
-    return _in(f"{layout.BACKUP_DIR}/{layout.BEFORE_RESET}")
+    return _in(layout.before_reset_dir())
 
 
 def set_aside() -> None:
+    folder = layout.before_reset_dir()
     for backup in listed():
-        folder, name = os.path.split(backup["path"])
-        os.makedirs(f"{folder}/{layout.BEFORE_RESET}", mode=0o700, exist_ok=True)
-        os.replace(backup["path"], f"{folder}/{layout.BEFORE_RESET}/{name}")
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        os.replace(backup["path"], f"{folder}/{os.path.basename(backup['path'])}")
 
 
 def _in(folder: str) -> list[BackupFile]:
@@ -51,7 +51,7 @@ def _in(folder: str) -> list[BackupFile]:
 
 
 def must_go(backups: Sequence[BackupFile], needed: int, free: int, total: int) -> list[BackupFile] | None:
-    """The oldest, until `needed` more bytes fit; or None if they would not even beside the newest alone.
+    """The oldest backups, until `needed` more bytes fit; or None if they would not even beside the newest alone.
 
     They fit if a fifth of the disk stays free, which is above where the kubelet evicts pods. On a disk that is fuller
     anyway, they fit while all backups take a tenth of what is free.
@@ -82,7 +82,7 @@ def _is_of_timer(path: str) -> bool:
 
 
 def add(source: str, playbook: str, keep: int) -> str:
-    """Only then do old ones go. The timer's and the playbooks' count apart, so neither pushes the other's out."""
+    """Old backups go only once the new one is in. The timer's and the playbooks' count apart, so both kinds stay."""
     suffix = f"-{playbook}" if playbook else ""
     path = f"{layout.BACKUP_DIR}/{time.strftime(_STAMP, time.gmtime())}{suffix}.backup"
     disk.move_in(source, path, 0o600)

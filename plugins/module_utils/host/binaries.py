@@ -5,21 +5,19 @@ from __future__ import annotations
 import os
 import tarfile
 
-from ..shared import layout
-from ..shared.calls import Sent, SentBinary
+from ..shared import calls, layout
 from ..shared.errors import HostError
-from . import disk, systemd
+from . import disk, process, systemd
 from .ledger import Host, Ledger
-from .process import run
 
 
-def verify(item: Sent) -> None:
+def verify(item: calls.Sent) -> None:
     if disk.file_digest(item["source"]) != item["sha256"]:
         raise HostError(f"{item['name']} arrived damaged: its SHA-256 is not {item['sha256']}. Run again.")
 
 
-def install(host: Host, binary: SentBinary) -> None:
-    """Its file is verified."""
+def install(host: Host, binary: calls.SentBinary) -> None:
+    """The caller has verified the binary's file."""
     if binary["unit"]:
         systemd.owe(binary["unit"], "restart")
     if binary["archive"]:
@@ -38,7 +36,7 @@ def install(host: Host, binary: SentBinary) -> None:
 
 
 def take_over(host: Host, name: str, path: str, version: str) -> None:
-    """A binary that the host has. One from a package gets a link, which an upgrade replaces."""
+    """Record a binary that the host has. One from a package gets a link, which an upgrade replaces."""
     own = f"{layout.BIN_DIR}/{name}"
     host.claim([own])
     if not os.path.lexists(own):
@@ -48,7 +46,7 @@ def take_over(host: Host, name: str, path: str, version: str) -> None:
 
 
 def images_of(kubeadm: str, version: str) -> list[str]:
-    return run(kubeadm, "config", "images", "list", f"--kubernetes-version=v{version}").split()
+    return process.run(kubeadm, "config", "images", "list", f"--kubernetes-version=v{version}").split()
 
 
 def intact(ledger: Ledger) -> dict[str, str]:
@@ -64,7 +62,7 @@ def _stamp(path: str) -> list[int] | None:
     return [os.path.getsize(path), int(os.path.getmtime(path)), disk.mode_of(path)] if os.path.isfile(path) else None
 
 
-def _unpack(host: Host, binary: SentBinary) -> list[str]:
+def _unpack(host: Host, binary: calls.SentBinary) -> list[str]:
     """Only executables are taken, and only by their last name, so that no entry can leave the folder."""
     paths = []
     with tarfile.open(binary["source"]) as archive:

@@ -1,7 +1,5 @@
 """The certificates and kubeconfigs in a Kubernetes folder."""
 
-from __future__ import annotations
-
 import base64
 import binascii
 import glob
@@ -9,12 +7,9 @@ import os
 import re
 import ssl
 
-from ..shared import convergence
-from ..shared.layout import PKI_DIR, SHARED_FILES
+from ..shared import convergence, layout
 from ..shared.state import Credential
 from . import disk, web
-
-_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n?", re.DOTALL)
 
 
 def parse_kubeconfig(text: str) -> dict[str, str]:
@@ -40,21 +35,22 @@ def parse_kubeconfig(text: str) -> dict[str, str]:
 
 
 def public_view(folder: str) -> dict[str, Credential]:
-    """Enough to decide what must be reissued, with no private key in it."""
+    """What is needed to decide which credentials to reissue, with no private key in it."""
     view: dict[str, Credential] = {}
     for path in glob.glob(f"{glob.escape(folder)}/pki/**/*.crt", recursive=True):
-        stem = path[: -len(".crt")]
+        stem = path.removesuffix(".crt")
         view[os.path.relpath(stem, folder)] = _public(disk.read(path) or "", disk.read(f"{stem}.key") or "")
     for path in glob.glob(f"{glob.escape(folder)}/*.conf"):
         config = parse_kubeconfig(disk.read(path) or "")
         entry = view[os.path.basename(path)] = _public(config["certificate"], config["key"])
-        entry["server"], entry["ca"] = config["server"], certificates_in(config["ca"])
+        entry["server"] = config["server"]
+        entry["ca"] = certificates_in(config["ca"])
         entry["rotates"] = bool(config["key_file"])
     return view
 
 
 def ca_digest() -> str:
-    text = disk.read(f"{PKI_DIR}/ca.crt")
+    text = disk.read(f"{layout.PKI_DIR}/ca.crt")
     return convergence.digest("".join(text.split())) if text else ""
 
 
@@ -64,7 +60,7 @@ def authority_digests(folder: str) -> dict[str, str]:
 
 def authorities(folder: str) -> dict[str, str]:
     """The files that all masters share, private keys included."""
-    contents = {name: disk.read(f"{folder}/{name}") for name in SHARED_FILES}
+    contents = {name: disk.read(f"{folder}/{name}") for name in layout.SHARED_FILES}
     return {name: content for name, content in contents.items() if content is not None}
 
 
@@ -75,7 +71,7 @@ def encryption_providers(path: str) -> list[str]:
 
 
 def certificates_in(text: str) -> str:
-    return "".join(_CERTIFICATE.findall(text))
+    return "".join(convergence.CERTIFICATE.findall(text))
 
 
 def _public(certificate: str, key: str) -> Credential:

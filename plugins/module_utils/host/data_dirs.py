@@ -1,7 +1,5 @@
 """Mounting a folder of another disk at the usual place of some data."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 

@@ -1,16 +1,17 @@
 """The few fields of certificates and of their requests that the timers read. Python's ssl cannot open either file."""
 
-from __future__ import annotations
-
 import base64
 import calendar
 import re
 import time
 from typing import NamedTuple
 
-from ..shared import renewal
+from ..shared import convergence
 
-_VERSION, _EXTENSIONS, _ATTRIBUTES, _UTC_TIME = 0xA0, 0xA3, 0xA0, 0x17
+_VERSION = 0xA0
+_EXTENSIONS = 0xA3
+_ATTRIBUTES = 0xA0
+_UTC_TIME = 0x17
 _ALTERNATIVE_NAMES = bytes.fromhex("551d11")
 _EXTENSION_REQUEST = bytes.fromhex("2a864886f70d01090e")
 
@@ -28,7 +29,8 @@ class Names(NamedTuple):
 
 
 def _values(data: bytes) -> list[_Value]:
-    values, at = [], 0
+    values = []
+    at = 0
     while at < len(data):
         tag, length = data[at : at + 2]
         at += 2
@@ -70,7 +72,7 @@ def validity(certificate: str) -> tuple[int, int]:
 def is_due(certificate: str, lifetime: float = float("inf")) -> bool:
     """`lifetime` is that of a new one."""
     start, end = validity(certificate)
-    return renewal.is_due(end - time.time(), min(end - start, lifetime))
+    return convergence.is_renewal_due(end - time.time(), min(end - start, lifetime))
 
 
 def _names(subject: _Value, extension_lists: list[_Value]) -> Names:

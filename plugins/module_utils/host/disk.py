@@ -86,7 +86,7 @@ def move_in(source: str, path: str, mode: int) -> None:
 
 
 def relabel(path: str) -> None:
-    """-F, or a file that was copied out of an image would keep its container's label."""
+    """Without -F, a file that was copied out of an image would keep its container's label."""
     if os.path.exists("/sys/fs/selinux/enforce"):
         attempt("restorecon", "-RF", path)
 

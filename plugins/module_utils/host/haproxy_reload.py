@@ -1,15 +1,12 @@
 """Reloading HAProxy. Its master takes the signal whether or not a new worker then starts, so that is looked for."""
 
-from __future__ import annotations
-
 import glob
 import re
 from contextlib import suppress
 
 from ..shared import layout
 from ..shared.errors import NotYet
-from . import disk, sockets, systemd
-from .process import run, wait_for
+from . import disk, process, sockets, systemd
 
 CONFIGS = {layout.BALANCER_UNIT: layout.BALANCER_CONFIG, layout.LOAD_BALANCER_UNIT: layout.LOAD_BALANCER_CONFIG}
 # HAProxy gives a port up after about two seconds.
@@ -17,7 +14,8 @@ _PATIENCE_SECONDS = 20
 
 
 def _workers(unit: str) -> set[int]:
-    master, children = systemd.main_pid(unit), set()
+    master = systemd.main_pid(unit)
+    children = set()
     for path in glob.glob("/proc/[0-9]*/stat"):
         # A process may end at any time. Its parent is the second field after its name.
         with suppress(OSError, IndexError):
@@ -29,7 +27,7 @@ def _workers(unit: str) -> set[int]:
 def reload(unit: str, timeout: float) -> None:
     ports = set(map(int, re.findall(r"(?m)^\s*bind \S*:(\d+)", disk.read(CONFIGS[unit]) or "")))
     old = _workers(unit)
-    run("systemctl", "reload", unit, timeout=timeout)
+    process.run("systemctl", "reload", unit, timeout=timeout)
 
     def check() -> None:
         held = {pid: sockets.ports_of(pid) for pid in _workers(unit)}
@@ -39,4 +37,4 @@ def reload(unit: str, timeout: float) -> None:
         if any(own for pid, own in held.items() if pid in old):
             raise NotYet("the old process still takes connections.")
 
-    wait_for("HAProxy to take its new configuration", check, min(timeout, _PATIENCE_SECONDS), interval=0.1)
+    process.wait_for("HAProxy to take its new configuration", check, min(timeout, _PATIENCE_SECONDS), interval=0.1)

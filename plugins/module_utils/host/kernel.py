@@ -6,9 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 
 from ..shared.errors import HostError
-from . import disk
+from . import disk, process
 from .ledger import Host
-from .process import attempt
 
 _SELINUX = "/sys/fs/selinux"
 _BOOLEANS = ("haproxy_connect_any", "keepalived_connect_any")
@@ -29,11 +28,11 @@ def present_modules() -> list[str]:
 
 
 def absent_modules() -> list[str]:
-    """Those that cannot be loaded because they are not installed."""
+    """The modules that cannot be loaded because they are not installed."""
     return [
         name
         for name, present in _features().items()
-        if not present and f"Module {name} not found" in attempt("modprobe", "--dry-run", name).stderr
+        if not present and f"Module {name} not found" in process.attempt("modprobe", "--dry-run", name).stderr
     ]
 
 
@@ -48,11 +47,10 @@ def selinux_off() -> list[str]:
 def load(host: Host, modules: Sequence[str]) -> None:
     for name in modules:
         if name not in present_modules():
-            stderr = attempt("modprobe", name).stderr.strip()
+            stderr = process.attempt("modprobe", name).stderr.strip()
             if name not in present_modules():
-                raise HostError(
-                    f"The kernel module {name} does not load ({stderr}). Install this kernel's extra modules."
-                )
+                text = f"The kernel module {name} does not load ({stderr}). Install this kernel's extra modules."
+                raise HostError(text)
             host.did("load", name)
 
 
@@ -67,7 +65,7 @@ def sysctl(key: str) -> str | None:
 
 
 def is_read_only(key: str) -> bool:
-    """As most are in a container."""
+    """In a container, most sysctls are read-only."""
     return os.path.exists(f"/proc/sys/{key}") and not os.access(f"/proc/sys/{key}", os.W_OK)
 
 

@@ -10,8 +10,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from ..shared import convergence, layout
-from ..shared.calls import FileSpec
+from ..shared import calls, convergence, layout
 from ..shared.errors import HostError
 from . import disk, permissions, prior_files
 
@@ -34,7 +33,7 @@ def read_ledger() -> Ledger:
 
 
 def settled_ledger(*also_unfinished: str) -> Ledger:
-    """For a timer, which leaves a host alone while a playbook's work on it is not finished."""
+    """The ledger for a timer, which leaves a host alone while a playbook's work on it is not finished."""
     ledger = read_ledger()
     unfinished = ("restoring", "resetting", "replacing_member", *also_unfinished)
     if any(map(ledger.get, unfinished)) or not (ledger["node"] or ledger.get("member") or {}).get("joined"):
@@ -65,7 +64,7 @@ class Host:
         self._removed: set[str] = set()
 
     def __enter__(self) -> Host:
-        """For a process that goes on after its change. A module has the host's lock until it ends."""
+        """`with` is for a process that goes on after its change. A module has the host's lock until it ends."""
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -90,14 +89,15 @@ class Host:
             self.save()
 
     def know_cas(self, name: str, digests: Iterable[str]) -> None:
-        """By these a node that missed a rotation, and a backup from before it, are told from another cluster's."""
+        """Known CAs tell a node that missed a rotation, and a backup from before it, from another cluster's."""
         held = self.ledger.get("known_cas", {})
-        if len(known := sorted({*held.get(name, ()), *digests})) > 1 and known != held.get(name):
+        known = sorted({*held.get(name, ()), *digests})
+        if len(known) > 1 and known != held.get(name):
             self.ledger["known_cas"] = {**held, name: known}
             self.save()
 
     def keep_restricted(self) -> None:
-        """After a step in which kubeadm or etcd may have made files."""
+        """Call this after a step in which kubeadm or etcd may have made files."""
         if self.ledger.get("restricted"):
             permissions.restrict()
 
@@ -106,7 +106,7 @@ class Host:
         if adopted := self.ledger.get("adopted"):
             adopted["units"] = [name for name in adopted["units"] if name != unit]
 
-    def write(self, files: Sequence[FileSpec]) -> None:
+    def write(self, files: Sequence[calls.FileSpec]) -> None:
         self.claim([file["path"] for file in files])
         for name in (layout.CA, layout.ETCD_CA):
             for file in (file for file in files if file["path"] == f"{layout.KUBERNETES_DIR}/{name}"):

@@ -1,14 +1,11 @@
 """Deleting folders that may have mounts below them, without ever entering one."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Container
 from contextlib import suppress
 
-from . import disk
-from .process import attempt
+from . import disk, process
 
 
 def points() -> list[str]:
@@ -22,14 +19,14 @@ def holding(folder: str) -> str:
 
 
 def below(folder: str) -> list[str]:
-    """Deepest first."""
+    """The mount points below a folder, deepest first."""
     return sorted((point for point in points() if point.startswith(os.path.realpath(folder) + "/")), reverse=True)
 
 
 def unmount_below(folder: str) -> None:
-    """Never lazily: a mount that is busy must stay visible, so that it is spared."""
+    """No unmount is lazy: a mount that is busy must stay visible, so that it is spared."""
     for point in below(folder):
-        attempt("umount", point, timeout=30)
+        process.attempt("umount", point, timeout=30)
 
 
 def _is_lost_and_found(path: str) -> bool:

@@ -1,16 +1,13 @@
 """Installing and updating the distribution's own packages."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
 import time
 from collections.abc import Mapping, Sequence
 
-from ..shared import layout
+from ..shared import layout, package_names
 from ..shared.errors import HostError
-from ..shared.package_names import packages_for
 from . import disk
 from .ledger import Host
 from .process import attempt, last_lines, run, which
@@ -30,7 +27,7 @@ _ENVIRONMENTS = {
 
 
 def manager() -> str:
-    """The distribution's own comes first, for SUSE has an apt-get that only imitates Debian's."""
+    """The distribution's own package manager comes first, for SUSE has an apt-get that only imitates Debian's."""
     names = " ".join(re.findall(r"^ID(?:_LIKE)?=(.*)", disk.read("/etc/os-release") or "", re.MULTILINE))
     own = [_FAMILIES[name] for name in re.findall(r"\w+", names) if name in _FAMILIES]
     return next(filter(which, (*own, *_INSTALLERS)), "apt-get")
@@ -40,7 +37,7 @@ def install(host: Host, tools: Sequence[str], environment: Mapping[str, str]) ->
     if all(map(which, tools)):
         return
     installer = manager()
-    missing = packages_for((tool for tool in tools if not which(tool)), installer)
+    missing = package_names.packages_for((tool for tool in tools if not which(tool)), installer)
     environment = {**_ENVIRONMENTS.get(installer, {}), **environment}
     if installer == "apt-get":
         attempt(installer, "update", env=environment, timeout=120)
@@ -74,7 +71,7 @@ def _hold_kubernetes() -> None:
 
 
 def updates(proxy: Mapping[str, str]) -> list[str]:
-    """Only the package index is written."""
+    """The packages that have an update. Only the package index is written."""
     installer = manager()
     env = {**_ENVIRONMENTS.get(installer, {}), **proxy}
     if installer == "apt-get":
@@ -110,9 +107,8 @@ def update(host: Host, proxy: Mapping[str, str]) -> None:
 def must_reboot() -> bool:
     """Plain Debian leaves no note, so a kernel that came after the boot counts too."""
     booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-    if os.path.exists("/run/reboot-required") or any(
-        os.lstat(path).st_ctime > booted for path in glob.glob("/boot/vmlinu*")
-    ):
+    kernels = glob.glob("/boot/vmlinu*")
+    if os.path.exists("/run/reboot-required") or any(os.lstat(path).st_ctime > booted for path in kernels):
         return True
     if manager() == "zypper":
         return attempt("zypper", "needs-rebooting").returncode == 102

@@ -1,7 +1,5 @@
 """The modes and owners that the profile `cis` holds a node's files to, whoever writes them."""
 
-from __future__ import annotations
-
 import glob
 import grp
 import os
@@ -26,7 +24,8 @@ _MODES = {
 
 def owner_of(path: str) -> str:
     status = os.stat(path)
-    user, group = str(status.st_uid), str(status.st_gid)
+    user = str(status.st_uid)
+    group = str(status.st_gid)
     with suppress(KeyError):
         user = pwd.getpwuid(status.st_uid).pw_name
         group = grp.getgrgid(status.st_gid).gr_name

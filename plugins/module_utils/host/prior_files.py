@@ -1,15 +1,11 @@
 """What a host held before Slipway first changed it, and holds again after a reset."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from itertools import islice
 
-from ..shared import layout
-from ..shared.networks import NETWORKS
-from . import disk
-from .process import run
+from ..shared import layout, networks
+from . import disk, process
 
 POD_LOGS = ("/var/log/pods", "/var/log/containers")
 CRIO_DATA = ("/var/lib/crio", "/var/log/crio")
@@ -22,7 +18,7 @@ _MOST_FILES = 1000
 def find() -> list[str]:
     """The files in the folders that a reset deletes. Of a folder with very many, its top entries stand for them."""
     folders = [layout.KUBELET_DIR, layout.STATE_DIR, *POD_LOGS, *CRIO_DATA, *OWN_FOLDERS]
-    folders += [folder for network in NETWORKS.values() for folder in network.folders]
+    folders += [folder for network in networks.NETWORKS.values() for folder in network.folders]
     found = []
     for folder in map(os.path.realpath, folders):
         files = list(islice(_files_below(folder), _MOST_FILES + 1))
@@ -37,14 +33,15 @@ def _files_below(folder: str) -> Iterable[str]:
 
 
 def keep_originals(paths: Iterable[str]) -> None:
-    """Copy those that exist, before they are overwritten."""
+    """Copy the files that exist, before they are overwritten."""
+    draft = f"{layout.ORIGINALS_DIR}/.draft"
     for path in paths:
         copy = layout.ORIGINALS_DIR + path
         if (os.path.isfile(path) or os.path.islink(path)) and not os.path.lexists(copy):
             os.makedirs(layout.ORIGINALS_DIR, mode=0o700, exist_ok=True)
             os.makedirs(os.path.dirname(copy), exist_ok=True)
-            run("cp", "--archive", path, f"{layout.ORIGINALS_DIR}/.draft")
-            os.replace(f"{layout.ORIGINALS_DIR}/.draft", copy)
+            process.run("cp", "--archive", path, draft)
+            os.replace(draft, copy)
 
 
 def originals() -> list[str]:
@@ -55,4 +52,4 @@ def originals() -> list[str]:
 def put_back(path: str) -> None:
     """The copy stays, for a reset that is interrupted removes the file again."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    run("cp", "--archive", "--remove-destination", layout.ORIGINALS_DIR + path, path)
+    process.run("cp", "--archive", "--remove-destination", layout.ORIGINALS_DIR + path, path)

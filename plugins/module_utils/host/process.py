@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from ..shared.errors import HostError, NotYet
 
@@ -16,7 +17,7 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # kubeadm copies proxy variables into the static pods, so no command inherits the login's environment.
 ENVIRONMENT = {"PATH": PATH, "LC_ALL": "C", "HOME": "/root"}
 _TOKEN = re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b")
-
+_Result = TypeVar("_Result")
 
 # The innermost is last.
 activities: list[str] = []
@@ -75,16 +76,16 @@ def last_lines(text: str, count: int = 15) -> str:
     return "\n".join(line[:800] for line in text.strip().splitlines()[-count:])
 
 
-def wait_for(what: str, check: Callable[[], object], timeout: float, interval: float = 0.3) -> None:
-    """Call `check` until it stops raising NotYet."""
-    deadline, why = time.monotonic() + timeout, ""
+def wait_for(what: str, check: Callable[[], _Result], timeout: float, interval: float = 0.3) -> _Result:
+    """Call `check` until it stops raising NotYet, and return its result."""
+    deadline = time.monotonic() + timeout
+    why = ""
     while True:
         with doing(f"waiting up to {timeout:.0f} s for {what}{why}"):
             if why:
                 time.sleep(interval)
             try:
-                check()
-                return
+                return check()
             except NotYet as reason:
                 if time.monotonic() >= deadline:
                     raise HostError(f"Waited {timeout:.0f} s for {what}: {reason}") from None

@@ -1,7 +1,5 @@
 """Certificates that a master makes with no controller. kubeadm signs them, in a folder of their own."""
 
-from __future__ import annotations
-
 import json
 import os
 import tempfile
@@ -11,9 +9,8 @@ from typing import TypedDict
 
 from ..shared import layout
 from ..shared.jobs import Signing
-from . import disk
+from . import disk, process
 from .ledger import read_ledger
-from .process import run
 
 _API_VERSION = "kubeadm.k8s.io/v1beta4"
 
@@ -29,7 +26,7 @@ def read(stem: str) -> Pair:
 
 @contextmanager
 def _workplace(signing: Signing, pairs: Mapping[str, Pair], names: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
-    """The folder, which is in memory, and kubeadm's flag for it."""
+    """A folder to sign in, which is in memory, and kubeadm's flag for it."""
     node = read_ledger()["node"]
     os.makedirs(layout.RUN_DIR, mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=layout.RUN_DIR) as folder:
@@ -41,7 +38,7 @@ def _workplace(signing: Signing, pairs: Mapping[str, Pair], names: Sequence[str]
         }
         cluster = {
             "kind": "ClusterConfiguration",
-            "kubernetesVersion": run(layout.KUBEADM, "version", "--output=short").strip(),
+            "kubernetesVersion": process.run(layout.KUBEADM, "version", "--output=short").strip(),
             "certificatesDir": folder,
             "encryptionAlgorithm": signing["key_algorithm"],
             "certificateValidityPeriod": f"{signing['lifetime']}s",
@@ -57,10 +54,10 @@ def _workplace(signing: Signing, pairs: Mapping[str, Pair], names: Sequence[str]
 
 
 def renewed(certificate: str, authority: Pair, signing: Signing) -> Pair:
-    """With a new key, and the same names and usages. kubeadm copies those from any file that has this name."""
+    """The certificate with a new key. kubeadm copies its names and usages from any file that is called apiserver."""
     pairs = {"ca": authority, "apiserver": Pair(certificate=certificate, key="")}
     with _workplace(signing, pairs) as (folder, config):
-        run(layout.KUBEADM, "certs", "renew", "apiserver", config)
+        process.run(layout.KUBEADM, "certs", "renew", "apiserver", config)
         return read(f"{folder}/apiserver")
 
 
@@ -68,5 +65,5 @@ def with_own_authority(names: Sequence[str], signing: Signing) -> tuple[Pair, Pa
     """A new CA, and a serving certificate from it."""
     with _workplace(signing, {}, names) as (folder, config):
         for phase in ("ca", "apiserver"):
-            run(layout.KUBEADM, "init", "phase", "certs", phase, config)
+            process.run(layout.KUBEADM, "init", "phase", "certs", phase, config)
         return read(f"{folder}/ca"), read(f"{folder}/apiserver")

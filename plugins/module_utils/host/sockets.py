@@ -1,7 +1,5 @@
 """The host's TCP sockets, as /proc lists them."""
 
-from __future__ import annotations
-
 import glob
 import ipaddress
 import os
@@ -12,7 +10,8 @@ from typing import NamedTuple
 
 from . import disk
 
-ESTABLISHED, LISTENING = "01", "0A"
+ESTABLISHED = "01"
+LISTENING = "0A"
 
 
 class Socket(NamedTuple):
@@ -38,13 +37,14 @@ def tcp() -> Iterator[Socket]:
 
 
 def listening() -> dict[str, int]:
-    """The port of each, by its link."""
+    """The port of each listening socket, by its link."""
     return {each.link: each.port for each in tcp() if each.state == LISTENING}
 
 
 def ports_of(pid: int) -> set[int]:
-    """Those on which a process listens."""
-    ports, held = listening(), set()
+    """The ports on which a process listens."""
+    ports = listening()
+    held = set()
     for link in glob.glob(f"/proc/{pid}/fd/*"):
         with suppress(OSError, KeyError):
             held.add(ports[os.readlink(link)])

@@ -1,7 +1,5 @@
 """Swap in all its forms: active areas, fstab lines, swap units, and the services that set up zram or files."""
 
-from __future__ import annotations
-
 import os
 
 from . import disk, systemd

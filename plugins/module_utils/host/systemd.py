@@ -24,16 +24,15 @@ def main_pid(unit: str) -> str:
 
 
 def command(unit: str) -> tuple[list[str], dict[str, str]]:
-    """The words and the environment of its running process."""
+    """The words and the environment of the unit's running process."""
     pid = main_pid(unit)
     words, variables = ((disk.read(f"/proc/{pid}/{name}") or "").split("\0")[:-1] for name in ("cmdline", "environ"))
     return words, {name: value for name, _, value in (entry.partition("=") for entry in variables)}
 
 
 def journal(unit: str, lines: int = 15) -> str:
-    return last_lines(
-        attempt("journalctl", "--unit", unit, f"--lines={lines}", "--output=cat", "--no-pager").stdout, lines
-    )
+    result = attempt("journalctl", "--unit", unit, f"--lines={lines}", "--output=cat", "--no-pager")
+    return last_lines(result.stdout, lines)
 
 
 def owed(unit: str) -> str | None:
@@ -41,7 +40,7 @@ def owed(unit: str) -> str | None:
 
 
 def owe(unit: str, step: str) -> None:
-    """Noted before a unit's files change. It lives in /run, because a reboot pays the debt too."""
+    """A step is noted before the unit's files change. It lives in /run, because a reboot pays the debt too."""
     if owed(unit) != "restart":
         disk.write(f"{_OWED}/{unit}", step, 0o600)
 

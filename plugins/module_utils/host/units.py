@@ -1,7 +1,5 @@
 """Bringing one systemd service to its wanted files and state."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any
 
@@ -38,7 +36,8 @@ def for_this_host(service: ServiceSpec) -> ServiceSpec:
 
 
 def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
-    unit, service = service["unit"], for_this_host(service)
+    unit = service["unit"]
+    service = for_this_host(service)
     if service["retired"]:
         attempt("systemctl", "disable", "--now", unit)
         host.remove(service["obsolete"])
@@ -46,7 +45,8 @@ def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
         return
     stale = [file for file in service["files"] if disk.differs(file)]
     before = disk.snapshot([*(file["path"] for file in stale), *service["obsolete"]])
-    was_active, was_owed = systemd.is_active(unit), bool(systemd.owed(unit))
+    was_active = systemd.is_active(unit)
+    was_owed = bool(systemd.owed(unit))
     for file in stale:
         is_deleted = file["path"] in host.ledger["files"] and before[file["path"]] is None
         if need := convergence.need_of(file["needs"], is_deleted=is_deleted):
@@ -88,8 +88,10 @@ def _change(host: Host, service: ServiceSpec, timeout: float) -> None:
 def _roll_back(
     host: Host, service: ServiceSpec, before: dict[str, Any], timeout: float, *, was_owed: bool, failed_step: str
 ) -> str:
-    unit, missing = service["unit"], host.put_back(before)
-    missing += ["a new binary, or the files of an interrupted run, for which it was due to restart"] * was_owed
+    unit = service["unit"]
+    missing = host.put_back(before)
+    if was_owed:
+        missing.append("a new binary, or the files of an interrupted run, for which it was due to restart")
     attempt("systemctl", "daemon-reload")
     try:
         if failed_step:
@@ -111,7 +113,7 @@ def _revive(failed_step: str, service: ServiceSpec, timeout: float) -> None:
 
 
 def restart(host: Host, unit: str, health: str, timeout: float) -> None:
-    """With the files that it has."""
+    """Restart a service with the files that it has."""
     service = ServiceSpec(unit=unit, files=(), health=health, running=True, obsolete=(), retired=False)
     systemd.owe(unit, "restart")
     converge(host, service, timeout)

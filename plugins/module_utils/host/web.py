@@ -23,11 +23,12 @@ class HttpError(NotYet):
     def __init__(self, url: str, status: int, body: str) -> None:
         failed = [line for line in body.splitlines() if line.startswith("[-]")]
         super().__init__(f"{url} answered {status}: {'; '.join(failed) or body[:400]}")
-        self.status, self.body = status, body
+        self.status = status
+        self.body = body
 
     @property
     def message(self) -> str:
-        """That of a Status of Kubernetes, if the body is one."""
+        """The message of Kubernetes' Status if the body is one, or else the whole error."""
         try:
             return str(json.loads(self.body)["message"])[:800]
         except (ValueError, KeyError, TypeError):
@@ -38,8 +39,9 @@ class _Context(ssl.SSLContext):
     server_name: str | None = None
 
     def wrap_socket(self, *arguments: Any, **options: Any) -> ssl.SSLSocket:
-        named = {"server_hostname": self.server_name} if self.server_name else {}
-        return super().wrap_socket(*arguments, **{**options, **named})
+        if self.server_name:
+            options["server_hostname"] = self.server_name
+        return super().wrap_socket(*arguments, **options)
 
 
 def tls(
@@ -90,7 +92,8 @@ def request(
     try:
         with closing(connection):
             headers = {"Content-Type": content_type, "Accept": accept}
-            headers |= {"Authorization": f"Bearer {token}"} if token else {}
+            if token:
+                headers["Authorization"] = f"Bearer {token}"
             connection.request(method, _target(parts), None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
             text = response.read().decode("utf-8", "replace")
@@ -102,7 +105,7 @@ def request(
 
 
 def lines(url: str, context: ssl.SSLContext, method: str, body: str | None = None) -> Iterator[bytes]:
-    """The answer as it comes."""
+    """The answer's lines, as they come."""
     parts = urlsplit(url)
     try:
         with closing(http.client.HTTPSConnection(parts.netloc, timeout=60, context=context)) as connection:

@@ -1,7 +1,5 @@
 """Undoing what Cilium's agent does to its host. Its BPF programs outlive its pods and still translate Services."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
@@ -9,20 +7,18 @@ from fnmatch import fnmatchcase
 
 from ..host import disk, mounts
 from ..host.process import attempt
-from ..shared import layout
-from ..shared.networks import NETWORKS
+from ..shared import layout, networks
 
+_CILIUM = networks.NETWORKS["cilium"]
 _BPF = "/sys/fs/bpf"
 # It mounts the cgroups below this folder.
 _RUN = "/run/cilium"
 _FILES = (
-    *(f"{layout.CNI_CONFIG_DIR}/{name}" for name in NETWORKS["cilium"].cni_files),
+    *(f"{layout.CNI_CONFIG_DIR}/{name}" for name in _CILIUM.cni_files),
     "/etc/sysctl.d/99-zzz-override_cilium.conf",
-    # With what an init container leaves when it is interrupted.
-    *(
-        f"{layout.CNI_BIN_DIR}/{name}"
-        for name in (*NETWORKS["cilium"].plugins, ".cilium-cni.new", "cilium-mount", "cilium-sysctlfix")
-    ),
+    *(f"{layout.CNI_BIN_DIR}/{name}" for name in _CILIUM.plugins),
+    # What an init container leaves when it is interrupted.
+    *(f"{layout.CNI_BIN_DIR}/{name}" for name in (".cilium-cni.new", "cilium-mount", "cilium-sysctlfix")),
 )
 _SET_ASIDE = ".cilium_bak"
 # The kernel's own tunnels, which cannot be deleted.
@@ -40,7 +36,7 @@ def clean() -> None:
         if name in _RENAMED_LINKS:
             attempt("ip", "link", "set", "dev", name, "down")
             attempt("ip", "link", "set", "dev", name, "name", _RENAMED_LINKS[name])
-        elif any(fnmatchcase(name, pattern) for pattern in NETWORKS["cilium"].links):
+        elif any(fnmatchcase(name, pattern) for pattern in _CILIUM.links):
             attempt("ip", "link", "delete", "dev", name)
         else:
             _detach_programs(name, details)

@@ -10,7 +10,6 @@ from ..host.ledger import Host
 from ..host.process import attempt, run, which
 from ..shared.errors import HostError
 
-_UFW_COMMENT = ("comment", "slipway")
 # ufw's commands know few IP protocols. Rules for the others go in this file, which it loads first.
 _UFW_RULES = "/etc/ufw/before.rules"
 _UFW_PROTOCOL = "ufw-before-input -p {} -m comment --comment slipway -j ACCEPT"
@@ -55,10 +54,9 @@ def has_unsaved_rules() -> bool:
     """Whether reloading firewalld would lose something."""
 
     def rules(*options: str) -> dict[str, dict[str, list[str]]]:
-        listed = _firewalld_zones(*options).items()
         return {
             zone: {name: sorted(values) for name, values in fields.items() if name != "interfaces"}
-            for zone, fields in listed
+            for zone, fields in _firewalld_zones(*options).items()
         }
 
     return rules() != rules("--permanent")
@@ -83,9 +81,9 @@ def close(firewall: str, opening: str) -> None:
 def with_ufw_protocol(rules: str, protocol: str, *, adding: bool) -> str:
     line = f"-A {_UFW_PROTOCOL.format(protocol)}\n"
     others = rules.replace(line, "")
-    end = re.search(r"^\*filter\b.*?^(COMMIT)", others, re.MULTILINE | re.DOTALL)
     if not adding:
         return others
+    end = re.search(r"^\*filter\b.*?^(COMMIT)", others, re.MULTILINE | re.DOTALL)
     if not end:
         raise HostError(f"{_UFW_RULES} has no filter table. Restore it from ufw's package.")
     return others[: end.start(1)] + line + others[end.start(1) :]
@@ -99,7 +97,8 @@ def _keep_ufw_protocol(firewall: str, opening: str, *, adding: bool) -> None:
 def _commands(firewall: str, opening: str, *, adding: bool) -> list[tuple[str, ...]]:
     parts = opening.split()
     if firewall == "ufw":
-        verb, comment = (("allow",), _UFW_COMMENT) if adding else (("delete", "allow"), ())
+        verb = ("allow",) if adding else ("delete", "allow")
+        comment = ("comment", "slipway") if adding else ()
         if opening.isdecimal():
             return [("iptables", "--wait", "-I" if adding else "-D", *_UFW_PROTOCOL.format(opening).split())]
         if parts[0] == "from":
@@ -111,18 +110,20 @@ def _commands(firewall: str, opening: str, *, adding: bool) -> list[tuple[str, .
         return [("ufw", *verb, opening.replace("-", ":"), *comment)]
     if parts[0] == "to":
         return [*_policy_commands(parts[1], adding=adding), ("firewall-cmd", "--reload")]
+    action = "add" if adding else "remove"
     if parts[0] == "from":
-        zone, noun, value = "trusted", "source", parts[1]
+        change = ("firewall-cmd", "--zone=trusted", f"--{action}-source={parts[1]}")
     else:
-        zone, noun, value = parts[2], "port" if "/" in parts[0] else "protocol", parts[0]
-    change = ("firewall-cmd", f"--zone={zone}", f"--{'add' if adding else 'remove'}-{noun}={value}")
+        noun = "port" if "/" in parts[0] else "protocol"
+        change = ("firewall-cmd", f"--zone={parts[2]}", f"--{action}-{noun}={parts[0]}")
     return [change, (*change, "--permanent")]
 
 
 def _policy_commands(destination: str, *, adding: bool) -> list[tuple[str, ...]]:
     """Zones cannot allow forwarding by destination. Policies can, but are made only in the permanent configuration."""
     family = "ipv6" if ":" in destination else "ipv4"
-    name, permanent = f"slipway-{family}", ("firewall-cmd", "--permanent")
+    name = f"slipway-{family}"
+    permanent = ("firewall-cmd", "--permanent")
     exists = name in run(*permanent, "--get-policies").split()
     commands: list[tuple[str, ...]] = [(*permanent, f"--delete-policy={name}")] if exists else []
     if adding:

@@ -1,7 +1,5 @@
 """Which other machine on the segment has an address. It asks on the wire, as the kernel's cache may be stale."""
 
-from __future__ import annotations
-
 import errno
 import ipaddress
 import socket
@@ -11,12 +9,16 @@ import time
 from ..shared.state import Address
 from . import netlink
 
-_ARP, _IPV6 = 0x0806, 0x86DD
+_ARP = 0x0806
+_IPV6 = 0x86DD
 # Ethernet, IPv4, their lengths, and the operation.
-_REQUEST, _REPLY = (struct.pack("!HHBBH", 1, 0x0800, 6, 4, operation) for operation in (1, 2))
-_SOLICITATION, _ADVERTISEMENT = 135, 136
+_REQUEST = struct.pack("!HHBBH", 1, 0x0800, 6, 4, 1)
+_REPLY = struct.pack("!HHBBH", 1, 0x0800, 6, 4, 2)
+_SOLICITATION = 135
+_ADVERTISEMENT = 136
 _SOLICITED_NODES = ipaddress.ip_address("ff02::1:ff00:0").packed[:13]
-_TRIES, _WAIT = 3, 0.5
+_TRIES = 3
+_WAIT = 0.5
 
 
 def _arp_requests(target: bytes, ip: bytes, mac: bytes) -> list[bytes]:
@@ -25,8 +27,9 @@ def _arp_requests(target: bytes, ip: bytes, mac: bytes) -> list[bytes]:
 
 
 def _solicitation(target: bytes, ip: bytes, mac: bytes) -> bytes:
-    """From a real address: one from :: would make a host that is just taking the target give it up."""
-    ends, body = ip + _SOLICITED_NODES + target[13:], bytes(4) + target + b"\1\1" + mac
+    """The solicitation has a real sender: one from :: would make a host that is just taking the target give it up."""
+    ends = ip + _SOLICITED_NODES + target[13:]
+    body = bytes(4) + target + b"\1\1" + mac
     size = 4 + len(body)
     summed = ends + struct.pack("!HHBx", size, socket.IPPROTO_ICMPV6, _SOLICITATION) + body
     checksum = -int.from_bytes(summed, "big") % 0xFFFF
@@ -41,11 +44,16 @@ def _claims(packet: bytes, target: bytes) -> bool:
 
 
 def _ask(target: bytes, own: Address, macs: dict[str, bytes]) -> str:
-    ip, mac = ipaddress.ip_address(own.ip).packed, macs[own.device]
+    ip = ipaddress.ip_address(own.ip).packed
+    mac = macs[own.device]
     if len(target) == 4:
-        protocol, everyone, questions = _ARP, b"\xff" * 6, _arp_requests(target, ip, mac)
+        protocol = _ARP
+        everyone = b"\xff" * 6
+        questions = _arp_requests(target, ip, mac)
     else:
-        protocol, everyone, questions = _IPV6, b"\x33\x33\xff" + target[13:], [_solicitation(target, ip, mac)]
+        protocol = _IPV6
+        everyone = b"\x33\x33\xff" + target[13:]
+        questions = [_solicitation(target, ip, mac)]
     # A packet socket is below this host's own firewall.
     with socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as sock:
         sock.bind((own.device, protocol))
@@ -66,8 +74,9 @@ def _ask(target: bytes, own: Address, macs: dict[str, bytes]) -> str:
 
 
 def holder(address: str) -> str:
-    """The MAC address of another machine that answers ARP or neighbour discovery for it now, or "". Needs root."""
-    target, macs = ipaddress.ip_address(address), netlink.ethernet_addresses()
+    """The MAC of another machine that now answers ARP or neighbour discovery for `address`, or "". Needs root."""
+    target = ipaddress.ip_address(address)
+    macs = netlink.ethernet_addresses()
     near = (
         own
         for own in netlink.addresses()

@@ -1,7 +1,5 @@
 """Taking Kubernetes' rules, routes and links out of the kernel. Policies and all other rules stay."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Iterable
@@ -31,7 +29,9 @@ def removal_script(saved: str, prefixes: tuple[str, ...]) -> str:
     """From iptables-save's output, the input for `iptables-restore --noflush` that removes these chains."""
     script = []
     # Their rules stand in the kernel's own chains.
-    marks = ("NodeLocal DNS Cache:", *["cali:"] * ("cali-" in prefixes))
+    marks = ["NodeLocal DNS Cache:"]
+    if "cali-" in prefixes:
+        marks.append("cali:")
     for table, body in re.findall(r"^\*(\w+)\n(.*?)^COMMIT", saved, re.MULTILINE | re.DOTALL):
         chains = [name for name in re.findall(r"^:(\S+)", body, re.MULTILINE) if name.startswith(prefixes)]
         rules = [line.split(" ", 2) for line in body.splitlines() if line.startswith("-A ")]
@@ -52,7 +52,7 @@ def host_port_chains(saved: str, cni_name: str) -> tuple[str, ...]:
     return _HOST_PORT_CHAINS if cni_name and len(own) == len(users) else own
 
 
-def clean(cni: str, pod_cidrs: Iterable[str] = ()) -> None:
+def clean(cni: str, pod_cidrs: Iterable[str]) -> None:
     network = NETWORKS[cni]
     _remove_chains(network)
     _remove_virtual_servers()
@@ -90,7 +90,7 @@ def _remove_chains(network: Network) -> None:
 
 
 def _remove_virtual_servers() -> None:
-    """In IPVS mode: those at Services' addresses, which kube-proxy keeps on its device, and at node ports."""
+    """Remove IPVS's servers at Services' addresses, which kube-proxy keeps on its device, and at node ports."""
     service_ips = re.findall(r"inet6? ([^/]+)/", attempt("ip", "address", "show", "dev", "kube-ipvs0").stdout)
     listed = attempt("ipvsadm", "--save", "--numeric").stdout if service_ips else ""
     for protocol, address, port in re.findall(r"^-A (\S+) (\S+):(\d+) ", listed, re.MULTILINE):

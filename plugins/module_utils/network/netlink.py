@@ -1,7 +1,5 @@
 """The host's addresses and default routes, from the kernel itself: a blank host may not have `ip` yet."""
 
-from __future__ import annotations
-
 import os
 import socket
 import struct
@@ -9,13 +7,30 @@ from collections.abc import Iterator
 
 from ..shared.state import Address, Route
 
-# From linux/rtnetlink.h: requests, then the attributes of links, addresses and routes.
-_GET_LINKS, _GET_ADDRESSES, _GET_ROUTES = 18, 22, 26
-_HARDWARE, _NAME, _MTU = 1, 3, 4
-_ADDRESS, _LOCAL = 1, 2
-_DEVICE, _METRIC, _SOURCE, _NEXT_HOPS = 4, 6, 7, 9
-_DUMP, _ERROR, _DONE = 0x301, 2, 3
-_GLOBAL, _TEMPORARY, _MAIN_TABLE, _UNICAST = 0, 1, 254, 1
+# From linux/rtnetlink.h. The requests.
+_GET_LINKS = 18
+_GET_ADDRESSES = 22
+_GET_ROUTES = 26
+# A link's attributes.
+_HARDWARE = 1
+_NAME = 3
+_MTU = 4
+# An address's.
+_ADDRESS = 1
+_LOCAL = 2
+# A route's.
+_DEVICE = 4
+_METRIC = 6
+_SOURCE = 7
+_NEXT_HOPS = 9
+# A request's flags, the kinds of message that end an answer, and values in the headers.
+_DUMP = 0x301
+_ERROR = 2
+_DONE = 3
+_GLOBAL = 0
+_TEMPORARY = 1
+_MAIN_TABLE = 254
+_UNICAST = 1
 _ETHERNET = 1
 _FAMILIES: dict[int, int] = {socket.AF_INET: 4, socket.AF_INET6: 6}
 
@@ -53,13 +68,13 @@ def _links() -> dict[int, tuple[str, int]]:
 
 
 def ethernet_addresses() -> dict[str, bytes]:
-    """By device."""
+    """The MAC address of each Ethernet device."""
     links = _dump(_GET_LINKS, "=2xH12x")
     return {os.fsdecode(attrs[_NAME].rstrip(b"\0")): attrs[_HARDWARE] for (kind,), attrs in links if kind == _ETHERNET}
 
 
 def addresses() -> list[Address]:
-    """The global ones, by device."""
+    """The global addresses, in the order of their devices."""
     links = _links()
     return [
         Address(
@@ -76,7 +91,7 @@ def addresses() -> list[Address]:
 
 
 def default_routes() -> list[Route]:
-    """Each family's, with the preferred first."""
+    """Each family's default routes, with the preferred first."""
     links = _links()
     defaults = [
         (family, attrs)

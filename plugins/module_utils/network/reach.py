@@ -1,7 +1,5 @@
 """Which ports of other hosts this one can reach, and which of its own are taken."""
 
-from __future__ import annotations
-
 import glob
 import os
 import socket

@@ -3,13 +3,10 @@
 It only drops. So it holds with no other firewall, and beside ufw or firewalld, which must let a packet pass as well.
 """
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Iterable
 
-from ..shared import layout
-from ..shared.jobs import FirewallJob
+from ..shared import jobs, layout
 
 
 def _address_set(family: int, sources: Iterable[str]) -> str:
@@ -33,8 +30,8 @@ def _hook(name: str, matches: Iterable[str]) -> str:
     return f"chain {name} {{ type filter hook {name} priority -10; policy accept; {rules}}}"
 
 
-def text(job: FirewallJob, hosts: Iterable[str]) -> str:
-    """For `nft --file`, which replaces the old table in one step."""
+def text(job: jobs.FirewallJob, hosts: Iterable[str]) -> str:
+    """The input for `nft --file`, which replaces the old table in one step."""
     sources = [*job["sources"], *hosts]
     admit = (
         "iif lo accept",

@@ -1,7 +1,5 @@
 """Serving files that were sent to this host to the others, for as long as the run lasts, and fetching them."""
 
-from __future__ import annotations
-
 import fcntl
 import hashlib
 import http.client
@@ -16,13 +14,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import IO
 from urllib.parse import urlsplit
 
-from ..host import disk, process
-from ..shared import layout
-from ..shared.calls import Sent, Share
+from ..host import disk, last_call, process
+from ..shared import calls, layout
 from ..shared.errors import HostError
 
 # The controller touches it, and removes it at the end. A run that is killed does neither.
-_LEASE, _LEASE_SECONDS = f"{layout.RUN_DIR}/sharing", 180
+_LEASE = f"{layout.RUN_DIR}/sharing"
+_LEASE_SECONDS = 180
 # Firewalls have the node ports open, and Kubernetes hands these out last.
 _PORTS = range(30085, 30015, -1)
 
@@ -31,9 +29,11 @@ def is_address(source: str) -> bool:
     return source.startswith("http://")
 
 
-def fetch(file: Sent, path: str) -> None:
-    """It is hashed as it comes."""
-    address, digest, block = urlsplit(file["source"]), hashlib.sha256(), memoryview(bytearray(1 << 18))
+def fetch(file: calls.Sent, path: str) -> None:
+    """Download a file from another host, and hash it as it comes."""
+    address = urlsplit(file["source"])
+    digest = hashlib.sha256()
+    block = memoryview(bytearray(1 << 18))
     try:
         with closing(http.client.HTTPConnection(address.netloc, timeout=3)) as connection:
             connection.connect()
@@ -64,7 +64,8 @@ def _listen(ip: str, files: Mapping[str, IO[bytes]]) -> ThreadingHTTPServer:
 
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in ip else socket.AF_INET
-        request_queue_size, timeout = 128, 0.05
+        request_queue_size = 128
+        timeout = 0.05
 
         def server_bind(self) -> None:
             """HTTPServer's own would ask DNS for a name."""
@@ -76,18 +77,21 @@ def _listen(ip: str, files: Mapping[str, IO[bytes]]) -> ThreadingHTTPServer:
     raise HostError(f"No port of {ip} is free.")
 
 
-def _opened(file: Sent) -> IO[bytes]:
-    """It has no name any more, so it is gone with the server, however that ends."""
+def _opened(file: calls.Sent) -> IO[bytes]:
+    """The open file has no name any more, so it is gone with the server, however that ends."""
     path = file["source"]
     try:
         if is_address(path):
-            fetch(file, path := f"/var/tmp/slipway-{secrets.token_hex(8)}")
+            path = f"/var/tmp/slipway-{secrets.token_hex(8)}"
+            fetch(file, path)
         return open(path, "rb")
     finally:
         disk.remove(path)
 
 
-def share(request: Share) -> str:
+@last_call.remembered
+def share(request: calls.Share) -> str:
+    """Return the address below which each file is served by its checksum, or nothing."""
     token = secrets.token_hex(16)
     try:
         with process.doing("fetching files to hand on"):

@@ -4,16 +4,24 @@ It is the only way to learn what the running runtime does, as against what its f
 will. Hosts have no gRPC library, so this speaks the little of HTTP/2 and protobuf that one small call needs.
 """
 
-from __future__ import annotations
-
 import socket
 import struct
 
 from ..host.process import wait_for
 from ..shared.errors import HostError, NotYet
 
-_DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GOAWAY = 0, 1, 3, 4, 6, 7
-_END_STREAM, _ACK, _END_HEADERS = 1, 1, 4
+# The kinds of HTTP/2's frames.
+_DATA = 0
+_HEADERS = 1
+_RESET = 3
+_SETTINGS = 4
+_PING = 6
+_GOAWAY = 7
+_WINDOW_UPDATE = 8
+# Their flags.
+_END_STREAM = 1
+_ACK = 1
+_END_HEADERS = 4
 _WINDOW = 1 << 24
 
 
@@ -23,7 +31,8 @@ class Declined(HostError):
 
 def field(number: int, content: bytes) -> bytes:
     """A protobuf string or message."""
-    size, encoded = len(content), bytearray([number << 3 | 2])
+    size = len(content)
+    encoded = bytearray([number << 3 | 2])
     while size > 127:
         encoded.append(size & 127 | 128)
         size >>= 7
@@ -32,27 +41,35 @@ def field(number: int, content: bytes) -> bytes:
 
 def fields(message: bytes, number: int) -> list[bytes]:
     """The values of one field of a message that has only numbers, strings and messages."""
-    values, at = [], 0
+    values = []
+    at = 0
 
     def varint() -> int:
         nonlocal at
-        value = shift = 0
+        value = 0
+        shift = 0
         while True:
-            byte, at = message[at], at + 1
-            value, shift = value | (byte & 127) << shift, shift + 7
+            byte = message[at]
+            at += 1
+            value |= (byte & 127) << shift
+            shift += 7
             if byte < 128:
                 return value
 
     while at < len(message):
-        key, value = varint(), varint()
-        content = message[at : at + value] if key & 7 == 2 else str(value).encode()
-        at += value if key & 7 == 2 else 0
+        key = varint()
+        value = varint()
+        if key & 7 == 2:
+            content = message[at : at + value]
+            at += value
+        else:
+            content = str(value).encode()
         if key >> 3 == number:
             values.append(content)
     return values
 
 
-def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
+def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
     return len(payload).to_bytes(3, "big") + struct.pack("!BBI", kind, flags, stream) + payload
 
 
@@ -76,12 +93,14 @@ def call(path: str, method: str, request: bytes = b"", timeout: float = 10) -> b
             sock.sendall(
                 b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
                 + _frame(_SETTINGS, 0, 0, struct.pack("!HI", 4, _WINDOW))
-                + _frame(8, 0, 0, struct.pack("!I", _WINDOW))
+                + _frame(_WINDOW_UPDATE, 0, 0, struct.pack("!I", _WINDOW))
                 + _frame(_HEADERS, _END_HEADERS, 1, block)
                 + _frame(_DATA, _END_STREAM, 1, struct.pack("!BI", 0, len(request)) + request)
             )
             while len(head := incoming.read(9)) == 9:
-                kind, flags, payload = head[3], head[4], incoming.read(int.from_bytes(head[:3], "big"))
+                kind = head[3]
+                flags = head[4]
+                payload = incoming.read(int.from_bytes(head[:3], "big"))
                 if kind == _DATA:
                     body += payload
                 elif kind in (_SETTINGS, _PING) and not flags & _ACK:
@@ -121,7 +140,7 @@ def remove_image(path: str, reference: str) -> None:
 
 
 def pod_ids(path: str, name: str = "") -> list[bytes]:
-    """Of all pods, or of those with this name."""
+    """The IDs of all pods, or of those with this name."""
     pods = fields(call(path, "RuntimeService/ListPodSandbox"), 1)
     return [fields(pod, 1)[0] for pod in pods if not name or fields(fields(pod, 2)[0], 1) == [name.encode()]]
 

@@ -1,7 +1,5 @@
 """A containerd or CRI-O that the host already has, as it is running now."""
 
-from __future__ import annotations
-
 import glob
 import json
 import os
@@ -17,7 +15,7 @@ from . import cri
 
 
 def observe(owned: list[str]) -> dict[str, HostRuntime]:
-    """Under the name that `slipway_runtime` has for each. One that cannot serve has a `trouble`."""
+    """The host's runtimes, by their names in `slipway_runtime`. One that cannot serve has a `trouble`."""
     runtimes: dict[str, HostRuntime] = {}
     for name, unit, examine in (("containerd", layout.CONTAINERD_UNIT, _containerd), ("crio", layout.CRIO_UNIT, _crio)):
         if which(name) and which(name) not in owned:

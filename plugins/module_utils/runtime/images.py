@@ -109,7 +109,7 @@ def kept(runtime: HostRuntime) -> list[str] | None:
 def add_all(
     store: Containerd | Crio, images: Sequence[ImageSpec], archives: Mapping[str, Sent], timeout: float
 ) -> Iterator[str]:
-    """Several at a time. Yield the reference of each that was added, also when another fails."""
+    """Add several images at a time. Yield the reference of each that was added, also when another fails."""
 
     def add(image: ImageSpec) -> None:
         with doing(f"adding {image['reference']}, image {images.index(image) + 1} of {len(images)}"):
@@ -127,8 +127,9 @@ def add_all(
 
 
 def _add(store: Containerd | Crio, image: ImageSpec, archive: str, timeout: float) -> None:
-    """From its archive, else from its registry. The pin comes last, and is what later runs look for."""
-    reference, upstream = image["reference"], image["upstream"]
+    """Add an image from its archive, else from its registry. The pin comes last, and is what later runs look for."""
+    reference = image["reference"]
+    upstream = image["upstream"]
     if image["name"] == "sandbox":
         # The pause image that the host's own runtime asks for. Where it is absent, ours stands in.
         if reference not in cri.image_names(store.socket):

@@ -1,7 +1,5 @@
 """Filling the embedded registry. Its folder is written directly, so the registry itself can stay read-only."""
 
-from __future__ import annotations
-
 import ctypes
 import ctypes.util
 import hashlib
@@ -16,11 +14,8 @@ from collections.abc import Sequence
 
 from ..host import disk
 from ..host.ledger import Host
-from ..shared import layout
-from ..shared.calls import SentImage
+from ..shared import calls, k8s, layout
 from ..shared.errors import HostError
-from ..shared.k8s import Object
-from ..shared.layout import REGISTRY_USER, registry_folder
 
 _ROOT = f"{layout.REGISTRY_DATA}/docker/registry/v2"
 
@@ -33,24 +28,25 @@ def _link(folder: str, digest: str) -> None:
     disk.write(f"{folder}/link", f"sha256:{digest}", 0o644)
 
 
-def _copy_blobs(archive: str, repository: str) -> Object:
+def _copy_blobs(archive: str, repository: str) -> k8s.Object:
     """Return the descriptor of the archive's one image."""
     with tarfile.open(archive) as tar:
         for member in tar:
             match = re.fullmatch(r"(?:\./)?blobs/sha256/([0-9a-f]{64})", member.name)
             if match and (content := tar.extractfile(member)):
-                if not os.path.exists(_blob(match.group(1))):
-                    disk.write_stream(_blob(match.group(1)), content, 0o644)
-                _link(f"{repository}/_layers/sha256/{match.group(1)}", match.group(1))
-        descriptor: Object = json.load(tar.extractfile("index.json") or io.BytesIO())["manifests"][0]
+                digest = match.group(1)
+                if not os.path.exists(_blob(digest)):
+                    disk.write_stream(_blob(digest), content, 0o644)
+                _link(f"{repository}/_layers/sha256/{digest}", digest)
+        descriptor: k8s.Object = json.load(tar.extractfile("index.json") or io.BytesIO())["manifests"][0]
     return {key: descriptor[key] for key in ("mediaType", "digest", "size")}
 
 
-def fill(host: Host, reference: str, archives: Sequence[SentImage]) -> None:
-    """One tag, for as many architectures as there are archives."""
+def fill(host: Host, reference: str, archives: Sequence[calls.SentImage]) -> None:
+    """Store one tag, for as many architectures as there are archives."""
     registry, _, rest = reference.partition("/")
     path, _, tag = rest.rpartition(":")
-    repository = f"{_ROOT}/repositories/{registry_folder(registry)}/{path}"
+    repository = f"{_ROOT}/repositories/{layout.registry_folder(registry)}/{path}"
     images = [
         {**_copy_blobs(archive["source"], repository), "platform": {"os": "linux", "architecture": archive["arch"]}}
         for archive in archives
@@ -86,4 +82,4 @@ def bcrypt(password: str) -> str:
 
 def write_htpasswd(host: Host, password: str) -> None:
     host.claim([layout.REGISTRY_HTPASSWD])
-    disk.write(layout.REGISTRY_HTPASSWD, f"{REGISTRY_USER}:{bcrypt(password)}\n", 0o600)
+    disk.write(layout.REGISTRY_HTPASSWD, f"{layout.REGISTRY_USER}:{bcrypt(password)}\n", 0o600)

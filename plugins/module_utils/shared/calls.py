@@ -1,22 +1,26 @@
-"""What the controller asks of each module on a host, and what it gets back."""
+"""What the controller asks of a host, and what it gets back."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, Literal, TypedDict, TypeVar, Union
+from typing import Any, Literal, TypedDict, Union
 
 from .k8s import Object
-from .state import BackupFile, Changing, Credential, Detail, HostRuntime, KubeletRequest, Upkeep
-
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
+from .state import Changing, Credential, Detail, HostRuntime
 
 
-class Call(Generic[Request, Reply]):
-    """Both sides name it, so mypy holds them to the same types."""
+# --- Every call, and the parts that many share.
+class Message(TypedDict):
+    """One call of a function in `module_utils`."""
 
-    def __init__(self, module: str, step: str = "") -> None:
-        self.module, self.step = module, step
+    module: str
+    function: str
+    request: Any
+    # If so, the function takes a `Host` before the request.
+    changes_host: bool
+    # Each try of a call has the same id, by which the host tells one that it has already carried out.
+    id: str
+    seed: str
 
 
 class Done(TypedDict):
@@ -51,6 +55,86 @@ class Sent(TypedDict):
     sha256: str
 
 
+class NodeRecord(TypedDict):
+    name: str
+    ips: Sequence[str]
+    master: bool
+    founder: bool
+    fixed: Mapping[str, str]
+
+
+class Marks(TypedDict):
+    labels: dict[str, str]
+    taints: list[dict[str, str]]
+
+
+class Nodes(Timed):
+    names: Sequence[str]
+    version: str
+    cni: str
+    # Slipway's, or the user's own.
+    has_network: bool
+
+
+class OwnPods(Timed):
+    """Which pods are Slipway's."""
+
+    cni: str
+    has_proxy: bool
+    has_dns: bool
+
+
+# --- The cluster's lock.
+class LockHolder(TypedDict):
+    run: str
+    user: str
+    place: str
+    playbook: str
+    since: str
+    # Runs with the same `operator` can tell by `pid` whether the other still lives.
+    operator: str
+    pid: int
+
+
+class Claim(TypedDict):
+    holder: LockHolder
+    seconds: int
+    # The runs whose lock it may take.
+    replaces: Sequence[str]
+    is_renewal: bool
+
+
+# --- Reading a host, and what it can reach.
+class Observe(TypedDict):
+    details: Sequence[Detail]
+    # The keys that the user sets.
+    sysctls: Sequence[str]
+    # For a master that is locked first.
+    claim: Claim | None
+
+
+class Credentials(TypedDict):
+    authorities: dict[str, str]
+    view: dict[str, Credential]
+
+
+class Probe(TypedDict):
+    host: str
+    ip: str
+    ports: list[int]
+
+
+class ExternalEtcd(TypedDict):
+    endpoints: Sequence[str]
+    ca: str
+    # A certificate and its key. Empty for those that the master has.
+    identity: str
+    # For a new cluster: the keys that must not be there yet.
+    prefix: str
+    needs_all: bool
+
+
+# --- Preparing a host: its system, binaries, images, files and services.
 class Share(TypedDict):
     ip: str
     files: Sequence[Sent]
@@ -131,20 +215,17 @@ class Prepared(Done):
     unfetched: str
 
 
-class Probe(TypedDict):
-    host: str
-    ip: str
-    ports: list[int]
+class Write(TypedDict):
+    files: Sequence[FileSpec]
+    check: bool
 
 
-class NodeRecord(TypedDict):
-    name: str
-    ips: Sequence[str]
-    master: bool
-    founder: bool
-    fixed: Mapping[str, str]
+class Backends(Timed):
+    services: Sequence[ServiceSpec]
+    check: bool
 
 
+# --- Joining a node, and changing one that has joined.
 class Reconfigure(Timed):
     files: Sequence[FileSpec]
     obsolete: Sequence[str]
@@ -183,33 +264,20 @@ class JoinToken(Timed):
     lifetime: int
 
 
-class LockHolder(TypedDict):
-    run: str
-    user: str
-    place: str
-    playbook: str
-    since: str
-    # Runs with the same `operator` can tell by `pid` whether the other still lives.
-    operator: str
-    pid: int
+class Reach(Timed):
+    endpoint: str
+    # If any are given, the endpoint is verified, and each of them must have a certificate for it.
+    masters: Sequence[str]
 
 
-class Claim(TypedDict):
-    holder: LockHolder
-    seconds: int
-    # The runs whose lock it may take.
-    replaces: Sequence[str]
-    is_renewal: bool
+class Rewrite(Timed):
+    # As an EncryptionConfiguration names them.
+    resources: Sequence[str]
+    # A pattern for the start of each Secret in etcd afterwards. Empty where etcd is someone else's.
+    stored_as: str
 
 
-class Observe(TypedDict):
-    details: Sequence[Detail]
-    # The user's own.
-    sysctls: Sequence[str]
-    # For a master that is locked first.
-    claim: Claim | None
-
-
+# --- The members of etcd, and the gate before a master changes.
 class Gate(Timed):
     ip: str
     etcd: Sequence[str]
@@ -246,16 +314,7 @@ class MemberService(Timed):
     absent: Sequence[str]
 
 
-class ExternalEtcd(TypedDict):
-    endpoints: Sequence[str]
-    ca: str
-    # A certificate and its key. Empty for those that the master has.
-    identity: str
-    # For a new cluster: the keys that must not be there yet.
-    prefix: str
-    needs_all: bool
-
-
+# --- Objects that are stored in a cluster.
 class Store(Timed):
     inputs: Mapping[str, str]
     objects: Mapping[str, list[Object]]
@@ -270,7 +329,7 @@ class Store(Timed):
 
 class Compare(Timed):
     objects: Mapping[str, list[Object]]
-    # None for all.
+    # None compares all objects.
     paths: Sequence[str] | None
 
 
@@ -281,37 +340,24 @@ class Comparison(TypedDict):
     after: Object
 
 
-class Backends(Timed):
-    services: Sequence[ServiceSpec]
+class Rollout(Timed, total=False):
+    access: Object | None
     check: bool
+    patience: int
+    owner: dict[str, str]
+    apply: Sequence[Object]
+    delete: Sequence[Object]
+    wait: Sequence[Object]
+    read: Sequence[Object]
+    list: Mapping[str, str]
 
 
-class Marks(TypedDict):
-    labels: dict[str, str]
-    taints: list[dict[str, str]]
+class RolledOut(Done, total=False):
+    read: list[Any]
+    listed: dict[str, list[Object]]
 
 
-class OwnPods(Timed):
-    """Which pods are Slipway's."""
-
-    cni: str
-    has_proxy: bool
-    has_dns: bool
-
-
-class Rewrite(Timed):
-    # As an EncryptionConfiguration names them.
-    resources: Sequence[str]
-    # A pattern for the start of each Secret in etcd afterwards. Empty where etcd is someone else's.
-    stored_as: str
-
-
-class Reach(Timed):
-    endpoint: str
-    # If any are given, the endpoint is verified, and each of them must have a certificate for it.
-    masters: Sequence[str]
-
-
+# --- Waiting until the cluster works.
 class Ready(OwnPods):
     marks: Mapping[str, Marks]
     new_nodes: Sequence[str]
@@ -358,12 +404,20 @@ class TrafficTried(TypedDict):
     unreachable: Mapping[str, str]
 
 
-class Nodes(Timed):
-    names: Sequence[str]
+# --- Upgrades and maintenance.
+class NewKubeadm(Sent):
     version: str
-    cni: str
-    # Slipway's, or the user's own.
-    has_network: bool
+
+
+class RecordVersion(TypedDict):
+    fixed: Mapping[str, str]
+    runtime: HostRuntime
+    images: Sequence[str]
+
+
+class Updates(TypedDict):
+    is_wanted: bool
+    proxy: Mapping[str, str]
 
 
 class Boot(TypedDict):
@@ -373,25 +427,21 @@ class Boot(TypedDict):
 
 
 class Uncordon(Nodes):
-    # Of those that have rebooted, by name.
+    # The boot of each node that has rebooted, by name.
     boots: Mapping[str, Boot]
 
 
-class Updates(TypedDict):
-    is_wanted: bool
-    proxy: Mapping[str, str]
-
-
+# --- Draining a node, and taking it out of the cluster.
 class Drain(Timed):
     names: Sequence[str]
-    # Those that the plan saw Ready, with a running kubelet. One of them that stops being Ready is not taken for dead.
+    # The nodes that the plan saw Ready, with a running kubelet. One that stops being Ready is not taken for dead.
     alive: Sequence[str]
     drain_timeout: int
     force: bool
 
 
 class Drained(Done):
-    # Those whose pods are gone. One that is not Ready keeps them.
+    # The nodes whose pods are gone. One that is not Ready keeps them.
     emptied: list[str]
 
 
@@ -401,7 +451,7 @@ class Standing(TypedDict):
     is_member: bool
     is_ready: bool
     is_cordoned: bool
-    # Those that a drain would evict.
+    # The pods that a drain would evict.
     pods: list[str]
 
 
@@ -412,34 +462,20 @@ class Leave(Timed):
     masters: Sequence[str] | None
 
 
-class RecordVersion(TypedDict):
-    fixed: Mapping[str, str]
-    runtime: HostRuntime
-    images: Sequence[str]
+class TearDown(Timed):
+    check: bool
+    # They hold the keys of a cluster that goes on without this host.
+    deletes_backups: bool
 
 
-class Unpack(Sent):
-    node: str
-    runtime: HostRuntime
-    image: str
-    members: Mapping[str, str]
-    token: str
-    bump: int
+class TornDown(Done):
+    spared: list[str]
+    pods: list[str]
+    # Other programs' namespaces in containerd, for which its data stays.
+    namespaces: list[str]
 
 
-class Stop(Timed):
-    # Each is None where the host has no such part.
-    record: NodeRecord | None
-    member: NodeRecord | None
-    was_joined: bool
-
-
-class Reconcile(Timed):
-    marks: Mapping[str, Marks]
-    listed: Sequence[str]
-    version: str
-
-
+# --- Backups, and restoring from one.
 class Snapshot(TypedDict):
     facts: dict[str, Any]
     files: dict[str, str]
@@ -465,120 +501,23 @@ class CopyBackup(TypedDict):
     destination: str
 
 
-class TornDown(Done):
-    spared: list[str]
-    pods: list[str]
-    # Those of other programs in containerd, for which its data stays.
-    namespaces: list[str]
+class Unpack(Sent):
+    node: str
+    runtime: HostRuntime
+    image: str
+    members: Mapping[str, str]
+    token: str
+    bump: int
 
 
-class Credentials(TypedDict):
-    authorities: dict[str, str]
-    view: dict[str, Credential]
+class Stop(Timed):
+    # Each is None where the host has no such part.
+    record: NodeRecord | None
+    member: NodeRecord | None
+    was_joined: bool
 
 
-class Rollout(Timed, total=False):
-    access: Object | None
-    check: bool
-    patience: int
-    owner: dict[str, str]
-    apply: Sequence[Object]
-    delete: Sequence[Object]
-    wait: Sequence[Object]
-    read: Sequence[Object]
-    list: Mapping[str, str]
-
-
-class RolledOut(Done, total=False):
-    read: list[Any]
-    listed: dict[str, list[Object]]
-
-
-class Write(TypedDict):
-    files: Sequence[FileSpec]
-    check: bool
-
-
-class TearDown(Timed):
-    check: bool
-    # They hold the keys of a cluster that goes on without this host.
-    deletes_backups: bool
-
-
-class NewKubeadm(Sent):
+class Reconcile(Timed):
+    marks: Mapping[str, Marks]
+    listed: Sequence[str]
     version: str
-
-
-# The answer is a `HostState` as a mapping, with the host's time; or only the `holder` of the lock, if that is another.
-OBSERVE: Call[Observe, dict[str, Any]] = Call("observe")
-# The answer is the other run that has the lock, if one has.
-CLAIM_LOCK: Call[Claim, LockHolder | None] = Call("lock", "claim")
-RELEASE_LOCK: Call[str, None] = Call("lock", "release")
-PROBE: Call[Sequence[Probe], list[str]] = Call("probe")
-# The answer is the MAC address of the machine that has this IP, if one has.
-PROBE_ADDRESS: Call[str, str] = Call("probe", "address")
-# The answer is what speaks against keeping data in these.
-PROBE_FOLDERS: Call[Sequence[str], list[str]] = Call("probe", "folders")
-READ_FILE: Call[str, str | None] = Call("files", "read")
-READ_CREDENTIALS: Call[str, Credentials] = Call("files", "credentials")
-# These two answer with the old text of each file that differs.
-WRITE_FILES: Call[Write, dict[str, str | None]] = Call("files", "write")
-BACKENDS: Call[Backends, dict[str, str]] = Call("backends")
-PREPARE: Call[Sequence[PrepareStep], Prepared] = Call("prepare")
-# The answer is the address below which each is served by its checksum, or nothing.
-SHARE: Call[Share, str] = Call("prepare", "share")
-# Whether to go on with that.
-KEEP_SHARING: Call[bool, None] = Call("prepare", "keep sharing")
-GATE: Call[Gate, None] = Call("gate")
-GATE_REMOVAL: Call[Leave, None] = Call("gate", "removal")
-WAIT_FOR_HEALTH: Call[Health, None] = Call("gate", "health")
-COMPACT: Call[OwnMember, Done] = Call("etcd", "compact")
-DEFRAGMENT: Call[OwnMember, Done] = Call("etcd", "defragment")
-DISARM: Call[OwnMember, Done] = Call("etcd", "disarm")
-REPLACE_MEMBER: Call[ReplaceMember, Done] = Call("etcd", "replace")
-CONVERGE_MEMBER: Call[MemberService, Done] = Call("etcd", "member")
-WRITE_ETCD_CA: Call[Sequence[FileSpec], Done] = Call("etcd", "ca")
-PROBE_ETCD: Call[ExternalEtcd, list[str]] = Call("probe", "etcd")
-REACH_ENDPOINT: Call[Reach, None] = Call("transition", "reach")
-REWRITE: Call[Rewrite, Done] = Call("transition", "rewrite")
-ENSURE_REWRITTEN: Call[Rewrite, Done] = Call("transition", "ensure")
-WAIT_FOR_NETWORK: Call[Nodes, None] = Call("transition", "network")
-JOIN: Call[Join, Done] = Call("join")
-CREATE_TOKEN: Call[JoinToken, str] = Call("join_token", "create")
-REVOKE_TOKENS: Call[Timed, None] = Call("join_token", "revoke")
-RECONFIGURE: Call[Reconfigure, Done] = Call("reconfigure")
-STORE: Call[Store, Done] = Call("store")
-COMPARE: Call[Compare, list[Comparison]] = Call("store", "compare")
-READY: Call[Ready, Readiness] = Call("ready")
-WAIT_FOR_REQUESTS: Call[Nodes, list[KubeletRequest]] = Call("ready", "requests")
-# The answer is why each of those kubelets is still not reached.
-APPROVE: Call[Approval, dict[str, str]] = Call("ready", "approve")
-TRY_TRAFFIC: Call[TryTraffic, TrafficTried] = Call("traffic", "try")
-TRAFFIC_TARGETS: Call[Nodes, TrafficTargets] = Call("traffic", "targets")
-REMOVE_PROBE_PODS: Call[Timed, None] = Call("traffic", "remove_pods")
-LIST_IMAGES: Call[NewKubeadm, list[str]] = Call("upgrade", "list")
-DRAIN: Call[Drain, Drained] = Call("departure", "drain")
-UNCORDON: Call[Uncordon, Done] = Call("upgrade", "uncordon")
-RECORD_VERSION: Call[RecordVersion, Done] = Call("upgrade", "record")
-LOOK_FOR_UPKEEP: Call[Updates, Upkeep] = Call("maintain", "look")
-UPDATE_PACKAGES: Call[Updates, Done] = Call("maintain", "update")
-# The answer is its boot id.
-WAIT_FOR_HOST: Call[Timed, str] = Call("maintain", "wait")
-NOTE_MAINTAINED: Call[bool, Done] = Call("maintain", "note")
-READ_STANDING: Call[Leave, dict[str, Standing]] = Call("departure", "standing")
-LEAVE_ETCD: Call[Leave, Done] = Call("departure", "leave")
-DELETE_NODES: Call[Leave, Done] = Call("departure", "delete")
-STOP_API: Call[TearDown, TornDown] = Call("teardown", "api")
-TEAR_DOWN: Call[TearDown, TornDown] = Call("teardown")
-SNAPSHOT: Call[str, Snapshot] = Call("backup")
-NOTE_EXPORT: Call[BackupFile, None] = Call("backup", "note")
-KEEP_BACKUP: Call[KeepBackup, KeptBackup] = Call("backup", "keep")
-COPY_BACKUP: Call[CopyBackup, None] = Call("backup", "copy")
-UNPACK_SNAPSHOT: Call[Unpack, Done] = Call("restore", "unpack")
-STOP_CONTROL_PLANE: Call[Stop, Done] = Call("restore", "stop")
-REPLACE_ETCD_DATA: Call[str, Done] = Call("restore", "replace")
-LAUNCH_CONTROL_PLANE: Call[Join, Done] = Call("restore", "launch")
-WAIT_FOR_CONTROL_PLANE: Call[Join, Done] = Call("restore", "wait")
-RECONCILE_NODES: Call[Reconcile, Done] = Call("restore", "reconcile")
-WAIT_FOR_KUBELETS: Call[Nodes, Done] = Call("restore", "hear")
-ROLL_OUT: Call[Rollout, RolledOut] = Call("karmada")

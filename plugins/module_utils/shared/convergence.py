@@ -6,6 +6,12 @@ import hashlib
 import re
 from collections.abc import Iterable
 
+CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n?", re.DOTALL)
+DAY = 86400
+# With less left, `status` fails.
+CRITICAL_DAYS = 30
+_LEAST_MARGIN = 45 * DAY
+
 
 def next_step(active: bool, needs: Iterable[str | None]) -> str | None:
     """The one systemctl verb that meets all needs."""
@@ -25,6 +31,10 @@ def digest(text: str) -> str:
 
 
 def certificate_digests(text: str) -> set[str]:
-    """One for each certificate, however its lines end."""
-    blocks = re.findall(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", text, re.DOTALL)
-    return {digest("".join(block.split())) for block in blocks}
+    """A digest for each certificate, however its lines end."""
+    return {digest("".join(block.split())) for block in CERTIFICATE.findall(text)}
+
+
+def is_renewal_due(seconds_left: float, lifetime: float) -> bool:
+    """In the last fifth of its life. A short-lived one goes earlier, to stay clear of the critical days."""
+    return seconds_left < max(lifetime / 5, min(lifetime / 2, _LEAST_MARGIN))

@@ -1,7 +1,5 @@
 """Failures on a host, with messages for the user."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 

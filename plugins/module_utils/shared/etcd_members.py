@@ -29,11 +29,13 @@ HEALTH_PATH = "/health?exclude=NOSPACE"
 
 
 # Where etcd is: in a static pod on each master, in a service on each host of its group, or in someone else's care.
-STACKED, SERVICE, EXTERNAL = "stacked", "service", "external"
+STACKED = "stacked"
+SERVICE = "service"
+EXTERNAL = "external"
 
 
 def kind(fixed: Mapping[str, str]) -> str:
-    """By a record of fixed settings."""
+    """Where etcd is, by a record of fixed settings."""
     return fixed.get("etcd", STACKED)
 
 
@@ -42,8 +44,8 @@ def static_pods(of_kind: str) -> tuple[str, ...]:
 
 
 def shared_files(of_kind: str, *, encrypted: bool) -> list[str]:
-    """What every master holds, and every backup."""
-    names = [*layout.AUTHORITY_FILES, *[layout.ENCRYPTION] * encrypted]
+    """The files that every master holds, and every backup."""
+    names = (*layout.AUTHORITY_FILES, layout.ENCRYPTION) if encrypted else layout.AUTHORITY_FILES
     return [name for name in names if not (of_kind == EXTERNAL and name.startswith("pki/etcd/"))]
 
 
@@ -66,7 +68,7 @@ class EtcdTopology(NamedTuple):
 
     @property
     def masters_apart(self) -> tuple[str, ...] | None:
-        """For the gate, which otherwise takes the members for the masters."""
+        """The masters where etcd is apart. Without them, the gate takes the members for the masters."""
         return None if self.apart is None else self.masters
 
 
@@ -99,13 +101,16 @@ def quorum_without(members: list[Member], leaving: list[Member]) -> bool:
     return sum(member["healthy"] for member in voters) > len(voters) // 2
 
 
+def _troubles(members: Iterable[Member]) -> list[str]:
+    return [f"etcd member {label(each)} is unhealthy: {each['trouble']}" for each in members if not each["healthy"]]
+
+
 def replacement_obstacles(members: list[Member], ips: Sequence[str]) -> list[str]:
     """Why the members at `ips` may not be replaced now. The others must be a quorum even with those counted."""
     others = [member for member in members if address(member) not in ips]
-    reasons = [f"etcd member {label(peer)} is unhealthy: {peer['trouble']}" for peer in others if not peer["healthy"]]
     voters = [member for member in members if not member["learner"]]
     has_quorum = sum(member["healthy"] for member in voters if member in others) > len(voters) // 2
-    return reasons or ([] if has_quorum else ["the other members of etcd have no quorum"])
+    return _troubles(others) or ([] if has_quorum else ["the other members of etcd have no quorum"])
 
 
 def removal_obstacles(members: list[Member], ips: Sequence[str], apis: dict[str, bool]) -> list[str]:
@@ -123,8 +128,7 @@ def removal_obstacles(members: list[Member], ips: Sequence[str], apis: dict[str,
 def obstacles(members: list[Member], ip: str, apis: dict[str, bool], *, stops_etcd: bool, joins: bool) -> list[str]:
     """Why the master at `ip` may not be changed now. `apis` says which masters' API servers are ready."""
     own = member_at(members, ip)
-    peers = [member for member in members if member is not own]
-    unhealthy = [f"etcd member {label(peer)} is unhealthy: {peer['trouble']}" for peer in peers if not peer["healthy"]]
+    unhealthy = _troubles(member for member in members if member is not own)
     unready = [f"the API server at {other} is not ready" for other, ready in apis.items() if other != ip and not ready]
     if joins:
         return unhealthy + unready

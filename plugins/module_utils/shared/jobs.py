@@ -1,7 +1,5 @@
 """What a playbook leaves on a host for the services and timers that run without it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TypedDict
 

@@ -6,9 +6,20 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import layout
+from .version import Version
 
 Object = dict[str, Any]
 RBAC = "rbac.authorization.k8s.io"
+REVISION = "slipway.kubernetes/revision"
+# The API server's user at the kubelets.
+KUBELET_CLIENT = "kube-apiserver-kubelet-client"
+# By minor, the patch release from which kubeadm binds that user, and leaves it out of the cluster's admins.
+_BOUND_FROM = {33: 12, 34: 8, 35: 5, 36: 1}
+
+
+def binds_kubelet_client(version: Version) -> bool:
+    _, minor, patch = version
+    return patch >= _BOUND_FROM[minor] if minor in _BOUND_FROM else minor > max(_BOUND_FROM)
 
 
 def flags_in(words: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -60,14 +71,11 @@ def why_not_ready(item: Object) -> str:
     return next(filter(None, messages), "no status yet")
 
 
-REVISION = "slipway.kubernetes/revision"
-
-
 def has_labels(item: Object, labels: dict[str, str]) -> bool:
     return bool(labels.items() <= item["metadata"].get("labels", {}).items())
 
 
 def revision(item: Object) -> str | None:
-    """Of a pod, or of the pods of a workload."""
+    """The revision of a pod, or of a workload's pods."""
     value: str | None = item["spec"].get("template", item)["metadata"].get("annotations", {}).get(REVISION)
     return value

@@ -1,7 +1,5 @@
 """Where things live on a host, and on which ports. Shared by the controller and the hosts."""
 
-from __future__ import annotations
-
 import re
 
 BIN_DIR = "/usr/local/bin"
@@ -149,6 +147,10 @@ UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 
 
+def before_reset_dir() -> str:
+    return f"{BACKUP_DIR}/{BEFORE_RESET}"
+
+
 def manifest_path(pod: str) -> str:
     return f"{MANIFESTS_DIR}/{pod}.yaml"
 
@@ -182,11 +184,14 @@ AUTHORITY_FILES = (
     "pki/sa.pub",
 )
 # While keys are rotated: the record, the one CA that signs, and the new CAs as the old ones vouch for them.
-ROTATION, SIGNER, CROSS_SIGNED = "pki/rotation.json", "pki/ca-signer.crt", "pki/cross-signed.crt"
+ROTATION = "pki/rotation.json"
+SIGNER = "pki/ca-signer.crt"
+CROSS_SIGNED = "pki/cross-signed.crt"
 ROTATION_FILES = (ROTATION, SIGNER, CROSS_SIGNED)
 SHARED_FILES = (*AUTHORITY_FILES, ENCRYPTION, *ROTATION_FILES)
 CA = "pki/ca.crt"
-ETCD_CA, ETCD_CA_KEY = "pki/etcd/ca.crt", "pki/etcd/ca.key"
+ETCD_CA = "pki/etcd/ca.crt"
+ETCD_CA_KEY = "pki/etcd/ca.key"
 ETCD_CLIENT = "pki/apiserver-etcd-client"
 ETCD_HEALTH_CLIENT = "pki/etcd/healthcheck-client"
 MEMBER_CERTIFICATES = ("pki/etcd/server", "pki/etcd/peer", ETCD_HEALTH_CLIENT)

@@ -12,8 +12,11 @@ _OWNED = "slipway.kubernetes/owned"
 
 def patch_for(node: Object, marks: Marks) -> Object | None:
     """The merge patch that gives `node` these marks, or None if it has them. The plan predicts with it too."""
-    metadata, labels, taints = node["metadata"], marks["labels"], marks["taints"]
-    old_labels, old_taints = metadata.get("labels", {}), node["spec"].get("taints", [])
+    metadata = node["metadata"]
+    labels = marks["labels"]
+    taints = marks["taints"]
+    old_labels = metadata.get("labels", {})
+    old_taints = node["spec"].get("taints", [])
     old_note = metadata.get("annotations", {}).get(_OWNED)
     owned = json.loads(old_note or "{}")
     note = json.dumps({"labels": sorted(labels), "taints": sorted(map(_key, taints))})

@@ -1,7 +1,5 @@
 """The distributions' packages that hold the tools which a host needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 # Each binary that a host may need, and the package that has it on Debian and Ubuntu.

@@ -1,7 +1,5 @@
 """The container runtimes, by the value of `slipway_runtime`."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from . import layout

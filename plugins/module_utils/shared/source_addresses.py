@@ -1,7 +1,5 @@
 """The addresses from which a host's packets may come."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Sequence
 
@@ -27,5 +25,6 @@ def of_host(node_ips: Sequence[str], addresses: Sequence[Address], default_route
         # A temporary one is replaced daily, by any other of its network.
         sources.add(str(network) if address.temporary else address.ip)
         # IPv6 has no first address.
-        served |= {network} if network.version == 4 else set()
+        if network.version == 4:
+            served.add(network)
     return sorted(sources)

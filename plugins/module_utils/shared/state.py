@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, TypedDict
 
-from . import convergence, layout
+from . import convergence, k8s, layout
 from .etcd_members import REMOVED, Member
-from .k8s import Object
 
 ARCHITECTURES = {"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
 
@@ -32,7 +31,12 @@ class Route(TypedDict):
     source: str | None
 
 
-class FileState(TypedDict):
+class _TomlState(TypedDict, total=False):
+    # For containerd's configuration, where that holds a login: a fingerprint of what it says.
+    meaning: str
+
+
+class FileState(_TomlState):
     sha256: str
     mode: int
     # None for a secret.
@@ -123,7 +127,7 @@ class Changing(TypedDict, total=False):
 
 
 class Progress(TypedDict):
-    """Of a rotation. It is the same on all masters, unless a run was interrupted while it noted this."""
+    """How far a rotation has come. It is the same on all masters, unless a run was interrupted while it noted this."""
 
     serial: int
     stage: str
@@ -134,7 +138,7 @@ class Progress(TypedDict):
 
 
 class Rotation(TypedDict):
-    """Its record, without the keys."""
+    """A rotation's record, without the keys."""
 
     kinds: list[str]
     progress: Progress
@@ -191,7 +195,7 @@ class BackupFile(TypedDict):
 
 
 class FragilePods(TypedDict):
-    """Those of a node that lose something in a drain."""
+    """The pods of a node that lose something in a drain."""
 
     without_controller: list[str]
     with_empty_dir: list[str]
@@ -233,7 +237,7 @@ class LiveNode:
     ips: list[str]
     ready: bool
     # The parts of the Node that `node_marks` reads.
-    marks: Object
+    marks: k8s.Object
     version: str = ""
     # Cordoned by Slipway.
     drained: bool = False
@@ -263,7 +267,9 @@ class LiveCluster:
 
 
 @dataclass(frozen=True)
-class HostState:
+class _System:
+    """The machine and its operating system."""
+
     hostname: str
     machine: str
     python: str
@@ -276,11 +282,7 @@ class HostState:
     tools: Mapping[str, str]
     modules: Sequence[str]
     swap_steps: Sequence[Sequence[str]]
-
-    addresses: Sequence[Address]
-    default_routes: Sequence[Route]
     sysctls: Mapping[str, str | None]
-    nameservers: Mapping[str, Sequence[str]]
     read_only_sysctls: Sequence[str] = ()
     # As `uname -r` prints it.
     kernel: str = ""
@@ -290,6 +292,19 @@ class HostState:
     can_install: bool = True
     # The SELinux booleans that a balancer needs and that are off, while SELinux enforces.
     selinux_off: Sequence[str] = ()
+
+    @property
+    def arch(self) -> str | None:
+        return ARCHITECTURES.get(self.machine)
+
+
+@dataclass(frozen=True)
+class _Network:
+    """The host's addresses, resolvers, ports and firewall."""
+
+    addresses: Sequence[Address] = ()
+    default_routes: Sequence[Route] = ()
+    nameservers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     firewall: str | None = None
     openings: Sequence[str] = ()
     zones: Mapping[str, str] = field(default_factory=dict)
@@ -298,54 +313,127 @@ class HostState:
     # Until it has Slipway's firewall: by port, the addresses that are connected to it.
     clients: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
+    def address(self, ip: str) -> Address | None:
+        return next((address for address in self.addresses if address.ip == ip), None)
+
+
+@dataclass(frozen=True)
+class _Software:
+    """What is installed, and what of that is Slipway's."""
+
     owned: Sequence[str] = ()
     files: Mapping[str, FileState] = field(default_factory=dict)
     binaries: Mapping[str, str] = field(default_factory=dict)
     kubeadm_images: Sequence[str] = ()
-    # By the value of `slipway_runtime`: the host's own runtimes, and the pinned images of each that answers.
-    runtimes: Mapping[str, HostRuntime] = field(default_factory=dict)
-    images: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
-    registry_images: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    registry_password: str | None = field(default=None, repr=False)
-    has_old_haproxy: bool = False
+    units: Mapping[str, Unit] = field(default_factory=dict)
     # By the usual place: the folder that is mounted there, and the places at which that has failed.
     data_dirs: Mapping[str, str] = field(default_factory=dict)
     unmounted: Sequence[str] = ()
+    has_old_haproxy: bool = False
+    # Under the profile `cis`: the files whose mode or owner is wrong.
+    is_restricted: bool = False
+    loose_files: Sequence[str] = ()
+    upkeep: Upkeep | None = None
+
+    def images_of_kubeadm(self, version: str) -> Sequence[str]:
+        return self.kubeadm_images if self.binaries.get("kubeadm") == version else ()
+
+    def unit(self, name: str) -> Unit:
+        return self.units.get(name, Unit())
+
+
+@dataclass(frozen=True)
+class _Containers:
+    """The container runtime, and its images."""
+
+    # By the value of `slipway_runtime`: the host's own runtimes, and the pinned images of each that answers.
+    runtimes: Mapping[str, HostRuntime] = field(default_factory=dict)
+    images: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
+    roots: Sequence[str] = ()
+    registry_images: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    registry_password: str | None = field(default=None, repr=False)
     containerd_data: bool = False
     containerd_drop_ins: bool = False
     cni_configs: Sequence[str] = ()
-    roots: Sequence[str] = ()
-    units: Mapping[str, Unit] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Membership:
+    """Whether the host is a node or a member of etcd, and whose."""
 
     record: Record | None = None
     # The same for its member of etcd, where that is a service.
     member: Record | None = None
     adopted: Adopted | None = None
+    # Files that show a Kubernetes node, whoever made it.
+    traces: Sequence[str] = ()
+    components: Mapping[str, Component] = field(default_factory=dict)
+    # Slipway's configuration is there, and its record of the node is not.
+    has_lost_ledger: bool = False
+    # Its CA is not the one with which it joined.
+    has_other_ca: bool = False
+    # It is a worker that joins the masters, and keeps its Node and its pods.
+    is_promoted: bool = False
+
+    @property
+    def joined(self) -> bool:
+        return bool(self.record and self.record.joined)
+
+    @property
+    def has_member_service(self) -> bool:
+        return bool(self.member and self.member.joined)
+
+    @property
+    def foreign_traces(self) -> list[str]:
+        """The traces of a node that Slipway has no record of."""
+        return [] if self.record else [path for path in self.traces if not (self.member and path == layout.ETCD_DIR)]
+
+    def keeps_unit(self, unit: str) -> bool:
+        return bool(self.adopted and unit in self.adopted["units"])
+
+
+@dataclass(frozen=True)
+class _Keys:
+    """What the host shows of its certificates and keys. No private key is among it."""
+
+    credentials: Mapping[str, Credential] = field(default_factory=dict)
+    authorities: Mapping[str, str] = field(default_factory=dict)
+    # By the name of a CA's file: the digests of all certificates that it has held, if that is more than one.
+    known_cas: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    rotation: Rotation | None = None
+    # Those of its encryption key, in their order.
+    encryption_providers: Sequence[str] = ()
+    # Its kubelet has been granted a serving certificate that it asked for.
+    has_requested_certificate: bool = False
+
+    @property
+    def ca(self) -> str:
+        return self.credentials.get("pki/ca", {}).get("certificate", "")
+
+    def cas(self, name: str = layout.CA) -> set[str]:
+        """The digests of the CAs that the host trusts, and of those that it did before a rotation."""
+        held = self.credentials.get(name.removesuffix(".crt"), {}).get("certificate", "")
+        return convergence.certificate_digests(held) | set(self.known_cas.get(name, ()))
+
+
+@dataclass(frozen=True)
+class _Unfinished:
+    """The work that an interrupted run has left half done."""
+
     resetting: bool = False
     # The version of an upgrade that has begun here and not ended.
     upgrading: str = ""
     restoring: bool = False
     replacing_member: bool = False
-    # Slipway's configuration is there, and its record of the node is not.
-    has_lost_ledger: bool = False
-    # Its CA is not the one with which it joined.
-    has_other_ca: bool = False
-    # By the name of a CA's file: the digests of all certificates that it has held, if that is more than one.
-    known_cas: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    rotation: Rotation | None = None
     changing: Changing = field(default_factory=Changing)
-    # It is a worker that joins the masters, and keeps its Node and its pods.
-    is_promoted: bool = False
-    # Those of its encryption key, in their order.
-    encryption_providers: Sequence[str] = ()
-    # Under the profile `cis`: the files whose mode or owner is wrong.
-    is_restricted: bool = False
-    loose_files: Sequence[str] = ()
     # When a run of `maintain` that has not ended was done with it.
     maintained: float = 0
-    upkeep: Upkeep | None = None
-    # Its kubelet has been granted a serving certificate that it asked for.
-    has_requested_certificate: bool = False
+
+
+@dataclass(frozen=True)
+class _Backups:
+    """The backups that a master has made or keeps."""
+
     last_backup: float = 0
     backup_failure: str = ""
     # Those that it keeps, oldest first; and the last that it gave to a controller.
@@ -354,78 +442,44 @@ class HostState:
     last_export: BackupFile | None = None
     # Only with its `Detail`: when its timer should have made a backup, and has not.
     missed_backup: float = 0
-    # Files that show a Kubernetes node, whoever made it.
-    traces: Sequence[str] = ()
-    credentials: Mapping[str, Credential] = field(default_factory=dict)
-    authorities: Mapping[str, str] = field(default_factory=dict)
-    components: Mapping[str, Component] = field(default_factory=dict)
-    # Only on a master whose own API server is ready.
-    cluster: LiveCluster | None = None
-    api_error: str = ""
-    # Why its etcd member cannot run on its data.
-    member_damage: str = ""
-    # Were its etcd member to lose its data, it would start an empty cluster.
-    could_found_etcd: bool = False
-    # Its own etcd member: with that `Detail`, or where its API server is not ready.
-    etcd: EtcdStatus = field(default_factory=EtcdStatus)
-    # Where its API server looks for etcd.
-    etcd_endpoints: Sequence[str] = ()
-    # Only with their `Detail`: its other pods that are down.
-    unhealthy_pods: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def arch(self) -> str | None:
-        return ARCHITECTURES.get(self.machine)
-
-    @property
-    def joined(self) -> bool:
-        return bool(self.record and self.record.joined)
 
     @property
     def all_backups(self) -> list[BackupFile]:
         return [*self.backups_before_reset, *self.backups]
 
-    @property
-    def has_member_service(self) -> bool:
-        return bool(self.member and self.member.joined)
 
-    @property
-    def foreign_traces(self) -> list[str]:
-        """Those that Slipway has no record of."""
-        return [] if self.record else [path for path in self.traces if not (self.member and path == layout.ETCD_DIR)]
+@dataclass(frozen=True)
+class _ControlPlane:
+    """What a master, or a host of etcd, sees of its own components and of the cluster."""
 
-    def keeps_unit(self, unit: str) -> bool:
-        return bool(self.adopted and unit in self.adopted["units"])
-
-    @property
-    def ca(self) -> str:
-        return self.credentials.get("pki/ca", {}).get("certificate", "")
-
-    def cas(self, name: str = layout.CA) -> set[str]:
-        """The digests of those that it trusts, and of those that it did before a rotation."""
-        held = self.credentials.get(name.removesuffix(".crt"), {}).get("certificate", "")
-        return convergence.certificate_digests(held) | set(self.known_cas.get(name, ()))
-
-    @property
-    def needs_member(self) -> bool:
-        """Also where etcd no longer lists it: the replacement of another damaged member takes this one out too."""
-        return self.replacing_member or self.member_damage not in ("", REMOVED)
+    # Only on a master whose own API server is ready.
+    cluster: LiveCluster | None = None
+    api_error: str = ""
+    # Only with their `Detail`: its other pods that are down.
+    unhealthy_pods: Mapping[str, str] = field(default_factory=dict)
+    # Its own etcd member: with that `Detail`, or where its API server is not ready.
+    etcd: EtcdStatus = field(default_factory=EtcdStatus)
+    # Where its API server looks for etcd.
+    etcd_endpoints: Sequence[str] = ()
+    # Why its etcd member cannot run on its data.
+    member_damage: str = ""
+    # Were its etcd member to lose its data, it would start an empty cluster.
+    could_found_etcd: bool = False
 
     @property
     def members(self) -> list[Member]:
-        """As this master sees them, if its own member has a leader."""
+        """etcd's members as this master sees them, if its own member has a leader."""
         if self.cluster:
             return self.cluster.members
         return self.etcd.get("members", []) if self.etcd.get("has_leader") else []
 
-    def address(self, ip: str) -> Address | None:
-        return next((address for address in self.addresses if address.ip == ip), None)
 
-    def images_of_kubeadm(self, version: str) -> Sequence[str]:
-        return self.kubeadm_images if self.binaries.get("kubeadm") == version else ()
-
-    def unit(self, name: str) -> Unit:
-        return self.units.get(name, Unit())
+@dataclass(frozen=True)
+class HostState(_ControlPlane, _Backups, _Unfinished, _Keys, _Membership, _Containers, _Software, _Network, _System):
+    @property
+    def needs_member(self) -> bool:
+        """A member is also needed where etcd no longer lists it: replacing another damaged one takes it out too."""
+        return self.replacing_member or self.member_damage not in ("", REMOVED)
 
 
 def live_cluster(data: Mapping[str, Any]) -> LiveCluster:

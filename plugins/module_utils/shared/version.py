@@ -16,11 +16,11 @@ class Version(NamedTuple):
 
     @classmethod
     def find(cls, text: str) -> Version | None:
-        """The first in a tag, a kernel's release or a command's output, whatever stands around it."""
+        """The first version in a tag, a kernel's release or a command's output, whatever stands around it."""
         match = re.search(r"([0-9]+)\.([0-9]+)(?:\.([0-9]+))?", text)
         return cls(*map(int, match.groups("0"))) if match else None
 
     @classmethod
     def of(cls, text: str) -> Version:
-        """For text that is known to hold one. Any other counts as older than all."""
+        """The version in text that is known to hold one. Any other text counts as older than all."""
         return cls.find(text) or cls(0, 0)

@@ -8,10 +8,8 @@ from dataclasses import replace
 
 from ..cluster import drain, etcd, kube, kubelet_access, network_health, snapshots, static_pods
 from ..host import web
-from ..shared import etcd_members, k8s, layout, node_marks
+from ..shared import etcd_members, k8s, layout, networks, node_marks
 from ..shared.errors import HostError
-from ..shared.k8s import Object
-from ..shared.networks import NETWORKS
 from ..shared.state import Detail, EtcdStatus, LiveCluster, LiveNode
 from . import dns, etcd_upkeep, stored
 from .addons import pruning, record
@@ -24,15 +22,16 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
     nodes = {node["metadata"]["name"]: _node(node) for node in api.items(kube.NODES)}
     parts = record.parts(api)
     members = [] if etcd_members.kind(fixed) == etcd_members.EXTERNAL else client().members()
-    inputs, requests = {name: part["inputs"] for name, part in parts.items()}, kubelet_access.pending_requests(api)
+    inputs = {name: part["inputs"] for name, part in parts.items()}
+    requests = kubelet_access.pending_requests(api)
     live = LiveCluster(
         nodes, members, inputs, dns.view(api), stored.edited(api, parts), pruning.view(api, parts), requests
     )
+    ready = [name for name in nodes if nodes[name].ready]
     if Detail.KUBELETS in details:
-        ready = [name for name in nodes if nodes[name].ready]
         live = replace(live, unreached_kubelets=kubelet_access.unreached(api, ready, patience=0))
     if Detail.VERSION_AND_NETWORK in details:
-        troubles = _network_errors(api, fixed, [name for name in nodes if nodes[name].ready])
+        troubles = _network_errors(api, fixed, ready)
         live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_errors=troubles)
     if Detail.FRAGILE_PODS in details:
         live = replace(live, fragile_pods=drain.fragile_pods(api))
@@ -42,7 +41,7 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
 
 
 def _network_errors(api: kube.Api, fixed: Mapping[str, str], nodes: list[str]) -> list[str]:
-    network = NETWORKS[fixed["cni"]]
+    network = networks.NETWORKS[fixed["cni"]]
     selectors = [network.agent, *([] if fixed.get("kube_proxy_mode") == "none" else [network_health.PROXY])]
     troubles = [
         f"on {name}, {trouble}"
@@ -52,7 +51,7 @@ def _network_errors(api: kube.Api, fixed: Mapping[str, str], nodes: list[str]) -
     return [*troubles, *filter(None, [network_health.controller_error(api, network)])]
 
 
-def _node(node: Object) -> LiveNode:
+def _node(node: k8s.Object) -> LiveNode:
     return LiveNode(
         ips=k8s.node_ips(node),
         ready=k8s.is_ready(node),
@@ -85,7 +84,7 @@ def of_external_etcd() -> EtcdStatus:
 
 
 def of_etcd(ip: str | None) -> EtcdStatus:
-    """The member at `ip`, or else any of the API server's. It answers without that, and in part without quorum."""
+    """The status of the member at `ip`, or else of one of the API server's. It needs no API, and in part no quorum."""
     try:
         client = etcd.Etcd([ip] if ip else etcd.api_endpoints())
         status = client.call("maintenance/status", {}, timeout=3)
@@ -107,7 +106,7 @@ def of_etcd(ip: str | None) -> EtcdStatus:
 
 def unhealthy_pods(ip: str) -> dict[str, str]:
     errors = {}
-    for pod in ("kube-controller-manager", "kube-scheduler"):
+    for pod in (layout.CONTROLLER_MANAGER, layout.SCHEDULER):
         try:
             static_pods.check(pod, ip)
         except HostError as error:

@@ -17,8 +17,7 @@ from ..host.ledger import Host, Ledger, read_ledger, rollback_outcome
 from ..host.process import attempt, run, wait_for
 from ..network import reach
 from ..runtime import cri
-from ..shared import etcd_members, layout
-from ..shared.calls import Reconfigure
+from ..shared import calls, etcd_members, layout
 from ..shared.errors import HostError, NotYet
 
 _PHASES = {
@@ -57,6 +56,13 @@ def validate(config: str = layout.KUBEADM_CONFIG) -> None:
         raise HostError(f"kubeadm refuses its configuration. Correct the patch or the setting. {error}") from None
 
 
+def write_files(host: Host, request: calls.Reconfigure) -> None:
+    host.know_cas(layout.CA, request["known_cas"])
+    host.write(request["files"])
+    host.remove(request["obsolete"])
+    validate()
+
+
 def own_pods(ledger: Ledger) -> tuple[str, ...]:
     node = ledger["node"]
     return etcd_members.static_pods(etcd_members.kind(node["fixed"])) if node and node["master"] else ()
@@ -80,7 +86,7 @@ def move_etcd_data_aside() -> str | None:
 
 
 def stop_control_plane(host: Host, node: str, timeout: float) -> None:
-    """Through the runtime, because the kubelet may be what is broken. The kubelet stays stopped."""
+    """Stop the pods through the runtime, because the kubelet may be what is broken. The kubelet stays stopped."""
     run("systemctl", "stop", layout.KUBELET_UNIT)
     for pod in layout.STATIC_PODS:
         disk.remove(layout.manifest_path(pod))
@@ -125,7 +131,7 @@ def start(names: list[str], ip: str, timeout: float, *, can_roll_back: bool = Fa
 
 
 def _launch_api_server_first(names: list[str], ip: str) -> None:
-    """It needs its etcd to leave the Service `kubernetes`, and without it keeps clients waiting as it stops."""
+    """An API server needs its etcd to leave the Service `kubernetes`. Without it, clients wait while it stops."""
 
     def has_stopped() -> None:
         if web.is_healthy(f"tcp://{layout.host_port(ip, layout.API_PORT)}"):
@@ -153,7 +159,9 @@ def launch(names: list[str], initial_cluster: str = "") -> None:
     pods = [pod for pod in layout.STATIC_PODS if pod in names]
     if "etcd" in pods and (initial_cluster or has_etcd_data() or (read_ledger()["node"] or {}).get("joined")):
         # kubeadm writes a first master's manifest. A member that loses its data must fail, not start a new cluster.
-        flags = ["--initial-cluster-state=existing", *[f"--initial-cluster={initial_cluster}"] * bool(initial_cluster)]
+        flags = ["--initial-cluster-state=existing"]
+        if initial_cluster:
+            flags.append(f"--initial-cluster={initial_cluster}")
         patch = [{"op": "add", "path": "/spec/containers/0/command/-", "value": flag} for flag in flags]
         disk.write(_MEMBER_PATCH, json.dumps(patch), 0o644)
     elif "etcd" in pods:
@@ -203,16 +211,19 @@ def record(host: Host, inputs: Mapping[str, str], verb: str) -> None:
     host.save()
 
 
-def reconfigure(host: Host, request: Reconfigure) -> None:
+def reconfigure(host: Host, request: calls.Reconfigure) -> None:
     """Write the request's `files` and restart the components in its `inputs`, or leave everything as it was."""
-    files, inputs, ip, timeout = request["files"], request["inputs"], request["ip"], request["timeout"]
-    names = list(inputs)
+    files = request["files"]
+    ip = request["ip"]
+    timeout = request["timeout"]
+    names = list(request["inputs"])
     if request["upgrading"] and layout.API_SERVER in names:
         # An interrupted upgrade may have left the API down. kubeadm then grants it, with the stored configuration.
         with suppress(HostError):
             kubelet_access.grant(request["upgrading"], _GRANT_SECONDS)
     paths = [file["path"] for file in files] + [path for name in names for path in layout.generated_files(name)]
-    paths += [*request["obsolete"], *[layout.KUBELET_CONF] * bool(request["kubelet"])]
+    paths += request["obsolete"]
+    paths += [layout.KUBELET_CONF] if request["kubelet"] else []
     paths += [_MEMBER_PATCH] if "etcd" in names else []
     paths += [static_pods.revision_patch_path(name) for name in names if name in layout.STATIC_PODS]
     # What an interrupted run saved is older, and the last state known to work.
@@ -232,10 +243,7 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
         systemd.owe(unit, "restart")
     touched: list[str] = []
     try:
-        host.know_cas(layout.CA, request["known_cas"])
-        host.write(files)
-        host.remove(request["obsolete"])
-        validate()
+        write_files(host, request)
         touched = names
         if request["kubelet"]:
             give_kubelet_identity(request["kubelet"])
@@ -251,7 +259,7 @@ def reconfigure(host: Host, request: Reconfigure) -> None:
     adopted = host.ledger.get("adopted")
     if adopted and request["kubelet"] and f"https://{adopted['endpoint']}\n" not in request["kubelet"]["kubeconfig"]:
         adopted["endpoint"] = ""
-    record(host, inputs, "restart")
+    record(host, request["inputs"], "restart")
     os.unlink(layout.ROLLBACK)
 
 
@@ -285,9 +293,9 @@ def _is_etcd_upgraded(saved: dict[str, Any], ip: str) -> bool:
     return old != new
 
 
-def _roll_back(host: Host, saved: dict[str, Any], names: list[str], request: Reconfigure) -> str:
-    ip, missing = request["ip"], []
-    if "etcd" in names and _is_etcd_upgraded(saved, ip):
+def _roll_back(host: Host, saved: dict[str, Any], names: list[str], request: calls.Reconfigure) -> str:
+    missing = []
+    if "etcd" in names and _is_etcd_upgraded(saved, request["ip"]):
         for path in (layout.manifest_path("etcd"), static_pods.revision_patch_path("etcd")):
             saved["files"].pop(path, None)
         saved["components"].pop("etcd", None)
@@ -302,7 +310,7 @@ def _roll_back(host: Host, saved: dict[str, Any], names: list[str], request: Rec
         attempt("systemctl", "daemon-reload")
         attempt("systemctl", "restart", layout.KUBELET_UNIT)
     try:
-        wait_until_healthy(names, ip, request["timeout"])
+        wait_until_healthy(names, request["ip"], request["timeout"])
     except HostError as error:
         return f"{rollback_outcome(missing)} That did not help. {error}"
     # Otherwise the record stays, and the next run starts these components anew.

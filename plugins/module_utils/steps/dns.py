@@ -10,8 +10,7 @@ from functools import partial
 from ..cluster import kube
 from ..host.ledger import Host
 from ..host.process import wait_for
-from ..shared import k8s, layout
-from ..shared.calls import Ready
+from ..shared import calls, k8s, layout
 from ..shared.errors import HostError, NotYet
 from ..shared.k8s import can_host_dns, is_dns_crowded
 from ..shared.state import DnsState
@@ -21,7 +20,8 @@ _DEPLOYMENT = f"{kube.SYSTEM_APPS}/deployments/coredns"
 
 
 def view(api: kube.Api) -> DnsState:
-    deployment, pods = api.get(_DEPLOYMENT), api.system_pods("kube-dns")
+    deployment = api.get(_DEPLOYMENT)
+    pods = api.system_pods("kube-dns")
     pod = deployment["spec"]["template"]["spec"] if deployment else {}
     return {
         "image": pod["containers"][0]["image"] if pod else None,
@@ -33,10 +33,12 @@ def view(api: kube.Api) -> DnsState:
     }
 
 
-def converge(host: Host, api: kube.Api, request: Ready, *, has_pods: bool) -> str:
+def converge(host: Host, api: kube.Api, request: calls.Ready, *, has_pods: bool) -> str:
     """Return how far DNS was seen to work: "waits" or "ready"."""
-    corefile, timeout = request["corefile"], request["timeout"]
-    before, earlier_actions = view(api), len(host.actions)
+    corefile = request["corefile"]
+    timeout = request["timeout"]
+    before = view(api)
+    earlier_actions = len(host.actions)
     if not before["installed"] or request["dns_image"] not in (None, before["image"]):
         _install(api, corefile, timeout)
         host.did("upgrade" if before["installed"] else "install", "CoreDNS")
@@ -67,7 +69,7 @@ def _install(api: kube.Api, corefile: str | None, timeout: float) -> None:
 
 
 def _start_rollout(api: kube.Api) -> None:
-    stamp = {"annotations": {"slipway.kubernetes/revision": secrets.token_hex(6)}}
+    stamp = {"annotations": {k8s.REVISION: secrets.token_hex(6)}}
     api.merge(_DEPLOYMENT, {"spec": {"template": {"metadata": stamp}}})
 
 
@@ -121,7 +123,8 @@ def _check_gone(api: kube.Api, path: str) -> None:
 def _check_pods(api: kube.Api, *, all_of_them: bool) -> None:
     """A pod on a node that is down must not hold the run up."""
     deployment = api.get(_DEPLOYMENT) or {}
-    status, wanted = deployment.get("status", {}), deployment["spec"]["replicas"]
+    status = deployment.get("status", {})
+    wanted = deployment["spec"]["replicas"]
     pods = api.system_pods("kube-dns")
     waiting = [pod for pod in pods if not k8s.is_ready(pod)]
     if len(waiting) < len(pods) and not all_of_them:

@@ -1,22 +1,20 @@
 """A member of etcd that runs as a service. Each step starts from whatever an interrupted run left."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 
 from ..cluster import etcd, static_pods
-from ..host import disk, systemd, units
+from ..host import disk, process, systemd, units
 from ..host.ledger import Host
-from ..host.process import attempt, wait_for
 from ..shared import etcd_members, layout
 from ..shared.calls import FileSpec, MemberService, ServiceSpec
 from ..shared.errors import HostError
-from . import components, member_repair
+from . import member_repair
 
 
 def converge(host: Host, request: MemberService) -> None:
-    step, service = request["step"], request["service"]
+    step = request["step"]
+    service = request["service"]
     if not host.ledger.get("member"):
         host.ledger["member"] = {**request["record"], "joined": False}
         host.save()
@@ -44,7 +42,7 @@ def converge(host: Host, request: MemberService) -> None:
 
 
 def share_certificates(host: Host, files: Sequence[FileSpec]) -> None:
-    """An adopted service reads them from files of its own."""
+    """An adopted service reads its certificates from files of its own."""
     adopted = host.ledger.get("adopted")
     places = adopted["member_files"] if adopted and layout.ETCD_UNIT in adopted["units"] else {}
     contents = {file["path"]: file["content"] for file in files}
@@ -56,7 +54,9 @@ def share_certificates(host: Host, files: Sequence[FileSpec]) -> None:
 
 
 def _start_new_member(host: Host, request: MemberService, service: ServiceSpec) -> None:
-    name, ip, timeout = request["record"]["name"], request["record"]["ips"][0], request["timeout"]
+    name = request["record"]["name"]
+    ip = request["record"]["ips"][0]
+    timeout = request["timeout"]
 
     def launch(peers: str, state: str = "existing") -> None:
         disk.write(layout.ETCD_JOIN_ENV, f"ETCD_INITIAL_CLUSTER={peers}\nETCD_INITIAL_CLUSTER_STATE={state}\n", 0o644)
@@ -68,7 +68,7 @@ def _start_new_member(host: Host, request: MemberService, service: ServiceSpec) 
         if request["step"] == "found":
             stop()
             launch(f"{name}={etcd_members.peer_url(ip)}", "new")
-        elif request["step"] == "join" and _votes(cluster, ip):
+        elif request["step"] == "join" and member_repair.has_voting_member(cluster, ip):
             stop()
             units.converge(host, service, timeout)
         else:
@@ -83,21 +83,15 @@ def _start_new_member(host: Host, request: MemberService, service: ServiceSpec) 
         disk.remove(layout.ETCD_JOIN_ENV)
 
 
-def _votes(cluster: etcd.Etcd, ip: str) -> bool:
-    """An interrupted run got that far. The others may have no quorum without it."""
-    own = etcd_members.member_at(cluster.members(), ip)
-    return bool(own and not own["learner"] and components.has_etcd_data())
-
-
 def stop(*, for_good: bool = False) -> None:
-    attempt("systemctl", *(("disable", "--now") if for_good else ("stop",)), layout.ETCD_UNIT)
+    process.attempt("systemctl", *(("disable", "--now") if for_good else ("stop",)), layout.ETCD_UNIT)
     if systemd.is_active(layout.ETCD_UNIT):
         raise HostError(f"{layout.ETCD_UNIT} does not stop.")
 
 
 def wait_until_healthy(ip: str, timeout: float) -> None:
     try:
-        wait_for("etcd", lambda: etcd.Etcd([ip]).check_health(etcd_members.client_url(ip)), timeout)
+        process.wait_for("etcd", lambda: etcd.Etcd([ip]).check_health(etcd_members.client_url(ip)), timeout)
     except HostError as error:
         said = static_pods.log_summary(systemd.journal(layout.ETCD_UNIT).splitlines())
         raise HostError(f"{error}\netcd said:\n{said}") from None

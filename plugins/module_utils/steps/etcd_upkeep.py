@@ -1,35 +1,32 @@
 """Winning back the space of etcd's old revisions."""
 
-from __future__ import annotations
-
 import os
 import shutil
 
 from ..cluster import etcd, static_pods
-from ..host import systemd
+from ..host import process, systemd
 from ..host.ledger import Host
-from ..host.process import wait_for
-from ..shared import etcd_members, k8s, layout
-from ..shared.calls import OwnMember
+from ..shared import calls, etcd_members, k8s, layout
 from ..shared.errors import HostError, NotYet
 
-_QUOTA, _DEFAULT_QUOTA = "quota-backend-bytes", 2 << 30
+_QUOTA = "quota-backend-bytes"
+_DEFAULT_QUOTA = 2 << 30
 
 
 def quota() -> int:
-    """To etcd, 0 means the default and less means none. Only from 3.6 on does it report the value."""
+    """The member's quota in bytes. To etcd, 0 means the default and less means none. Only 3.6 and later report it."""
     of_service = "0" if os.path.exists(layout.manifest_path("etcd")) else service_flags().get(_QUOTA, "0")
     return max(0, int(static_pods.flag("etcd", _QUOTA, of_service), 0) or _DEFAULT_QUOTA)
 
 
 def service_flags() -> dict[str, str]:
-    """Of the running etcd service, which may also take them from its environment."""
+    """The flags of the running etcd service, which may also take them from its environment."""
     words, variables = systemd.command(layout.ETCD_UNIT)
     flags = {name[5:].lower().replace("_", "-"): value for name, value in variables.items() if name.startswith("ETCD_")}
     return flags | dict(k8s.flags_in(words[1:]))
 
 
-def compact(host: Host, request: OwnMember) -> None:
+def compact(host: Host, request: calls.OwnMember) -> None:
     compact_through(host, etcd.Etcd([request["ip"]]), request["timeout"])
 
 
@@ -44,29 +41,32 @@ def compact_through(host: Host, client: etcd.Etcd, timeout: float) -> None:
     host.did("compact", "etcd")
 
 
-def defragment(host: Host, request: OwnMember) -> None:
-    ip, timeout = request["ip"], request["timeout"]
-    client, sizes = etcd.Etcd([ip]), [0]
+def defragment(host: Host, request: calls.OwnMember) -> None:
+    ip = request["ip"]
+    timeout = request["timeout"]
+    client = etcd.Etcd([ip])
+    sizes = [0]
 
     def has_compacted() -> None:
         sizes.append(int(client.call("maintenance/status", {})["dbSizeInUse"]))
         if len(sizes) < 3 or sizes[-1] < sizes[-2]:
             raise NotYet("its data still shrinks")
 
-    wait_for("this member to finish compacting", has_compacted, timeout, interval=0.5)
-    # It writes a copy, and older releases crash if that fails.
+    process.wait_for("this member to finish compacting", has_compacted, timeout, interval=0.5)
+    # Defragmenting writes a copy, and older releases crash if that fails.
     if shutil.disk_usage(layout.ETCD_DIR).free < sizes[-1] * 1.1:
         raise HostError(f"{layout.ETCD_DIR} lacks room for a copy of etcd's {sizes[-1] >> 20} MiB. Free some.")
     members = client.members()
     if own := etcd_members.member_at(members, ip):
         client.hand_over(own, members)
     client.call("maintenance/defragment", {}, timeout=timeout)
-    wait_for("etcd", lambda: client.check_health(etcd_members.client_url(ip)), timeout)
+    process.wait_for("etcd", lambda: client.check_health(etcd_members.client_url(ip)), timeout)
     host.did("defragment", "etcd")
 
 
-def disarm(host: Host, request: OwnMember) -> None:
-    client, limit = etcd.Etcd([request["ip"]]), quota()
+def disarm(host: Host, request: calls.OwnMember) -> None:
+    client = etcd.Etcd([request["ip"]])
+    limit = quota()
     if not client.alarms("NOSPACE"):
         return
     for member in (member for member in client.members() if member["healthy"]):

@@ -1,7 +1,5 @@
 """Telling that a master's etcd member cannot run on its data, and giving the master a new one."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -13,8 +11,7 @@ from ..cluster import etcd, static_pods
 from ..host import disk, systemd
 from ..host.ledger import Host, Ledger
 from ..host.process import run, wait_for
-from ..shared import etcd_members, layout
-from ..shared.calls import ReplaceMember
+from ..shared import calls, etcd_members, layout
 from ..shared.errors import HostError, NotYet
 from . import components
 
@@ -28,7 +25,7 @@ _STARTED = "ready to serve client requests"
 
 
 def damage(ledger: Ledger) -> str:
-    """For a member that does not answer. One that is frozen, stopped or cut off has none."""
+    """The damage of a member that does not answer. One that is frozen, stopped or cut off has none."""
     if not components.has_etcd_data():
         return f"{layout.ETCD_DIR} has lost its data"
     if ledger.get("member"):
@@ -40,7 +37,7 @@ def damage(ledger: Ledger) -> str:
 
 
 def _damage_of_service(ledger: Ledger) -> str:
-    """Only under files of Slipway's own that have worked."""
+    """A crash counts as damage only under files of Slipway's own that have worked."""
     if systemd.owed(layout.ETCD_UNIT) or layout.ETCD_UNIT in ledger.get("adopted", {}).get("units", ()):
         return ""
     return cause_of_crash([systemd.journal(layout.ETCD_UNIT, 200).rpartition(_STARTED)[2].splitlines()])
@@ -59,10 +56,11 @@ def cause_of_crash(logs: list[list[str]]) -> str:
     return ""
 
 
-def replace(host: Host, request: ReplaceMember) -> None:
+def replace(host: Host, request: calls.ReplaceMember) -> None:
     """The Node, its pods and its certificates stay. An interrupted run begins again, which is safe at any point."""
-    ip, timeout, name = request["ip"], request["timeout"], host.ledger["node"]["name"]
-    leaving = [ip, *request["damaged"]]
+    timeout = request["timeout"]
+    name = host.ledger["node"]["name"]
+    leaving = [request["ip"], *request["damaged"]]
     cluster = etcd.Etcd([address for address in request["etcd"] if address not in leaving])
     wait_for_others(cluster, leaving, timeout)
     host.ledger["replacing_member"] = True
@@ -70,12 +68,8 @@ def replace(host: Host, request: ReplaceMember) -> None:
     # The API server goes too, for its caches may be of other data.
     components.stop_control_plane(host, name, timeout)
     run("systemctl", "start", layout.KUBELET_UNIT)
-    try:
-        enrol(cluster, name, leaving, partial(components.launch, ["etcd"]), timeout)
-    except HostError as error:
-        raise HostError(f"{error}\netcd said:\n{static_pods.log_tail('etcd')}") from None
-    components.wait_until_healthy(["etcd"], ip, timeout)
-    components.start(list(layout.STATIC_PODS[1:]), ip, timeout)
+    enrol_pod(cluster, name, leaving, timeout)
+    components.start(list(layout.STATIC_PODS[1:]), request["ip"], timeout)
     del host.ledger["replacing_member"]
     host.did("replace", "the etcd member")
     # A component with no record gets none of the settings here, so `reconfigure` still starts it anew.
@@ -91,6 +85,15 @@ def wait_for_others(cluster: etcd.Etcd, leaving: Sequence[str], timeout: float) 
     wait_for("the other members to be healthy", check, timeout, interval=1)
 
 
+def has_voting_member(cluster: etcd.Etcd, ip: str) -> bool:
+    """Whether this host's member votes and has data, as an interrupted run may leave it.
+
+    Such a member stays, for the others may have no quorum without it.
+    """
+    own = etcd_members.member_at(cluster.members(), ip)
+    return bool(own and not own["learner"] and components.has_etcd_data())
+
+
 def enrol(cluster: etcd.Etcd, name: str, leaving: Sequence[str], launch: Callable[[str], None], timeout: float) -> None:
     """Give the first of `leaving`, whose etcd is stopped, a new member. `launch` starts it with its list of peers."""
     # etcd takes no new member while an old one is missing.
@@ -101,3 +104,11 @@ def enrol(cluster: etcd.Etcd, name: str, leaving: Sequence[str], launch: Callabl
     peers = {member["name"] or name: member["peers"][0] for member in cluster.members()}
     launch(",".join(f"{peer}={url}" for peer, url in peers.items()))
     wait_for("the new member to catch up", lambda: cluster.promote(leaving[0]), timeout, interval=1)
+
+
+def enrol_pod(cluster: etcd.Etcd, name: str, leaving: Sequence[str], timeout: float) -> None:
+    try:
+        enrol(cluster, name, leaving, partial(components.launch, ["etcd"]), timeout)
+    except HostError as error:
+        raise HostError(f"{error}\netcd said:\n{static_pods.log_tail('etcd')}") from None
+    components.wait_until_healthy(["etcd"], leaving[0], timeout)

@@ -14,7 +14,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from ..cluster import etcd
+from ..cluster import etcd, lock
 from ..host import (
     backup_folder,
     binaries,
@@ -29,15 +29,15 @@ from ..host import (
     units,
 )
 from ..host.ledger import Ledger, read_ledger, wait_for_other_runs
-from ..host.process import which
+from ..host.process import require_root, which
 from ..network import firewall, netlink, reach
 from ..runtime import host_runtimes, images
-from ..shared import convergence, etcd_members, layout, package_names
+from ..shared import calls, convergence, etcd_members, layout, package_names
 from ..shared.errors import HostError
 from ..shared.runtimes import RUNTIMES
 from ..shared.state import Detail, FileState, HostRuntime, HostState, Record, Unit
-from . import cluster_view, components, local_backups, member_repair
-from .rotation import record as rotation_record
+from . import backup, cluster_view, components, member_repair
+from . import rotating as rotation_record
 
 _TOOLS = (
     *package_names.PACKAGES,
@@ -61,16 +61,35 @@ _OTHER_UNITS = (
 _RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 
 
-def observe(details: Container[Detail], sysctls: Sequence[str]) -> dict[str, Any]:
+def claim_lock(request: calls.Claim) -> calls.LockHolder | None:
+    """Take or renew the cluster's lock as `observe` does. Return the other run that has it, if one has."""
+    require_root()
+    return lock.claim(request)
+
+
+def observe(request: calls.Observe) -> dict[str, Any]:
+    """Return a `HostState` as a mapping, with the host's time; or only the `holder` of the lock, if another has it."""
+    require_root()
+    if request["claim"] and (holder := lock.claim(request["claim"])):
+        return {"holder": holder}
     wait_for_other_runs(exclusive=False)
     ledger = read_ledger()
-    state = _with_membership(_with_installed(_machine(sysctls), ledger), ledger)
-    state = _with_backups(state, details)
-    return {**asdict(_with_cluster(state, ledger, details)), "time": time.time()}
+    state = _machine(request["sysctls"])
+    state = _with_installed(state, ledger)
+    state = _with_membership(state, ledger)
+    state = _with_backups(state, request["details"])
+    state = _with_cluster(state, ledger, request["details"])
+    answer = {**asdict(state), "time": time.time()}
+    config = state.files.get(layout.CONTAINERD_CONFIG)
+    if config and config["content"] is None:
+        # A host's Python may have no reader of TOML.
+        answer["secret_containerd_config"] = disk.read(layout.CONTAINERD_CONFIG)
+    return answer
 
 
 def _machine(sysctls: Sequence[str]) -> HostState:
-    routes, active_firewall = netlink.default_routes(), firewall.kind()
+    routes = netlink.default_routes()
+    active_firewall = firewall.kind()
     keys = [
         *_SYSCTLS,
         *sysctls,
@@ -110,7 +129,8 @@ def _machine(sysctls: Sequence[str]) -> HostState:
 
 
 def _file(path: str) -> FileState:
-    content, mode = disk.read(path) or "", disk.mode_of(path)
+    content = disk.read(path) or ""
+    mode = disk.mode_of(path)
     return {"sha256": convergence.digest(content), "mode": mode, "content": content if mode & 0o004 else None}
 
 
@@ -187,7 +207,7 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
         maintained=ledger.get("maintained", 0),
         has_requested_certificate=os.path.exists(layout.KUBELET_REQUESTED),
         could_found_etcd=components.could_found_etcd(),
-        traces=traces + [layout.ETCD_DIR] * components.has_etcd_data(),
+        traces=[*traces, layout.ETCD_DIR] if components.has_etcd_data() else traces,
         listeners={str(port): process for port, process in listeners.items()},
         clients={} if layout.FIREWALL_CONFIG in ledger["files"] else reach.clients(layout.WATCHED_PORTS),
         credentials=credentials.public_view(layout.KUBERNETES_DIR),
@@ -213,7 +233,7 @@ def _with_backups(state: HostState, details: Container[Detail]) -> HostState:
         backups=backup_folder.listed(),
         backups_before_reset=backup_folder.before_reset(),
         last_export=json.loads(disk.read(layout.LAST_EXPORT) or "null"),
-        missed_backup=local_backups.missed(last_backup) if Detail.BACKUP_SCHEDULE in details else 0,
+        missed_backup=backup.missed(last_backup) if Detail.BACKUP_SCHEDULE in details else 0,
     )
 
 

@@ -1,17 +1,15 @@
 """The steps that make a host ready. They share a call, since starting a module costs more than most of them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from ..host import binaries, data_dirs, disk, kernel, packages, process, swap, systemd, units
-from ..host.ledger import Host
+from ..host import binaries, data_dirs, disk, kernel, last_call, packages, process, swap, systemd, units
+from ..host.ledger import Host, read_ledger
 from ..host.process import run
 from ..network import firewall, sharing
 from ..runtime import cri, images, registry_store
-from ..shared import layout
+from ..shared import calls, layout
 from ..shared.calls import BinariesStep, ImagesStep, Prepared, PrepareStep, Sent, ServiceStep, SystemStep
 from ..shared.errors import HostError
 
@@ -22,8 +20,11 @@ _NETWORK_MANAGER_RELOAD = ("nmcli", "general", "reload", "conf")
 def take_steps(host: Host, steps: Sequence[PrepareStep]) -> Prepared:
     with ExitStack() as drafts:
         unfetched = _receive(steps, drafts)
-        _take(host, () if unfetched else steps)
-    installed, kubeadm_images = binaries.intact(host.ledger), host.ledger.get("kubeadm_images", [])
+        if not unfetched:
+            for step in steps:
+                _take(host, step)
+    installed = binaries.intact(host.ledger)
+    kubeadm_images = host.ledger.get("kubeadm_images", [])
     return {"actions": host.actions, "binaries": installed, "kubeadm_images": kubeadm_images, "unfetched": unfetched}
 
 
@@ -53,26 +54,25 @@ def _receive(steps: Sequence[PrepareStep], drafts: ExitStack) -> str:
     return ""
 
 
-def _take(host: Host, steps: Sequence[PrepareStep]) -> None:
-    for step in steps:
-        if step["kind"] == "system":
-            _system(host, step)
-        elif step["kind"] == "binaries":
-            _binaries(host, step)
-        elif step["kind"] == "images":
-            _images(host, step)
-        elif step["kind"] == "service":
-            _service(host, step)
-        elif step["kind"] == "permissions":
-            host.ledger["restricted"] = step["restricted"]
-            host.save()
-            host.keep_restricted()
-            host.did("restrict" if step["restricted"] else "stop restricting", "the files' permissions")
-        else:
-            host.ledger["node"]["fixed"].update(step["fixed"])
-            host.ledger["changing"] = step["changing"]
-            host.save()
-            host.did("record", "the settings")
+def _take(host: Host, step: PrepareStep) -> None:
+    if step["kind"] == "system":
+        _system(host, step)
+    elif step["kind"] == "binaries":
+        _binaries(host, step)
+    elif step["kind"] == "images":
+        _images(host, step)
+    elif step["kind"] == "service":
+        _service(host, step)
+    elif step["kind"] == "permissions":
+        host.ledger["restricted"] = step["restricted"]
+        host.save()
+        host.keep_restricted()
+        host.did("restrict" if step["restricted"] else "stop restricting", "the files' permissions")
+    else:
+        host.ledger["node"]["fixed"].update(step["fixed"])
+        host.ledger["changing"] = step["changing"]
+        host.save()
+        host.did("record", "the settings")
 
 
 def _system(host: Host, step: SystemStep) -> None:
@@ -129,3 +129,18 @@ def _service(host: Host, step: ServiceStep) -> None:
         if file["path"] == layout.REGISTRY_PASSWORD:
             registry_store.write_htpasswd(host, file["content"])
     units.converge(host, step["service"], step["timeout"])
+
+
+@last_call.remembered
+def follow_masters(request: calls.Backends) -> dict[str, str]:
+    """Return the old text of each file that differs."""
+    owned = read_ledger()["files"]
+    before = {}
+    host = None if request["check"] else Host()
+    for service in map(units.for_this_host, request["services"]):
+        file = service["files"][0]
+        if file["path"] in owned and (disk.differs(file) or systemd.owed(service["unit"])):
+            before[file["path"]] = disk.read(file["path"]) or ""
+            if host:
+                units.converge(host, service, request["timeout"])
+    return before

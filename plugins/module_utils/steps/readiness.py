@@ -1,26 +1,23 @@
 """The end of a run: labels and taints, every node Ready, and the pods of the network and of DNS."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from ..cluster import kube, kubelet_access, network_health, own_pods, tokens
 from ..host.ledger import Host
 from ..host.process import wait_for
-from ..shared import k8s, layout, node_marks
+from ..shared import k8s, layout, networks, node_marks
 from ..shared.calls import Nodes, Readiness, Ready, Uncordon
 from ..shared.errors import HostError, NotYet
-from ..shared.k8s import Object
-from ..shared.networks import NETWORKS
 from . import dns, traffic
 
 _NOT_READY = "node.kubernetes.io/not-ready"
 
 
 def finish(host: Host, request: Ready) -> Readiness:
-    api, has_network = kube.Api(patience=request["timeout"]), request["cni"] != "none"
+    api = kube.Api(patience=request["timeout"])
+    has_network = request["cni"] != "none"
     tokens.revoke_all(api)
-    nodes: dict[str, Object] = {}
+    nodes: dict[str, k8s.Object] = {}
 
     def check() -> None:
         nodes.update({node["metadata"]["name"]: node for node in api.items(kube.NODES)})
@@ -39,7 +36,9 @@ def finish(host: Host, request: Ready) -> Readiness:
         if waiting:
             raise NotYet("; ".join(waiting[:10]))
 
-    network, names, timeout = NETWORKS[request["cni"]], set(request["marks"]), request["timeout"]
+    network = networks.NETWORKS[request["cni"]]
+    names = set(request["marks"])
+    timeout = request["timeout"]
     wait_for("the nodes to be Ready", check, timeout, interval=0.5 + len(names) / 200)
     not_ready = [name for name, node in nodes.items() if not k8s.is_ready(node)]
     if request["late_nodes"]:
@@ -57,21 +56,20 @@ def finish(host: Host, request: Ready) -> Readiness:
     if has_pods:
         traffic.wait_for_pods(api, names, timeout)
         network_health.wait_for_controller(api, network, timeout)
+    reachable = sorted(names - {*not_ready, *uninitialised, *request["requesting"]})
     return {
         "actions": host.actions,
         "nodes": len(nodes),
         "not_ready": not_ready,
         "uninitialised": uninitialised,
         "dns": outcome,
-        "unreached": kubelet_access.unreached(
-            api, sorted(names - {*not_ready, *uninitialised, *request["requesting"]}), patience=5
-        ),
+        "unreached": kubelet_access.unreached(api, reachable, patience=5),
         "targets": traffic.targets(api, network) if has_pods else None,
     }
 
 
 def wait_for_kubelets(api: kube.Api, request: Nodes, *, after_restore: bool = False) -> None:
-    """Ready as reported by the kubelet that runs now, and not by the one before it."""
+    """Wait until each node is Ready as reported by the kubelet that runs now, and not by the one before it."""
 
     def heartbeat(name: str) -> str:
         lease = api.get(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}") or {}
@@ -91,7 +89,7 @@ def wait_for_kubelets(api: kube.Api, request: Nodes, *, after_restore: bool = Fa
             del waiting[name]
 
     wait_for("the kubelets", check, request["timeout"], interval=0.5)
-    agent = NETWORKS[request["cni"]].agent
+    agent = networks.NETWORKS[request["cni"]].agent
     network_health.wait_for_daemons(api, agent, request["names"], request["timeout"], current=False)
 
 
@@ -99,7 +97,7 @@ def wait_for_boots(api: kube.Api, request: Uncordon) -> None:
     """For most of a minute after a reboot, the cluster still says of a node and its pods what was true before."""
 
     def check() -> None:
-        selectors = (NETWORKS[request["cni"]].agent, network_health.PROXY)
+        selectors = (networks.NETWORKS[request["cni"]].agent, network_health.PROXY)
         pods = [pod for selector in selectors for pod in network_health.pods_of(api, "daemonsets", selector)]
         for name, boot in request["boots"].items():
             node = api.get(f"{kube.NODES}/{name}")
@@ -114,7 +112,7 @@ def wait_for_boots(api: kube.Api, request: Uncordon) -> None:
         wait_for("the nodes to come back", check, request["timeout"], interval=0.5)
 
 
-def _is_uninitialised(node: Object) -> bool:
+def _is_uninitialised(node: k8s.Object) -> bool:
     return any(taint["key"] == layout.UNINITIALISED for taint in node["spec"].get("taints", []))
 
 
@@ -127,6 +125,7 @@ def _uninitialised(api: kube.Api, request: Ready) -> list[str]:
         if names:
             raise NotYet
 
+    patience = min(60, request["timeout"]) if request["has_cloud_controller"] else 0
     with suppress(HostError):
-        wait_for("the cloud", check, min(60, request["timeout"]) * request["has_cloud_controller"], interval=1)
+        wait_for("the cloud", check, patience, interval=1)
     return names

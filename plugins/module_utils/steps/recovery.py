@@ -1,12 +1,10 @@
 """Restoring a master from a snapshot, in steps that all masters take together."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import time
 
-from ..cluster import kube, kubelet_access, lock, restore_tool
+from ..cluster import kube, kubelet_access, lock, snapshots
 from ..host import binaries, credentials, disk
 from ..host.ledger import Host
 from ..host.process import run, wait_for
@@ -28,12 +26,11 @@ def unpack(host: Host, request: Unpack) -> None:
     root = f"{_WORK_DIR}/root"
     images.unpack(images.store_of(request["runtime"]), request["image"], root)
     shutil.move(request["source"], f"{root}/snapshot.db")
-    tool = restore_tool.find(root)
+    tool = snapshots.find_restore_tool(root)
     if tool is None:
         shutil.rmtree(_WORK_DIR)
-        raise HostError(
-            f"{request['image']} has no tool that restores a snapshot. Nothing was stopped. {restore_tool.WAY_OUT}"
-        )
+        text = f"{request['image']} has no tool that restores a snapshot. Nothing was stopped. {snapshots.WAY_OUT}"
+        raise HostError(text)
     flags = {
         "data-dir": "/restored",
         "name": request["node"],
@@ -58,7 +55,8 @@ def _check_room() -> None:
     """Where etcd has a disk of its own, moving its data means copying it: the old off that disk, the new onto it."""
     if not os.path.isdir(layout.ETCD_DIR) or os.stat(layout.ETCD_DIR).st_dev == os.stat(_WORK_DIR).st_dev:
         return
-    old, new = _size(f"{layout.ETCD_DIR}/member"), _size(f"{_WORK_DIR}/member")
+    old = _size(f"{layout.ETCD_DIR}/member")
+    new = _size(f"{_WORK_DIR}/member")
     if shutil.disk_usage(_WORK_DIR).free < old * 1.1:
         raise HostError(f"{layout.STATE_DIR} lacks room for {old >> 20} MiB of etcd's old data. Nothing was stopped.")
     if shutil.disk_usage(layout.ETCD_DIR).free + old < new * 1.1:
@@ -66,7 +64,8 @@ def _check_room() -> None:
 
 
 def stop(host: Host, request: Stop) -> None:
-    record, member = request["record"], request["member"]
+    record = request["record"]
+    member = request["member"]
     host.ledger.pop("replacing_member", None)
     if member and not host.ledger.get("member"):
         host.ledger["member"] = {**member, "joined": False}
@@ -100,7 +99,7 @@ def replace(host: Host, aside: str) -> None:
 
 
 def _keep_replaced_keys(request: Join) -> None:
-    """The data that was moved aside may need them."""
+    """The data that was moved aside may need the old keys."""
     replaced = {*(file["path"] for file in request["files"]), *request["obsolete"]}
     folder = f"{layout.STATE_DIR}/keys-{time.strftime('%Y%m%d-%H%M%S')}"
     for name, text in credentials.authorities(layout.KUBERNETES_DIR).items():
@@ -109,12 +108,9 @@ def _keep_replaced_keys(request: Join) -> None:
 
 
 def launch(host: Host, request: Join) -> None:
-    """It does not wait: no member is healthy before most have started."""
+    """Start the components without waiting: no member is healthy before most have started."""
     _keep_replaced_keys(request)
-    host.know_cas(layout.CA, request["known_cas"])
-    host.write(request["files"])
-    host.remove(request["obsolete"])
-    components.validate()
+    components.write_files(host, request)
     if request["kubelet"]:
         components.give_kubelet_identity(request["kubelet"])
         if request["was_joined"]:

@@ -1,7 +1,5 @@
 """What the cluster itself stores: kubeadm's and kube-proxy's configuration, the network and the cloud's objects."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 
@@ -11,7 +9,6 @@ from ..host.process import wait_for
 from ..shared import convergence, k8s, layout, networks
 from ..shared.calls import Compare, Comparison, Store
 from ..shared.errors import HostError, NotYet
-from ..shared.k8s import Object
 from . import components
 from .addons import record
 
@@ -24,7 +21,7 @@ _PHASES = {
 
 
 def edited(api: kube.Api, parts: record.Parts) -> dict[str, list[str]]:
-    """Of the parts that are not as they were stored, the paths of the objects."""
+    """The paths of the objects that are not as they were stored, by part."""
 
     def of_part(name: str) -> list[str]:
         if name not in _PHASES:
@@ -37,7 +34,8 @@ def edited(api: kube.Api, parts: record.Parts) -> dict[str, list[str]]:
 def converge(host: Host, request: Store) -> None:
     api = kube.Api(patience=request["timeout"])
     parts = {name: part for name, part in record.parts(api).items() if name in request["inputs"]}
-    current, drifted = {name: part["inputs"] for name, part in parts.items()}, edited(api, parts)
+    current = {name: part["inputs"] for name, part in parts.items()}
+    drifted = edited(api, parts)
     for name, inputs in request["inputs"].items():
         if current.get(name) == inputs and name not in drifted and name not in request["forced"]:
             continue
@@ -71,12 +69,13 @@ def compare(request: Compare) -> list[Comparison]:
     return comparisons
 
 
-def _comparison(applier: manifests.Applier, item: Object) -> list[Comparison]:
+def _comparison(applier: manifests.Applier, item: k8s.Object) -> list[Comparison]:
     hidden: Comparison = {"label": manifests.label(item), "before": {}, "after": {}}
     if not (live := applier.read(item)):
         return [{**hidden, "before": None}]
     try:
-        before, after = _shown(live), _shown(applier.dry_run(item))
+        before = _shown(live)
+        after = _shown(applier.dry_run(item))
     except HostError:
         # One that needs another to be there first cannot be tried.
         return [hidden]
@@ -85,7 +84,7 @@ def _comparison(applier: manifests.Applier, item: Object) -> list[Comparison]:
     return [hidden if item["kind"] == "Secret" else {**hidden, "before": before, "after": after}]
 
 
-def _shown(item: Object) -> Object:
+def _shown(item: k8s.Object) -> k8s.Object:
     metadata = {key: item["metadata"][key] for key in ("labels", "annotations") if key in item["metadata"]}
     return {**{key: value for key, value in item.items() if key != "status"}, "metadata": metadata}
 
@@ -107,7 +106,7 @@ def _digest(api: kube.Api, name: str) -> str:
     return convergence.digest(json.dumps(api.config_map(name), sort_keys=True))
 
 
-def _apply(api: kube.Api, name: str, objects: list[Object], timeout: float) -> record.Part:
+def _apply(api: kube.Api, name: str, objects: list[k8s.Object], timeout: float) -> record.Part:
     applier = manifests.Applier(api, name)
     try:
         stamps = record.stamps(applier, applier.apply(objects, timeout), manifests.manager_of(name))
@@ -118,8 +117,8 @@ def _apply(api: kube.Api, name: str, objects: list[Object], timeout: float) -> r
 
 def _change_kube_proxy(api: kube.Api, request: Store) -> None:
     """Try the new configuration on one node before the others get it."""
-    before, timeout = api.config_map("kube-proxy"), request["timeout"]
-    components.api_phase(*_PHASES["kube-proxy"], timeout=timeout)
+    before = api.config_map("kube-proxy")
+    components.api_phase(*_PHASES["kube-proxy"], timeout=request["timeout"])
     nodes = [node["metadata"]["name"] for node in api.items(kube.NODES) if k8s.is_ready(node)]
     # Such a node looks Ready for a while, and gets its new pod when its kubelet is started.
     _delete_proxies(api, request["stopped_kubelets"])
@@ -128,7 +127,7 @@ def _change_kube_proxy(api: kube.Api, request: Store) -> None:
     batches = [nodes[:1], *(nodes[first : first + size] for first in range(1, len(nodes), size))]
     for count, batch in enumerate(batches, 1):
         try:
-            _replace_proxies(api, batch, timeout)
+            _replace_proxies(api, batch, request["timeout"])
         except HostError as error:
             raise HostError(f"{error}\n{_roll_back_kube_proxy(api, before, batches[:count], request)}") from None
 
@@ -146,7 +145,7 @@ def _roll_back_kube_proxy(api: kube.Api, before: dict[str, str], batches: list[l
     return outcome
 
 
-def _proxies(api: kube.Api, nodes: Sequence[str]) -> list[Object]:
+def _proxies(api: kube.Api, nodes: Sequence[str]) -> list[k8s.Object]:
     return [pod for pod in api.system_pods("kube-proxy") if pod["spec"].get("nodeName") in nodes]
 
 

@@ -12,13 +12,11 @@ from functools import partial
 from ..cluster import etcd
 from ..host import backup_folder, data_dirs, disk, mounts, prior_files, swap, systemd
 from ..host.ledger import Host, Ledger
-from ..host.process import attempt, run, wait_for
-from ..network import firewall, hosts_entry, net_cleanup, reach
+from ..host.process import attempt, run
+from ..network import firewall, hosts_entry, net_cleanup
 from ..runtime import cri
-from ..shared import layout
-from ..shared.calls import NodeRecord, TornDown
+from ..shared import calls, layout, networks
 from ..shared.errors import HostError
-from ..shared.networks import NETWORKS, Network
 
 # A verb, its subject, and the work, which may return the mounts that it spared, or the pods that stayed.
 Step = tuple[str, str, Callable[[], object]]
@@ -49,10 +47,11 @@ def steps(ledger: Ledger, *, deletes_backups: bool) -> list[Step]:
     own_units = [
         unit for unit in layout.UNITS if f"{layout.UNIT_DIR}/{unit}" in ledger["files"] or unit in adopted_units
     ]
-    node, socket = ledger["node"], ledger.get("socket", layout.CONTAINERD_SOCKET)
+    node = ledger["node"]
+    socket = ledger.get("socket", layout.CONTAINERD_SOCKET)
     todo = _stops(unit for unit in own_units if unit not in _RUNTIMES + _BALANCERS)
     if node:
-        todo.append(("remove", "all pods", partial(_remove_pods, socket, NETWORKS[node["fixed"]["cni"]])))
+        todo.append(("remove", "all pods", partial(_remove_pods, socket, networks.NETWORKS[node["fixed"]["cni"]])))
     todo += _stops(unit for unit in own_units if unit in _BALANCERS)
     prior = set(ledger.get("prior_files", ()))
     todo += _node_steps(node, prior) if node else ()
@@ -75,9 +74,10 @@ def steps(ledger: Ledger, *, deletes_backups: bool) -> list[Step]:
     return todo + [("put back", path, partial(prior_files.put_back, path)) for path in prior_files.originals()]
 
 
-def _node_steps(node: NodeRecord, prior: set[str]) -> Iterator[Step]:
-    cni, pod_cidrs = node["fixed"]["cni"], node["fixed"]["pod_cidr"].split(",")
-    network = NETWORKS[cni]
+def _node_steps(node: calls.NodeRecord, prior: set[str]) -> Iterator[Step]:
+    cni = node["fixed"]["cni"]
+    pod_cidrs = node["fixed"]["pod_cidr"].split(",")
+    network = networks.NETWORKS[cni]
     yield "unmount", "the pods' volumes", _unmount_volumes
     yield "remove", "Kubernetes' rules, routes and links", partial(net_cleanup.clean, cni, pod_cidrs)
     made_by_others = [
@@ -96,7 +96,7 @@ def _node_steps(node: NodeRecord, prior: set[str]) -> Iterator[Step]:
 
 def _backup_steps(deletes_backups: bool) -> Iterator[Step]:
     """Files of other names are the user's. A draft holds the keys too."""
-    aside = f"{layout.BACKUP_DIR}/{layout.BEFORE_RESET}"
+    aside = layout.before_reset_dir()
     yield from _removals(f"{layout.BACKUP_DIR}/{name}" for name in backup_folder.DRAFTS)
     if deletes_backups:
         yield from _removals(backup["path"] for backup in (*backup_folder.before_reset(), *backup_folder.listed()))
@@ -137,7 +137,7 @@ def _own_containerd_steps(ledger: Ledger) -> Iterator[Step]:
 
 
 def _image_steps(ledger: Ledger) -> Iterator[Step]:
-    """For a store that is shared: with the host's own runtime, or with podman."""
+    """Remove the images one by one from a store that is shared: with the host's own runtime, or with podman."""
 
     def forget(reference: str) -> None:
         with suppress(HostError):
@@ -155,7 +155,7 @@ def _deletions(folders: Iterable[str], prior: Container[str] = ()) -> list[Step]
 
 
 def _unmount_volumes() -> None:
-    """Only where the kubelet mounts. A mount elsewhere in its folder is the user's."""
+    """Unmount only where the kubelet mounts. A mount elsewhere in its folder is the user's."""
     for folder in ("pods", "plugins"):
         mounts.unmount_below(f"{layout.KUBELET_DIR}/{folder}")
 
@@ -172,8 +172,8 @@ def _stop_containerd() -> None:
     mounts.unmount_below("/run/containerd")
 
 
-def _remove_pods(socket: str, network: Network) -> list[str]:
-    """Through the runtime, which also takes each pod's network down. Return why any pod could not go."""
+def _remove_pods(socket: str, network: networks.Network) -> list[str]:
+    """Remove the pods through the runtime, which also takes their network down. Return why any could not go."""
     attempt("systemctl", "start", layout.CRIO_UNIT if socket == layout.CRIO_SOCKET else layout.CONTAINERD_UNIT)
     # The masters are reset at the same time, and a pod stays while its plugin fails. Its link goes with its namespace,
     # and in a cluster that goes on, the network's controller frees its address.
@@ -198,9 +198,9 @@ def _remove_pods(socket: str, network: Network) -> list[str]:
     return stayed
 
 
-def tear_down(host: Host, *, deletes_backups: bool) -> TornDown:
+def tear_down(host: Host, *, deletes_backups: bool) -> calls.TornDown:
     """Return the mounts and the pods that stay. The ledger goes last, so that an interrupted reset can be finished."""
-    left: TornDown = {"actions": host.actions, "spared": [], "pods": [], "namespaces": []}
+    left: calls.TornDown = {"actions": host.actions, "spared": [], "pods": [], "namespaces": []}
     data_dirs.start(host.ledger)
     if f"{layout.UNIT_DIR}/{layout.CONTAINERD_UNIT}" in host.ledger["files"] and not host.ledger.get("resetting"):
         attempt("systemctl", "start", layout.CONTAINERD_UNIT)
@@ -223,17 +223,3 @@ def tear_down(host: Host, *, deletes_backups: bool) -> TornDown:
     mounts.delete(f"{layout.RUN_DIR}/owed")
     mounts.delete(layout.STATE_DIR, set(host.ledger.get("prior_files", ())))
     return left
-
-
-def serving_manifests() -> list[str]:
-    """Those of the control plane that are there, but for etcd's."""
-    return [path for path in map(layout.manifest_path, layout.STATIC_PODS[1:]) if os.path.exists(path)]
-
-
-def stop_serving(timeout: float) -> None:
-    """A master that leaves stops its API server while its etcd member still answers, so no request hangs."""
-    for path in serving_manifests():
-        disk.remove(path)
-    if systemd.is_active(layout.KUBELET_UNIT):
-        with suppress(HostError):
-            wait_for("the API server to stop", lambda: reach.require_free([layout.API_PORT]), min(timeout, 45))

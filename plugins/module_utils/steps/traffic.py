@@ -14,11 +14,9 @@ from functools import partial
 from ..cluster import kube
 from ..host.process import wait_for
 from ..network import reach
-from ..shared import convergence, k8s, layout
-from ..shared.calls import TrafficTargets, TrafficTried, TryTraffic
+from ..shared import convergence, k8s, layout, networks
+from ..shared.calls import Nodes, Timed, TrafficTargets, TrafficTried, TryTraffic
 from ..shared.errors import HostError, NotYet
-from ..shared.k8s import Object
-from ..shared.networks import Network
 from . import dns
 
 _CALICO_TUNNELS = ("IPv4VXLANTunnelAddr", "IPv4IPIPTunnelAddr", "IPv6VXLANTunnelAddr")
@@ -54,19 +52,14 @@ def wait_for_pods(api: kube.Api, nodes: Collection[str], timeout: float) -> None
     wait_for("a first pod on each new node", check, timeout)
 
 
-def remove_pods(api: kube.Api) -> None:
-    for pod in api.system_pods(layout.PROBE_APP):
-        api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}", now=True)
-
-
-def tunnel_addresses(node: Object) -> list[str]:
+def tunnel_addresses(node: k8s.Object) -> list[str]:
     annotations = node["metadata"].get("annotations", {})
     if annotations.get(_FLANNEL_BACKEND) in ("vxlan", "ipip"):
         return [str(ipaddress.ip_network(cidr)[0]) for cidr in node["spec"].get("podCIDRs", ())]
     return [annotations[key] for name in _CALICO_TUNNELS if (key := f"projectcalico.org/{name}") in annotations]
 
 
-def targets(api: kube.Api, network: Network) -> TrafficTargets:
+def targets(api: kube.Api, network: networks.Network) -> TrafficTargets:
     """The addresses in the pod network at which each Ready node can be expected to answer."""
     pod_policies, host_policies = (
         any(api.items(path, limit="1") for path in paths) for paths in (network.pod_policies, network.host_policies)
@@ -81,7 +74,7 @@ def targets(api: kube.Api, network: Network) -> TrafficTargets:
         pod["spec"]["nodeName"]: pod for pod in pods if k8s.is_ready(pod) and "deletionTimestamp" not in pod["metadata"]
     }
 
-    def of_pod(pod: Object | None) -> list[str]:
+    def of_pod(pod: k8s.Object | None) -> list[str]:
         return [entry["ip"] for entry in pod["status"].get("podIPs", ())] if pod and not pod_policies else []
 
     addresses = {
@@ -99,7 +92,7 @@ def _connect(address: str) -> None:
 
 
 def try_all(request: TryTraffic) -> TrafficTried:
-    """From this host. A new node's routes and rules may take some seconds to arrive."""
+    """Try DNS and each address from this host. A new node's routes and rules may take some seconds to arrive."""
 
     def outcome(check: Callable[[], None], patience: float) -> str:
         try:
@@ -112,3 +105,13 @@ def try_all(request: TryTraffic) -> TrafficTried:
         lookup = pool.submit(outcome, partial(dns.ask, *request["dns"]), request["dns_patience"])
         jobs = {ip: pool.submit(outcome, partial(_connect, ip), request["patience"]) for ip in request["addresses"]}
     return {"dns": lookup.result(), "unreachable": {ip: job.result() for ip, job in jobs.items() if job.result()}}
+
+
+def find_targets(request: Nodes) -> TrafficTargets:
+    return targets(kube.Api(patience=request["timeout"]), networks.NETWORKS[request["cni"]])
+
+
+def clean_up(request: Timed) -> None:
+    api = kube.Api(patience=request["timeout"])
+    for pod in api.system_pods(layout.PROBE_APP):
+        api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}", now=True)

@@ -1,36 +1,33 @@
 """The timer that keeps backups on each master."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 
-from ..cluster import etcd, lock, restore_tool
+from ..cluster import etcd, lock, snapshots
 from ..host import disk
 from ..host.ledger import settled_ledger, wait_for_other_runs
 from ..host.process import ENVIRONMENT, wait_for
-from ..shared import layout
+from ..shared import jobs, layout
 from ..shared.errors import HostError
-from ..shared.jobs import BackupJob
-from ..steps import local_backups
+from ..steps import backup
 
 _CARRYING_SECONDS = 3600
 
 
-def _write(job: BackupJob) -> str:
+def _write(job: jobs.BackupJob) -> str:
     # A time that was missed is made up for at boot, before etcd runs.
     wait_for("etcd", lambda: etcd.nearest(settled_ledger()).call("maintenance/status", {}), job["timeout"], interval=2)
     with wait_for_other_runs(exclusive=True):
         ledger = settled_ledger()
-        path = local_backups.write(ledger, "", job["keep"], job["recipients"])
+        path = backup.write(ledger, "", job["keep"], job["recipients"])
     print(f"Wrote {path}")
-    if warning := restore_tool.warning_for(ledger["node"]):
+    if warning := snapshots.restore_warning_for(ledger["node"]):
         print(warning)
     return path
 
 
-def _carry_off(path: str, job: BackupJob) -> None:
-    """Its words may hold a password, and its output may repeat them, so only the journal gets that."""
+def _carry_off(path: str, job: jobs.BackupJob) -> None:
+    """The command's words may hold a password, and its output may repeat them, so only the journal gets that."""
     try:
         words = [word.replace("{}", path) for word in job["command"]]
         status = subprocess.call(words, stdin=subprocess.DEVNULL, env=ENVIRONMENT, timeout=_CARRYING_SECONDS)
@@ -42,7 +39,7 @@ def _carry_off(path: str, job: BackupJob) -> None:
 
 def main(job_file: str) -> None:
     """`status` reports a failure until a later backup has gone all its way."""
-    job: BackupJob = json.loads(disk.read(job_file) or "")
+    job: jobs.BackupJob = json.loads(disk.read(job_file) or "")
     try:
         path = _write(job)
         if job["command"]:

@@ -1,7 +1,5 @@
 """The service that admits the cluster's hosts to the inner ports, as their Nodes come and go."""
 
-from __future__ import annotations
-
 import fcntl
 import ipaddress
 import json
@@ -10,13 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ..cluster import kube
-from ..host import disk
-from ..host.process import attempt, run
+from ..host import disk, process
 from ..network import netlink, ruleset
-from ..shared import layout, source_addresses
+from ..shared import k8s, layout, source_addresses
 from ..shared.errors import HostError
 from ..shared.jobs import FirewallJob
-from ..shared.k8s import Object
 
 # The Nodes' addresses as they were last seen, for the time from a boot until the API answers.
 _KNOWN = f"{layout.STATE_DIR}/firewall-nodes.v1.json"
@@ -32,12 +28,12 @@ _MOST_SOURCES = 32
 _WATCH_SECONDS = 30
 
 
-def _published(node: Object) -> str:
+def _published(node: k8s.Object) -> str:
     return str(node["metadata"].get("annotations", {}).get(_SOURCES, ""))
 
 
-def sources_of(node: Object) -> list[str]:
-    """A kubelet writes all these itself, so none may stand for more than one link."""
+def sources_of(node: k8s.Object) -> list[str]:
+    """A kubelet writes all these addresses itself, so none may stand for more than one link."""
     annotations = node["metadata"].get("annotations", {})
     words = [entry["address"] for entry in node.get("status", {}).get("addresses", ())]
     words += [word.partition("/")[0] for name in _OTHER_ANNOTATIONS for word in annotations.get(name, "").split(",")]
@@ -59,11 +55,11 @@ def _load(job: FirewallJob) -> None:
         peers = json.loads(disk.read(layout.FIREWALL_PEERS) or "{}")
         hosts = [*json.loads(known or "[]"), *(source for sources in peers.values() for source in sources)]
         only_check = ["--check"] if job["node"] and known is None else []
-        run("nft", *only_check, "--file", "-", stdin=ruleset.text(job, hosts))
+        process.run("nft", *only_check, "--file", "-", stdin=ruleset.text(job, hosts))
 
 
 def _keep_loaded(job: FirewallJob) -> None:
-    if attempt("nft", "list", "chain", *layout.FIREWALL_TABLE.split(), "admit").returncode:
+    if process.attempt("nft", "list", "chain", *layout.FIREWALL_TABLE.split(), "admit").returncode:
         _load(job)
 
 

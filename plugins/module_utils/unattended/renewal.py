@@ -1,7 +1,5 @@
 """The timer that keeps certificates valid."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -10,21 +8,20 @@ from functools import partial
 from ..cluster import kube
 from ..host import disk
 from ..host.ledger import Ledger, settled_ledger
-from ..shared import etcd_members, layout
+from ..shared import etcd_members, jobs, layout
 from ..shared.errors import HostError
-from ..shared.jobs import RenewalJob
 from ..steps.addons import record, serving_certificate
 from ..steps.renewal import control_plane, kubelets, members, offers
 
 
-def _renew_addons(job: RenewalJob) -> None:
+def _renew_addons(job: jobs.RenewalJob) -> None:
     api = kube.Api(patience=job["timeout"])
     if any(part.get("has_serving_certificate") for part in record.parts(api).values()):
         serving_certificate.converge(api, job["signing"])
 
 
-def _tasks(ledger: Ledger, job: RenewalJob) -> Iterator[Callable[[], None]]:
-    """The two that may wait long come last. A kubelet that has just started would stop a static pod without grace."""
+def _tasks(ledger: Ledger, job: jobs.RenewalJob) -> Iterator[Callable[[], None]]:
+    """The two long waits come last. A kubelet that has just started would stop a static pod without grace."""
     node = ledger["node"]
     is_master = bool(node and node["master"])
     if ledger.get("member"):
@@ -41,7 +38,7 @@ def _tasks(ledger: Ledger, job: RenewalJob) -> Iterator[Callable[[], None]]:
 
 
 def main(job_file: str) -> None:
-    job: RenewalJob = json.loads(disk.read(job_file) or "")
+    job: jobs.RenewalJob = json.loads(disk.read(job_file) or "")
     ledger = settled_ledger("upgrading")
     if os.path.exists(f"{layout.KUBERNETES_DIR}/{layout.ROTATION}"):
         raise HostError("kubeadm cannot renew while keys are rotated. Finish with rotate.yml, or run renew_certs.yml.")

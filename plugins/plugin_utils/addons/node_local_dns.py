@@ -28,10 +28,11 @@ def _corefile(addresses: list[str]) -> str:
 def _addresses(addon: Addon, settings: Settings) -> list[str]:
     """Where kube-proxy's rules lead to the Service, the cache can take its address too, and no pod need change."""
     services = settings.service_cidr[0]
-    address, mode = addon.options["address"] or _ADDRESSES[services.version], settings.kube_proxy_mode
+    address = addon.options["address"] or _ADDRESSES[services.version]
+    mode = settings.kube_proxy_config.get("mode", settings.kube_proxy_mode)
     if kinds.family(address) != services.version:
         raise Invalid(f"has the address {address}, and slipway_service_cidr starts with {services}. Make them agree.")
-    if (mode := settings.kube_proxy_config.get("mode", mode)) not in ("ipvs", "none"):
+    if mode not in ("ipvs", "none"):
         return [address, str(services[10])]
     if address not in settings.kubelet_config.get("clusterDNS", ()):
         raise Invalid(
@@ -42,7 +43,8 @@ def _addresses(addon: Addon, settings: Settings) -> list[str]:
 
 
 def objects(addon: Addon, settings: Settings) -> list[Object]:
-    addresses, labels = _addresses(addon, settings), {"k8s-app": _NAME}
+    addresses = _addresses(addon, settings)
+    labels = {"k8s-app": _NAME}
     probe = {"httpGet": {"host": addresses[0], "port": _HEALTH_PORT, "path": "/health"}, "timeoutSeconds": 5}
     container = {
         "name": "node-cache",

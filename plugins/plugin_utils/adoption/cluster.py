@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...module_utils.shared import etcd_members, layout
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared import etcd_members, k8s, layout
 from ...module_utils.shared.state import LiveCluster, live_cluster
 from ...module_utils.shared.version import Version
 from ..formats import kinds, x509
@@ -15,7 +14,7 @@ from ..model import cidrs
 from ..settings.table import Settings
 from . import found, nodes
 from .derived import Derived
-from .found import ENCRYPTION_FLAG, MANAGER, Found
+from .found import ENCRYPTION_FLAG, Found
 
 _UPSTREAM = "registry.k8s.io"
 
@@ -36,9 +35,15 @@ class FoundCluster:
         return live_cluster(self.first.answers["live"])
 
     @cached_property
-    def stored(self) -> Object:
-        """kubeadm's. The few fields that are read are the same in v1beta3 and v1beta4."""
+    def stored(self) -> k8s.Object:
+        """kubeadm's stored configuration. The few fields that are read are the same in v1beta3 and v1beta4."""
         return found.document(self.first.answers["cluster_configuration"])
+
+    @property
+    def pod_cidr(self) -> str | None:
+        """The pods' ranges, unless only the pod network knows them."""
+        stored = self.stored.get("networking") or {}
+        return self.first.flag(layout.CONTROLLER_MANAGER, "cluster-cidr") or stored.get("podSubnet")
 
     @cached_property
     def service_cidrs(self) -> tuple[kinds.CIDR, ...]:
@@ -46,7 +51,7 @@ class FoundCluster:
         return tuple(map(ipaddress.ip_network, ranges.split(",")))
 
     def ips(self, node: Found) -> list[str]:
-        """One of each family, in the order of the cluster's."""
+        """A node's address of each family, in the order of the cluster's families."""
         held = self.live.nodes[node.name].ips
         found_ips = (next((ip for ip in held if kinds.family(ip) == cidr.version), None) for cidr in self.service_cidrs)
         return list(filter(None, found_ips))
@@ -72,7 +77,7 @@ class FoundCluster:
 
     @cached_property
     def endpoint(self) -> kinds.Endpoint:
-        """kube-proxy's works on every node, also where the earlier installer has put another in place of kubeadm's."""
+        """The API's endpoint. kube-proxy's works on every node, even where an installer has replaced kubeadm's."""
         server = re.search(r"server: *(\S+)", self.first.answers["kube_proxy"].get("kubeconfig.conf", ""))
         workers = [node for node in self.hosts.values() if node.name and not node.is_master]
         of_kubelet = next((node.state.credentials["kubelet.conf"].get("server") for node in workers), None)
@@ -89,11 +94,10 @@ class FoundCluster:
 
 def derive(settings: Derived, cluster: FoundCluster, given: Settings) -> None:
     first = cluster.first
-    pods = first.flag(MANAGER, "cluster-cidr") or (cluster.stored.get("networking") or {}).get("podSubnet")
     settings.common |= {
         "version": str(first.version),
         "cluster_name": cluster.stored.get("clusterName") or "kubernetes",
-        "pod_cidr": pods or cidrs.joined(given.pod_cidr),
+        "pod_cidr": cluster.pod_cidr or cidrs.joined(given.pod_cidr),
         "service_cidr": cidrs.joined(cluster.service_cidrs),
         "dns_domain": first.kubelet_value("cluster-domain", "clusterDomain", "cluster.local"),
         "cni": "none",
@@ -122,19 +126,19 @@ def derive(settings: Derived, cluster: FoundCluster, given: Settings) -> None:
 def _node_prefixes(settings: Derived, first: Found) -> None:
     for pods in map(ipaddress.ip_network, settings.common["pod_cidr"].split(",")):
         name, usual = ("node_prefix", 24) if pods.version == 4 else ("node_prefix_ipv6", 64)
-        size = first.flag(MANAGER, f"node-cidr-mask-size-ipv{pods.version}") or first.flag(
-            MANAGER, "node-cidr-mask-size"
-        )
+        of_family = first.flag(layout.CONTROLLER_MANAGER, f"node-cidr-mask-size-ipv{pods.version}")
+        size = of_family or first.flag(layout.CONTROLLER_MANAGER, "node-cidr-mask-size")
         # Where the network hands out the addresses, the size must only leave room for the nodes.
         unused = max(usual, min(pods.max_prefixlen - 4, pods.prefixlen + 10))
-        allocates = first.flag(MANAGER, "allocate-node-cidrs") == "true"
+        allocates = first.flag(layout.CONTROLLER_MANAGER, "allocate-node-cidrs") == "true"
         if (prefix := int(size or (usual if allocates else unused))) != usual:
             settings.set(None, name, prefix)
 
 
 def _images(settings: Derived, cluster: FoundCluster) -> None:
     repository = found.container(cluster.first.pods[layout.API_SERVER])["image"].partition("@")[0].rpartition("/")[0]
-    settings.set(None, "image_repository", repository * (repository != _UPSTREAM))
+    if repository != _UPSTREAM:
+        settings.set(None, "image_repository", repository)
     for master in cluster.masters:
         running = {pod: found.container(body)["image"] for pod, body in master.pods.items()}
         for pod, image in running.items():
@@ -185,12 +189,12 @@ def _etcd(settings: Derived, cluster: FoundCluster) -> None:
         )
         return
     if cluster.members:
-        tag = _etcd_tag(min(Version.of(member.survey["etcd_version"]) for member in cluster.members).__str__())
+        tag = _etcd_tag(str(min(Version.of(member.survey["etcd_version"]) for member in cluster.members)))
         settings.note(None, "etcd's service runs as it is, until its version or its flags change, or it is restored.")
     else:
         tag = _etcd_tag(found.container(first.pods["etcd"])["image"])
-    is_kubeadms = f"{_UPSTREAM}/etcd:{tag}" in first.survey["kubeadm_images"]
-    settings.set(None, "etcd_version", tag * (not is_kubeadms))
+    if f"{_UPSTREAM}/etcd:{tag}" not in first.survey["kubeadm_images"]:
+        settings.set(None, "etcd_version", tag)
     for field_name, stem, flag in (
         ("serverCertSANs", "server", "cert-file"),
         ("peerCertSANs", "peer", "peer-cert-file"),

@@ -11,13 +11,13 @@ from ..formats import kinds, patches
 from ..kubeadm import components
 from . import found
 from .derived import Derived, as_arguments, shared_and_own
-from .found import ENCRYPTION_FLAG, ETCD_FILE_FLAGS, MANAGER, Found
+from .found import ENCRYPTION_FLAG, ETCD_FILE_FLAGS, Found
 
 # Flags that follow from other settings.
 _FOLLOWING = {
     layout.API_SERVER: "advertise-address secure-port service-cluster-ip-range etcd-servers"
     " etcd-cafile etcd-certfile etcd-keyfile encryption-provider-config",
-    MANAGER: "cluster-cidr service-cluster-ip-range node-cidr-mask-size"
+    layout.CONTROLLER_MANAGER: "cluster-cidr service-cluster-ip-range node-cidr-mask-size"
     " node-cidr-mask-size-ipv4 node-cidr-mask-size-ipv6",
     "kube-scheduler": "",
     "etcd": "name data-dir advertise-client-urls initial-advertise-peer-urls initial-cluster initial-cluster-state"
@@ -67,14 +67,18 @@ def _add_flags(settings: Derived, section: str, shared: Object, own: Mapping[str
 
 
 def _extra_flags(settings: Derived, master: Found, pod: str) -> found.Flags:
-    live, stock = found.flags(master.pods[pod]), found.flags(master.stock[pod])
+    live = found.flags(master.pods[pod])
+    stock = found.flags(master.stock[pod])
     following = _FOLLOWING[pod].split()
-    if pod == MANAGER:
-        stock |= {"cluster-name": [settings.common["cluster_name"]]}
+    if pod == layout.CONTROLLER_MANAGER:
+        stock["cluster-name"] = [settings.common["cluster_name"]]
         # kubeadm turns it on wherever there is a pod CIDR.
-        live, stock = {"allocate-node-cidrs": ["false"]} | live, stock | {"allocate-node-cidrs": ["true"]}
-    # kubeadm leaves the mode out beside a file.
-    excused = [*following, "cluster-name", *["authorization-mode"] * ("authorization-config" in live)]
+        live = {"allocate-node-cidrs": ["false"]} | live
+        stock["allocate-node-cidrs"] = ["true"]
+    excused = [*following, "cluster-name"]
+    if "authorization-config" in live:
+        # kubeadm leaves the mode out beside a file.
+        excused.append("authorization-mode")
     if lost := [f"--{name}" for name in stock if name not in live and name not in excused]:
         settings.note(
             master.host, f"{pod} lacks kubeadm's {', '.join(lost)}, which comes back when it is next restarted."
@@ -91,13 +95,17 @@ def _extra_flags(settings: Derived, master: Found, pod: str) -> found.Flags:
 
 def _volumes_and_rest(master: Found, pod: str) -> tuple[Object, Object]:
     """kubeadm's extraVolumes by name, and a strategic patch for all that is not a flag or one of those."""
-    live, stock = master.pods[pod], master.stock[pod]
+    live = master.pods[pod]
+    stock = master.stock[pod]
     mounts = found.container(live).get("volumeMounts", [])
     usual = {(mount["name"], mount["mountPath"]) for mount in found.container(stock)["volumeMounts"]}
     known = {name for name, _ in usual}
-    volumes, other_volumes, other_mounts = {}, [], []
+    volumes = {}
+    other_volumes = []
+    other_mounts = []
     for volume in live["spec"].get("volumes", ()):
-        name, source = volume["name"], volume.get("hostPath")
+        name = volume["name"]
+        source = volume.get("hostPath")
         own = [mount for mount in mounts if mount["name"] == name]
         is_plain = source and len(own) == 1 and set(own[0]) <= {"name", "mountPath", "readOnly"}
         is_kubeadms = is_plain and (name, source["path"]) in usual and own[0]["mountPath"] == source["path"]
@@ -113,14 +121,14 @@ def _volumes_and_rest(master: Found, pod: str) -> tuple[Object, Object]:
     own_container = rest.pop("container", {}) | ({"volumeMounts": other_mounts} if other_mounts else {})
     sidecars = [entry for entry in live["spec"]["containers"] if entry is not found.container(live)]
     # What a patch names comes first in the pod.
-    containers = [{"name": pod, **own_container}] * bool(own_container or sidecars) + sidecars
+    containers = [{"name": pod, **own_container}, *sidecars] if own_container or sidecars else []
     lists = {"containers": containers, "volumes": other_volumes}
     spec = rest.pop("spec", {}) | {name: entries for name, entries in lists.items() if entries}
     return volumes, rest | ({"spec": spec} if spec else {})
 
 
 def _is_only_for_keys(master: Found, pod: str, mount: Object) -> bool:
-    """Slipway keeps those with the CAs, and a new master would lack the volume."""
+    """Whether a mount holds only keys that Slipway keeps with the CAs. A new master would lack the volume."""
     users = {
         name
         for name, given in found.flags(master.pods[pod]).items()
@@ -160,7 +168,7 @@ def _add_patches(settings: Derived, pod: str, by_host: Mapping[str, Object], ips
 
 
 def _add_files(settings: Derived, masters: Sequence[Found]) -> None:
-    """So that a new master, or a restored one, gets them too."""
+    """Put the files that the flags name in the settings, so that a new master, or a restored one, gets them too."""
     files: dict[str, str] = {}
     for master in masters:
         keys = {master.api_file(flag) for flag in (ENCRYPTION_FLAG, *ETCD_FILE_FLAGS)}

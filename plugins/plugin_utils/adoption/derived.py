@@ -61,7 +61,7 @@ def shared_and_own(
 
 
 def as_arguments(flags: Mapping[str, Sequence[str | None] | None]) -> Any:
-    """A mapping, unless a flag is repeated."""
+    """The flags as a mapping, or as a list if one is repeated."""
     if all(given is None or len(given) == 1 for given in flags.values()):
         return {name: given and given[0] for name, given in flags.items()}
     return [{"name": name, "value": value} for name, given in flags.items() for value in given or [None]]

@@ -14,11 +14,9 @@ from ...module_utils.shared.state import HostState
 from ...module_utils.shared.version import Version
 from ..base.problems import Invalid
 from ..base.yaml_text import from_yaml
-from ..formats import values, x509
-from ..formats.patches import API_VERSIONS
+from ..formats import patches, values, x509
 from ..kubeadm import components
 
-MANAGER = layout.CONTROLLER_MANAGER
 ENCRYPTION_FLAG = "encryption-provider-config"
 ETCD_FILE_FLAGS = ("etcd-cafile", "etcd-certfile", "etcd-keyfile")
 Flags = dict[str, list[str]]
@@ -98,7 +96,7 @@ class Found:
 
     @cached_property
     def name(self) -> str:
-        """Empty if it is no node."""
+        """The node's name. Empty if the host is no node."""
         subject = self.profile("kubelet.conf").common_name
         return subject.removeprefix("system:node:") if subject.startswith("system:node:") else ""
 
@@ -108,7 +106,7 @@ class Found:
 
     @property
     def member_ip(self) -> str:
-        """That of its etcd service, if it has one."""
+        """The address of the host's etcd service. Empty if it has none."""
         return urlsplit(self.survey["etcd_flags"].get("initial-advertise-peer-urls", "").split(",")[0]).hostname or ""
 
     def host_path(self, pod: str, path: str) -> str:
@@ -147,7 +145,8 @@ class Found:
         return [path for path in dict.fromkeys(paths) if path]
 
     def questions(self) -> Questions:
-        ip, etcd = self.flag(layout.API_SERVER, "advertise-address"), self.pods.get("etcd")
+        ip = self.flag(layout.API_SERVER, "advertise-address")
+        etcd = self.pods.get("etcd")
         bodies: dict[str, Object] = {
             "InitConfiguration": {
                 "localAPIEndpoint": {"advertiseAddress": ip},
@@ -156,14 +155,14 @@ class Found:
             "ClusterConfiguration": {
                 "kubernetesVersion": f"v{self.version}",
                 "networking": {
-                    "podSubnet": self.flag(MANAGER, "cluster-cidr"),
+                    "podSubnet": self.flag(layout.CONTROLLER_MANAGER, "cluster-cidr"),
                     "serviceSubnet": self.flag(layout.API_SERVER, "service-cluster-ip-range"),
                     "dnsDomain": self.kubelet_value("cluster-domain", "clusterDomain", "cluster.local"),
                 },
                 "controllerManager": {
                     "extraArgs": [
                         {"name": name, "value": given[-1]}
-                        for name, given in flags(self.pods[MANAGER]).items()
+                        for name, given in flags(self.pods[layout.CONTROLLER_MANAGER]).items()
                         if name.startswith("node-cidr-mask-size")
                     ]
                 },
@@ -173,7 +172,7 @@ class Found:
         return {
             "ip": ip,
             "kubeadm_config": [
-                {"apiVersion": API_VERSIONS[kind], "kind": kind, **body} for kind, body in bodies.items()
+                {"apiVersion": patches.API_VERSIONS[kind], "kind": kind, **body} for kind, body in bodies.items()
             ],
             "paths": self.named_paths(),
             "etcd": [ip] if etcd else self.etcd_endpoints,

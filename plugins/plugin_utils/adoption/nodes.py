@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared import k8s, layout
 from ...module_utils.shared.state import LiveNode
 from ..formats import kinds, kubeadm_fields
 from ..kubeadm.configuration import CONTROL_PLANE_TAINT
@@ -43,8 +42,8 @@ _BY_USERS = re.compile(r"(node-role|node-restriction|topology)\.kubernetes\.io/(
 _PASSING_TAINT = re.compile(r"node\.(cloudprovider\.)?kubernetes\.io/.*|.*ClusterAutoscaler|node\.cilium\.io/.*")
 
 
-def pruned(body: Object, *, drops_zeros: bool = False, above: str = "") -> Object:
-    """Without what says nothing, and what follows from other settings."""
+def pruned(body: k8s.Object, *, drops_zeros: bool = False, above: str = "") -> k8s.Object:
+    """A configuration without what says nothing, and without what follows from other settings."""
     kept = {}
     for key, given in body.items():
         path = f"{above}{key}"
@@ -58,7 +57,7 @@ def pruned(body: Object, *, drops_zeros: bool = False, above: str = "") -> Objec
 
 
 def runtime_of(node: Found) -> str | None:
-    """The value of slipway_runtime that its kubelet uses."""
+    """The value of slipway_runtime that the node's kubelet uses."""
     instance = node.state.runtimes
     socket = node.kubelet_value("container-runtime-endpoint", "containerRuntimeEndpoint", "")
     names = [name for name in instance if name.removeprefix("host-") in socket]
@@ -82,13 +81,17 @@ def derive(
         for kind in ("InitConfiguration", "JoinConfiguration"):
             settings.patch(None, kind, "nodeRegistration.kubeletExtraArgs", as_arguments(shared_flags))
     for node in nodes:
-        host, resolver = node.host, node.kubelet_value("resolv-conf", "resolvConf", "/etc/resolv.conf")
+        host = node.host
+        resolver = node.kubelet_value("resolv-conf", "resolvConf", "/etc/resolv.conf")
         settings.set(host, "node_name", node.name)
         settings.set(host, "node_ip", ",".join(ips[host]))
         settings.set(host, "runtime", runtime_of(node))
-        settings.set(host, "swap", "keep" * (node.kubelet_value("fail-swap-on", "failSwapOn", True) == "false"))
-        settings.set(host, "firewall", "leave" * bool(node.state.firewall))
-        settings.set(host, "resolv_conf", resolver * (resolver != system.resolver_file(Settings(), node.state)))
+        if node.kubelet_value("fail-swap-on", "failSwapOn", True) == "false":
+            settings.set(host, "swap", "keep")
+        if node.state.firewall:
+            settings.set(host, "firewall", "leave")
+        if resolver != system.resolver_file(Settings(), node.state):
+            settings.set(host, "resolv_conf", resolver)
         settings.patch(host, "KubeletConfiguration", "", own[host])
         settings.patch(host, "JoinConfiguration", "nodeRegistration.kubeletExtraArgs", as_arguments(own_flags[host]))
         _note_leftovers(settings, node)
@@ -102,7 +105,7 @@ def _note_leftovers(settings: Derived, node: Found) -> None:
 
 
 def derive_marks(settings: Derived, node: Node, live: LiveNode, automatic: Collection[str], given: Settings) -> None:
-    """Those that the inventory gives are kept beside them."""
+    """Derive a node's labels and taints. Those that the inventory gives are kept beside them."""
     labels = {
         key: value
         for key, value in live.marks["metadata"]["labels"].items()
@@ -117,4 +120,5 @@ def derive_marks(settings: Derived, node: Node, live: LiveNode, automatic: Colle
     lasting = [t for t in held if not (_PASSING_TAINT.fullmatch(t.key) or (is_closed and t == CONTROL_PLANE_TAINT))]
     taints = {(t.key, t.effect): t for t in (*lasting, *given.node_taints)}.values()
     settings.set(node.host, "node_labels", labels | given.node_labels)
-    settings.set(node.host, "node_taints", [f"{t.key}{'=' * bool(t.value)}{t.value}:{t.effect}" for t in taints])
+    spelt = [f"{t.key}={t.value}:{t.effect}" if t.value else f"{t.key}:{t.effect}" for t in taints]
+    settings.set(node.host, "node_taints", spelt)

@@ -9,7 +9,7 @@ from ..model.inventory import Spec
 from ..planning.checks import membership
 from . import nodes
 from .cluster import FoundCluster
-from .found import ENCRYPTION_FLAG, MANAGER, Found
+from .found import ENCRYPTION_FLAG, Found
 
 _OLDEST = Version(1, 31, 0)
 
@@ -19,9 +19,8 @@ def of_inventory(spec: Spec, hosts: Mapping[str, Found], answered: Container[str
         if host not in spec.in_play or host not in answered:
             yield Finding(host, "it is unreachable or outside --limit, and every master and host of etcd is needed.")
     if not any(host in hosts and hosts[host].is_master for host in spec.roster.masters):
-        yield Finding(
-            None, "No master has a control plane of kubeadm's. Check the inventory; site.yml builds a new cluster."
-        )
+        text = "No master has a control plane of kubeadm's. Check the inventory; site.yml builds a new cluster."
+        yield Finding(None, text)
     for host, node in hosts.items():
         if node.state.has_lost_ledger:
             yield Finding(host, membership.LOST_LEDGER)
@@ -52,7 +51,8 @@ def _of_node(node: Found, *, is_listed_as_master: bool) -> Iterable[str]:
 
 
 def _of_master(master: Found) -> Iterable[str]:
-    ca, kubeadm = master.flag(layout.API_SERVER, "client-ca-file"), master.survey["programs"].get("kubeadm")
+    ca = master.flag(layout.API_SERVER, "client-ca-file")
+    kubeadm = master.survey["programs"].get("kubeadm")
     if master.version < _OLDEST:
         yield f"it runs Kubernetes {master.version}. Upgrade the cluster to 1.31 or later with its present installer."
     elif not kubeadm or Version.of(kubeadm["version"]).minor != master.version.minor:
@@ -85,7 +85,6 @@ def _data_elsewhere(folder: str) -> str:
 
 
 def of_cluster(cluster: FoundCluster, spec: Spec) -> Iterable[Finding]:
-    masters, first = cluster.masters, cluster.first
     if not cluster.stored:
         yield Finding(None, "The cluster has no ConfigMap kubeadm-config. Only kubeadm's and kubespray's are adopted.")
     aspects: dict[str, Callable[[Found], object]] = {
@@ -93,12 +92,12 @@ def of_cluster(cluster: FoundCluster, spec: Spec) -> Iterable[Finding]:
         "static pods": lambda master: tuple(master.pods),
         "encryption keys": lambda master: str(master.answers["files"].get(master.api_file(ENCRYPTION_FLAG))),
     }
-    for aspect in (aspect for aspect, of in aspects.items() if len(set(map(of, masters))) > 1):
+    for aspect in (aspect for aspect, of in aspects.items() if len(set(map(of, cluster.masters))) > 1):
         yield Finding(None, f"The masters differ in their {aspect}. Finish that change with the present installer.")
-    has_range = first.flag(MANAGER, "cluster-cidr") or (cluster.stored.get("networking") or {}).get("podSubnet")
-    if not (has_range or "pod_cidr" in spec.given):
+    if not (cluster.pod_cidr or "pod_cidr" in spec.given):
         yield Finding(None, "Only the pod network knows the pods' addresses. Give its range in slipway_pod_cidr.")
-    if cluster.etcd_kind == etcd_members.EXTERNAL and not all(url.startswith("https:") for url in first.etcd_endpoints):
+    has_tls = all(url.startswith("https:") for url in cluster.first.etcd_endpoints)
+    if cluster.etcd_kind == etcd_members.EXTERNAL and not has_tls:
         yield Finding(None, "The API servers reach etcd without TLS. Give them certificates for it first.")
     for host, node in cluster.hosts.items():
         yield from (Finding(host, text) for text in _of_addresses(node, cluster))
@@ -109,14 +108,15 @@ def _of_addresses(node: Found, cluster: FoundCluster) -> Iterable[str]:
         yield f"its node {node.name} is not in the masters' cluster. Leave it out."
         return
     is_member = node in cluster.members
-    held = {"the kubelet": cluster.ips(node)[0] if node.name else "", "etcd": node.member_ip * is_member}
+    held = {"the kubelet": cluster.ips(node)[0] if node.name else "", "etcd": node.member_ip if is_member else ""}
     held |= {"the API server": node.flag(layout.API_SERVER, "advertise-address")}
     if len(set(filter(None, held.values()))) > 1:
         uses = ", ".join(f"{user} {ip}" for user, ip in held.items() if ip)
         yield f"it uses several addresses ({uses}), and Slipway gives a host one. Set the kubelet's --node-ip to agree."
     if is_member and (data := node.survey["etcd_flags"].get("data-dir", "").rstrip("/")) != layout.ETCD_DIR:
         yield _data_elsewhere(data or "its working folder")
-    held_ca, ca = node.state.credentials.get("pki/etcd/ca"), etcd_ca(cluster)
+    held_ca = node.state.credentials.get("pki/etcd/ca")
+    ca = etcd_ca(cluster)
     if held_ca and ca and held_ca["certificate"].split() != ca.split() and cluster.etcd_kind != etcd_members.STACKED:
         yield f"{layout.KUBERNETES_DIR}/{layout.ETCD_CA} is not the CA of the cluster's etcd. Move that folder away."
 

@@ -31,7 +31,7 @@ _DEFAULTS = Settings()
 
 
 def variables(settings: Derived, spec: Spec, adopting: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """For the cluster and by host, in the table's order, with None for what the inventory must not set."""
+    """The cluster's variables and each host's, in the table's order, with None for what the inventory must not set."""
 
     def named(given: Mapping[str, Any], held: Settings, *, per_host: bool) -> dict[str, Any]:
         undone = {name for name in _SHAPING if getattr(held, name) != getattr(_DEFAULTS, name)}
@@ -73,7 +73,7 @@ def contradicted(before: Spec, after: Spec) -> list[str]:
 
 
 def text(common: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[str, list[str]]:
-    """Also the variables that stand in it for secrets."""
+    """The file's text, and the variables that stand in it for secrets."""
     secrets: dict[str, str] = {}
 
     def hidden(value: Any, name: str) -> Any:

@@ -11,7 +11,6 @@ from ..formats import kinds
 from ..node import etcd_service, node_config
 from ..node.context import NodeContext
 from ..pki import certificates
-from ..pki.certificates import Leaf
 from ..planning import cluster_wide, fixed_settings, module_requests
 from ..settings import etcd_place
 from ..settings.table import Settings
@@ -32,7 +31,7 @@ class Takeover:
     request: Adopt
     # Below /etc/kubernetes, what the host lacks: shared files, certificates to issue, and copies of its own files.
     shared_files: list[str]
-    leaves: list[Leaf]
+    leaves: list[certificates.Leaf]
     copies: dict[str, str]
 
     @property
@@ -42,8 +41,9 @@ class Takeover:
 
 
 def as_member(host: Found, cluster: FoundCluster, settings: Settings, artifacts: Artifacts) -> HostState:
-    """With the records that it gets, which are all that it takes to work out the rest."""
-    state, is_member = host.state, host in cluster.members
+    """The host's state with the records that it gets, which are all that it takes to work out the rest."""
+    state = host.state
+    is_member = host in cluster.members
     if host.name and not state.record:
         fixed = fixed_settings.of(settings, artifacts) | {"etcd": cluster.etcd_kind}
         state = replace(state, record=Record(host.name, cluster.ips(host), host.is_master, False, True, fixed))
@@ -53,11 +53,9 @@ def as_member(host: Found, cluster: FoundCluster, settings: Settings, artifacts:
         member = Record(name, cluster.ips(host) if host.name else [host.member_ip], False, False, True, fixed)
         state = replace(state, member=member, etcd={"has_leader": True})
     members = [] if cluster.etcd_kind == etcd_members.EXTERNAL else cluster.live.members
-    return (
-        replace(state, cluster=replace(cluster.live, members=members))
-        if host.is_master and not state.cluster
-        else state
-    )
+    if host.is_master and not state.cluster:
+        state = replace(state, cluster=replace(cluster.live, members=members))
+    return state
 
 
 def key_sources(cluster: FoundCluster) -> dict[str, dict[str, str]]:
@@ -71,10 +69,6 @@ def key_sources(cluster: FoundCluster) -> dict[str, dict[str, str]]:
     return sources
 
 
-def _leaves(context: NodeContext) -> list[Leaf]:
-    return node_config.leaves(context) + (etcd_service.leaves(context) if context.node.has_member else [])
-
-
 def _copies(host: Found, context: NodeContext) -> dict[str, str]:
     if context.node.has_member:
         return {name: host.survey["etcd_flags"][flag] for flag, name in _MEMBER_FILES.items()}
@@ -85,22 +79,29 @@ def _copies(host: Found, context: NodeContext) -> dict[str, str]:
 
 
 def _held(host: Found, context: NodeContext) -> dict[str, str]:
-    """The certificates that it keeps, by the name of their leaf."""
+    """The certificates that the host keeps, by the name of their leaf."""
     held = {name: entry["certificate"] for name, entry in host.state.credentials.items()}
     of_service = host.survey["etcd_certificates"] if context.node.has_member else {}
     return {_MEMBER_FILES[flag][:-4]: pem for flag, pem in of_service.items() if flag in _MEMBER_FILES} | held
 
 
 def of_host(host: Found, context: NodeContext) -> Takeover:
-    node, settings, state = context.node, context.settings, context.state
-    leaves, held = [leaf for leaf in _leaves(context) if not leaf.unit], _held(host, context)
-    shared = (
-        etcd_members.shared_files(etcd_place.kind(settings), encrypted=bool(settings.encrypt_secrets)) * node.master
-    )
-    shared += [layout.ETCD_CA] * (node.has_member or node.master)
+    node = context.node
+    settings = context.settings
+    of_member = etcd_service.leaves(context) if node.has_member else []
+    leaves = [leaf for leaf in node_config.leaves(context) + of_member if not leaf.unit]
+    held = _held(host, context)
+    shared = []
+    if node.master:
+        shared += etcd_members.shared_files(etcd_place.kind(settings), encrypted=bool(settings.encrypt_secrets))
+    if node.master or node.has_member:
+        shared.append(layout.ETCD_CA)
+    units = [layout.KUBELET_UNIT] if node.is_node else []
+    if node.has_member:
+        units.append(layout.ETCD_UNIT)
     adopted: Adopted = {
         "endpoint": context.cluster.former_endpoint,
-        "units": [layout.KUBELET_UNIT] * node.is_node + [layout.ETCD_UNIT] * node.has_member,
+        "units": units,
         "drop_ins": host.survey["drop_ins"],
         "member_inputs": context.member_inputs if node.has_member else "",
         # Where two flags name one file, it is the peers' that is written there.
@@ -113,7 +114,10 @@ def of_host(host: Found, context: NodeContext) -> Takeover:
             leaf.name: certificates.as_found(leaf, held[leaf.name], settings) for leaf in leaves if leaf.name in held
         },
     }
-    programs = _programs(host, context)
+    programs = _programs(host, context) if node.is_node else {}
+    has_kubeadm = "kubeadm" in programs and programs["kubeadm"]["version"]
+    etcd_ca_key = host.survey["etcd_ca_key"] if node.has_member else ""
+    encryption_file = host.api_file(ENCRYPTION_FLAG) if node.master else ""
     request: Adopt = {
         "record": module_requests.record(context) if node.is_node else None,
         "member": module_requests.member_record(context) if node.has_member else None,
@@ -121,29 +125,21 @@ def of_host(host: Found, context: NodeContext) -> Takeover:
         "files": [file.spec for file in node_config.files(context)] if node.is_node else [],
         "inputs": node_config.inputs(context) if node.is_node else {},
         "programs": programs,
-        "kubeadm_images": host.survey["kubeadm_images"]
-        if "kubeadm" in programs and programs["kubeadm"]["version"]
-        else [],
+        "kubeadm_images": host.survey["kubeadm_images"] if has_kubeadm else [],
         "socket": context.host_runtime.get("socket", ""),
-        "others": [
-            *adopted["member_files"],
-            *filter(
-                None,
-                [host.survey["etcd_ca_key"] * node.has_member, host.api_file(ENCRYPTION_FLAG) if node.master else ""],
-            ),
-        ],
+        "others": [*adopted["member_files"], *filter(None, [etcd_ca_key, encryption_file])],
     }
     return Takeover(
         request,
-        [name for name in dict.fromkeys(shared) if name not in state.authorities],
+        [name for name in dict.fromkeys(shared) if name not in context.state.authorities],
         [leaf for leaf in leaves if leaf.name not in held],
-        {name: path for name, path in _copies(host, context).items() if name[:-4] not in state.credentials},
+        {name: path for name, path in _copies(host, context).items() if name[:-4] not in context.state.credentials},
     )
 
 
 def _programs(host: Found, context: NodeContext) -> dict[str, Program]:
     """A kubelet that is behind stays until an upgrade. Any other binary is replaced without a restart."""
-    names = ["kubeadm", "kubelet", *["kubectl"] * context.node.master] * context.node.is_node
+    names = ("kubeadm", "kubelet", "kubectl") if context.node.master else ("kubeadm", "kubelet")
     version = str(context.cluster.artifacts.version)
     return {
         name: program if name == "kubelet" or program["version"] == version else {**program, "version": ""}
@@ -162,15 +158,17 @@ def stored_inputs(leader: NodeContext) -> dict[str, str]:
 
 
 def afterwards(host: Found, cluster: FoundCluster, context: NodeContext, takeover: Takeover) -> HostState:
-    """For the report of what site.yml would do. A certificate that is not issued yet has its CA stand in for it."""
-    state, request, settings = context.state, takeover.request, context.settings
-    ca, held = obstacles.etcd_ca(cluster), _held(host, context)
+    """The host's state for the report of what site.yml would do. Its CA stands in for a certificate not yet issued."""
+    state = context.state
+    request = takeover.request
+    ca = obstacles.etcd_ca(cluster)
+    held = _held(host, context)
     names = [
         *(leaf.name for leaf in takeover.leaves),
         *(name[:-4] for name in (*takeover.copies, *takeover.shared_files) if name.endswith(".crt")),
     ]
     added: dict[str, Credential] = {name: {"certificate": held.get(name, ca), "has_key": True} for name in names}
-    stand_ins = {leaf.name: certificates.as_found(leaf, ca, settings) for leaf in takeover.leaves}
+    stand_ins = {leaf.name: certificates.as_found(leaf, ca, context.settings) for leaf in takeover.leaves}
     digests = {name: cluster.first.state.authorities.get(name, name) for name in takeover.shared_files}
     files: dict[str, FileState] = {
         spec["path"]: {"sha256": convergence.digest(spec["content"]), "mode": spec["mode"], "content": spec["content"]}

@@ -4,13 +4,16 @@ import hashlib
 import json
 import posixpath
 import re
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from ...module_utils.shared.version import Version
 from ..base.files import fingerprint
 from ..base.problems import Invalid
-from . import releases
-from .catalog import BINARIES, Artifact, Artifacts
+from ..formats import sources
+from ..settings.table import Settings
+from . import catalog, host_tools, releases
+from .catalog import BINARIES, Artifact, Artifacts, Image
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -31,8 +34,8 @@ def path_of(artifact: Artifact) -> str:
     if artifact.kind in ("manifest", "addon", "chart"):
         is_chart = artifact.kind == "chart" or artifact.name in releases.CHARTS
         return f"manifests/{artifact.name}-{artifact.version}.{'tgz' if is_chart else 'yaml'}"
-    archive = BINARIES[artifact.name].archive
-    return f"programs/{artifact.arch}/{artifact.name}-{artifact.version}{'.tar.gz' * archive}"
+    ending = ".tar.gz" if BINARIES[artifact.name].archive else ""
+    return f"programs/{artifact.arch}/{artifact.name}-{artifact.version}{ending}"
 
 
 def manifest(artifacts: Artifacts) -> dict[str, str]:
@@ -55,8 +58,9 @@ def manifest(artifacts: Artifacts) -> dict[str, str]:
         "kubernetes": str(artifacts.version),
         "cni": artifacts.cni,
         "kubeadm_images": artifacts.kubeadm_images,
+        "files": list(map(entry, artifacts.files)),
     }
-    text = json.dumps({**facts, "files": list(map(entry, artifacts.files))}, indent=1) + "\n"
+    text = json.dumps(facts, indent=1) + "\n"
     return {MANIFEST: text, MANIFEST_SUM: f"{hashlib.sha256(text.encode()).hexdigest()}  {MANIFEST}\n"}
 
 
@@ -95,3 +99,54 @@ def _artifact(entry: dict[str, Any], folder: str) -> Artifact:
     texts = {name: str(entry.get(name, "")) for name in ("version", "reference")}
     path = posixpath.join(folder, posixpath.normpath(entry["path"]))
     return Artifact(entry["kind"], entry["name"], entry["arch"], path, entry["sha256"], int(entry["size"]), **texts)
+
+
+def image_sources(image: Image, settings: Settings) -> list[str]:
+    """Where to copy an image from, in the order in which a node would try."""
+    host, _, path = image.reference.partition("/")
+    registry = settings.registries.get(host) or settings.registries.get(sources.ANY_REGISTRY, sources.Registry())
+    return [*(f"{mirror}/{path}" for mirror in registry.mirrors), image.reference]
+
+
+def complaints(images: Iterable[Image]) -> Iterable[str]:
+    for image in images:
+        if "@" in image.upstream:
+            yield (
+                f"{image.upstream} is named by its digest, which changes when it is put in a bundle. Name it by a tag."
+            )
+
+
+def gaps(bundle: Artifacts, settings: Settings, runtimes: Collection[str] = ("install",)) -> Iterable[str]:
+    """What a cluster with these settings would ask for in vain."""
+    images = catalog.images(settings, bundle, bundle.kubeadm_images, master=True)
+    if not bundle.architectures:
+        yield "holds no binaries."
+        return
+    crds = ("crds", str(settings.karmada_version))
+    has_crds = any((file.kind, file.version) == crds for file in bundle.files)
+    if settings.karmada and not (settings.karmada_crds or has_crds):
+        yield f"lacks the CRDs of Karmada {settings.karmada_version}."
+    for arch in settings.bundle_architectures or bundle.architectures:
+        if arch not in bundle.architectures:
+            yield f"is for {', '.join(bundle.architectures)}, not for {arch}."
+        elif absent := bundle.lacks([*catalog.binary_names(True, runtimes), *bundle.tools(settings)], images, arch):
+            yield f"lacks {', '.join(absent)} for {arch}."
+
+
+def label(artifact: Artifact) -> str:
+    return f"{artifact} {artifact.arch}".strip()
+
+
+def summary(bundle: Artifacts, settings: Settings, outcome: str) -> list[str]:
+    images = {file.reference for file in bundle.files if file.kind == "image"}
+    return [
+        f"{sources.public(settings.bundle or '')} {outcome}.",
+        (
+            f"It holds Kubernetes {bundle.version} for {', '.join(bundle.architectures)}, the network {bundle.cni}, and"
+            f" {len(images)} images."
+        ),
+        (
+            "Hosts bring from their own packages - systemd, Python 3.9 or later,"
+            f" {', '.join([*host_tools.required(settings, bundle), *host_tools.for_reset(settings, bundle)])}."
+        ),
+    ]

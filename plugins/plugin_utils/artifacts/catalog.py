@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared import k8s, layout
 from ...module_utils.shared.runtimes import RUNTIMES
 from ...module_utils.shared.version import Version
 from ..formats.sources import relocated
@@ -104,7 +103,7 @@ class Artifacts:
     # From a bundle. Otherwise each host pulls its own images.
     offline: bool = True
     # The network's upstream objects as edited, and the upstream names of their images.
-    network: tuple[Object, ...] = ()
+    network: tuple[k8s.Object, ...] = ()
     network_images: tuple[str, ...] = ()
     # In the order in which they are applied.
     addons: tuple[Part, ...] = ()
@@ -118,9 +117,8 @@ class Artifacts:
 
     def tools(self, settings: Settings) -> list[str]:
         """What the masters need for the add-ons."""
-        return ["helm"] * (
-            any(part.release for part in self.addons) and settings.program_versions.get("helm") != "none"
-        )
+        has_chart = any(part.release for part in self.addons)
+        return ["helm"] if has_chart and settings.program_versions.get("helm") != "none" else []
 
     @property
     def network_version(self) -> str:

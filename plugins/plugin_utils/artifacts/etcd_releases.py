@@ -27,11 +27,12 @@ STEPS = {
     7: Step(Version(3, 6, 11), Version(3, 6, 11), r"experimental-.*"),
 }
 # kubeadm gives etcd --experimental-* flags before 1.34, and --feature-gates from 1.36 on. In between it chooses.
-_FIRST_KUBEADM_FOR_3_7, _LAST_KUBEADM_FOR_3_5 = 34, 35
+_FIRST_KUBEADM_FOR_3_7 = 34
+_LAST_KUBEADM_FOR_3_5 = 35
 
 
 def version_of(text: str) -> Version | None:
-    """Of an image's reference, a tag, or what a member reports."""
+    """The version in an image's reference, a tag, or what a member reports."""
     return Version.find(text.rpartition(":")[2])
 
 
@@ -66,9 +67,8 @@ def check_step(members: Mapping[str, Version], wanted: Version, kubernetes: Vers
     begun = any(old.minor == wanted.minor for old in members.values())
     for host, old in members.items():
         if wanted.minor < old.minor:
-            yield Finding(
-                host, f"etcd cannot go from {old} back to {wanted}. Give {old} or later in slipway_etcd_version."
-            )
+            text = f"etcd cannot go from {old} back to {wanted}. Give {old} or later in slipway_etcd_version."
+            yield Finding(host, text)
         elif wanted.minor > old.minor + 1:
             yield Finding(
                 host,

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...module_utils.shared import package_names
+from ...module_utils.shared import package_names, runtimes
 from ...module_utils.shared.networks import NETWORKS
-from ...module_utils.shared.runtimes import RUNTIMES
 from ...module_utils.shared.state import HostState
 from ..base.problems import Finding, warning
 from ..settings.table import Settings
@@ -21,7 +20,7 @@ def required(settings: Settings, artifacts: Artifacts, *, is_node: bool = True) 
         return of_firewall
     conntrack = ["conntrack"] if artifacts.version.minor == 31 else []
     # CRI-O cannot load or mount an image. podman shares its store.
-    return [*_ALWAYS, *of_firewall, *conntrack, *(["podman"] if RUNTIMES[settings.runtime].is_crio else [])]
+    return [*_ALWAYS, *of_firewall, *conntrack, *(["podman"] if runtimes.RUNTIMES[settings.runtime].is_crio else [])]
 
 
 def for_reset(settings: Settings, artifacts: Artifacts) -> list[str]:

@@ -71,7 +71,7 @@ def _version(name: str, kubernetes: Version, settings: Settings, table: Mapping[
 
 
 def artifact(name: str, version: str, arch: str, checksums: Mapping[str, str]) -> Artifact:
-    """With upstream's own addresses, and no checksum unless one is pinned."""
+    """A file with upstream's own addresses, and no checksum unless one is pinned."""
     kind, source = next((kind, known[name]) for kind, known in _KINDS.items() if name in known)
     url = source.url.format(version=version, arch=arch)
     return Artifact(
@@ -121,7 +121,7 @@ def mirrored(url: str, mirror: str | None) -> str:
 
 
 def published_checksum(text: str, url: str) -> str | None:
-    """From a file with one bare sum, or with lines of `sum  name`."""
+    """The checksum of `url`, from a file with one bare sum, or with lines of `sum  name`."""
     rows = re.findall(r"^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S+))?[ \t\r]*$", text, re.MULTILINE)
     wanted = url.rpartition("/")[2]
     return next((digest.lower() for digest, name in rows if name.rpartition("/")[2] in ("", wanted)), None)

@@ -42,9 +42,8 @@ def of_service(service: Service, state: HostState, *, new_binary: bool = False) 
     unit = state.unit(service.unit)
     needs = [unit.owed, "restart" if new_binary else None]
     for file in stale(service.files, state):
-        needs.append(
-            convergence.need_of(file.needs, is_deleted=file.path in state.owned and file.path not in state.files)
-        )
+        is_deleted = file.path in state.owned and file.path not in state.files
+        needs.append(convergence.need_of(file.needs, is_deleted=is_deleted))
     step = convergence.next_step(unit.active, needs) if service.running else None
     return [
         *writes(service.files, state),

@@ -1,7 +1,7 @@
 """Files and services as data, and the formats that they are written in."""
 
+import base64
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, cast
@@ -55,28 +55,12 @@ def to_json(data: Any) -> str:
     return json.dumps(data, indent=1, sort_keys=True) + "\n"
 
 
+def to_base64(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
 def fingerprint(*parts: Any) -> str:
     return convergence.digest(json.dumps(parts, sort_keys=True, default=str))[:16]
-
-
-def to_toml(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> str:
-    """JSON spells strings, numbers and booleans as TOML does."""
-
-    def key(name: str) -> str:
-        return name if re.fullmatch(r"\w+", name, re.ASCII) else literal(name)
-
-    def literal(value: Any) -> str:
-        if isinstance(value, list):
-            return f"[{', '.join(map(literal, value))}]"
-        if isinstance(value, dict):
-            return f"{{{', '.join(f'{key(str(name))} = {literal(entry)}' for name, entry in value.items())}}}"
-        # The one character that TOML escapes and JSON does not.
-        return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
-
-    plain = [f"{key(str(name))} = {literal(value)}\n" for name, value in table.items() if not isinstance(value, dict)]
-    header = [f"\n[{'.'.join(map(key, path))}]\n"] if path and (plain or not table) else []
-    nested = [to_toml(value, (*path, str(name))) for name, value in table.items() if isinstance(value, dict)]
-    return "".join(header + plain + nested)
 
 
 def quoted(word: str) -> str:

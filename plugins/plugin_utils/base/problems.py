@@ -3,12 +3,20 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 class Invalid(ValueError):
     """What is wrong with one value, and the way out. The caller adds the host and the setting."""
+
+
+@contextmanager
+def prefixed(words: str) -> Iterator[None]:
+    """Put these words before the message of an Invalid, to say which part of a value it is about."""
+    try:
+        yield
+    except Invalid as error:
+        raise Invalid(f"{words} {error}") from None
 
 
 class Refusal(Exception):
@@ -22,40 +30,12 @@ class Finding:
     host: str | None
     text: str
     fatal: bool = True
-    # An earlier release took this input, so a cluster may run on it.
-    is_objection: bool = False
+    # The one setting that it is about, if there is one. It then stops only the operations that use that setting.
+    setting: str = ""
 
 
 def warning(host: str | None, text: str) -> Finding:
     return Finding(host, text, fatal=False)
-
-
-def objection(host: str | None, text: str) -> Finding:
-    return Finding(host, text, is_objection=True)
-
-
-def waived(findings: Iterable[Finding]) -> list[Finding]:
-    """For the operations that rescue a cluster as it is."""
-    return [replace(finding, fatal=False) if finding.is_objection else finding for finding in findings]
-
-
-_objections: ContextVar[list[str]] = ContextVar("objections")
-
-
-def object_to(text: str) -> None:
-    """In place of `Invalid`, where an earlier release took the value. The parser then goes on as that one did."""
-    _objections.get([]).append(text)
-
-
-@contextmanager
-def noting() -> Iterator[list[str]]:
-    """Gather what parsers object to. Outside it that is dropped, as when a later task reads a setting again."""
-    noted: list[str] = []
-    token = _objections.set(noted)
-    try:
-        yield noted
-    finally:
-        _objections.reset(token)
 
 
 def sentences(findings: Iterable[Finding], *, fatal: bool) -> list[str]:

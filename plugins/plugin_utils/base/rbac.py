@@ -4,7 +4,7 @@ from ...module_utils.shared.k8s import RBAC, Object
 
 
 def nodes_may_watch_nodes(name: str) -> list[Object]:
-    """For an agent that has the kubelet's certificate. kube-proxy's token on every node can read the same."""
+    """The rights of an agent with the kubelet's certificate. kube-proxy's token on every node can read the same."""
     metadata = {"name": name}
     return [
         {

@@ -3,16 +3,18 @@
 import itertools
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
-from .problems import Invalid, object_to
+from .problems import Invalid
 
 # Far above real use: etcd takes no object of more than 1.5 MiB.
-MAX_TEXT, MAX_VALUES, MOST_LEVELS = 1 << 20, 50_000, 40
+MAX_TEXT = 1 << 20
+MAX_VALUES = 50_000
+MOST_LEVELS = 40
 # More could not even be counted within a few seconds.
 _MOST_IN_ALL = 1_600_000
 TOO_DEEP = f"is nested more than {MOST_LEVELS} levels deep, which is the limit. Flatten it."
@@ -34,11 +36,11 @@ def too_large(most_text: int, most_values: int) -> Invalid:
     return Invalid(f"is over the limit of {most_values:,} values and {most_text >> 20} MiB of text. Shorten it.")
 
 
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+class _Loader(yaml.CSafeLoader):
     """Reads keys, dates, times such as 22:30, and a lone `=` as the text that they are to Kubernetes."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
-        tag: str = super().resolve(kind, value, implicit)
+        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
         is_text = tag.endswith((":timestamp", ":value")) or (tag.endswith((":int", ":float")) and ":" in value)
         return _TEXT if is_text else tag
 
@@ -49,13 +51,13 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
         return super().construct_mapping(node, deep)
 
 
-class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+class _Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         """Text that would be read as something else is quoted."""
-        tag: str = super().resolve(kind, value, implicit)
+        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
         is_bare_text = kind is yaml.ScalarNode and implicit[0] and tag == _TEXT
         return "!" if is_bare_text and _NOT_TEXT_TO_GO.fullmatch(value.replace("_", "")) else tag
 
@@ -75,7 +77,7 @@ _VariablesDumper.add_representer(Template, _VariablesDumper.represent_text)
 
 
 def to_variables(variables: Mapping[str, Any]) -> str:
-    """For Ansible and a person to read. All text stays text."""
+    """YAML for Ansible and a person to read. All text stays text."""
     return yaml.dump(variables, Dumper=_VariablesDumper, sort_keys=False, allow_unicode=True, width=120)
 
 
@@ -88,10 +90,12 @@ def from_yaml(source: str | bytes, scale: int = 1) -> list[Any]:
     try:
         if isinstance(source, str) and re.match(r"\s*[\[{]\s*[\[{\"]", source):
             source = _ESCAPED_PAIR.sub(_as_one_escape, source)
-        for (*above, key), line in repeated_keys(source, scale):
+        if repeated := repeated_keys(source, scale):
+            (*above, key), line = repeated[0]
             is_new_object = not above and key in ("apiVersion", "kind", "metadata")
             advice = "Put a line --- between two objects" if is_new_object else "Merge the two"
-            object_to(f"has the key {key:.100} a second time at line {line}, and the first would be lost. {advice}.")
+            text = f"has the key {key:.100} a second time at line {line}, and the first would be lost. {advice}."
+            raise Invalid(text)
         return [document for document in yaml.load_all(source, _Loader) if document is not None]
     except Invalid:
         raise
@@ -106,7 +110,8 @@ def _as_one_escape(escape: re.Match[str]) -> str:
 
 
 def _trouble(error: Exception, source: str | bytes) -> str:
-    problem, mark = str(getattr(error, "problem", "it cannot be read")), getattr(error, "problem_mark", None)
+    problem = str(getattr(error, "problem", "it cannot be read"))
+    mark = getattr(error, "problem_mark", None)
     # libyaml reads ahead, and so may meet its own limit first.
     if "nesting depth" in problem:
         return TOO_DEEP
@@ -124,17 +129,18 @@ def _trouble(error: Exception, source: str | bytes) -> str:
 
 
 def compose(source: Any) -> Any:
-    """Its nodes, whatever their tags. The source is trusted, or has passed `repeated_keys`."""
+    """A document's nodes, whatever their tags. The source is trusted, or has passed `repeated_keys`."""
     return yaml.compose(source, _Loader)
 
 
-def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[str], int]]:
-    """Each with the keys above it, and its line.
+def repeated_keys(source: str | bytes, scale: int = 1) -> list[tuple[list[str], int]]:
+    """Each key that a mapping has twice, with the keys above it, and its line.
 
     This builds nothing and stops at the limits, so neither a large file nor aliases that stand for gigabytes cost
     much, and no nesting reaches libyaml's recursion.
     """
-    most_text, most_values = MAX_TEXT * scale, MAX_VALUES * scale
+    most_text = MAX_TEXT * scale
+    most_values = MAX_VALUES * scale
     if len(source) > most_text:
         raise too_large(most_text, most_values)
     repeated: list[tuple[list[str], int]] = []
@@ -146,6 +152,7 @@ def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[st
     stack: list[tuple[set[str] | None, str | None, str | None, int, int]] = []
     sizes: dict[str, tuple[int, int]] = {}
     values = text = all_keys = 0
+    event: Any
     for event in iter(_Loader(source).get_event, None):
         kind = type(event)
         if kind is ScalarEvent:
@@ -159,26 +166,29 @@ def repeated_keys(source: str | bytes, scale: int = 1) -> Iterable[tuple[list[st
                 keys.add(key := value)
                 all_keys += 1
                 continue
-            values, text, key = values + 1, text + len(value), None
+            values += 1
+            text += len(value)
+            key = None
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             stack.append((keys, key, event.anchor, values, text))
-            keys, key, values = set() if kind is MappingStartEvent else None, None, values + 1
+            keys = set() if kind is MappingStartEvent else None
+            key = None
+            values += 1
             if event.anchor:
                 # Until it has ended, an alias of it would contain itself.
                 sizes[event.anchor] = most_values, 0
             if len(stack) > MOST_LEVELS:
                 raise Invalid(TOO_DEEP)
         elif kind is MappingEndEvent or kind is SequenceEndEvent:
-            (keys, _, anchor, values_before, text_before), key = stack.pop(), None
+            keys, _, anchor, values_before, text_before = stack.pop()
+            key = None
             if anchor:
                 sizes[anchor] = values - values_before, text - text_before
         elif kind is AliasEvent:
             more_values, more_text = sizes.get(event.anchor, (0, 0))
-            values, text, key = (
-                values + more_values,
-                text + more_text,
-                "*" if keys is not None and key is None else None,
-            )
+            values += more_values
+            text += more_text
+            key = "*" if keys is not None and key is None else None
         if values > most_values or text > most_text:
             raise too_large(most_text, most_values)
         if values + all_keys > _MOST_IN_ALL:

@@ -4,7 +4,6 @@ import json
 
 from ...module_utils.shared.k8s import Object
 from ..formats import kinds, manifest
-from ..formats.kinds import Endpoint
 from ..model import cidrs
 from ..settings.table import Settings
 
@@ -28,17 +27,13 @@ def encapsulation(settings: Settings) -> str:
     return settings.cni_encapsulation or "vxlan"
 
 
-def upstream_encapsulation(settings: Settings) -> str:
-    """That of upstream's manifest, as far as it can carry the cluster's addresses."""
-    return "vxlan" if any(cidr.version == 6 for cidr in settings.pod_cidr) else "ipip"
-
-
 def openings(settings: Settings) -> tuple[str, ...]:
     return _OPENINGS[encapsulation(settings)]
 
 
-def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> None:
-    node, config = manifest.container(objects, "calico-node"), manifest.config(objects, "veth_mtu")
+def edit(objects: list[Object], settings: Settings, api: kinds.Endpoint | None) -> None:
+    node = manifest.container(objects, "calico-node")
+    config = manifest.config(objects, "veth_mtu")
     for name in _STOCK_ENV:
         manifest.one([var for var in node["env"] if var["name"] == name], f"the variable {name}")
     for name, value in _environment(settings).items():
@@ -56,13 +51,15 @@ def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> Non
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    pools, mode = {cidr.version: cidr for cidr in settings.pod_cidr}, encapsulation(settings)
+    pools = {cidr.version: cidr for cidr in settings.pod_cidr}
+    mode = encapsulation(settings)
     env = {
         "CALICO_IPV4POOL_IPIP": "Always" if mode == "ipip" else "Never",
         "FELIX_IPV6SUPPORT": str(6 in pools).lower(),
     }
     for family, pods in pools.items():
-        address, pool = "IP" if family == 4 else "IP6", f"CALICO_IPV{family}POOL"
+        address = "IP" if family == 4 else "IP6"
+        pool = f"CALICO_IPV{family}POOL"
         # Each node needs a block of its own, and a small CIDR has too few of the stock size.
         block = max(_BLOCK_SIZES[family], cidrs.node_prefix(settings, pods), pods.prefixlen)
         env |= {
@@ -98,7 +95,7 @@ def _with_families(text: str, settings: Settings) -> str:
     return json.dumps(network, indent=2).replace(f'"{_MTU_MARK}"', _MTU_MARK)
 
 
-def _add_endpoint(objects: list[Object], node: Object, api: Endpoint) -> None:
+def _add_endpoint(objects: list[Object], node: Object, api: kinds.Endpoint) -> None:
     def is_reference(source: Object) -> bool:
         return bool(source.get("configMapRef", {}).get("name") == _ENDPOINT_CONFIG)
 

@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared import k8s, layout
 from ..base.problems import Invalid, some
 from ..formats import kinds, manifest
-from ..formats.kinds import CIDR, Endpoint
 from ..model import cidrs
 from ..settings.table import Settings
 
@@ -31,7 +29,7 @@ def encapsulation(settings: Settings) -> str:
     return settings.cni_encapsulation or "vxlan"
 
 
-def values(settings: Settings, api: Endpoint | None) -> dict[str, Any]:
+def values(settings: Settings, api: kinds.Endpoint | None) -> dict[str, Any]:
     decided = {path: value for group in _decided(settings, api).values() for path, value in group.items()}
     layers = [*_nested(_defaults(settings)), settings.cilium_values, *_nested(decided)]
     merged: dict[str, Any] = reduce(_merge, layers, {})
@@ -39,7 +37,7 @@ def values(settings: Settings, api: Endpoint | None) -> dict[str, Any]:
 
 
 def _defaults(settings: Settings) -> dict[str, Any]:
-    """What `cilium_values` may change."""
+    """The values that `cilium_values` may change."""
     is_native = encapsulation(settings) == "none"
     return {
         "cluster.name": re.sub(r"[._]", "-", settings.cluster_name.lower())[:32].rstrip("-"),
@@ -57,9 +55,9 @@ def _defaults(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _decided(settings: Settings, api: Endpoint | None) -> dict[str, dict[str, Any]]:
+def _decided(settings: Settings, api: kinds.Endpoint | None) -> dict[str, dict[str, Any]]:
     """What the rest of the cluster relies on, under the name of what decides it."""
-    pools: dict[int, CIDR] = {cidr.version: cidr for cidr in settings.pod_cidr}
+    pools: dict[int, kinds.CIDR] = {cidr.version: cidr for cidr in settings.pod_cidr}
     tunnelled = encapsulation(settings) != "none"
     decided: dict[str, dict[str, Any]] = {
         "slipway_pod_cidr": {},
@@ -68,7 +66,8 @@ def _decided(settings: Settings, api: Endpoint | None) -> dict[str, dict[str, An
         "the runtime's configuration": {"cni.binPath": layout.CNI_BIN_DIR, "cni.confPath": layout.CNI_CONFIG_DIR},
     }
     for family, share in ((4, "slipway_node_prefix"), (6, "slipway_node_prefix_ipv6")):
-        pods, pool = pools.get(family), f"ipam.operator.clusterPoolIPv{family}"
+        pods = pools.get(family)
+        pool = f"ipam.operator.clusterPoolIPv{family}"
         decided["slipway_pod_cidr"] |= {
             f"ipv{family}.enabled": bool(pods),
             f"{pool}PodCIDRList": [str(pods)] if pods else [],
@@ -81,7 +80,8 @@ def _decided(settings: Settings, api: Endpoint | None) -> dict[str, dict[str, An
         decided["slipway_cni_encapsulation"]["tunnelProtocol"] = "vxlan"
     if settings.cni_mtu:
         # Cilium takes the MTU of the link below its tunnel.
-        decided["slipway_cni_mtu"] = {"MTU": settings.cni_mtu + tunnelled * _TUNNEL_OVERHEAD[min(pools)]}
+        overhead = _TUNNEL_OVERHEAD[min(pools)] if tunnelled else 0
+        decided["slipway_cni_mtu"] = {"MTU": settings.cni_mtu + overhead}
     if settings.cni_interface:
         decided["slipway_cni_interface"] = {"devices": _devices(settings.cni_interface)}
     if api:
@@ -92,7 +92,7 @@ def _decided(settings: Settings, api: Endpoint | None) -> dict[str, dict[str, An
 def _devices(pattern: str) -> list[str]:
     """Cilium knows names, and prefixes that end in +. Empty if the pattern says more than that."""
     parts = [re.fullmatch(r"\^?((?:[-\w]|\\?\.(?![*+]))+)(\.[*+]|\+)?\$?", name) for name in pattern.split("|")]
-    devices = [part[1].replace("\\", "") + "+" * bool(part[2]) for part in parts if part]
+    devices = [part[1].replace("\\", "") + ("+" if part[2] else "") for part in parts if part]
     return devices if len(devices) == len(parts) and not kinds.as_ip(pattern) else []
 
 
@@ -122,7 +122,7 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def complaints(settings: Settings) -> Iterable[str]:
+def complaints(settings: Settings, api: kinds.Endpoint | None) -> Iterable[str]:
     if encapsulation(settings) == "ipip":
         yield "slipway_cni_encapsulation ipip is not something that Cilium does. Choose vxlan or none."
     if settings.cni_interface and not _devices(settings.cni_interface):
@@ -134,16 +134,13 @@ def complaints(settings: Settings) -> Iterable[str]:
         if not 0 <= (share := cidrs.node_prefix(settings, pods)) - pods.prefixlen <= 16:
             yield (
                 f"slipway_pod_cidr {pods} does not split into 1 to 65,536 shares of /{share}, as Cilium needs. Change"
-                f" it, or slipway_node_prefix{'_ipv6' * (pods.version == 6)}."
+                f" it, or slipway_node_prefix{'_ipv6' if pods.version == 6 else ''}."
             )
     if (mode := _at(settings.cilium_values, "ipam.mode", "cluster-pool")) not in ("cluster-pool", "kubernetes"):
         yield (
             f"slipway_cilium_values sets ipam.mode to {_text(mode)}, which ignores slipway_pod_cidr. Choose"
             " cluster-pool or kubernetes, or install Cilium yourself with slipway_cni none."
         )
-
-
-def conflicts(settings: Settings, api: Endpoint | None) -> Iterable[str]:
     for decider, group in _decided(settings, api).items():
         for path, value in group.items():
             given = _at(settings.cilium_values, path, _ABSENT)
@@ -155,7 +152,8 @@ def conflicts(settings: Settings, api: Endpoint | None) -> Iterable[str]:
 
 
 def openings(settings: Settings) -> tuple[str, ...]:
-    chosen, ports = values(settings, None), ["4240/tcp"]
+    chosen = values(settings, None)
+    ports = ["4240/tcp"]
     # Direct server return may take Geneve to the backend, even where pods are routed.
     if encapsulation(settings) != "none" or _at(chosen, "loadBalancer.dsrDispatch") == "geneve":
         port = chosen.get("tunnelPort") or _TUNNEL_PORTS.get(str(chosen.get("tunnelProtocol")), _TUNNEL_PORTS["vxlan"])
@@ -169,7 +167,7 @@ def openings(settings: Settings) -> tuple[str, ...]:
     return tuple(filter(None, ports))
 
 
-def refuse_keys(objects: list[Object]) -> None:
+def refuse_keys(objects: list[k8s.Object]) -> None:
     holders = [
         f"{item['kind']} {item['metadata']['name']}"
         for item in objects
@@ -183,7 +181,7 @@ def refuse_keys(objects: list[Object]) -> None:
         )
 
 
-def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> None:
+def edit(objects: list[k8s.Object], settings: Settings, api: kinds.Endpoint | None) -> None:
     """The chart has done the editing. It ignores values that it does not know, so see that they arrived."""
     manifest.container(objects, "cilium-agent")
     config = manifest.config(objects, "routing-mode")

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from ...module_utils.shared.k8s import Object
 from ..formats import kinds, manifest
-from ..formats.kinds import Endpoint
 from ..settings.table import Settings
 
 _BACKENDS = {"vxlan": "vxlan", "ipip": "ipip", "none": "host-gw"}
@@ -33,8 +32,9 @@ def complaints(settings: Settings) -> Iterable[str]:
         )
 
 
-def edit(objects: list[Object], settings: Settings, api: Endpoint | None) -> None:
-    node, config = manifest.container(objects, "kube-flannel"), manifest.config(objects, "net-conf.json")
+def edit(objects: list[Object], settings: Settings, api: kinds.Endpoint | None) -> None:
+    node = manifest.container(objects, "kube-flannel")
+    config = manifest.config(objects, "net-conf.json")
     for name, value in (manifest.endpoint_env(api) if api else {}).items():
         manifest.set_env(node, name, value=value)
     manifest.set_env(node, "NODE_IP", valueFrom={"fieldRef": {"fieldPath": "status.hostIP"}})

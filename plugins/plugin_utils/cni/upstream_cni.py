@@ -7,9 +7,7 @@ from typing import Protocol
 
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.networks import NETWORKS
-from ..formats import kinds, manifest
-from ..formats.kinds import Endpoint
-from ..formats.sources import relocated
+from ..formats import kinds, manifest, sources
 from ..model import cidrs
 from ..settings.reader import shown
 from ..settings.table import Settings
@@ -21,14 +19,13 @@ IPV6_MTU = 1280
 class _Plugin(Protocol):
     def encapsulation(self, settings: Settings) -> str: ...
     def openings(self, settings: Settings) -> tuple[str, ...]: ...
-    def edit(self, objects: list[Object], settings: Settings, api: Endpoint | None) -> None: ...
+    def edit(self, objects: list[Object], settings: Settings, api: kinds.Endpoint | None) -> None: ...
 
 
 _PLUGINS: dict[str, _Plugin] = {"calico": calico, "flannel": flannel, "cilium": cilium}
 
 
 def encapsulation(plugin: str, settings: Settings) -> str:
-    """The one in effect."""
     return _PLUGINS[plugin].encapsulation(settings) if plugin in _PLUGINS else "none"
 
 
@@ -43,15 +40,15 @@ def images(objects: Iterable[Object]) -> tuple[str, ...]:
 
 
 @manifest.known_shape()
-def edit(plugin: str, objects: list[Object], settings: Settings, api: Endpoint | None) -> list[Object]:
+def edit(plugin: str, objects: list[Object], settings: Settings, api: kinds.Endpoint | None) -> list[Object]:
     """Changes `objects` in place, and returns them. With no `api`, pods use the Service `kubernetes`."""
     _PLUGINS[plugin].edit(objects, settings, api)
     for container in manifest.containers(objects):
-        container["image"] = relocated(kinds.image(container["image"]), settings.image_repository)
+        container["image"] = sources.relocated(kinds.image(container["image"]), settings.image_repository)
     return objects
 
 
-def complaints(plugin: str, settings: Settings, api: Endpoint | None) -> Iterable[str]:
+def complaints(plugin: str, settings: Settings, api: kinds.Endpoint | None) -> Iterable[str]:
     for name in NETWORKS[plugin].unused_settings:
         if value := getattr(settings, name):
             yield f"slipway_{name}{shown(name, value)} means nothing to slipway_cni {plugin}. Remove it."
@@ -79,8 +76,7 @@ def complaints(plugin: str, settings: Settings, api: Endpoint | None) -> Iterabl
     elif plugin == "flannel":
         yield from flannel.complaints(settings)
     elif plugin == "cilium":
-        yield from cilium.complaints(settings)
-        yield from cilium.conflicts(settings, api)
+        yield from cilium.complaints(settings, api)
 
 
 def _interface_fault(given: str, settings: Settings) -> str | None:

@@ -24,10 +24,15 @@ from .judges import (
 )
 
 BENCHMARK = "CIS Kubernetes Benchmark 1.12"
-MASTERS, MEMBERS, NODES, PROXIES, CLUSTER = "masters", "hosts of etcd", "nodes", "nodes with kube-proxy", "cluster"
+MASTERS = "masters"
+MEMBERS = "hosts of etcd"
+NODES = "nodes"
+PROXIES = "nodes with kube-proxy"
+CLUSTER = "cluster"
 API, MANAGER, SCHEDULER = layout.STATIC_PODS[1:]
 _ROOT = "root:root"
-_ENABLED, _DISABLED = "enable-admission-plugins", "disable-admission-plugins"
+_ENABLED = "enable-admission-plugins"
+_DISABLED = "disable-admission-plugins"
 _KUBELET_UNITS = tuple(f"{layout.UNIT_DIR}/{layout.KUBELET_UNIT}{part}" for part in ("", ".d/*.conf"))
 _STRONG = only(
     lambda name: name.removesuffix("_SHA256") in profiles.CIPHERS or name in profiles.CIPHERS or "_WITH_" not in name

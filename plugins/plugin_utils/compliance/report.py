@@ -9,7 +9,6 @@ from ...module_utils.shared.operations.compliance import Evidence
 from ..base.problems import Finding, some
 from ..model.inventory import Spec
 from . import controls
-from .controls import CONTROLS, Control
 
 FORMAT = 1
 Report = dict[str, Any]
@@ -17,7 +16,7 @@ Report = dict[str, Any]
 
 def check_exceptions(spec: Spec) -> Iterable[Finding]:
     for number, reason in spec.common.compliance_exceptions.items():
-        if number not in (control.id for control in CONTROLS):
+        if number not in (control.id for control in controls.CONTROLS):
             text = f"names {number}, which is no control of the {controls.BENCHMARK}. Give a number such as 1.2.5."
             yield Finding(None, f"slipway_compliance_exceptions {text}")
         elif not (isinstance(reason, str) and reason.strip()):
@@ -25,7 +24,8 @@ def check_exceptions(spec: Spec) -> Iterable[Finding]:
 
 
 def _hosts(spec: Spec, seen: Mapping[str, Evidence]) -> dict[str, list[str]]:
-    roster, running = spec.roster, {host: own["processes"] for host, own in seen.items()}
+    roster = spec.roster
+    running = {host: own["processes"] for host, own in seen.items()}
     is_stacked = not spec.common.etcd_endpoints and not any("etcd" in running.get(host, ()) for host in roster.etcd)
     groups = {
         controls.MASTERS: roster.masters,
@@ -37,7 +37,7 @@ def _hosts(spec: Spec, seen: Mapping[str, Evidence]) -> dict[str, list[str]]:
     return {name: [host for host in hosts if host in spec.in_play] for name, hosts in groups.items()}
 
 
-def _judged(control: Control, hosts: Sequence[str], seen: Mapping[str, Evidence]) -> tuple[str, str]:
+def _judged(control: controls.Control, hosts: Sequence[str], seen: Mapping[str, Evidence]) -> tuple[str, str]:
     """The evidence is that of the hosts that fail it, if any do."""
     if control.test is None:
         return "manual", "Only those who use the cluster can tell."
@@ -56,8 +56,9 @@ def _judged(control: Control, hosts: Sequence[str], seen: Mapping[str, Evidence]
 
 
 def make(spec: Spec, seen: Mapping[str, Evidence], now: datetime) -> Report:
-    hosts, rows = _hosts(spec, seen), []
-    for control in CONTROLS:
+    hosts = _hosts(spec, seen)
+    rows = []
+    for control in controls.CONTROLS:
         result, evidence = _judged(control, hosts[control.of], seen)
         row = {"id": control.id, "title": control.title, "result": result, "evidence": evidence}
         if result != "pass" and (reason := spec.common.compliance_exceptions.get(control.id)):
@@ -76,7 +77,8 @@ def make(spec: Spec, seen: Mapping[str, Evidence], now: datetime) -> Report:
 
 
 def _line(row: Report) -> str:
-    result, evidence = row["result"], row.get("reason") or row["evidence"]
+    result = row["result"]
+    evidence = row.get("reason") or row["evidence"]
     shown = evidence if result == "fail" or len(evidence) <= 100 else f"{evidence[:97]}..."
     return f"{row['id']:<7} {result.upper() if result == 'fail' else result:<8} {row['title']:<58} {shown}"
 

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from ...module_utils.host import disk
 from ...module_utils.shared import state
-from ..artifacts import bundle, bundling, catalog
-from ..artifacts.catalog import Artifact, Artifacts
+from ..artifacts import bundle, catalog
 from ..base.problems import Finding, Invalid, Refusal, refuse_if_any
 from ..formats import sources
 from ..model.inventory import Spec
@@ -36,7 +35,7 @@ def should_build(settings: Settings) -> bool:
     return settings.bundle_mode == "build" or (settings.bundle_mode == "auto" and not exists)
 
 
-def with_addon_images(settings: Settings, artifacts: Artifacts) -> Settings:
+def with_addon_images(settings: Settings, artifacts: catalog.Artifacts) -> Settings:
     """Add-ons' images go into a bundle as the user's own."""
     return replace(settings, extra_images=tuple(dict.fromkeys([*settings.extra_images, *artifacts.own_images])))
 
@@ -45,14 +44,15 @@ def _runtimes(spec: Spec) -> set[str]:
     return {settings.runtime for settings in spec.settings.values()}
 
 
-def contents(spec: Spec) -> Artifacts:
+def contents(spec: Spec) -> catalog.Artifacts:
     """All that the bundle will hold. Images have no file yet, and binaries may have none."""
     settings = spec.common
     artifacts, findings = sourcing.from_upstream(settings)
     if artifacts:
         artifacts, more = sourcing.with_network(artifacts, settings)
         artifacts, of_addons = loading.with_addons(artifacts, spec, for_bundle=True)
-        settings, findings = with_addon_images(settings, artifacts), findings + more + of_addons
+        settings = with_addon_images(settings, artifacts)
+        findings += more + of_addons
     if not shutil.which("skopeo"):
         findings.append(Finding(None, "Building a bundle needs skopeo on the controller. Install it."))
     refuse_if_any([*findings, *_check_destination(settings)])
@@ -60,7 +60,7 @@ def contents(spec: Spec) -> Artifacts:
     artifacts = replace(artifacts, kubeadm_images=_kubeadm_images(artifacts, settings))
     artifacts = karmada_crds.added_to(artifacts, settings) if settings.karmada else artifacts
     images = catalog.images(settings, artifacts, artifacts.kubeadm_images, master=True)
-    refuse_if_any(Finding(None, text) for text in bundling.complaints(images))
+    refuse_if_any(Finding(None, text) for text in bundle.complaints(images))
     architectures = settings.bundle_architectures or ("amd64",)
     # The controller that will use the bundle may be of another architecture than its hosts.
     files = [file for file in artifacts.files if file.kind == "tool" or file.arch in ("", *architectures)]
@@ -69,7 +69,7 @@ def contents(spec: Spec) -> Artifacts:
     files = [file for file in files if file.kind != "program" or file.name in binaries]
     unique = {image.upstream: image for image in reversed(images)}.values()
     files += [
-        Artifact("image", image.name, arch, "", "", 0, reference=image.upstream)
+        catalog.Artifact("image", image.name, arch, "", "", 0, reference=image.upstream)
         for image in reversed(unique)
         for arch in architectures
     ]
@@ -91,12 +91,11 @@ def _check_destination(settings: Settings) -> list[Finding]:
     return [sourcing.about_bundle(settings, problem)]
 
 
-def _kubeadm_images(artifacts: Artifacts, settings: Settings) -> tuple[str, ...]:
+def _kubeadm_images(artifacts: catalog.Artifacts, settings: Settings) -> tuple[str, ...]:
     kubeadm = artifacts.binary("kubeadm", state.ARCHITECTURES.get(platform.machine()))
     if platform.system() != "Linux" or kubeadm is None:
-        raise Refusal(
-            "Building a bundle needs a Linux controller, amd64 or arm64, on which kubeadm can list its images."
-        )
+        text = "Building a bundle needs a Linux controller, amd64 or arm64, on which kubeadm can list its images."
+        raise Refusal(text)
     ready, findings = sourcing.fetch([kubeadm], artifacts, settings)
     refuse_if_any(findings)
     Path(ready[0].path).chmod(0o755)
@@ -107,8 +106,8 @@ def _kubeadm_images(artifacts: Artifacts, settings: Settings) -> tuple[str, ...]
     return tuple(result.stdout.split())
 
 
-def add(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> bool:
-    """Return whether there was anything to do."""
+def add(artifact: catalog.Artifact, artifacts: catalog.Artifacts, settings: Settings) -> bool:
+    """Put one file in the staging folder, and return whether there was anything to do."""
     target = staging_dir(settings) / bundle.path_of(artifact)
     if artifact.kind == "image":
         if target.exists():
@@ -128,9 +127,10 @@ def add(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> bool:
     return True
 
 
-def finish(artifacts: Artifacts, settings: Settings) -> None:
+def finish(artifacts: catalog.Artifacts, settings: Settings) -> None:
     """The bundle gets its name only after it has been read back and verified."""
-    folder, target = staging_dir(settings), destination(settings)
+    folder = staging_dir(settings)
+    target = destination(settings)
     paths = {file: folder / bundle.path_of(file) for file in artifacts.files}
     files = [
         replace(file, sha256=disk.file_digest(str(path)), size=path.stat().st_size) for file, path in paths.items()
@@ -176,15 +176,15 @@ def _pack(folder: Path, names: list[str], archive: Path, *, compress: bool) -> N
                 tar.addfile(entry, content)
 
 
-def verify(spec: Spec) -> Artifacts:
-    """Every file against the manifest, and the manifest against the settings."""
+def verify(spec: Spec) -> catalog.Artifacts:
+    """Check every file against the manifest, and the manifest against the settings."""
     settings = spec.common
     artifacts, findings = sourcing.find(settings)
     if artifacts:
         artifacts, more = loading.with_addons(artifacts, spec, for_bundle=True)
-        wanted, runtimes = with_addon_images(settings, artifacts), _runtimes(spec)
+        wanted = with_addon_images(settings, artifacts)
         findings += more
-        findings += [sourcing.about_bundle(settings, gap) for gap in bundling.gaps(artifacts, wanted, runtimes)]
+        findings += [sourcing.about_bundle(settings, gap) for gap in bundle.gaps(artifacts, wanted, _runtimes(spec))]
         findings += sourcing.fetch(artifacts.files, artifacts, settings)[1]
     try:
         refuse_if_any(findings)

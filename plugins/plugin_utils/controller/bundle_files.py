@@ -2,10 +2,8 @@
 
 import gzip
 import hashlib
-import http.client
 import shutil
 import tarfile
-import urllib.error
 import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -49,9 +47,8 @@ def open_bundle(location: str, downloader: Downloader) -> Artifacts:
 def read_folder(folder: Path) -> Artifacts:
     if not (folder / bundle.MANIFEST).is_file():
         raise Invalid(f"is not a bundle: it has no {bundle.MANIFEST}.")
-    return bundle.parse(
-        (folder / bundle.MANIFEST).read_bytes(), str(folder), disk.read(f"{folder}/{bundle.MANIFEST_SUM}")
-    )
+    checksum = disk.read(f"{folder}/{bundle.MANIFEST_SUM}")
+    return bundle.parse((folder / bundle.MANIFEST).read_bytes(), str(folder), checksum)
 
 
 def _cache_folder(downloader: Downloader, location: str) -> Path:
@@ -59,25 +56,13 @@ def _cache_folder(downloader: Downloader, location: str) -> Path:
     return downloader.cache / "bundles" / fingerprint(location)
 
 
-def _remote_stamp(url: str, downloader: Downloader) -> str:
-    try:
-        response = downloader.open(url, method="HEAD")
-    except urllib.error.HTTPError as error:
-        if error.code not in (403, 405, 501):
-            raise
-        # A signed address is good for GET alone. Its body is left unread.
-        response = downloader.open(url)
-    with response:
-        return " ".join(response.headers.get(name, "") for name in ("Content-Length", "ETag", "Last-Modified"))
-
-
 def _remote_archive(url: str, downloader: Downloader) -> Artifacts:
     folder = _cache_folder(downloader, sources.public(url))
     with locked(folder):
         cached = disk.read(f"{folder}/.stamp")
         try:
-            stamp = _remote_stamp(url, downloader)
-        except (OSError, http.client.HTTPException):
+            stamp = downloader.stamp(url)
+        except OSError:
             # The copy that was verified earlier serves while the server is unreachable.
             stamp = cached or ""
         if cached != stamp:
@@ -144,7 +129,8 @@ def _extract(stream: IO[bytes] | gzip.GzipFile, folder: Path) -> dict[str, str]:
             if not bundle.is_inside(member.name) or not (member.isfile() or member.isdir()):
                 raise Invalid(f"holds {member.name}, which is a link or lies outside it. Do not use this archive.")
             if content := tar.extractfile(member):
-                path, digest = folder / PurePosixPath(member.name), hashlib.sha256()
+                path = folder / PurePosixPath(member.name)
+                digest = hashlib.sha256()
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("wb") as output:
                     while block := content.read(1 << 20):

@@ -17,14 +17,16 @@ def split(chart: str, values: Mapping[str, Any], folder: str) -> tuple[list[str]
 
     A chart that cannot be read is left for helm to complain of.
     """
-    copy, path, defaults = f"{folder}/chart.tgz", f"{folder}/defaults.yaml", None
+    copy = f"{folder}/chart.tgz"
+    path = f"{folder}/defaults.yaml"
+    defaults = None
     try:
         with tarfile.open(chart) as source, tarfile.open(copy, "w:gz", compresslevel=1) as target:
             for entry in filter(tarfile.TarInfo.isfile, source):
                 content = source.extractfile(entry)
                 if content and PurePosixPath(entry.name).parts[1:] == ("values.yaml",):
                     # As nodes, since helm's YAML and Python's read some scalars differently.
-                    defaults = yaml.compose(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+                    defaults = yaml.compose(content, yaml.CSafeLoader)
                 else:
                     target.addfile(entry, content)
     except (tarfile.TarError, EOFError, yaml.YAMLError):
@@ -39,7 +41,8 @@ def split(chart: str, values: Mapping[str, Any], folder: str) -> tuple[list[str]
 
 def _without_deleted(defaults: yaml.MappingNode, given: Mapping[str, Any]) -> tuple[yaml.MappingNode, dict[str, Any]]:
     """A given null deletes the default of its key, and goes with it."""
-    kept, values = [], dict(given)
+    kept = []
+    values = dict(given)
     for key, default in defaults.value:
         if key.value in given and given[key.value] is None:
             values.pop(key.value, None)

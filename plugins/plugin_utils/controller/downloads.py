@@ -1,29 +1,31 @@
 """Downloads on the controller: over verified TLS, resumed when cut off, and whole before they get their name."""
 
-import base64
+from __future__ import annotations
+
 import fcntl
-import http.client
 import ipaddress
-import shutil
 import ssl
-import string
 import time
-import urllib.error
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from ...module_utils.host import disk, web
-from ..artifacts import releases
-from ..artifacts.catalog import Artifact
-from ..base.files import fingerprint
-from ..base.problems import Invalid
+from ..artifacts import catalog, releases
+from ..base import files, libraries
+from ..base.problems import Invalid, Refusal
 from ..formats import sources
 from ..settings.table import Settings
+
+if TYPE_CHECKING:
+    from requests import Response
+
+    from .web_session import Session
 
 _TRIES = 4
 # By OpenSSL's code, the faults of a certificate that trusting its CA would not cure.
@@ -37,28 +39,14 @@ class _CutOff(OSError):
     pass
 
 
-class _NoDowngrade(urllib.request.HTTPRedirectHandler):
-    def redirect_request(
-        self, req: urllib.request.Request, fp: Any, code: int, msg: str, headers: Any, newurl: str
-    ) -> urllib.request.Request | None:
-        if req.type == "https" and not newurl.startswith("https:"):
-            raise Invalid(f"{sources.public(req.full_url)} redirects to an address without TLS.")
-        return super().redirect_request(req, fp, code, msg, headers, newurl)
-
-
-class _Proxies(urllib.request.ProxyHandler):
-    """Chooses for each request, since a redirect may cross the bypass list."""
-
-    def __init__(self, chosen: dict[str, str]) -> None:
-        super().__init__(chosen)
-        self._no_proxy = chosen.get("no", "")
-
-    def proxy_open(self, req: urllib.request.Request, proxy: str, type: str) -> Any:
-        return None if bypasses(req.host, self._no_proxy) else super().proxy_open(req, proxy, type)
+class _Refused(OSError):
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(f"the server answered {status} {reason}")
+        self.status = status
 
 
 def bypasses(address: str, no_proxy: str) -> bool:
-    """As containerd and skopeo read the list. urllib alone knows neither CIDRs nor `*.example.com`."""
+    """As containerd and skopeo read the list. requests knows neither `*.example.com` nor CIDRs of IPv6."""
     entries = [entry.strip() for entry in no_proxy.split(",")]
     for entry in entries:
         with suppress(ValueError):
@@ -93,24 +81,33 @@ def locked(path: Path) -> Iterator[None]:
 class Downloader:
     def __init__(self, settings: Settings) -> None:
         self.cache = Path(settings.cache_dir).expanduser().absolute()
-        self._settings, self._cas, self._proxies = settings, settings.trusted_cas, proxies(settings)
+        self._settings = settings
 
-    def open(self, url: str, headers: Mapping[str, str] | None = None, method: str = "GET") -> http.client.HTTPResponse:
-        parts = urlsplit(url)
-        address = parts.netloc.rpartition("@")[2]
-        path, query = (quote(part, safe=string.punctuation) for part in (parts.path, parts.query))
-        request = urllib.request.Request(
-            parts._replace(netloc=address, path=path, query=query).geturl(), headers=dict(headers or {}), method=method
-        )
-        if parts.username:
-            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
-            request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(login).decode()}")
+    @cached_property
+    def _session(self) -> Session:
+        try:
+            libraries.load("requests")
+        except Invalid as error:
+            raise Refusal(f"A download {error}") from None
+        from .web_session import Session
+
         context = web.tls(verify=True)
-        if self._cas:
-            context.load_verify_locations(cadata=self._cas)
-        handlers = (_Proxies(self._proxies), urllib.request.HTTPSHandler(context=context), _NoDowngrade())
-        response: http.client.HTTPResponse = urllib.request.build_opener(*handlers).open(request, timeout=30)
-        return response
+        if self._settings.trusted_cas:
+            context.load_verify_locations(cadata=self._settings.trusted_cas)
+        return Session(context, self._proxies_for)
+
+    def _proxies_for(self, url: str) -> dict[str, str]:
+        chosen = proxies(self._settings)
+        return {} if bypasses(urlsplit(url).netloc.rpartition("@")[2], chosen.get("no", "")) else chosen
+
+    def stamp(self, url: str) -> str:
+        """What the server says of a file, which changes with the file."""
+        response = self._session.open("HEAD", url, {})
+        if response.status_code in (403, 405, 501):
+            # A signed address is good for GET alone. Its body is left unread.
+            response = self._session.open("GET", url, {})
+        with _accepted(response):
+            return " ".join(response.headers.get(name, "") for name in ("Content-Length", "ETag", "Last-Modified"))
 
     def fetch(self, url: str, target: Path, sha256: str = "") -> None:
         """`target` appears only when it is whole. What an earlier try left beside it is continued."""
@@ -120,11 +117,11 @@ class Downloader:
             resumed = draft.exists()
             try:
                 self._resume(url, draft)
-            except (OSError, http.client.HTTPException) as error:
-                reason = getattr(error, "reason", error)
-                permanent = isinstance(reason, ssl.SSLCertVerificationError) or 400 <= getattr(error, "code", 0) < 500
-                if permanent or not tries_left:
-                    raise Invalid(f"{sources.public(url)} cannot be downloaded: {_explain(error)}") from None
+            except OSError as error:
+                cause = _first_cause(error)
+                is_refused = isinstance(cause, _Refused) and cause.status < 500
+                if is_refused or isinstance(cause, ssl.SSLCertVerificationError) or not tries_left:
+                    raise Invalid(f"{sources.public(url)} cannot be downloaded: {_explain(cause)}") from None
                 time.sleep(0 if isinstance(error, _CutOff) else 1)
                 continue
             if not sha256 or disk.file_digest(str(draft)) == sha256:
@@ -140,17 +137,17 @@ class Downloader:
 
     def _resume(self, url: str, draft: Path) -> None:
         offset = draft.stat().st_size if draft.exists() else 0
-        try:
-            response = self.open(url, {"Range": f"bytes={offset}-"} if offset else {})
-        except urllib.error.HTTPError as error:
-            if error.code != 416:
-                raise
-            response = self.open(url)
-        with response, draft.open("ab" if response.status == 206 else "wb") as output:
-            shutil.copyfileobj(response, output, 1 << 20)
-            # http.client counts down what the server promised, and does not complain about a rest.
-            if response.length:
-                raise _CutOff(f"the connection ended {response.length} bytes early")
+        response = self._session.open("GET", url, {"Range": f"bytes={offset}-"} if offset else {})
+        if response.status_code == 416:
+            response = self._session.open("GET", url, {})
+        with _accepted(response), draft.open("ab" if response.status_code == 206 else "wb") as output:
+            # What has arrived is kept when the connection ends early, and no encoding is undone.
+            response.raw.enforce_content_length = False
+            response.raw.headers.discard("Content-Encoding")
+            for chunk in response.iter_content(1 << 20):
+                output.write(chunk)
+            if rest := response.raw.length_remaining:
+                raise _CutOff(f"the connection ended {rest} bytes early")
 
     def _address(self, url: str) -> str:
         """Artifacts are stored, so they leave out the mirror's or bundle's address, which may hold a password."""
@@ -158,7 +155,7 @@ class Downloader:
             return releases.mirrored(url, self._settings.mirror)
         return sources.below(self._settings.bundle or "", url)
 
-    def obtain(self, artifact: Artifact) -> Artifact:
+    def obtain(self, artifact: catalog.Artifact) -> catalog.Artifact:
         """The artifact with its file in the cache."""
         sha256 = artifact.sha256 or self.published_checksum(artifact)
         path = self.cache / "files" / sha256
@@ -167,9 +164,9 @@ class Downloader:
                 self.fetch(self._address(artifact.url), path, sha256)
         return replace(artifact, path=str(path), sha256=sha256, size=path.stat().st_size)
 
-    def published_checksum(self, artifact: Artifact) -> str:
+    def published_checksum(self, artifact: catalog.Artifact) -> str:
         url = self._address(artifact.checksum_url)
-        path = self.cache / "checksums" / fingerprint(sources.public(url))
+        path = self.cache / "checksums" / files.fingerprint(sources.public(url))
         with locked(path):
             if not (digest := releases.published_checksum(disk.read(str(path)) or "", artifact.url)):
                 self.fetch(url, path)
@@ -180,11 +177,25 @@ class Downloader:
         return digest
 
 
-def _explain(error: Exception) -> str:
-    reason = getattr(error, "reason", error)
-    if isinstance(reason, ssl.SSLCertVerificationError):
-        hint = _TLS_HINTS.get(reason.verify_code, "Put its CA in slipway_trusted_cas.")
-        return f"its certificate is not trusted ({reason.verify_message}). {hint}"
-    if isinstance(error, urllib.error.HTTPError):
-        return f"the server answered {error.code} {error.reason}. Check the version and the address."
-    return f"{reason}. Check the network, slipway_mirror and the proxy settings, or install from a bundle."
+def _accepted(response: Response) -> Response:
+    if not response.ok:
+        response.close()
+        raise _Refused(response.status_code, response.reason)
+    return response
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """The libraries' own messages quote the address, which may hold a signature."""
+    earlier = error.__cause__ or error.__context__
+    return _first_cause(earlier) if earlier else error
+
+
+def _explain(cause: BaseException) -> str:
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        hint = _TLS_HINTS.get(cause.verify_code, "Put its CA in slipway_trusted_cas.")
+        return f"its certificate is not trusted ({cause.verify_message}). {hint}"
+    if isinstance(cause, _Refused):
+        return f"{cause}. Check the version and the address."
+    is_librarys = type(cause).__module__.startswith(("requests", "urllib3"))
+    said = type(cause).__name__ if is_librarys else str(cause)
+    return f"{said}. Check the network, slipway_mirror and the proxy settings, or install from a bundle."

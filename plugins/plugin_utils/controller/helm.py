@@ -20,15 +20,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ...module_utils.host import disk, process
-from ...module_utils.shared import state
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared import k8s, state
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifact
 from ..base.files import fingerprint
 from ..base.problems import Invalid
 from ..formats import manifest
-from . import chart_defaults
-from .downloads import locked
+from . import chart_defaults, downloads
 
 # Renderings that were cached without it depend on the helm that made them.
 _RENDERING_FORMAT = 2
@@ -70,7 +68,7 @@ def pack(folder: Path, cache: Path) -> Path:
                 entry.size = path.stat().st_size
                 tar.addfile(entry, io.BytesIO(path.read_bytes()))
     target = cache / "charts" / f"{hashlib.sha256(packed.getvalue()).hexdigest()}.tgz"
-    with locked(target):
+    with downloads.locked(target):
         disk.write_stream(str(target), io.BytesIO(packed.getvalue()), 0o600)
     return target
 
@@ -88,18 +86,19 @@ def for_controller(files: Iterable[Artifact]) -> Artifact:
 
 
 def render(
-    release: Release, cache: Path, obtain_helm: Callable[[], Artifact], validate: Callable[[list[Object]], None]
-) -> list[Object]:
+    release: Release, cache: Path, obtain_helm: Callable[[], Artifact], validate: Callable[[list[k8s.Object]], None]
+) -> list[k8s.Object]:
     """A rendering that passes `validate` is cached, so that the same release needs helm only once."""
-    chart, values = release.chart, as_json(release.values)
+    chart = release.chart
+    values = as_json(release.values)
     key = fingerprint(_RENDERING_FORMAT, chart.name, chart.sha256, release.namespace, release.kubernetes, values)
     cached = cache / "renderings" / f"{key}.json"
-    with locked(cached):
+    with downloads.locked(cached):
         with suppress(OSError, ValueError):
             return list(json.loads(cached.read_bytes()))
         with opened(cached.parent, obtain_helm) as helm:
             text = as_json(manifest.load(_template(helm, release)))
-        objects: list[Object] = json.loads(text)
+        objects: list[k8s.Object] = json.loads(text)
         with manifest.known_shape():
             validate(objects)
         disk.write(str(cached), text, 0o600)

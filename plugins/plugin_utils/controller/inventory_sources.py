@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from ..base import yaml_text
-from ..base.problems import Finding, Invalid, did_you_mean, objection, warning
-from ..settings.table import PREFIX
+from ..base.problems import Finding, Invalid, did_you_mean, warning
+from ..settings import table
 
 _DEFAULT = "/etc/ansible/hosts"
 _YAML = (".yml", ".yaml", ".json")
@@ -70,7 +70,7 @@ def _entries(node: Any) -> dict[str, Any]:
 
 
 def _misplaced(groups: Any) -> Iterator[str]:
-    """Not for the file of an inventory plugin, nor for a manifest."""
+    """Keys that Ansible skips in a group. The file of an inventory plugin, or a manifest, is passed over."""
     entries = _entries(groups)
     for name, group in () if entries.keys() & {"plugin", "apiVersion"} else entries.items():
         for key in (key for key in _entries(group) if key not in ("hosts", "children", "vars", "<<")):
@@ -81,7 +81,7 @@ def _misplaced(groups: Any) -> Iterator[str]:
 
 
 def _is_ours(keys: list[str]) -> bool:
-    return any(key.startswith(PREFIX) for key in keys)
+    return any(key.startswith(table.PREFIX) for key in keys)
 
 
 def unread_settings(
@@ -110,7 +110,7 @@ def unread_settings(
         # Inventories may share a folder, so only a name that is nearly the cluster's is surely a mistake.
         hint = did_you_mean(name, own, cutoff=0.85) if not re.search("[0-9]", name.replace("k8s", "")) else ""
         text = f"{place} has settings of Slipway's, and no host of the inventory gets them.{hint}"
-        yield objection(None, f"{text} Rename it, or remove it.") if hint else warning(None, text)
+        yield Finding(None, f"{text} Rename it, or remove it.") if hint else warning(None, text)
 
 
 def _repeated(path: Path, content: bytes) -> Iterator[Finding]:
@@ -120,4 +120,4 @@ def _repeated(path: Path, content: bytes) -> Iterator[Finding]:
                 text = (
                     f"has the key {keys[-1]} a second time at line {line}, and Ansible drops the first. Merge the two."
                 )
-                yield objection(None, f"{keys[0]} in {path} {text}")
+                yield Finding(None, f"{keys[0]} in {path} {text}", setting=table.name_of(keys[0]))

@@ -16,10 +16,9 @@ from ..base.files import fingerprint
 from ..base.problems import Finding, Invalid, refuse_if_any
 from ..formats import addons, manifest, sources
 from ..settings.table import Settings
-from . import sourcing
-from .downloads import Downloader, locked
+from . import downloads, sourcing
 
-KIND, NAME = "crds", "karmada"
+KIND = "crds"
 _RELEASE = "https://github.com/karmada-io/karmada/releases/download/v{}/crds.tar.gz"
 # Of the content, so that it holds however the archive was packed.
 _PINNED = {"1.18.2": "b173b634162aac81d3b07e1b73447d5dd31ac92186f6893db8b894cc896e85ad"}
@@ -46,17 +45,16 @@ def _read(path: Path) -> list[Object]:
         for part in ("/bases/", "/patches/")
     )
     if not bases or not patches or any(obj["kind"] != "CustomResourceDefinition" for obj in bases):
-        raise Invalid(
-            "does not hold Karmada's CRDs in bases/ and patches/. Give the release's crds.tar.gz, or its folder."
-        )
+        text = "does not hold Karmada's CRDs in bases/ and patches/. Give the release's crds.tar.gz, or its folder."
+        raise Invalid(text)
     changes = [addons.Patch(patch["kind"], patch["metadata"]["name"], "", patch) for patch in patches]
     return sorted(addons.patched(bases, changes), key=lambda crd: str(crd["metadata"]["name"]))
 
 
 def _downloaded(url: str, settings: Settings) -> list[Object]:
-    downloader = Downloader(settings)
+    downloader = downloads.Downloader(settings)
     path = downloader.cache / "karmada" / f"{fingerprint(sources.public(url))}.tgz"
-    with locked(path):
+    with downloads.locked(path):
         if not path.exists():
             downloader.fetch(url, path)
         try:
@@ -74,7 +72,8 @@ def digest(crds: list[Object]) -> str:
 
 
 def load(settings: Settings, artifacts: Artifacts | None) -> list[Object]:
-    given, version = settings.karmada_crds, str(settings.karmada_version)
+    given = settings.karmada_crds
+    version = str(settings.karmada_version)
     try:
         if given and not sources.is_url(given):
             return _read(Path(given).expanduser().absolute())
@@ -94,9 +93,9 @@ def load(settings: Settings, artifacts: Artifacts | None) -> list[Object]:
 
 
 def added_to(artifacts: Artifacts, settings: Settings) -> Artifacts:
-    """For a bundle that is being built."""
+    """The artifacts with Karmada's CRDs, for a bundle that is being built."""
     text = json.dumps(load(settings, None))
-    path = Downloader(settings).cache / "karmada" / f"{convergence.digest(text)}.json"
+    path = downloads.Downloader(settings).cache / "karmada" / f"{convergence.digest(text)}.json"
     disk.write(str(path), text, 0o644)
-    crds = Artifact(KIND, NAME, "", str(path), convergence.digest(text), len(text), str(settings.karmada_version))
+    crds = Artifact(KIND, "karmada", "", str(path), convergence.digest(text), len(text), str(settings.karmada_version))
     return replace(artifacts, files=(*artifacts.files, crds))

@@ -11,15 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.host.process import last_lines
-from ..artifacts import bundling
-from ..artifacts.catalog import Image
+from ..artifacts import bundle, catalog
 from ..base.problems import Refusal
 from ..formats.sources import Registry
 from ..settings.table import Settings
 from .downloads import proxy_variables
 
 
-def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
+def copy(image: catalog.Image, arch: str, target: Path, settings: Settings) -> None:
     """`target` appears only when it is whole, and of the right architecture."""
     env = os.environ | proxy_variables(settings)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -28,7 +27,7 @@ def copy(image: Image, arch: str, target: Path, settings: Settings) -> None:
         tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch,
         tempfile.TemporaryDirectory() as private,
     ):
-        for source in bundling.image_sources(image, settings):
+        for source in bundle.image_sources(image, settings):
             command = ["skopeo", "--override-os=linux", f"--override-arch={arch}", "copy", "--quiet", "--retry-times=2"]
             command += _access(source, settings, Path(private))
             # A relative name, because skopeo ends the path at its first colon.

@@ -12,11 +12,11 @@ from ...module_utils.shared.version import Version
 from ..artifacts import releases
 from ..artifacts.catalog import OPTIONAL_BINARIES, Artifact, Artifacts
 from ..base.problems import Finding, Invalid, Refusal, refuse_if_any, sentences, warning
-from ..cni import calico, cilium, upstream_cni
+from ..cni import cilium, upstream_cni
 from ..formats import manifest, sources
 from ..formats.kinds import Endpoint
 from ..model.inventory import Spec
-from ..planning import pod_mtu
+from ..planning.checks import network_checks
 from ..planning.plan import Inputs
 from ..settings import endpoint
 from ..settings.table import TABLE, Settings
@@ -50,9 +50,8 @@ def about_bundle(settings: Settings, sentence: str) -> Finding:
 
 def find(settings: Settings, invalid: Collection[str] = ()) -> tuple[Artifacts | None, list[Finding]]:
     if "bundle" not in invalid and "version" not in invalid and not (settings.bundle or settings.version):
-        return None, [
-            Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.36.4, or a slipway_bundle.")
-        ]
+        text = "slipway_version is not set. Give a Kubernetes release, such as 1.36.4, or a slipway_bundle."
+        return None, [Finding(None, text)]
     if _SOURCE_SETTINGS & set(invalid):
         return None, []
     artifacts, findings = _from_bundle(settings, settings.bundle) if settings.bundle else from_upstream(settings)
@@ -103,11 +102,15 @@ def with_network(artifacts: Artifacts, settings: Settings) -> tuple[Artifacts, l
 def with_network_settled(inputs: Inputs) -> Inputs:
     """The network's manifest was edited before any host was read, and two of its defaults come from the hosts."""
     spec, artifacts = with_recorded_encapsulation(inputs.spec, inputs.artifacts, inputs.records)
-    is_open = artifacts and pod_mtu.needs_settling(artifacts.cni, spec.common) and "cni_interface" not in spec.invalid
-    if artifacts and artifacts.network and is_open and (mtu := pod_mtu.of_cluster(inputs.observed)):
+    is_open = (
+        artifacts
+        and network_checks.mtu_needs_settling(artifacts.cni, spec.common)
+        and "cni_interface" not in spec.invalid
+    )
+    if artifacts and artifacts.network and is_open and (mtu := network_checks.mtu_of_cluster(inputs.observed)):
         spec = spec.with_settings(cni_mtu=mtu)
         artifacts, findings = with_network(artifacts, spec.common)
-        spec = spec.with_findings([*findings, *pod_mtu.check(inputs.observed, mtu)])
+        spec = spec.with_findings([*findings, *network_checks.check_mtu(inputs.observed, mtu)])
     return replace(inputs, spec=spec, artifacts=artifacts)
 
 
@@ -120,14 +123,13 @@ def with_recorded_encapsulation(
         return spec, artifacts
     spec = spec.with_settings(cni_encapsulation=recorded)
     artifacts, findings = with_network(artifacts, spec.common)
-    return replace(spec, findings=(*spec.findings, *findings)), artifacts
+    return spec.with_findings(findings), artifacts
 
 
 def standalone_network(settings: Settings, api: Endpoint | None) -> tuple[Object, ...]:
     """The network's objects with no cluster around them."""
-    cni, version = settings.cni or DEFAULT_CNI, settings.version or _OLDEST_KUBERNETES
-    if cni == "calico" and not settings.cni_encapsulation:
-        settings = replace(settings, cni_encapsulation=calico.upstream_encapsulation(settings))
+    cni = settings.cni or DEFAULT_CNI
+    version = settings.version or _OLDEST_KUBERNETES
     files = tuple(releases.of_network(version, cni, settings, pinned()))
     artifacts, findings = _with_network(Artifacts(version, cni, files, (), offline=False), settings, api)
     refuse_if_any(replace(finding, text=finding.text.replace("slipway_", "")) for finding in findings)
@@ -142,9 +144,8 @@ def _with_network(artifacts: Artifacts, settings: Settings, api: Endpoint | None
     label = f"slipway_cni_source {settings.cni_source}" if settings.cni_source else f"The {noun} of {artifacts.cni}"
     files = [file for file in artifacts.files if (file.kind, file.name) == ("manifest", artifacts.cni)]
     if not files and not settings.cni_source:
-        return artifacts, [
-            about_bundle(settings, f"has no {noun} of {artifacts.cni}. Build it again with this slipway_cni.")
-        ]
+        problem = f"has no {noun} of {artifacts.cni}. Build it again with this slipway_cni."
+        return artifacts, [about_bundle(settings, problem)]
     try:
         source = _local_copy(artifacts.cni, settings) if settings.cni_source else obtain(files[0], artifacts, settings)
         objects = _objects(source, artifacts, settings, api)
@@ -199,7 +200,8 @@ def _about_cache(settings: Settings, error: OSError) -> Finding:
 
 def fetch(files: Iterable[Artifact], artifacts: Artifacts, settings: Settings) -> tuple[list[Artifact], list[Finding]]:
     """Download what is not on the controller, and check what is. Return those that now have a file."""
-    wanted, downloader = set(files), Downloader(settings)
+    wanted = set(files)
+    downloader = Downloader(settings)
     local = [file for file in wanted if not file.url]
     findings = [about_bundle(settings, sentence) for sentence in bundle_files.damage(local)]
     plain_http = (settings.mirror or "").startswith("http:")

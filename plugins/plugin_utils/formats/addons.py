@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils.shared.k8s import Object
 from ..base import yaml_text
-from ..base.problems import Invalid, object_to, some
+from ..base.problems import Invalid, prefixed, some
 from . import json_patch, kinds, values
 
 PREFIX = "addon."
@@ -45,7 +45,7 @@ def is_addon(part: str) -> bool:
 
 
 def unlisted(documents: Iterable[Any]) -> list[Any]:
-    """With the items of each List in its place."""
+    """The documents, with the items of each List in its place."""
     objects: list[Object] = []
     for obj in documents:
         is_list = isinstance(obj, dict) and str(obj.get("kind")).endswith("List") and "items" in obj
@@ -63,7 +63,7 @@ def objects_in(text: str) -> list[Object]:
 
 
 def resources_in(kustomization: str) -> list[str]:
-    """The paths that it lists. Whatever else it asks for needs kustomize itself."""
+    """The paths that a kustomization lists. Whatever else it asks for needs kustomize itself."""
     way_out = "Give the output of `kubectl kustomize` instead."
     match yaml_text.from_yaml(kustomization):
         case [{"resources": list(names), **rest}] if all(isinstance(name, str) for name in names):
@@ -83,11 +83,12 @@ def _merge(old: Any, patch: Any) -> Any:
     """RFC 7386, except that containers, variables, volumes and the like merge by name."""
     if _named(old) and _named(patch):
         key = next((key for key in ("mountPath", "devicePath") if all(key in item for item in (*old, *patch))), "name")
-        changes, names = {str(item[key]): item for item in patch}, {str(item[key]) for item in old}
+        changes = {str(item[key]): item for item in patch}
+        names = {str(item[key]) for item in old}
         merged = [_merge(item, changes.get(str(item[key]), {})) for item in old]
         new = [item for item in patch if str(item[key]) not in names]
-        for item in (item for item in new if item.get("$patch") == "delete"):
-            raise Invalid(f"has a patch that deletes {item[key]}, which matches nothing. Correct it.")
+        if unmatched := [item[key] for item in new if item.get("$patch") == "delete"]:
+            raise Invalid(f"has a patch that deletes {unmatched[0]}, which matches nothing. Correct it.")
         return [item for item in merged if item.get("$patch") != "delete"] + new
     if not isinstance(patch, dict):
         return patch
@@ -96,16 +97,15 @@ def _merge(old: Any, patch: Any) -> Any:
     return {key: value for key, value in merged_fields.items() if patch.get(key, ...) is not None}
 
 
-def _object_to_directives(value: Any) -> None:
-    """One that is left after the merge did nothing."""
+def _refuse_directives(value: Any) -> None:
+    """A directive that is left after the merge did nothing."""
     if isinstance(value, dict) and value.get("$patch") == "delete" and "name" in value:
-        object_to(f"has a patch that deletes {value['name']}, which matches nothing. Correct it.")
-    elif isinstance(value, dict) and (words := [key for key in value if _DIRECTIVE.match(str(key))]):
-        object_to(
-            f"has a patch with {words[0]}, which here only deletes a named entry of a list. Use null, or operations."
-        )
+        raise Invalid(f"has a patch that deletes {value['name']}, which matches nothing. Correct it.")
+    if isinstance(value, dict) and (words := [key for key in value if _DIRECTIVE.match(str(key))]):
+        text = f"has a patch with {words[0]}, which here only deletes a named entry of a list. Use null, or operations."
+        raise Invalid(text)
     for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        _object_to_directives(inner)
+        _refuse_directives(inner)
 
 
 def patched(objects: list[Object], patches: Iterable[Patch]) -> list[Object]:
@@ -121,17 +121,17 @@ def patched(objects: list[Object], patches: Iterable[Patch]) -> list[Object]:
             what = " ".join(filter(None, (patch.kind, patch.name)))
             raise Invalid(f"has a patch for {what}, which matches no object. Correct its kind, name or namespace.")
         for index in indexes:
-            old, change = objects[index], patch.change
-            if isinstance(change, dict):
-                objects[index] = _merge(old, {**change, "kind": old["kind"]})
-                _object_to_directives(objects[index])
+            old = objects[index]
+            if isinstance(patch.change, dict):
+                objects[index] = _merge(old, {**patch.change, "kind": old["kind"]})
+                _refuse_directives(objects[index])
             else:
-                objects[index] = json_patch.apply(old, change)
+                objects[index] = json_patch.apply(old, patch.change)
     return objects
 
 
 def in_order(objects: Iterable[Object]) -> list[Object]:
-    """As written, but what others live in or are made from goes first."""
+    """The objects as written, except that what others live in or are made from goes first."""
     return sorted(objects, key=lambda obj: obj["kind"] not in ("Namespace", "CustomResourceDefinition"))
 
 
@@ -141,12 +141,14 @@ def images(objects: Iterable[Object]) -> list[str]:
             is_list = key in ("containers", "initContainers") and _named(entry)
             yield from entry if is_list else containers(entry)
 
-    pairs = [(obj["kind"], container) for obj in objects for container in containers(obj.get("spec"))]
-    with_image = [container for _, container in pairs if container.get("image")]
-    # An operator's own kinds may list a container only to adjust it.
-    for container in (container for kind, container in pairs if kind in _WORKLOADS and not container.get("image")):
-        raise Invalid(f"has the container {container['name']} with no image. If a patch names it, it matches none.")
-    try:
-        return list(dict.fromkeys(kinds.image(container["image"]) for container in with_image))
-    except Invalid as error:
-        raise Invalid(f"has an image that {error}") from None
+    names = []
+    for obj in objects:
+        for container in containers(obj.get("spec")):
+            if container.get("image"):
+                names.append(container["image"])
+            # An operator's own kinds may list a container only to adjust it.
+            elif obj["kind"] in _WORKLOADS:
+                text = f"has the container {container['name']} with no image. If a patch names it, it matches none."
+                raise Invalid(text)
+    with prefixed("has an image that"):
+        return list(dict.fromkeys(map(kinds.image, names)))

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ..base.problems import Invalid, did_you_mean, object_to
+from ..base.problems import Invalid, did_you_mean
 from . import values
-from .values import Kind
 
 _VERSION = "audit.k8s.io/v1"
 _LEVELS = ("None", "Metadata", "Request", "RequestResponse")
@@ -27,24 +26,23 @@ def _parse(value: Any) -> bool | dict[str, Any]:
         raise Invalid("must be true, false, or an audit Policy with rules.")
     policy = {"apiVersion": _VERSION, "kind": "Policy", **policy}
     if complaint := next(iter(_complaints(policy)), ""):
-        object_to(complaint)
+        raise Invalid(complaint)
     return policy
 
 
 def _complaints(policy: dict[str, Any]) -> Iterable[str]:
-    """Only the first counts: each takes it that all before has the right shape."""
+    """Only the first complaint counts: each takes it that all before has the right shape."""
     if policy["apiVersion"] != _VERSION:
         yield f"is written in {policy['apiVersion']}, which Kubernetes does not read. Write {_VERSION}."
     yield from _shape([policy], _POLICY, "")
     yield from _shape(policy["rules"], _RULE, "rules")
     for number, rule in enumerate(policy["rules"], 1):
-        where, level = f"in rule {number}", rule.get("level")
+        where = f"in rule {number}"
+        level = rule.get("level")
         if level not in _LEVELS:
             hint = did_you_mean(str(level).title(), _LEVELS)
-            yield (
-                f"has {f'the level {level}' if level else 'no level'} {where}.{hint} The levels are"
-                f" {', '.join(_LEVELS)}."
-            )
+            given = f"the level {level}" if level else "no level"
+            yield f"has {given} {where}.{hint} The levels are {', '.join(_LEVELS)}."
         yield from _shape(rule.get("resources") or [], _RESOURCES, f"the resources {where}")
         for entry in rule.get("resources") or ():
             if entry.get("resourceNames") and not entry.get("resources"):
@@ -54,11 +52,11 @@ def _complaints(policy: dict[str, Any]) -> Iterable[str]:
         urls = rule.get("nonResourceURLs") or ()
         if urls and (rule.get("resources") or rule.get("namespaces")):
             yield f"has nonResourceURLs beside resources or namespaces {where}. Make it two rules."
-        for url in (url for url in urls if not re.fullmatch(r"\*|/[^*]*\*?", url)):
-            yield f"has the nonResourceURL {url} {where}. Start it with a slash, and put a * only at its end."
-    for stage in (stage for part in (policy, *policy["rules"]) for stage in part.get("omitStages") or ()):
-        if stage not in _STAGES:
-            yield f"omits the stage {stage}. The stages are {', '.join(_STAGES)}."
+        if wrong := [url for url in urls if not re.fullmatch(r"\*|/[^*]*\*?", url)]:
+            yield f"has the nonResourceURL {wrong[0]} {where}. Start it with a slash, and put a * only at its end."
+    for part in (policy, *policy["rules"]):
+        if unknown := [stage for stage in part.get("omitStages") or () if stage not in _STAGES]:
+            yield f"omits the stage {unknown[0]}. The stages are {', '.join(_STAGES)}."
 
 
 def _shape(entries: Any, fields: dict[str, Any], name: str) -> Iterable[str]:
@@ -72,4 +70,4 @@ def _shape(entries: Any, fields: dict[str, Any], name: str) -> Iterable[str]:
             yield f"has {key}{where}, which must be {_TYPES[fields[key]]}."
 
 
-POLICY = Kind("true \\| false \\| mapping", _parse, "raw")
+POLICY = values.Kind("true \\| false \\| mapping", _parse, "raw")

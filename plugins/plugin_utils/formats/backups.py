@@ -6,7 +6,6 @@ from typing import Any
 
 from ..base.problems import Invalid
 from . import values
-from .values import Kind
 
 _PUBLIC_KEY = re.compile(r"age1[02-9ac-hj-np-z]{58}|ssh-(?:ed25519|rsa) [A-Za-z0-9+/]+=*")
 _SHELL_SYNTAX = re.compile(r"[|&;]+|\d?[<>].*|\$\{?\d.*")
@@ -48,5 +47,5 @@ def _command(value: Any) -> tuple[str, ...]:
     return tuple(words)
 
 
-RECIPIENTS = Kind("list, or `none`", _recipients, "raw")
-COMMAND = Kind("command", _command, "raw")
+RECIPIENTS = values.Kind("list, or `none`", _recipients, "raw")
+COMMAND = values.Kind("command", _command, "raw")

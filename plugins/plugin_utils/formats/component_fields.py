@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from ..base.problems import did_you_mean, object_to
+from ..base.problems import Invalid, did_you_mean
 from . import values
 
 _KNOWN_MINOR = 35
@@ -86,32 +86,32 @@ def typed(body: dict[str, Any], above: str = "") -> dict[str, Any]:
         if isinstance(value, dict) and not wanted:
             return typed(value, f"{path}.")
         if f"{path}." in _WANTED and value is not None:
-            object_to(f"has a plain value for {path}, which must be a mapping, such as {{name: value}}.")
+            raise Invalid(f"has a plain value for {path}, which must be a mapping, such as {{name: value}}.")
         return value if value is None or not wanted else _as(wanted, path, value)
 
     return {key: convert(f"{above}{key}", value) for key, value in body.items()}
 
 
 def _as(wanted: str, path: str, value: Any) -> Any:
-    word = values.flag_value(value) if isinstance(value, (str, int, float)) and wanted != "any" else None
     if wanted == "any" or (wanted == "list" and isinstance(value, list)):
         return value
-    if word is not None and wanted in ("text", "list"):
-        return word if wanted == "text" else values.items(word)
-    if word is not None and wanted == "duration" and re.fullmatch(r"[-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)", word):
-        return word
-    if word is not None and wanted == "number" and re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]{1,18})?", word):
-        return float(word) if "." in word else int(word)
-    if word is not None and wanted == "switch" and word.lower() in ("true", "false", "yes", "no"):
-        return values.boolean(word)
+    if isinstance(value, (str, int, float)):
+        word = values.flag_value(value)
+        if wanted in ("text", "list"):
+            return word if wanted == "text" else values.items(word)
+        if wanted == "duration" and re.fullmatch(r"[-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)", word):
+            return word
+        if wanted == "number" and re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]{1,18})?", word):
+            return float(word) if "." in word else int(word)
+        if wanted == "switch" and word.lower() in ("true", "false", "yes", "no"):
+            return values.boolean(word)
     nouns = {
         "duration": "a duration such as 90s or 24h",
         "number": "a number",
         "switch": "true or false",
         "list": "a list",
     }
-    object_to(f"has {value!r:.100} for {path}, which must be {nouns.get(wanted, 'one piece of text')}.")
-    return value
+    raise Invalid(f"has {value!r:.100} for {path}, which must be {nouns.get(wanted, 'one piece of text')}.")
 
 
 def unknown(document: dict[str, Any], minor: int) -> Iterable[tuple[str, bool]]:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
-from ..base import yaml_text
+from ..base import libraries, yaml_text
 from ..base.problems import Invalid, did_you_mean
 from . import values
 
@@ -30,10 +30,7 @@ def operations(value: Any) -> list[Operation]:
 
 def apply(document: Any, patch: Iterable[Operation]) -> Any:
     """The library's own messages quote whole documents, so none of them is passed on."""
-    try:
-        import jsonpatch  # Only those who write such patches need it.
-    except ImportError:
-        raise Invalid("needs the jsonpatch library on the controller. Run `pip install jsonpatch`.") from None
+    jsonpatch = libraries.load("jsonpatch")
     document = copy.deepcopy(document)
     for op in patch:
         step = f"{op['op']} at {op['path'] or 'the root'}"
@@ -42,9 +39,8 @@ def apply(document: Any, patch: Iterable[Operation]) -> Any:
         except jsonpatch.JsonPatchTestFailed:
             raise Invalid(f"has a {step} that fails. Correct its path or its value.") from None
         except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException, TypeError, KeyError, IndexError):
-            raise Invalid(
-                f"cannot {step}: the document has no such place. The playbook render shows what it has."
-            ) from None
+            text = f"cannot {step}: the document has no such place. The playbook render shows what it has."
+            raise Invalid(text) from None
         if op["op"] == "copy":  # It can double the document each time.
             values.check_size(document, 16 * yaml_text.MAX_TEXT, 16 * yaml_text.MAX_VALUES)
     return document

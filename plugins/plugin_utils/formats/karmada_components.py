@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils.shared.version import Version
-from ..base.problems import Invalid, did_you_mean
+from ..base.problems import Invalid, did_you_mean, prefixed
 from . import kinds, values
 from .values import Kind
 
 FILES = "/etc/karmada"
 SYSTEM_NAMESPACE = "karmada-system"
-ETCD, API, AGGREGATED, WEBHOOK = "etcd", "apiserver", "aggregated-apiserver", "webhook"
+ETCD = "etcd"
+API = "apiserver"
+AGGREGATED = "aggregated-apiserver"
+WEBHOOK = "webhook"
 API_PORT = 5443
 
 
@@ -191,20 +194,12 @@ def _choices(value: Any) -> dict[str, Choice]:
         name = aliases.get(word, word)
         if name not in TABLE:
             raise Invalid(f"names {key}.{did_you_mean(word, TABLE)} The components are {', '.join(TABLE)}.")
-        try:
+        with prefixed(f"holds {key}, with a value that"):
             options = values.record(values.mapping(given or {}), (), tuple(parsers))
             choices[name] = Choice(**{option: parsers[option](raw) for option, raw in options.items()})
-        except Invalid as error:
-            raise Invalid(f"holds {key}, with a value that {error}") from None
         if name in (ETCD, API) and choices[name].replicas == 0:
             raise Invalid(f"gives {key} no replica, and nothing works without it. Give it one or more.")
     return choices
-
-
-def _instance_name(value: Any) -> str:
-    if not re.fullmatch(r"[a-z]([-a-z0-9]{0,28}[a-z0-9])?", values.text(value)):
-        raise Invalid("must be at most 30 lower-case letters, digits and hyphens, and start with a letter.")
-    return values.text(value)
 
 
 def _version(value: Any) -> Version:
@@ -222,8 +217,9 @@ class Member:
 
 
 def _member_url(value: Any) -> str:
-    """With a scheme it is a URL, whose port is 443."""
-    parsed, url = kinds.endpoint(value), values.text(value).rstrip("/")
+    """An address with a scheme is a URL, whose port is 443."""
+    parsed = kinds.endpoint(value)
+    url = values.text(value).rstrip("/")
     return url if "://" in url else f"https://{parsed}"
 
 
@@ -240,24 +236,22 @@ def _members(value: Any) -> dict[str, Member]:
     return members
 
 
-def _size(value: Any) -> str:
-    if not re.fullmatch(r"[1-9][0-9]*[MGT]i?", values.text(value)):
-        raise Invalid("is not a size such as 8Gi.")
-    return values.text(value)
-
-
 def _address(value: Any) -> str:
-    """As host[:port], with no port unless one was given."""
+    """The address as host[:port], with no port unless one was given."""
     parsed = kinds.endpoint(value)
     return str(parsed) if values.text(value).rstrip("/").endswith(f":{parsed.port}") else parsed.host
 
 
 ADDRESS = Kind("host[:port]", _address)
 CHOICES = Kind("mapping", _choices, "raw")
+_instance_name = values.matching(
+    r"[a-z]([-a-z0-9]{0,28}[a-z0-9])?",
+    "must be at most 30 lower-case letters, digits and hyphens, and start with a letter.",
+)
 NAME = Kind("name", _instance_name, may_be_blank=False)
 NAMESPACE = Kind("name", kinds.namespace, may_be_blank=False)
 VERSION = Kind("version", _version)
 GATES = Kind("mapping", lambda value: {name: values.boolean(on) for name, on in values.pairs(value).items()}, "raw")
 ETCD_URLS = values.list_of("list", kinds.etcd_url)
 MEMBERS = Kind("mapping", _members, "raw")
-SIZE = Kind("size", _size)
+SIZE = Kind("size", values.matching(r"[1-9][0-9]*[MGT]i?", "is not a size such as 8Gi."))

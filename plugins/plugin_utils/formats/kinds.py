@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils.shared import layout
 from ...module_utils.shared.version import Version
-from ..base.problems import Invalid, object_to
+from ..base.problems import Invalid
 from . import values
 from .values import Kind
 
@@ -127,12 +127,6 @@ def node_name(value: Any) -> str:
     return dns_name(value)
 
 
-def cluster_name(value: Any) -> str:
-    if not re.fullmatch(_LABEL_WORD, values.text(value)):
-        raise Invalid("must be at most 63 letters, digits, hyphens, dots and underscores.")
-    return values.text(value)
-
-
 def san(value: Any) -> str:
     name = values.text(value)
     if ip := as_ip(name):
@@ -187,32 +181,27 @@ def master_files(value: Any) -> dict[str, str]:
 def virtual_address(value: Any) -> str:
     ip = as_ip(values.text(value))
     if ip is None or not (is_node_address(ip) or ip.startswith("169.254.")):
-        raise Invalid(
-            "is not an address that a node can route. Give a bare one that nothing uses, such as 169.254.97.2."
-        )
+        text = "is not an address that a node can route. Give a bare one that nothing uses, such as 169.254.97.2."
+        raise Invalid(text)
     return ip
 
 
-def issuer(value: Any) -> str:
-    """Kept to the letter: a token must name the same, down to a last slash."""
-    if not re.fullmatch(r"https://[^\s/?#@]+(/[^\s?#]*)?", values.text(value)):
-        raise Invalid("is not an issuer. Give an https:// address with no login or query.")
-    return values.text(value)
-
-
-def namespace(value: Any) -> str:
-    if not re.fullmatch(_DNS_LABEL, values.text(value)):
-        raise Invalid("must be at most 63 lower-case letters, digits and hyphens, with no hyphen at either end.")
-    return values.text(value)
+cluster_name = values.matching(_LABEL_WORD, "must be at most 63 letters, digits, hyphens, dots and underscores.")
+namespace = values.matching(
+    _DNS_LABEL, "must be at most 63 lower-case letters, digits and hyphens, with no hyphen at either end."
+)
+# An issuer is kept to the letter: a token must name the same, down to a last slash.
+issuer = values.matching(
+    r"https://[^\s/?#@]+(/[^\s?#]*)?", "is not an issuer. Give an https:// address with no login or query."
+)
 
 
 def _check_label(key: str, value: str) -> None:
     if not re.fullmatch(rf"({_DNS_NAME}/)?{_LABEL_WORD}", key):
         raise Invalid(f"has the key {key!r}, which Kubernetes refuses. Use a name such as example.com/tier.")
     if value and not re.fullmatch(_LABEL_WORD, value):
-        raise Invalid(
-            f"has the value {value!r}, which Kubernetes refuses. Use up to 63 letters, digits and -_. inside."
-        )
+        text = f"has the value {value!r}, which Kubernetes refuses. Use up to 63 letters, digits and -_. inside."
+        raise Invalid(text)
 
 
 def labels(value: Any) -> dict[str, str]:
@@ -248,37 +237,35 @@ def taints(value: Any) -> tuple[Taint, ...]:
 
 
 def refuse_lost_zeros(given: dict[str, Any]) -> None:
-    for name in (name for name, entry in given.items() if isinstance(entry, float) and "version" in name):
-        raise Invalid(f"has a number for {name}, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
+    if numbers := [name for name, entry in given.items() if isinstance(entry, float) and "version" in name]:
+        raise Invalid(f"has a number for {numbers[0]}, which loses zeros: 1.30 becomes 1.3. Put it in quotes.")
 
 
 def flag_name(given: Any) -> str:
     name = str(given).strip().lstrip("-")
     if not re.fullmatch(r"[A-Za-z0-9][-\w.]*", name, re.ASCII):
-        object_to(f"has the flag {name!r:.100}, which is no flag's name. Give the name and the value apart.")
+        raise Invalid(f"has the flag {name!r:.100}, which is no flag's name. Give the name and the value apart.")
     return name
 
 
 def flags(value: Any) -> dict[str, str]:
     """Command-line flags, with or without their dashes. Commas belong to the values."""
     entries = value.split() if isinstance(value, str) and re.match(r"\s*[-\w]+=", value) else value
-    twice = "gives {} twice. To repeat a flag, list it under extraArgs in a kubeadm patch."
     if isinstance(entries, list):
         values.check_size(entries)
         if not all(isinstance(entry, str) and "=" in entry for entry in entries):
             raise Invalid("must be a mapping, or a list of name=value.")
-        for name in _repeated(entry.partition("=")[0].lstrip("-") for entry in entries):
-            raise Invalid(twice.format(name))
+        _refuse_repeated(entry.partition("=")[0].lstrip("-") for entry in entries)
         entries = dict(entry.split("=", 1) for entry in entries)
     given = values.mapping(entries)
     refuse_lost_zeros(given)
-    for name in _repeated(map(flag_name, given)):
-        object_to(twice.format(name))
+    _refuse_repeated(map(flag_name, given))
     return {flag_name(name): values.flag_value(entry) for name, entry in given.items()}
 
 
-def _repeated(names: Iterable[str]) -> list[str]:
-    return [name for name, count in Counter(names).items() if count > 1]
+def _refuse_repeated(names: Iterable[str]) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise Invalid(f"gives {twice[0]} twice. To repeat a flag, list it under extraArgs in a kubeadm patch.")
 
 
 def repository(value: Any) -> str:

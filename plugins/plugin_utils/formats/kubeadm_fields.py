@@ -1,9 +1,9 @@
 """The fields of kubeadm's documents that users may not set, and those that they may have misspelt."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ..base.problems import did_you_mean
+from ..base.problems import Invalid, did_you_mean
 
 # Other files depend on these fields, so they come from a setting, or are Slipway's own.
 RESERVED = {
@@ -63,16 +63,14 @@ def at(document: Any, path: str) -> Any:
     return document
 
 
-def refusal(path: str) -> str:
-    setting = RESERVED[path]
-    return f"changes {path}, which " + (
-        f"comes from {setting}. Set that." if setting else "Slipway relies on. Leave it out."
-    )
+def refusal(path: str, setting: str | None) -> Invalid:
+    why = f"comes from {setting}. Set that." if setting else "Slipway relies on. Leave it out."
+    return Invalid(f"changes {path}, which {why}")
 
 
-def misspelt(kind: str, body: Mapping[str, Any]) -> Iterable[str]:
+def refuse_misspelt(kind: str, body: Mapping[str, Any]) -> None:
     for path, names in _KNOWN.items():
         section = body if path == kind else at(body, path)
         for key in section if isinstance(section, dict) else ():
             if key not in names.split() and (hint := did_you_mean(str(key), names.split(), cutoff=0.75)):
-                yield f"has {key} in {path}, which kubeadm does not know.{hint}"
+                raise Invalid(f"has {key} in {path}, which kubeadm does not know.{hint}")

@@ -3,7 +3,6 @@
 import functools
 import io
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 import jinja2
@@ -13,13 +12,7 @@ from ...module_utils.shared import layout
 from ..base import yaml_text
 from ..base.problems import Invalid
 from . import kubeadm_fields, patches, values
-from .patches import Document
-from .values import Kind
 
-VARIABLES = (
-    *("version", "cluster_name", "endpoint", "pod_cidr", "service_cidr", "dns_domain", "cert_sans", "image_repository"),
-    *("node_name", "node_ip", "cri_socket"),
-)
 # What kubeadm takes where Slipway's documents set nothing.
 _IMPLIED = {
     "imageRepository": "registry.k8s.io",
@@ -38,10 +31,8 @@ def _template(text: str) -> jinja2.Template:
 
 
 def _parse(value: Any) -> str:
-    # For what its YAML is objected to. Whether it is right is judged with the real variables.
+    # Only its syntax is checked here. Whether it is right is judged with the real variables.
     _template(values.block(value))
-    with suppress(Invalid):
-        bodies(values.block(value), dict.fromkeys(VARIABLES, "a") | {"cert_sans": ["a"]})
     return values.block(value)
 
 
@@ -54,8 +45,8 @@ def _within_limit(pieces: Iterable[str]) -> str:
     return text.getvalue()
 
 
-def bodies(text: str, variables: Mapping[str, Any]) -> dict[str, Document]:
-    """By kind."""
+def bodies(text: str, variables: Mapping[str, Any]) -> dict[str, patches.Document]:
+    """The bodies of the rendered file's documents, by kind."""
     template = _template(text)
     try:
         rendered = _within_limit(template.generate(variables))
@@ -63,7 +54,7 @@ def bodies(text: str, variables: Mapping[str, Any]) -> dict[str, Document]:
         raise
     except (jinja2.TemplateError, ArithmeticError, TypeError, ValueError) as error:
         raise Invalid(f"cannot be rendered: {error}. Its variables are {', '.join(variables)}.") from None
-    by_kind: dict[str, Document] = {}
+    by_kind: dict[str, patches.Document] = {}
     for document in map(values.mapping, values.documents(rendered)):
         if str(document.get("apiVersion", "")).startswith("kubeadm.k8s.io/v1beta") and document["apiVersion"][-1] < "4":
             raise Invalid(f"is written in {document['apiVersion']}. Convert it with `kubeadm config migrate`.")
@@ -84,19 +75,20 @@ def _agree(given: Any, wanted: Any) -> bool:
     return given in (None, "", []) or plain(given) == plain(wanted)
 
 
-def conflicts(body: Document, generated: Document, implied: Mapping[str, Any]) -> Iterable[str]:
+def conflicts(body: patches.Document, generated: patches.Document, implied: Mapping[str, Any]) -> Iterable[str]:
     """The file may repeat what a setting gives, but not contradict it."""
     implied = {**_IMPLIED, **implied}
     for path, setting in kubeadm_fields.RESERVED.items():
-        given, wanted = kubeadm_fields.at(body, path), kubeadm_fields.at(generated, path) or implied.get(path)
+        given = kubeadm_fields.at(body, path)
+        wanted = kubeadm_fields.at(generated, path) or implied.get(path)
         if not _agree(given, wanted):
             # A structure may hold a token.
             shown = "" if isinstance(given, (dict, list)) else f" {given}"
             yield f"{path}{shown} ({f'comes from {setting}' if setting else 'is for Slipway to set'})"
 
 
-def without_reserved(body: Document, path: str = "") -> Document:
-    """Also without nulls, which in a whole file mean "not set", and in a patch "delete"."""
+def without_reserved(body: patches.Document, path: str = "") -> patches.Document:
+    """Nulls are dropped too: in a whole file they mean "not set", and in a patch "delete"."""
     return {
         key: without_reserved(value, f"{path}{key}.") if isinstance(value, dict) else value
         for key, value in body.items()
@@ -104,4 +96,4 @@ def without_reserved(body: Document, path: str = "") -> Document:
     }
 
 
-FILE = Kind("path or text", _parse, in_file=True)
+FILE = values.Kind("path or text", _parse, in_file=True)

@@ -6,11 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...module_utils.shared.k8s import Object
-from ..base import yaml_text
-from ..base.files import fingerprint
+from ..base import files, yaml_text
 from ..base.problems import Invalid
-from . import addons
-from .kinds import Endpoint
+from . import addons, kinds
 
 _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "CronJob")
 
@@ -29,9 +27,8 @@ def known_shape() -> Iterator[None]:
     except Invalid:
         raise
     except (LookupError, TypeError, AttributeError, ValueError) as error:
-        raise Invalid(
-            f"is not laid out as Slipway expects ({type(error).__name__}: {error}). Use the pinned release."
-        ) from None
+        text = f"is not laid out as Slipway expects ({type(error).__name__}: {error}). Use the pinned release."
+        raise Invalid(text) from None
 
 
 def one(candidates: Sequence[Object], what: str) -> Object:
@@ -41,7 +38,7 @@ def one(candidates: Sequence[Object], what: str) -> Object:
 
 
 def template(workload: Object) -> Object:
-    """Its pods' metadata and spec."""
+    """The metadata and spec of a workload's pods."""
     pod: Object = workload["spec"].get("jobTemplate", workload)["spec"]["template"]
     return pod
 
@@ -75,7 +72,7 @@ def config(objects: Iterable[Object], key: str) -> Object:
 
 
 def literal(text: str) -> str:
-    """For a container's arguments and environment, where the kubelet expands `$(NAME)` and halves `$$`."""
+    """Text escaped for a container's arguments and environment, where the kubelet expands `$(NAME)` and halves `$$`."""
     return re.sub(r"\$(?=[$(])", "$$", text)
 
 
@@ -83,7 +80,7 @@ def set_env(container: Object, name: str, **source: Any) -> None:
     container["env"] = [*(var for var in container.get("env", ()) if var["name"] != name), {"name": name, **source}]
 
 
-def endpoint_env(api: Endpoint) -> dict[str, str]:
+def endpoint_env(api: kinds.Endpoint) -> dict[str, str]:
     """Kubernetes' clients join the two themselves, so an IPv6 address has no brackets."""
     return {"KUBERNETES_SERVICE_HOST": api.host, "KUBERNETES_SERVICE_PORT": str(api.port)}
 
@@ -91,4 +88,4 @@ def endpoint_env(api: Endpoint) -> dict[str, str]:
 def restart_with(workload: Object, *inputs: Any) -> None:
     """Pods read their ConfigMaps only when they start."""
     annotations = template(workload).setdefault("metadata", {}).setdefault("annotations", {})
-    annotations["slipway.kubernetes/config"] = fingerprint(*inputs)
+    annotations["slipway.kubernetes/config"] = files.fingerprint(*inputs)

@@ -4,7 +4,6 @@ from typing import Any
 
 from ..base.problems import Invalid, did_you_mean
 from . import component_fields, json_patch, kinds, kubeadm_fields, values
-from .values import Kind
 
 Document = dict[str, Any]
 API_VERSIONS = {
@@ -70,7 +69,7 @@ def _touches(patch: Any, path: list[str]) -> bool:
 
 
 def _unquoted(value: Any) -> Any:
-    """Of the fields that have no known type, a quoted switch is one."""
+    """In a field that has no known type, a quoted true or false is a switch."""
     return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
@@ -87,9 +86,9 @@ def body_of(value: Any) -> Document:
 def fields(value: Any) -> Document:
     """The body of a merge patch."""
     body = body_of(value)
-    for path in kubeadm_fields.RESERVED:
+    for path, setting in kubeadm_fields.RESERVED.items():
         if _touches(body, path.split(".")):
-            raise Invalid(kubeadm_fields.refusal(path))
+            raise kubeadm_fields.refusal(path, setting)
     return body
 
 
@@ -103,8 +102,7 @@ def kind_of(document: Document) -> str:
         )
     if document.get("apiVersion", API_VERSIONS[kind]) != API_VERSIONS[kind]:
         raise Invalid(f"has a {kind} of {document['apiVersion']}. Write {API_VERSIONS[kind]}, or leave apiVersion out.")
-    for complaint in kubeadm_fields.misspelt(kind, document):
-        raise Invalid(complaint)
+    kubeadm_fields.refuse_misspelt(kind, document)
     return kind
 
 
@@ -131,15 +129,15 @@ def apply(document: Document, patch: Document | list[json_patch.Operation]) -> D
     head = {key: document[key] for key in ("apiVersion", "kind")}
     if any(kubeadm_fields.at(patched, key) != value for key, value in head.items()):
         raise Invalid("changes a document's kind or apiVersion. Leave them as they are.")
-    for path in kubeadm_fields.RESERVED:
+    for path, setting in kubeadm_fields.RESERVED.items():
         if kubeadm_fields.at(patched, path) != kubeadm_fields.at(document, path):
-            raise Invalid(kubeadm_fields.refusal(path))
+            raise kubeadm_fields.refusal(path, setting)
     kind_of(patched)
     return dict(merge(head, body_of(patched)))
 
 
 def difference(old: Document, new: Document) -> Document:
-    """The plain merge patch that turns one into the other."""
+    """The plain merge patch that turns `old` into `new`."""
     changed = {
         key: difference(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else value
         for key, value in new.items()
@@ -148,6 +146,6 @@ def difference(old: Document, new: Document) -> Document:
     return dict.fromkeys(key for key in old if key not in new) | changed
 
 
-PATCHES = Kind("list", parse, "raw")
-JSON6902 = Kind("list", parse_json6902, "raw")
-FIELDS = Kind("mapping", fields, "raw")
+PATCHES = values.Kind("list", parse, "raw")
+JSON6902 = values.Kind("list", parse_json6902, "raw")
+FIELDS = values.Kind("mapping", fields, "raw")

@@ -1,14 +1,13 @@
 """kubeadm's own patches for the static pods."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils.shared import layout
 from ..base.files import File, to_json
-from ..base.problems import Invalid, object_to
+from ..base.problems import Invalid, prefixed
 from . import json_patch, kubeadm_fields, values
-from .values import Kind
 
 _SUFFIX = "-custom"
 _TEXTS = ("labels", "annotations", "command", "args", "value")
@@ -27,15 +26,14 @@ class PodPatch(NamedTuple):
 
 
 def _choice(entry: dict[str, Any], key: str, *choices: str) -> str:
-    try:
+    with prefixed(f"has the {key} {entry[key]}, which"):
         return str(values.one_of(*choices).parse(entry[key]))
-    except Invalid as error:
-        raise Invalid(f"has the {key} {entry[key]}, which {error}") from None
 
 
 def _entry(value: Any) -> PodPatch:
     entry = values.record(value, ("target", "patch"), ("type",))
-    target, body = _choice(entry, "target", *layout.STATIC_PODS), values.documents(entry["patch"])
+    target = _choice(entry, "target", *layout.STATIC_PODS)
+    body = values.documents(entry["patch"])
     entry.setdefault("type", "json" if any(isinstance(item, dict) and "op" in item for item in body) else "strategic")
     style = _choice(entry, "type", "strategic", "merge", "json")
     if style == "json":
@@ -66,32 +64,30 @@ def _operation_with_text(operation: json_patch.Operation) -> json_patch.Operatio
 
 
 def _checked(patch: PodPatch) -> PodPatch:
-    for lost in _replaced(patch):
-        object_to(
+    if lost := _replaced(patch):
+        raise Invalid(
             f"has a patch that replaces the whole {lost} of {patch.target}, which kubeadm makes. To add a flag, use"
             " extraArgs in slipway_kubeadm_patches; to add to a list, a strategic patch or the operation add at its /-."
         )
     return patch
 
 
-def _replaced(patch: PodPatch) -> Iterator[str]:
+def _replaced(patch: PodPatch) -> str | None:
+    """The first of kubeadm's parts of the pod that the patch would replace as a whole."""
     if patch.type == "json":
         changed = [op["path"] for op in patch.patch if op["op"] != "test"]
         changed += [op["from"] for op in patch.patch if op["op"] == "move"]
-        yield from (_KUBEADMS[path] for path in changed if path in _KUBEADMS)
-        return
+        return next((_KUBEADMS[path] for path in changed if path in _KUBEADMS), None)
     spec = patch.patch.get("spec", {})
     own = _container(patch)
-    lists = {"containers": spec, "volumes": spec, "volumeMounts": own}
     if not isinstance(spec, dict) or "$patch" in spec or "$patch" in own:
-        yield "container"
-        return
-    for name, holder in (pair for pair in lists.items() if pair[0] in pair[1]):
-        entries = holder[name]
-        if patch.type == "merge" or not isinstance(entries, list) or {"$patch": "replace"} in entries:
-            yield f"list of {name}"
-    if "command" in own:
-        yield "command"
+        return "container"
+    for name, holder in (("containers", spec), ("volumes", spec), ("volumeMounts", own)):
+        if name in holder:
+            entries = holder[name]
+            if patch.type == "merge" or not isinstance(entries, list) or {"$patch": "replace"} in entries:
+                return f"list of {name}"
+    return "command" if "command" in own else None
 
 
 def _container(patch: PodPatch) -> dict[str, Any]:
@@ -101,7 +97,7 @@ def _container(patch: PodPatch) -> dict[str, Any]:
 
 
 def additions(patch: PodPatch, name: str) -> list[Any]:
-    """What it adds to the pod's `volumes`, or to its container's `command`, `args` or `volumeMounts`."""
+    """What the patch adds to the pod's `volumes`, or to its container's `command`, `args` or `volumeMounts`."""
     if patch.type != "json":
         given = kubeadm_fields.at(patch.patch, "spec.volumes") if name == "volumes" else _container(patch).get(name)
         return given if isinstance(given, list) else []
@@ -110,13 +106,12 @@ def additions(patch: PodPatch, name: str) -> list[Any]:
     return [entry for value in given for entry in (value if isinstance(value, list) else [value])]
 
 
-def files(patches: Iterable[PodPatch]) -> list[File]:
+def files(patches: Sequence[PodPatch]) -> list[File]:
     """kubeadm goes by the order of names, in which these come before Slipway's own."""
-    listed = list(patches)
     return [
         File(f"{layout.PATCHES_DIR}/{pod}{_SUFFIX}{index:03}+{patch.type}.json", to_json(patch.patch), needs=pod)
         for pod in layout.STATIC_PODS
-        for index, patch in enumerate(patch for patch in listed if patch.target == pod)
+        for index, patch in enumerate(patch for patch in patches if patch.target == pod)
     ]
 
 
@@ -124,4 +119,4 @@ def target_of(path: str) -> str | None:
     return next((pod for pod in layout.STATIC_PODS if path.startswith(f"{layout.PATCHES_DIR}/{pod}{_SUFFIX}")), None)
 
 
-PATCHES = Kind("list", lambda value: tuple(map(_entry, values.documents(value))), "raw")
+PATCHES = values.Kind("list", lambda value: tuple(map(_entry, values.documents(value))), "raw")

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from ..base.problems import Invalid, did_you_mean, object_to
+from ..base.problems import Invalid, did_you_mean, prefixed
 from . import kinds, values, x509
-from .values import Kind
 
 # containerd's name for every registry that has no entry of its own.
 ANY_REGISTRY = "_default"
 _BINARIES = ("containerd", "runc", "cri-o", "cni-plugins", "crictl", "helm")
+_VERSION = r"v?[0-9]+\.[0-9]+\.[0-9]+"
+_CHECKSUM_KEY = re.compile(
+    rf"(kubeadm|kubelet|kubectl|{'|'.join(_BINARIES)})/{_VERSION}/(amd64|arm64)"
+    rf"|(calico|flannel|cilium|metrics-server|metallb|local-path)/{_VERSION}"
+)
 # Docker Hub as `docker login` and containerd spell it. Image names know it only as docker.io.
 _DOCKER_HUB = r"^(index|registry-1)\.docker\.io(/v1)?$"
 
@@ -59,7 +63,7 @@ def url(value: Any) -> str:
     if re.search(r"%(?![0-9a-fA-F]{2})", login + parts.path) or not re.fullmatch(
         r"[-\w.:~!$&()*+,;=%@]*", login, re.ASCII
     ):
-        object_to("has a character that an address cannot hold as it is. Write it as %XX, and % itself as %25.")
+        raise Invalid("has a character that an address cannot hold as it is. Write it as %XX, and % itself as %25.")
     return text
 
 
@@ -67,7 +71,7 @@ def proxy(value: Any) -> str:
     text = values.text(value)
     address = url(text if "://" in text else f"http://{text}")
     if urlsplit(address).path or urlsplit(address).query:
-        object_to("has more than a login, a host and a port. Write a / or ? in a password as %XX: %2F or %3F.")
+        raise Invalid("has more than a login, a host and a port. Write a / or ? in a password as %XX: %2F or %3F.")
     return address
 
 
@@ -111,7 +115,7 @@ def registries(value: Any) -> dict[str, Registry]:
             raise Invalid(f"has a mirror that {error}") from None
 
     for address, given in values.mapping(value).items():
-        try:
+        with prefixed(f"holds {address.rpartition('@')[2]}, which"):
             name, entry = enter(address)
             if "/" in name:
                 raise Invalid("has a path. Name the registry alone.")
@@ -126,8 +130,6 @@ def registries(value: Any) -> dict[str, Registry]:
                 raise Invalid("takes only mirrors and skip_verify. Give a mirror's options in an entry of its own.")
             if bool(entry.get("username")) != bool(entry.get("password")):
                 raise Invalid("needs both a username and a password.")
-        except Invalid as error:
-            raise Invalid(f"holds {address.rpartition('@')[2]}, which {error}") from None
     return {name: Registry(**options) for name, options in sorted(by_host.items())}
 
 
@@ -149,22 +151,20 @@ def program_versions(value: Any) -> dict[str, str]:
         except Invalid:
             raise Invalid(f"has {version} for {name}. Give all three parts of a version, such as 2.1.4.") from None
     if "containerd" in versions and kinds.release(versions["containerd"]) < (2, 1, 0):
-        raise Invalid(
-            "asks for a containerd before 2.1. Install that yourself, and set slipway_runtime to host-containerd."
-        )
+        text = "asks for a containerd before 2.1. Install that yourself, and set slipway_runtime to host-containerd."
+        raise Invalid(text)
     return versions
 
 
 def checksums(value: Any) -> dict[str, str]:
     digests = {}
-    for name, digest in values.pairs(value).items():
-        digests[name.replace("/v", "/")] = str(digest).strip().lower().removeprefix("sha256:")
-        names, version = "|".join(("kubeadm", "kubelet", "kubectl", *_BINARIES)), r"v?[0-9]+\.[0-9]+\.[0-9]+"
-        manifests = "calico|flannel|cilium|metrics-server|metallb|local-path"
-        if not re.fullmatch(rf"({names})/{version}/(amd64|arm64)|({manifests})/{version}", name):
+    for name, given in values.pairs(value).items():
+        if not _CHECKSUM_KEY.fullmatch(name):
             raise Invalid(f"has the key {name}. Write program/version/architecture, such as runc/1.4.3/amd64.")
-        if not re.fullmatch(r"[0-9a-f]{64}", digests[name.replace("/v", "/")]):
+        digest = str(given).strip().lower().removeprefix("sha256:")
+        if not re.fullmatch(r"[0-9a-f]{64}", digest):
             raise Invalid(f"has no SHA-256 for {name}: that is 64 hexadecimal digits.")
+        digests[name.replace("/v", "/")] = digest
     return digests
 
 
@@ -178,24 +178,18 @@ def certificates(value: Any) -> str:
     if not chain:
         raise Invalid("holds no readable certificate.")
     if other := re.search(r"-----BEGIN ((?:TRUSTED |X509 )CERTIFICATE|PKCS7)-----", value):
-        object_to(f"has a block {other[1]}, which would be dropped. Convert it to plain certificates with openssl.")
+        raise Invalid(f"has a block {other[1]}, which would be dropped. Convert it to plain certificates with openssl.")
     return "".join(map(x509.certificate_pem, chain))
 
 
-def bypass(value: Any) -> str:
-    if not re.fullmatch(r"[-\w.:/*\[\]]+", values.text(value)):
-        raise Invalid("is not a name, a domain, an address or a CIDR.")
-    return values.text(value)
-
-
-CERTIFICATES = Kind("PEM text", certificates)
-BYPASS = values.list_of("list", bypass)
-URL = Kind("URL", url)
-PROXY = Kind("URL", proxy)
-LOCATION = Kind("path or URL", location)
-REGISTRIES = Kind("mapping", registries, "raw")
-PROGRAM_VERSIONS = Kind("mapping", program_versions, "raw")
-CHECKSUMS = Kind("mapping", checksums, "raw")
+CERTIFICATES = values.Kind("PEM text", certificates)
+BYPASS = values.list_of("list", values.matching(r"[-\w.:/*\[\]]+", "is not a name, a domain, an address or a CIDR."))
+URL = values.Kind("URL", url)
+PROXY = values.Kind("URL", proxy)
+LOCATION = values.Kind("path or URL", location)
+REGISTRIES = values.Kind("mapping", registries, "raw")
+PROGRAM_VERSIONS = values.Kind("mapping", program_versions, "raw")
+CHECKSUMS = values.Kind("mapping", checksums, "raw")
 ARCHITECTURES = values.list_of("list", architecture)
 
 

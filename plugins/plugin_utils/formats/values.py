@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from ..base.problems import Invalid, did_you_mean, object_to
+from ..base.problems import Invalid, did_you_mean
 from ..base.yaml_text import MAX_TEXT, MAX_VALUES, MOST_LEVELS, TOO_DEEP, from_yaml, too_large
 
 _CURLY_QUOTES = frozenset("\u2018\u2019\u201a\u201c\u201d\u201e")
@@ -27,13 +27,16 @@ class Kind:
 
 
 def check_size(value: Any, most_text: int = MAX_TEXT, most_values: int = MAX_VALUES) -> None:
-    """It stops at the limit, so a few lines of YAML aliases that stand for gigabytes cost nothing."""
-    pending, count, length = [(value, 0)], 0, 0
+    """The count stops at the limit, so a few lines of YAML aliases that stand for gigabytes cost nothing."""
+    pending = [(value, 0)]
+    count = 0
+    length = 0
     while pending:
         entry, level = pending.pop()
         inner = entry.values() if isinstance(entry, Mapping) else entry if isinstance(entry, (list, tuple)) else ()
         texts = [entry] if isinstance(entry, str) else entry if isinstance(entry, Mapping) else ()
-        count, length = count + len(inner), length + sum(len(each) for each in texts if isinstance(each, str))
+        count += len(inner)
+        length += sum(len(each) for each in texts if isinstance(each, str))
         if level > MOST_LEVELS:
             raise Invalid(TOO_DEEP)
         if count > most_values or length > most_text:
@@ -60,11 +63,22 @@ def text(value: Any) -> str:
 def _plain(typed: str) -> str:
     """What a word processor, a chat or a web page adds to text that is copied from it."""
     if typed[:1] in _CURLY_QUOTES or typed[-1:] in _CURLY_QUOTES:
-        object_to("has a curly quote, which would be part of the value. Retype the quotes.")
-    elif unseen := _UNSEEN.search(typed):
+        raise Invalid("has a curly quote, which would be part of the value. Retype the quotes.")
+    if unseen := _UNSEEN.search(typed):
         name = "a line break" if unseen[0] in "\r\n" else f"the invisible character U+{ord(unseen[0]):04X}"
-        object_to(f"has {name} inside it. Take that out.")
+        raise Invalid(f"has {name} inside it. Take that out.")
     return typed
+
+
+def matching(pattern: str, complaint: str) -> Callable[[Any], str]:
+    """A parser of text that must match the pattern as a whole."""
+
+    def parse(value: Any) -> str:
+        if not re.fullmatch(pattern, text(value)):
+            raise Invalid(complaint)
+        return text(value)
+
+    return parse
 
 
 def boolean(value: Any) -> bool:
@@ -108,10 +122,11 @@ def record(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()
     keys = (*required, *optional)
     if not isinstance(value, dict):
         raise Invalid(f"has an entry that is not a mapping. Its keys are {', '.join(keys)}.")
-    for key in (key for key in map(str, value) if key not in keys):
-        raise Invalid(f"has an entry with the key {key}.{did_you_mean(key, keys)} The keys are {', '.join(keys)}.")
-    for key in (key for key in required if value.get(key) in (None, "")):
-        raise Invalid(f"has an entry with no {key}. Add it.")
+    for key in map(str, value):
+        if key not in keys:
+            raise Invalid(f"has an entry with the key {key}.{did_you_mean(key, keys)} The keys are {', '.join(keys)}.")
+    if missing := [key for key in required if value.get(key) in (None, "")]:
+        raise Invalid(f"has an entry with no {missing[0]}. Add it.")
     return {key: entry for key, entry in value.items() if entry is not None}
 
 
@@ -175,7 +190,7 @@ def pairs(value: Any) -> dict[str, Any]:
             raise Invalid(f"holds {entry!r}, which is not name=value.")
         for name, given in (mapping(entry) if isinstance(entry, dict) else dict([entry.split("=", 1)])).items():
             if parsed.get(name, given) != given:
-                object_to(f"gives {name} two values, and the first would be lost. Keep one.")
+                raise Invalid(f"gives {name} two values, and the first would be lost. Keep one.")
             parsed[name] = given
     return parsed
 
@@ -210,7 +225,7 @@ def batch(value: Any) -> str:
 
 
 def calendar(value: Any) -> str | None:
-    """None for never."""
+    """One of systemd's calendar times, or None for never."""
     if str(value).strip().lower() in ("never", "none", "false", "no", "off"):
         return None
     if isinstance(value, int) and not isinstance(value, bool):
@@ -257,7 +272,7 @@ def pem(value: Any) -> str:
     rest = re.sub(r"-----BEGIN ([A-Z0-9 ]+)-----(?:[^-]|-(?!----))*-----END \1-----", "", block(value))
     is_cut_at_a_start = "-----BE".startswith(block(value).splitlines()[-1])
     if is_cut_at_a_start or re.search(r"(?m)-----(BEG|END)|^[A-Za-z0-9+/]{64}$", rest):
-        object_to("has a PEM block that is cut short, and would be dropped. Copy the whole file again.")
+        raise Invalid("has a PEM block that is cut short, and would be dropped. Copy the whole file again.")
     return block(value)
 
 

@@ -5,7 +5,8 @@ import ipaddress
 import re
 import warnings
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
+from typing import Any
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -99,22 +100,23 @@ def pin(certificate: Certificate) -> str:
 
 
 def validity(certificate: Certificate) -> tuple[datetime, datetime]:
-    if hasattr(certificate, "not_valid_after_utc"):
-        return certificate.not_valid_before_utc, certificate.not_valid_after_utc
-    # cryptography before 42 gives times with no zone.
-    start, end = certificate.not_valid_before, certificate.not_valid_after
-    return start.replace(tzinfo=timezone.utc), end.replace(tzinfo=timezone.utc)
+    return certificate.not_valid_before_utc, certificate.not_valid_after_utc
+
+
+def _extension(certificate: Certificate | x509.CertificateSigningRequest, kind: type) -> Any:
+    return next((each.value for each in certificate.extensions if isinstance(each.value, kind)), None)
 
 
 def can_sign(certificate: Certificate) -> bool:
-    extensions = {type(extension.value): extension.value for extension in certificate.extensions}
-    constraints, usage = extensions.get(x509.BasicConstraints), extensions.get(x509.KeyUsage)
+    constraints = _extension(certificate, x509.BasicConstraints)
+    usage = _extension(certificate, x509.KeyUsage)
     return bool(constraints and constraints.ca and (usage is None or usage.key_cert_sign))
 
 
 def is_signed_by(certificate: Certificate, issuer: Certificate) -> bool:
     try:
-        key, digest = issuer.public_key(), certificate.signature_hash_algorithm
+        key = issuer.public_key()
+        digest = certificate.signature_hash_algorithm
         if digest and isinstance(key, rsa.RSAPublicKey):
             key.verify(certificate.signature, certificate.tbs_certificate_bytes, padding.PKCS1v15(), digest)
         elif digest and isinstance(key, ec.EllipticCurvePublicKey):
@@ -134,15 +136,15 @@ def requested(pem: str) -> Profile | None:
 
 
 def profile_of(certificate: Certificate | x509.CertificateSigningRequest) -> Profile:
-    extensions = {type(extension.value): extension.value for extension in certificate.extensions}
+    usages = _extension(certificate, x509.ExtendedKeyUsage) or ()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # See _name on long names.
         subject = certificate.subject
     return Profile(
         "".join(str(part.value) for part in subject.get_attributes_for_oid(NameOID.COMMON_NAME)),
         frozenset(str(part.value) for part in subject.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)),
-        frozenset(word for word, oid in _USAGES.items() if oid in extensions.get(x509.ExtendedKeyUsage, ())),
-        frozenset(str(name.value) for name in extensions.get(x509.SubjectAlternativeName, ())),
+        frozenset(word for word, oid in _USAGES.items() if oid in usages),
+        frozenset(str(name.value) for name in _extension(certificate, x509.SubjectAlternativeName) or ()),
     )
 
 
@@ -155,10 +157,8 @@ def _name(profile: Profile) -> x509.Name:
 
 
 def may_sign_cas(certificate: Certificate) -> bool:
-    limits = [
-        each.value.path_length for each in certificate.extensions if isinstance(each.value, x509.BasicConstraints)
-    ]
-    return limits != [0]
+    constraints = _extension(certificate, x509.BasicConstraints)
+    return constraints is None or constraints.path_length != 0
 
 
 def cross_signed(ca: Certificate, issuer: Authority, now: datetime) -> Certificate:
@@ -186,7 +186,7 @@ def _identifiers_of(issuer: Certificate) -> list[x509.ExtensionType]:
 
 
 def issue(profile: Profile, key: Key, issuer: Authority | None, now: datetime, lifetime: timedelta) -> Certificate:
-    """With no issuer, a self-signed CA."""
+    """With no issuer, the certificate is a self-signed CA."""
     is_ca = issuer is None
     # Signing, encipherment, and certificates.
     usage = x509.KeyUsage(True, False, True, False, False, is_ca, False, False, False)

@@ -8,17 +8,17 @@ from typing import Any
 
 from ...module_utils.shared import layout
 from ...module_utils.shared.state import Credential
+from ..base.files import to_base64
 from ..base.yaml_text import from_yaml
-from ..formats import karmada_components
+from ..formats import karmada_components, x509
 from ..formats.karmada_components import AGGREGATED, API, ETCD_FILES, SYSTEM_NAMESPACE, TABLE, WEBHOOK
-from ..formats.x509 import Profile
 from ..pki import authorities, certificates
 from ..pki.authorities import CLUSTER, ETCD, FRONT_PROXY
-from ..pki.certificates import Leaf
+from ..pki.certificates import Leaf, client
 from . import instance
-from .instance import Instance
 
-STORE, ADMIN = "pki", "admin.conf"
+STORE = "pki"
+ADMIN = "admin.conf"
 
 
 def flat(name: str) -> str:
@@ -27,21 +27,18 @@ def flat(name: str) -> str:
 
 
 def encoded(files: Mapping[str, str]) -> dict[str, str]:
-    return {name: base64.b64encode(text.encode()).decode() for name, text in files.items()}
+    return {name: to_base64(text) for name, text in files.items()}
 
 
 def decoded(secret: Mapping[str, Any] | None) -> dict[str, str]:
     return {name: base64.b64decode(text).decode() for name, text in ((secret or {}).get("data") or {}).items()}
 
 
-def _leaves(karmada: Instance) -> list[Leaf]:
+def _leaves(karmada: instance.Instance) -> list[Leaf]:
     def serving(component: str, *more: str) -> Leaf:
         short = f"{karmada.name(component)}.{karmada.namespace}.svc"
         names = frozenset([short, karmada.host(component), *more])
-        return Leaf(component, CLUSTER, Profile(f"karmada-{component}", usages=frozenset(["server"]), sans=names))
-
-    def client(name: str, *groups: str) -> Profile:
-        return Profile(name, frozenset(groups), frozenset(["client"]))
+        return Leaf(component, CLUSTER, x509.Profile(f"karmada-{component}", usages=frozenset(["server"]), sans=names))
 
     outside = filter(None, [instance.outside_host(karmada.settings), "localhost", "127.0.0.1"])
     members = frozenset([f"*.{karmada.host(karmada_components.ETCD)}", "localhost", "127.0.0.1"])
@@ -53,7 +50,7 @@ def _leaves(karmada: Instance) -> list[Leaf]:
         serving(WEBHOOK),
         Leaf("estimator-client", CLUSTER, client("karmada-estimator-client")),
         Leaf("front-proxy-client", FRONT_PROXY, client("front-proxy-client")),
-        Leaf("etcd", ETCD, Profile("karmada-etcd", usages=frozenset(["server", "client"]), sans=members)),
+        Leaf("etcd", ETCD, x509.Profile("karmada-etcd", usages=frozenset(["server", "client"]), sans=members)),
         Leaf("etcd-client", ETCD, client("karmada-etcd-client")),
         *(
             Leaf(f"{name}.conf", CLUSTER, client(user, "system:masters"), server=karmada.server)
@@ -64,7 +61,8 @@ def _leaves(karmada: Instance) -> list[Leaf]:
 
 def _public(kubeconfig: str) -> Credential:
     [config] = from_yaml(kubeconfig)
-    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+    cluster = config["clusters"][0]["cluster"]
+    user = config["users"][0]["user"]
     ca, certificate = (
         base64.b64decode(text).decode()
         for text in (cluster["certificate-authority-data"], user["client-certificate-data"])
@@ -72,11 +70,13 @@ def _public(kubeconfig: str) -> Credential:
     return {"server": cluster["server"], "ca": ca, "certificate": certificate, "has_key": True}
 
 
-def complete(karmada: Instance, stored: Mapping[str, str], now: datetime) -> dict[str, str]:
+def complete(karmada: instance.Instance, stored: Mapping[str, str], now: datetime) -> dict[str, str]:
     """All files: those stored, and new ones where they are missing or due."""
     settings = replace(karmada.settings, ca_cert=None, ca_key=None, cluster_name=karmada.settings.karmada_name)
     kept = {name: stored[flat(name)] for name in layout.AUTHORITY_FILES if flat(name) in stored}
-    shared, leaves, view = authorities.complete(kept, settings, now), _leaves(karmada), {}
+    shared = authorities.complete(kept, settings, now)
+    leaves = _leaves(karmada)
+    view = {}
     for leaf in (leaf for leaf in leaves if set(leaf.files) <= set(stored)):
         view[leaf.name] = (
             _public(stored[leaf.name]) if leaf.server else Credential(certificate=stored[leaf.files[1]], has_key=True)
@@ -86,11 +86,10 @@ def complete(karmada: Instance, stored: Mapping[str, str], now: datetime) -> dic
     return {**stored, **{flat(name): text for name, text in shared.items()}, **issued}
 
 
-def with_users_etcd(karmada: Instance, files: Mapping[str, str]) -> dict[str, str]:
+def with_users_etcd(karmada: instance.Instance, files: Mapping[str, str]) -> dict[str, str]:
     """The files as the components get them."""
-    settings = karmada.settings
     if karmada.storage != "external":
         return dict(files)
-    given = (settings.karmada_etcd_ca, settings.karmada_etcd_cert, settings.karmada_etcd_key)
+    given = (karmada.settings.karmada_etcd_ca, karmada.settings.karmada_etcd_cert, karmada.settings.karmada_etcd_key)
     merged = dict(files) | dict(zip(ETCD_FILES.values(), given, strict=True))
     return {name: text for name, text in merged.items() if text}

@@ -1,9 +1,9 @@
 """What an instance's own API server must hold: CRDs, webhooks, the aggregated API, and roles."""
 
-import base64
 from collections.abc import Sequence
 
 from ...module_utils.shared.k8s import RBAC, Object
+from ..base.files import to_base64
 from ..formats.karmada_components import AGGREGATED, SYSTEM_NAMESPACE, WEBHOOK
 from .instance import Instance
 
@@ -24,7 +24,7 @@ _NOT_FOR_TENANTS = ("federatedresourcequotas",)
 
 
 def _client(karmada: Instance, ca: str, path: str) -> Object:
-    return {"url": f"https://{karmada.host(WEBHOOK)}:443/{path}", "caBundle": base64.b64encode(ca.encode()).decode()}
+    return {"url": f"https://{karmada.host(WEBHOOK)}:443/{path}", "caBundle": to_base64(ca)}
 
 
 def _converting(karmada: Instance, crd: Object, ca: str) -> Object:
@@ -76,7 +76,7 @@ def aggregation(karmada: Instance, ca: str) -> list[Object]:
         "groupPriorityMinimum": 2000,
         "versionPriority": 10,
         "service": {"name": name, "namespace": SYSTEM_NAMESPACE},
-        "caBundle": base64.b64encode(ca.encode()).decode(),
+        "caBundle": to_base64(ca),
     }
     alias = {"type": "ExternalName", "externalName": karmada.host(AGGREGATED)}
     return [
@@ -116,7 +116,7 @@ def _roles(karmada: Instance, crds: Sequence[Object]) -> list[Object]:
 
 
 def objects(karmada: Instance, crds: Sequence[Object], ca: str) -> tuple[list[Object], list[Object]]:
-    """Those to have, and those that would only break the API while their component is left out."""
+    """The objects to have, and those that would only break the API while their component is left out."""
     wanted = [
         *(karmada.object("v1", "Namespace", name, None) for name in (SYSTEM_NAMESPACE, MEMBERS_NAMESPACE)),
         *(_converting(karmada, crd, ca) for crd in crds),

@@ -41,7 +41,7 @@ class Instance:
 
     @property
     def selector(self) -> str:
-        """The query for its objects."""
+        """The query for the instance's objects."""
         return urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in self.labels.items())})
 
     @property
@@ -71,10 +71,11 @@ class Instance:
         return 0 if component == ETCD and self.storage == "external" else count
 
     def image(self, component: str) -> tuple[str, str]:
-        """Its name upstream and in a bundle, and the name that the pods ask for."""
+        """The image's name upstream and in a bundle, and the name that the pods ask for."""
         if given := self.choice(component).image:
             return given, given
-        binary, registry = TABLE[component].program, self.settings.karmada_registry or self.settings.image_repository
+        binary = TABLE[component].program
+        registry = self.settings.karmada_registry or self.settings.image_repository
         upstream = self.stock.get(binary) or f"docker.io/karmada/{binary}:v{self.settings.karmada_version}"
         return upstream, sources.relocated(upstream, registry)
 
@@ -82,7 +83,7 @@ class Instance:
         return [self.image(name) for name in TABLE if self.replicas(name)]
 
     def object(self, version: str, kind: str, name: str, namespace: str | None = "", **body: Any) -> Object:
-        """In the instance's namespace, unless another is named. None is for an object of the whole cluster."""
+        """An object in the instance's namespace, unless another is named. None is for one of the whole cluster."""
         place = {} if namespace is None else {"namespace": namespace or self.namespace}
         return {"apiVersion": version, "kind": kind, "metadata": {"name": name, **place, "labels": self.labels}, **body}
 
@@ -104,9 +105,8 @@ def check(karmada: Instance) -> Iterable[Finding]:
     yield from (Finding(None, text) for text in _complaints(karmada))
     count = karmada.replicas(ETCD)
     if count and count % 2 == 0:
-        yield warning(
-            None, f"{count} replicas of Karmada's etcd survive no more failures than {count - 1}. Use an odd number."
-        )
+        text = f"{count} replicas of Karmada's etcd survive no more failures than {count - 1}. Use an odd number."
+        yield warning(None, text)
     is_guarded = karmada.settings.pod_security == "restricted" and not karmada.settings.karmada_host_kubeconfig
     if is_guarded and karmada.namespace not in karmada.settings.pod_security_exempt:
         yield warning(
@@ -115,9 +115,8 @@ def check(karmada: Instance) -> Iterable[Finding]:
             " baseline, or put it in slipway_pod_security_exempt.",
         )
     if karmada.settings.karmada_version.minor != 18:
-        yield warning(
-            None, "Slipway's flags and webhooks for Karmada are those of 1.18, and may not fit another minor."
-        )
+        text = "Slipway's flags and webhooks for Karmada are those of 1.18, and may not fit another minor."
+        yield warning(None, text)
 
 
 def _complaints(karmada: Instance) -> Iterable[str]:

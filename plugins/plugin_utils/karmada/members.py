@@ -25,7 +25,8 @@ def shared() -> list[Object]:
 
 
 def tokens(karmada: Instance) -> list[Object]:
-    secrets, kind = [], "kubernetes.io/service-account-token"
+    secrets = []
+    kind = "kubernetes.io/service-account-token"
     for name, account in ((_account(karmada), _account(karmada)), (f"{_account(karmada)}.impersonator", _IMPERSONATOR)):
         secrets.append(karmada.object("v1", "Secret", name, MEMBERS_NAMESPACE, type=kind))
         secrets[-1]["metadata"]["annotations"] = {"kubernetes.io/service-account.name": account}
@@ -33,7 +34,7 @@ def tokens(karmada: Instance) -> list[Object]:
 
 
 def stale(secrets: list[Object | None]) -> list[Object]:
-    """Those that a rotation in the member has left for Karmada's own run to replace."""
+    """The tokens that a rotation in the member has left for Karmada's own run to replace."""
     return [secret for secret in secrets if secret and STALE_TOKEN in secret["metadata"].get("annotations", {})]
 
 

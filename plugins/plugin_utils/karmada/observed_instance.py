@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ...module_utils.shared import k8s, layout
-from ...module_utils.shared.k8s import Object
 from ..base.problems import Finding, some, warning
 from ..formats import kinds
 from ..formats.karmada_components import API, API_PORT, ETCD, TABLE
@@ -20,7 +19,7 @@ def claims_of(karmada: Instance) -> dict[str, str]:
     }
 
 
-def everything(karmada: Instance) -> list[Object]:
+def everything(karmada: Instance) -> list[k8s.Object]:
     """By name alone, all that an instance can have beside its data, in the order in which it is made."""
     of_components = [item for name in TABLE for item in workloads.of_component(karmada, name, {})]
     return [workloads.store(karmada, {}), workloads.budget(karmada), *of_components]
@@ -30,16 +29,16 @@ def everything(karmada: Instance) -> list[Object]:
 class ObservedInstance:
     karmada: Instance
     # Those of `everything` that exist, and the record, by kind and name.
-    objects: Mapping[tuple[str, str], Object]
-    nodes: list[Object]
-    claims: list[Object]
-    volumes: list[Object]
+    objects: Mapping[tuple[str, str], k8s.Object]
+    nodes: list[k8s.Object]
+    claims: list[k8s.Object]
+    volumes: list[k8s.Object]
 
-    def get(self, kind: str, part: str) -> Object | None:
+    def get(self, kind: str, part: str) -> k8s.Object | None:
         return self.objects.get((kind, self.karmada.name(part)))
 
     def with_storage_settled(self) -> "ObservedInstance":
-        """With none in the settings, a new instance keeps its data on the nodes. One with an emptyDir cannot move."""
+        """A new instance with no storage set keeps its data on the nodes. One with an emptyDir cannot move."""
         recorded = json.loads((self.get("ConfigMap", workloads.RECORD) or {}).get("data", {}).get("fixed", "{}"))
         if self.karmada.storage != "emptyDir" or recorded.get("etcd's storage") == "emptyDir":
             return self
@@ -52,7 +51,7 @@ class ObservedInstance:
 
     @property
     def schedulable(self) -> list[str]:
-        def takes_pods(node: Object) -> bool:
+        def takes_pods(node: k8s.Object) -> bool:
             return k8s.is_ready(node) and all(
                 taint["effect"] == "PreferNoSchedule" for taint in node["spec"].get("taints", ())
             )
@@ -74,12 +73,12 @@ class ObservedInstance:
         return layout.host_port(service["spec"]["clusterIP"], API_PORT) if service else None
 
     def outside_address(self) -> str | None:
-        """None until the Service has one."""
-        service, settings = self.get("Service", API), self.karmada.settings
+        """Where the API is reached from outside, or None until the Service has an address."""
+        service = self.get("Service", API)
         if service is None:
             return None
         port = service["spec"]["ports"][0]["nodePort"] if service["spec"]["type"] == "NodePort" else API_PORT
-        if given := settings.karmada_address:
+        if given := self.karmada.settings.karmada_address:
             return given if kinds.endpoint(given).host != given else layout.host_port(given, port)
         if service["spec"]["type"] == "NodePort":
             return layout.host_port(self._node_address(), port)
@@ -88,7 +87,7 @@ class ObservedInstance:
         return next(addresses, None) if service["spec"]["type"] == "LoadBalancer" else self.cluster_address()
 
     def _node_address(self) -> str:
-        """A master's if there is one, since those come and go least."""
+        """A master's address if there is one, since masters come and go least."""
         node = min(
             self.nodes,
             key=lambda node: (not k8s.is_ready(node), layout.CONTROL_PLANE_ROLE not in node["metadata"]["labels"]),
@@ -110,9 +109,8 @@ def check(observed: ObservedInstance, files: Mapping[str, str]) -> Iterable[Find
         return
     record = (observed.get("ConfigMap", workloads.RECORD) or {}).get("data", {})
     if record.get("format", workloads.RECORD_FORMAT) != workloads.RECORD_FORMAT:
-        yield Finding(
-            None, f"This instance has format {record['format']}, from a newer Slipway. Upgrade the collection."
-        )
+        text = f"This instance has format {record['format']}, from a newer Slipway. Upgrade the collection."
+        yield Finding(None, text)
         return
     for what, recorded in json.loads(record.get("fixed", "{}")).items():
         if karmada.fixed().get(what, recorded) != recorded:
@@ -141,8 +139,7 @@ def check(observed: ObservedInstance, files: Mapping[str, str]) -> Iterable[Find
             " it, and install it again: a new one keeps its data.",
         )
     if observed.is_crowded:
-        yield warning(
-            None, "Members of Karmada's etcd share a node, whose loss or drain can cost the quorum. Add nodes first."
-        )
+        text = "Members of Karmada's etcd share a node, whose loss or drain can cost the quorum. Add nodes first."
+        yield warning(None, text)
     if not observed.schedulable and not observed.objects:
         yield Finding(None, "The host cluster has no Ready node that takes pods. Add one.")

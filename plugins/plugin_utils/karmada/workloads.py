@@ -9,11 +9,12 @@ from ...module_utils.shared import k8s
 from ...module_utils.shared.k8s import Object
 from ..base.files import fingerprint
 from ..formats import karmada_components, values
-from ..formats.karmada_components import API, ETCD, TABLE
+from ..formats.karmada_components import API, ETCD, TABLE, WEBHOOK
 from . import credentials
 from .instance import Instance
 
-RECORD, RECORD_FORMAT = "record", "1"
+RECORD = "record"
+RECORD_FORMAT = "1"
 _VOLUME = "data"
 
 
@@ -44,7 +45,8 @@ def _etcd_flags(karmada: Instance) -> dict[str, Any]:
 
 
 def _command(karmada: Instance, name: str, files: Mapping[str, str]) -> list[str]:
-    settings, component = karmada.settings, TABLE[name]
+    settings = karmada.settings
+    component = TABLE[name]
     flags = dict(component.flags)
     for flag, file in _file_flags(name, files).items():
         flags[flag] = file if flag.endswith("-file-name") else f"{karmada_components.FILES}/{file}"
@@ -83,8 +85,7 @@ def _pod(karmada: Instance, name: str, files: Mapping[str, str]) -> Object:
         "resources": dict(karmada.choice(name).resources),
         "readinessProbe": {"httpGet": probe, "periodSeconds": 2, "timeoutSeconds": 5, "failureThreshold": 5},
         "livenessProbe": {
-            "httpGet": probe
-            | {"path": path if name == karmada_components.WEBHOOK else path.replace("readyz", "livez")},
+            "httpGet": probe | {"path": path if name == WEBHOOK else path.replace("readyz", "livez")},
             "initialDelaySeconds": 60,
             "timeoutSeconds": 15,
             "failureThreshold": 8,

@@ -9,8 +9,7 @@ from ..base.yaml_text import to_yaml
 from ..formats import kubeadm_fields
 from ..formats.patches import Document
 from ..settings.table import Settings
-from . import audit, profiles
-from .components import Component
+from . import components, profiles
 
 _FOLDER = f"{layout.KUBERNETES_DIR}/apiserver"
 _ADMISSION = f"{_FOLDER}/admission.yaml"
@@ -22,6 +21,37 @@ OWNERS = {
     "encryption-provider-config": "encrypt_secrets",
     "admission-control-config-file": "pod_security or slipway_profile",
     "oidc-issuer-url": "oidc_issuer_url",
+}
+_READS = ["get", "list", "watch"]
+_CONTROL_PLANE = ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"]
+
+# Who changed what, with no secret's content and no routine chatter.
+DEFAULT_AUDIT_POLICY: Document = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "omitManagedFields": True,
+    "rules": [
+        {"level": "None", "nonResourceURLs": ["/healthz*", "/livez*", "/readyz*", "/version", "/openapi*", "/metrics"]},
+        {"level": "None", "users": _CONTROL_PLANE, "verbs": _READS},
+        {"level": "Metadata", "resources": [{"group": "", "resources": ["secrets", "serviceaccounts/token"]}]},
+        {
+            "level": "None",
+            "resources": [
+                {"group": "", "resources": ["events", "nodes/status", "pods/status"]},
+                {"group": "events.k8s.io"},
+                {"group": "coordination.k8s.io", "resources": ["leases"]},
+            ],
+        },
+        {"level": "None", "userGroups": ["system:nodes", "system:serviceaccounts:kube-system"], "verbs": _READS},
+        # Only here are bodies kept: other objects can carry passwords in their fields.
+        {
+            "level": "Request",
+            "verbs": ["create", "update", "patch", "delete", "deletecollection"],
+            "resources": [{"group": "rbac.authorization.k8s.io"}, {"group": "admissionregistration.k8s.io"}],
+        },
+        {"level": "Metadata"},
+    ],
 }
 
 
@@ -107,16 +137,16 @@ def _admission(settings: Settings) -> Document:
 
 
 def files(settings: Settings) -> list[File]:
-    policy = settings.audit_policy
+    policy = settings.audit_policy if isinstance(settings.audit_policy, dict) else DEFAULT_AUDIT_POLICY
     contents = {
-        layout.AUDIT_POLICY: policy and NOTICE + to_yaml(policy if isinstance(policy, dict) else audit.DEFAULT_POLICY),
+        layout.AUDIT_POLICY: settings.audit_policy and NOTICE + to_yaml(policy),
         _ADMISSION: _has_admission_file(settings) and NOTICE + to_yaml(_admission(settings)),
         _OIDC_CA: settings.oidc_ca,
     }
     return [File(path, str(content), needs=layout.API_SERVER) for path, content in contents.items() if content]
 
 
-def losses(pod: Component, settings: Settings) -> Iterable[str]:
+def losses(pod: components.Component, settings: Settings) -> Iterable[str]:
     """What a patch, which can replace a whole list, must not have taken from the API server."""
     wanted = hardening(settings)
     for flag, setting in OWNERS.items():
@@ -134,7 +164,8 @@ def with_own_plugins(cluster: Document, settings: Settings) -> Document:
     )
     if not enabled:
         return cluster
-    own, given = profiles.admission_plugins(settings), enabled[0]["value"].split(",")
+    own = profiles.admission_plugins(settings)
+    given = enabled[0]["value"].split(",")
     unnamed = [name for name in own if not any(name in arg["value"] for arg in (*enabled, *disabled))]
     unwanted = [name for name in own if any(name in arg["value"] for arg in disabled)]
     first = {**enabled[0], "value": ",".join(name for name in (*unnamed, *given) if name not in unwanted).rstrip(",")}

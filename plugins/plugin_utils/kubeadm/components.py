@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from ...module_utils.shared import k8s, layout
 from ..formats import kubeadm_fields, pod_patches
 from ..formats.patches import Document
-from ..formats.pod_patches import PodPatch
 
 SECTIONS = {
     "etcd": "etcd.local",
@@ -69,11 +68,9 @@ def kubelet(registration: Document) -> Component:
     )
 
 
-def static_pod(name: str, cluster: Document, all_patches: Iterable[PodPatch]) -> Component:
-    section, patches = (
-        kubeadm_fields.at(cluster, SECTIONS[name]) or {},
-        [each for each in all_patches if each.target == name],
-    )
+def static_pod(name: str, cluster: Document, all_patches: Iterable[pod_patches.PodPatch]) -> Component:
+    section = kubeadm_fields.at(cluster, SECTIONS[name]) or {}
+    patches = [each for each in all_patches if each.target == name]
 
     def added(*lists: str) -> list[Any]:
         return [entry for of in lists for patch in patches for entry in pod_patches.additions(patch, of)]
@@ -92,7 +89,9 @@ def static_pod(name: str, cluster: Document, all_patches: Iterable[PodPatch]) ->
             # A strategic patch merges mounts by their path.
             same = [old for old in mounts if old.path == entry.get("mountPath") and patch.type == "strategic"]
             kept = {"name": same[0].volume, "readOnly": same[0].is_read_only} if same else {}
-            mounts = [old for old in mounts if old not in same] + [mount(kept | entry)] * ("$patch" not in entry)
+            mounts = [old for old in mounts if old not in same]
+            if "$patch" not in entry:
+                mounts.append(mount(kept | entry))
     volumes = [*by_volume, *(str(kubeadm_fields.at(volume, "name")) for volume in added("volumes"))]
     return Component(name, by_name(flags), mounts, volumes)
 
@@ -122,8 +121,7 @@ def mount_complaints(pod: Component) -> Iterable[str]:
         elif path in by_path:
             yield (
                 f"{pod.name} mounts both {by_path[path].volume} and {mount.volume} at {path}, and would not start."
-                " Choose"
-                f" another mountPath, or name your volume {by_path[path].volume} to replace that."
+                f" Choose another mountPath, or name your volume {by_path[path].volume} to replace that."
             )
         elif mount.volume not in pod.volumes:
             yield (

@@ -10,7 +10,6 @@ from ...module_utils.shared import layout
 from ...module_utils.shared.version import Version
 from ..base.problems import Invalid
 from ..formats import kinds, kubeadm_file, patches, values
-from ..formats.kinds import Taint
 from ..formats.patches import API_VERSIONS, Document
 from ..model import cidrs
 from ..model.identity import Node
@@ -18,7 +17,7 @@ from ..settings import endpoint
 from ..settings.table import PREFIX, Settings
 from . import api_server, profiles
 
-CONTROL_PLANE_TAINT = Taint(layout.CONTROL_PLANE_ROLE, "", "NoSchedule")
+CONTROL_PLANE_TAINT = kinds.Taint(layout.CONTROL_PLANE_ROLE, "", "NoSchedule")
 # Other pods get the first 40 s, which covers their usual 30.
 _GRACEFUL_SHUTDOWN = {"shutdownGracePeriod": "60s", "shutdownGracePeriodCriticalPods": "20s"}
 _KUBEADM_LIFETIMES = (timedelta(days=3650), timedelta(days=365))
@@ -64,7 +63,7 @@ def documents(node: Node, settings: Settings, environment: Environment) -> Docum
     by_kind = _defaults(node, settings, environment)
     for part in _api_server_parts(settings, environment):
         by_kind["ClusterConfiguration"] = patches.merge(by_kind["ClusterConfiguration"], {"apiServer": part})
-    for kind, change in () if environment.kubeadm_issues else profiles.patches(settings):
+    for kind, change in profiles.patches(settings):
         by_kind[kind] = patches.merge(by_kind[kind], change)
     if settings.kubeadm_file:
         with _blamed_on("kubeadm_file"):
@@ -180,9 +179,8 @@ def _on_users_file(
     }
     conflicts = [text for kind in given for text in kubeadm_file.conflicts(given[kind], base[kind], implied)]
     if conflicts:
-        raise Invalid(
-            f"contradicts the settings in {', '.join(dict.fromkeys(conflicts))}. Make them agree, or leave it out."
-        )
+        text = f"contradicts the settings in {', '.join(dict.fromkeys(conflicts))}. Make them agree, or leave it out."
+        raise Invalid(text)
     return base | {kind: patches.merge(base[kind], kubeadm_file.without_reserved(body)) for kind, body in given.items()}
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ...module_utils.shared import etcd_members, layout
-from ..base.problems import Finding, objection
+from ..base.problems import Finding
 from ..formats import kinds
 from ..model import cidrs
 from ..model.identity import Node
@@ -31,8 +31,6 @@ class Rule(NamedTuple):
     way_out: str
     # Whether a value may stand. By default none may.
     allows: Callable[[str], object] = lambda value: False
-    # If not, no cluster runs with it, and not even a restore may go on.
-    was_ever_taken: bool = True
 
 
 _FALSE = ("0", "f", "false")
@@ -69,12 +67,11 @@ def _hosts(urls: str) -> set[str]:
 
 
 def _api_server(facts: Facts, pod: Component) -> dict[str, Rule]:
-    own, ip = api_server.hardening(facts.settings)["extraArgs"], facts.node.ip
-    return {
-        "service-cluster-ip-range": Rule("Set slipway_service_cidr instead.", was_ever_taken=False),
-        "advertise-address": Rule("Set slipway_node_ip instead.", was_ever_taken=False),
-        "secure-port": Rule(f"The balancers rely on {layout.API_PORT}: leave it out.", was_ever_taken=False),
-        "bind-address": _needed("The balancers reach it at slipway_node_ip", ip, *_ANY_ADDRESS),
+    rules = {
+        "service-cluster-ip-range": Rule("Set slipway_service_cidr instead."),
+        "advertise-address": Rule("Set slipway_node_ip instead."),
+        "secure-port": Rule(f"The balancers rely on {layout.API_PORT}: leave it out."),
+        "bind-address": _needed("The balancers reach it at slipway_node_ip", facts.node.ip, *_ANY_ADDRESS),
         "etcd-servers": Rule(
             "Name other hosts in slipway_etcd_group or slipway_etcd_endpoints, and leave the flag out.",
             lambda value: (
@@ -84,8 +81,7 @@ def _api_server(facts: Facts, pod: Component) -> dict[str, Rule]:
         ),
         "anonymous-auth": _stays_on(
             "The probes, the balancers and joining nodes log in as nobody. To narrow that, give"
-            " --authentication-config a"
-            " file whose anonymous.conditions list /livez, /readyz, /healthz and"
+            " --authentication-config a file whose anonymous.conditions list /livez, /readyz, /healthz and"
             " /api/v1/namespaces/kube-public/configmaps/cluster-info."
         ),
         "enable-bootstrap-token-auth": _stays_on("Nodes join with such a token. Leave the flag out."),
@@ -96,41 +92,28 @@ def _api_server(facts: Facts, pod: Component) -> dict[str, Rule]:
                 {"Node", "RBAC"} <= {word for each in pod.flags["authorization-mode"] for word in _words(each)}
             ),
         ),
-        **{
-            flag: Rule(
-                f"That is the flag which slipway_{setting} gives. Leave it out, or turn that off.",
-                own[flag].__eq__,
-                False,
-            )
-            for flag, setting in api_server.OWNERS.items()
-            if flag in own
-        },
-        **(
-            {
-                "authentication-config": Rule(
-                    "It cannot go with slipway_oidc_issuer_url. Put the issuer in that file instead."
-                )
-            }
-            if facts.settings.oidc_issuer_url
-            else {}
-        ),
     }
+    own = api_server.hardening(facts.settings)["extraArgs"]
+    for flag, setting in api_server.OWNERS.items():
+        if flag in own:
+            way_out = f"That is the flag which slipway_{setting} gives. Leave it out, or turn that off."
+            rules[flag] = Rule(way_out, own[flag].__eq__)
+    if facts.settings.oidc_issuer_url:
+        way_out = "It cannot go with slipway_oidc_issuer_url. Put the issuer in that file instead."
+        rules["authentication-config"] = Rule(way_out)
+    return rules
 
 
 def _leader_election(facts: Facts) -> dict[str, Rule]:
-    return (
-        {"leader-elect": _stays_on("With several masters, all would act at once. Leave the flag out.")}
-        if len(facts.masters) > 1
-        else {}
-    )
+    if len(facts.masters) > 1:
+        return {"leader-elect": _stays_on("With several masters, all would act at once. Leave the flag out.")}
+    return {}
 
 
 def _cloud(facts: Facts) -> dict[str, Rule]:
-    return (
-        {"cloud-provider": _needed("slipway_cloud_provider gives it", "external")}
-        if facts.settings.cloud_provider
-        else {}
-    )
+    if facts.settings.cloud_provider:
+        return {"cloud-provider": _needed("slipway_cloud_provider gives it", "external")}
+    return {}
 
 
 def _controller_manager(facts: Facts, pod: Component) -> dict[str, Rule]:
@@ -166,16 +149,11 @@ def _etcd(facts: Facts, pod: Component) -> dict[str, Rule]:
             )
             return bool(hosts & {*_ANY_ADDRESS}) or all(hosts & wanted for wanted in ({ip}, *also))
 
-        return Rule(
-            f"It must listen on port {port} of slipway_node_ip{' and of loopback' * len(also)}. Leave the flag out.",
-            allows,
-        )
+        where = "slipway_node_ip and of loopback" if also else "slipway_node_ip"
+        return Rule(f"It must listen on port {port} of {where}. Leave the flag out.", allows)
 
     return {
-        **dict.fromkeys(
-            ("data-dir", "wal-dir"),
-            Rule("Set slipway_etcd_dir instead.", was_ever_taken=False),
-        ),
+        **dict.fromkeys(("data-dir", "wal-dir"), Rule("Set slipway_etcd_dir instead.")),
         **dict.fromkeys(
             ("initial-cluster", "initial-cluster-state", "discovery", "discovery-srv", "config-file"),
             _needed("Slipway keeps etcd's members"),
@@ -193,9 +171,8 @@ def _etcd(facts: Facts, pod: Component) -> dict[str, Rule]:
 
 
 def _kubelet(facts: Facts, pod: Component) -> dict[str, Rule]:
-    node, settings = facts.node, facts.settings
-    paths = ("config", "kubeconfig", "bootstrap-kubeconfig", "cert-dir", "pod-manifest-path")
-    usual = (layout.KUBELET_CONFIG, layout.KUBELET_CONF, layout.BOOTSTRAP_CONF, f"{layout.KUBELET_DIR}/pki")
+    node = facts.node
+    usual = "Slipway and kubeadm rely on the usual place"
     return {
         "node-ip": Rule(
             "Set slipway_node_ip instead.", lambda value: [*map(kinds.as_ip, _words(value))] in ([node.ip], [*node.ips])
@@ -210,16 +187,17 @@ def _kubelet(facts: Facts, pod: Component) -> dict[str, Rule]:
             "Set slipway_runtime instead.", lambda value: _same_socket(value, facts.cri_socket)
         ),
         "cgroup-driver": _needed("It follows the runtime", "systemd"),
-        "cluster-domain": _setting("dns_domain", settings.dns_domain),
-        "resolv-conf": _setting("resolv_conf", settings.resolv_conf),
-        "fail-swap-on": _setting("swap", str(settings.swap == "disable").lower()),
+        "cluster-domain": _setting("dns_domain", facts.settings.dns_domain),
+        "resolv-conf": _setting("resolv_conf", facts.settings.resolv_conf),
+        "fail-swap-on": _setting("swap", str(facts.settings.swap == "disable").lower()),
         "register-node": _stays_on("The node would never join. Leave the flag out."),
         "port": _needed("The firewall is opened for the usual one", layout.KUBELET_PORT),
         "healthz-port": _needed("Slipway checks the kubelet's health there", 10248),
-        **{
-            flag: _needed("Slipway and kubeadm rely on the usual place", place)
-            for flag, place in zip(paths, (*usual, layout.MANIFESTS_DIR), strict=True)
-        },
+        "config": _needed(usual, layout.KUBELET_CONFIG),
+        "kubeconfig": _needed(usual, layout.KUBELET_CONF),
+        "bootstrap-kubeconfig": _needed(usual, layout.BOOTSTRAP_CONF),
+        "cert-dir": _needed(usual, f"{layout.KUBELET_DIR}/pki"),
+        "pod-manifest-path": _needed(usual, layout.MANIFESTS_DIR),
         "root-dir": _setting("kubelet_dir", layout.KUBELET_DIR),
         **_cloud(facts),
     }
@@ -254,17 +232,19 @@ _TABLE: dict[str, Callable[[Facts, Component], dict[str, Rule]]] = {
 
 
 def check(component: Component, facts: Facts) -> Iterable[Finding]:
-    rules, name, host = _TABLE[component.name](facts, component), component.name, facts.node.host
+    rules = _TABLE[component.name](facts, component)
+    name = component.name
+    host = facts.node.host
     for flag, value in ((flag, value) for flag, values in component.flags.items() for value in values):
         if flag in rules and not rules[flag].allows(value):
             text = (
                 f"A patch or a setting gives {name} the flag --{flag}, as {value or 'nothing':.200}."
                 f" {rules[flag].way_out}"
             )
-            yield Finding(host, text, is_objection=rules[flag].was_ever_taken)
+            yield Finding(host, text)
         # kubeadm joins the kubelet's flags into one line, which systemd splits again.
         elif name == "kubelet" and re.search(r"""[\s"'\\]""", value):
             text = (
                 f"The kubelet's --{flag} has a space, a quote or a backslash. Set its field in slipway_kubelet_config."
             )
-            yield objection(host, text)
+            yield Finding(host, text)

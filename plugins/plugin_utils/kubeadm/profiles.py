@@ -33,7 +33,7 @@ def is_cis(settings: Settings) -> bool:
 
 
 def has_kubelet_certificates(settings: Settings) -> bool:
-    """A kubelet that asks the API for its own needs none."""
+    """Whether Slipway issues the kubelets' serving certificates. A kubelet that asks the API needs none."""
     if settings.kubelet_serving_certs is None:
         return is_cis(settings) and not settings.kubelet_config.get("serverTLSBootstrap")
     return settings.kubelet_serving_certs

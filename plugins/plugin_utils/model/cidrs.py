@@ -19,7 +19,8 @@ def joined(cidrs: Iterable[CIDR]) -> str:
 
 
 def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Iterable[str]:
-    pod, service = f"{prefix}pod_cidr", f"{prefix}service_cidr"
+    pod = f"{prefix}pod_cidr"
+    service = f"{prefix}service_cidr"
     if [cidr.version for cidr in settings.pod_cidr] != [cidr.version for cidr in settings.service_cidr]:
         yield (
             f"{pod} {joined(settings.pod_cidr)} and {service} {joined(settings.service_cidr)} differ in their IP"
@@ -27,16 +28,14 @@ def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Ite
         )
     for services in settings.service_cidr:
         if services.num_addresses < 16:
-            yield (
-                f"{service} {services} is too small: DNS takes the tenth address. Use /{services.max_prefixlen - 4} or"
-                " larger."
-            )
+            longest = services.max_prefixlen - 4
+            yield f"{service} {services} is too small: DNS takes the tenth address. Use /{longest} or larger."
         elif services.max_prefixlen - services.prefixlen > 20:
-            yield (
-                f"{service} {services} is too large for the API server. Use /{services.max_prefixlen - 20} or smaller."
-            )
+            shortest = services.max_prefixlen - 20
+            yield f"{service} {services} is too large for the API server. Use /{shortest} or smaller."
     for pods in settings.pod_cidr:
-        mask, name = node_prefix(settings, pods), f"{prefix}node_prefix{'' if pods.version == 4 else '_ipv6'}"
+        mask = node_prefix(settings, pods)
+        name = f"{prefix}node_prefix{'' if pods.version == 4 else '_ipv6'}"
         room = 2 ** (mask - pods.prefixlen) if mask >= pods.prefixlen else 0
         if room < node_count:
             yield (
@@ -56,7 +55,7 @@ def complaints(settings: Settings, node_count: int, prefix: str = PREFIX) -> Ite
 
 
 def address_complaints(settings: Settings) -> Iterable[str]:
-    """For the public modules, which know a node only by its options."""
+    """The check of addresses for the public modules, which know a node only by its options."""
     for ip in map(ipaddress.ip_address, settings.node_ip or ()):
         if ip.version not in [cidr.version for cidr in settings.service_cidr]:
             yield f"node_ip {ip} is IPv{ip.version}, but service_cidr has no such CIDR. Make them agree."
@@ -77,10 +76,8 @@ def check_node(settings: Settings, node: Node, state: HostState) -> Iterable[Fin
             if ipaddress.ip_address(ip) in cidr:
                 yield Finding(node.host, f"slipway_node_ip {ip} lies inside {name}. Choose another {noun} CIDR.")
             elif segment(state, ip).overlaps(cidr):
-                yield warning(
-                    node.host,
-                    f"its network {segment(state, ip)} overlaps {name}. Machines in that CIDR will be out of reach.",
-                )
+                text = f"its network {segment(state, ip)} overlaps {name}. Machines in that CIDR will be out of reach."
+                yield warning(node.host, text)
 
 
 def check_one_segment(
@@ -90,16 +87,16 @@ def check_one_segment(
     addresses = [ipaddress.ip_address(ip) for ip in (*other_ips, *(ip for node in nodes for ip in node.ips))]
     for family in {address.version for address in addresses}:
         segments = {
-            node.host: (ip, segment(states[node.host], ip))
+            node.host: segment(states[node.host], ip)
             for node in nodes
             for ip in node.ips
             if ipaddress.ip_address(ip).version == family
         }
         outsiders = {
             cidr: [address for address in addresses if address.version == family and address not in cidr]
-            for cidr in {cidr for _, cidr in segments.values()}
+            for cidr in set(segments.values())
         }
-        for host, (_, own) in segments.items():
+        for host, own in segments.items():
             if outsiders[own]:
                 yield Finding(
                     host,

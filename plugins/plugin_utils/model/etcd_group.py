@@ -10,7 +10,7 @@ from .inventory import ETCD, Groups, Spec, of_even_number
 
 
 def choose(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], list[Finding]]:
-    """From the inventory alone."""
+    """The hosts of etcd's group, judged from the inventory alone."""
     named = spec.common.etcd_group
     group = named or ETCD
     if group.lower() == "none" or not (named or groups.get(group)):
@@ -32,7 +32,8 @@ def choose(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], list[Finding]]:
 
 def settled(spec: Spec, records: Sequence[Mapping[str, str]]) -> Spec:
     """Afterwards `etcd_group` and the roster's `etcd` are set only where etcd is a service. It never moves."""
-    roster, named = spec.roster, spec.common.etcd_group
+    roster = spec.roster
+    named = spec.common.etcd_group
     is_the_masters = set(roster.etcd) == set(roster.masters)
     is_service = etcd_members.kind(records[0]) == etcd_members.SERVICE if records else not is_the_masters
     if (roster.etcd and is_service) or spec.common.etcd_endpoints:

@@ -21,7 +21,7 @@ class Node:
     runs_workloads: bool
     # It runs a member of etcd as a service.
     has_member: bool = False
-    # If not, that is all that it does.
+    # False for a host that only runs etcd.
     is_node: bool = True
 
     @property
@@ -31,10 +31,14 @@ class Node:
 
 def identify(spec: Spec, states: Mapping[str, HostState]) -> tuple[dict[str, Node], list[Finding]]:
     """Every host of the inventory. For one that was not observed, the name may be "" and the addresses none."""
-    masters, workloads = set(spec.roster.masters), set(spec.roster.nodes or spec.roster.masters)
-    nodes, findings, in_kubernetes = {}, [], set(spec.roster.hosts)
+    masters = set(spec.roster.masters)
+    workloads = set(spec.roster.nodes or spec.roster.masters)
+    nodes = {}
+    findings = []
+    in_kubernetes = set(spec.roster.hosts)
     for host in spec.roster.hosts_and_etcd:
-        settings, state = spec.settings[host], states.get(host)
+        settings = spec.settings[host]
+        state = states.get(host)
         name = ""
         ips: tuple[str, ...] = ()
         try:
@@ -53,14 +57,12 @@ def identify(spec: Spec, states: Mapping[str, HostState]) -> tuple[dict[str, Nod
 
 
 def as_recorded(spec: Spec, states: Mapping[str, HostState]) -> dict[str, Node]:
-    """The same, but a host's own record wins over settings that contradict it."""
+    """The nodes of `identify`, except that a host's own record wins over settings that contradict it."""
     nodes = identify(spec, states)[0]
-    records = {
-        host: record for host, state in states.items() if (record := state.record or state.member) and host in nodes
-    }
-    return nodes | {
-        host: replace(nodes[host], name=record.name, ips=tuple(record.ips)) for host, record in records.items()
-    }
+    for host, state in states.items():
+        if (record := state.record or state.member) and host in nodes:
+            nodes[host] = replace(nodes[host], name=record.name, ips=tuple(record.ips))
+    return nodes
 
 
 def _name(host: str, settings: Settings, state: HostState | None) -> str:
@@ -144,7 +146,8 @@ def _by_default_route(state: HostState, family: int) -> str:
 
 
 def duplicates(nodes: Iterable[Node], observed: Container[str]) -> Iterable[Finding]:
-    by_name, by_ip = defaultdict(list), defaultdict(list)
+    by_name = defaultdict(list)
+    by_ip = defaultdict(list)
     for node in nodes:
         by_name[node.name].append(node.host)
         # The SSH target of a host that was not observed may be a gateway that several share.

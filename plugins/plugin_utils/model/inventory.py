@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ..base.problems import Finding, Refusal, did_you_mean, objection, some, waived, warning
+from ..base.problems import Finding, Refusal, did_you_mean, sentences, some, warning
 from ..formats import kinds, x509
-from ..settings import reader, setting_checks, table
-from ..settings.addon_entries import Addon
+from ..settings import addon_entries, reader, setting_checks, table
 from ..settings.table import PREFIX, TABLE, Settings
 from . import host_ranges
 
-LOAD_BALANCERS, ETCD = "load_balancers", "etcd"
+LOAD_BALANCERS = "load_balancers"
+ETCD = "etcd"
 Groups = Mapping[str, Sequence[str]]
 
 
@@ -40,7 +40,7 @@ class Roster:
 
     @cached_property
     def control_plane(self) -> tuple[str, ...]:
-        """These are observed whatever --limit says."""
+        """The masters and the hosts of etcd, which are observed whatever --limit says."""
         return tuple(dict.fromkeys(self.masters + self.etcd))
 
     @cached_property
@@ -65,12 +65,12 @@ class Spec:
     ignored: tuple[tuple[str, bool], ...] = ()
     # By host, kubespray's variables that make a cluster safer.
     safeguards: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
-
-    waives_objections: bool = False
+    # What is wrong with settings or artifacts that this operation does without.
+    set_aside: tuple[str, ...] = ()
     # The settings that some host has a variable for, even a blank one.
     given: frozenset[str] = frozenset()
     # The add-ons that kubespray's variables turn on.
-    switched_on: tuple[Addon, ...] = ()
+    switched_on: tuple[addon_entries.Addon, ...] = ()
 
     def addresses_of(self, host: str) -> list[str]:
         """What the inventory gives beside `slipway_node_ip`, best first. The host may own any or none."""
@@ -80,8 +80,13 @@ class Spec:
     def with_settings(self, **changes: Any) -> Spec:
         return replace(self, settings={host: replace(own, **changes) for host, own in self.settings.items()})
 
-    def lenient(self) -> Spec:
-        return replace(self, findings=tuple(waived(self.findings)), waives_objections=True)
+    def using(self, names: Collection[str] | None) -> Spec:
+        """The spec for an operation that uses only these settings. What is wrong with any other is set aside."""
+        if names is None:
+            return self
+        aside = [each for each in self.findings if each.fatal and each.setting and each.setting not in names]
+        findings = tuple(each for each in self.findings if each not in aside)
+        return replace(self, findings=findings, set_aside=(*self.set_aside, *sentences(aside, fatal=True)))
 
     def with_findings(self, findings: Iterable[Finding]) -> Spec:
         return replace(self, findings=(*self.findings, *findings))
@@ -140,9 +145,8 @@ def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, st
     elif len(groups[masters]) % 2 == 0:
         yield of_even_number(len(groups[masters]), "masters")
     if given[1] and nodes not in groups:
-        yield Finding(
-            None, f"slipway_nodes_group {nodes} is not a group of the inventory.{did_you_mean(nodes, filled)}"
-        )
+        text = f"slipway_nodes_group {nodes} is not a group of the inventory.{did_you_mean(nodes, filled)}"
+        yield Finding(None, text)
     elif not given[1] and masters not in ("masters", "kube_control_plane") and groups.get(nodes):
         yield Finding(
             None,
@@ -151,7 +155,7 @@ def _check(groups: Groups, masters: str, nodes: str, given: tuple[str | None, st
         )
     elif nodes not in groups:
         for name in (name for name in filled if name.lower() in ("node", "nodes", "worker", "workers", "kube_node")):
-            yield objection(
+            yield Finding(
                 None,
                 f"The group {name} would not be part of the cluster. To use it, set slipway_nodes_group={name}. To do"
                 f" without it, add an empty group {nodes}.",
@@ -166,26 +170,29 @@ def make_spec(
     unreadable: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Spec:
     """`given` has each host's variables, and `unreadable` a sentence for each one that Ansible could not template."""
-    findings, invalid, settings = list(roster.findings), set(), {}
+    findings = list(roster.findings)
+    invalid = set()
+    settings = {}
     cache: dict[str, tuple[Settings, dict[str, str]]] = {}
     for host in roster.hosts:
         key = repr(given[host])
         if key not in cache:
             cache[key] = reader.read(given[host])
         settings[host], complaints = cache[key]
-        for variable, complaint in {**complaints, **(unreadable or {}).get(host, {})}.items():
-            findings.append(_finding(host, complaint))
-            invalid |= set() if findings[-1].is_objection else {variable.removeprefix(PREFIX)}
+        complaints = {**complaints, **(unreadable or {}).get(host, {})}
+        findings += wrong_settings(host, complaints)
+        invalid |= {variable.removeprefix(PREFIX) for variable in complaints}
     disagreements = dict(_disagreements(settings, invalid))
     findings += disagreements.values()
     invalid |= set(disagreements)
-    findings += (Finding(None, text) for text in setting_checks.complaints(settings[roster.hosts[0]], invalid))
+    findings += setting_checks.check(settings[roster.hosts[0]], invalid)
     names = frozenset(name.removeprefix(PREFIX) for host in roster.hosts for name in given[host])
     return Spec(roster, settings, ssh_targets, frozenset(in_play), tuple(findings), frozenset(invalid), given=names)
 
 
-def _finding(host: str, complaint: str) -> Finding:
-    return Finding(host, str.__str__(complaint), is_objection=isinstance(complaint, reader.Objection))
+def wrong_settings(host: str, complaints: Mapping[str, str]) -> list[Finding]:
+    """`complaints` are by variable. One that is no setting may have been meant for any operation."""
+    return [Finding(host, text, setting=table.name_of(variable)) for variable, text in complaints.items()]
 
 
 def choose_load_balancers(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], list[Finding]]:
@@ -213,11 +220,12 @@ def choose_load_balancers(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], 
 
 
 def with_other_hosts(spec: Spec, hosts: Iterable[str], given: Mapping[str, Mapping[str, Any]]) -> Spec:
-    """Those that are no nodes take the cluster's settings, whichever group has them, and keep their per-host ones."""
-    settings, findings = dict(spec.settings), list(spec.findings)
+    """Hosts that are no nodes take the cluster's settings, whichever group has them, and keep their per-host ones."""
+    settings = dict(spec.settings)
+    findings = list(spec.findings)
     for host in (host for host in hosts if host not in settings):
         own, complaints = reader.read(given[host])
-        findings += (_finding(host, text) for text in complaints.values())
+        findings += wrong_settings(host, complaints)
         settings[host] = replace(spec.common, **{name: getattr(own, name) for name in TABLE if TABLE[name].per_host})
     return replace(spec, settings=settings, findings=tuple(findings))
 
@@ -226,9 +234,9 @@ def with_load_balancers(spec: Spec, hosts: tuple[str, ...], given: Mapping[str, 
     spec = replace(with_other_hosts(spec, hosts, given), roster=replace(spec.roster, load_balancers=hosts))
     lone = [*(spec.settings[hosts[0]].node_ip or ()), *spec.addresses_of(hosts[0])] if len(hosts) == 1 else []
     address = spec.common.floating_address or next(iter(lone), None)
-    return (
-        spec.with_settings(api_endpoint=kinds.endpoint(address)) if address and not spec.common.api_endpoint else spec
-    )
+    if address and not spec.common.api_endpoint:
+        return spec.with_settings(api_endpoint=kinds.endpoint(address))
+    return spec
 
 
 def without_secrets(spec: Spec, more_findings: Iterable[Finding]) -> Spec:
@@ -258,8 +266,9 @@ def _disagreements(settings: Mapping[str, Settings], invalid: set[str]) -> Itera
                 f"{PREFIX}{name} must be the same on every host, but is {'; '.join(views)}. Set it once, for a group"
                 " that holds them all."
             )
-            own_name = f"node_{name}"
-            yield name, Finding(None, text + f" What differs goes in {PREFIX}{own_name}." * (own_name in TABLE))
+            if f"node_{name}" in TABLE:
+                text += f" What differs goes in {PREFIX}node_{name}."
+            yield name, Finding(None, text, setting=name)
 
 
 def _shown(name: str, value: Any) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..base.problems import Finding, Invalid, warning
+from ..base.problems import Finding, Invalid
 from ..formats import values
 from ..settings import addon_entries
 from ..settings.addon_entries import Addon
@@ -55,6 +55,8 @@ _OTHERS = {
     "files_repo": "mirror",
 }
 VARIABLES = (*_LASTING, *_OTHERS)
+# In place of a setting, for what is wrong with the add-ons that these variables turn on.
+SWITCHES = "kubespray's switches"
 _SWITCHES = {
     "metrics_server_enabled": "metrics-server",
     "metallb_enabled": "metallb",
@@ -102,7 +104,7 @@ def _agrees(variable: str, name: str, value: Any, settings: Settings) -> bool:
 
 
 def ignored(variables: Mapping[str, Any], given: Iterable[str], settings: Settings) -> Iterable[tuple[str, bool]]:
-    """A sentence for each, and whether it is about something that cannot change later. A given setting wins."""
+    """A sentence for each ignored variable, and whether what it sets cannot change later. A given setting wins."""
     for variable, value in variables.items():
         name = (_LASTING | _OTHERS)[variable]
         overridden = variable == "cluster_name" and "dns_domain" in variables
@@ -112,7 +114,7 @@ def ignored(variables: Mapping[str, Any], given: Iterable[str], settings: Settin
 
 
 def _one_pool(config: Any) -> list[Any]:
-    """Whatever else it says is for a manifest of MetalLB's own objects."""
+    """The addresses in metallb_config. Whatever else it says is for a manifest of MetalLB's own objects."""
     match values.mapping(config):
         case {"address_pools": dict(pools), **rest} if set(rest) <= {"layer2"} and all(
             isinstance(pool, dict)
@@ -125,7 +127,9 @@ def _one_pool(config: Any) -> list[Any]:
 
 def switched_on(variables: Mapping[str, Any], settings: Settings) -> tuple[tuple[Addon, ...], list[Finding]]:
     """An entry of slipway_addons with the same name wins."""
-    wanted, findings, listed = [], [], {addon.name for addon in settings.addons}
+    wanted = []
+    findings = []
+    listed = {addon.name for addon in settings.addons}
     for switch, name in _SWITCHES.items():
         entry = {key: variables[given] for given, (own, key) in _OPTIONS.items() if own == name and given in variables}
         try:
@@ -134,9 +138,8 @@ def switched_on(variables: Mapping[str, Any], settings: Settings) -> tuple[tuple
                     entry["addresses"] = _one_pool(variables["metallb_config"])
                 wanted.append(addon_entries.one({"name": name, **entry}))
         except Invalid as error:
-            findings.append(
-                warning(None, f"kubespray's {switch} has no effect here: it {error} List {name} in slipway_addons.")
-            )
+            text = f"kubespray's {switch} cannot be followed: it {error} Turn it off, or list {name} in slipway_addons."
+            findings.append(Finding(None, text, setting=SWITCHES))
     return tuple(wanted), findings
 
 
@@ -145,11 +148,11 @@ def is_other_variable(name: str) -> bool:
 
 
 def ignored_too(names: Iterable[str]) -> list[tuple[str, bool]]:
-    """One sentence for all, since kubespray's sample alone sets dozens."""
+    """One sentence for all the other variables, since kubespray's sample alone sets dozens."""
     listed = sorted(set(names))
-    return [(f"kubespray's {', '.join(listed)} {'have' if listed[1:] else 'has'} no effect here.", False)] * bool(
-        listed
-    )
+    if not listed:
+        return []
+    return [(f"kubespray's {', '.join(listed)} {'have' if listed[1:] else 'has'} no effect here.", False)]
 
 
 def missing_memberships(groups: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:

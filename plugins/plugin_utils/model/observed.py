@@ -11,28 +11,26 @@ from ...module_utils.shared.etcd_members import EtcdTopology, Member, address
 from ...module_utils.shared.state import HostState, LiveCluster, Rotation
 from ..base.problems import Finding
 from ..settings import etcd_place
-from . import identity
-from .identity import Node
-from .inventory import Spec
+from . import identity, inventory
 
 
 @dataclass(frozen=True)
 class Observed:
     """All that is known before the plan."""
 
-    spec: Spec
-    nodes: Mapping[str, Node]
+    spec: inventory.Spec
+    nodes: Mapping[str, identity.Node]
     states: Mapping[str, HostState]
     # Why each host that was asked gave no answer.
     unreachable: Mapping[str, str]
     # What is wrong in the nodes' names and addresses.
     naming: Sequence[Finding] = ()
-    # The same of the hosts that run etcd and nothing else.
+    # What was observed of the hosts that run etcd and nothing else.
     etcd_only: Observed | None = None
 
     @classmethod
-    def of(cls, spec: Spec, states: Mapping[str, HostState], unreachable: Mapping[str, str]) -> Observed:
-        """Of the nodes alone, without the load balancers."""
+    def of(cls, spec: inventory.Spec, states: Mapping[str, HostState], unreachable: Mapping[str, str]) -> Observed:
+        """What was observed of the nodes alone, without the load balancers."""
         hosts = set(spec.roster.hosts_and_etcd)
         states = _with_damage({host: state for host, state in states.items() if host in hosts})
         nodes, naming = identity.identify(spec, states)
@@ -46,11 +44,12 @@ class Observed:
 
     @cached_property
     def everyone(self) -> Observed:
-        """With the hosts that only run etcd."""
+        """The nodes together with the hosts that only run etcd."""
         more = self.etcd_only
         if not (more and more.nodes):
             return self
-        nodes, states = {**self.nodes, **more.nodes}, {**self.states, **more.states}
+        nodes = {**self.nodes, **more.nodes}
+        states = {**self.states, **more.states}
         return Observed(self.spec, nodes, states, {**self.unreachable, **more.unreachable}, self.naming)
 
     def as_recorded(self) -> Observed:
@@ -67,20 +66,20 @@ class Observed:
 
     @property
     def member_hosts(self) -> list[str]:
-        """Those that answered, and have a member of etcd."""
+        """The hosts that answered, and have a member of etcd."""
         states = self.everyone.states
         apart = [host for host in self.spec.roster.etcd if host in states and states[host].has_member_service]
         return self.joined_masters if self.is_stacked else apart
 
     @property
     def joined_masters(self) -> list[str]:
-        """Those with a ready API server come first, and of those any that see only a part of etcd come last."""
+        """Masters with a ready API server come first, and of those any that see only a part of etcd come last."""
         joined = [host for host in self.spec.roster.masters if host in self.states and self.states[host].joined]
         return sorted(joined, key=lambda host: (self.states[host].cluster is None, -len(self.states[host].members)))
 
     @property
     def members(self) -> list[Member]:
-        """etcd's, also while no API server is ready. Empty while etcd has no leader."""
+        """etcd's members, also while no API server is ready. Empty while etcd has no leader."""
         states = self.everyone.states
         return next(filter(None, (states[host].members for host in (*self.joined_masters, *self.member_hosts))), [])
 
@@ -98,7 +97,7 @@ class Observed:
 
     @property
     def new_nodes(self) -> list[str]:
-        """Those that an interrupted run began with come first: etcd may already count on them."""
+        """Nodes that an interrupted run began with come first: etcd may already count on them."""
         new = [host for host in self.in_play if not self.states[host].joined]
         return sorted(new, key=lambda host: not self.states[host].record)
 
@@ -122,7 +121,7 @@ class Observed:
 
     @property
     def ca_holders(self) -> list[str]:
-        """Those that know most of an interrupted rotation, or of a new encryption key, come first."""
+        """Masters that know most of an interrupted rotation, or of a new encryption key, come first."""
         states = [self.states[host] for host in self.joined_masters]
         is_encrypted = self.encrypted and not any(state.changing.get("encryption") for state in states)
         is_encrypted &= all(state.record and state.record.fixed.get("encrypt_secrets") == "true" for state in states)
@@ -137,7 +136,7 @@ class Observed:
 
     @property
     def rotation(self) -> Rotation | None:
-        """As far as any master has noted it. It is done only if all have."""
+        """The rotation, as far as any master has noted it. It is done only if all have."""
         views = [self.states[host].rotation for host in self.joined_masters]
         latest = max(filter(None, views), key=lambda view: view["progress"]["serial"], default=None)
         if latest and any(view is None or view["progress"] != latest["progress"] for view in views):
@@ -145,8 +144,9 @@ class Observed:
         return latest
 
     def lineage(self, digests: Iterable[str], name: str = layout.CA) -> set[str]:
-        """Those CAs, and all that a host knows to have come before or after one of them."""
-        related, of_hosts = set(digests), {frozenset(state.cas(name)) for state in self.everyone.states.values()}
+        """The CAs with these digests, and all that a host knows to have come before or after one of them."""
+        related = set(digests)
+        of_hosts = {frozenset(state.cas(name)) for state in self.everyone.states.values()}
         while more := {digest for cas in of_hosts if cas & related for digest in cas} - related:
             related |= more
         return related
@@ -167,10 +167,11 @@ class Observed:
         return tuple(sorted({*EtcdTopology.of(members).masters, *(self.nodes[host].ip for host in masters)}))
 
     def present_masters(self) -> tuple[str, ...]:
-        """Where etcd is apart. One that came back blank is not among them."""
-        live, blank = self.live, {ip for host in self.new_nodes for ip in self.nodes[host].ips}
+        """The masters' addresses where etcd is apart. A master that came back blank is not among them."""
+        listed = self.live.nodes if self.live else {}
+        blank = {ip for host in self.new_nodes for ip in self.nodes[host].ips}
         joined = [self.nodes[host] for host in self.joined_masters]
-        others = [node for name, node in live.nodes.items() if name not in [own.name for own in joined]] if live else []
+        others = [node for name, node in listed.items() if name not in [own.name for own in joined]]
         ips = [node.ips[0] for node in others if node.master and node.ips] + [node.ip for node in joined if node.ips]
         return tuple(sorted(set(ips) - blank))
 

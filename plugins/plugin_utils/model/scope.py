@@ -8,10 +8,10 @@ class Scope(Flag):
     CERTIFICATES = auto()
     # All that follows from the settings: files, services and components.
     SETTINGS = auto()
-    # Replacing one whose data is damaged.
+    # Replacing a member whose data is damaged.
     ETCD_MEMBERS = auto()
     # The endpoint, encryption at rest, and a worker's role.
     TRANSITIONS = auto()
     KUBERNETES_VERSION = auto()
-    # Those of the runtime, the pod network and CoreDNS.
+    # The versions of the runtime, the pod network and CoreDNS.
     OTHER_VERSIONS = auto()

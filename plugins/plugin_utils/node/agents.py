@@ -30,23 +30,32 @@ def source(path: str) -> str:
 
 def _with_imports(first: str) -> dict[str, str]:
     """The text of a file and of all that it imports, by path."""
-    texts, pending = {}, [first]
+    texts = {}
+    pending = [first]
     while pending:
         path = pending.pop()
         if path in texts or not (_ROOT / path).is_file():
             continue
         texts[path] = source(path)
         pending.append(posixpath.join(posixpath.dirname(path), "__init__.py"))
-        for node in ast.parse(texts[path]).body:
-            if isinstance(node, ast.ImportFrom) and node.level:
-                base = posixpath.join("", *path.split("/")[: -node.level], *(node.module or "").split("."))
-                pending += [f"{base}.py", *(posixpath.join(base, f"{alias.name}.py") for alias in node.names)]
+        pending += _imports(path)
     return texts
 
 
 @functools.cache
+def _imports(path: str) -> list[str]:
+    """The files that a file's relative imports may mean."""
+    paths = []
+    for node in ast.parse(source(path)).body:
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = posixpath.join("", *path.split("/")[: -node.level], *(node.module or "").split("."))
+            paths += [f"{base}.py", *(posixpath.join(base, f"{alias.name}.py") for alias in node.names)]
+    return paths
+
+
+@functools.cache
 def _zipapp(name: str) -> str:
-    """Neither dated nor compressed, so that every controller makes the same bytes."""
+    """An archive that is neither dated nor compressed, so that every controller makes the same bytes."""
     texts = {f"agent/{path}": text for path, text in _with_imports(f"unattended/{name}.py").items()}
     texts |= {"agent/__init__.py": "", "__main__.py": _MAIN.format(name=name)}
     packed = io.BytesIO()
@@ -62,5 +71,5 @@ def program(name: str, folder: str) -> File:
 
 
 def command(python: str, agent: File, *arguments: str) -> str:
-    """For a unit's file."""
+    """The command line that runs an agent, quoted for a unit's file."""
     return " ".join([quoted(python), "-I", agent.path, *arguments])

@@ -6,66 +6,84 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from ...module_utils.shared import etcd_members, layout
+from ...module_utils.shared import etcd_members, k8s, layout, runtimes
 from ...module_utils.shared.etcd_members import EtcdTopology
-from ...module_utils.shared.k8s import Object
-from ...module_utils.shared.runtimes import RUNTIMES, Runtime
 from ...module_utils.shared.state import HostRuntime, HostState
 from ..artifacts import catalog
-from ..artifacts.catalog import Artifacts, Image
 from ..base.files import fingerprint
 from ..formats import kinds
+from ..formats.pod_patches import PodPatch
 from ..kubeadm import configuration, reservation
 from ..model.identity import Node
 from ..model.scope import Scope
 from ..pki import authorities, certificates
-from ..pki.certificates import Leaf
-from ..settings import endpoint
+from ..settings import endpoint, etcd_place
 from ..settings.table import Settings
 
 
 @dataclass(frozen=True)
-class Cluster:
-    """What all hosts share. It does not grow with the number of workers."""
+class _Basics:
+    """What every plan knows of its cluster."""
 
-    artifacts: Artifacts
+    artifacts: catalog.Artifacts
     # The addresses of the API servers, present and joining.
     backends: tuple[str, ...]
     # The master that acts for the cluster in this run, and one that has all CA keys.
     leader: str
     ca_holder: str
     is_new_cluster: bool
-    # Whether kubeadm's stored configuration is behind the settings when masters, or workers, join.
-    stale_for_masters: bool = False
-    stale_for_workers: bool = False
-    registry_password: str = field(default="", repr=False)
     scope: Scope = Scope.NOTHING
-    # Some nodes outside this run may lack the new images, so what runs on every node stays as it is.
-    is_partial: bool = False
     # Settings whose default follows from the inventory or the live cluster.
     completed: Mapping[str, Any] = field(default_factory=dict)
+    is_restored: bool = False
+    registry_password: str = field(default="", repr=False)
+    # The user's own pod network makes nodes Ready.
+    has_own_network: bool = False
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """Where the control plane's parts reach each other."""
+
     # Where etcd is apart: its members that Slipway keeps, present and joining, and the masters that are there already.
     etcd_hosts: tuple[str, ...] | None = None
     present_masters: tuple[str, ...] = ()
     # Where an adopted cluster's clients still reach the API. Empty once they move to the settings' endpoint.
     former_endpoint: str = ""
-    # The user's own pod network makes nodes Ready.
-    has_own_network: bool = False
-    is_restored: bool = False
-    # What the holder of the keys has, or the backup: each shared file's digest, and each CA's certificates.
-    shared: Mapping[str, str] = field(default_factory=dict)
-    issuers: Mapping[str, str] = field(default_factory=dict)
-    known_cas: tuple[str, ...] = ()
-    # The names of the nodes that get the cluster's CA only in this run.
-    late_nodes: tuple[str, ...] = ()
-    # The stage of a rotation whose files are rolled out.
-    rotation_stage: str = ""
     # The endpoints that the masters leave.
     left_endpoints: tuple[str, ...] = ()
     # For the firewall: by the address of each master and host of etcd, all that its packets may come from.
     peers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Some host has Slipway's firewall.
     has_firewall: bool = False
+
+
+@dataclass(frozen=True)
+class _Keys:
+    """The cluster's keys, without anything secret."""
+
+    # What the holder of the keys has, or the backup: each shared file's digest, and each CA's certificates.
+    shared: Mapping[str, str] = field(default_factory=dict)
+    issuers: Mapping[str, str] = field(default_factory=dict)
+    known_cas: tuple[str, ...] = ()
+    # The names of the nodes that get the cluster's CA only in this run.
+    late_nodes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Lagging:
+    """What is behind the settings, and stays so for a part of this run."""
+
+    # Whether kubeadm's stored configuration is behind the settings when masters, or workers, join.
+    stale_for_masters: bool = False
+    stale_for_workers: bool = False
+    # Some nodes outside this run may lack the new images, so what runs on every node stays as it is.
+    is_partial: bool = False
+
+
+@dataclass(frozen=True)
+class Cluster(_Lagging, _Keys, _Reach, _Basics):
+    """What all hosts share. It does not grow with the number of workers."""
 
     @property
     def etcd(self) -> EtcdTopology:
@@ -85,12 +103,12 @@ class NodeContext:
     cluster: Cluster
 
     @property
-    def runtime(self) -> Runtime:
-        return RUNTIMES[self.settings.runtime]
+    def runtime(self) -> runtimes.Runtime:
+        return runtimes.RUNTIMES[self.settings.runtime]
 
     @property
     def host_runtime(self) -> HostRuntime:
-        """Of one that Slipway installs, only the socket."""
+        """What is known of the runtime. Of one that Slipway installs, that is only the socket."""
         if self.runtime.is_hosts_own:
             return self.state.runtimes.get(self.settings.runtime, {})
         return {"socket": self.runtime.socket}
@@ -124,10 +142,19 @@ class NodeContext:
         return self._with_etcd(self._own_if_stacked)
 
     @property
-    def local_etcd(self) -> Object:
+    def local_etcd(self) -> k8s.Object:
         """kubeadm's `etcd.local` after all patches. It also configures a member that is a service."""
-        section: Object = self._own_if_stacked.cluster["etcd"]["local"]
+        section: k8s.Object = self._own_if_stacked.cluster["etcd"]["local"]
         return section
+
+    @property
+    def pod_patches(self) -> tuple[PodPatch, ...]:
+        return (*self.settings.static_pod_patches, *self.settings.node_static_pod_patches)
+
+    @property
+    def has_etcd(self) -> bool:
+        """Whether etcd runs here, as a service or as a static pod."""
+        return self.node.has_member or (self.node.master and etcd_place.is_stacked(self.settings))
 
     @property
     def member_inputs(self) -> str:
@@ -149,10 +176,14 @@ class NodeContext:
 
     @property
     def changes_endpoint(self) -> bool:
-        """Its kubelet is yet to move to the settings' endpoint."""
+        """Whether the kubelet is yet to move to the settings' endpoint."""
         server = self.state.credentials.get("kubelet.conf", {}).get("server")
         has_former = (self.has_adopted_endpoint and not self.cluster.former_endpoint) or self.left_endpoints
         return bool(has_former) and server != f"https://{self.endpoint}"
+
+    @property
+    def leaves_adopted_endpoint(self) -> bool:
+        return self.has_adopted_endpoint and self.changes_endpoint
 
     @property
     def has_adopted_endpoint(self) -> bool:
@@ -160,7 +191,7 @@ class NodeContext:
 
     @cached_property
     def left_endpoints(self) -> list[str]:
-        """Those that Slipway once gave it."""
+        """The endpoints that Slipway once gave this node."""
         record = self.state.record
         if not (record and record.joined and record.fixed) or self.has_adopted_endpoint:
             return []
@@ -168,13 +199,15 @@ class NodeContext:
 
     @property
     def has_former_ca(self) -> bool:
-        """It missed a stage of a rotation, or the backup is from before one."""
-        held, wanted = self.state.ca, self.cluster.issuers.get("pki/ca", "")
+        """Whether the host has another CA: it missed a stage of a rotation, or the backup is from before one."""
+        held = self.state.ca
+        wanted = self.cluster.issuers.get("pki/ca", "")
         return bool(self.state.record and held and wanted) and held.split() != wanted.split()
 
-    def due(self, leaves: Iterable[Leaf], now: datetime) -> dict[Leaf, str]:
-        """Those to issue, each with the reason."""
-        state, given = self.state, self.cluster.issuers if self.cluster.is_restored or self.has_former_ca else {}
+    def due(self, leaves: Iterable[certificates.Leaf], now: datetime) -> dict[certificates.Leaf, str]:
+        """The leaves to issue, each with the reason."""
+        state = self.state
+        given = self.cluster.issuers if self.cluster.is_restored or self.has_former_ca else {}
         own = {name: state.credentials.get(name, {}).get("certificate", "") for name in authorities.COMMON_NAMES}
         issuers = own | {name: text for name, text in given.items() if own[name]}
         as_found = state.adopted["certificates"] if state.adopted and not self.has_former_ca else None
@@ -183,7 +216,8 @@ class NodeContext:
     @property
     def upgrades_to(self) -> str:
         """A node that drops out of a restore to its own version is left to `site`, and is not upgrading."""
-        record, version = self.state.record, self.cluster.new_version
+        record = self.state.record
+        version = self.cluster.new_version
         return "" if self.cluster.is_restored and record and record.fixed["version"] == version else version
 
     @property
@@ -201,25 +235,25 @@ class NodeContext:
         return artifacts.kubeadm_images or self.state.images_of_kubeadm(str(artifacts.version))
 
     @cached_property
-    def all_images(self) -> list[Image]:
+    def all_images(self) -> list[catalog.Image]:
         return catalog.images(self.settings, self.cluster.artifacts, self.kubeadm_images, master=True)
 
     @cached_property
-    def images(self) -> list[Image]:
-        """Those that the node keeps. Where there is a registry, it pulls some only when a pod asks."""
-        settings, artifacts = self.settings, self.cluster.artifacts
+    def images(self) -> list[catalog.Image]:
+        """The images that the node keeps. Where there is a registry, it pulls some only when a pod asks."""
+        artifacts = self.cluster.artifacts
         on_demand = ("karmada", "addon")
-        pulled = ("extra", *on_demand) if settings.embedded_registry else () if artifacts.offline else on_demand
-        images = catalog.images(settings, artifacts, self.kubeadm_images, self.node.master)
+        pulled = ("extra", *on_demand) if self.settings.embedded_registry else () if artifacts.offline else on_demand
+        images = catalog.images(self.settings, artifacts, self.kubeadm_images, self.node.master)
         images = [image for image in images if image.name not in pulled]
         if self.cluster.etcd_hosts is not None:
             # Karmada's etcd may run on a master.
-            needs_etcd = self.runs_own_member or (settings.karmada and self.node.master)
+            needs_etcd = self.runs_own_member or (self.settings.karmada and self.node.master)
             images = [image for image in images if image.name != "etcd" and self.node.is_node]
             images += [image for image in self.all_images if image.name == "etcd" and needs_etcd]
         sandbox = self.host_runtime.get("sandbox_image")
         if sandbox and self.node.is_node and kinds.image(sandbox) != self.image("pause"):
-            images.append(Image("sandbox", self.image("pause"), kinds.image(sandbox)))
+            images.append(catalog.Image("sandbox", self.image("pause"), kinds.image(sandbox)))
         return images
 
     def image(self, name: str) -> str:

@@ -6,15 +6,15 @@ from ..base.files import Service, quoted, unit_file
 from ..formats import kinds
 from ..kubeadm import components
 from ..pki import certificates
-from ..pki.certificates import Leaf
 from .context import NodeContext
 
 _CERTIFICATES = f"{layout.PKI_DIR}/etcd"
 
 
 def _flags(context: NodeContext) -> dict[str, list[str]]:
-    """Those that kubeadm gives a stacked member, and then the user's."""
-    ip, version = context.node.ip, etcd_releases.version_of(context.image("etcd"))
+    """The flags that kubeadm gives a stacked member, and then the user's."""
+    ip = context.node.ip
+    version = etcd_releases.version_of(context.image("etcd"))
     loopback = "::1" if kinds.family(ip) == 6 else "127.0.0.1"
     tls = {
         f"{side}{flag}": value
@@ -72,9 +72,9 @@ def service(context: NodeContext) -> Service:
 
 
 def wanted(context: NodeContext) -> Service:
-    """One that is kept as it was adopted need only run."""
+    """The member's service. One that is kept as it was adopted need only run."""
     return service(context) if context.runs_own_member else Service(layout.ETCD_UNIT, ())
 
 
-def leaves(context: NodeContext) -> list[Leaf]:
+def leaves(context: NodeContext) -> list[certificates.Leaf]:
     return certificates.member_leaves(context.local_etcd, context.node.name, context.node.ip)

@@ -3,9 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.jobs import FirewallJob
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared import jobs, k8s, layout
 from ...module_utils.shared.state import HostState
 from ..base import rbac
 from ..base.files import File, Service, retired, to_json, unit_file
@@ -17,7 +15,7 @@ Peers = Mapping[str, Sequence[str]]
 _FOLDER = f"{layout.LIBRARY_DIR}/slipway-firewall"
 
 
-def objects() -> list[Object]:
+def objects() -> list[k8s.Object]:
     return rbac.nodes_may_watch_nodes("slipway:firewall")
 
 
@@ -34,17 +32,17 @@ def recorded_peers(state: HostState) -> Peers:
         return {}
 
 
-def job(context: NodeContext) -> FirewallJob:
-    node, settings = context.node, context.settings
-    pod_cidrs = list(map(str, settings.pod_cidr))
+def job(context: NodeContext) -> jobs.FirewallJob:
+    node = context.node
+    pod_cidrs = list(map(str, context.settings.pod_cidr))
     # In a firewall that is on, Slipway opens the way to the pods. With no kube-proxy, conntrack does not see Services.
-    guards_pods = node.is_node and context.state.firewall and settings.kube_proxy_mode != "none"
+    guards_pods = node.is_node and context.state.firewall and context.settings.kube_proxy_mode != "none"
     return {
         "node": node.name if node.is_node else "",
         "ips": node.ips,
         "ports": ports.inner(context),
         "forwarded": pod_cidrs if guards_pods else [],
-        "sources": [*pod_cidrs, *map(str, settings.firewall_sources)],
+        "sources": [*pod_cidrs, *map(str, context.settings.firewall_sources)],
     }
 
 

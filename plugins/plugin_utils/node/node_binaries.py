@@ -5,7 +5,6 @@ from dataclasses import replace
 from ...module_utils.shared import layout
 from ...module_utils.shared.version import Version
 from ..artifacts import catalog
-from ..artifacts.catalog import Artifact
 from ..model.scope import Scope
 from .context import NodeContext
 
@@ -28,12 +27,11 @@ def placement(context: NodeContext, name: str) -> catalog.Binary:
     return replace(catalog.BINARIES[name], folder=folders[0]) if elsewhere else catalog.BINARIES[name]
 
 
-def missing(context: NodeContext) -> list[Artifact]:
-    state = context.state
+def missing(context: NodeContext) -> list[catalog.Artifact]:
 
-    def is_due(binary: Artifact) -> bool:
-        installed = state.binaries.get(binary.name)
-        if installed in (None, binary.version) or not state.joined:
+    def is_due(binary: catalog.Artifact) -> bool:
+        installed = context.state.binaries.get(binary.name)
+        if installed in (None, binary.version) or not context.state.joined:
             return installed != binary.version
         if binary.name.startswith("kube"):
             return bool(context.cluster.new_version)
@@ -42,10 +40,10 @@ def missing(context: NodeContext) -> list[Artifact]:
         is_wanted = is_pinned or Version.of(binary.version) > Version.of(str(installed))
         return Scope.OTHER_VERSIONS in context.cluster.scope and is_wanted
 
-    offered = (context.cluster.artifacts.binary(name, state.arch) for name in names(context))
+    offered = (context.cluster.artifacts.binary(name, context.state.arch) for name in names(context))
     return list(filter(is_due, filter(None, offered)))
 
 
 def version_after(context: NodeContext, name: str) -> str:
-    """What the node has once this run has installed what is due."""
+    """The version of a binary once this run has installed what is due."""
     return next((file.version for file in missing(context) if file.name == name), context.state.binaries.get(name, ""))

@@ -10,19 +10,12 @@ from ..base.changes import Change
 from ..base.files import NOTICE, File, fingerprint, to_json
 from ..base.yaml_text import to_yaml
 from ..formats import patches, pod_patches, x509
-from ..formats.patches import Document
 from ..kubeadm import api_server, components, profiles
 from ..pki import certificates
 from ..settings import etcd_place
-from . import etcd_service, kubelet, registry, system
+from . import etcd_service, registry, software, system
 from .context import NodeContext
 
-_SECTIONS = {
-    "etcd": "etcd",
-    "kube-apiserver": "apiServer",
-    "kube-controller-manager": "controllerManager",
-    "kube-scheduler": "scheduler",
-}
 # The fields of the ClusterConfiguration that a kubelet depends on. A worker gets no others.
 _GENERAL = (
     *("apiVersion", "kind", "kubernetesVersion", "clusterName"),
@@ -78,31 +71,33 @@ class Work:
     units: tuple[str, ...] = ()
     # While encryption is turned on or off: whether the key that is written there only reads, or writes too.
     key_writes: bool | None = None
+    # The stage of a rotation whose shared files are written.
+    rotation_stage: str = ""
 
     @property
     def needs_keys(self) -> bool:
         return bool(self.leaves or self.authority_files or self.kubelet)
 
 
-def _general(context: NodeContext) -> Document:
+def _general(context: NodeContext) -> patches.Document:
     return {key: value for key, value in context.documents.cluster.items() if key in _GENERAL}
 
 
-def _init(context: NodeContext) -> Document:
+def _init(context: NodeContext) -> patches.Document:
     """Every node is reconfigured through kubeadm's init phases. One that joined keeps the registration of its join."""
     docs = context.documents
     return docs.init if context.is_first_master else docs.init | {"nodeRegistration": docs.join["nodeRegistration"]}
 
 
 def has_serving_certificate(context: NodeContext) -> bool:
-    """Of Slipway's. A kubelet that asks for its own would go on serving this one, and never load the next."""
+    """Whether Slipway issues it. A kubelet that asks for its own would keep serving that, and never load the next."""
     is_wanted = context.node.is_node and profiles.has_kubelet_certificates(context.settings)
     return is_wanted and not context.documents.kubelet.get("serverTLSBootstrap")
 
 
-def _kubelet_patch(context: NodeContext) -> Document:
+def _kubelet_patch(context: NodeContext) -> patches.Document:
     """What differs between nodes, and so must stay out of the cluster's stored configuration."""
-    patch: Document = {
+    patch: patches.Document = {
         **patches.difference(context.shared_documents.kubelet, context.documents.kubelet),
         "resolvConf": system.resolver_file(context.settings, context.state),
         "failSwapOn": context.settings.swap == "disable",
@@ -121,7 +116,7 @@ def _kubelet_patch(context: NodeContext) -> Document:
 
 
 def files(context: NodeContext) -> list[File]:
-    docs, settings = context.documents, context.settings
+    docs = context.documents
     rest = docs.for_init()[1:] if context.node.master else (_general(context) | _NO_CERTIFICATES, docs.kubelet)
     common = [
         File(layout.KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *rest)),
@@ -133,13 +128,13 @@ def files(context: NodeContext) -> list[File]:
         *common,
         File(layout.SHARED_KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *context.shared_documents.for_init()[1:])),
         File(layout.DNS_PATCH, to_json({"spec": {"template": {"spec": _DNS_PLACEMENT}}})),
-        *api_server.files(settings),
+        *api_server.files(context.settings),
         *([SIGNER_PATCH] if layout.SIGNER in context.cluster.shared else []),
         *(
             File(path, text, needs=components.reader_of(path, docs.cluster))
-            for path, text in settings.master_files.items()
+            for path, text in context.settings.master_files.items()
         ),
-        *pod_patches.files((*settings.static_pod_patches, *settings.node_static_pod_patches)),
+        *pod_patches.files(context.pod_patches),
     ]
 
 
@@ -148,7 +143,8 @@ def inputs(context: NodeContext) -> dict[str, str]:
     registration = {
         key: _init(context)["nodeRegistration"].get(key) for key in ("name", "criSocket", "kubeletExtraArgs")
     }
-    sections = {pod: [_SECTIONS[pod]] for pod in etcd_place.static_pods(context.settings) if context.node.master}
+    static_pods = etcd_place.static_pods(context.settings) if context.node.master else ()
+    sections = {pod: [components.SECTIONS[pod].partition(".")[0]] for pod in static_pods}
     if sections and "etcd" not in sections:
         sections[layout.API_SERVER].append("etcd")
     pods = {pod: fingerprint(_general(context), *map(docs.cluster.get, keys)) for pod, keys in sections.items()}
@@ -169,12 +165,12 @@ def recorded_inputs(context: NodeContext) -> dict[str, str]:
 
 
 def leaves(context: NodeContext) -> list[certificates.Leaf]:
-    node, record, version = context.node, context.state.record, context.cluster.artifacts.version
-    has_own = has_serving_certificate(context)
-    of_kubelet = [certificates.kubelet_serving_leaf(node.name, node.ips)] if has_own else []
+    node = context.node
+    version = context.cluster.artifacts.version
+    of_kubelet = [certificates.kubelet_serving_leaf(node.name, node.ips)] if has_serving_certificate(context) else []
     if not node.master:
         return of_kubelet
-    is_running = bool(record and record.fixed.get("version") == str(version))
+    is_running = bool(context.state.record and context.state.record.fixed.get("version") == str(version))
     own = certificates.leaves(
         context.documents.cluster, node.name, node.ip, context.settings, version, is_running=is_running
     )
@@ -183,39 +179,39 @@ def leaves(context: NodeContext) -> list[certificates.Leaf]:
 
 
 def _stale_given_files(context: NodeContext) -> list[str]:
-    """Of someone else's etcd."""
-    given, stale = etcd_place.given_files(context.settings) if context.node.master else {}, []
+    """The files for someone else's etcd that this master lacks, or has in another form."""
+    given = etcd_place.given_files(context.settings) if context.node.master else {}
+    stale = []
     for name in (name for name in given if name.endswith(".crt")):
-        held, key = context.state.credentials.get(name[:-4], {}), f"{name[:-4]}.key"
+        held = context.state.credentials.get(name[:-4], {})
+        key = f"{name[:-4]}.key"
         is_same = x509.load_certificates(held.get("certificate", "")) == x509.load_certificates(given[name])
         if not is_same or (key in given and not held["has_key"]):
-            stale += [*[key] * (key in given), name]
+            stale += [key, name] if key in given else [name]
     return stale
 
 
 def _stale_shared_files(context: NodeContext) -> list[str]:
-    state, cluster = context.state, context.cluster
     if not context.node.master:
-        return [layout.CA] * context.has_former_ca
+        return [layout.CA] if context.has_former_ca else []
     names = etcd_members.shared_files(
         etcd_place.kind(context.settings), encrypted=api_server.encrypts(context.settings)
     )
-    names += [name for name in layout.ROTATION_FILES if name in cluster.shared]
+    names += [name for name in layout.ROTATION_FILES if name in context.cluster.shared]
     # Between the masters of a live cluster, a difference is refused.
-    wanted = cluster.shared if cluster.is_restored or context.has_former_ca else {}
+    wanted = context.cluster.shared if context.cluster.is_restored or context.has_former_ca else {}
     return [
         name
         for name in names
-        if name not in state.authorities or wanted.get(name) not in (None, state.authorities[name])
+        if name not in context.state.authorities or wanted.get(name) not in (None, context.state.authorities[name])
     ]
 
 
 def spare_rotation_files(context: NodeContext) -> list[str]:
-    shared, held = context.cluster.shared, context.state.authorities
     return [
         f"{layout.KUBERNETES_DIR}/{name}"
         for name in layout.ROTATION_FILES
-        if shared and name in held and name not in shared
+        if context.cluster.shared and name in context.state.authorities and name not in context.cluster.shared
     ]
 
 
@@ -231,7 +227,8 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
         if not (context.cluster.left_endpoints and leaf.name == certificates.API_SERVING)
     ]
     due = context.due(own, now)
-    given, lacking = _stale_given_files(context), _stale_shared_files(context)
+    given = _stale_given_files(context)
+    lacking = _stale_shared_files(context)
     optional = [
         path for path in state.owned if pod_patches.target_of(path) or path in (*api_server.PATHS, layout.SIGNER_PATCH)
     ]
@@ -245,7 +242,7 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
     why = certificates.kubelet_reason(identity, now, api_is_down=api_is_down) if state.joined else ""
     why = "the cluster has another CA" if context.has_former_ca and state.joined else why
     why = f"it must name {context.endpoint}" if context.changes_endpoint else why
-    touched |= {"kubelet"} if why or kubelet.must_be_taken_over(context) else set()
+    touched |= {"kubelet"} if why or software.must_be_taken_over(context) else set()
     touched |= {layout.API_SERVER} if given else set()
     touched |= {"etcd"} if state.could_found_etcd else set()
     touched |= set(map(pod_patches.target_of, obsolete))
@@ -258,7 +255,7 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
     if context.node.master and must_start(layout.API_SERVER, made_from[layout.API_SERVER]):
         touched |= set(api_server_restart(made_from))
     starting = {name: digest for name, digest in made_from.items() if must_start(name, digest)}
-    unit_files = kubelet.files_to_take_over(context) if "kubelet" in starting else []
+    unit_files = software.files_to_take_over(context) if "kubelet" in starting else []
     return Work(stale_files + unit_files, lacking + given, due, starting, obsolete, why)
 
 
@@ -268,14 +265,8 @@ def renewal(context: NodeContext) -> Work:
     recorded = recorded_inputs(context)
     made_from = {name: recorded.get(name, digest if is_current else "") for name, digest in inputs(context).items()}
     why = "it is renewed now"
-    return Work(
-        kubelet.files_to_take_over(context),
-        [],
-        {leaf: why for leaf in leaves(context) if not leaf.unit},
-        made_from,
-        [],
-        why,
-    )
+    due = {leaf: why for leaf in leaves(context) if not leaf.unit}
+    return Work(software.files_to_take_over(context), [], due, made_from, [], why)
 
 
 def has_expired(context: NodeContext, now: datetime) -> bool:
@@ -284,7 +275,8 @@ def has_expired(context: NodeContext, now: datetime) -> bool:
 
 
 def differences(context: NodeContext, to_do: Work) -> list[Change]:
-    folder, state = layout.KUBERNETES_DIR, context.state
+    folder = layout.KUBERNETES_DIR
+    state = context.state
     planned = [
         *changes.writes(to_do.files, state),
         *(Change("remove", path) for path in to_do.obsolete),

@@ -1,12 +1,11 @@
 """The embedded registry: read-only, on every master, behind each node's balancer."""
 
-import base64
 import posixpath
 from typing import Any
 
 from ...module_utils.shared import layout
 from ..artifacts.catalog import Artifact, Image
-from ..base.files import NOTICE, File, Service, retired, unit_file
+from ..base.files import NOTICE, File, Service, retired, to_base64, unit_file
 from ..base.yaml_text import to_yaml
 from ..formats.x509 import Profile
 from ..pki.authorities import CLUSTER
@@ -72,17 +71,16 @@ def served_images(context: NodeContext) -> dict[str, list[Artifact]]:
 
 
 def missing(context: NodeContext) -> dict[str, list[Artifact]]:
-    stored = context.state.registry_images
     return {
         reference: archives
         for reference, archives in served_images(context).items()
-        if stored.get(reference) != sorted(file.sha256 for file in archives)
+        if context.state.registry_images.get(reference) != sorted(file.sha256 for file in archives)
     }
 
 
 def mirror_of(host: str, password: str) -> tuple[str, dict[str, Any]]:
     """The entry of containerd's hosts.toml that sends pulls for a registry's images here."""
-    login = base64.b64encode(f"{layout.REGISTRY_USER}:{password}".encode()).decode()
+    login = to_base64(f"{layout.REGISTRY_USER}:{password}")
     options = {
         "capabilities": ["pull", "resolve"],
         "override_path": True,

@@ -1,7 +1,6 @@
 """The `routed` network: objects for the cluster, and a service for each host."""
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared import k8s, layout
 from ..base import rbac
 from ..base.files import File, Service, quoted, to_json, unit_file
 from ..settings.table import Settings
@@ -9,7 +8,7 @@ from . import agents
 from .context import NodeContext
 
 
-def objects() -> list[Object]:
+def objects() -> list[k8s.Object]:
     return rbac.nodes_may_watch_nodes("slipway:routed")
 
 

@@ -1,11 +1,12 @@
 """What a node needs of its operating system: kernel modules, sysctls, no swap, open ports and a resolver file."""
 
 import ipaddress
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import cast
 
-from ...module_utils.shared import layout, package_names
+from ...module_utils.shared import layout, networks, package_names
 from ...module_utils.shared.calls import SystemStep
 from ...module_utils.shared.state import HostState
 from ..artifacts import host_tools
@@ -14,16 +15,106 @@ from ..base.changes import Change
 from ..base.files import NOTICE, File
 from ..formats import kinds
 from ..settings.table import Settings
-from . import data_dirs, network_managers, ports, sysctls
+from . import data_dirs, ports
+from .balancers import ipvs
 from .context import NodeContext
+
+# networkd reads its own settings only when it starts.
+_VERBS = {layout.NETWORK_MANAGER_UNIT: "reload", layout.NETWORKD_UNIT: "restart"}
+CONNTRACK = "net/netfilter/nf_conntrack_"
+# The start of the keys that appear with each module.
+_OF_MODULES = {"br_netfilter": "net/bridge/", "ip_vs": "net/ipv4/vs/", "nf_conntrack": CONNTRACK}
+
+
+def _interface_patterns(context: NodeContext) -> list[str]:
+    """The links to leave alone. None matches a link by which the host is reached, as a container's own veth may."""
+    network = networks.NETWORKS[context.cluster.artifacts.cni]
+    own = {context.device, *(route["device"] for route in context.state.default_routes)}
+    patterns = [*network.links, *network.shared_links, "kube-ipvs0"]
+    return [pattern for pattern in patterns if not any(fnmatchcase(device, pattern) for device in own)]
+
+
+def reload_verbs(context: NodeContext) -> dict[str, str]:
+    """How each running manager is made to read its files. On a node that serves, that waits for its next start."""
+    return {unit: verb for unit, verb in _VERBS.items() if context.state.unit(unit).active and not context.state.joined}
+
+
+def _network_managers_files(context: NodeContext) -> list[File]:
+    def file(unit: str, path: str, content: str) -> list[File]:
+        status = context.state.unit(unit)
+        is_used = (status.active or status.enabled) and context.cluster.artifacts.cni != "none"
+        return [File(path, NOTICE + content, needs=unit if unit in reload_verbs(context) else None)] if is_used else []
+
+    patterns = _interface_patterns(context)
+    return [
+        *file(
+            layout.NETWORK_MANAGER_UNIT,
+            "/etc/NetworkManager/conf.d/zz-slipway.conf",
+            # += keeps the user's own list, in a file that is read earlier.
+            f"[keyfile]\nunmanaged-devices+={';'.join(f'interface-name:{link}' for link in patterns)}\n",
+        ),
+        *file(
+            layout.NETWORKD_UNIT,
+            "/etc/systemd/network/00-slipway.network",
+            f"[Match]\nName={' '.join(patterns)}\n\n[Link]\nUnmanaged=yes\n",
+        ),
+        *file(
+            layout.NETWORKD_UNIT,
+            "/etc/systemd/networkd.conf.d/slipway.conf",
+            "[Network]\nManageForeignRoutes=no\nManageForeignRoutingPolicyRules=no\n",
+        ),
+    ]
+
+
+def needed_sysctls(context: NodeContext) -> dict[str, str]:
+    sysctls = {"net/ipv4/ip_forward": "1", "net/bridge/bridge-nf-call-iptables": "1"}
+    if 6 in map(kinds.family, context.node.ips):
+        # Forwarding makes the kernel ignore router advertisements, and with them it would lose its default route.
+        held = {key: value for key, value in context.state.sysctls.items() if key not in context.settings.sysctls}
+        sysctls |= {key: "2" for key, value in held.items() if key.endswith("/accept_ra") and value != "0"}
+        sysctls |= {"net/ipv6/conf/all/forwarding": "1", "net/bridge/bridge-nf-call-ip6tables": "1"}
+    return sysctls | (ipvs.SYSCTLS if context.settings.api_balancer == "ipvs" else {})
+
+
+def raised_limits(state: HostState) -> dict[str, str]:
+    """The limits of inotify that are too low. A host that is a container has those of its machine."""
+    return {
+        key: least
+        for key, least in layout.INOTIFY_SYSCTLS.items()
+        if key not in state.read_only_sysctls and int(state.sysctls.get(key) or least) < int(least)
+    }
+
+
+def sysctls_file(path: str, sysctls: Mapping[str, str]) -> File:
+    return File(path, NOTICE + "".join(f"{key} = {value}\n" for key, value in sysctls.items()))
+
+
+def sysctls_that_will_differ(state: HostState, key: str, value: str) -> bool:
+    # Keys appear with their module. The bridge's start at 1, and those of IPVS at 0.
+    return (state.sysctls.get(key) or ("0" if key in ipvs.SYSCTLS else "1")) != value
+
+
+def sysctl_complaints(
+    settings: Settings, state: HostState, needs: Mapping[str, str], modules: Iterable[str]
+) -> Iterable[str]:
+    """`needs` are the values that the host must have, and `modules` those that it gets."""
+    coming = tuple(start for module, start in _OF_MODULES.items() if module in modules and module not in state.modules)
+    for key, value in settings.sysctls.items():
+        name = key.translate(str.maketrans("./", "/."))
+        if needs.get(key, value) != value:
+            yield f"slipway_sysctls gives {name} the value {value}, and a node needs {needs[key]}. Remove it."
+        elif state.sysctls.get(key, value) is None and not key.startswith(coming):
+            yield f"slipway_sysctls has {name}, which its kernel lacks. Correct the name, or load its module first."
+        elif key in state.read_only_sysctls and state.sysctls[key] != value:
+            yield f"slipway_sysctls has {name}, which is read-only on it. Set that on the machine that runs it."
 
 
 @dataclass(frozen=True)
 class System:
     firewall: str | None
-    # Only those that are still closed.
+    # The openings that are still closed.
     openings: tuple[str, ...]
-    # From the distribution's packages.
+    # Programs from the distribution's packages.
     tools: tuple[str, ...]
     modules: tuple[str, ...] = ()
     sysctls: dict[str, str] = field(default_factory=dict)
@@ -31,26 +122,27 @@ class System:
     disable_swap: bool = False
     # The systemctl verb for each unit that must read its files anew.
     network_managers: dict[str, str] = field(default_factory=dict)
-    # Only those that are not yet set up.
+    # The folders that are not yet set up.
     data_dirs: dict[str, str] = field(default_factory=dict)
 
 
 def kernel_modules(settings: Settings) -> tuple[str, ...]:
     modules = ["overlay", "br_netfilter"]
     modules += ["ip_vs"] if "ipvs" in (settings.api_balancer, settings.kube_proxy_mode) else []
-    modules += ["nf_conntrack"] if any(key.startswith(sysctls.CONNTRACK) for key in settings.sysctls) else []
+    modules += ["nf_conntrack"] if any(key.startswith(CONNTRACK) for key in settings.sysctls) else []
     return tuple(modules)
 
 
 def with_own_sysctls(system: System, settings: Settings, state: HostState) -> System:
-    """For a host that is no node."""
+    """Add the user's sysctls on a host that is no node."""
     if not (settings.sysctls or layout.SYSCTL_CONFIG in state.owned):
         return system
-    return replace(system, sysctls=settings.sysctls, files=(sysctls.file(layout.SYSCTL_CONFIG, settings.sysctls),))
+    return replace(system, sysctls=settings.sysctls, files=(sysctls_file(layout.SYSCTL_CONFIG, settings.sysctls),))
 
 
 def wanted(context: NodeContext) -> System:
-    settings, state = context.settings, context.state
+    settings = context.settings
+    state = context.state
     closed = closed_openings(context) if settings.firewall == "open" else ()
     tools = host_tools.to_install(settings, state, context.cluster.artifacts, is_node=context.node.is_node)
     if not context.node.is_node:
@@ -59,16 +151,16 @@ def wanted(context: NodeContext) -> System:
     tools += ["keepalived"] if settings.api_balancer == "ipvs" else []
     tools += ["age"] if context.node.master and settings.backup_schedule and settings.backup_recipients else []
     of_kubelet = layout.KUBELET_SYSCTLS if context.documents.kubelet.get("protectKernelDefaults") else {}
-    own = sysctls.needed(context) | of_kubelet | settings.sysctls
+    own = needed_sysctls(context) | of_kubelet | settings.sysctls
     return System(
         state.firewall,
         closed,
         tuple(tools),
         kernel_modules(settings),
-        sysctls.raised_limits(state) | own,
+        raised_limits(state) | own,
         tuple(_files(context, own)),
         settings.swap == "disable",
-        network_managers.reload_verbs(context),
+        reload_verbs(context),
         data_dirs.new(context),
     )
 
@@ -77,20 +169,20 @@ def _files(context: NodeContext, own_sysctls: dict[str, str]) -> Iterator[File]:
     # Whenever SUSE's wicked reapplies the network, it takes forwarding from the files under this name.
     of_wicked = {"net/ipv4/conf/all/forwarding": "1"} if context.state.unit("wicked.service").enabled else {}
     yield File(layout.MODULES_CONFIG, NOTICE + "".join(f"{name}\n" for name in kernel_modules(context.settings)))
-    yield sysctls.file(layout.SYSCTL_CONFIG, own_sysctls | of_wicked)
-    yield sysctls.file(layout.INOTIFY_CONFIG, layout.INOTIFY_SYSCTLS)
+    yield sysctls_file(layout.SYSCTL_CONFIG, own_sysctls | of_wicked)
+    yield sysctls_file(layout.INOTIFY_CONFIG, layout.INOTIFY_SYSCTLS)
     if context.settings.graceful_shutdown:
         # It hides Ubuntu's file of that name, which would overrule the delay that the kubelet asks of logind.
         yield File(f"{layout.LOGIND_DROP_INS}/unattended-upgrades-logind-maxdelay.conf", NOTICE)
-    yield from network_managers.files(context)
+    yield from _network_managers_files(context)
 
 
 def complaints(context: NodeContext) -> Iterable[str]:
     if not context.node.is_node:
-        return sysctls.complaints(context.settings, context.state, {}, ())
+        return sysctl_complaints(context.settings, context.state, {}, ())
     # The kubelet sets its own at each start.
-    needs = layout.KUBELET_SYSCTLS | sysctls.needed(context)
-    return sysctls.complaints(context.settings, context.state, needs, kernel_modules(context.settings))
+    needs = layout.KUBELET_SYSCTLS | needed_sysctls(context)
+    return sysctl_complaints(context.settings, context.state, needs, kernel_modules(context.settings))
 
 
 def package_proxy(settings: Settings) -> dict[str, str]:
@@ -111,7 +203,7 @@ def closed(state: HostState, device: str, inbound: Iterable[str], others: Iterab
 
 
 def closed_openings(context: NodeContext) -> tuple[str, ...]:
-    """In ufw or firewalld. Which sources may use them is for Slipway's own table to say."""
+    """What ufw or firewalld must still open. Which sources may use it is for Slipway's own table to say."""
     cidrs = context.settings.pod_cidr if context.node.is_node else ()
     pods = [f"{side} {cidr}" for cidr in cidrs for side in ("to", "from")]
     return closed(context.state, context.device, [*ports.public(context), *ports.needed_by_cluster(context)], pods)
@@ -130,7 +222,7 @@ def differences(system: System, state: HostState) -> list[Change]:
             if unit in unread or state.unit(unit).owed
         ),
         *(Change("load", name) for name in system.modules if name not in state.modules),
-        *(Change("set", key) for key, value in system.sysctls.items() if sysctls.will_differ(state, key, value)),
+        *(Change("set", key) for key, value in system.sysctls.items() if sysctls_that_will_differ(state, key, value)),
         *(Change(verb, subject) for verb, subject in state.swap_steps if system.disable_swap),
         *(Change("open", opening) for opening in system.openings),
     ]

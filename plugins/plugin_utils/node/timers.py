@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.jobs import BackupJob, RenewalJob
+from ...module_utils.shared import jobs, layout
 from ..base.files import NOTICE, File, Service, retired, to_json
 from ..formats import backups
 from ..kubeadm import profiles
@@ -48,7 +47,7 @@ def _timer(context: NodeContext, timer: str, agent_name: str, about: str, schedu
 
 
 def complaints(settings: Settings) -> Iterable[str]:
-    """Each is a wish for the timers' backups that they could only betray."""
+    """Settings that ask for encrypted backups, or send them away, while the timers could not encrypt."""
     if not settings.backup_schedule or settings.backup_recipients is not None:
         return
     way_out = "Give public keys in slipway_backup_recipients; or set that to none, or slipway_backup_schedule to never."
@@ -68,7 +67,7 @@ def backup(context: NodeContext) -> Service | None:
     command = list(settings.backup_command)
     if command and not any(backups.PLACEHOLDER in word for word in command):
         command.append(backups.PLACEHOLDER)
-    job = BackupJob(
+    job = jobs.BackupJob(
         keep=settings.backup_keep,
         recipients=settings.backup_recipients or (),
         command=command,
@@ -81,13 +80,13 @@ def backup(context: NodeContext) -> Service | None:
 
 
 def renewal(context: NodeContext) -> Service | None:
-    settings, node = context.settings, context.node
+    settings = context.settings
     of_kubelets = profiles.has_kubelet_certificates(settings)
     schedule = settings.renew_schedule
-    if not (schedule and (node.master or node.has_member or of_kubelets)):
+    if not (schedule and (context.node.master or context.node.has_member or of_kubelets)):
         return _retired(context, layout.RENEW_TIMER)
     if schedule == "auto":
         schedule = next(when for least, when in _SCHEDULES if settings.cert_lifetime >= least)
-    job = RenewalJob(signing=certificates.signing(settings), of_kubelets=of_kubelets, timeout=settings.timeout)
+    job = jobs.RenewalJob(signing=certificates.signing(settings), of_kubelets=of_kubelets, timeout=settings.timeout)
     file = File(f"{_folder(layout.RENEW_TIMER)}/job.json", to_json(job))
     return _timer(context, layout.RENEW_TIMER, "renewal", "Renewal of this host's certificates", schedule, file)

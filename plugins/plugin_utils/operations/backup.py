@@ -1,28 +1,24 @@
-"""The plan of `backup`: which masters can give it, best first."""
+"""`backup`: one verified file on the controller, with etcd's snapshot and the cluster's keys."""
 
-from ..base.problems import Finding, warning
-from ..model.observed import Observed
-from ..model.stages import Stage
+from ...module_utils.shared.state import Detail
 from ..planning.checks import membership
 from ..planning.plan import Inputs, Plan
-
-
-def sources(observed: Observed) -> tuple[list[str], list[Finding]]:
-    """Best is etcd's leader. Without quorum a member still gives what it has, which is then all that there is."""
-    states = observed.states
-    running = [host for host in observed.ca_holders if "version" in states[host].etcd]
-    running.sort(key=lambda host: (not states[host].etcd["leads"], not states[host].etcd["has_leader"]))
-    if not running:
-        reasons = [f"{host}: {states[host].etcd.get('trouble', 'it lacks keys')}" for host in observed.joined_masters]
-        reasons += [f"{host} is unreachable" for host in observed.spec.roster.masters if host in observed.unreachable]
-        cause = "; ".join(reasons) or "none has joined a cluster"
-        return [], [Finding(None, f"No master has a running etcd member and all keys ({cause}). Repair one first.")]
-    if not states[running[0]].etcd["has_leader"]:
-        return running, [warning(running[0], "etcd has no quorum, so this member may lack the last writes.")]
-    return [host for host in running if states[host].etcd["has_leader"]], []
+from ..running.operation import Operation, Reads, Unfinished
+from ..settings import usage
+from ..turns import backing_up
 
 
 def make(inputs: Inputs) -> Plan:
-    hosts, findings = sources(inputs.observed)
+    masters, findings = backing_up.sources(inputs.observed)
     findings += membership.check_one_cluster(inputs.observed)
-    return Plan(findings, stages={Stage.BACKUP_SOURCE: hosts})
+    return Plan(findings, turns=[backing_up.turn(masters, inputs.spec.common, is_asked_for=True)])
+
+
+OPERATION = Operation(
+    make,
+    may_follow=Unfinished.ANY,
+    changes_cluster=False,
+    uses=usage.only("backup_file", "backup_passphrase", "backup_recipients"),
+    reads=Reads.MASTERS,
+    observes=(Detail.ETCD,),
+)

@@ -1,67 +1,35 @@
-"""The plan of `remove_node`."""
+"""`remove_node`: take nodes out of the cluster. A Node goes last, so an interrupted run still finds what is left."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
-from ...module_utils.shared import calls, etcd_members, layout
+from ...module_utils.shared import etcd_members, layout
 from ...module_utils.shared.errors import HostError
 from ...module_utils.shared.etcd_members import EtcdTopology
-from ...module_utils.shared.state import LiveCluster
+from ...module_utils.shared.state import Detail, LiveCluster
 from ..base.problems import Finding, did_you_mean, some, warning
 from ..formats import kinds
 from ..model.inventory import Spec
 from ..model.observed import Observed
-from ..model.stages import Stage
-from ..node.firewall import Peers
-from ..planning import firewall_plan, former_endpoint
-from ..planning.checks import confirmation, drain_checks
-from ..planning.checks.membership import check_cluster_name
+from ..planning import draining, firewall_plan, plan_summary, transitions
+from ..planning.checks import membership
 from ..planning.checks.shared_files import with_split_key
 from ..planning.plan import Inputs, Plan
-
-
-@dataclass(frozen=True)
-class LeavingNode:
-    name: str
-    ip: str
-    has_node: bool
-    # Its etcd member's health, or None if it has no member.
-    healthy_member: bool | None
-    # The inventory host, if it answered and has something of this node to clean.
-    host: str | None
-    is_master: bool = False
-
-
-@dataclass(frozen=True)
-class Removal(Plan):
-    leaving_nodes: tuple[LeavingNode, ...] = ()
-    # The masters and members that stay.
-    etcd: EtcdTopology = EtcdTopology(())  # noqa: RUF009
-    peers: Peers = field(default_factory=dict)
-    deletes_backups: bool = False
-    summary: tuple[str, ...] = ()
-    final_lines: tuple[str, ...] = ()
-
-    @property
-    def members(self) -> list[LeavingNode]:
-        """Unhealthy members go first, which only helps the quorum."""
-        members = [node for node in self.leaving_nodes if node.healthy_member is not None]
-        return sorted(members, key=lambda node: bool(node.healthy_member))
-
-    @property
-    def masters(self) -> list[LeavingNode]:
-        return [node for node in self.leaving_nodes if node.is_master]
-
-    def request(self, nodes: Mapping[str, str], timeout: int) -> calls.Leave:
-        return {"nodes": nodes, "etcd": self.etcd.addresses, "masters": self.etcd.masters_apart, "timeout": timeout}
+from ..planning.turn import FINISH, Turn
+from ..running.operation import Operation, Unfinished
+from ..settings import usage
+from ..settings.topics import upkeep
+from ..tasks.task import Task
+from ..turns import departure, load_balancers
+from ..turns.departure import Departure, LeavingNode
 
 
 def check_request(spec: Spec) -> Iterable[Finding]:
     if not spec.common.remove and "remove" not in spec.invalid:
-        yield Finding(
-            None, "slipway_remove is missing or empty, and has no default. Name the nodes: -e slipway_remove=w1,w2."
-        )
-    yield from confirmation.check(spec)
+        text = "slipway_remove is missing or empty, and has no default. Name the nodes: -e slipway_remove=w1,w2."
+        yield Finding(None, text)
+    yield from membership.check_confirmation(spec)
     if outside := [host for host in spec.roster.hosts_and_etcd if host not in spec.in_play]:
         yield Finding(
             None,
@@ -76,9 +44,8 @@ def _check_cas(observed: Observed) -> Iterable[Finding]:
     known = observed.lineage(observed.states[master].cas())
     for host, state in observed.states.items():
         if known and state.record and state.ca and not known & state.cas():
-            yield Finding(
-                host, f"it belongs to another cluster than {master}, for their CAs differ. Check the inventory."
-            )
+            text = f"it belongs to another cluster than {master}, for their CAs differ. Check the inventory."
+            yield Finding(host, text)
 
 
 def _without_gateways(observed: Observed, live: LiveCluster) -> Observed:
@@ -132,23 +99,24 @@ def _leaving_node(name: str, ip: str, observed: Observed, live: LiveCluster) -> 
     return LeavingNode(name, ip, name in live.nodes, healthy, next(iter(hosts), None), is_master)
 
 
-def make(inputs: Inputs) -> Removal:
+def make(inputs: Inputs) -> Plan:
     observed = inputs.observed.as_recorded().everyone
-    live, findings = observed.live, list(check_cluster_name(observed))
+    live = observed.live
+    findings = list(membership.check_cluster_name(observed))
     if live is None:
         reasons = [f"{host}: {observed.states[host].api_error}" for host in observed.joined_masters]
         reasons += [f"{host} is unreachable" for host in observed.spec.roster.masters if host in observed.unreachable]
         cause = "; ".join(reasons) or "none has joined one"
         text = f"No master serves the cluster ({cause}). A node can leave only while etcd has quorum."
-        return Removal([*findings, Finding(None, text)])
+        return Plan([*findings, Finding(None, text)])
     findings = findings or list(_check_cas(observed))
     try:
-        return _choose(_without_gateways(observed, live), live, findings)
+        return _choose(_without_gateways(observed, live), live, findings, inputs.states)
     except HostError as error:  # From etcd.member_at.
-        return Removal([*findings, Finding(None, str(error))])
+        return Plan([*findings, Finding(None, str(error))])
 
 
-def _choose(observed: Observed, live: LiveCluster, findings: list[Finding]) -> Removal:
+def _choose(observed: Observed, live: LiveCluster, findings: list[Finding], answered: Container[str]) -> Plan:
     leaving_nodes: dict[str, LeavingNode] = {}
     for word in observed.spec.common.remove:
         matches = sorted(_resolve(word, observed, live))
@@ -161,70 +129,106 @@ def _choose(observed: Observed, live: LiveCluster, findings: list[Finding]) -> R
             hint = did_you_mean(word, [*live.nodes, *observed.nodes])
             text = f"slipway_remove {word} is neither a node of the cluster nor a host of the inventory.{hint}"
             findings.append(Finding(None, f"{text} The nodes are {some(live.nodes, 20)}."))
-    return _schedule(
-        observed, live, Removal(findings, leaving_nodes=tuple(leaving_nodes.values()), deletes_backups=True)
+    leaving = _departure(observed, live, tuple(leaving_nodes.values()))
+    findings += [
+        *_check_quorum(live, leaving),
+        *_check_keys(observed, leaving),
+        *draining.check_pods(observed, list(leaving_nodes)),
+        *_check_hosts(observed, leaving, answered),
+    ]
+    return Plan(
+        findings,
+        turns=_turns(observed, leaving, answered),
+        is_repair=all(_has_failed(node, observed, live) for node in leaving.nodes),
+        summary=[_describe(node, observed) for node in leaving.nodes],
+        conclusion=partial(_conclude, _farewell(observed, leaving)),
     )
 
 
-def _schedule(observed: Observed, live: LiveCluster, plan: Removal) -> Removal:
-    gone_ips, gone_names = {node.ip for node in plan.leaving_nodes}, {node.name for node in plan.leaving_nodes}
-    staying = [
-        host
-        for host in observed.in_play
-        if observed.states[host].joined and observed.nodes[host].name not in gone_names
+def _staying(observed: Observed, nodes: Sequence[LeavingNode]) -> list[str]:
+    names = {node.name for node in nodes}
+    return [
+        host for host in observed.in_play if observed.states[host].joined and observed.nodes[host].name not in names
     ]
-    leaders = [host for host in staying if observed.states[host].cluster]
-    etcd = EtcdTopology.of(member for member in live.members if etcd_members.address(member) not in gone_ips)
+
+
+def _departure(observed: Observed, live: LiveCluster, nodes: tuple[LeavingNode, ...]) -> Departure:
+    ips = {node.ip for node in nodes}
+    etcd = EtcdTopology.of(member for member in live.members if etcd_members.address(member) not in ips)
     if not observed.is_stacked:
-        etcd = EtcdTopology(tuple(ip for ip in observed.present_masters() if ip not in gone_ips), etcd.addresses)
-    findings = [*plan.findings, *_check_quorum(live, plan, etcd, has_leader=bool(leaders))]
-    findings += _check_keys(observed, plan)
-    findings += drain_checks.check_pods(observed, [node.name for node in plan.leaving_nodes])
-    former = former_endpoint.found(observed)
-    for node in (node for node in plan.masters if node.ip == former_endpoint.master_behind(former)):
+        etcd = EtcdTopology(tuple(ip for ip in observed.present_masters() if ip not in ips), etcd.addresses)
+    leader = next((host for host in _staying(observed, nodes) if observed.states[host].cluster), "")
+    return Departure(nodes, etcd, leader)
+
+
+def _turns(observed: Observed, leaving: Departure, answered: Container[str]) -> list[Turn]:
+    # All list the masters in their balancers, and those of the control plane list each other in their firewalls.
+    told = [*observed.spec.roster.load_balancers, *_staying(observed, leaving.nodes)] if leaving.masters else []
+    if leaving.masters or leaving.members:
+        ips = {node.ip for node in leaving.nodes}
+        told += [
+            host for host in (*observed.joined_masters, *observed.member_hosts) if observed.nodes[host].ip not in ips
+        ]
+    told = [host for host in dict.fromkeys(told) if host in answered]
+    peers = firewall_plan.peers(observed, [*leaving.etcd.masters, *leaving.etcd.addresses])
+    following = load_balancers.following("Update the balancer and the firewall", peers, leaving.etcd.masters)
+    can_carry = departure.wait_for_those_that_stay("Wait until the masters that stay can carry the cluster", leaving)
+    are_healthy = departure.wait_for_those_that_stay("Wait until the masters that stay are healthy", leaving)
+    masters = [node.host for node in leaving.masters if node.host]
+    reachable = [node.host for node in leaving.nodes if node.host]
+    return [
+        Turn.once("Drain", [departure.drain(leaving), *can_carry]),
+        Turn("Take the masters that leave out of the load balancers", told, [following]),
+        Turn("Stop the API servers that leave", masters, departure.stop_api(leaving)),
+        Turn.once("Shrink etcd", [departure.leave_etcd(leaving), *are_healthy]),
+        Turn("Reset the reachable hosts", reachable, departure.clean(leaving, deletes_backups=True)),
+        Turn.once(FINISH, [departure.delete_nodes(leaving)]),
+    ]
+
+
+def _farewell(observed: Observed, leaving: Departure) -> list[str]:
+    names = {node.name for node in leaving.nodes}
+    ips = {node.ip for node in leaving.nodes}
+    lines = [f"{some(sorted(names), 20)} left the cluster."]
+    if listed := [host for host, node in observed.nodes.items() if node.name in names or ips & set(node.ips)]:
+        lines.append(f"Take {some(listed, 20)} out of the inventory, or site.yml joins it again.")
+    if leaving.members and not observed.is_stacked:
+        lines.append("Then run site.yml, which takes those members off the API servers' list.")
+    return lines
+
+
+def _conclude(lines: Sequence[str], task: Task) -> Sequence[str]:
+    return plan_summary.CHECK_MODE if task.checking else lines
+
+
+def _check_hosts(observed: Observed, leaving: Departure, answered: Container[str]) -> Iterable[Finding]:
+    names = {node.name for node in leaving.nodes}
+    balancers = observed.spec.roster.load_balancers
+    former = transitions.former_endpoint(observed)
+    for node in (node for node in leaving.masters if node.ip == transitions.master_behind(former)):
         if node.host and observed.states[node.host].cluster:
             text = f"the cluster's clients reach the API at {former}. Move them first with upgrade.yml, at any version."
-            findings.append(Finding(node.host, text))
-    for node in plan.leaving_nodes:
+            yield Finding(node.host, text)
+    for node in leaving.nodes:
         if node.host is None and not any(node.ip in observed.nodes[host].ips for host in observed.states):
             text = "it is unreachable or is not in the inventory, so it is not cleaned."
             keys = f" Its disk has the cluster's keys, also in {layout.BACKUP_DIR}." if node.is_master else ""
-            findings.append(warning(node.name, f"{text} Reset it before it is used again.{keys}"))
+            yield warning(node.name, f"{text} Reset it before it is used again.{keys}")
+        if node.host in balancers:
+            yield warning(node.host, "it is a load balancer too, and stops being one until site.yml runs again.")
     for host, state in observed.states.items():
-        if state.foreign_traces and not state.owned and observed.nodes[host].name in gone_names:
-            findings.append(warning(host, "Slipway has no record of what is on it, so it is not cleaned."))
-    if plan.masters:
-        others = (host for host in observed.unreachable if observed.nodes[host].is_node)
-        for host in (host for host in others if observed.nodes[host].name not in gone_names):
-            text = "it is unreachable, so its balancer keeps the old masters. Run site.yml when it is back."
-            findings.append(warning(host, text))
-    for host in (node.host for node in plan.leaving_nodes if node.host in observed.spec.roster.load_balancers):
-        findings.append(warning(host, "it is a load balancer too, and stops being one until site.yml runs again."))
-    # All list the masters in their balancers, and those of the control plane list each other in their firewalls.
-    told = [*observed.spec.roster.load_balancers, *staying] if plan.masters else []
-    if plan.masters or plan.members:
-        control_plane = (*observed.joined_masters, *observed.member_hosts)
-        told += [host for host in control_plane if observed.nodes[host].ip not in gone_ips]
-    stages = {
-        Stage.LEADER: leaders[:1],
-        Stage.STAYING: list(dict.fromkeys(told)),
-        Stage.LEAVING: [node.host for node in plan.leaving_nodes if node.host],
-        Stage.LEAVING_MASTERS: [node.host for node in plan.masters if node.host],
-    }
-    listed = [host for host, node in observed.nodes.items() if node.name in gone_names or gone_ips & set(node.ips)]
-    final_lines = [f"{some(sorted(gone_names), 20)} left the cluster."]
-    final_lines += [f"Take {some(listed, 20)} out of the inventory, or site.yml joins it again."] if listed else []
-    if plan.members and not observed.is_stacked:
-        final_lines.append("Then run site.yml, which takes those members off the API servers' list.")
-    summary = tuple(_describe(node, observed) for node in plan.leaving_nodes)
-    plan = replace(plan, is_repair=all(_has_failed(node, observed, live) for node in plan.leaving_nodes))
-    plan = replace(plan, peers=firewall_plan.peers(observed, [*etcd.masters, *etcd.addresses]))
-    return replace(plan, findings=findings, stages=stages, etcd=etcd, summary=summary, final_lines=tuple(final_lines))
+        if state.foreign_traces and not state.owned and observed.nodes[host].name in names:
+            yield warning(host, "Slipway has no record of what is on it, so it is not cleaned.")
+    if leaving.masters:
+        away = [host for host in observed.unreachable if observed.nodes[host].is_node]
+        away = [host for host in away if observed.nodes[host].name not in names]
+        away += [host for host in balancers if host not in answered and host not in observed.nodes]
+        yield from (warning(host, load_balancers.KEEPS_OLD_MASTERS) for host in away)
 
 
-def _check_keys(observed: Observed, plan: Removal) -> Iterable[Finding]:
+def _check_keys(observed: Observed, leaving: Departure) -> Iterable[Finding]:
     copies = {host: state.authorities[layout.ENCRYPTION] for host, state in with_split_key(observed.states).items()}
-    wiped = [node.host for node in plan.leaving_nodes]
+    wiped = [node.host for node in leaving.nodes]
     kept = {digest for host, digest in copies.items() if host not in wiped}
     for host in (host for host, digest in copies.items() if digest not in kept):
         text = "it holds an encryption key that the other masters lack, and Secrets may be under it."
@@ -255,24 +259,31 @@ def _describe(node: LeavingNode, observed: Observed) -> str:
     return f"{node.name} at {node.ip or 'no known address'} - {todo or 'already gone'}"
 
 
-def _check_quorum(live: LiveCluster, plan: Removal, staying: EtcdTopology, *, has_leader: bool) -> Iterable[Finding]:
-    order = [member for node in plan.members if (member := etcd_members.member_at(live.members, node.ip))]
+def _check_quorum(live: LiveCluster, leaving: Departure) -> Iterable[Finding]:
+    staying = leaving.etcd
+    order = [member for node in leaving.members if (member := etcd_members.member_at(live.members, node.ip))]
     left = [member for member in live.members if member not in order and not member["learner"]]
-    names = some(node.name for node in plan.members or plan.masters)
+    names = some(node.name for node in leaving.members or leaving.masters)
     noun = "master" if staying.apart is None or not staying.masters else "member"
     if (live.members and not left) or not staying.masters:
-        yield Finding(
-            None, f"Removing {names} would remove the last {noun}. To take the cluster down, use the playbook reset."
-        )
+        text = f"Removing {names} would remove the last {noun}. To take the cluster down, use the playbook reset."
+        yield Finding(None, text)
     elif not all(etcd_members.quorum_without(live.members, order[: count + 1]) for count in range(len(order))):
         down = some(etcd_members.label(member) for member in left if not member["healthy"])
-        yield Finding(
-            None, f"Removing {names} would cost etcd its quorum, because {down} is down. Repair or remove that first."
-        )
-    elif not has_leader:
+        text = f"Removing {names} would cost etcd its quorum, because {down} is down. Repair or remove that first."
+        yield Finding(None, text)
+    elif not leaving.leader:
         yield Finding(None, "No master that stays is reachable and has a ready API server. Repair one first.")
     elif order and len(left) % 2 == 0:
-        yield warning(
-            None,
-            f"{len(left)} {noun}s stay, which survive no more failures than {len(left) - 1}. Add or remove another.",
-        )
+        text = f"{len(left)} {noun}s stay, which survive no more failures than {len(left) - 1}. Add or remove another."
+        yield warning(None, text)
+
+
+OPERATION = Operation(
+    make,
+    may_follow=Unfinished.RESET | Unfinished.MEMBER_REPLACEMENT,
+    may_follow_as_repair=Unfinished.UPGRADE | Unfinished.ROTATION | Unfinished.TRANSITION,
+    check_request=check_request,
+    uses=usage.only(upkeep.Removals, "embedded_registry", "haproxy_image"),
+    observes=(Detail.FRAGILE_PODS,),
+)

@@ -1,22 +1,29 @@
-"""The plan of `reset`: take off each host what its ledger lists."""
+"""`reset`: take off each host what its ledger lists."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import PurePath
 
 from ...module_utils.shared import etcd_members, layout
-from ...module_utils.shared.state import HostState
-from ..base.problems import Finding, some, warning
+from ...module_utils.shared.state import Detail, HostState
+from ..base.problems import Finding, Refusal, some, warning
 from ..model.observed import Observed
-from ..model.stages import Stage
-from ..planning.checks import drain_checks, membership
-from ..planning.plan import Inputs
-from .remove_node import LeavingNode, Removal
+from ..planning import draining
+from ..planning.checks import membership
+from ..planning.plan import Inputs, Plan
+from ..planning.turn import Turn
+from ..running.operation import Operation, Unfinished
+from ..settings import usage
+from ..settings.topics import upkeep
+from ..tasks.task import Task
+from ..turns import departure
+from ..turns.departure import Departure, LeavingNode
 
 
-def make(inputs: Inputs) -> Removal:
-    observed, states = inputs.observed.as_recorded().everyone, inputs.states
+def make(inputs: Inputs) -> Plan:
+    observed = inputs.observed.as_recorded().everyone
+    states = inputs.states
     spec = observed.spec
     in_play = [host for host in spec.roster.all_hosts if host in spec.in_play]
     leaving = [host for host in in_play if host in states and states[host].owned]
@@ -28,23 +35,30 @@ def make(inputs: Inputs) -> Removal:
     summary = f"Reset {some(leaving, 20)}." if leaving else "No reachable host has anything of Slipway's."
     if spec.common.etcd_endpoints and leaving:
         findings.append(warning(None, "The cluster's data stays in slipway_etcd_endpoints, for its owner to delete."))
-    missed = tuple(
-        f"{host} is unreachable, and was not reset ({reason})"
-        for host, reason in inputs.unreachable.items()
-        if host in spec.in_play
-    )
-    stages = {Stage.LEAVING: leaving, Stage.FINAL_HOST: in_play[:1]}
+    away = {host: reason for host, reason in inputs.unreachable.items() if host in spec.in_play}
+    missed = [f"{host} is unreachable, and was not reset ({reason})" for host, reason in away.items()]
     kept = [
-        f"{host} keeps its backups, which hold all keys, in {layout.BACKUP_DIR}/{layout.BEFORE_RESET}:"
+        f"{host} keeps its backups, which hold all keys, in {layout.before_reset_dir()}:"
         f" {some((PurePath(file['path']).name for file in reversed(files)), 3)}."
         for host in leaving
         if (files := states[host].all_backups)
     ]
-    plan = Removal(findings, stages=stages, summary=(summary, *kept), final_lines=missed)
-    return _with_drain(plan, observed, [host for host in leaving if host in observed.nodes])
+    refused = {finding.host for finding in findings if finding.fatal}
+    drained, of_drain = _to_drain(observed, [host for host in leaving if host in observed.nodes], refused)
+    turns = [
+        Turn.once("Drain the nodes that leave a running cluster", [departure.drain(drained)]),
+        Turn("Clean the hosts", leaving, departure.clean(drained, deletes_backups=False)),
+    ]
+    return Plan([*findings, *of_drain], turns=turns, summary=(summary, *kept), conclusion=partial(_conclude, missed))
 
 
-def _with_drain(plan: Removal, observed: Observed, leaving: list[str]) -> Removal:
+def _conclude(missed: Sequence[str], _task: Task) -> Sequence[str]:
+    if missed:
+        raise Refusal(f"{'; '.join(missed)}. Run this again when they are back.")
+    return ()
+
+
+def _to_drain(observed: Observed, leaving: list[str], refused: set[str | None]) -> tuple[Departure, list[Finding]]:
     """Where --limit leaves the cluster running, its nodes go only when they are drained, dead or forced."""
     spec = observed.spec
     outside = [host for host in spec.roster.masters if host not in spec.in_play]
@@ -52,9 +66,8 @@ def _with_drain(plan: Removal, observed: Observed, leaving: list[str]) -> Remova
     live = observed.states[leader].cluster if leader else None
     if not (leader and live):
         may_go_on = leader or observed.unreachable.keys() & set(outside)
-        refused = {finding.host for finding in plan.findings if finding.fatal}
-        refusals = _check_undrained(observed, [host for host in leaving if host not in refused]) if may_go_on else ()
-        return replace(plan, findings=[*plan.findings, *refusals])
+        undrained = [host for host in leaving if may_go_on and host not in refused]
+        return Departure(), list(_check_undrained(observed, undrained))
     nodes = []
     for host in leaving:
         node = observed.nodes[host]
@@ -62,19 +75,10 @@ def _with_drain(plan: Removal, observed: Observed, leaving: list[str]) -> Remova
         # Another host may have the name by now.
         if seen and (node.ip in seen.ips or not seen.ips):
             nodes.append(LeavingNode(node.name, node.ip, has_node=True, healthy_member=None, host=host))
-    if not nodes:
-        return plan
-    notes = [
-        warning(node.host, "it is drained, and its Node stays until it joins again. remove_node.yml deletes that too.")
-        for node in nodes
-    ]
-    return replace(
-        plan,
-        findings=[*plan.findings, *notes, *drain_checks.check_pods(observed, [node.name for node in nodes])],
-        stages={**plan.stages, Stage.LEADER: [leader], Stage.DRAINING: [str(node.host) for node in nodes]},
-        leaving_nodes=tuple(nodes),
-        etcd=etcd_members.EtcdTopology.of(live.members),
-    )
+    text = "it is drained, and its Node stays until it joins again. remove_node.yml deletes that too."
+    findings = [warning(node.host, text) for node in nodes]
+    findings += draining.check_pods(observed, [node.name for node in nodes])
+    return Departure(tuple(nodes), etcd_members.EtcdTopology.of(live.members), leader), findings
 
 
 def _check_undrained(observed: Observed, leaving: list[str]) -> Iterable[Finding]:
@@ -117,7 +121,8 @@ def _check_other_clusters(observed: Observed, in_play: Mapping[str, HostState]) 
 
 def _check_survivors(observed: Observed, leaving: list[str]) -> Iterable[Finding]:
     """With --limit, or an inventory that is older than the cluster, the cluster may go on without these hosts."""
-    spec, live, members = observed.spec, observed.live, set(map(etcd_members.address, observed.members))
+    spec = observed.spec
+    members = set(map(etcd_members.address, observed.members))
     outside = [host for host in spec.roster.control_plane if host not in spec.in_play]
     others = [observed.states[host] for host in outside if host in (*observed.joined_masters, *observed.member_hosts)]
     if not (others or observed.unreachable.keys() & set(outside)):
@@ -126,14 +131,23 @@ def _check_survivors(observed: Observed, leaving: list[str]) -> Iterable[Finding
             yield Finding(None, f"{text} List them, or remove them with the playbook remove_node.")
         return
     for host in (host for host in observed.in_play if observed.states[host].record or observed.states[host].member):
-        node, state = observed.nodes[host], observed.states[host]
+        node = observed.nodes[host]
+        state = observed.states[host]
         # With no leader nobody can say who is a member, and this one's data may be what the cluster needs.
         may_be_needed = not members and layout.ETCD_DIR in state.traces and not state.resetting
-        if members & set(node.ips) or (
-            may_be_needed and any(other.cas() & state.cas() or state.member for other in others)
-        ):
+        is_of_theirs = any(other.cas() & state.cas() or state.member for other in others)
+        if members & set(node.ips) or (may_be_needed and is_of_theirs):
             role = "a host of etcd" if state.member else "a master"
             text = f"it is {role} of a cluster that --limit leaves running. Take it out with the playbook remove_node."
             yield Finding(host, text)
-    if live and spec.roster.load_balancers and set(spec.roster.load_balancers) <= set(leaving):
+    if observed.live and spec.roster.load_balancers and set(spec.roster.load_balancers) <= set(leaving):
         yield Finding(None, "--limit leaves the cluster running, and takes all its load balancers away. Spare one.")
+
+
+OPERATION = Operation(
+    make,
+    may_follow=Unfinished.ANY,
+    check_request=membership.check_confirmation,
+    uses=usage.only(upkeep.Removals),
+    observes=(Detail.FRAGILE_PODS,),
+)

@@ -1,242 +1,357 @@
-"""The plan of `restore`: every master gets the snapshot and the backup's keys, whatever it held before."""
+"""`restore`: every master gets the backup's snapshot and keys, whatever it held before."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timezone
+from functools import partial
+from pathlib import Path
 
-from ...module_utils.shared import etcd_members, layout
-from ...module_utils.shared.convergence import certificate_digests
+from ...module_utils.cluster import snapshots
+from ...module_utils.host.ledger import Host
+from ...module_utils.shared import calls, convergence, layout
+from ...module_utils.shared.state import Detail
 from ...module_utils.shared.version import Version
-from ..artifacts.catalog import Artifacts
+from ...module_utils.steps import backup as backups_on_host
+from ...module_utils.steps import etcd_service, recovery
 from ..base.changes import Change
-from ..base.problems import Finding, Refusal, some, waived, warning
+from ..base.problems import Finding, Invalid, refuse_if_any, warning
+from ..controller.backups import backup_file
+from ..model.inventory import Spec
 from ..model.observed import Observed
-from ..model.stages import Stage
+from ..model.scope import Scope
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities
-from ..planning import (
-    cluster_wide,
-    etcd_hosts,
-    firewall_plan,
-    fixed_settings,
-    former_endpoint,
-    host_plan,
-    kept_backups,
-    plan,
-    probes,
-)
-from ..planning.checks import etcd_checks, membership, upgrade_checks
-from ..planning.host_plan import HostPlan
+from ..planning import cluster_wide, etcd_hosts, firewall_plan, host_plan, module_requests, plan, probes, transitions
+from ..planning.checks import etcd_checks, membership, restore_checks, upgrade_checks
 from ..planning.plan import Backup, Inputs, Plan
-from ..settings import endpoint, etcd_place
+from ..planning.turn import CONTROLLER, Step, Turn
+from ..running.operation import Operation, Unfinished
+from ..settings import endpoint, etcd_place, usage
+from ..settings.topics import karmada, upkeep
+from ..tasks import run_store
+from ..tasks.results import Result
+from ..tasks.task import Task
+from ..turns import draining, finishing, load_balancers, preparing, rollout, storing
 
-_OF_ANOTHER_CLUSTER = (
-    "it belongs to another cluster than the backup, for their CAs differ. Check slipway_backup_file and the inventory."
-    " Reset it only if its own cluster is no longer needed."
-)
+_BACKUP = run_store.Key[Backup]("backup")
+_BACKUPS_KEYS = run_store.Key[dict[str, str]]("backup's keys")
+
+
+def _check_request(spec: Spec) -> Iterable[Finding]:
+    yield from membership.check_confirmation(spec)
+    for host in (host for host in spec.roster.masters if host not in spec.in_play):
+        yield Finding(host, "--limit leaves this master out, but all must be restored together. Include it.")
 
 
 def make(inputs: Inputs) -> Plan:
-    spec, states, artifacts, backup, now = inputs.spec, inputs.states, inputs.artifacts, inputs.backup, inputs.now
-    if not (artifacts and backup):
-        raise Refusal(
-            "A restore needs its artifacts, and a backup that was verified first, as in the playbook restore."
-        )
-    completed = plan.completed_settings(spec)
-    completed["encrypt_secrets"] = backup.facts["settings"].get("encrypt_secrets") == "true"
-    is_other = spec.common.encrypt_secrets not in (None, completed["encrypt_secrets"])
-    text = "slipway_encrypt_secrets is not as in the backup, which this run follows. site.yml changes it afterwards."
-    notes = [warning(None, text)] * is_other
-    masters = spec.roster.masters
-    blank = [host for host in spec.roster.hosts if host in states and host not in masters and not states[host].joined]
-    # A blank worker may still be needed for its member of etcd.
-    roster = replace(
-        spec.roster, nodes=tuple(host for host in spec.roster.nodes if not (host in blank and host in spec.roster.etcd))
-    )
-    in_play = spec.in_play - (set(blank) - set(roster.etcd))
-    spec = replace(spec.with_settings(**completed), roster=roster, in_play=in_play)
-    inputs = replace(inputs, spec=spec)
+    assert inputs.artifacts and inputs.backup, "the roster found the one, and the step before the plan the other"
+    artifacts = inputs.artifacts
+    backup = inputs.backup
+    inputs, notes = _as_in_the_backup(inputs, backup)
     observed = inputs.observed
-    everyone = observed.everyone
     findings = [
         *observed.naming,
         *notes,
-        *_check(observed, artifacts, backup),
+        *restore_checks.check(observed, artifacts, backup),
         *membership.check_roles(observed),
-        *_check_etcd_hosts(observed, backup),
-        *plan.check(observed, artifacts, now, inputs.scope, takes_backups_keys=True),
+        *restore_checks.check_etcd_hosts(observed, backup),
+        *plan.check(observed, artifacts, inputs.now, inputs.scope, takes_backups_keys=True),
     ]
-    findings += [warning(host, "it has not joined. site.yml adds it afterwards.") for host in blank]
     early = {host: probes.before_any_change(host, wanted, observed) for host, wanted in probes.wanted(observed).items()}
+    everyone = observed.everyone
     if any(finding.fatal for finding in findings) or not all(everyone.nodes[host].ips for host in everyone.states):
         return Plan(findings, early)
-    backends = tuple(sorted(observed.nodes[host].ip for host in masters))
-    cluster = Cluster(
-        plan.with_kubeadm_images(artifacts, states),
-        backends,
-        masters[0],
-        masters[0],
-        False,
-        registry_password=plan.registry_password(states, masters) or inputs.new_password,
-        scope=inputs.scope,
-        completed=completed,
-        etcd_hosts=None if observed.is_stacked else tuple(sorted(everyone.nodes[host].ip for host in roster.etcd)),
-        former_endpoint=former_endpoint.kept(observed, inputs.scope),
-        is_restored=True,
-        shared={name: digest for name, digest in backup.facts.get("sha256", {}).items() if name in layout.SHARED_FILES},
-        issuers=backup.issuers,
-        known_cas=tuple(sorted(observed.lineage(certificate_digests(backup.ca)))),
-    )
-    cluster = firewall_plan.with_peers(cluster, observed)
+
+    cluster = _cluster(inputs, backup)
     members = etcd_hosts.contexts(observed, cluster)
-    findings += (finding for context in members.values() for finding in waived(etcd_checks.check_member(context)))
     contexts = {
-        host: NodeContext(spec.settings[host], observed.nodes[host], states[host], cluster) for host in observed.in_play
+        host: NodeContext(inputs.spec.settings[host], observed.nodes[host], inputs.states[host], cluster)
+        for host in observed.in_play
     }
+    leader = contexts[cluster.leader]
+    findings += (finding for context in members.values() for finding in etcd_checks.check_member(context))
     findings += plan.check_nodes(observed, contexts)
     wrote = Version.find(backup.facts["etcd"]["version"])
-    reads = Version.find(contexts[masters[0]].image("etcd").rpartition(":")[2])
+    reads = Version.find(leader.image("etcd").rpartition(":")[2])
     if wrote and reads and not upgrade_checks.is_one_step(wrote, reads):
         text = f"etcd {wrote} wrote the backup, and {reads} cannot read it. Set slipway_etcd_version to {wrote}."
         findings.append(Finding(None, text))
     if any(finding.fatal for finding in findings):
         return Plan(findings, early)
-    stages = {
-        Stage.MASTERS: list(masters),
-        Stage.ETCD_HOSTS: list(members),
-        Stage.WORKERS: [host for host in contexts if host not in masters],
-        Stage.FINISHING: list(contexts),
-        **{stage: [masters[0]] for stage in (Stage.FINAL_HOST, Stage.LEADER, Stage.CA_HOLDER)},
-    }
-    hosts = {host: _of_host(context, backup, now) for host, context in contexts.items()}
-    for host, context in members.items():
-        whole = hosts.get(host) or etcd_hosts.prepared(context)
-        stops = [*whole.changes.get("stop", ()), Change("stop", layout.ETCD_UNIT)]
-        whole = replace(whole, verb="restore", changes={**whole.changes, **_new_data(context, backup), "stop": stops})
-        hosts[host] = etcd_hosts.with_member(
-            replace(whole, skips_gate=True), etcd_hosts.member(context, "restore", now)
-        )
-    # The snapshot may be from before the cluster left an endpoint.
-    is_elsewhere = endpoint.of_record(backup.facts["settings"]) != str(endpoint.of(spec.common))
-    has_moved = not cluster.former_endpoint and (is_elsewhere or any(state.adopted for state in states.values()))
-    parts = cluster_wide.stored_inputs(contexts[masters[0]]) if has_moved else ()
-    stored = [Change("store", name) for name in parts if name.startswith("kube")]
-    if cluster.has_firewall:
-        # Or from before the nodes could see the masters that they must now admit.
-        stored.append(Change("store", layout.FIREWALL_RECORD))
-    stages[Stage.STORING] = [masters[0]] if stored else []
-    result = Plan(
-        findings,
-        early,
-        cluster,
-        everyone.nodes,
-        hosts,
-        stages,
-        {"ready": [], "stored": stored},
-        {context.node.name: cluster_wide.marks(context.node, context.settings) for context in contexts.values()},
-    )
-    if _is_rotated(observed, backup):
+    if restore_checks.is_rotated(observed, backup):
         text = "The backup is from before a rotation, and the cluster gets its keys of then. Run rotate.yml afterwards."
         findings.append(warning(None, text))
-    result = plan.with_late_nodes(result, contexts.values())
-    return plan.with_load_balancers(result, inputs, backends, is_new_cluster=False)
+
+    hosts = {host: _of_node(context, backup, inputs.now) for host, context in contexts.items()}
+    hosts |= {host: _with_member(hosts.get(host), context, backup) for host, context in members.items()}
+    marks = {context.node.name: cluster_wide.marks(context.node, context.settings) for context in contexts.values()}
+    changes = {"ready": [], "stored": _to_store(leader, observed, backup)}
+    made = Plan(findings, early, cluster, everyone.nodes, hosts, cluster_changes=changes, marks=marks)
+    made = plan.with_late_nodes(made, contexts.values())
+    made = plan.with_load_balancers(made, inputs, cluster.backends, is_new_cluster=False)
+    services = {host: etcd_hosts.member(context, "restore", inputs.now) for host, context in members.items()}
+    return replace(made, turns=_turns(made, services, inputs), conclusion=finishing.conclusion)
 
 
-def _is_rotated(observed: Observed, backup: Backup) -> bool:
-    saved = backup.facts.get("sha256", {})
-    held = (observed.states[host].authorities for host in observed.joined_masters)
-    return any(files[name] != saved[name] for files in held for name in files.keys() & saved.keys())
+def _turns(made: Plan, services: Mapping[str, host_plan.HostPlan], inputs: Inputs) -> list[Turn]:
+    """No host stops before all have the new data, and none starts on it while another has the old."""
+    assert made.cluster
+    hosts = made.hosts
+    masters = list(inputs.spec.roster.masters)
+    control_plane = list(dict.fromkeys([*masters, *services]))
+    workers = {
+        host: own.without(preparing.CONCERNS) if host in services else own
+        for host, own in hosts.items()
+        if own.node.is_node and not own.node.master
+    }
+    replacing = [
+        Step("Check the snapshot with etcd, and make the new data", _unpack, concerns=("unpack",)),
+        Step("Stop every API server and etcd member", _stop, concerns=("stop",)),
+        Step("Put the old data aside, and the new in its place", _replace_data, concerns=("data",)),
+    ]
+    member = Step("Start etcd, where it is apart from the masters", _start_member, concerns=("member",))
+    starting = [
+        Step(
+            "Issue certificates, and start the control plane",
+            partial(_as_if_joining, recovery.launch),
+            concerns=("launch",),
+            is_always_due=True,
+        ),
+        Step("Wait for the control plane", partial(_as_if_joining, recovery.wait), concerns=("wait",)),
+        Step(
+            "Replace the old masters' Node objects",
+            _reconcile,
+            on=made.cluster.leader,
+            changes=[Change("reconcile", "the Node objects")],
+        ),
+        preparing.REGISTRY,
+        draining.RECORD_VERSION,
+    ]
+    reconnecting = rollout.together("Reconnect the workers", made.cluster, list(workers), workers)
+    hearing = Step("Wait for every kubelet to renew its lease", _wait_for_kubelets, on=made.cluster.leader)
+    return [
+        preparing.turn("Prepare the masters and the hosts of etcd", control_plane, hosts),
+        *load_balancers.one_at_a_time("Point the load balancers at them", made, inputs),
+        Turn("Restore the masters", control_plane, replacing, hosts),
+        Turn("Restore the masters", list(services), [member], services),
+        Turn("Restore the masters", masters, starting, hosts),
+        replace(reconnecting, steps=[*reconnecting.steps, draining.RECORD_VERSION]),
+        Turn.once("Store what the backup may lack", [storing.store(made)]),
+        Turn.once("Wait for the kubelets", [hearing]),
+        finishing.turn(made, inputs.spec.common),
+    ]
 
 
-def _of_host(context: NodeContext, backup: Backup, now: datetime) -> HostPlan:
+def _as_in_the_backup(inputs: Inputs, backup: Backup) -> tuple[Inputs, list[Finding]]:
+    """The inputs with the backup's encryption, and without the workers that have yet to join."""
+    spec = inputs.spec
+    notes = []
+    is_encrypted = backup.facts["settings"].get("encrypt_secrets") == "true"
+    if spec.common.encrypt_secrets not in (None, is_encrypted):
+        text = (
+            "slipway_encrypt_secrets is not as in the backup, which this run follows. site.yml changes it afterwards."
+        )
+        notes.append(warning(None, text))
+    workers = [host for host in spec.roster.hosts if host in inputs.states and host not in spec.roster.masters]
+    blank = [host for host in workers if not inputs.states[host].joined]
+    notes += [warning(host, "it has not joined. site.yml adds it afterwards.") for host in blank]
+    # A blank worker may still be needed for its member of etcd.
+    nodes = tuple(host for host in spec.roster.nodes if not (host in blank and host in spec.roster.etcd))
+    in_play = spec.in_play - (set(blank) - set(spec.roster.etcd))
+    spec = spec.with_settings(**plan.completed_settings(spec) | {"encrypt_secrets": is_encrypted})
+    return replace(inputs, spec=replace(spec, roster=replace(spec.roster, nodes=nodes), in_play=in_play)), notes
+
+
+def _cluster(inputs: Inputs, backup: Backup) -> Cluster:
+    assert inputs.artifacts
+    observed = inputs.observed
+    roster = inputs.spec.roster
+    nodes = observed.everyone.nodes
+    cluster = Cluster(
+        plan.with_kubeadm_images(inputs.artifacts, inputs.states),
+        backends=tuple(sorted(nodes[host].ip for host in roster.masters)),
+        leader=roster.masters[0],
+        ca_holder=roster.masters[0],
+        is_new_cluster=False,
+        registry_password=plan.registry_password(inputs.states, roster.masters) or inputs.new_password,
+        scope=inputs.scope,
+        completed=plan.completed_settings(inputs.spec),
+        etcd_hosts=None if observed.is_stacked else tuple(sorted(nodes[host].ip for host in roster.etcd)),
+        former_endpoint=transitions.kept_endpoint(observed, inputs.scope),
+        is_restored=True,
+        shared={name: digest for name, digest in backup.facts.get("sha256", {}).items() if name in layout.SHARED_FILES},
+        issuers=backup.issuers,
+        known_cas=tuple(sorted(observed.lineage(convergence.certificate_digests(backup.ca)))),
+    )
+    return firewall_plan.with_peers(cluster, observed)
+
+
+def _to_store(leader: NodeContext, observed: Observed, backup: Backup) -> list[Change]:
+    """The snapshot may be from before the cluster left an endpoint, or had a firewall that admits these masters."""
+    is_elsewhere = endpoint.of_record(backup.facts["settings"]) != str(endpoint.of(leader.settings))
+    is_adopted = any(state.adopted for state in observed.everyone.states.values())
+    names = []
+    if not leader.cluster.former_endpoint and (is_elsewhere or is_adopted):
+        names += [name for name in cluster_wide.stored_inputs(leader) if name.startswith("kube")]
+    if leader.cluster.has_firewall:
+        names.append(layout.FIREWALL_RECORD)
+    return [Change("store", name) for name in names]
+
+
+def _of_node(context: NodeContext, backup: Backup, now: datetime) -> host_plan.HostPlan:
     """Every kubelet restarts, to drop what it remembers, and to register if the backup is older than its node."""
     base = host_plan.make(context, now, restart=(*layout.STATIC_PODS, "kubelet"), api_is_down=True)
-    more = {"record": [Change("record", f"version {context.cluster.new_version}")]}
+    changes = {**base.changes, "record": [Change("record", f"version {context.cluster.new_version}")]}
     if context.node.master:
-        more |= _new_data(context, backup) if etcd_place.is_stacked(context.settings) else {}
-        more |= {"stop": [Change("stop", "the control plane")]}
-    return replace(base, verb="restore", changes={**base.changes, **more}, skips_gate=True)
+        changes["stop"] = [Change("stop", "the control plane")]
+        if etcd_place.is_stacked(context.settings):
+            changes |= _new_data(context, backup)
+        # The components count as started once they are healthy.
+        generated = [path for name in base.work.inputs for path in layout.generated_files(name)]
+        of_node = changes.pop("node")
+        changes["launch"] = [
+            each for each in of_node if each.verb in ("write", "remove") and each.subject not in generated
+        ]
+        changes["wait"] = [each for each in of_node if each not in changes["launch"]]
+    return replace(base, verb="restore", changes=changes, waiver=host_plan.Waiver.RESTORE)
+
+
+def _with_member(of_node: host_plan.HostPlan | None, context: NodeContext, backup: Backup) -> host_plan.HostPlan:
+    own = of_node or etcd_hosts.prepared(context)
+    stops = [*own.changes.get("stop", ()), Change("stop", layout.ETCD_UNIT)]
+    changes = {**own.changes, **_new_data(context, backup), "stop": stops}
+    return replace(own, verb="restore", changes=changes, waiver=host_plan.Waiver.RESTORE)
 
 
 def _new_data(context: NodeContext, backup: Backup) -> dict[str, list[Change]]:
-    has_data = layout.ETCD_DIR in context.state.traces
-    kept = [Change("move aside", "etcd's old data", reason=f"to {old_data_dir(backup)}")] * has_data
-    return {"unpack": [Change("unpack", "the snapshot")], "replace": [*kept, Change("restore", "etcd's data")]}
+    changes = [Change("restore", "etcd's data")]
+    if layout.ETCD_DIR in context.state.traces:
+        changes.insert(0, Change("move aside", "etcd's old data", reason=f"to {_old_data_dir(backup)}"))
+    return {"unpack": [Change("unpack", "the snapshot")], "data": changes}
 
 
-def _check_etcd_hosts(observed: Observed, backup: Backup) -> Iterable[Finding]:
-    if observed.spec.common.etcd_endpoints:
-        yield Finding(
-            None,
-            "slipway_etcd_endpoints is someone else's etcd, which Slipway never changes. Give its owner the backup's"
-            " etcd.db, as docs/etcd.md shows.",
-        )
-    yield from etcd_checks.check_hosts(observed) if observed.spec.roster.etcd else ()
-    for host in observed.spec.roster.etcd:
-        state = observed.everyone.states.get(host)
-        known = observed.lineage(certificate_digests(backup.issuers.get(authorities.ETCD, "")), layout.ETCD_CA)
-        ca = backup.facts["sha256"][layout.ETCD_CA]
-        if state is None or host not in observed.spec.in_play:
-            yield Finding(
-                host,
-                "this host of etcd is unreachable or outside --limit, and would come back with the old data. Include"
-                " it; or, if it is gone for good, take it out of the inventory.",
-            )
-        elif state.authorities.get(layout.ETCD_CA, ca) != ca and not known & state.cas(layout.ETCD_CA):
-            yield Finding(host, _OF_ANOTHER_CLUSTER)
-
-
-def old_data_dir(backup: Backup) -> str:
+def _old_data_dir(backup: Backup) -> str:
     return f"{layout.STATE_DIR}/etcd-{backup.began:%Y%m%d-%H%M%S}"
 
 
-def _check(observed: Observed, artifacts: Artifacts, backup: Backup) -> Iterable[Finding]:
-    spec, saved = observed.spec, dict(backup.facts["settings"])
-    # A backup from the middle of an upgrade may hold what the new version wrote.
-    saved["version"] = backup.facts.get("upgrading") or saved["version"]
-    if etcd_members.kind(saved) != etcd_place.kind(spec.common):
-        yield Finding(None, fixed_settings.etcd_change(etcd_place.kind(spec.common), etcd_members.kind(saved)))
-    # A network may have been named since the cluster was adopted.
-    unchecked = (
-        "runtime",
-        "etcd_version",
-        "etcd",
-        *fixed_settings.CHANGEABLE,
-        *fixed_settings.IN_TRANSITION,
-        *(("cni", "cni_encapsulation") if saved.get("cni") == "none" else ()),
-    )
-    for name, wanted in fixed_settings.of(spec.common, artifacts).items():
-        if name not in unchecked and saved.get(name, wanted) != wanted:
-            kept = kept_backups.alternatives(spec, observed.states) if name == "version" else ""
-            text = f"slipway_{name} is {wanted}, but the backup was made with {saved[name]}. Set it to that."
-            yield Finding(None, text + kept)
-    known = observed.lineage(certificate_digests(backup.ca))
-    for host in spec.roster.hosts:
-        state, is_master = observed.states.get(host), observed.nodes[host].master
-        if is_master and host not in spec.in_play:
-            yield Finding(host, "--limit leaves this master out, but all must be restored together. Include it.")
-        elif is_master and state is None:
-            yield Finding(
-                host,
-                f"this master is unreachable ({observed.unreachable[host]}), and would come back with the old data."
-                " Bring it back; or, if it is gone for good, take it out of the inventory.",
-            )
-        elif state is None:
-            yield warning(
-                host,
-                "it is not reached, so it keeps the old masters. When it is back, run site.yml, or upgrade.yml if it"
-                " has another version.",
-            )
-        elif state.record and state.ca and not known & state.cas():
-            yield Finding(host, _OF_ANOTHER_CLUSTER)
-    everyone = observed.everyone
-    listed = {ip for host in spec.roster.control_plane for ip in everyone.nodes[host].ips}
-    members = [member for state in everyone.states.values() for member in state.etcd.get("members", ())]
-    others = [member for member in members if member["healthy"] and etcd_members.address(member) not in listed]
-    unlisted = sorted(set(map(etcd_members.label, others)))
-    if unlisted and not everyone.unreachable.keys() & set(spec.roster.control_plane):
-        yield Finding(
-            None,
-            f"etcd also runs on {some(unlisted)}, which the inventory lacks, and which would serve the old data. List"
-            " it, or shut it down.",
-        )
+def _verifying(inputs: Inputs) -> list[Step]:
+    """The step runs on the master that has the backup, if one has. It says itself what is wrong with the choice."""
+    master = CONTROLLER
+    with suppress(Invalid):
+        if kept := restore_checks.choose_kept(inputs.spec, inputs.states, inputs.unreachable):
+            master = kept.host
+    return [Step("Verify the backup", _verify, on=master, runs_in_check=True, shows="Show the backup")]
+
+
+def _verify(task: Task) -> Result:
+    inputs = task.inputs()
+    settings = inputs.spec.common
+    try:
+        kept = restore_checks.choose_kept(inputs.spec, inputs.states, inputs.unreachable)
+    except Invalid as error:
+        refuse_if_any([Finding(None, f"slipway_backup_file {error}")])
+    name = str(kept or settings.backup_file)
+    try:
+        path = _fetched(task, kept.path) if kept else Path(name).expanduser().absolute()
+        facts, files = backup_file.verify(path, settings, task.store.scratch("snapshot"))
+    except Invalid as error:
+        others = restore_checks.alternatives(inputs.spec, inputs.states, name) if kept else ""
+        refuse_if_any([Finding(None, f"slipway_backup_file {name} {error}{others}")])
+    finally:
+        task.store.scratch("backup").unlink(missing_ok=True)
+    task.seal(_BACKUPS_KEYS, files)
+    issuers = {name: files[f"{name}.crt"] for name in authorities.COMMON_NAMES if f"{name}.crt" in files}
+    task.store.put(_BACKUP, Backup(facts, files[layout.CA], task.now, issuers))
+    task.store.put(run_store.NEW_CA, files[layout.CA])
+    taken = datetime.fromtimestamp(facts["created"], timezone.utc)
+    return {
+        "summary": [f"{name} is intact. All that the cluster stored after {taken:%Y-%m-%d %H:%M:%S} UTC is undone."]
+    }
+
+
+def _fetched(task: Task, path: str) -> Path:
+    remote = task.remote_scratch("backup")
+    copy = task.store.scratch("backup")
+    task.call(backups_on_host.copy, calls.CopyBackup(path=path, destination=remote))
+    task.receive(remote, copy)
+    return copy
+
+
+def _with_backup(task: Task, inputs: Inputs) -> Inputs:
+    return replace(inputs, backup=task.stored(_BACKUP))
+
+
+def _unpack(task: Task) -> calls.Done:
+    backup = task.stored(_BACKUP)
+    nodes = task.stored(run_store.PLAN).nodes.values()
+    members = [node for node in nodes if node.has_member] or [node for node in nodes if node.master]
+    request: calls.Unpack = {
+        "name": "The snapshot",
+        "source": task.send(str(task.store.scratch("snapshot")), "snapshot"),
+        "sha256": backup.facts["sha256"][snapshots.DATABASE],
+        "node": task.context.node.name,
+        "runtime": task.context.host_runtime,
+        "image": task.context.image("etcd"),
+        "members": {node.name: node.ip for node in members},
+        "token": f"slipway-{backup.began:%Y%m%d%H%M%S}",
+        "bump": backup.bump,
+    }
+    return task.change(recovery.unpack, request)
+
+
+def _stop(task: Task) -> calls.Done:
+    context = task.context
+    request: calls.Stop = {
+        "record": module_requests.record(context) if context.node.master else None,
+        "member": module_requests.member_record(context) if context.node.has_member else None,
+        "was_joined": context.state.joined,
+        "timeout": task.settings.timeout,
+    }
+    return task.change(recovery.stop, request)
+
+
+def _replace_data(task: Task) -> calls.Done:
+    return task.change(recovery.replace, _old_data_dir(task.stored(_BACKUP)))
+
+
+def _issue(task: Task) -> module_requests.Issued:
+    return module_requests.issue(task.context, task.plan, task.unseal(_BACKUPS_KEYS) or {}, task.now)
+
+
+def _start_member(task: Task) -> calls.Done:
+    return task.change(etcd_service.converge, module_requests.member(task.context, task.plan, _issue(task)))
+
+
+def _as_if_joining(function: Callable[[Host, calls.Join], None], task: Task) -> calls.Done:
+    config = module_requests.configure(task.context, task.plan)
+    return task.change(function, module_requests.join(task.context, task.plan, config, _issue(task), task.ca))
+
+
+def _reconcile(task: Task) -> calls.Done:
+    made = task.stored(run_store.PLAN)
+    request: calls.Reconcile = {
+        "marks": {node.name: made.marks[node.name] for node in made.nodes.values() if node.master},
+        "listed": [node.name for node in made.nodes.values()],
+        "version": task.cluster.new_version,
+        "timeout": task.settings.timeout,
+    }
+    return task.change(recovery.reconcile, request)
+
+
+def _wait_for_kubelets(task: Task) -> calls.Done:
+    names = list(task.stored(run_store.PLAN).marks)
+    return task.change(recovery.wait_for_kubelets, module_requests.nodes(task.cluster, names, task.settings.timeout))
+
+
+OPERATION = Operation(
+    make,
+    Scope.CERTIFICATES | Scope.SETTINGS | Scope.KUBERNETES_VERSION,
+    may_follow=Unfinished.ANY & ~Unfinished.RESET,
+    check_request=_check_request,
+    uses=usage.all_but("addons", karmada.Karmada, upkeep.Upgrades, upkeep.Rotation, upkeep.Users, upkeep.Reports),
+    needs_artifacts=True,
+    observes=(Detail.ETCD,),
+    reading_steps=_verifying,
+    gather=_with_backup,
+)

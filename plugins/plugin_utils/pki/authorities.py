@@ -5,19 +5,20 @@ from datetime import datetime
 
 from ..base.problems import Invalid, Refusal
 from ..formats import x509
-from ..formats.x509 import Authority, Profile
 from ..settings.table import PREFIX, Settings
 
-CLUSTER, FRONT_PROXY, ETCD = "pki/ca", "pki/front-proxy-ca", "pki/etcd/ca"
+CLUSTER = "pki/ca"
+FRONT_PROXY = "pki/front-proxy-ca"
+ETCD = "pki/etcd/ca"
 COMMON_NAMES = {CLUSTER: "kubernetes", FRONT_PROXY: "front-proxy-ca", ETCD: "etcd-ca"}
 
 
 def names(settings: Settings) -> list[str]:
-    """Those whose keys the cluster has."""
+    """The CAs whose keys the cluster has."""
     return [name for name in COMMON_NAMES if not (name == ETCD and settings.etcd_endpoints)]
 
 
-def load(certificates: str, key: str, labels: tuple[str, str], now: datetime) -> Authority:
+def load(certificates: str, key: str, labels: tuple[str, str], now: datetime) -> x509.Authority:
     """Of a chain, only the certificate of this key is taken: trusting its root would admit all that the root signs."""
     try:
         private = x509.load_key(key)
@@ -36,10 +37,10 @@ def load(certificates: str, key: str, labels: tuple[str, str], now: datetime) ->
             f"{labels[0]} is valid only from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC. Only rotate.yml"
             " replaces a cluster's CA."
         )
-    return Authority(ca, private)
+    return x509.Authority(ca, private)
 
 
-def user_ca(settings: Settings, current_pem: str, now: datetime, prefix: str = PREFIX) -> Authority | None:
+def user_ca(settings: Settings, current_pem: str, now: datetime, prefix: str = PREFIX) -> x509.Authority | None:
     if not (settings.ca_cert and settings.ca_key):
         return None
     ca = load(settings.ca_cert, settings.ca_key, (f"{prefix}ca_cert", f"{prefix}ca_key"), now)
@@ -62,12 +63,14 @@ def complete(
     users_ca = user_ca(settings, existing.get(f"{CLUSTER}.crt", ""), now, prefix)
     for name in names(settings):
         common_name = COMMON_NAMES[name] + suffix
-        key, certificate = existing.get(f"{name}.key"), existing.get(f"{name}.crt")
+        key = existing.get(f"{name}.key")
+        certificate = existing.get(f"{name}.crt")
         if name == CLUSTER and users_ca and not (key and certificate):
-            key, certificate = x509.key_pem(users_ca.key), certificate or x509.certificate_pem(users_ca.certificate)
+            key = x509.key_pem(users_ca.key)
+            certificate = certificate or x509.certificate_pem(users_ca.certificate)
         elif certificate is None:
             private = x509.new_key(settings.key_algorithm)
-            profile = Profile(common_name, sans=frozenset([common_name]))
+            profile = x509.Profile(common_name, sans=frozenset([common_name]))
             key = x509.key_pem(private)
             certificate = x509.certificate_pem(x509.issue(profile, private, None, now, settings.ca_lifetime))
         elif key is None:
@@ -80,11 +83,11 @@ def complete(
 
 
 def _service_account_pair(existing: Mapping[str, str], settings: Settings) -> dict[str, str]:
-    key, public = existing.get("pki/sa.key"), existing.get("pki/sa.pub")
+    key = existing.get("pki/sa.key")
+    public = existing.get("pki/sa.pub")
     if key is None and public is not None:
-        raise Refusal(
-            "pki/sa.pub exists without pki/sa.key, and a new key would void every pod's token. Put the key back."
-        )
+        text = "pki/sa.pub exists without pki/sa.key, and a new key would void every pod's token. Put the key back."
+        raise Refusal(text)
     key = x509.key_pem(x509.new_key(settings.key_algorithm)) if key is None else key
     try:
         return {"pki/sa.key": key, "pki/sa.pub": public or x509.public_pem(x509.load_key(key))}
@@ -92,5 +95,5 @@ def _service_account_pair(existing: Mapping[str, str], settings: Settings) -> di
         raise Refusal(f"pki/sa.key {error}") from None
 
 
-def signer(files: Mapping[str, str], name: str, now: datetime) -> Authority:
+def signer(files: Mapping[str, str], name: str, now: datetime) -> x509.Authority:
     return load(files[f"{name}.crt"], files[f"{name}.key"], (f"{name}.crt", f"{name}.key"), now)

@@ -1,19 +1,16 @@
 """A master's certificates and kubeconfigs as a table. Deciding what to issue is apart from issuing it."""
 
-import base64
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from ...module_utils.shared import kubelet_client, layout, renewal
-from ...module_utils.shared.jobs import Signing
+from ...module_utils.shared import convergence, jobs, k8s, layout
 from ...module_utils.shared.state import Credential
 from ...module_utils.shared.version import Version
-from ..base.files import File, fingerprint
+from ..base.files import File, fingerprint, to_base64
 from ..base.yaml_text import to_yaml
 from ..formats import x509
 from ..formats.patches import Document
-from ..formats.x509 import Profile
 from ..settings.table import Settings
 from . import authorities
 from .authorities import CLUSTER, ETCD, FRONT_PROXY
@@ -27,7 +24,7 @@ class Leaf:
     # Below /etc/kubernetes: a kubeconfig's name, or the stem of a .crt and a .key.
     name: str
     issuer: str
-    profile: Profile
+    profile: x509.Profile
     # The component that must restart to use a new one.
     user: str | None = None
     # Only for a kubeconfig.
@@ -35,23 +32,23 @@ class Leaf:
     # A service of Slipway's that must restart to use a new one.
     unit: str | None = None
     # A former profile that is no reason for a restart. It goes when the certificate is next issued.
-    tolerated: Profile | None = None
+    tolerated: x509.Profile | None = None
 
     @property
     def files(self) -> tuple[str, ...]:
         return (self.name,) if self.server else (f"{self.name}.key", f"{self.name}.crt")
 
 
-def _client(common_name: str, *organisations: str) -> Profile:
-    return Profile(common_name, frozenset(organisations), frozenset(["client"]))
+def client(common_name: str, *organisations: str) -> x509.Profile:
+    return x509.Profile(common_name, frozenset(organisations), frozenset(["client"]))
 
 
 def _kubelet_client(version: Version | None, is_running: bool) -> Leaf:
-    """That of an admin works with every release, so it also serves where the release is not known."""
-    admin = _client(kubelet_client.USER, "kubeadm:cluster-admins")
+    """An admin's profile works with every release, so it also serves where the release is not known."""
+    admin = client(k8s.KUBELET_CLIENT, "kubeadm:cluster-admins")
     leaf = Leaf("pki/apiserver-kubelet-client", CLUSTER, admin, layout.API_SERVER)
-    if version and kubelet_client.is_narrow(version):
-        return replace(leaf, profile=_client(kubelet_client.USER), tolerated=admin if is_running else None)
+    if version and k8s.binds_kubelet_client(version):
+        return replace(leaf, profile=client(k8s.KUBELET_CLIENT), tolerated=admin if is_running else None)
     return leaf
 
 
@@ -79,47 +76,48 @@ def leaves(
         *cluster.get("apiServer", {}).get("certSANs", []),
     }
 
-    serving = Profile(layout.API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names))
-    manager = "kube-controller-manager"
-    balanced, local = f"https://{endpoint}", f"https://{layout.host_port(ip, layout.API_PORT)}"
+    serving = x509.Profile(layout.API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names))
+    manager = layout.CONTROLLER_MANAGER
+    balanced = f"https://{endpoint}"
+    local = f"https://{layout.host_port(ip, layout.API_PORT)}"
     return [
         Leaf(API_SERVING, CLUSTER, serving, layout.API_SERVER),
         _kubelet_client(version, is_running),
-        Leaf("pki/front-proxy-client", FRONT_PROXY, _client("front-proxy-client"), layout.API_SERVER),
+        Leaf("pki/front-proxy-client", FRONT_PROXY, client("front-proxy-client"), layout.API_SERVER),
         *([] if settings.etcd_endpoints else _of_etcd(cluster["etcd"].get("local"), name, ip)),
-        Leaf("admin.conf", CLUSTER, _client("kubernetes-admin", "kubeadm:cluster-admins"), server=balanced),
-        Leaf("super-admin.conf", CLUSTER, _client("kubernetes-super-admin", "system:masters"), server=balanced),
-        Leaf("controller-manager.conf", CLUSTER, _client(f"system:{manager}"), manager, local),
-        Leaf("scheduler.conf", CLUSTER, _client("system:kube-scheduler"), "kube-scheduler", local),
+        Leaf("admin.conf", CLUSTER, client("kubernetes-admin", "kubeadm:cluster-admins"), server=balanced),
+        Leaf("super-admin.conf", CLUSTER, client("kubernetes-super-admin", "system:masters"), server=balanced),
+        Leaf("controller-manager.conf", CLUSTER, client(f"system:{manager}"), manager, local),
+        Leaf("scheduler.conf", CLUSTER, client("system:kube-scheduler"), "kube-scheduler", local),
     ]
 
 
 def _of_etcd(local: Document | None, name: str, ip: str) -> list[Leaf]:
-    """On a master. `local` is None where etcd is apart."""
-    client = Leaf(layout.ETCD_CLIENT, ETCD, _client("kube-apiserver-etcd-client"), layout.API_SERVER)
+    """A master's leaves from etcd's CA. `local` is None where etcd is apart."""
+    of_api_server = Leaf(layout.ETCD_CLIENT, ETCD, client("kube-apiserver-etcd-client"), layout.API_SERVER)
     *serving, health = member_leaves(local or {}, name, ip)
-    return [client, *(replace(leaf, user="etcd") for leaf in serving if local is not None), health]
+    return [of_api_server, *(replace(leaf, user="etcd") for leaf in serving if local is not None), health]
 
 
 def member_leaves(local: Document, name: str, ip: str) -> list[Leaf]:
-    def serving(extra: str) -> Profile:
+    def serving(extra: str) -> x509.Profile:
         names = {name, ip, "localhost", "127.0.0.1", "::1", *local.get(extra, [])}
-        return Profile(name, usages=frozenset(["server", "client"]), sans=frozenset(names))
+        return x509.Profile(name, usages=frozenset(["server", "client"]), sans=frozenset(names))
 
-    profiles = (serving("serverCertSANs"), serving("peerCertSANs"), _client("kube-etcd-healthcheck-client"))
+    profiles = (serving("serverCertSANs"), serving("peerCertSANs"), client("kube-etcd-healthcheck-client"))
     return [Leaf(stem, ETCD, profile) for stem, profile in zip(layout.MEMBER_CERTIFICATES, profiles, strict=True)]
 
 
 def kubelet_serving_leaf(name: str, ips: Iterable[str]) -> Leaf:
-    profile = Profile(
+    profile = x509.Profile(
         f"system:node:{name}", frozenset(["system:nodes"]), frozenset(["server"]), frozenset([name, *ips])
     )
     return Leaf(layout.KUBELET_SERVING, CLUSTER, profile, "kubelet")
 
 
 def kubelet_leaf(cluster: Document, name: str) -> Leaf:
-    """Only a start: the kubelet renews its own certificate."""
-    profile = _client(f"system:node:{name}", "system:nodes")
+    """A kubelet's first certificate. The kubelet renews it by itself."""
+    profile = client(f"system:node:{name}", "system:nodes")
     return Leaf("kubelet.conf", CLUSTER, profile, "kubelet", f"https://{cluster['controlPlaneEndpoint']}")
 
 
@@ -159,7 +157,8 @@ def as_found(leaf: Leaf, certificate: str, settings: Settings) -> str:
 def _reason(leaf: Leaf, old: Credential | None, issuer_pem: str, settings: Settings, now: datetime) -> str:
     if old is None:
         return "it is missing"
-    chain, issuers = x509.load_certificates(old["certificate"]), x509.load_certificates(issuer_pem)
+    chain = x509.load_certificates(old["certificate"])
+    issuers = x509.load_certificates(issuer_pem)
     if not chain or not old["has_key"]:
         return "it is damaged, or lacks its key"
     issuer = next((ca for ca in issuers if x509.is_signed_by(chain[0], ca)), None)
@@ -194,12 +193,12 @@ def _age(certificate: x509.Certificate, issuer_end: datetime, lifetime: timedelt
 
 
 def _nearness(end: datetime, lifetime: timedelta, now: datetime) -> str:
-    is_due = renewal.is_due((end - now).total_seconds(), lifetime.total_seconds())
+    is_due = convergence.is_renewal_due((end - now).total_seconds(), lifetime.total_seconds())
     return f"it expires on {end:%Y-%m-%d}" if is_due else ""
 
 
-def signing(settings: Settings) -> Signing:
-    """For what a master signs by itself."""
+def signing(settings: Settings) -> jobs.Signing:
+    """The parameters for what a master signs by itself."""
     return {
         "key_algorithm": settings.key_algorithm,
         "lifetime": int(settings.cert_lifetime.total_seconds()),
@@ -225,20 +224,17 @@ def kubelet_reason(current: Credential | None, now: datetime, *, api_is_down: bo
 
 
 def kubeconfig(cluster_name: str, server: str, ca: str, user_name: str, user: Mapping[str, str]) -> str:
+    cluster = {"server": server, "certificate-authority-data": to_base64(ca)}
     context = f"{user_name}@{cluster_name}"
     document = {
         "apiVersion": "v1",
         "kind": "Config",
-        "clusters": [{"name": cluster_name, "cluster": {"server": server, "certificate-authority-data": _encoded(ca)}}],
+        "clusters": [{"name": cluster_name, "cluster": cluster}],
         "users": [{"name": user_name, "user": dict(user)}],
         "contexts": [{"name": context, "context": {"cluster": cluster_name, "user": user_name}}],
         "current-context": context,
     }
     return to_yaml(document, sort_keys=True)
-
-
-def _encoded(pem: str) -> str:
-    return base64.b64encode(pem.encode()).decode()
 
 
 def _key_and_certificate(leaf: Leaf, issuer: x509.Authority, settings: Settings, now: datetime) -> tuple[str, str]:
@@ -248,13 +244,14 @@ def _key_and_certificate(leaf: Leaf, issuer: x509.Authority, settings: Settings,
 
 def issue(wanted: Iterable[Leaf], shared: Mapping[str, str], settings: Settings, now: datetime) -> dict[str, str]:
     """The content of each leaf's files. `shared` has the CAs with their keys."""
-    leaves, files = list(wanted), {}
+    leaves = list(wanted)
+    files = {}
     signers = {name: authorities.signer(shared, name, now) for name in {leaf.issuer for leaf in leaves}}
     bridges = x509.load_certificates(shared.get(layout.CROSS_SIGNED, ""))
     for leaf in leaves:
         key, certificate = _key_and_certificate(leaf, signers[leaf.issuer], settings, now)
         if leaf.server:
-            user = {"client-certificate-data": _encoded(certificate), "client-key-data": _encoded(key)}
+            user = {"client-certificate-data": to_base64(certificate), "client-key-data": to_base64(key)}
             ca = shared[f"{leaf.issuer}.crt"]
             files[leaf.name] = kubeconfig(settings.cluster_name, leaf.server, ca, leaf.profile.common_name, user)
         else:

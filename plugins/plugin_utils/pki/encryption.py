@@ -11,7 +11,7 @@ from ..base.files import to_json
 from ..base.problems import Refusal
 from ..formats import values
 
-# Those whose keys are in the file.
+# The providers whose keys are in the file.
 KEYED = ("secretbox", "aescbc", "aesgcm")
 _IDENTITY: Object = {"identity": {}}
 # How an API server with no configuration stores Secrets.
@@ -29,7 +29,7 @@ def _new_key(name: str) -> Object:
 
 
 def new() -> str:
-    """secretbox, because AES-CBC is not authenticated, and an AES-GCM key must change every 200,000 writes."""
+    """A new configuration with secretbox: AES-CBC is not authenticated, and AES-GCM needs a key per 200,000 writes."""
     return to_json(
         {
             "apiVersion": "apiserver.config.k8s.io/v1",
@@ -53,7 +53,7 @@ def _edited(text: str, edit: Callable[[list[Object]], list[Object]]) -> str:
 
 
 def ordered(text: str, *, writes: bool) -> str:
-    """So that the keys only read, or write too."""
+    """The configuration with its providers so ordered that the keys only read, or write too."""
 
     def edit(providers: list[Object]) -> list[Object]:
         others = [provider for provider in providers if _kind(provider) != "identity"]
@@ -63,7 +63,7 @@ def ordered(text: str, *, writes: bool) -> str:
 
 
 def with_new_key(text: str, name: str) -> tuple[str, str, str]:
-    """The new key reads; it writes; it is the only one."""
+    """The configuration at three stages: the new key reads; it writes; it is the only one."""
     key = _new_key(name)
 
     def stage(keys: Callable[[list[Object]], list[Object]], *, is_alone: bool = False) -> str:

@@ -5,21 +5,12 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from ...module_utils.shared import layout
-from ...module_utils.shared.operations.rotation import (
-    CA,
-    ENCRYPTION_KEY,
-    FINISH,
-    FORMAT,
-    SERVICE_ACCOUNT_KEY,
-    SIGN,
-    STAGES,
-    TRUST,
-)
+from ...module_utils.shared.operations import rotation
+from ...module_utils.shared.operations.rotation import CA, ENCRYPTION_KEY, FINISH, SERVICE_ACCOUNT_KEY, SIGN, TRUST
 from ...module_utils.shared.state import Progress
 from ..formats import x509
 from ..settings.table import Settings
 from . import authorities, encryption
-from .authorities import CLUSTER
 
 
 def has_expired(pem: str, now: datetime) -> bool:
@@ -31,7 +22,7 @@ def is_bridged(pem: str) -> bool:
 
 
 def _both(first: str, second: str) -> str:
-    """kubeadm takes the first for the one that belongs to the key."""
+    """Two PEM texts as one. kubeadm takes the first for the one that belongs to the key."""
     return f"{first.strip()}\n{second.strip()}\n"
 
 
@@ -53,7 +44,7 @@ def _of_signer(
         if not has_expired(old[f"{name}.crt"], now)
     ]
     return {
-        TRUST: {layout.SIGNER: x509.certificate_pem(authorities.signer(old, CLUSTER, now).certificate)},
+        TRUST: {layout.SIGNER: x509.certificate_pem(authorities.signer(old, authorities.CLUSTER, now).certificate)},
         SIGN: {layout.SIGNER: new[layout.CA], layout.CROSS_SIGNED: "".join(map(x509.certificate_pem, bridges))},
     }
 
@@ -68,8 +59,10 @@ def begin(
     is_recovery: bool,
 ) -> str:
     # With names of their own, a client that has both cannot take one CA for the other.
-    stamp, names = f"{now:%Y%m%d%H%M%S}", authorities.names(settings)
-    new, parts = authorities.complete({}, settings, now, suffix=f"-{stamp}"), []
+    stamp = f"{now:%Y%m%d%H%M%S}"
+    names = authorities.names(settings)
+    new = authorities.complete({}, settings, now, suffix=f"-{stamp}")
+    parts = []
     if CA in kinds:
         parts += [_pair(old, new, f"{name}.key", f"{name}.crt") for name in names]
         parts += [] if is_recovery else [_of_signer(old, new, names, now)]
@@ -77,16 +70,16 @@ def begin(
         parts.append(_pair(old, new, "pki/sa.key", "pki/sa.pub"))
     if ENCRYPTION_KEY in kinds:
         texts = encryption.with_new_key(old[layout.ENCRYPTION], f"key{stamp}")
-        parts.append({stage: {layout.ENCRYPTION: text} for stage, text in zip(STAGES, texts, strict=True)})
+        parts.append({stage: {layout.ENCRYPTION: text} for stage, text in zip(rotation.STAGES, texts, strict=True)})
     record = {
-        "format": FORMAT,
+        "format": rotation.FORMAT,
         "kinds": sorted(kinds),
         "progress": progress,
         "is_recovery": is_recovery,
         "is_bridged": is_bridged(old[layout.CA]),
         "files": {
             stage: {**old, **{name: text for part in parts for name, text in part.get(stage, {}).items()}}
-            for stage in STAGES
+            for stage in rotation.STAGES
         },
     }
     return json.dumps(record, indent=1, sort_keys=True)
@@ -100,10 +93,12 @@ def files_of(shared: Mapping[str, str], stage: str) -> dict[str, str]:
 def changed(kinds: Collection[str], settings: Settings, stage: str, before: str | None) -> list[str]:
     """The names of the files that are written on the way from the stage before."""
     swaps_key = (stage == TRUST) != (before in (None, TRUST))
-    pairs = [(f"{name}.key", f"{name}.crt") for name in authorities.names(settings)] * (CA in kinds)
-    pairs += [("pki/sa.key", "pki/sa.pub")] * (SERVICE_ACCOUNT_KEY in kinds)
-    names = [name for key, public in pairs for name in (*[key] * swaps_key, public)]
-    names += [layout.ENCRYPTION] * (ENCRYPTION_KEY in kinds)
+    pairs = [(f"{name}.key", f"{name}.crt") for name in authorities.names(settings)] if CA in kinds else []
+    if SERVICE_ACCOUNT_KEY in kinds:
+        pairs.append(("pki/sa.key", "pki/sa.pub"))
+    names = [name for pair in pairs for name in pair] if swaps_key else [public for _, public in pairs]
+    if ENCRYPTION_KEY in kinds:
+        names.append(layout.ENCRYPTION)
     return names + list(while_both_are_trusted(kinds, stage))
 
 

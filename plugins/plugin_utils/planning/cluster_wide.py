@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from ...module_utils.shared import k8s, layout, networks, node_marks
-from ...module_utils.shared.calls import Marks
-from ...module_utils.shared.k8s import Object
+from ...module_utils.shared import calls, k8s, layout, networks, node_marks
 from ...module_utils.shared.operations.addons import ABSENT
 from ...module_utils.shared.state import LiveCluster
-from ..addons import runtime_classes
+from ..addons import built_in
 from ..base.changes import Change
 from ..base.files import fingerprint
 from ..base.problems import some
@@ -19,12 +17,13 @@ from ..node.context import NodeContext
 from ..settings.table import Settings
 
 
-def network_objects(plugin: str, upstream: Iterable[Object]) -> list[Object]:
+def network_objects(plugin: str, upstream: Iterable[k8s.Object]) -> list[k8s.Object]:
     return routed.objects() if plugin == "routed" else list(upstream)
 
 
 def stored_inputs(leader: NodeContext) -> dict[str, str]:
-    documents, artifacts = leader.shared_documents, leader.cluster.artifacts
+    documents = leader.shared_documents
+    artifacts = leader.cluster.artifacts
     network = fingerprint(network_objects(artifacts.cni, artifacts.network))
     inputs = {
         "kubeadm-config": fingerprint(documents.cluster),
@@ -67,22 +66,24 @@ def dns_image(leader: NodeContext) -> str | None:
     return leader.image("coredns") if Scope.OTHER_VERSIONS in cluster.scope and not cluster.is_partial else None
 
 
-def marks(node: Node, settings: Settings) -> Marks:
+def marks(node: Node, settings: Settings) -> calls.Marks:
     role = {layout.CONTROL_PLANE_ROLE: ""} if node.master else {}
     return {
-        "labels": {**settings.node_labels, **runtime_classes.labels(settings), **role},
+        "labels": {**settings.node_labels, **built_in.runtime_labels(settings), **role},
         "taints": configuration.taints(node, settings),
     }
 
 
 def final_differences(
-    wanted: Mapping[str, Marks], new: Iterable[str], leader: NodeContext, live: LiveCluster | None
+    wanted: Mapping[str, calls.Marks], new: Iterable[str], leader: NodeContext, live: LiveCluster | None
 ) -> list[Change]:
     """`wanted` has the marks of this run's nodes, and `new` the names of those that register in it."""
-    settings, has_network = leader.settings, leader.cluster.artifacts.cni != "none"
+    settings = leader.settings
+    has_network = leader.cluster.artifacts.cni != "none"
     nodes = {name: node.marks for name, node in live.nodes.items()} if live else {}
     nodes |= {name: {"metadata": {}, "spec": {}} for name in new}
-    changes, after = [], dict(nodes)
+    changes = []
+    after = dict(nodes)
     for name, desired in wanted.items():
         if name in nodes and (patch := node_marks.patch_for(nodes[name], desired)):
             changes.append(Change("mark", name))

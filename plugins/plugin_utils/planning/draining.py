@@ -1,14 +1,13 @@
-"""What `upgrade` and `maintain` share: who is drained, and in which order."""
+"""Who is drained, who may be out of service together, and what a drain would wait for in vain or destroy."""
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Collection, Iterable, Sequence
 
 from ..base.changes import Change
+from ..base.problems import Finding, some, warning
 from ..model.observed import Observed
-from ..model.stages import Stage, Stages
-from .host_plan import HostPlan
 
 _ZONE = "topology.kubernetes.io/zone"
+_MOST_NAMES = 50
 
 
 def is_possible(observed: Observed) -> bool:
@@ -22,28 +21,60 @@ def is_cordoned(observed: Observed, name: str) -> bool:
 
 
 def changes(observed: Observed, name: str, *, drains: bool) -> dict[str, list[Change]]:
-    node, is_ours = observed.live.nodes.get(name) if observed.live else None, is_cordoned(observed, name)
+    node = observed.live.nodes.get(name) if observed.live else None
+    is_ours = is_cordoned(observed, name)
     is_users_cordon = bool(node and node.marks["spec"].get("unschedulable")) and not is_ours
+    uncordons = is_ours or (drains and not is_users_cordon)
     return {
-        "drain": [Change("drain", name)] * drains,
-        "uncordon": [Change("uncordon", name)] * (is_ours or (drains and not is_users_cordon)),
+        "drain": [Change("drain", name)] if drains else [],
+        "uncordon": [Change("uncordon", name)] if uncordons else [],
     }
 
 
-def turns(observed: Observed, hosts: Mapping[str, HostPlan], order: Sequence[str]) -> Stages:
-    """A host may reboot, so one with a member of etcd goes alone too. No batch of workers spans two zones."""
-    alone = [host for host in order if hosts[host].node.master or hosts[host].node.has_member]
+def batches(observed: Observed, workers: Sequence[str]) -> list[list[str]]:
+    """The workers in batches of slipway_batch. No batch spans two zones."""
     live = observed.live.nodes if observed.live else {}
-    labels = {name: node.marks["metadata"].get("labels", {}) for name, node in live.items()}
-    zones = {host: labels.get(hosts[host].node.name, {}).get(_ZONE, "") for host in order if host not in alone}
-    first_seen = list(dict.fromkeys(zones.values()))
-    workers = sorted(zones, key=lambda host: first_seen.index(zones[host]))
+    by_zone: dict[str, list[str]] = {}
+    for host in workers:
+        node = live.get(observed.nodes[host].name)
+        labels = node.marks["metadata"].get("labels", {}) if node else {}
+        by_zone.setdefault(labels.get(_ZONE, ""), []).append(host)
     batch = observed.spec.common.batch
     size = max(1, len(workers) * int(batch[:-1]) // 100) if batch.endswith("%") else int(batch)
-    counts = [len(list(members)) for _, members in groupby(workers, zones.__getitem__)]
-    sizes = [str(min(size, count - done)) for count in counts for done in range(0, count, size)]
-    return {
-        Stage.UPGRADING_MASTERS: alone,
-        Stage.UPGRADING_WORKERS: workers,
-        Stage.BATCH: sizes if len(counts) > 1 else [batch],
-    }
+    return [hosts[first : first + size] for hosts in by_zone.values() for first in range(0, len(hosts), size)]
+
+
+def check_pods(observed: Observed, draining: Collection[str]) -> Iterable[Finding]:
+    live = observed.live
+    for name in draining:
+        if not (live and name in live.fragile_pods and name in live.nodes):
+            continue
+        pods = live.fragile_pods[name]
+        if lost := pods["without_controller"]:
+            text = f"no controller would bring back {some(lost, _MOST_NAMES)}, which its drain deletes."
+            # Those of a dead node are gone already.
+            if observed.spec.common.force_drain or not live.nodes[name].ready:
+                yield warning(name, text)
+            else:
+                yield Finding(name, f"{text} Move or delete that yourself, or set slipway_force_drain.")
+        if emptied := pods["with_empty_dir"]:
+            yield warning(name, f"its drain deletes what {some(emptied, _MOST_NAMES)} keeps in an emptyDir.")
+
+
+def check(observed: Observed, draining: Collection[str]) -> Iterable[Finding]:
+    live = observed.live
+    # Pods that an interrupted drain moved may be waiting for that very node.
+    resumed = bool(live and any(node.drained for node in live.nodes.values()))
+    for budget in live.budgets if live else ():
+        if nodes := [name for name in budget["nodes"] if name in draining]:
+            text = (
+                f"The disruption budget {budget['name']} would block the drain of {some(nodes)}: it needs"
+                f" {budget['desiredHealthy']} healthy pods, and has {budget['currentHealthy']} of"
+                f" {budget['expectedPods']}."
+            )
+            passes = resumed and budget["desiredHealthy"] < budget["expectedPods"]
+            if observed.spec.common.force_drain or passes:
+                yield warning(None, text)
+            else:
+                yield Finding(None, f"{text} Add a replica, loosen the budget, or set slipway_force_drain.")
+    yield from check_pods(observed, draining)

@@ -8,10 +8,8 @@ from ...module_utils.shared import layout, source_addresses
 from ..base import changes
 from ..base.problems import Finding, some
 from ..model.observed import Observed
-from ..model.stages import Stage
 from ..node import firewall
 from ..node.context import Cluster, NodeContext
-from .plan import Plan
 
 # Whoever loses these cannot work. One that only reads metrics is worth a warning.
 _VITAL_PORTS = (layout.BGP_PORT, layout.ETCD_CLIENT_PORT, layout.ETCD_PEER_PORT)
@@ -19,11 +17,10 @@ _VITAL_PORTS = (layout.BGP_PORT, layout.ETCD_CLIENT_PORT, layout.ETCD_PEER_PORT)
 
 def _sources(observed: Observed) -> dict[str, list[str]]:
     """By the address of each host that answered."""
-    everyone = observed.everyone
     return {
         node.ip: source_addresses.of_host(node.ips, state.addresses, state.default_routes)
-        for host, state in everyone.states.items()
-        if (node := everyone.nodes[host]).ips
+        for host, state in observed.everyone.states.items()
+        if (node := observed.everyone.nodes[host]).ips
     }
 
 
@@ -44,18 +41,11 @@ def with_peers(cluster: Cluster, observed: Observed) -> Cluster:
     )
 
 
-def with_admission(plan: Plan, observed: Observed) -> Plan:
-    """A new master or member needs the others' etcd before their own turns come, and whatever --limit says."""
-    if plan.cluster is None or not plan.hosts:
-        return plan
-    file, preparing = firewall.peers_file(plan.cluster.peers), plan.stages.get(Stage.PREPARING, ())
-    behind = [
-        host
-        for host, state in observed.everyone.states.items()
-        if file.path in state.owned and changes.stale([file], state) and host not in preparing
-    ]
-    admitting = list(plan.hosts)[:1] if behind else []
-    return replace(plan, stages={**plan.stages, Stage.ADMITTING: admitting, Stage.FIREWALLS_BEHIND: behind})
+def behind(observed: Observed, cluster: Cluster) -> list[str]:
+    """The hosts whose firewall lacks a master or a member of etcd, whatever --limit says."""
+    file = firewall.peers_file(cluster.peers)
+    states = observed.everyone.states
+    return [host for host, state in states.items() if file.path in state.owned and changes.stale([file], state)]
 
 
 def check(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iterable[Finding]:

@@ -7,7 +7,7 @@ from ...module_utils.shared import etcd_members
 from ...module_utils.shared.state import HostState
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
-from ..base.problems import Finding, warning
+from ..base.problems import Finding
 from ..cni import upstream_cni
 from ..kubeadm import api_server, profiles
 from ..model import cidrs
@@ -83,7 +83,8 @@ def still_open(state: HostState) -> set[str]:
 
 
 def newly_chosen(state: HostState, settings: Settings, artifacts: Artifacts) -> dict[str, str]:
-    wanted, held = of(settings, artifacts), held_by(state) if state.joined else {}
+    wanted = of(settings, artifacts)
+    held = held_by(state) if state.joined else {}
     names = {*still_open(state), *IN_TRANSITION, *CHANGEABLE} & set(held)
     return {name: wanted[name] for name in sorted(names) if wanted[name] != held[name]}
 
@@ -95,7 +96,8 @@ def held_by(state: HostState) -> dict[str, str]:
 
 def with_defaults_settled(spec: Spec, records: Sequence[Mapping[str, str]], *, is_foreign: bool) -> Spec:
     """A default that would restart a live cluster holds only for a new one."""
-    settings, settled = spec.common, dict[str, object]()
+    settings = spec.common
+    settled = dict[str, object]()
     if settings.profile is None:
         was = records[0].get("profile", "none") if records else "none" if is_foreign else "baseline"
         settled["profile"] = "none" if was == "none" else "baseline"
@@ -125,16 +127,6 @@ def _has_own_kubelet_certificates(spec: Spec) -> bool:
 
 def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
     return [state.record.fixed for state in states.values() if state.record]
-
-
-def as_founded(spec: Spec, records: Sequence[Mapping[str, str]]) -> Spec:
-    """Release 0.1.0 left the variables of kubespray's k8s_cluster unread, so its clusters may contradict them."""
-    if not (records and spec.roster.masters_group == "kube_control_plane"):
-        return spec
-    founded = {name: TABLE[name].kind.parse(records[0][name]) for name in OF_NETWORKING if name in records[0]}
-    differing = {name: value for name, value in founded.items() if value != getattr(spec.common, name)}
-    notes = (f"slipway_{name} is not the cluster's, {records[0][name]}, which this run keeps." for name in differing)
-    return spec.with_settings(**differing).with_findings(warning(None, note) for note in notes)
 
 
 def recorded_artifacts(state: HostState) -> Artifacts:

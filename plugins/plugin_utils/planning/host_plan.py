@@ -1,27 +1,37 @@
-"""One host's share of a plan, and its parts where the host takes more than one turn."""
+"""What changes on one host, and how that is shared out where the host takes more than one turn."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from enum import Enum, auto
+from typing import Any, Literal
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.calls import Probe
+from ...module_utils.shared import calls, layout
 from ...module_utils.shared.state import Changing, HostState
 from ..base.changes import Change
 from ..model.identity import Node
 from ..model.scope import Scope
 from ..node import node_config, software, system
 from ..node.context import NodeContext
-from ..node.node_config import Work
 from . import fixed_settings
-from .grounds.turns import Ground
 
 Verb = Literal["found", "join", "update", "upgrade", "restore", "maintain", "keep"]
 MemberStep = Literal["found", "join", "replace", "update", "restore"]
-NO_WORK = Work([], [], {}, {}, [])
+NO_WORK = node_config.Work([], [], {}, {}, [])
+
+
+class Waiver(Enum):
+    """The only reasons for which a master's turn goes without the gate. docs/safety.md explains each."""
+
+    # The control plane is stopped on purpose, all at once.
+    RESTORE = auto()
+    # The cluster does not serve until most masters have changed, so the gate would never open.
+    EXPIRED_CERTIFICATES = auto()
+    ETCD_IS_FULL = auto()
+    # What restarts serves nobody: a member that has yet to join, or a balancer that no client uses.
+    NOT_IN_SERVICE = auto()
 
 
 @dataclass(frozen=True)
@@ -29,33 +39,36 @@ class HostPlan:
     node: Node
     state: HostState
     verb: Verb
-    # By concern, which is also by task.
+    # By concern. Each step makes the changes of some concerns.
     changes: Mapping[str, list[Change]]
-    work: Work
-    probes: list[Probe] = field(default_factory=list)
+    work: node_config.Work = NO_WORK
+    probes: list[calls.Probe] = field(default_factory=list)
     # For a master that gets a new member of etcd: the blank or damaged ones that come after it.
     blank_masters: tuple[str, ...] = ()
-    # What is done in earlier plays, by the name that those give in `plan_part`.
-    parts: Mapping[str, HostPlan] = field(default_factory=dict)
-    # For such a part: the components whose restart it leaves to a later one.
+    # The components whose restart this turn leaves to a later one.
     restart_later: tuple[str, ...] = ()
-    # The cluster does not serve, or is stopped on purpose, so the gate has nothing to protect and would not open.
-    skips_gate: bool = False
-    # For the part that is about its etcd service.
+    waiver: Waiver | None = None
+    # What happens to the host's etcd service, in the turn that is about that.
     member_step: MemberStep = "update"
-    # What its record of the settings notes as under way.
+    # What the host's record of the settings notes as under way.
     changing: Changing = field(default_factory=Changing)
-    # What must have been proven before its components change.
-    grounds: tuple[Ground, ...] = ()
-
-    @property
-    def is_behind_gate(self) -> bool:
-        stops_member = self.state.has_member_service and layout.ETCD_UNIT in self.restarts
-        return ((self.node.master and self.state.joined) or stops_member) and not self.skips_gate
+    # Whatever else an operation's own steps must know of this host.
+    details: Any = None
 
     @property
     def all_changes(self) -> list[Change]:
-        return [change for part in (*self.parts.values(), self) for step in part.changes.values() for change in step]
+        return [change for listed in self.changes.values() for change in listed]
+
+    def only(self, concerns: Collection[str]) -> HostPlan:
+        return replace(self, changes={name: listed for name, listed in self.changes.items() if name in concerns})
+
+    def without(self, concerns: Collection[str]) -> HostPlan:
+        return replace(self, changes={**self.changes, **{name: [] for name in concerns}})
+
+    @property
+    def rolls(self) -> bool:
+        """Whether a node changes in a rollout, and not beside all others. The registry needs its certificate first."""
+        return self.verb == "update" and bool(self.restarts or self.changes.get("node") or self.changes.get("registry"))
 
     @property
     def joins_as(self) -> str | None:
@@ -64,8 +77,7 @@ class HostPlan:
 
     @property
     def restarts(self) -> list[str]:
-        changes = [change for step in self.changes.values() for change in step]
-        started = [change.subject for change in changes if change.verb in ("start", "restart")]
+        started = [change.subject for change in self.all_changes if change.verb in ("start", "restart")]
         # Nothing waits for these.
         unnoticed = (layout.BACKUP_TIMER, layout.RENEW_TIMER, layout.FIREWALL_UNIT)
         return [name for name in started if name not in unnoticed]
@@ -95,11 +107,11 @@ def make(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
 
 
 def split(
-    whole: HostPlan, context: NodeContext, name: str, changes: Mapping[str, list[Change]], work: Work = NO_WORK
-) -> HostPlan:
-    """Move these changes and this work into an earlier part."""
+    whole: HostPlan, context: NodeContext, changes: Mapping[str, list[Change]], work: node_config.Work = NO_WORK
+) -> tuple[HostPlan, HostPlan]:
+    """Return the plan of an earlier turn, with these changes and this work, and the plan of what is left."""
     old = whole.work
-    rest = Work(
+    rest = node_config.Work(
         [file for file in old.files if file not in work.files],
         [ca_file for ca_file in old.authority_files if ca_file not in work.authority_files],
         {leaf: why for leaf, why in old.leaves.items() if leaf not in work.leaves},
@@ -108,30 +120,30 @@ def split(
         "" if work.kubelet else old.kubelet,
     )
     early = {**changes, "node": node_config.differences(context, work)}
-    if not any(early.values()):
-        return whole
     later = {
         concern: [change for change in listed if change not in early.get(concern, ())]
         for concern, listed in whole.changes.items()
     }
-    part = replace(whole, changes=early, work=work, parts={}, restart_later=tuple(rest.inputs) if early["node"] else ())
-    return replace(whole, changes=later, work=rest, parts={**whole.parts, name: part})
+    first = replace(whole, changes=early, work=work, restart_later=tuple(rest.inputs) if early["node"] else ())
+    if not first.all_changes:
+        return first, whole
+    return first, replace(whole, changes=later, work=rest)
 
 
-def balancer_first(whole: HostPlan, context: NodeContext) -> HostPlan:
-    """Every node must have its way to the new endpoint before any client is sent there. Nothing relies on it yet."""
+def balancer_first(whole: HostPlan, context: NodeContext) -> tuple[HostPlan, HostPlan]:
+    """Every node must have its way to the new endpoint before any client is sent there."""
     early = {name: whole.changes.get(name, []) for name in ("system", "runtime", "images", "balancer", "ipvs")}
     if context.runtime.unit in whole.restarts:
         del early["runtime"]
-    rest = split(whole, context, "balancer", early)
-    parts = {name: replace(part, skips_gate=True) if name == "balancer" else part for name, part in rest.parts.items()}
-    return replace(rest, parts=parts)
+    first, rest = split(whole, context, early)
+    return replace(first, waiver=Waiver.NOT_IN_SERVICE), rest
 
 
-def certificates_first(whole: HostPlan, context: NodeContext) -> HostPlan:
+def certificates_first(whole: HostPlan, context: NodeContext) -> tuple[HostPlan, HostPlan]:
     """etcd has no quorum until most masters have new certificates and a running kubelet, so all get those at once."""
     kubelet = {name: digest for name, digest in whole.work.inputs.items() if name == "kubelet"}
-    rest = split(whole, context, "certificates", {}, replace(whole.work, inputs=kubelet))
+    first, rest = split(whole, context, {}, replace(whole.work, inputs=kubelet))
+    if context.state.cluster is None:
+        rest = replace(rest, waiver=Waiver.EXPIRED_CERTIFICATES)
     # A kubelet's restart leaves the static pods running.
-    parts = {name: replace(part, skips_gate=True) for name, part in rest.parts.items()}
-    return replace(rest, parts=parts, skips_gate=context.state.cluster is None)
+    return replace(first, waiver=Waiver.EXPIRED_CERTIFICATES), rest

@@ -6,14 +6,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ...module_utils.shared import calls, etcd_members, layout
-from ...module_utils.shared.calls import Marks
 from ...module_utils.shared.state import HostState, LiveCluster
 from ..base.files import File
 from ..formats import patches, x509
-from ..formats.patches import Document
 from ..node import etcd_service
 from ..node.context import Cluster, NodeContext
-from ..pki import certificates, encryption
+from ..pki import certificates, encryption, rotation_record
 from ..settings import etcd_place
 from ..settings.table import Settings
 from . import cluster_wide, fixed_settings
@@ -32,7 +30,7 @@ class Configuration(NamedTuple):
     """What `kubeadm_config` makes for a node."""
 
     files: list[File]
-    join: Document
+    join: patches.Document
 
 
 def token_lifetime(timeout: int) -> int:
@@ -41,21 +39,23 @@ def token_lifetime(timeout: int) -> int:
 
 def issue(context: NodeContext, plan: HostPlan, shared: Mapping[str, str], now: datetime) -> Issued:
     """`shared` has the CAs with their keys, and is empty where nothing is signed."""
-    work, settings = plan.work, context.settings
-    offered = {**shared, **etcd_place.given_files(settings)}
+    work = plan.work
+    if work.rotation_stage and shared:
+        shared = rotation_record.files_of(shared, work.rotation_stage)
+    offered = {**shared, **etcd_place.given_files(context.settings)}
     if work.key_writes is not None:
         offered[layout.ENCRYPTION] = encryption.ordered(
             shared.get(layout.ENCRYPTION) or encryption.new(), writes=work.key_writes
         )
     contents = {name: content for name, content in offered.items() if name in work.authority_files}
     if work.leaves:
-        contents |= certificates.issue(work.leaves, shared, settings, now)
+        contents |= certificates.issue(work.leaves, shared, context.settings, now)
     units = {f"{layout.KUBERNETES_DIR}/{name}": leaf.unit for leaf in work.leaves for name in leaf.files}
     leaf = certificates.kubelet_leaf(context.documents.cluster, context.node.name)
-    is_due = work.kubelet or (context.node.master and not context.state.joined and "node" in plan.changes)
+    is_due = work.kubelet or (context.node.master and not context.state.joined and "kubelet" in work.inputs)
     return Issued(
         [replace(file, needs=units.get(file.path)) for file in certificates.as_files(contents)],
-        certificates.kubelet_start(leaf, shared, settings, now) if is_due else {},
+        certificates.kubelet_start(leaf, shared, context.settings, now) if is_due else {},
     )
 
 
@@ -80,14 +80,16 @@ def reconfigure(context: NodeContext, plan: HostPlan, config: Configuration, iss
 
 def record(context: NodeContext, *, founder: bool = False) -> calls.NodeRecord:
     """What a host notes when it begins to join."""
-    node, fixed = context.node, fixed_settings.of(context.settings, context.cluster.artifacts)
+    node = context.node
+    fixed = fixed_settings.of(context.settings, context.cluster.artifacts)
     return {"name": node.name, "ips": node.ips, "master": node.master, "founder": founder, "fixed": fixed}
 
 
 def join(
     context: NodeContext, plan: HostPlan, config: Configuration, issued: Issued, ca: str, token: str = ""
 ) -> calls.Join:
-    cluster, pins = context.cluster, list(map(x509.pin, x509.load_certificates(ca)))
+    cluster = context.cluster
+    pins = list(map(x509.pin, x509.load_certificates(ca)))
     # kubeadm makes a joining master's etcd from the stored configuration.
     has_own_etcd = context.documents.cluster["etcd"] != context.shared_documents.cluster["etcd"]
     is_stale = (cluster.stale_for_masters or has_own_etcd) if context.node.master else cluster.stale_for_workers
@@ -131,12 +133,11 @@ def member(context: NodeContext, part: HostPlan, issued: Issued) -> calls.Member
 
 
 def own_pods(leader: NodeContext) -> calls.OwnPods:
-    settings, cni = leader.settings, leader.cluster.artifacts.cni
     return {
-        "cni": cni,
-        "has_dns": settings.coredns,
-        "has_proxy": settings.kube_proxy_mode != "none",
-        "timeout": settings.timeout,
+        "cni": leader.cluster.artifacts.cni,
+        "has_dns": leader.settings.coredns,
+        "has_proxy": leader.settings.kube_proxy_mode != "none",
+        "timeout": leader.settings.timeout,
     }
 
 
@@ -147,9 +148,8 @@ def rewrite(configuration: str, settings: Settings) -> calls.Rewrite:
 
 
 def ready(
-    leader: NodeContext, marks: Mapping[str, Marks], new_nodes: Sequence[str], requesting: Sequence[str] = ()
+    leader: NodeContext, marks: Mapping[str, calls.Marks], new_nodes: Sequence[str], requesting: Sequence[str] = ()
 ) -> calls.Ready:
-    settings = leader.settings
     return {
         **own_pods(leader),
         "marks": marks,
@@ -157,8 +157,8 @@ def ready(
         "requesting": requesting,
         "late_nodes": leader.cluster.late_nodes,
         "pause_image": leader.image("pause"),
-        "has_cloud_controller": bool(settings.cloud_manifest),
-        "corefile": settings.corefile,
+        "has_cloud_controller": bool(leader.settings.cloud_manifest),
+        "corefile": leader.settings.corefile,
         "dns_image": cluster_wide.dns_image(leader),
     }
 

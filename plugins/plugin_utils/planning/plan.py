@@ -2,34 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from ...module_utils.shared.calls import Marks, Probe
+from ...module_utils.shared import calls, etcd_members
 from ...module_utils.shared.operations.adoption import Survey
 from ...module_utils.shared.state import HostState
+from ...module_utils.shared.version import Version
 from ..artifacts import host_tools
 from ..artifacts.catalog import Artifacts
 from ..base.changes import Change
-from ..base.problems import Finding, Refusal, waived
-from ..model import cidrs, etcd_group
+from ..base.problems import Finding, Refusal
+from ..model import cidrs, etcd_group, inventory
 from ..model.identity import Node
-from ..model.inventory import Spec
 from ..model.observed import Observed
 from ..model.scope import Scope
-from ..model.stages import Stage, Stages
 from ..node.balancers import load_balancers
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities
-from . import fixed_settings
+from . import addon_plan, fixed_settings
 from .checks import host_checks
-from .finishing import addon_plan
-from .grounds.turns import Ground
 from .host_plan import HostPlan
+from .turn import Step, Turn
 
+# The plan may settle these where the inventory does not, so the steps take them from the plan.
+_COMPLETED = (
+    *("api_endpoint", "cni_encapsulation", "cni_mtu", "etcd_group"),
+    *("profile", "kubelet_serving_certs", "graceful_shutdown", "encrypt_secrets"),
+)
 _SHARED_CIDRS = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
 
 
@@ -37,7 +40,7 @@ _SHARED_CIDRS = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
 class Inputs:
     """A plan is a pure function of these."""
 
-    spec: Spec
+    spec: inventory.Spec
     states: Mapping[str, HostState]
     # Why each host that was asked gave no answer.
     unreachable: Mapping[str, str]
@@ -48,6 +51,10 @@ class Inputs:
     backup: Backup | None = None
     scope: Scope = Scope.NOTHING
     surveys: Mapping[str, Survey] = field(default_factory=dict)
+    # The masters whose encryption keys differ, as they were observed.
+    split_key: Mapping[str, HostState] = field(default_factory=dict)
+    # Whatever else an operation has read for its own planner.
+    gathered: Any = None
 
     @property
     def records(self) -> list[Mapping[str, str]]:
@@ -83,30 +90,57 @@ class Inputs:
 class Plan:
     findings: list[Finding]
     # What each host tries to reach before anything changes.
-    probes: Mapping[str, list[Probe]] = field(default_factory=dict)
+    probes: Mapping[str, list[calls.Probe]] = field(default_factory=dict)
     # The rest is there only if no finding is fatal.
     cluster: Cluster | None = None
     nodes: Mapping[str, Node] = field(default_factory=dict)
+    # Each host's verb, with the changes that its ordinary turns make.
     hosts: Mapping[str, HostPlan] = field(default_factory=dict)
-    # The hosts of each play, in order.
-    stages: Stages = field(default_factory=dict)
+    turns: Sequence[Turn] = ()
+    # The changes of the steps `stored`, `ready` and `addons`.
     cluster_changes: Mapping[str, list[Change]] = field(default_factory=dict)
-    marks: Mapping[str, Marks] = field(default_factory=dict)
+    marks: Mapping[str, calls.Marks] = field(default_factory=dict)
     # Nodes whose host came back blank. Their Node objects go before they join again.
     replaced: tuple[str, ...] = ()
     balancers: Mapping[str, load_balancers.LoadBalancer] = field(default_factory=dict)
     # What changes on each of those.
     balancer_changes: Mapping[str, list[Change]] = field(default_factory=dict)
-    # For each proof, what is expected of each host.
-    proofs: Mapping[Ground, Mapping[str, str]] = field(default_factory=dict)
     # It only takes away nodes that have failed.
     is_repair: bool = False
+
+    # Steps that report, and that even a plan which is refused takes.
+    preface: Sequence[Step] = ()
+    # What the screen says in place of each host's changes.
+    summary: Sequence[str] = ()
     # What is worth saying at every run, and is nothing that this one could mend.
     notes: Sequence[str] = ()
+    # It takes a `Task` once the cluster is unlocked, and returns the run's last lines.
+    conclusion: Callable[[Any], Sequence[str]] | None = None
 
-    def stages_in(self, rotation_stage: str) -> Stages:
-        """Only a rotation runs its plays more than once, with other hosts each time."""
-        return self.stages
+    @property
+    def is_refused(self) -> bool:
+        return any(finding.fatal for finding in self.findings)
+
+    @property
+    def leader(self) -> str:
+        assert self.cluster, "only a plan that is not refused gets turns"
+        return self.cluster.leader
+
+    def with_findings(self, findings: Iterable[Finding]) -> Plan:
+        return replace(self, findings=[*self.findings, *findings])
+
+    @cached_property
+    def host_changes(self) -> dict[str, list[Change]]:
+        """All that the turns change on each host, in their order."""
+        changes: dict[str, list[Change]] = {host: [] for host in self.hosts}
+        for turn in self.turns:
+            for host, own in turn.plans.items():
+                changes.setdefault(host, []).extend(own.all_changes)
+        return changes
+
+    @property
+    def changing_hosts(self) -> list[str]:
+        return [host for host, own in self.hosts.items() if own.verb != "keep" or self.host_changes[host]]
 
 
 def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *, is_new_cluster: bool) -> Plan:
@@ -119,27 +153,30 @@ def with_load_balancers(plan: Plan, inputs: Inputs, backends: tuple[str, ...], *
     }
     # With no master in sight there is no list to give them.
     changing = {host: due for host, due in changes.items() if due and backends}
-    stages = {**plan.stages, Stage.LOAD_BALANCERS: list(changing)}
-    return replace(
-        plan, findings=plan.findings + findings, stages=stages, balancers=balancers, balancer_changes=changing
+    return replace(plan.with_findings(findings), balancers=balancers, balancer_changes=changing)
+
+
+def cluster_as_it_is(observed: Observed) -> Cluster:
+    """The cluster for an operation that installs nothing, and that only hosts which have joined take part in."""
+    observed = replace(observed, spec=replace(observed.spec, in_play=frozenset()))
+    leader = next(iter(observed.joined_masters or observed.member_hosts))
+    members = etcd_members.EtcdTopology.of(observed.members).addresses
+    state = observed.states[leader]
+    return Cluster(
+        fixed_settings.recorded_artifacts(state) if state.record else Artifacts(Version(0, 0), "none", (), ()),
+        observed.backends(),
+        leader,
+        leader,
+        is_new_cluster=False,
+        completed=completed_settings(observed.spec),
+        etcd_hosts=None if observed.is_stacked else tuple(sorted(members)),
+        present_masters=() if observed.is_stacked else observed.present_masters(),
+        has_own_network=observed.has_ready_node,
     )
 
 
-def completed_settings(spec: Spec) -> dict[str, Any]:
-    return {
-        name: getattr(spec.common, name)
-        for name in (
-            "api_endpoint",
-            "cni_encapsulation",
-            "cni_mtu",
-            "etcd_group",
-            "profile",
-            "kubelet_serving_certs",
-            "graceful_shutdown",
-            "encrypt_secrets",
-            *fixed_settings.OF_NETWORKING,
-        )
-    }
+def completed_settings(spec: inventory.Spec) -> dict[str, Any]:
+    return {name: getattr(spec.common, name) for name in (*_COMPLETED, *fixed_settings.OF_NETWORKING)}
 
 
 def with_keys_of_holder(cluster: Cluster, observed: Observed) -> Cluster:
@@ -156,10 +193,8 @@ def with_late_nodes(plan: Plan, contexts: Iterable[NodeContext]) -> Plan:
     late = tuple(context.node.name for context in contexts if context.has_former_ca and context.state.joined)
     if not (late and plan.cluster):
         return plan
-    changes = {
-        **plan.cluster_changes,
-        "ready": [*plan.cluster_changes["ready"], Change("restart", "the system's pods")],
-    }
+    ready = [*plan.cluster_changes["ready"], Change("restart", "the system's pods")]
+    changes = {**plan.cluster_changes, "ready": ready}
     return replace(plan, cluster=replace(plan.cluster, late_nodes=late), cluster_changes=changes)
 
 
@@ -175,8 +210,7 @@ def registry_password(states: Mapping[str, HostState], masters: Iterable[str]) -
 
 def check_nodes(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iterable[Finding]:
     for host, context in contexts.items():
-        findings = host_checks.check_documents(context, observed.spec.safeguards.get(host, {}))
-        yield from waived(findings) if observed.spec.waives_objections else findings
+        yield from host_checks.check_documents(context, observed.spec.safeguards.get(host, {}))
         if host in observed.spec.in_play and context.state.arch and Scope.SETTINGS in context.cluster.scope:
             yield from host_checks.check_node(context)
 
@@ -185,7 +219,8 @@ def check(
     observed: Observed, artifacts: Artifacts | None, now: datetime, scope: Scope, *, takes_backups_keys: bool = False
 ) -> Iterable[Finding]:
     """Only what the scope needs: a renewal may be an emergency, and must not wait for the rest."""
-    spec, states = observed.spec, observed.states
+    spec = observed.spec
+    states = observed.states
     yield from host_checks.check_clocks(states)
     yield from load_balancers.check_inventory(spec)
     unchecked = {*spec.invalid, *(("version", "etcd_version") if Scope.KUBERNETES_VERSION in scope else ())}
@@ -209,7 +244,9 @@ def check(
 
 
 def _check_settings(observed: Observed, artifacts: Artifacts | None) -> Iterable[Finding]:
-    spec, states, live = observed.spec, observed.states, observed.live
+    spec = observed.spec
+    states = observed.states
+    live = observed.live
     # What a new cluster gets, it keeps.
     yield from (Finding(None, text, fatal=lasts and not observed.joined_masters) for text, lasts in spec.ignored)
     for host in observed.in_play:

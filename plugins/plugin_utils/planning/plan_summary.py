@@ -1,28 +1,92 @@
-"""The plan as a person reads it."""
+"""The plan, and the end of a run, as a person reads them."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
+from ...module_utils.shared.calls import Readiness
+from ..base.changes import Change
 from ..base.problems import some
+from ..node.context import NodeContext
+from . import kubelet_requests, traffic_check
 from .plan import Plan
+from .turn import Turn
+
+# These changes are only counted.
+_NOUNS = {"install": ("binary", "binaries"), "add image": ("image", "images"), "write": ("file", "files")}
+CHECK_MODE = ["This was a check. Nothing was changed."]
+_DNS = {"answers": ", and DNS answers", "ready": ", and so is CoreDNS", "waits": ""}
 
 
-def summary(plan: Plan) -> list[str]:
-    """A line for each host that changes."""
-    lines = []
-    active = [host_plan for host_plan in plan.hosts.values() if host_plan.verb != "keep"]
-    width = max((len(host_plan.node.host) for host_plan in active), default=0)
-    for host_plan in active:
-        node, changes = host_plan.node, host_plan.all_changes
-        counts = Counter(change.verb for change in changes)
-        nouns = {"install": ("binary", "binaries"), "add image": ("image", "images"), "write": ("file", "files")}
-        parts = [f"{counts[verb]} {noun[counts[verb] > 1]}" for verb, noun in nouns.items() if counts[verb]]
-        if host_plan.verb in ("update", "upgrade", "maintain"):
-            parts += [str(change) for change in changes if change.verb not in nouns]
-        role = "master" if node.master else "worker" if node.is_node else "etcd"
-        lines.append(f"{node.host:<{width}}  {host_plan.verb:<6} {role} {node.name} at {node.ip} - {', '.join(parts)}")
+def changes(plan: Plan) -> list[str]:
+    """A line for each host that changes, and one for the cluster."""
+    changing = plan.changing_hosts
+    width = max(map(len, changing), default=0)
+    lines = [f"{host:<{width}}  {_of_host(plan, host)}" for host in changing]
     lines += [f"{host}  load balancer - {', '.join(map(str, due))}" for host, due in plan.balancer_changes.items()]
-    if shared := [str(change) for step in plan.cluster_changes.values() for change in step]:
-        lines.append(f"In the cluster - {some(shared, 12)}")
-    kept = len(plan.hosts) - len(active)
-    closing = [*[f"{kept} of {len(plan.hosts)} hosts need no change."] * bool(kept), *plan.notes]
-    return lines + [" ".join(closing)] * bool(closing)
+    if shared := cluster_changes(plan):
+        lines.append(f"In the cluster - {some(map(str, shared), 12)}")
+    closing = list(plan.notes)
+    if kept := len(plan.hosts) - len(changing):
+        closing.insert(0, f"{kept} of {len(plan.hosts)} hosts need no change.")
+    return [*lines, " ".join(closing)] if closing else lines
+
+
+def cluster_changes(plan: Plan) -> list[Change]:
+    steps = (step for turn in plan.turns for step in turn.steps if step.is_once or step.tasks)
+    return list(dict.fromkeys(change for step in steps for change in step.changes or ()))
+
+
+def _of_host(plan: Plan, host: str) -> str:
+    own = plan.hosts[host]
+    verb = "update" if own.verb == "keep" else own.verb
+    planned = list(dict.fromkeys(Change(change.verb, change.subject) for change in plan.host_changes[host]))
+    counts = Counter(change.verb for change in planned)
+    parts = []
+    for counted, (singular, plural) in _NOUNS.items():
+        if count := counts[counted]:
+            parts.append(f"{count} {singular if count == 1 else plural}")
+    if verb in ("update", "upgrade", "maintain"):
+        parts += [str(change) for change in planned if change.verb not in _NOUNS]
+    role = "master" if own.node.master else "worker" if own.node.is_node else "etcd"
+    return f"{verb:<6} {role} {own.node.name} at {own.node.ip} - {', '.join(parts)}"
+
+
+def by_title(turns: Sequence[Turn]) -> Iterable[tuple[str, list[int]]]:
+    """Each run of turns that have the same title, with their numbers."""
+    for title, numbers in groupby(range(len(turns)), key=lambda number: turns[number].title):
+        yield title, list(numbers)
+
+
+def order(turns: Sequence[Turn]) -> list[str]:
+    """A line for each title. A run with only one has no order to tell."""
+    lines = []
+    for place, (title, numbers) in enumerate(by_title(turns), 1):
+        hosts = dict.fromkeys(host for number in numbers for host in turns[number].takers)
+        lines.append(f"{place}. {title} - {some(hosts)}" if hosts else f"{place}. {title}")
+    return lines if len(lines) > 1 else []
+
+
+def outcome(leader: NodeContext, reply: Readiness, proof: traffic_check.Outcome | None = None) -> list[str]:
+    settings = leader.settings
+    artifacts = leader.cluster.artifacts
+    dns = "answers" if proof and proof.dns_answers else reply["dns"]
+    ready = f"{reply['nodes'] - len(reply['not_ready'])} of {reply['nodes']} nodes are Ready"
+    lines = [f"Cluster {settings.cluster_name} runs Kubernetes {artifacts.version}. {ready}{_DNS[dns]}."]
+    lines += proof.lines if proof else []
+    lines += [kubelet_requests.of_unreached(reply["unreached"])] if reply["unreached"] else []
+    if reply["not_ready"]:
+        cause = "until you install a pod network" if artifacts.cni == "none" else "and not part of this run"
+        lines.append(f"Not Ready, {cause} - {some(reply['not_ready'], 10)}")
+    if reply["uninitialised"]:
+        lines.append(
+            f"Closed to pods until a cloud controller initialises them - {some(reply['uninitialised'], 10)}."
+            + (" Read its log." if settings.cloud_manifest else " Install one, or name it in slipway_cloud_manifest.")
+        )
+    if not (leader.cluster.is_new_cluster or reply["actions"]):
+        return lines
+    on_masters = f"kubectl works as root on every master, such as {leader.node.host}."
+    if settings.kubeconfig_file:
+        return [*lines, f"{on_masters} From here, use kubectl --kubeconfig {settings.kubeconfig_file}"]
+    option = f"-e slipway_kubeconfig_file=~/.kube/{settings.cluster_name}.conf"
+    return [*lines, f"{on_masters} For a kubeconfig on this machine, run again with {option}"]

@@ -14,27 +14,25 @@ def _probe(origin: Node, peer: Node, *, is_stacked: bool) -> Probe:
         ports += [layout.ETCD_CLIENT_PORT, layout.ETCD_PEER_PORT]
     elif peer.has_member and origin.master:
         ports += [layout.ETCD_CLIENT_PORT]
-    return {
-        "host": peer.host,
-        "ip": peer.ip,
-        "ports": ports + [layout.KUBELET_PORT] * (peer.is_node and origin.is_node),
-    }
+    if peer.is_node and origin.is_node:
+        ports += [layout.KUBELET_PORT]
+    return {"host": peer.host, "ip": peer.ip, "ports": ports}
 
 
 def wanted(observed: Observed) -> dict[str, list[Probe]]:
     """Between each new node and every master, and to one more worker. So the work grows only with the new nodes."""
-    spec, nodes, states = observed.spec, observed.nodes, observed.states
-    known = [nodes[host] for host in spec.roster.hosts if host in states and nodes[host].ips]
-    present = [node for node in known if node.host in spec.in_play or states[node.host].joined]
+    spec = observed.spec
+    known = [observed.nodes[host] for host in spec.roster.hosts if host in observed.states and observed.nodes[host].ips]
+    present = [node for node in known if node.host in spec.in_play or observed.states[node.host].joined]
     new_nodes = set(observed.new_nodes)
-    masters, workers = [node for node in present if node.master], [node for node in present if not node.master]
+    masters = [node for node in present if node.master]
+    workers = [node for node in present if not node.master]
     pairs = [(master, other) for master in masters for other in present]
     pairs += [(worker, master) for worker in workers for master in masters]
     pairs += zip(workers, workers[1:] + workers[:1], strict=True)
     everyone = observed.everyone
-    members = [
-        everyone.nodes[host] for host in spec.roster.etcd if host in everyone.states and everyone.nodes[host].ips
-    ]
+    answering = (everyone.nodes[host] for host in spec.roster.etcd if host in everyone.states)
+    members = [node for node in answering if node.ips]
     new_nodes |= {node.host for node in members if not everyone.states[node.host].has_member_service}
     pairs += [(origin, member) for origin in (*masters, *members) for member in members]
     probes: dict[str, list[Probe]] = {}
@@ -49,7 +47,8 @@ def before_any_change(origin: str, probes: list[Probe], observed: Observed) -> l
     everyone = observed.everyone
 
     def is_new(host: str) -> bool:
-        state, node = everyone.states[host], everyone.nodes[host]
+        state = everyone.states[host]
+        node = everyone.nodes[host]
         return (node.is_node and not state.joined) or (node.has_member and not state.has_member_service)
 
     def will_open(host: str) -> bool:

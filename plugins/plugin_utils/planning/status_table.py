@@ -31,7 +31,8 @@ def _state(node: Report) -> str:
 
 
 def _node(node: Report, report: Report, now: datetime) -> list[str]:
-    end, drift = node["certificates_expire"], node["drift"]
+    end = node["certificates_expire"]
+    drift = node["drift"]
     return [
         node["host"],
         node["role"],

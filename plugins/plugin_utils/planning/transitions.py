@@ -14,19 +14,20 @@ from ..base.problems import Finding, some, warning
 from ..formats import kinds
 from ..kubeadm import api_server
 from ..model.observed import Observed
-from ..model.stages import Stage
+from ..model.scope import Scope
 from ..node import node_config
 from ..node.context import NodeContext
-from ..node.node_config import Work
 from ..pki import certificates
-from . import fixed_settings
+from ..settings import endpoint
+from . import encryption_change, fixed_settings, grounds
 from .checks import membership
-from .grounds.turns import Ground
-from .host_plan import NO_WORK, HostPlan
-from .plan import Inputs, Plan
+from .draft import Draft
+from .host_plan import NO_WORK, HostPlan, Waiver
+from .plan import Inputs
 
-OPENING, ENCRYPTION, SETTLING = "balancer", "encryption", "settling"
 _KEY = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
+# The concern of each balancer that runs on the nodes.
+_BALANCERS = {"haproxy": "balancer", "ipvs": "ipvs"}
 _RECORD = [Change("record", "the settings")]
 
 
@@ -34,103 +35,55 @@ def left_endpoints(masters: Iterable[NodeContext]) -> tuple[str, ...]:
     return tuple(sorted({left for context in masters for left in context.left_endpoints}))
 
 
-def _changes_encryption(context: NodeContext) -> bool:
-    state, wanted = context.state, str(api_server.encrypts(context.settings)).lower()
-    is_other = fixed_settings.held_by(state).get("encrypt_secrets", wanted) != wanted
-    # A restored backup may be from the middle of such a change.
-    is_half = wanted == "true" and list(state.encryption_providers[:1]) == ["identity"] and not state.adopted
-    return context.node.master and state.joined and (is_other or is_half or bool(state.changing.get("encryption")))
-
-
-def with_transitions(plan: Plan, inputs: Inputs, observed: Observed, contexts: Mapping[str, NodeContext]) -> Plan:
-    joined = {host: context for host, context in contexts.items() if context.state.joined}
-    is_encrypting = any(map(_changes_encryption, joined.values()))
+def with_transitions(draft: Draft, inputs: Inputs, observed: Observed) -> Draft:
+    plan = draft.plan
+    joined = {host: context for host, context in draft.contexts.items() if context.state.joined}
+    is_encrypting = any(map(encryption_change.is_due, joined.values()))
     is_moving = bool(plan.cluster and plan.cluster.left_endpoints)
-    roster = observed.spec.roster
-    is_served = any(
-        inputs.states[host].unit(layout.LOAD_BALANCER_UNIT).active
-        for host in roster.load_balancers
-        if host in inputs.states
-    )
+    balancers = [inputs.states[host] for host in observed.spec.roster.load_balancers if host in inputs.states]
+    is_served = any(state.unit(layout.LOAD_BALANCER_UNIT).active for state in balancers)
     findings = [finding for context in joined.values() for finding in _check_balancer(context, is_served=is_served)]
     findings += [*plan.findings, *_check(observed, joined, is_moving=is_moving, is_encrypting=is_encrypting)]
-    hosts = dict(plan.hosts)
-    masters = [host for host in observed.joined_masters if host in hosts]
-    # It makes the key, if there is none.
+    draft = replace(draft, plan=replace(plan, findings=findings))
+    if draft.plan.is_refused:
+        return draft
+
+    masters = [host for host in observed.joined_masters if host in plan.hosts]
+    # The holder of the keys makes the encryption key, if there is none.
     masters.sort(key=lambda host: host != observed.ca_holder)
-    taking_part = [
-        host
-        for host, context in joined.items()
-        if host in hosts
-        and (context.left_endpoints or context.state.changing or (host in masters and (is_moving or is_encrypting)))
-    ]
-    if not taking_part or any(finding.fatal for finding in findings):
-        return replace(plan, findings=findings)
-    for host in taking_part:
-        hosts[host] = _with_first_and_last_turn(
-            hosts[host], joined[host], is_encrypting=is_encrypting and host in masters
-        )
-    stages = {**plan.stages, Stage.SETTLING: taking_part}
-    stages[Stage.BALANCING] = list(dict.fromkeys([*stages[Stage.BALANCING], *taking_part]))
-    # What is left of a node's other changes must wait for the first turn.
-    for host in (host for host in taking_part if host in stages[Stage.PREPARING] and is_moving):
-        stages[Stage.PREPARING] = [other for other in stages[Stage.PREPARING] if other != host]
-        later = Stage.CHANGING_MASTERS if host in masters else Stage.CHANGING_WORKERS
-        stages[later] = [*stages[later], host]
+    hosts = {}
+    opening = dict(draft.opening)
+    settling = {}
+    for host in (host for host in joined if host in plan.hosts):
+        context = joined[host]
+        is_changing_master = host in masters and (is_moving or is_encrypting)
+        if is_changing_master or context.left_endpoints or context.state.changing:
+            opening[host], hosts[host], settling[host] = _in_three_turns(
+                plan.hosts[host], context, opening.get(host), is_encrypting=is_encrypting and host in masters
+            )
+    draft = replace(draft.with_hosts(hosts), opening=opening, settling=settling)
     if is_encrypting:
-        turns_on = api_server.encrypts(observed.spec.common)
-        for host in masters:
-            hosts[host] = _with_encryption(hosts[host], joined[host], turns_on=turns_on, is_last=host == masters[-1])
-        stages[Stage.ENCRYPTING] = masters
-        more = [host for host in masters if host not in stages[Stage.UNHEALTHY_MASTERS] and hosts[host].changes["node"]]
-        rolling = {*stages.get(Stage.EARLY_MASTERS, ()), *stages[Stage.CHANGING_MASTERS], *more}
-        # Every API server reads the key before one writes with it, and until the Secrets need it no more.
-        stages |= {Stage.EARLY_MASTERS: [], Stage.CHANGING_MASTERS: []}
-        stages[Stage.EARLY_MASTERS if turns_on else Stage.CHANGING_MASTERS] = [
-            host for host in masters if host in rolling
-        ]
-    changes = dict(plan.cluster_changes)
-    if is_moving:
-        # Their fingerprints leave the endpoint out, or do not show that it was another in between.
-        names = ["kubeadm-config", *["kube-proxy"] * (observed.spec.common.kube_proxy_mode != "none")]
-        rest = [change for change in changes["stored"] if change.subject not in names]
-        changes["stored"] = [*(Change("store", name) for name in names), *rest]
-        stages[Stage.STORING] = stages[Stage.FINAL_HOST]
-    planned = replace(plan, findings=findings, hosts=hosts, stages=stages, cluster_changes=changes)
-    return _with_proofs(planned, joined)
+        draft = encryption_change.with_turns(draft, masters)
+    return _with_move(draft, observed, is_moving=is_moving)
 
 
-def _with_proofs(plan: Plan, contexts: Mapping[str, NodeContext]) -> Plan:
-    """What the hosts must show between the turns, and which turn relies on it."""
-    masters, settling = plan.stages.get(Stage.ENCRYPTING, []), plan.stages[Stage.SETTLING]
-    hosts, proofs = dict(plan.hosts), {}
-    if masters and api_server.encrypts(contexts[masters[0]].settings):
-        proofs[Ground.KEY_IS_READ] = {host: node_config.inputs(contexts[host])[layout.API_SERVER] for host in masters}
-        for host in masters:
-            hosts[host] = _relying_on(Ground.KEY_IS_READ, hosts[host], ENCRYPTION)
-    elif masters:
-        proofs[Ground.KEY_IS_UNUSED] = dict.fromkeys(masters, "")
-        for host in masters:
-            whole = replace(hosts[host], grounds=(Ground.KEY_IS_UNUSED,))
-            hosts[host] = _relying_on(Ground.KEY_IS_UNUSED, whole, SETTLING)
-    if moving := [host for host in settling if contexts[host].left_endpoints]:
-        proofs[Ground.ENDPOINT_IS_LEFT] = {host: f"https://{contexts[host].endpoint}" for host in moving}
-        for host in settling:
-            hosts[host] = _relying_on(Ground.ENDPOINT_IS_LEFT, hosts[host], SETTLING)
-    stages = {**plan.stages, **{ground.stage: list(expected) for ground, expected in proofs.items()}}
-    return replace(plan, hosts=hosts, stages=stages, proofs=proofs)
+def _with_move(draft: Draft, observed: Observed, *, is_moving: bool) -> Draft:
+    moving = [draft.contexts[host] for host in draft.settling if draft.contexts[host].left_endpoints]
+    expected = {context.node.host: f"https://{context.endpoint}" for context in moving}
+    draft = replace(draft, proofs={**draft.proofs, grounds.Ground.ENDPOINT_IS_LEFT: expected})
+    if not is_moving:
+        return draft
+    # The fingerprints of these leave the endpoint out, or do not show that it was another in between.
+    names = ["kubeadm-config"]
+    if observed.spec.common.kube_proxy_mode != "none":
+        names.append("kube-proxy")
+    changes = draft.plan.cluster_changes
+    stored = [Change("store", name) for name in names]
+    stored += [change for change in changes["stored"] if change.subject not in names]
+    return replace(draft, plan=replace(draft.plan, cluster_changes={**changes, "stored": stored}))
 
 
-def _relying_on(ground: Ground, whole: HostPlan, name: str) -> HostPlan:
-    part = whole.parts[name]
-    return replace(whole, parts={**whole.parts, name: replace(part, grounds=(*part.grounds, ground))})
-
-
-def _part(whole: HostPlan, context: NodeContext, work: Work, changes: Mapping[str, list[Change]]) -> HostPlan:
-    return replace(whole, changes={**changes, "node": node_config.differences(context, work)}, work=work, parts={})
-
-
-def _names(context: NodeContext, endpoints: Iterable[str], why: str) -> Work:
+def _names(context: NodeContext, endpoints: Iterable[str], why: str) -> node_config.Work:
     """The API server reads its certificate anew as it changes."""
     if not (context.node.master and context.cluster.left_endpoints):
         return NO_WORK
@@ -139,60 +92,46 @@ def _names(context: NodeContext, endpoints: Iterable[str], why: str) -> Work:
     return replace(NO_WORK, leaves={replace(leaf, profile=replace(leaf.profile, sans=names)): why})
 
 
-def _with_first_and_last_turn(whole: HostPlan, context: NodeContext, *, is_encrypting: bool) -> HostPlan:
-    """The new way to the API is there before any client takes it, and the old goes after all have left it."""
-    early, late = dict[str, list[Change]](), dict[str, list[Change]]()
+def _in_three_turns(
+    whole: HostPlan, context: NodeContext, adopted: HostPlan | None, *, is_encrypting: bool
+) -> tuple[HostPlan, HostPlan, HostPlan]:
+    """The new way to the API is there before any client takes it, and the old goes after all have left it.
+
+    `adopted` is the opening of an adopted host that leaves its first endpoint in the same run.
+    """
     changing = Changing(encryption=True) if is_encrypting else Changing()
-    if left := sorted({*context.left_endpoints, *(context.cluster.left_endpoints if context.node.master else ())}):
-        changing["endpoints"] = left
-        wanted = {"haproxy": "balancer", "ipvs": "ipvs"}.get(context.settings.api_balancer)
-        early = {name: whole.changes.get(name, []) for name in ("system", "images", *filter(None, [wanted]))}
-        late = {name: whole.changes.get(name, []) for name in ("balancer", "ipvs") if name != wanted}
-    # An adopted cluster may be leaving its first endpoint in the same run.
-    early |= whole.parts[OPENING].changes if OPENING in whole.parts else {}
-    both = _names(context, context.cluster.left_endpoints, "it has both endpoints' names for now")
-    first = replace(_part(whole, context, both, {**early, "settings": _RECORD}), skips_gate=True, changing=changing)
+    left = set(context.left_endpoints)
+    if context.node.master:
+        left |= set(context.cluster.left_endpoints)
+    early: dict[str, list[Change]] = {}
+    late: dict[str, list[Change]] = {}
+    if left:
+        changing["endpoints"] = sorted(left)
+        wanted = _BALANCERS.get(context.settings.api_balancer, "")
+        early |= whole.only(("system", "images", wanted)).changes
+        late |= whole.only(set(_BALANCERS.values()) - {wanted}).changes
+    if adopted:
+        early |= {concern: changes for concern, changes in adopted.changes.items() if changes}
+
+    both_names = _names(context, context.cluster.left_endpoints, "it has both endpoints' names for now")
     last_work = _names(context, (), "it loses the former endpoint's name")
     if is_encrypting and not api_server.encrypts(context.settings) and layout.ENCRYPTION in context.state.authorities:
         last_work = replace(last_work, obsolete=[_KEY])
-    last = replace(_part(whole, context, last_work, {**late, "settings": _RECORD}), skips_gate=True)
-    rest = {name: [] if name in (*early, *late, "settings") else own for name, own in whole.changes.items()}
-    return replace(whole, verb="update", changes=rest, parts={**whole.parts, OPENING: first, SETTLING: last})
 
+    def turn(work: node_config.Work, changes: Mapping[str, list[Change]]) -> HostPlan:
+        changes = {**changes, "settings": _RECORD, "node": node_config.differences(context, work)}
+        return replace(whole, changes=changes, work=work, waiver=Waiver.NOT_IN_SERVICE)
 
-def _with_encryption(whole: HostPlan, context: NodeContext, *, turns_on: bool, is_last: bool) -> HostPlan:
-    """On: the key reads, then writes. Off: it only reads, and then the API server loses it. Secrets go between."""
-    state = context.state
-    has_key, writes = (
-        layout.ENCRYPTION in state.authorities,
-        list(state.encryption_providers[:1]) not in ([], ["identity"]),
-    )
-    if turns_on and layout.API_SERVER in whole.work.inputs:
-        names = [name for name in whole.work.authority_files if name != layout.ENCRYPTION]
-        names += [layout.ENCRYPTION] * (writes or not has_key)
-        work, writes = replace(whole.work, authority_files=names, key_writes=False), False
-        whole = replace(whole, work=work, changes={**whole.changes, "node": node_config.differences(context, work)})
-    work = NO_WORK
-    if (turns_on or has_key) and (writes != turns_on or (layout.API_SERVER not in state.components and not turns_on)):
-        # Off, it restarts from the configuration that it has.
-        wanted = node_config.inputs(context)
-        restart = node_config.api_server_restart(wanted if turns_on else {})
-        names = [layout.ENCRYPTION] * (writes != turns_on)
-        work = replace(NO_WORK, authority_files=names, inputs=restart, key_writes=turns_on)
-        if not turns_on and layout.API_SERVER not in whole.work.inputs:
-            again = replace(whole.work, inputs=node_config.api_server_restart(wanted) | whole.work.inputs)
-            whole = replace(
-                whole, work=again, changes={**whole.changes, "node": node_config.differences(context, again)}
-            )
-    any_has_key = turns_on or layout.ENCRYPTION in context.cluster.shared
-    rewrite = {"secrets": [Change("rewrite", "the Secrets")] * (is_last and any_has_key)}
-    return replace(whole, parts={**whole.parts, ENCRYPTION: _part(whole, context, work, rewrite)})
+    first = replace(turn(both_names, early), changing=changing)
+    rest = replace(whole.without([*early, *late, "settings"]), verb="update")
+    return first, rest, turn(last_work, late)
 
 
 def _check(
     observed: Observed, joined: Mapping[str, NodeContext], *, is_moving: bool, is_encrypting: bool
 ) -> Iterable[Finding]:
-    spec, settings = observed.spec, observed.spec.common
+    spec = observed.spec
+    settings = observed.spec.common
     if not (is_moving or is_encrypting):
         return
     what = "slipway_encrypt_secrets changes" if is_encrypting else "The endpoint changes"
@@ -201,13 +140,10 @@ def _check(
         yield Finding(None, f"{what}, and --limit leaves out {some(outside)}. Include them, this once.")
     if observed.new_nodes:
         yield Finding(None, f"{what}, and {some(observed.new_nodes)} would join. Add them to the inventory afterwards.")
-    if absent := [
-        *(host for host in spec.roster.masters if host in observed.unreachable),
-        *membership.unlisted_members(observed),
-    ]:
-        yield Finding(
-            None, f"{what}, which takes every master, and this run lacks {some(absent)}. Bring it, or remove it."
-        )
+    unreachable = [host for host in spec.roster.masters if host in observed.unreachable]
+    if absent := [*unreachable, *membership.unlisted_members(observed)]:
+        text = f"{what}, which takes every master, and this run lacks {some(absent)}. Bring it, or remove it."
+        yield Finding(None, text)
     if observed.rotation:
         yield Finding(None, f"{what}, and keys are being rotated. Set it back, and finish with rotate.yml first.")
     down = [host for host in observed.joined_masters if not observed.states[host].cluster]
@@ -227,7 +163,8 @@ def _check(
 
 def _check_balancer(context: NodeContext, *, is_served: bool) -> Iterable[Finding]:
     """A balancer of Slipway's serves one address, so it cannot serve the old and the new."""
-    held, wanted = fixed_settings.held_by(context.state), fixed_settings.of(context.settings, context.cluster.artifacts)
+    held = fixed_settings.held_by(context.state)
+    wanted = fixed_settings.of(context.settings, context.cluster.artifacts)
     differing = [name for name in fixed_settings.OF_ENDPOINT if held.get(name, wanted[name]) != wanted[name]]
     if not differing or "api_balancer" in differing or context.has_adopted_endpoint:
         return
@@ -250,3 +187,39 @@ def promoted(inputs: Inputs) -> Inputs:
         if (state := states.get(host)) and state.record and state.joined and not state.record.master:
             states[host] = replace(state, record=replace(state.record, master=True, joined=False), is_promoted=True)
     return replace(inputs, states=states)
+
+
+def former_endpoint(observed: Observed) -> str:
+    """The one that its clients still use. Empty once any has begun to leave it, so that the move is finished."""
+    wanted = f"https://{endpoint.of(observed.spec.common)}"
+    states = [state for state in observed.states.values() if state.record]
+    formers = {state.adopted["endpoint"] if state.adopted else "" for state in states}
+    servers = {
+        state.credentials.get(name, {}).get("server") for state in states for name in ("admin.conf", "kubelet.conf")
+    }
+    return formers.pop() if len(formers) == 1 and wanted not in servers else ""
+
+
+def master_behind(former: str) -> str | None:
+    """The address of the one master that it is."""
+    ip = kinds.as_ip(kinds.endpoint(former).host) if former else None
+    return ip if ip and kinds.is_node_address(ip) else None
+
+
+def kept_endpoint(observed: Observed, scope: Scope) -> str:
+    """A node that joins needs the new one, and an upgrade restarts everything anyway."""
+    former = former_endpoint(observed)
+    has_lost_it = Scope.SETTINGS in scope and master_behind(former) not in (None, *observed.backends())
+    return "" if observed.new_nodes or Scope.OTHER_VERSIONS in scope or has_lost_it else former
+
+
+def check_former_endpoint(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iterable[Finding]:
+    former = former_endpoint(observed)
+    moving = [context for context in contexts.values() if context.leaves_adopted_endpoint]
+    if not (former and moving):
+        return
+    move = f"This run moves the cluster's clients from {former} to {moving[0].endpoint}"
+    if outside := [host for host in observed.nodes if host not in observed.spec.in_play]:
+        yield Finding(None, f"{move}, and --limit leaves out {some(outside)}. Include every node, this once.")
+    else:
+        yield warning(None, f"{move}. That restarts the control planes in turn, the kubelets and kube-proxy.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils.shared.version import Version
-from ..base.problems import Invalid, did_you_mean
+from ..base.problems import Invalid, did_you_mean, prefixed
 from ..formats import addons, kinds, sources, values
 from ..formats.values import Kind
 from . import node_kinds
@@ -27,7 +27,7 @@ class Chart:
     repo: str
     version: str
     namespace: str
-    # Or the path of their file.
+    # The values, or the path of their file.
     values: dict[str, Any] | str = field(repr=False)
     api_versions: tuple[str, ...] = ()
 
@@ -44,7 +44,7 @@ class Addon:
     patches: tuple[addons.Patch, ...] = ()
     versions: tuple[tuple[str, tuple[int, ...]], ...] = ()
     chart: Chart | None = None
-    # Of one that is built in.
+    # The options of an add-on that is built in.
     options: dict[str, Any] = field(default_factory=dict)
     is_absent: bool = False
     waits: bool = True
@@ -59,7 +59,7 @@ class Addon:
 
 
 def address_range(entry: str) -> tuple[Any, Any]:
-    """The first and the last address."""
+    """The first and the last address of a CIDR or a range."""
     if "-" not in entry:
         network = ipaddress.ip_network(entry)
         return network[0], network[-1]
@@ -78,7 +78,7 @@ def _addresses(value: Any) -> tuple[str, ...]:
     return tuple(entry if re.search("[-/]", entry) else str(ipaddress.ip_network(entry)) for entry in entries)
 
 
-# The options of each.
+# Each built-in add-on, with the parsers of its options.
 BUILT_IN: dict[str, dict[str, Callable[[Any], Any]]] = {
     "metrics-server": {},
     "metallb": {"addresses": _addresses},
@@ -101,10 +101,8 @@ def _versions(value: Any) -> Iterator[tuple[str, tuple[int, ...]]]:
 
 
 def _key(entry: dict[str, Any], key: str, parse: Callable[[Any], Any], default: Any) -> Any:
-    try:
+    with prefixed(f"has a `{key}` that"):
         return default if entry.get(key, "") == "" else parse(entry[key])
-    except Invalid as error:
-        raise Invalid(f"has a `{key}` that {error}") from None
 
 
 def _values(value: Any) -> dict[str, Any] | str:
@@ -115,7 +113,8 @@ def _values(value: Any) -> dict[str, Any] | str:
 def _chart(entry: dict[str, Any], name: str, *, is_absent: bool) -> Chart:
     source, repo, version = (_key(entry, key, values.text, "") for key in ("chart", "repo", "version"))
     if repo.startswith(OCI):
-        source, repo = f"{repo.rstrip('/')}/{source}", ""
+        source = f"{repo.rstrip('/')}/{source}"
+        repo = ""
     if tagged := re.fullmatch(rf"({OCI}.*/[^/:@]+):([^/]+)", source):
         if version not in ("", tagged[2]):
             raise Invalid(f"has the version {version}, and the tag {tagged[2]}. Keep one.")
@@ -140,7 +139,7 @@ def _chart(entry: dict[str, Any], name: str, *, is_absent: bool) -> Chart:
 
 
 def _record(value: Any) -> dict[str, Any]:
-    """Which keys it may have depends on its sort."""
+    """The keys that an entry may have depend on its sort."""
     given = {key for key in value if value[key] is not None} if isinstance(value, dict) else {"manifest"}
     if "chart" in given:
         return values.record(value, ("chart",), (*_OF_ANY, *_OF_CHART))
@@ -166,7 +165,7 @@ def one(value: Any, name: str = "") -> Addon:
     name = name or values.text(entry.get("name", "" if _is_text(manifest) else re.sub(ending, "", last)))
     if not re.fullmatch(r"[A-Za-z0-9][-\w.]{0,62}", name, re.ASCII):
         raise Invalid(f"has an add-on named {name!r}. Give it a `name` of letters, digits, hyphens and dots.")
-    try:
+    with prefixed(f"holds {name}, which"):
         addon = Addon(
             name,
             manifest,
@@ -177,8 +176,6 @@ def one(value: Any, name: str = "") -> Addon:
             waits=_key(entry, "wait", values.boolean, True),
         )
         return replace(addon, chart=_chart(entry, name, is_absent=addon.is_absent)) if "chart" in entry else addon
-    except Invalid as error:
-        raise Invalid(f"holds {name}, which {error}") from None
 
 
 def _parse(value: Any) -> tuple[Addon, ...]:

@@ -29,5 +29,5 @@ def of_record(fixed: Mapping[str, str]) -> str:
 
 
 def for_clients(settings: Settings, master_ip: str) -> str:
-    """Where clients outside the cluster reach it."""
+    """The URL at which clients outside the cluster reach the API."""
     return f"https://{of(settings) if settings.api_balancer == 'external' else Endpoint(master_ip, layout.API_PORT)}"

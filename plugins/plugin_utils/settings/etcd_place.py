@@ -19,7 +19,7 @@ def static_pods(settings: Settings) -> tuple[str, ...]:
 
 
 def given_files(settings: Settings) -> dict[str, str]:
-    """For someone else's etcd, by their names below /etc/kubernetes."""
+    """The certificates and key for someone else's etcd, by their names below /etc/kubernetes."""
     files = {
         layout.ETCD_CA: settings.etcd_ca,
         f"{layout.ETCD_CLIENT}.key": settings.etcd_key,

@@ -7,10 +7,10 @@ from typing import Any
 
 from ...module_utils.shared import layout
 from ..base.problems import Invalid, did_you_mean
-from ..formats import values
-from ..formats.values import Kind
+from ..formats import kubeadm_fields, values
 
-IMAGES_PLUGIN, RUNTIME_PLUGIN = "io.containerd.cri.v1.images", "io.containerd.cri.v1.runtime"
+IMAGES_PLUGIN = "io.containerd.cri.v1.images"
+RUNTIME_PLUGIN = "io.containerd.cri.v1.runtime"
 _SERVER_PLUGIN = "io.containerd.grpc.v1.cri"
 _SYSTEM_FOLDERS = ("bin", "boot", "dev", "etc", "lib", "lib64", "proc", "run", "sbin", "sys", "tmp", "usr")
 _UNITS = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
@@ -40,7 +40,7 @@ def folder(value: Any) -> str:
     return path
 
 
-def data_folder(usual: str) -> Kind:
+def data_folder(usual: str) -> values.Kind:
     def parse(value: Any) -> str:
         path = folder(value)
         taken = (*layout.DATA_DIRS.values(), layout.STATE_DIR, layout.ROOTS_DIR)
@@ -48,7 +48,7 @@ def data_folder(usual: str) -> Kind:
             raise Invalid("is in, or holds, a folder of the system or the node. Give one that serves only this.")
         return path
 
-    return Kind("path", parse)
+    return values.Kind("path", parse)
 
 
 def overlap(one: str, other: str) -> bool:
@@ -96,8 +96,7 @@ def _containerd_config(value: Any) -> dict[str, Any]:
     for path, leaf in _leaves(config) if config else ():
         for reserved, setting in _RESERVED.items():
             if leaf != {} and path[: len(reserved)] == reserved[: len(path)]:
-                why = f"comes from {setting}. Set that." if setting else "Slipway relies on. Leave it out."
-                raise Invalid(f"changes {'.'.join(reserved)}, which {why}")
+                raise kubeadm_fields.refusal(".".join(reserved), setting)
         if path[0] not in _SECTIONS.split():
             hint = did_you_mean(path[0], _SECTIONS.split())
             raise Invalid(f"has the section {path[0]}, which containerd would ignore.{hint} Correct it.")
@@ -129,7 +128,7 @@ def _runtime_classes(value: Any) -> dict[str, dict[str, Any]]:
 
 
 def _sysctls(value: Any) -> dict[str, str]:
-    """With slashes, as in /proc/sys. Where the first separator is a dot, a slash stands for a dot, as for sysctl."""
+    """Names get slashes, as in /proc/sys. If the first separator is a dot, a slash means a dot, as for sysctl."""
     if isinstance(value, str) and re.search(r"\s=|=\s", value):
         raise Invalid("is the text of a sysctl.conf. Give the same as a mapping, such as {vm.swappiness: 10}.")
     parsed: dict[str, str] = {}
@@ -148,10 +147,10 @@ def _sysctls(value: Any) -> dict[str, str]:
 
 
 _WHEN = values.one_of("auto", "always", "never")
-REBOOT = Kind(
+REBOOT = values.Kind(
     _WHEN.name, lambda value: _WHEN.parse({"true": "always", "false": "never"}.get(str(value).lower(), value))
 )
-RESERVED = Kind("`auto`, or mapping", _reserved, "raw")
-CONTAINERD_CONFIG = Kind("mapping", _containerd_config, "raw")
-RUNTIME_CLASSES = Kind("list", _runtime_classes, "raw")
-SYSCTLS = Kind("mapping", _sysctls, "raw")
+RESERVED = values.Kind("`auto`, or mapping", _reserved, "raw")
+CONTAINERD_CONFIG = values.Kind("mapping", _containerd_config, "raw")
+RUNTIME_CLASSES = values.Kind("list", _runtime_classes, "raw")
+SYSCTLS = values.Kind("mapping", _sysctls, "raw")

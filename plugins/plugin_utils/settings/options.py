@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.shared import layout
-from ..base.problems import Invalid
 from ..base.yaml_text import to_yaml
 from ..formats import kinds, values
 from ..formats.values import Kind
-from .table import TABLE, Entry
+from .table import TABLE
+from .topics.entry import Entry
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,9 @@ def _own(kind: Kind, default: Any, about: str) -> Entry:
     return Entry(kind, default, about, "", per_host=True, secret=False)
 
 
-def _token(value: Any) -> str:
-    if not re.fullmatch(r"[a-z0-9]{6}\.[a-z0-9]{16}", values.text(value)):
-        raise Invalid("is not a bootstrap token. Make one with `kubeadm token create`.")
-    return values.text(value)
-
-
+_token = values.matching(
+    r"[a-z0-9]{6}\.[a-z0-9]{16}", "is not a bootstrap token. Make one with `kubeadm token create`."
+)
 _NODE = ("node_name", "node_ip")
 _NETWORK = ("pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6", "dns_domain")
 _KEYS = ("cluster_name", "cert_sans", "key_algorithm", "ca_lifetime", "cert_lifetime")
@@ -45,7 +42,6 @@ PKI = Options(
             "The folder on the host. Kubeconfigs go in it, and certificates in its `pki`.",
         ),
         **_ENDPOINT,
-        "secrets_in": _own(values.TEXT, None, "For the roles: the registered result with the CA keys. Give it alone."),
     },
     required=_NODE,
 )

@@ -4,17 +4,13 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..base import yaml_text
-from ..base.problems import Invalid, did_you_mean, noting
+from ..base.problems import Invalid, did_you_mean
 from ..formats import addons, sources, values
 from .table import PREFIX, TABLE, Settings
 
 HOST_SETTINGS = f"{PREFIX}host_settings"
 # Before a host's entry is known, or by the plays themselves.
 _READ_EARLIER = ("_group", "host_settings", "pipelining")
-
-
-class Objection(str):
-    """A complaint about a value that is read all the same."""
 
 
 def limits(name: str) -> tuple[int, int]:
@@ -40,38 +36,37 @@ def with_own_entry(given: Mapping[str, Any], host: str) -> tuple[dict[str, Any],
     except Invalid:
         return variables, {HOST_SETTINGS: f"{HOST_SETTINGS} must give a mapping of settings for each inventory name."}
     allowed = [PREFIX + name for name in TABLE if TABLE[name].per_host and not name.endswith(_READ_EARLIER)]
-    for name in (name for name in entry if name not in allowed):
-        text = f"{HOST_SETTINGS} has {name}, which is not a setting that it can give.{did_you_mean(name, allowed)}"
-        return variables, {HOST_SETTINGS: text}
+    for name in entry:
+        if name not in allowed:
+            text = f"{HOST_SETTINGS} has {name}, which is not a setting that it can give.{did_you_mean(name, allowed)}"
+            return variables, {HOST_SETTINGS: text}
     return variables | entry, {}
 
 
 def read(
     given: Mapping[str, Any], prefix: str = PREFIX, names: Collection[str] = TABLE
 ) -> tuple[Settings, dict[str, str]]:
-    """The settings, and a sentence for each wrong variable. Only an Objection leaves its value in place."""
-    parsed, complaints = {}, {}
+    """The settings, and a sentence for each wrong variable. Its setting then has the default."""
+    parsed = {}
+    complaints = {}
     for variable, value in given.items():
         name = variable.removeprefix(prefix) if variable.startswith(prefix) else ""
         blank = value is None or (isinstance(value, str) and not value.strip())
         if name not in names:
-            hint = did_you_mean(
-                variable.lower().replace("-", "_").split("_", 1)[-1] if prefix else variable, names
-            ).replace("mean ", f"mean {prefix}")
+            word = variable.lower().replace("-", "_").split("_", 1)[-1] if prefix else variable
+            hint = did_you_mean(word, names).replace("mean ", f"mean {prefix}")
             complaints[variable] = f"{variable} is not a setting.{hint or ' See docs/settings.md for the list.'}"
         elif blank and not TABLE[name].kind.may_be_blank:
             complaints[variable] = f"{variable} is empty. Give a value, or remove it to get {TABLE[name].default}."
         elif not blank:
             try:
                 values.check_size(value, *limits(name))
-                with noting() as objections:
-                    parsed[name] = TABLE[name].kind.parse(value)
-                if objections:
-                    complaints[variable] = Objection(f"{variable}{shown(name, value)} {objections[0]}")
+                parsed[name] = TABLE[name].kind.parse(value)
             except Invalid as error:
                 complaints[variable] = f"{variable}{shown(name, value)} {error}"
     settings = Settings(**parsed)
-    cert, key = f"{prefix}ca_cert", f"{prefix}ca_key"
+    cert = f"{prefix}ca_cert"
+    key = f"{prefix}ca_key"
     if bool(settings.ca_cert) != bool(settings.ca_key) and not {cert, key} & set(complaints):
         complaints[key] = f"{cert} and {key} go together. Set both, or neither."
     return settings, complaints

@@ -3,9 +3,10 @@
 import ipaddress
 from collections.abc import Iterable
 
+from ..base.problems import Finding
 from ..formats import kinds
 from . import endpoint
-from .table import PREFIX, TABLE, Settings
+from .table import PREFIX, TABLE, Settings, name_of
 
 _DEFAULTS = Settings()
 # A setting, the one that it depends on, and the value that this must have (None: any).
@@ -23,14 +24,17 @@ _REQUIRES = {
 }
 
 
-def complaints(settings: Settings, invalid: Iterable[str]) -> Iterable[str]:
-    skipped = set(invalid)
+def check(settings: Settings, invalid: Iterable[str]) -> Iterable[Finding]:
+    """Each complaint begins with the variable that it is about."""
+    return (Finding(None, text, setting=name_of(text.split()[0])) for text in _complaints(settings, set(invalid)))
+
+
+def _complaints(settings: Settings, skipped: set[str]) -> Iterable[str]:
     for name, (other, wanted) in _REQUIRES.items():
         actual = getattr(settings, other)
         unmet = actual != wanted if wanted else not actual
         if getattr(settings, name) != getattr(_DEFAULTS, name) and unmet and other not in skipped:
-            need = f"{PREFIX}{other} is {wanted}" if wanted else f"{PREFIX}{other} is set"
-            yield f"{PREFIX}{name} has no effect unless {need}. Set that, or remove it."
+            yield f"{PREFIX}{name} has no effect unless {PREFIX}{other} is {wanted or 'set'}. Set that, or remove it."
     if settings.pod_security_exempt and not (settings.pod_security or settings.pod_security_warn or skipped):
         yield "slipway_pod_security_exempt has no effect unless slipway_pod_security is set. Set that, or remove it."
     if settings.etcd_cert and not (settings.etcd_endpoints or skipped):

@@ -1,1 +1,1 @@
-"""The actions' base classes: the only package that knows Ansible."""
+"""The way from Ansible to a step, and from there to a host. No other package imports Ansible."""

@@ -1,34 +1,128 @@
-"""An action's way to its host: calls of modules and copies of files, which ride out a lost connection."""
+"""An action's way to its host: calls of functions there and copies of files, which ride out a lost connection."""
 
 import base64
 import copy
+import hashlib
+import io
 import json
 import secrets
 import time
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast, overload
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.module_utils.common.text.converters import to_text
 from ansible.plugins.action import ActionBase
 
-from ...module_utils.shared import layout
-from ...module_utils.shared.calls import Call, Reply, Request
-from ...module_utils.shared.errors import HostError
-from . import host_code, lock_keeper, reconnection, run_store
+from ...module_utils.host.ledger import Host
+from ...module_utils.host.process import wait_for
+from ...module_utils.shared import calls, layout, masking
+from ...module_utils.shared.errors import HostError, NotYet
+from ..base.files import fingerprint
+from . import lock_keeper, run_store
 from .plain import plain
-from .reconnection import Outcome
-from .run_store import RunStore
+from .variables import Variables
+
+Outcome = TypeVar("Outcome")
+# A host that answers, and drops each call all the same, must not hold the run for ever.
+_MOST_TRIES = 5
+_PAUSE = 2
+_PLUGINS = Path(__file__).parents[2]
+_DIGEST = run_store.Key[str]("host code")
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
 
 _CALL = "slipway.kubernetes.call"
 
 
+class Unreachable(Exception):
+    pass
+
+
+# All the ways in which a host can fail to answer its first call.
+UNANSWERED = (Unreachable, HostError, AnsibleError)
+
+
+def notice_silence(connection: Any) -> None:
+    """Left to itself, ssh waits a quarter of an hour for a host that has lost its power.
+
+    ssh takes the first value that it is given, so the user's own arguments win.
+    """
+    if connection.transport == "ssh":
+        own = connection.get_option("ssh_extra_args") or ""
+        connection.set_option("ssh_extra_args", f"{own} -o ServerAliveInterval=15")
+
+
+def persisting(connection: Any, work: Callable[[], Outcome], patience: Callable[[], int]) -> Outcome:
+    """Do `work`, and again whenever the connection is lost and comes back within `patience` seconds."""
+    for _ in range(_MOST_TRIES):
+        try:
+            return work()
+        except AnsibleConnectionFailure as error:
+            reason = _one_line(error)
+        if not patience():
+            break
+        _wait_for_connection(connection, patience())
+    raise Unreachable(reason)
+
+
+def _wait_for_connection(connection: Any, timeout: int) -> None:
+    def answers() -> None:
+        connection.close()
+        try:
+            connection.exec_command("true", sudoable=False)
+        except AnsibleConnectionFailure as error:
+            raise NotYet(_one_line(error)) from None
+
+    try:
+        wait_for("it to come back", answers, timeout, interval=_PAUSE)
+    except HostError as error:
+        raise Unreachable(str(error)) from None
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+def _digest_of_code(store: run_store.RunStore) -> str:
+    """By this a host finds its copy."""
+    if not (known := store.get(_DIGEST)):
+        known = fingerprint([(name, hashlib.sha256(content).hexdigest()) for name, content in _files()])
+        store.put(_DIGEST, known)
+    return known
+
+
+def _files() -> Iterator[tuple[str, bytes]]:
+    for path in sorted((_PLUGINS / "module_utils").rglob("*.py")):
+        yield f"slipway/{path.relative_to(_PLUGINS)}", path.read_bytes()
+
+
+def _packed_code() -> str:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as files:
+        for name, content in _files():
+            files.writestr(name, content)
+    return base64.b64encode(archive.getvalue()).decode()
+
+
+def _message(function: Callable[..., Any], request: object, *, changes_host: bool = False) -> calls.Message:
+    return {
+        "module": function.__module__.rpartition("module_utils.")[2],
+        "function": function.__name__,
+        "request": request,
+        "changes_host": changes_host,
+        "id": secrets.token_hex(8),
+        "seed": "",
+    }
+
+
 class CallingAction(ActionBase):  # type: ignore[misc]
-    variables: dict[str, Any]
-    store: RunStore
+    variables: Variables
+    store: run_store.RunStore
     # What the controller is doing. It is empty while a module runs, which tells for itself.
     activity: str
     _from_modules: dict[str, Any]
@@ -44,12 +138,12 @@ class CallingAction(ActionBase):  # type: ignore[misc]
 
     @property
     def inventory_host(self) -> str:
-        return str(plain(self.variables["inventory_hostname"]))
+        return str(plain(self.variables.own["inventory_hostname"]))
 
     @cached_property
     def _code_digest(self) -> str:
         """Kept here too, for a process that outlives the run's folder."""
-        return host_code.digest(self.store)
+        return _digest_of_code(self.store)
 
     def _activity(self) -> str:
         if self.activity:
@@ -63,7 +157,7 @@ class CallingAction(ActionBase):  # type: ignore[misc]
     @property
     def has_answered(self) -> bool:
         """In this run. A host that is away from the start is the plan's concern, and is not waited for."""
-        return self.store.has(run_store.STATE, self.host) or self.store.has(run_store.LOCK_RENEWAL, self.host)
+        return self.store.has(run_store.STATE, self.host) or self.store.has(lock_keeper.RENEWAL, self.host)
 
     def _persist(self, work: Callable[[], Outcome]) -> Outcome:
         activity = self.activity
@@ -76,50 +170,64 @@ class CallingAction(ActionBase):  # type: ignore[misc]
             self.activity = "the connection is lost, and is tried again"
             return self.reconnect_timeout if self.has_answered else 0
 
-        return reconnection.persist(self._connection, attempt, patience)
+        return persisting(self._connection, attempt, patience)
 
-    def call(self, call: Call[Request, Reply], request: Request) -> Reply:
-        """Each try has the same id, by which the host tells a call that it has already carried out."""
-        call_id = secrets.token_hex(8)
+    def call(self, function: Callable[[Request], Reply], request: Request) -> Reply:
+        """Run a function of `module_utils` on the host. It only reads, or does no more the second time."""
+        return cast("Reply", self._call(function, request, changes_host=False))
 
-        def attempt() -> Reply:
+    @overload
+    def change(self, function: Callable[[Host, Request], None], request: Request) -> calls.Done: ...
+
+    @overload
+    def change(self, function: Callable[[Host, Request], Reply], request: Request) -> Reply: ...
+
+    def change(self, function: Callable[[Host, Request], Any], request: Request) -> Any:
+        """Run a function that holds the host's lock, and notes its actions. It runs once, however often it is sent."""
+        return self._call(function, request, changes_host=True)
+
+    def _call(self, function: Callable[..., Any], request: object, *, changes_host: bool) -> Any:
+        message = _message(function, request, changes_host=changes_host)
+
+        def attempt() -> Any:
             lock_keeper.require(self.store)
-            return self._call_once(call, request, call_id)
+            return self._send(message)
 
         return self._persist(attempt)
 
-    def call_without_lock(self, call: Call[Request, Reply], request: Request) -> Reply:
-        return self._persist(lambda: self._call_once(call, request))
+    def call_without_lock(self, function: Callable[[Request], Reply], request: Request) -> Reply:
+        return cast("Reply", self._persist(partial(self._send, _message(function, request))))
 
-    def call_alone(self, call: Call[Request, Reply], request: Request) -> Reply:
-        """It is tried once and leaves no folder behind, and so serves a process that outlives this task."""
+    def call_alone(self, function: Callable[[Request], Reply], request: Request) -> Reply:
+        """The call is tried once and leaves no folder behind, and so serves a process that outlives this task."""
         try:
-            return reconnection.persist(self._connection, lambda: self._call_once(call, request), patience=lambda: 0)
+            attempt = partial(self._send, _message(function, request))
+            return cast("Reply", persisting(self._connection, attempt, patience=lambda: 0))
         finally:
             self.remove_remote_scratch()
 
-    def _call_once(self, call: Call[Request, Reply], request: Request, call_id: str = "") -> Reply:
-        context = self._connection._play_context
-        # At -vvv the connection prints a module's raw answer, which may hold keys.
-        no_log, context.no_log = context.no_log, True
-        self.called_at, activity, self.activity = time.time(), self.activity, ""
+    def _send(self, message: calls.Message) -> Any:
+        seed = secrets.token_hex(16)
+        encoded = base64.b64encode(json.dumps({**message, "seed": seed}).encode()).decode()
+        arguments = {"message": encoded, "digest": self._code_digest, "code": ""}
+        activity = self.activity
+        self.activity = ""
+        self.called_at = time.time()
         try:
-            text = json.dumps({"step": call.step, "request": request, "id": call_id})
-            message = base64.b64encode(text.encode()).decode()
-            arguments = {"module": call.module, "message": message, "digest": self._code_digest}
-            raw = self._execute_module(_CALL, arguments | {"code": ""}, task_vars=self.variables)
+            raw = self._execute_module(_CALL, arguments, task_vars=self.variables.own)
             if raw.get("lacks_code"):
-                raw = self._execute_module(_CALL, arguments | {"code": host_code.packed()}, task_vars=self.variables)
+                arguments["code"] = _packed_code()
+                raw = self._execute_module(_CALL, arguments, task_vars=self.variables.own)
         finally:
-            context.no_log, self.activity = no_log, activity
+            self.activity = activity
         # The discovered interpreter comes back as a fact.
         self._from_modules |= {key: raw[key] for key in ("ansible_facts",) if raw.get(key)}
         if "reply" not in raw:
             raise HostError(" ".join(str(raw[key]).strip() for key in ("msg", "module_stderr") if raw.get(key)))
-        reply: dict[str, Any] = json.loads(plain(raw["reply"]))
+        reply = json.loads(masking.unmask(plain(raw["reply"]), seed))
         if "failure" in reply:
             raise HostError(reply["failure"], reply.get("actions", ()))
-        return cast("Reply", reply["answer"])
+        return reply["answer"]
 
     def send(self, path: str, name: str) -> str:
         """Copy a large file to the host's temporary folder, which is removed when the task ends."""

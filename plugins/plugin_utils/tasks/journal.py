@@ -1,66 +1,72 @@
 """How far a run has come, and whether it may go on.
 
-Ansible goes on to the next play after some failures, so the run keeps a record of its own.
+Ansible goes on after some failures, and a user's tasks or options can make it leave a step out. So the run keeps a
+record of its own, and each step asks it first.
 """
 
-from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from ..base.problems import Refusal, some
-from ..model.stages import Stage
+from ..planning.turn import Turn
 from . import run_store
-from .run_store import Failure, Position, RunStore
-
-# A user's own tasks run in these turns, and can end one early with `meta`.
-TURNS_WITH_USERS_TASKS = (Stage.UPGRADING_MASTERS, Stage.UPGRADING_WORKERS)
+from .run_store import Key, RunStore
 
 
-def begin(store: RunStore) -> None:
-    """The plan has passed, so from here on the run may change the cluster."""
-    store.put(run_store.IS_UNFINISHED, True)
+class Failure(NamedTuple):
+    host: str
+    task: str
+    is_connection_lost: bool
 
 
-def end(store: RunStore) -> None:
-    store.remove(run_store.IS_UNFINISHED)
-
-
-def note_position(store: RunStore, position: Position) -> None:
-    if store.get(run_store.FAILURE) is None:
-        store.put(run_store.POSITION, position)
+FAILURE = Key[Failure]("failure")
+# From the moment at which the run may change the cluster, to its last step.
+IS_UNFINISHED = Key[bool]("unfinished")
+# By turn, step and host.
+_IS_DONE = Key[bool]("done")
+# By turn and step. It spares each host of thousands from asking about all others.
+_MAY_BEGIN = Key[bool]("may begin")
 
 
 def note_failure(store: RunStore, failure: Failure) -> None:
-    with store.turn("journal"):
-        if store.get(run_store.FAILURE) is None:
-            store.put(run_store.FAILURE, failure)
+    with store.exclusive("journal"):
+        if not store.has(FAILURE):
+            store.put(FAILURE, failure)
 
 
-def require_no_failure(store: RunStore, task_id: str) -> None:
+def require_no_failure(store: RunStore, task: str) -> None:
     """The failed task itself still runs on its other hosts."""
-    failure = store.get(run_store.FAILURE)
-    if failure and failure.task_id != task_id:
+    failure = store.get(FAILURE)
+    if failure and failure.task != task:
         raise Refusal(f'This task does not run, because "{failure.task}" failed on {failure.host}.')
 
 
-def end_turn(store: RunStore, host: str) -> None:
-    with store.turn("journal"):
-        store.put(run_store.ENDED_TURNS, ended_turns(store) | {host})
+def note_done(store: RunStore, number: int, turn: Turn, step: int, host: str) -> None:
+    store.put(_IS_DONE, True, _entry(number, turn, step, host))
 
 
-def ended_turns(store: RunStore) -> set[str]:
-    return store.get(run_store.ENDED_TURNS) or set()
+def yet_to_take(store: RunStore, number: int, turn: Turn, step: int) -> list[str]:
+    """The hosts of the turn for which that step is not done."""
+    return [host for host in turn.hosts if not store.has(_IS_DONE, _entry(number, turn, step, host))]
 
 
-def require_turns_before(store: RunStore, batch: Collection[str]) -> None:
-    """With an empty batch, all turns must have ended."""
-    stages, ended = store.get(run_store.STAGES) or {}, ended_turns(store)
-    order = [host for stage in TURNS_WITH_USERS_TASKS for host in stages.get(stage, ())]
-    if missed := [host for host in _before(order, batch) if host not in ended]:
+def _entry(number: int, turn: Turn, step: int, host: str) -> str:
+    return f"{number} {step} {'' if turn.steps[step].is_once else host}"
+
+
+def require_step_before(store: RunStore, number: int, step: int) -> None:
+    """That step asked the same, so all before it are done too."""
+    place = f"{number} {step}"
+    if (number, step) == (0, 0) or store.has(_MAY_BEGIN, place):
+        return
+    if step == 0:
+        number -= 1
+    turn = store.get(run_store.TURN, str(number))
+    assert turn, "every turn of the plan is stored"
+    before = (step or len(turn.steps)) - 1
+    if missed := yet_to_take(store, number, turn, before):
+        hosts = some(filter(None, missed)) or "the controller"
         raise Refusal(
-            f"The turn of {some(missed)} was cut short, so the run goes no further. Take any meta: end_host, end_batch"
-            " or end_play out of your tasks. To spare a host, leave it out with --limit."
+            f'The run goes no further, for {hosts} missed the step "{turn.steps[before].title}". Take any meta:'
+            " end_host, end_batch or end_play out of your tasks. To spare a host, leave it out with --limit."
         )
-
-
-def _before(order: Sequence[str], batch: Collection[str]) -> Sequence[str]:
-    first = next((place for place, host in enumerate(order) if host in batch), len(order))
-    return order[:first]
+    store.put(_MAY_BEGIN, True, place)

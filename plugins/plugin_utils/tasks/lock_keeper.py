@@ -15,21 +15,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from ansible import constants
-
 from ...module_utils.cluster import lock
-from ...module_utils.host import disk
-from ...module_utils.host.process import wait_for
+from ...module_utils.host import disk, process
 from ...module_utils.shared.calls import LockHolder
 from ...module_utils.shared.errors import HostError, NotYet
 from ..base.files import fingerprint
 from ..base.problems import Refusal
-from . import run_store
-from .run_store import RunStore
+from . import private_api
+from .run_store import Key, RunStore
 
 LIFETIME = 180
-_RENEWAL = 30
+_INTERVAL = 30
 _RETRY = 5
+
+# This run as the holder of the lock, and the masters on which it has it.
+LOCK = Key[tuple[LockHolder, list[str]]]("lock")
+# By master: when the lock was last renewed there, or which other run has it.
+RENEWAL = Key[tuple[float, LockHolder | None]]("lock renewal")
+_RELEASED_RUN = Key[str]("released run")
 
 
 def new_holder(playbook: str, login: str | None) -> LockHolder:
@@ -62,13 +65,14 @@ def keep(
     store: RunStore, holder: LockHolder, master: str, renew: Callable[[], LockHolder | None], free: Callable[[], None]
 ) -> None:
     def once() -> None:
-        began, other = time.time(), renew()
-        store.put(run_store.LOCK_RENEWAL, (began, other), master)
+        began = time.time()
+        other = renew()
+        store.put(RENEWAL, (began, other), master)
 
-    store.put(run_store.LOCK_RENEWAL, (time.time(), None), master)
-    with store.turn("lock"):
-        _, masters = store.get(run_store.LOCK) or (holder, [])
-        store.put(run_store.LOCK, (holder, [*masters, master]))
+    store.put(RENEWAL, (time.time(), None), master)
+    with store.exclusive("lock"):
+        _, masters = store.get(LOCK) or (holder, [])
+        store.put(LOCK, (holder, [*masters, master]))
     while_locked(store, holder, once, free)
 
 
@@ -81,25 +85,25 @@ def while_locked(store: RunStore, holder: LockHolder, renew: Callable[[], None],
         try:
             _detach(keepers.fileno())
             began = time.time()
-            due = began + _RENEWAL
+            due = began + _INTERVAL
             while is_running(holder["pid"]) and _is_wanted(store, holder):
                 if time.time() >= due:
-                    due = time.time() + (_RENEWAL if _succeeds(renew) else _RETRY)
+                    due = time.time() + (_INTERVAL if _succeeds(renew) else _RETRY)
                 # A long run can spare a moment at its end, and looking often costs it more.
                 time.sleep(min(0.3, 0.05 + (time.time() - began) / 200))
             # The modules of a run that was killed may still be at work, so its lock is left to expire.
             if not _is_wanted(store, holder):
-                _free(free, has_ended=store.get(run_store.RELEASED_RUN) != holder["run"])
+                _free(free, has_ended=store.get(_RELEASED_RUN) != holder["run"])
         finally:
             os._exit(0)
 
 
 def release(store: RunStore) -> None:
-    holder, _ = store.get(run_store.LOCK) or (None, [])
+    holder, _ = store.get(LOCK) or (None, [])
     if holder is None:
         return
-    store.put(run_store.RELEASED_RUN, holder["run"])
-    store.remove(run_store.LOCK)
+    store.put(_RELEASED_RUN, holder["run"])
+    store.remove(LOCK)
 
     def have_ended() -> None:
         try:
@@ -109,15 +113,15 @@ def release(store: RunStore) -> None:
 
     # On a master that has gone away, the lock expires.
     with store.scratch("keepers").open("a") as keepers, suppress(HostError):
-        wait_for("the lock's release", have_ended, _RENEWAL, interval=0.02)
+        process.wait_for("the lock's release", have_ended, _INTERVAL, interval=0.02)
 
 
 def require(store: RunStore) -> None:
     """Before each call to a host. After the controller has slept, this waits for the next renewal."""
-    _, masters = store.get(run_store.LOCK) or (None, [])
+    _, masters = store.get(LOCK) or (None, [])
 
     def check() -> None:
-        renewals = list(filter(None, (store.get(run_store.LOCK_RENEWAL, master) for master in masters)))
+        renewals = list(filter(None, (store.get(RENEWAL, master) for master in masters)))
         others = [other for _, other in renewals if other]
         held = sum(time.time() - when < LIFETIME for when, other in renewals if not other)
         # A run that is about to be refused may for a moment have a master that has just rebooted.
@@ -126,12 +130,12 @@ def require(store: RunStore) -> None:
         if masters and not held:
             raise NotYet("no master answers. Run this again when one does.")
 
-    wait_for("the cluster's lock to be renewed", check, _RENEWAL)
+    process.wait_for("the cluster's lock to be renewed", check, _INTERVAL)
 
 
 def _is_wanted(store: RunStore, holder: LockHolder) -> bool:
     """Ansible removes the store at any end of a playbook but a kill."""
-    return (store.get(run_store.LOCK) or (None,))[0] == holder
+    return (store.get(LOCK) or (None,))[0] == holder
 
 
 def _time_out(*_: object) -> NoReturn:
@@ -150,7 +154,7 @@ def _detach(kept: int) -> None:
 
 def _succeeds(work: Callable[[], None]) -> bool:
     """There is nobody to tell of a failure. `require` notices what follows from it."""
-    signal.alarm(2 * _RENEWAL)
+    signal.alarm(2 * _INTERVAL)
     try:
         work()
     except Exception:
@@ -164,5 +168,5 @@ def _free(free: Callable[[], None], *, has_ended: bool) -> None:
     # Ansible removes the run's folder as the playbook ends, and may need one for a call.
     with tempfile.TemporaryDirectory() as folder:
         if has_ended:
-            constants.DEFAULT_LOCAL_TMP = folder
+            private_api.move_run_folder(folder)
         _succeeds(free)

@@ -4,34 +4,36 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from ...module_utils.shared import calls
+from ...module_utils.steps import files as host_files
 from ..base.changes import Change
 from ..base.files import File
 from ..base.problems import Finding, Invalid, did_you_mean, refuse_if_any
 from ..settings import reader
 from ..settings.options import Options
 from ..settings.table import Settings
-from . import run_store
-from .adapter import Result, from_file, report
-from .planned import PlannedAction
+from . import run_store, variables
+from .results import Result
+from .task import Task
 
 
-class StandaloneAction(PlannedAction):
+class StandaloneAction(Task):
     options: ClassVar[Options]
 
     @property
     def is_step_of_run(self) -> bool:
         """Given options, it is a task of the user's like any other."""
-        has_options = bool(set(self.arguments) - {"role", "secrets_in"})
+        has_options = bool(set(self.arguments) - {"role"})
         return not has_options and self.store.has(run_store.CLUSTER)
 
     def read_options(self) -> tuple[Settings, dict[str, Any]]:
         """The options that are settings, and the module's own."""
-        own, known = self.options.own, [*self.options.settings, *self.options.own]
+        own = self.options.own
+        known = [*self.options.settings, *self.options.own]
         given = {name: value for name, value in self.arguments.items() if value not in (None, "")}
         chosen = {}
         for name in (name for name in self.options.settings if name in given):
             try:
-                chosen[name] = from_file(name, given[name])
+                chosen[name] = variables.from_file(name, given[name])
             except Invalid as error:
                 self.refuse([f"{name} {error}"])
         settings, complaints = reader.read(chosen, prefix="")
@@ -59,11 +61,11 @@ class StandaloneAction(PlannedAction):
     def write(self, files: Iterable[File], reasons: Mapping[str, str] | None = None) -> Result:
         wanted = {file.path: file for file in files}
         if not wanted:
-            return report([], self.diffing)
+            return self.report([])
         specs = [file.spec for file in wanted.values()]
-        written = self.call(calls.WRITE_FILES, calls.Write(files=specs, check=self.checking))
+        written = self.call(host_files.write, calls.Write(files=specs, check=self.checking))
         changes = []
         for path, before in written.items():
             after = None if wanted[path].secret else wanted[path].content
             changes.append(Change("write", path, before, after, (reasons or {}).get(path, "")))
-        return report(changes, self.diffing)
+        return self.report(changes)

@@ -8,31 +8,23 @@
   when: master0_config is not skipped
   block:
     - name: Fetch any CA keys that an interrupted run left
-      slipway.kubernetes.authorities:
-      register: master0_authorities
-      no_log: true
+      slipway.kubernetes.step:
+        name: keys
 
     - name: Make the CAs, certificates and kubeconfigs
       slipway.kubernetes.pki:
-        secrets_in: master0_authorities
 
     - name: Write them, and run kubeadm init
-      slipway.kubernetes.join:
-        secrets_in: master0_authorities
+      slipway.kubernetes.step:
+        name: join
 
-    - name: Run the embedded registry
-      tags: [slipway_if_registry]
-      slipway.kubernetes.prepare:
-        concerns: [registry]
+    - name: Run the embedded registry, if it is on
+      slipway.kubernetes.step:
+        name: registry
 
     - name: Make the pod network's manifest
       slipway.kubernetes.cni_manifest:
 
-    - name: Apply it
-      ansible.builtin.import_role:
-        name: slipway.kubernetes.store
-        rolespec_validate: false
-  always:
-    - name: Forget the CA keys
-      ansible.builtin.set_fact:
-        master0_authorities: {}
+    - name: Store the configuration, and apply the network
+      slipway.kubernetes.step:
+        name: store

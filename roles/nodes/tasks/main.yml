@@ -7,22 +7,18 @@
 - name: Join with a short-lived token
   block:
     - name: Create a bootstrap token
-      slipway.kubernetes.join_token:
-        state: present
+      slipway.kubernetes.step:
+        name: token
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
       run_once: true
-      register: nodes_join
-      no_log: true
 
     - name: Write the configuration, and run kubeadm join
-      slipway.kubernetes.join:
-        secrets_in: nodes_join
+      slipway.kubernetes.step:
+        name: join
       when: nodes_config is not skipped
   always:
     - name: Delete the bootstrap token
-      slipway.kubernetes.join_token:
-        state: absent
+      slipway.kubernetes.step:
+        name: delete token
       delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
       run_once: true
-      # So that no key stays among the variables.
-      register: nodes_join

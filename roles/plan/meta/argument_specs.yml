@@ -3,6 +3,7 @@ argument_specs:
   main:
     short_description: Observe the hosts, and decide what each needs
     description:
-      - Changes nothing. Refuses with every problem at once, or prints the plan that the other roles follow.
-      - It takes the C(slipway_) settings and follows the plan. docs/roles.md shows it in a play of your own.
+      - It locks the cluster, and changes nothing else.
+      - It refuses with every problem at once, or prints the plan that the other roles follow.
+      - It takes the C(slipway_) settings. docs/roles.md shows it in a play of your own.
     options: {}

@@ -1,36 +1,18 @@
 ---
 - name: Wait for the nodes, the pod network and CoreDNS
-  slipway.kubernetes.ready:
+  slipway.kubernetes.step:
+    name: ready
   delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
   run_once: true
 
 - name: Test the pod network and DNS from each node
-  tags: [slipway_if_traffic]
-  slipway.kubernetes.traffic:
-    step: try
+  slipway.kubernetes.step:
+    name: traffic
+  # A check tests nothing, and need not find that out for each of a thousand nodes.
+  run_once: "{{ ansible_check_mode }}"
 
-- name: Check that every test passed
-  tags: [slipway_if_addons]
-  slipway.kubernetes.traffic:
-    step: judge
-  delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
-  run_once: true
-
-- name: Apply the add-ons
-  tags: [slipway_if_addons]
-  slipway.kubernetes.store:
-    addons: true
-  delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
-  run_once: true
-
-- name: Write the kubeconfig
-  tags: [slipway_if_kubeconfig]
-  slipway.kubernetes.kubeconfig:
-  delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
-  run_once: true
-
-- name: Unlock the cluster, and show the summary
-  slipway.kubernetes.traffic:
-    step: finish
-  delegate_to: "{{ lookup('slipway.kubernetes.hosts', 'leader') }}"
+- name: Apply the add-ons, unlock the cluster, and show the summary
+  ansible.builtin.include_tasks: "{{ turn_step.tasks }}"
+  loop: "{{ lookup('slipway.kubernetes.turns', 'closing') }}"
+  loop_control: {loop_var: turn_step, label: "{{ turn_step.title }}"}
   run_once: true

@@ -1,2 +1,3 @@
 ---
-roster_operation: site
+# The collection's own playbooks give their name here.
+roster_operation: ""

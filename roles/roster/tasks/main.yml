@@ -1,16 +1,12 @@
 ---
-- name: Complete kubespray's groups
-  tags: [slipway_if_grouping]
-  ansible.builtin.import_tasks: groups.yml
-
 - name: Find the cluster's hosts and their settings
-  slipway.kubernetes.roster:
+  slipway.kubernetes.step:
+    name: roster
     operation: "{{ roster_operation }}"
   run_once: true
   register: roster_found
 
-- name: Expand ranges of hosts
-  tags: [slipway_if_grouping]
-  ansible.builtin.include_tasks: ranges.yml
-  when: roster_found.ranged is defined
+- name: Complete the inventory
+  ansible.builtin.include_tasks: complete.yml
+  when: roster_found.is_incomplete | default(false)
   run_once: true

@@ -47,8 +47,11 @@ class Connection(ConnectionBase):
             return 0, self._ask("shell", "", cmd.encode()).encode(), b""
         if builtin := re.search(rb"ansible\.modules\.(\w+)", in_data):
             return 0, json.dumps(self._ask("ansible", builtin[1].decode(), None)).encode(), b""
-        module = re.search(rb'"module": "(\w+)"', in_data)[1].decode()
         message = json.loads(base64.b64decode(re.search(rb'"message": "([^"]*)"', in_data)[1]))
+        if "function" in message:
+            return 0, self._ask(message["module"].rpartition(".")[2], message["function"], message).encode(), b""
+        # A released commit names a module of Ansible's, and a step of that.
+        module = re.search(rb'"module": "(\w+)"', in_data)[1].decode()
         return 0, self._ask(module, message["step"], message).encode(), b""
 
     def put_file(self, in_path, out_path):

@@ -51,4 +51,4 @@ USERS_TASK, REBOOT = "users-task", "reboot"
 
 def is_first_contact(call):
     """A host that does not answer it is away, which is for the plan to judge."""
-    return call.step in ("lock.claim", "observe") and call.ordinal == 1
+    return call.step in ("observation.claim_lock", "observation.observe", "observe") and call.ordinal == 1

@@ -49,11 +49,11 @@ class Invariants(Watcher):
         if missed and call.step in (USERS_TASK, REBOOT):
             self._break(f"it ran although {missed[0]} was lost")
 
-    def after(self, call, reply):
+    def after(self, call, has_passed):
         self.world.settle()
         self._check_quorum()
         self._voters = self._voters_with_quorum()
-        if call.step == "gate" and "answer" in json.loads(json.loads(reply or "{}").get("reply", "{}")):
+        if call.step in ("gate.wait", "gate") and has_passed:
             self._is_exposed = False
         self._check_members()
         self._check_api_clients()

@@ -69,11 +69,12 @@ def _import_ansible(checkout):
     warnings.filterwarnings("ignore", "AnsibleCollectionFinder has already been configured")
     own = {
         kind: [f"slipway.kubernetes.{path.stem}" for path in checkout.glob(f"plugins/{kind}/*.py")]
-        for kind in ("action", "lookup")
+        for kind in ("action", "lookup", "callback")
     }
     wanted = {
         loader.action_loader: [*own["action"], *(f"ansible.builtin.{name}" for name in _BUILT_IN_ACTIONS)],
         loader.lookup_loader: own["lookup"],
+        loader.callback_loader: own["callback"],
         loader.connection_loader: ["modelled", "local", "ssh"],
         loader.shell_loader: ["sh"],
         loader.become_loader: ["sudo"],
@@ -84,6 +85,8 @@ def _import_ansible(checkout):
     for plugins, names in wanted.items():
         for name in names:
             plugins.get(name, class_only=True)
+    for path in checkout.glob("plugins/plugin_utils/operations/[!_]*.py"):
+        importlib.import_module(f"ansible_collections.slipway.kubernetes.plugins.plugin_utils.operations.{path.stem}")
     list(loader.callback_loader.all(class_only=True))
     for plugins in (loader.filter_loader, loader.test_loader, loader.vars_loader):
         list(plugins.all())

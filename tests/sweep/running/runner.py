@@ -73,7 +73,8 @@ class Runner:
         self._checkout, self._scratch, self._is_verbose = checkout, scratch, is_verbose
         self._supplies, self._modules = Supplies(scratch / "supplies"), Modules(checkout)
         self._launcher = Launcher(checkout, scratch)
-        self.can_reconnect = "reconnect_timeout" in (checkout / "plugins/plugin_utils/settings/table.py").read_text()
+        settings = checkout.glob("plugins/plugin_utils/settings/**/*.py")
+        self.can_reconnect = any("reconnect_timeout" in path.read_text() for path in settings)
         self.runs = 0
 
     def run(self, request, state, promises=Promise.ALL, fault=None, fingerprint=None):

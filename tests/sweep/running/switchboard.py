@@ -1,6 +1,7 @@
 """Answering what one run asks of the hosts, and losing the calls that its fault names."""
 
 import copy
+import json
 import os
 import pickle
 import signal
@@ -8,6 +9,8 @@ import traceback
 from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
+
+from plugins.module_utils.shared import masking
 
 from ..host_code.seat import PowerCut
 from .faults import REBOOT, USERS_TASK, Call, Way, is_first_contact
@@ -42,6 +45,13 @@ def _step_of(module, step, request):
     if module == "ansible" or (module == "lock" and (step == "release" or request["request"]["is_renewal"])):
         return None
     return f"{module}.{step}".rstrip(".").replace(" ", "-")
+
+
+def _is_answer(printed, message):
+    reply = json.loads(printed or "{}").get("reply")
+    if reply and "seed" in message:
+        reply = masking.unmask(reply, message["seed"])
+    return "answer" in json.loads(reply or "{}")
 
 
 class Switchboard:
@@ -127,7 +137,7 @@ class Switchboard:
         if power_cut_at:
             machine.power_off()
             self.invariants.excuse()
-        self.invariants.after(call, reply)
+        self.invariants.after(call, call.step.startswith("gate") and _is_answer(reply, message[-1]))
         return reply
 
     def _carry_out(self, machine, module, step, request, power_cut_at=None):

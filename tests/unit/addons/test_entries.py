@@ -150,7 +150,7 @@ def test_kubesprays_switches_are_read():
     options = {"metallb": {"addresses": ("192.0.2.240/28",)}, "node-local-dns": {"address": "169.254.25.10"}}
     assert ({addon.name: addon.options for addon in wanted}, findings) == (options, [])
     _, [finding] = kubespray.switched_on(variables | {"metallb_config": {"layer3": {}}}, builders.settings())
-    assert (finding.fatal, "List metallb in slipway_addons" in finding.text) == (False, True)
+    assert (finding.fatal, "list metallb in slipway_addons" in finding.text) == (True, True)
 
 
 def test_a_switch_restarts_nothing_in_a_cluster_of_the_first_release(blank):

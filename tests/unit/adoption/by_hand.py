@@ -7,8 +7,8 @@ import yaml
 
 from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.state import Unit
+from plugins.plugin_utils import operations
 from plugins.plugin_utils.adoption.found import Found
-from plugins.plugin_utils.operations import table
 from unit import builders
 from unit.estate import IPS, Estate
 
@@ -86,14 +86,14 @@ def found(kubeadm, pods, files=None, **given):
 
 
 def adoption(inputs):
-    return table.named("adopt").plan(inputs)
+    return operations.named("adopt").plan(inputs)
 
 
 def written_afterwards(kubeadm, plan, host="m1"):
     """The manifests that the host would get at its next restart."""
     patches = kubeadm.folder / "patches"
     patches.mkdir(exist_ok=True)
-    files = {file["path"]: file["content"] for file in plan.takeovers[host].request["files"]}
+    files = {file["path"]: file["content"] for file in plan.hosts[host].details.request["files"]}
     for path in (path for path in files if path.startswith(f"{layout.PATCHES_DIR}/")):
         (patches / path.rpartition("/")[2]).write_text(files[path])
     return manifests(kubeadm, files[layout.KUBEADM_CONFIG].replace(layout.PATCHES_DIR, str(patches)))

@@ -12,10 +12,11 @@ import pytest
 import yaml
 
 from plugins.module_utils.shared import layout, state
+from plugins.plugin_utils import operations
 from plugins.plugin_utils.base import problems
-from plugins.plugin_utils.operations import table
 from plugins.plugin_utils.planning.plan import Inputs
 from unit import builders
+from unit.estate import arguments
 from unit.operations.test_upgrading import artifacts
 
 MASTERS = ("m1", "m2", "m3")
@@ -40,13 +41,13 @@ def inputs(recorded, groups=GROUPS, **given):
 
 
 def adoption(recorded, **options):
-    plan = table.named("adopt").plan(inputs(recorded, **options))
+    plan = operations.named("adopt").plan(inputs(recorded, **options))
     assert problems.sentences(plan.findings, fatal=True) == []
     return plan, yaml.safe_load(plan.text)
 
 
 def test_site_refuses_it_and_points_to_adopt(recorded):
-    refusals = problems.sentences(table.named("site").plan(inputs(recorded)).findings, fatal=True)
+    refusals = problems.sentences(operations.named("site").plan(inputs(recorded)).findings, fatal=True)
     assert any("adopt.yml" in refusal for refusal in refusals)
 
 
@@ -66,9 +67,10 @@ def test_its_settings_keep_it_as_it_is(recorded):
 
 def test_its_etcd_keeps_its_ca_and_its_service(recorded):
     plan, _ = adoption(recorded, confirm="cluster.local")
-    assert plan.key_sources["m1"][layout.ETCD_CA_KEY] == "/etc/ssl/etcd/ssl/ca-key.pem"
-    assert plan.takeovers["m2"].request["adopted"]["units"] == [layout.KUBELET_UNIT, layout.ETCD_UNIT]
-    assert plan.takeovers["m2"].copies["pki/etcd/peer.key"] == "/etc/ssl/etcd/ssl/member-m2-key.pem"
+    [(sources,)] = arguments(plan, "Fetch the CA keys of m1")
+    assert sources[layout.ETCD_CA_KEY] == "/etc/ssl/etcd/ssl/ca-key.pem"
+    assert plan.hosts["m2"].details.request["adopted"]["units"] == [layout.KUBELET_UNIT, layout.ETCD_UNIT]
+    assert plan.hosts["m2"].details.copies["pki/etcd/peer.key"] == "/etc/ssl/etcd/ssl/member-m2-key.pem"
 
 
 def test_without_its_cas_key_its_etcd_is_someone_elses(recorded):

@@ -7,15 +7,9 @@ import pytest
 import yaml
 
 from plugins.plugin_utils.base import yaml_text
-from plugins.plugin_utils.base.problems import Invalid, noting
+from plugins.plugin_utils.base.problems import Invalid
 from plugins.plugin_utils.settings import reader
 from unit import builders
-
-
-def objections(text):
-    with noting() as noted:
-        yaml_text.from_yaml(text)
-    return noted
 
 
 @pytest.mark.parametrize(
@@ -28,7 +22,8 @@ def objections(text):
     ],
 )
 def test_a_repeated_key_is_named_wherever_it_is(text, words):
-    assert words in objections(text)[0]
+    with pytest.raises(Invalid, match=words):
+        yaml_text.from_yaml(text)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +36,7 @@ def test_a_repeated_key_is_named_wherever_it_is(text, words):
     ],
 )
 def test_the_same_key_elsewhere_or_over_a_merged_one_is_fine(text):
-    assert objections(text) == []
+    assert yaml_text.from_yaml(text)
 
 
 @pytest.mark.parametrize(

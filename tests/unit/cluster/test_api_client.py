@@ -5,7 +5,7 @@ import pytest
 from plugins.module_utils.cluster import kube, tokens
 from plugins.module_utils.host import web
 from plugins.module_utils.shared.errors import HostError, NotYet
-from plugins.plugin_utils.controller import kubeconfigs
+from plugins.plugin_utils.controller import kubeconfig_file
 from unit import api_server
 
 kubeconfig = api_server.api_server
@@ -13,7 +13,7 @@ kubeconfig = api_server.api_server
 
 @pytest.fixture
 def api(kubeconfig):
-    return kube.Api(access=kubeconfigs.access(str(kubeconfig)), patience=20)
+    return kube.Api(access=kubeconfig_file.access(str(kubeconfig)), patience=20)
 
 
 @pytest.fixture

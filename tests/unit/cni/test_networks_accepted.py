@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils.cluster import kube, manifests
 from plugins.module_utils.shared.errors import HostError
-from plugins.plugin_utils.controller import kubeconfigs
+from plugins.plugin_utils.controller import kubeconfig_file
 from plugins.plugin_utils.node import routed
 from unit import api_server, networks
 from unit.api_server import apply
@@ -45,7 +45,7 @@ def test_each_variant_is_accepted_and_has_no_stock_range(kubeconfig, upstream, t
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("serverside-applied") == len(distinct)
     # And for real, the way that a master does.
-    api = kube.Api(access=kubeconfigs.access(str(kubeconfig)))
+    api = kube.Api(access=kubeconfig_file.access(str(kubeconfig)))
     applier = manifests.Applier(api, cni)
     applier.apply(artifacts.network, 20)
     assert all(map(applier.read, artifacts.network))
@@ -57,6 +57,6 @@ def test_routed_is_accepted_and_an_unknown_field_is_not(kubeconfig):
     done = apply(kubeconfig, [objects[0] | {"rulez": []}], "--dry-run=server")
     assert done.returncode and "rulez" in done.stderr
     with pytest.raises(HostError, match=r"refuses ClusterRole slipway:routed.*rulez"):
-        manifests.Applier(kube.Api(access=kubeconfigs.access(str(kubeconfig))), "x").apply(
+        manifests.Applier(kube.Api(access=kubeconfig_file.access(str(kubeconfig))), "x").apply(
             [objects[0] | {"rulez": []}], 20
         )

@@ -1,4 +1,4 @@
-"""A connection to nowhere. It answers `observe` from a file, and notes which modules each host was sent.
+"""A connection to nowhere. It answers `observe` from a file, and notes which calls each host was sent.
 
 The lock is the real one, in a folder for each host. Each line of the file `losses` names a call that is lost once.
 """
@@ -11,6 +11,8 @@ from pathlib import Path
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.connection import ConnectionBase
+from ansible.utils.display import Display
+from ansible_collections.slipway.kubernetes.plugins.module_utils.shared import masking
 
 DOCUMENTATION = """
 name: recorded
@@ -27,11 +29,23 @@ options:
 ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": [], "unfetched": "", "emptied": []}
 ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "unreached": {}, "dns": "ready"}
 ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
-OF_MODULE = {
+OF_CALL = {
     "traffic": {"unreachable": {}, "dns": ""},
     "probe": [],
-    "join_token": "abcdef.0123456789abcdef",
+    "token": "abcdef.0123456789abcdef",
     "maintain": {"updates": [], "trouble": "", "must_reboot": False, "boot_id": "first", "time": ""},
+}
+# A call is noted by one of these functions, or else by its module.
+NAMES = {
+    "observe": "observe",
+    "claim_lock": "lock",
+    "follow_masters": "backends",
+    "join": "join",
+    "take_steps": "prepare",
+    "reconfigure": "reconfigure",
+    "finish": "ready",
+    "create_token": "token",
+    "revoke_tokens": "token",
 }
 
 
@@ -44,7 +58,27 @@ def _lock(host, message):
 
     lock.layout.RUN_DIR = lock.layout.CLUSTER_LOCK = f"locks/{host}"
     lock.layout.LEDGER = "no ledger"
-    return getattr(lock, message["step"])(message["request"])
+    return getattr(lock, message["function"].removesuffix("_lock"))(message["request"])
+
+
+def _answer(host, name, message):
+    if name == "observe":
+        claim = message["request"]["claim"]
+        if holder := claim and _lock(host, {"function": "claim", "request": claim}):
+            return {"holder": holder}
+        return json.loads(Path("states", host).read_text()) | {"time": time.time()}
+    if name == "lock":
+        return _lock(host, message)
+    if name == "sharing":
+        return f"http://{host}"
+    if name == "files":
+        return {"authorities": json.loads(Path("authorities").read_text())}
+    if message["function"] == "floating_address":
+        from ansible_collections.slipway.kubernetes.plugins.module_utils.steps import probe
+
+        probe.neighbours.holder = lambda _: Path("neighbour").read_text()
+        return probe.floating_address(message["request"])
+    return OF_CALL.get(name, ANSWER)
 
 
 def _lose(call):
@@ -63,30 +97,23 @@ class Connection(ConnectionBase):
         return self
 
     def exec_command(self, cmd, in_data=None, sudoable=True):
-        module = re.search(rb'"module": "(\w+)"', in_data or b"")
-        if not module and b"ansible.modules.ping" in (in_data or b""):
+        host = self.get_option("host")
+        if b"ansible.modules.ping" in (in_data or b""):
             return 0, b'{"ping": "pong"}', b""
-        if not module:
-            _lose(f"{self.get_option('host')} {cmd}")
+        if b'"message": "' not in (in_data or b""):
+            _lose(f"{host} {cmd}")
             return 0, b"/nowhere\n" if "echo ~" in cmd else b"folder=/nowhere\n", b""
-        host, name = self.get_option("host"), module.group(1).decode()
-        name = "share" if name == "prepare" and _message(in_data)["step"] else name
+        message = _message(in_data)
+        name = NAMES.get(message["function"], message["module"].rpartition(".")[2])
         with open("calls", "a") as calls:
             print(host, name, file=calls)
         _lose(f"{host} {name}")
-        if name == "prepare" and Path("failure").exists():
-            return 0, json.dumps({"reply": Path("failure").read_text()}).encode(), b""
-        reply = json.loads(Path("states", host).read_text()) | {"time": time.time()} if name == "observe" else ANSWER
-        reply = _lock(host, _message(in_data)) if name == "lock" else OF_MODULE.get(name, reply)
-        if name == "observe" and (claim := _message(in_data)["request"]["claim"]):
-            holder = _lock(host, {"step": "claim", "request": claim})
-            reply = {"holder": holder} if holder else reply
-        if name == "share":
-            reply = f"http://{host}"
-        if name == "probe" and _message(in_data)["step"] == "address":
-            reply = Path("neighbour").read_text()
-        reply = {"authorities": json.loads(Path("authorities").read_text())} if name == "files" else reply
-        return 0, json.dumps({"reply": json.dumps({"answer": reply})}).encode(), b""
+        is_failing = name == "prepare" and Path("failure").exists()
+        reply = Path("failure").read_text() if is_failing else json.dumps({"answer": _answer(host, name, message)})
+        printed = json.dumps({"reply": masking.mask(reply, message["seed"])})
+        # As the connection ssh does.
+        Display().vvv(printed, host=host)
+        return 0, printed.encode(), b""
 
     def put_file(self, in_path, out_path):
         with open("sent", "a") as sent:

@@ -14,8 +14,8 @@ from plugins.module_utils.cluster import snapshots
 from plugins.module_utils.shared import convergence, layout
 from plugins.plugin_utils.base.problems import Invalid
 from plugins.plugin_utils.controller.backups import backup_file
-from plugins.plugin_utils.operations import backup
 from plugins.plugin_utils.planning.plan import Backup
+from plugins.plugin_utils.turns import backing_up
 from unit import builders
 from unit.estate import Estate, wiped
 
@@ -145,13 +145,14 @@ def test_the_leader_gives_the_backup_and_a_lone_member_will_do(built):
     def view(leads=False, has_leader=True):
         return {"version": "3.6.5", "leads": leads, "has_leader": has_leader}
 
-    assert backup.sources(built.having("m1", etcd=view()).having("m3", etcd=view(True)).observed()) == (
+    silent = built.having("m1", etcd={}).having("m2", etcd={}).having("m3", etcd={})
+    assert backing_up.sources(silent.having("m1", etcd=view()).having("m3", etcd=view(True)).observed()) == (
         ["m3", "m1"],
         [],
     )
-    sources, [finding] = backup.sources(built.having("m2", etcd=view(has_leader=False)).observed())
+    sources, [finding] = backing_up.sources(silent.having("m2", etcd=view(has_leader=False)).observed())
     assert (sources, finding.fatal) == (["m2"], False)
-    assert backup.sources(built.observed())[0] == []
+    assert backing_up.sources(silent.observed())[0] == []
 
 
 def backup_of(estate, began=builders.NOW, revision=500):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils.artifacts import bundle, bundling
+from plugins.plugin_utils.artifacts import bundle
 from plugins.plugin_utils.artifacts.catalog import Image
 from plugins.plugin_utils.base.problems import Refusal
 from plugins.plugin_utils.controller import bundle_builder
@@ -100,7 +100,7 @@ def test_verifying_reads_the_files_of_every_architecture(tmp_path):
 def test_an_image_is_copied_from_the_mirrors_first():
     settings = builders.settings(registries={"docker.io": {"mirrors": "a.example/hub, b.example"}})
     nginx = "docker.io/library/nginx:1"
-    assert bundling.image_sources(Image("extra", nginx, nginx), settings) == [
+    assert bundle.image_sources(Image("extra", nginx, nginx), settings) == [
         *("a.example/hub/library/nginx:1", "b.example/library/nginx:1", nginx)
     ]
 

@@ -102,7 +102,7 @@ def test_a_proven_archive_serves_while_its_server_is_away(site, monkeypatch):
 
     site.put("k8s.tar", TAR)
     bundles.opened(site.settings(bundle=f"{site.url}/k8s.tar"))
-    monkeypatch.setattr(Downloader, "open", away)
+    monkeypatch.setattr(Downloader, "stamp", away)
     assert bundles.opened(site.settings(bundle=f"{site.url}/k8s.tar")) == bundles.expected()
 
 

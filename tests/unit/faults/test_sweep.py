@@ -8,13 +8,13 @@ import sys
 import pytest
 from sweep.operations import OPERATIONS
 
-from plugins.plugin_utils.operations import table
+from plugins.plugin_utils import operations
 from unit.programs import ROOT
 
 # In each of them, a run that goes on after the lost call destroys something.
-LOST_QUORUM = "remove_masters/m1:departure.drain:1/only-before"
-SPLIT_KEY = "rotate_key/m3:gate:1/only-before"
-LOST_POD = "remove_protected_worker/m1:departure.drain:1/only-before"
+LOST_QUORUM = "remove_masters/m1:departure.drain_nodes:1/only-before"
+SPLIT_KEY = "rotate_key/m3:gate.wait:1/only-before"
+LOST_POD = "remove_protected_worker/m1:departure.drain_nodes:1/only-before"
 COMMIT_THAT_GOES_ON = "6ae40df"
 
 
@@ -25,8 +25,8 @@ def sweep(*arguments):
 
 
 def test_every_playbook_that_changes_a_cluster_is_swept():
-    reading = {name for name, operation in table.OPERATIONS.items() if not operation.changes_cluster}
-    changing = {path.stem for path in ROOT.glob("playbooks/*.yml")} - reading - {"bundle"}
+    reading = {name for name in operations.names() if not operations.named(name).changes_cluster}
+    changing = {path.stem for path in ROOT.glob("playbooks/[!_]*.yml")} - reading
     assert {operation.request.playbook for operation in OPERATIONS.values()} == changing
 
 
@@ -38,13 +38,13 @@ def test_a_sample_of_lost_calls_breaks_nothing_and_the_next_run_converges():
 
 def test_a_rotation_that_must_first_repair_an_api_server_still_asks_etcd_for_the_old_key():
     done = sweep("--list", "resume_rotation")
-    assert ":transition.ensure:1/" in done.stdout, done.stdout + done.stderr
+    assert ":changing.ensure_rewritten:1/" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_sweep_fails_on_playbooks_that_go_on_after_a_lost_call():
     if subprocess.run(["git", "-C", ROOT, "cat-file", "-e", COMMIT_THAT_GOES_ON], capture_output=True).returncode:
         pytest.skip("this copy lacks the history")
-    done = sweep(f"--commit={COMMIT_THAT_GOES_ON}", LOST_QUORUM)
+    done = sweep(f"--commit={COMMIT_THAT_GOES_ON}", LOST_QUORUM.replace("drain_nodes", "drain"))
     assert done.returncode == 1
     assert "was wiped while etcd lists it" in done.stdout, done.stdout + done.stderr
     assert "etcd lost its quorum" in done.stdout

@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.plugin_utils.controller.addons import addon_files
-from plugins.plugin_utils.formats import kinds
+from plugins.plugin_utils.formats import addons, kinds
 from unit import builders
 
 APP = """
@@ -42,7 +42,7 @@ def test_paths_name_themselves_and_keep_their_order(tmp_path):
     assert parts["addon.zeta"] == parts["addon.alpha"]
     assert [each["kind"] for each in parts["addon.zeta"]] == ["Namespace", "Deployment"]
     assert parts["addon.zeta"][1]["metadata"]["annotations"] == {"since": "2024-01-01"}
-    assert addon_files.images(parts) == ["docker.io/library/nginx:latest", "docker.io/library/busybox:latest"]
+    assert addons.images(parts["addon.zeta"]) == ["docker.io/library/nginx:latest", "docker.io/library/busybox:latest"]
 
 
 def test_named_entries_merge_by_name_and_json_patches_follow():

@@ -6,7 +6,7 @@ import pytest
 
 from plugins.module_utils.shared.version import Version
 from plugins.plugin_utils.controller.addons import addon_files
-from plugins.plugin_utils.kubeadm import audit
+from plugins.plugin_utils.kubeadm import api_server
 from plugins.plugin_utils.pki import authorities
 from plugins.plugin_utils.settings import reader
 from unit import builders
@@ -99,7 +99,7 @@ def test_what_came_along_unseen_is_named(given, words):
 )
 def test_an_audit_policy_that_would_stop_the_api_server_or_mislead_it_is_refused(rule, words):
     assert words in builders.complaint(audit_policy={"rules": [rule]})
-    assert reader.read(builders.variables(audit_policy=audit.DEFAULT_POLICY))[1] == {}
+    assert reader.read(builders.variables(audit_policy=api_server.DEFAULT_AUDIT_POLICY))[1] == {}
 
 
 def findings(*entries):

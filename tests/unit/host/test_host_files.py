@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils.host import process, swap
 from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.errors import HostError
-from plugins.plugin_utils.base.files import to_toml
+from plugins.plugin_utils.base.toml_text import to_toml
 from unit import builders
 from unit.estate import Estate
 from unit.programs import ROOT

@@ -1,46 +1,38 @@
 """A host keeps the answer of a call that is done only once, so no such call may return a key or a manifest."""
 
-import runpy
-from pathlib import Path
+import ast
+import importlib
+import inspect
 
-from plugins.module_utils.shared import calls
-from plugins.module_utils.shared.operations import addons, adoption, compliance, rotation
-from plugins.module_utils.steps import entry
+from plugins.module_utils.host import last_call
+from unit.programs import ROOT
 
-MODULES = Path(__file__).parents[3] / "plugins/modules"
 # What each kept answer holds beside the actions. Look at a new one for secrets before you add it.
 HOLDING_MORE = {
-    "BACKENDS": "a load balancer's former configuration",
-    "CLOSE": "the names of token Secrets",
-    "DRAIN": "the names of nodes",
-    "KEEP_BACKUP": "the path of a backup",
-    "PREPARE": "the names of binaries and images",
-    "PRUNE": "the paths of objects",
-    "READY": "the names and addresses of nodes and pods",
-    "SHARE": "the address at which this host serves binaries and images, until the run ends",
-    "STOP_API": "the names of mounts, pods and namespaces",
-    "TEAR_DOWN": "the names of mounts, pods and namespaces",
+    "preparing.follow_masters": "a load balancer's former configuration",
+    "backup.keep": "the path of a backup",
+    "rotating.close": "the names of token Secrets",
+    "departure.drain_nodes": "the names of nodes",
+    "departure.stop_api": "the names of mounts, pods and namespaces",
+    "departure.tear_down": "the names of mounts, pods and namespaces",
+    "preparing.take_steps": "the names of binaries and images",
+    "pruning.prune": "the paths of objects",
+    "readiness.finish": "the names and addresses of nodes and pods",
+    "sharing.share": "the address at which this host serves binaries and images, until the run ends",
 }
 
 
-def kept_steps(monkeypatch):
-    handlers = []
-    monkeypatch.setattr(entry, "serve", lambda *served: handlers.extend(served))
-    for file in MODULES.glob("*.py"):
-        if "entry.serve(" in file.read_text():
-            handlers.clear()
-            runpy.run_module(f"plugins.modules.{file.stem}", run_name="__main__")
-            yield from ((file.stem, handler.step) for handler in handlers if handler.is_done_once)
+def functions_that_change_a_host():
+    """Those that the controller gives to `change` by name."""
+    for path in (ROOT / "plugins/plugin_utils").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            is_change = isinstance(node, ast.Call) and ast.unparse(node.func) == "task.change"
+            if is_change and isinstance(node.args[0], ast.Attribute):
+                module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+                yield getattr(getattr(module, node.args[0].value.id), node.args[0].attr)
 
 
-def declared_calls():
-    for module in (calls, addons, adoption, compliance, rotation):
-        for name, annotation in module.__annotations__.items():
-            if isinstance(call := getattr(module, name), calls.Call):
-                yield (call.module, call.step), (name, annotation)
-
-
-def test_a_kept_answer_holds_only_actions_or_is_known_to_hold_no_key(monkeypatch):
-    declared = dict(declared_calls())
-    kept = [declared[step] for step in kept_steps(monkeypatch)]
-    assert {name for name, annotation in kept if not annotation.endswith(", Done]")} == set(HOLDING_MORE)
+def test_a_kept_answer_holds_only_actions_or_is_known_to_hold_no_key():
+    kept = {*functions_that_change_a_host(), *last_call.REMEMBERED}
+    answering = [each for each in kept if inspect.signature(each).return_annotation not in (None, "None")]
+    assert {f"{each.__module__.rpartition('.')[2]}.{each.__name__}" for each in answering} == set(HOLDING_MORE)

@@ -13,8 +13,9 @@ from plugins.module_utils.shared import layout
 def root(tmp_path, monkeypatch):
     for name in ("KUBELET_DIR", "STATE_DIR", "LEDGER", "ORIGINALS_DIR"):
         monkeypatch.setattr(layout, name, f"{tmp_path}{getattr(layout, name)}")
-    for name, value in {"POD_LOGS": (), "CRIO_DATA": (), "OWN_FOLDERS": (), "NETWORKS": {}}.items():
+    for name, value in {"POD_LOGS": (), "CRIO_DATA": (), "OWN_FOLDERS": ()}.items():
         monkeypatch.setattr(prior_files, name, value)
+    monkeypatch.setattr(prior_files.networks, "NETWORKS", {})
     monkeypatch.setattr(ledger, "wait_for_other_runs", lambda exclusive: None)
     return tmp_path
 

@@ -10,10 +10,10 @@ import pytest
 
 from plugins.module_utils.cluster import rollouts
 from plugins.module_utils.shared import k8s
-from plugins.plugin_utils.artifacts import bundle, bundling, catalog
+from plugins.plugin_utils.artifacts import bundle, catalog
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.base.problems import Invalid, Refusal
-from plugins.plugin_utils.controller import karmada_crds, kubeconfigs
+from plugins.plugin_utils.controller import karmada_crds, kubeconfig_file
 from plugins.plugin_utils.formats import karmada_components
 from plugins.plugin_utils.karmada import credentials, inside, instance, members, observed_instance, workloads
 from plugins.plugin_utils.karmada.observed_instance import ObservedInstance
@@ -114,7 +114,7 @@ def test_renewal_keeps_the_ca_and_restarts_all_but_etcd():
 
 
 def ask(kubeconfig, one, **work):
-    request = {"access": kubeconfigs.access(str(kubeconfig)), "check": False, "timeout": 20, "patience": 5}
+    request = {"access": kubeconfig_file.access(str(kubeconfig)), "check": False, "timeout": 20, "patience": 5}
     return rollouts.handle(request | {"owner": one.labels, **work})
 
 
@@ -159,7 +159,7 @@ def test_a_kubeconfig_may_log_in_through_a_plugin(kubeconfig, tmp_path):
     (tmp_path / "config").write_text(json.dumps(config))
     assert ask(tmp_path / "config", made(), list={"spaces": "/api/v1/namespaces"})["listed"]["spaces"]
     with pytest.raises(Invalid, match="has no context other"):
-        kubeconfigs.access(str(tmp_path / "config"), "other")
+        kubeconfig_file.access(str(tmp_path / "config"), "other")
 
 
 def test_the_release_s_crds_are_downloaded_and_must_be_the_pinned_ones(site, folder, crds, tmp_path):
@@ -180,8 +180,8 @@ def test_the_release_s_crds_are_downloaded_and_must_be_the_pinned_ones(site, fol
 
 def test_a_bundle_needs_and_carries_karmada_only_when_it_is_enabled(folder, crds, tmp_path):
     plain, settings = builders.artifacts(), builders.settings(karmada=True)
-    assert list(bundling.gaps(plain, builders.settings())) == []
-    assert "docker.io/karmada/karmada-webhook:v1.18.2" in " ".join(bundling.gaps(plain, settings))
+    assert list(bundle.gaps(plain, builders.settings())) == []
+    assert "docker.io/karmada/karmada-webhook:v1.18.2" in " ".join(bundle.gaps(plain, settings))
     on_workers = [each.reference for each in catalog.images(settings, plain, plain.kubeadm_images, master=False)]
     assert "registry.k8s.io/kube-apiserver:v1.34.3" in on_workers
     carrying = karmada_crds.added_to(plain, replace(settings, karmada_crds=str(folder), cache_dir=str(tmp_path)))

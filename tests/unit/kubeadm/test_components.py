@@ -8,8 +8,7 @@ from plugins.plugin_utils.formats import component_fields
 from plugins.plugin_utils.kubeadm import components
 from plugins.plugin_utils.node import node_config
 from unit import builders
-from unit.controller.test_backups import backup_of
-from unit.estate import IPS
+from unit.estate import IPS, order
 
 API, MANAGER, SCHEDULER = "kube-apiserver", "kube-controller-manager", "kube-scheduler"
 
@@ -204,7 +203,7 @@ def test_an_unknown_field_and_a_wrong_type_are_refused(blank, built):
     assert "must be a mapping" in builders.complaint(kubelet_config={"kubeReserved": "cpu=1"})
 
 
-NOW_REFUSED = {
+WRONG = {
     "api_server_args": {"anonymous-auth": False, "audit-log-path": "/srv/audit.log"},
     "kubeadm_file": "kind: ClusterConfiguration\nscheduler: {}\nscheduler: {extraArgs: {v: 2}}\n",
     "audit_policy": {"rules": [{"level": "Metadata", "user": ["me"]}]},
@@ -216,13 +215,9 @@ NOW_REFUSED = {
 }
 
 
-@pytest.mark.parametrize("operation", ["backup", "restore", "reset", "renew_certs", "remove_node", "defrag"])
-def test_a_cluster_whose_settings_are_now_refused_can_still_be_rescued(built, operation):
-    for host in built.masters:
-        built = built.having(host, etcd={"version": "3.6.5", "leads": host == "m1", "has_leader": True})
-    estate = built.setting(**NOW_REFUSED, confirm="kubernetes", remove="w1").but(backup=backup_of(built))
-    assert len(estate.problems()) == 6
+@pytest.mark.parametrize("operation", ["backup", "reset", "remove_node", "defrag"])
+def test_wrong_settings_that_an_operation_does_not_use_do_not_hold_it_up(built, operation):
+    estate = built.setting(**WRONG, confirm="kubernetes", remove="w1")
+    assert len(estate.problems()) == 4
     made = estate.but(operation=operation).plan()
-    assert any(made.stages.values())
-    if operation == "restore":
-        assert "anonymous-auth" in estate.but(operation=operation).written("m1")[layout.KUBEADM_CONFIG]
+    assert any(order(made).values())

@@ -6,7 +6,7 @@ import yaml
 
 from plugins.module_utils.shared import layout
 from unit import builders
-from unit.estate import CONTROL_PLANE, wiped
+from unit.estate import CONTROL_PLANE, order, wiped
 
 KEY = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
 
@@ -34,7 +34,7 @@ def test_a_cluster_from_before_the_setting_stays_as_it_is(blank):
     assert old.plays() == {}
     assert KEY not in wiped(old, "m2").written("m2")
     assert "profiling" not in wiped(old, "m2").written("m2")[layout.KUBEADM_CONFIG]
-    assert old.setting(profile="cis").plan().stages["encrypting"] == ["m1", "m2", "m3"]
+    assert order(old.setting(profile="cis").plan())["encrypting"] == ["m1", "m2", "m3"]
 
 
 def test_the_users_admission_plugins_and_flags_go_with_the_profiles():

@@ -138,7 +138,7 @@ def test_all_problems_come_together_and_nothing_is_planned(blank):
     ]
     assert [problem[: len(start)] for problem, start in zip(estate.problems(), expected, strict=True)] == expected
     made = estate.attempt()
-    assert (made.hosts, made.stages) == ({}, {"load_balancers": []})
+    assert (made.hosts, made.turns) == ({}, [])
     with pytest.raises(Refusal, match=r"^Nothing was changed. Slipway found 7 problems:\n- m1"):
         problems.refuse_if_any(made.findings)
 

@@ -11,7 +11,7 @@ from plugins.module_utils.network import ruleset
 from plugins.module_utils.shared import layout, source_addresses
 from plugins.module_utils.unattended import firewall as agent
 from unit import builders
-from unit.estate import MASTERS
+from unit.estate import MASTERS, arguments, order
 
 
 def job_of(estate, host):
@@ -51,10 +51,10 @@ def test_a_new_worker_changes_no_other_host(built):
 
 def test_a_new_master_is_admitted_first_also_outside_the_limit(built):
     estate = built.having("m4", builders.host("192.0.2.14")).but(masters=(*MASTERS, "m4"))
-    assert estate.but(limit=["m4"]).plan().stages["firewalls_behind"] == list(MASTERS)
+    assert order(estate.but(limit=["m4"]).plan())["admitting"] == list(MASTERS)
     # Their own turns come after it has joined.
-    assert estate.setting(api_server_args={"v": 3}).plan().stages["firewalls_behind"] == list(MASTERS)
-    assert estate.plan().stages["admitting"] == []
+    assert order(estate.setting(api_server_args={"v": 3}).plan())["admitting"] == list(MASTERS)
+    assert order(estate.plan())["admitting"] == []
 
 
 def test_a_master_that_leaves_is_shut_out_and_one_that_is_away_is_not(built):
@@ -62,7 +62,8 @@ def test_a_master_that_leaves_is_shut_out_and_one_that_is_away_is_not(built):
     estate = built.having("m3", addresses=second).applied()
     assert estate.but(unreachable=["m3"]).attempt().cluster.peers["192.0.2.13"] == ["192.0.2.113", "192.0.2.13"]
     removal = estate.setting(remove="m3", confirm="kubernetes").but(operation="remove_node").plan()
-    assert list(removal.peers) == ["192.0.2.11", "192.0.2.12"]
+    [(peers, _)] = arguments(removal, "Update the balancer and the firewall")
+    assert list(peers) == ["192.0.2.11", "192.0.2.12"]
 
 
 def test_whoever_would_be_shut_out_is_named_before(blank):

@@ -13,12 +13,13 @@ from slipway_lab import debian
 from plugins.module_utils.host import process, units
 from plugins.module_utils.network import hosts_entry
 from plugins.module_utils.shared import layout
+from plugins.plugin_utils import operations
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.model import inventory
 from plugins.plugin_utils.node.balancers import balancer, ipvs, load_balancers
-from plugins.plugin_utils.operations import table
 from plugins.plugin_utils.planning.plan import Inputs
 from unit import builders
+from unit.estate import order
 
 EXTERNAL = {"api_balancer": "external", "api_endpoint": "192.0.2.250"}
 BALANCERS = {"lb1": builders.host("192.0.2.201"), "lb2": builders.host("192.0.2.202")}
@@ -55,7 +56,7 @@ def planned(estate, states=BALANCERS, unreachable=(), in_play=None, **given):
     spec = estate.setting(**given).spec()
     spec = inventory.with_load_balancers(spec, (*states, *unreachable), dict.fromkeys((*states, *unreachable), {}))  # noqa: RUF024
     spec = replace(spec, in_play=frozenset(in_play or spec.roster.all_hosts))
-    return table.SITE.plan(
+    return operations.named("site").plan(
         Inputs(spec, estate.states | states, dict.fromkeys(unreachable, "timed out"), estate.artifacts, estate.now)
     )
 
@@ -203,7 +204,7 @@ def test_a_load_balancer_that_is_down_stops_only_the_founding(blank):
     one = {"lb1": BALANCERS["lb1"]}
     assert "lb2: this load balancer is unreachable" in said(planned(blank, one, ["lb2"], **EXTERNAL))
     live = planned(blank.setting(**EXTERNAL).applied(), one, ["lb2"])
-    assert (said(live), live.stages["load_balancers"]) == ("", ["lb1"])
+    assert (said(live), order(live)["load_balancers"]) == ("", ["lb1"])
 
 
 HOLDING = builders.host("192.0.2.202", "192.0.2.250/32")

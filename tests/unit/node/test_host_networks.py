@@ -182,9 +182,9 @@ def test_calico_keeps_the_encapsulation_that_it_was_founded_with(blank, upstream
         "but the cluster has ipip"
         in fresh.but(states=states, artifacts=artifacts).setting(cni_encapsulation="vxlan").problem()
     )
-    # The module alone gives what upstream's manifest has.
+    # The module alone gives what a new cluster gets.
     assert sourcing.standalone_network(replace(fresh.spec().common, cni="calico"), None) == sourcing.standalone_network(
-        replace(founded.spec().common, cni="calico"), None
+        replace(fresh.spec().common, cni="calico", cni_encapsulation="vxlan"), None
     )
 
 

@@ -11,7 +11,7 @@ from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.version import Version
 from plugins.plugin_utils.kubeadm import reservation
 from plugins.plugin_utils.node.runtimes import containerd
-from plugins.plugin_utils.planning.finishing import kubelet_requests
+from plugins.plugin_utils.planning import kubelet_requests
 from plugins.plugin_utils.settings.node_kinds import IMAGES_PLUGIN, RUNTIME_PLUGIN
 from unit import builders
 

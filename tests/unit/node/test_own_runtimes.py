@@ -6,9 +6,11 @@ import tomllib
 from dataclasses import replace
 
 import pytest
+import tomli_w
 
 from plugins.module_utils.shared import convergence, layout
-from plugins.plugin_utils.artifacts import bundling, releases
+from plugins.plugin_utils.artifacts import bundle, releases
+from plugins.plugin_utils.base import toml_text
 from plugins.plugin_utils.formats import kinds
 from plugins.plugin_utils.node.runtimes import crio
 from unit import builders
@@ -31,11 +33,21 @@ def test_the_format_follows_the_containerd_that_a_node_keeps(blank):
     assert kept.changes("w1") == []
 
 
+@pytest.mark.parametrize("is_secret", [False, True])
+def test_a_configuration_that_is_only_spelt_another_way_restarts_nothing(built, is_secret):
+    held = built.states["w1"].files
+    old = held[layout.CONTAINERD_CONFIG]["content"].replace(" = ", "=")
+    known = {"content": None, "meaning": toml_text.meaning(old)} if is_secret else {"content": old}
+    file = {"sha256": convergence.digest(old), "mode": 0o644, **known}
+    estate = built.having("w1", files=held | {layout.CONTAINERD_CONFIG: file}, containerd_drop_ins=True)
+    assert (list(estate.written("w1")), estate.restarts()) == ([layout.CONTAINERD_CONFIG], {})
+    assert estate.setting(containerd_config={"oom_score": -9}).restarts()["w1"] == ["containerd.service"]
+
+
 @pytest.mark.parametrize("drop_ins", [False, True])
 def test_gaining_the_import_restarts_containerd_only_where_a_drop_in_waits(built, drop_ins):
     held = built.states["w1"].files
-    lines = held[layout.CONTAINERD_CONFIG]["content"].replace("version = 4", "version = 3").splitlines(keepends=True)
-    old = "".join(line for line in lines if not line.startswith("imports"))
+    old = tomli_w.dumps({"version": 3, "plugins": tomllib.loads(held[layout.CONTAINERD_CONFIG]["content"])["plugins"]})
     file = {"sha256": convergence.digest(old), "mode": 0o644, "content": old}
     estate = built.having("w1", files=held | {layout.CONTAINERD_CONFIG: file}, containerd_drop_ins=drop_ins)
     assert list(estate.written("w1")) == [layout.CONTAINERD_CONFIG]
@@ -121,8 +133,8 @@ def test_crio_gets_mirrors_logins_and_proxies(on_crio):
 def test_a_bundle_must_hold_the_crio_that_a_host_wants(on_crio):
     artifacts = replace(on_crio.artifacts, files=tuple(x for x in on_crio.artifacts.files if x.name != "cri-o"))
     assert "w1: slipway_bundle lacks cri-o for amd64" in on_crio.but(artifacts=artifacts).problem()
-    assert list(bundling.gaps(artifacts, builders.settings(), {"crio"})) == ["lacks cri-o for amd64."]
-    assert list(bundling.gaps(artifacts, builders.settings())) == []
+    assert list(bundle.gaps(artifacts, builders.settings(), {"crio"})) == ["lacks cri-o for amd64."]
+    assert list(bundle.gaps(artifacts, builders.settings())) == []
 
 
 @pytest.mark.parametrize(("kubernetes", "wanted"), [("1.34.3", "1.34.11"), ("1.37.1", "1.37.0")])

@@ -106,7 +106,7 @@ def test_secret_files_are_for_root_alone_and_reach_no_change(blank):
     assert [estate.written("m1")[path] for path in paths] == [None] * 5
     undone = estate.applied().setting(embedded_registry=False, registries={}, http_proxy=None)
     for made in (estate.plan(), undone.plan()):
-        shown = f"{made} {plan_summary.summary(made)}"
+        shown = f"{made} {plan_summary.changes(made)}"
         assert "hunter" not in shown
         assert login not in shown
 

@@ -3,9 +3,9 @@
 import pytest
 
 from plugins.module_utils.shared import etcd_members, layout
-from plugins.plugin_utils.operations import status
+from plugins.plugin_utils.planning import status_report
 from unit import builders
-from unit.estate import IPS, Estate, wiped
+from unit.estate import IPS, Estate, order, wiped
 from unit.operations.test_removal import dead
 from unit.operations.test_upgrading import artifacts
 
@@ -34,12 +34,12 @@ def damaged(estate, *hosts, cause="it exits"):
 
 
 def report(estate):
-    return status.report(estate.observed(), None, [], [], estate.now)
+    return status_report.report(estate.observed(), None, [], [], estate.now)
 
 
 def test_defrag_compacts_once_and_takes_the_leader_last(watched):
     made = watched.but(operation="defrag", artifacts=None).plan()
-    assert [(host, list(map(str, made.hosts[host].all_changes))) for host in made.stages["defragmenting"]] == [
+    assert [(host, list(map(str, made.hosts[host].all_changes))) for host in order(made)["defragmenting"]] == [
         ("m2", ["compact etcd", "defragment etcd"]),
         ("m3", ["defragment etcd"]),
         ("m1", ["defragment etcd"]),
@@ -48,7 +48,7 @@ def test_defrag_compacts_once_and_takes_the_leader_last(watched):
 
 def test_with_a_master_down_only_a_full_cluster_is_defragmented(watched):
     estate = dead(watched, "m3").but(operation="defrag")
-    assert "it cannot be defragmented while etcd member m3" in estate.problem()
+    assert "it cannot be taken out of service while etcd member m3" in estate.problem()
     full = with_status(estate, alarms=["NOSPACE"])
     assert "clear the alarm NOSPACE" in map(str, full.plan().hosts["m1"].all_changes)
     assert full.warnings()[0].startswith("Not defragmented, for they are down or outside this run: m3")
@@ -85,8 +85,8 @@ def test_a_master_that_serves_an_empty_cluster_of_its_own_is_not_believed(watche
     empty = builders.live_cluster(nodes={}, members=watched.live.members[:1], stored={}, dns=watched.live.dns)
     estate = watched.with_live(members=members).having("m1", cluster=empty)
     made = estate.plan()
-    assert (made.cluster.leader, made.stages["ailing_masters"], len(made.cluster.backends)) == ("m2", ["m1"], 3)
-    assert estate.but(operation="backup").plan().stages["backup_source"] != ["m1"]
+    assert (made.cluster.leader, order(made)["ailing_masters"], len(made.cluster.backends)) == ("m2", ["m1"], 3)
+    assert order(estate.but(operation="backup").plan())["backing_up"] != ["m1"]
     undecided = watched.having("m1", cluster=empty)
     assert "The masters serve different clusters of etcd" in undecided.problem()
 
@@ -94,7 +94,7 @@ def test_a_master_that_serves_an_empty_cluster_of_its_own_is_not_believed(watche
 def test_a_removed_master_that_is_back_with_its_disk_is_not_joined_and_can_be_reset(watched):
     estate = damaged(watched, "m3", cause=etcd_members.REMOVED).with_live(members=watched.live.members[:2])
     assert estate.problem().startswith("m3: this master is no longer a member of etcd, which to m1 is m1, m2.")
-    assert estate.but(operation="reset", limit=("m3",)).setting(confirm="kubernetes").plan().stages["leaving"] == ["m3"]
+    assert order(estate.but(operation="reset", limit=("m3",)).setting(confirm="kubernetes").plan())["leaving"] == ["m3"]
 
 
 def test_an_inventory_that_lacks_a_master_neither_upgrades_nor_resets_nor_drops_it(watched):
@@ -114,4 +114,4 @@ def test_a_host_that_lost_its_ledger_is_named_and_never_taken_for_blank(watched)
     assert words in lost(watched, "w1").problem()
     assert words in report(lost(watched, "w1"))["problems"][0]
     alone = lost(Estate(("m1",), ()).applied(), "m1")
-    assert (words in alone.problem(), alone.attempt().stages.get("founder")) == (True, None)
+    assert (words in alone.problem(), order(alone.attempt()).get("founder")) == (True, None)

@@ -7,10 +7,10 @@ import pytest
 
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.operations import remove_node, reset
-from plugins.plugin_utils.operations.remove_node import LeavingNode
 from plugins.plugin_utils.planning import module_requests
+from plugins.plugin_utils.turns.departure import LeavingNode
 from unit import builders
-from unit.estate import IPS, Estate, wiped
+from unit.estate import IPS, Estate, departure_of, kinds, last_lines, order, wiped
 
 NOT_CLEANED = (
     "it is unreachable or is not in the inventory, so it is not cleaned. Reset it before it is used again. Its disk has"
@@ -66,16 +66,16 @@ def renamed(blank):
 @pytest.mark.parametrize("word", ["w2", "W2", "192.0.2.22", "w2, 192.0.2.22 W2"])
 def test_a_worker_by_any_of_its_names(built, word):
     made = removing(built, word)
-    assert made.leaving_nodes == (LeavingNode("w2", "192.0.2.22", has_node=True, healthy_member=None, host="w2"),)
-    assert made.stages == {"leader": ["m1"], "staying": [], "leaving": ["w2"], "leaving_masters": []}
-    assert made.summary == ("w2 at 192.0.2.22 - drain, clean the host, delete the Node",)
-    assert made.final_lines == ("w2 left the cluster.", "Take w2 out of the inventory, or site.yml joins it again.")
+    assert departure_of(made).nodes == (LeavingNode("w2", "192.0.2.22", has_node=True, healthy_member=None, host="w2"),)
+    assert list(order(made).items()) == [("draining", ["m1"]), ("leaving", ["w2"]), ("Finish", ["m1"])]
+    assert made.summary == ["w2 at 192.0.2.22 - drain, clean the host, delete the Node"]
+    assert last_lines(made) == ("w2 left the cluster.", "Take w2 out of the inventory, or site.yml joins it again.")
     assert made.findings == []
 
 
 @pytest.mark.parametrize(("word", "name", "host"), [("Edge.Example", "edge.example", "w1"), ("w2", "w1", "w2")])
 def test_a_node_whose_name_is_not_its_hosts(renamed, word, name, host):
-    assert removing(renamed, word).leaving_nodes == (LeavingNode(name, IPS[host], True, None, host),)
+    assert departure_of(removing(renamed, word)).nodes == (LeavingNode(name, IPS[host], True, None, host),)
 
 
 def test_a_word_with_two_meanings_is_refused(renamed):
@@ -94,7 +94,7 @@ def test_an_unknown_word_stops_the_whole_removal(built, word):
 def test_either_address_of_a_node_that_left_the_inventory(built):
     nodes = built.live.nodes | {"w9": builders.live_node(ips=["192.0.2.29", "2001:db8::29"])}
     for word in ("192.0.2.29", "2001:DB8:0::29"):
-        assert removing(built.with_live(nodes=nodes), word).leaving_nodes == (
+        assert departure_of(removing(built.with_live(nodes=nodes), word)).nodes == (
             LeavingNode("w9", "192.0.2.29", True, None, None),
         )
 
@@ -102,14 +102,15 @@ def test_either_address_of_a_node_that_left_the_inventory(built):
 @pytest.mark.parametrize("last", [3, 30, 31])
 def test_an_address_is_matched_whole(five, last):
     made = removing(five, f"192.0.2.{last}")
-    assert made.members == [LeavingNode(f"m{last}", f"192.0.2.{last}", True, True, f"m{last}", True)]
-    assert made.etcd.masters == tuple(f"192.0.2.{each}" for each in (3, 30, 31, 4, 5) if each != last)
+    assert departure_of(made).members == [LeavingNode(f"m{last}", f"192.0.2.{last}", True, True, f"m{last}", True)]
+    assert departure_of(made).etcd.masters == tuple(f"192.0.2.{each}" for each in (3, 30, 31, 4, 5) if each != last)
 
 
 def test_the_first_master_leaves_like_any_other(built):
     made = removing(built, "m1")
     staying = ["m2", "m3", "w1", "w2"]
-    assert made.stages == {"leader": ["m2"], "staying": staying, "leaving": ["m1"], "leaving_masters": ["m1"]}
+    assert kinds(made) == ["draining", "staying", "leaving_masters", "Shrink etcd", "leaving", "Finish"]
+    assert (departure_of(made).leader, order(made)["staying"], order(made)["leaving"]) == ("m2", staying, ["m1"])
     assert warnings(made) == ["2 masters stay, which survive no more failures than 1. Add or remove another."]
 
 
@@ -117,40 +118,40 @@ def test_the_first_master_leaves_like_any_other(built):
 def test_a_dead_master_leaves_uncleaned(built, listed):
     estate = dead(built, "m1") if listed else dead(built, "m1").but(masters=("m2", "m3"), unreachable=())
     made = removing(estate, "m1")
-    assert made.leaving_nodes == (
+    assert departure_of(made).nodes == (
         LeavingNode("m1", "192.0.2.11", has_node=True, healthy_member=False, host=None, is_master=True),
     )
-    assert (made.stages["leaving"], made.etcd.masters) == ([], ("192.0.2.12", "192.0.2.13"))
+    assert (order(made)["leaving"], departure_of(made).etcd.masters) == ([], ("192.0.2.12", "192.0.2.13"))
     assert f"m1: {NOT_CLEANED}" in warnings(made)
-    assert len(made.final_lines) == 1 + listed
+    assert len(last_lines(made)) == 1 + listed
 
 
 def test_a_member_whose_node_was_deleted_by_hand_is_found(built):
     estate = without_node(built.but(masters=("m1", "m2")), "m3")
-    assert removing(estate, "m3").summary == ("m3 at 192.0.2.13 - leave etcd",)
+    assert removing(estate, "m3").summary == ["m3 at 192.0.2.13 - leave etcd"]
 
 
 def test_a_removal_can_be_run_again_at_any_point(built):
-    assert removing(without_node(built, "w1"), "w1").summary == ("w1 at 192.0.2.21 - clean the host",)
+    assert removing(without_node(built, "w1"), "w1").summary == ["w1 at 192.0.2.21 - clean the host"]
     made = removing(without_node(wiped(built, "w1"), "w1"), "w1")
-    assert (made.summary, made.stages["leaving"], made.findings) == (("w1 at 192.0.2.21 - already gone",), [], [])
+    assert (made.summary, order(made)["leaving"], made.findings) == (["w1 at 192.0.2.21 - already gone"], [], [])
 
 
 def test_a_silent_host_is_never_taken_for_the_node_that_it_is_reached_through(built):
     estate = built.but(unreachable=("w2",), ssh_targets={"w2": IPS["m1"]})
-    assert [each.name for each in removing(estate, IPS["m1"]).leaving_nodes] == ["m1"]
-    assert removing(estate, "w2").leaving_nodes == (LeavingNode("w2", IPS["w2"], True, None, None),)
-    assert removing(without_node(estate, "w2"), "w2").leaving_nodes == (LeavingNode("w2", "", False, None, None),)
+    assert [each.name for each in departure_of(removing(estate, IPS["m1"])).nodes] == ["m1"]
+    assert departure_of(removing(estate, "w2")).nodes == (LeavingNode("w2", IPS["w2"], True, None, None),)
+    assert departure_of(removing(without_node(estate, "w2"), "w2")).nodes == (LeavingNode("w2", "", False, None, None),)
 
 
 def test_a_silent_host_is_known_by_an_address_that_is_its_own(built):
     estate = built.but(workers=("w1", "old"), unreachable=("old",), ssh_targets={"old": IPS["w2"]})
-    assert removing(estate, "old").leaving_nodes == (LeavingNode("w2", IPS["w2"], True, None, None),)
+    assert departure_of(removing(estate, "old")).nodes == (LeavingNode("w2", IPS["w2"], True, None, None),)
 
 
 def test_a_silent_bystander_is_told_that_its_balancer_is_behind(built):
     made = removing(built.but(unreachable=("w1",)), "m3")
-    assert made.stages["staying"] == ["m1", "m2", "w2"]
+    assert order(made)["staying"] == ["m1", "m2", "w2"]
     assert warnings(made)[-1].startswith("w1: it is unreachable, so its balancer keeps the old masters.")
 
 
@@ -165,7 +166,7 @@ def test_a_healthy_master_cannot_leave_while_the_quorum_needs_it(built):
         "Removing m2 would cost etcd its quorum, because m3 (https://192.0.2.13:2380) is down. Repair or remove that"
         " first."
     ]
-    assert [each.name for each in removing(dead(built, "m3"), "m2,m3").members] == ["m3", "m2"]
+    assert [each.name for each in departure_of(removing(dead(built, "m3"), "m2,m3")).members] == ["m3", "m2"]
 
 
 @pytest.mark.parametrize("down", [(), ("m3",), ("m30", "m5")])
@@ -177,10 +178,10 @@ def test_every_choice_of_five_masters_keeps_quorum_at_each_step_or_is_refused(fi
         left = set(five.masters) - set(leaving)
         assert (refusals(made) == []) == (len(left - set(down)) > len(left) / 2), leaving
         if not refusals(made):
-            assert made.stages["leader"][0] in left - set(down)
-            order = [each.name for each in made.members]
-            assert sorted(order) == sorted(leaving)
-            for rest in (set(five.masters) - set(order[: step + 1]) for step in range(len(order))):
+            assert departure_of(made).leader in left - set(down)
+            names = [each.name for each in departure_of(made).members]
+            assert sorted(names) == sorted(leaving)
+            for rest in (set(five.masters) - set(names[: step + 1]) for step in range(len(names))):
                 assert len(rest - set(down)) > len(rest) / 2
 
 

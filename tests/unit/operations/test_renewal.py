@@ -7,13 +7,13 @@ from datetime import timedelta
 import pytest
 
 from plugins.module_utils.host import disk
-from plugins.module_utils.shared import layout, renewal
+from plugins.module_utils.shared import convergence, layout
 from plugins.module_utils.shared.state import Unit
 from plugins.plugin_utils.artifacts import catalog
-from plugins.plugin_utils.operations import status
 from plugins.plugin_utils.pki import certificates
-from plugins.plugin_utils.planning import status_table
+from plugins.plugin_utils.planning import status_report, status_table
 from unit import builders
+from unit.estate import order, shares
 
 
 def test_expired_masters_all_get_certificates_before_any_restarts(built):
@@ -21,8 +21,8 @@ def test_expired_masters_all_get_certificates_before_any_restarts(built):
     for host in built.masters:
         estate = estate.having(host, cluster=None)
     made = estate.plan()
-    assert made.stages["expired_masters"] == made.stages["ailing_masters"] == ["m1", "m2", "m3"]
-    first = made.hosts["m2"].parts["certificates"]
+    assert order(made)["expired_masters"] == order(made)["ailing_masters"] == ["m1", "m2", "m3"]
+    first = shares(made, "expired_masters")["m2"]
     assert (len(first.work.leaves), first.restarts, made.hosts["m2"].work.leaves) == (12, ["kubelet"], {})
     assert set(first.restart_later) == set(made.hosts["m2"].restarts) == set(layout.STATIC_PODS)
     assert list(estate.written("w1"))[2:] == [layout.KUBELET_IDENTITY, layout.KUBELET_CONFIG, layout.KUBELET_FLAGS]
@@ -48,7 +48,9 @@ def test_renewal_on_demand_changes_no_configuration(built):
     assert (made.work.files, len(made.work.leaves), len(made.restarts)) == ([], 12, 5)
     assert made.work.inputs == {name: held["inputs"] for name, held in built.states["m1"].components.items()}
     assert estate.restarts()["w2"] == ["kubelet"]
-    assert "cannot be changed while" in " ".join(estate.having("m1", cluster=None).but(limit=["m2"]).problems())
+    assert "cannot be taken out of service while" in " ".join(
+        estate.having("m1", cluster=None).but(limit=["m2"]).problems()
+    )
 
 
 def test_a_renewal_waits_for_nothing_that_it_does_not_need(built):
@@ -94,8 +96,8 @@ def test_no_certificate_outlasts_the_setting(blank):
     ("days", "due_from"), [(365, 73), (3650, 730), (90, 45), (20, 10)], ids=lambda days: f"{days} d"
 )
 def test_a_certificate_is_renewed_before_status_would_fail_for_it(days, due_from):
-    assert renewal.is_due((due_from - 0.1) * renewal.DAY, days * renewal.DAY)
-    assert not renewal.is_due((due_from + 0.1) * renewal.DAY, days * renewal.DAY)
+    assert convergence.is_renewal_due((due_from - 0.1) * convergence.DAY, days * convergence.DAY)
+    assert not convergence.is_renewal_due((due_from + 0.1) * convergence.DAY, days * convergence.DAY)
 
 
 def test_each_agent_has_all_that_it_imports(built, tmp_path):
@@ -117,7 +119,7 @@ def test_files_that_the_agent_no_longer_has_go_without_a_restart(built):
 
 
 @pytest.mark.parametrize(
-    ("value", "words"), [("0 3 * * *", "not as for cron"), (210, "Put it in quotes"), ("a\nb", "calendar")]
+    ("value", "words"), [("0 3 * * *", "not as for cron"), (210, "Put it in quotes"), ("a\nb", "line break")]
 )
 def test_a_wrong_schedule_is_refused(value, words):
     assert words in builders.complaint(backup_schedule=value)
@@ -133,7 +135,7 @@ def watched(built):
 
 
 def report(estate):
-    return status.report(estate.observed(), estate.attempt(), [], [], estate.now)
+    return status_report.report(estate.observed(), estate.attempt(), [], [], estate.now)
 
 
 def test_drift_and_a_missing_backup_are_shown_and_are_no_illness(watched):

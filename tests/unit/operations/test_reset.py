@@ -3,10 +3,11 @@
 import pytest
 
 from plugins.module_utils.shared import layout
+from plugins.plugin_utils import operations
 from plugins.plugin_utils.base import problems
-from plugins.plugin_utils.operations import reset, table
+from plugins.plugin_utils.operations import reset
 from unit import builders
-from unit.estate import IPS, Estate, wiped
+from unit.estate import IPS, Estate, departure_of, last_lines, order, wiped
 
 
 def refusals(made):
@@ -18,7 +19,7 @@ def warnings(made):
 
 
 def requested(estate, operation, **given):
-    return [each.text for each in table.named(operation).check_request(estate.setting(**given).spec())]
+    return [each.text for each in operations.named(operation).check_request(estate.setting(**given).spec())]
 
 
 @pytest.mark.parametrize("given", [{}, {"remove": ""}, {"remove": []}, {"remove": " , "}, {"remove": "[]"}])
@@ -47,19 +48,19 @@ def test_a_limit_is_for_reset_alone(blank):
 def test_a_reset_takes_what_is_ours_and_names_what_it_leaves(built):
     estate = wiped(built, "w1").having("w1", traces=["/etc/kubernetes/kubelet.conf"]).but(unreachable=("m2",))
     made = reset.make(estate.inputs())
-    assert (made.stages["leaving"], made.summary, refusals(made)) == (["m1", "m3", "w2"], ("Reset m1, m3, w2.",), [])
+    assert (order(made)["leaving"], made.summary, refusals(made)) == (["m1", "m3", "w2"], ("Reset m1, m3, w2.",), [])
     assert warnings(made) == ["w1: it holds a Kubernetes node that Slipway did not install, which is left alone."]
-    assert made.final_lines == ("m2 is unreachable, and was not reset (timed out)",)
+    assert last_lines(made) == ("m2 is unreachable, and was not reset (timed out)",)
 
 
 def test_a_reset_of_blank_hosts_does_nothing(blank):
     made = reset.make(blank.inputs())
-    assert (made.stages["leaving"], made.findings) == ([], [])
+    assert (order(made)["leaving"], made.findings) == ([], [])
 
 
 def test_a_reset_under_a_limit_may_take_a_worker_and_no_member_of_etcd(built):
     made = reset.make(built.but(limit=("w1",)).inputs())
-    assert (made.stages["leaving"], refusals(made)) == (["w1"], [])
+    assert (order(made)["leaving"], refusals(made)) == (["w1"], [])
     assert warnings(made)[0].startswith("w1: it is drained, and its Node stays")
     [refusal] = refusals(reset.make(built.but(limit=("m1",)).inputs()))
     assert refusal.startswith("m1: it is a master of a cluster that --limit leaves running.")
@@ -97,14 +98,14 @@ def test_a_node_of_another_cluster_is_reset_only_if_it_is_named(built, how):
     assert refusals(reset.make(estate.but(limit=("w1", "w2")).inputs())) == [refusal]
     for named in (estate.setting(remove="w1"), estate.but(limit=("w1",))):
         made = reset.make(named.inputs())
-        assert (refusals(made), "w1" in made.stages["leaving"]) == ([], True)
+        assert (refusals(made), "w1" in order(made)["leaving"]) == ([], True)
 
 
 def test_a_worker_of_a_cluster_that_goes_on_is_drained_and_one_of_a_whole_reset_is_not(built):
     limited, whole = (reset.make(built.but(limit=limit).inputs()) for limit in (("w1",), None))
-    assert (limited.stages["leader"], limited.stages["draining"]) == (["m1"], ["w1"])
-    assert [(node.name, node.host) for node in limited.leaving_nodes] == [("w1", "w1")]
-    assert ("draining" in whole.stages, whole.leaving_nodes) == (False, ())
+    assert list(order(limited).items()) == [("draining", ["m1"]), ("leaving", ["w1"])]
+    assert [(node.name, node.host) for node in departure_of(limited).nodes] == [("w1", "w1")]
+    assert ("draining" in order(whole), departure_of(whole).nodes) == (False, ())
 
 
 def test_a_worker_that_cannot_be_drained_is_reset_only_when_it_is_dead_or_forced(built):

@@ -7,16 +7,25 @@ from datetime import timedelta
 import pytest
 
 from plugins.module_utils.shared import convergence, layout
-from plugins.module_utils.steps.rotation import record
+from plugins.module_utils.steps import rotating
 from plugins.plugin_utils.formats import x509
 from plugins.plugin_utils.pki import certificates, encryption, rotation_record
-from plugins.plugin_utils.planning import module_requests
-from plugins.plugin_utils.planning.grounds import rotation as grounds
+from plugins.plugin_utils.planning import grounds, module_requests
 from unit import builders
-from unit.estate import CONTROL_PLANE, Estate, view_of
+from unit.estate import CONTROL_PLANE, Estate, arguments, order, view_of
 
 ALL = "ca,service-account-key,encryption-key"
 PREFIX = f"{layout.KUBERNETES_DIR}/"
+OWN_CA_FILE = {
+    "target": "kube-apiserver",
+    "type": "json",
+    "patch": [{"op": "add", "path": "/spec/containers/0/command/-", "value": "--client-ca-file=/etc/all.crt"}],
+}
+OPENING = "Check what depends on the old keys"
+
+
+def stages(plan):
+    return [stage for _, stage in arguments(plan, OPENING)]
 
 
 class Hosts:
@@ -32,14 +41,14 @@ class Hosts:
     def observed(self):
         estate = self.estate
         for host, files in self.files.items():
-            self.monkeypatch.setattr(record.disk, "read", lambda _, files=files: files.get(layout.ROTATION))
+            self.monkeypatch.setattr(rotating.disk, "read", lambda _, files=files: files.get(layout.ROTATION))
             self.known[host] |= convergence.certificate_digests(files[layout.CA])
             estate = estate.having(
                 host,
                 authorities={name: convergence.digest(files[name]) for name in layout.SHARED_FILES if name in files},
                 credentials=estate.states[host].credentials | view_of(files),
                 known_cas={layout.CA: sorted(self.known[host])},
-                rotation=record.view(),
+                rotation=rotating.view(),
                 encryption_providers=["secretbox", "identity"],
             )
         return estate
@@ -53,37 +62,33 @@ class Hosts:
     def turns(self, **settings):
         estate = self.observed().setting(**settings)
         plan, common = estate.plan(), estate.spec().common
-        progress, keeper = plan.progress, self.files[plan.cluster.ca_holder]
-        for stage, rollout in plan.rollouts.items():
-            if (progress["stage"], progress["done"]) != (stage, True):
-                progress = progress | {"serial": progress["serial"] + 1, "stage": stage, "done": False}
-            if layout.ROTATION not in keeper and not plan.progress["stage"]:
-                keeper[layout.ROTATION] = rotation_record.begin(
-                    self.old, plan.kinds, common, estate.now, progress, is_recovery=plan.is_recovery
-                )
-            self.note(progress)
-            for host in (
-                host
-                for name in ("expired_masters", "changing_masters", "changing_workers")
-                for host in rollout.stages[name]
-            ):
-                own, files = rollout.hosts[host], self.files[host]
-                context = builders.context(settings=common, node=own.node, state=own.state, cluster=rollout.cluster)
-                for file in module_requests.issue(
-                    context, own, rotation_record.files_of(keeper, stage), estate.now
-                ).files:
+        keeper = self.files[plan.cluster.ca_holder]
+        whole, _ = arguments(plan, OPENING)[0]
+        progress = whole.progress
+        for turn in plan.turns:
+            stage = turn.title.split()[-1]
+            if any(step.title.startswith(OPENING) for step in turn.steps):
+                if (progress["stage"], progress["done"]) != (stage, True):
+                    progress = progress | {"serial": progress["serial"] + 1, "stage": stage, "done": False}
+                if layout.ROTATION not in keeper and not whole.progress["stage"]:
+                    keeper[layout.ROTATION] = rotation_record.begin(
+                        self.old, whole.kinds, common, estate.now, progress, is_recovery=whole.is_recovery
+                    )
+                self.note(progress)
+            if turn.title.startswith("Close the stage"):
+                progress = progress | {"serial": progress["serial"] + 1, "done": True, "signed": int(stage == "sign")}
+                self.note(progress)
+            for host, own in turn.plans.items():
+                files = self.files[host]
+                context = builders.context(settings=common, node=own.node, state=own.state, cluster=plan.cluster)
+                shared = rotation_record.files_of(keeper, stage)
+                for file in module_requests.issue(context, own, shared, estate.now).files:
                     # A host reports only what differs.
                     assert files.get(file.path.removeprefix(PREFIX)) != file.content, (host, stage, file.path)
                     files[file.path.removeprefix(PREFIX)] = file.content
                 for path in own.work.obsolete:
                     files.pop(path.removeprefix(PREFIX), None)
                 yield host, stage
-            progress = progress | {
-                "serial": progress["serial"] + 1,
-                "done": True,
-                "signed": 1 if stage == "sign" else 0,
-            }
-            self.note(progress)
 
     def run(self, **settings):
         return list(self.turns(**settings))
@@ -173,7 +178,8 @@ def test_only_what_uses_a_key_restarts_for_it(built, monkeypatch, kinds, of_mast
 
 def test_a_worker_that_was_off_is_named_and_later_brought_back_by_site(hosts):
     hosts.estate = hosts.estate.but(unreachable=("w2",))
-    assert hosts.observed().plan().absent_nodes == ["w2"]
+    whole, _ = arguments(hosts.observed().plan(), OPENING)[0]
+    assert whole.absent_nodes == ["w2"]
     hosts.run()
     later = hosts.observed().but(operation="site", unreachable=())
     assert {PREFIX + layout.CA, layout.KUBELET_IDENTITY} <= set(later.written("w2"))
@@ -185,7 +191,7 @@ def test_an_expired_ca_is_replaced_on_all_masters_at_once(hosts):
     hosts.estate = hosts.estate.but(now=builders.NOW + timedelta(days=4000))
     assert "Replace it first, with slipway_rotate=ca" in hosts.observed().problem()
     plan = hosts.observed().setting(rotate="ca").plan()
-    assert (list(plan.rollouts), plan.stages["backing_up"]) == (["finish"], [])
+    assert (stages(plan), order(plan)["backing_up"]) == (["finish"], [])
     assert len(hosts.run(rotate="ca")) == 5
     assert {len(x509.load_certificates(files[layout.CA])) for files in hosts.files.values()} == {1}
 
@@ -203,6 +209,7 @@ def test_an_expired_ca_is_replaced_on_all_masters_at_once(hosts):
             lambda estate: estate.setting(ca_cert=estate.shared[layout.CA], ca_key=estate.shared["pki/ca.key"]),
             "is the CA that the cluster has",
         ),
+        (lambda estate: estate.setting("m2", node_static_pod_patches=OWN_CA_FILE), "does not replace"),
         (
             lambda estate: estate.setting(api_server_args={"client-ca-file": "/etc/kubernetes/pki/all.crt"}),
             "does not replace",
@@ -272,6 +279,6 @@ def test_no_key_is_dropped_while_a_master_that_missed_a_stage_signs_with_it(host
         if turn == ("m1", "finish"):
             break
     hosts.files["m3"] = left_behind
-    assert list(hosts.observed().plan().rollouts) == ["sign", "finish"]
+    assert stages(hosts.observed().plan()) == ["sign", "finish"]
     hosts.run()
     hosts.assert_replaced()

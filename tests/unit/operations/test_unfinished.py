@@ -2,8 +2,8 @@
 
 import pytest
 
+from plugins.plugin_utils import operations
 from plugins.plugin_utils.base import problems
-from plugins.plugin_utils.operations import table
 from unit.controller.test_backups import backup_of
 from unit.operations.test_removal import dead
 
@@ -40,7 +40,7 @@ def refusals(estate, operation, remove="w1"):
 
 
 def test_every_operation_with_a_plan_is_listed():
-    assert set(MAY_FOLLOW) == {name for name, row in table.OPERATIONS.items() if row.planner}
+    assert set(MAY_FOLLOW) == set(operations.names()) - {"bundle", "render", "status", "compliance"}
 
 
 @pytest.mark.parametrize("work", WORK)

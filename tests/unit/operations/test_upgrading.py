@@ -6,9 +6,9 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from plugins.module_utils.steps import cluster_view
-from plugins.plugin_utils.planning.grounds.turns import Ground, obstacles
+from plugins.plugin_utils.planning.grounds import Ground, obstacles
 from unit import builders
-from unit.estate import Estate, wiped
+from unit.estate import Estate, arguments, kinds, order, shares, wiped
 
 MASTERS = ["m1", "m2", "m3"]
 
@@ -40,15 +40,15 @@ def budget(nodes=("w1",), desired=2, healthy=2):
 
 def test_no_kubelet_is_replaced_before_all_api_servers_are(old):
     made = old.plan()
-    first, rest = made.hosts["m1"].parts["control_plane"], made.hosts["m1"]
+    first, rest = shares(made, "control_planes")["m1"], made.hosts["m1"]
     assert [each.subject for each in first.changes["programs"]] == ["kubeadm 1.34.3", "kubectl 1.34.3"]
     assert (sorted(first.restarts), rest.restarts) == (sorted(layout.STATIC_PODS), ["kubelet"])
     assert [str(each) for each in (*rest.changes["programs"], *rest.changes["drain"])] == [
         "install kubelet 1.34.3",
         "drain m1",
     ]
-    assert [made.stages[name] for name in ("backing_up", "control_planes", "upgrading_workers")] == [
-        ["m1"],
+    assert [order(made)[name] for name in ("backing_up", "control_planes", "workers_in_turn")] == [
+        MASTERS,
         MASTERS,
         ["w1", "w2"],
     ]
@@ -57,8 +57,8 @@ def test_no_kubelet_is_replaced_before_all_api_servers_are(old):
 
 def test_the_kubelets_wait_for_the_masters_to_show_their_new_api_servers(old):
     made, ground = old.plan(), Ground.API_IS_UPGRADED
-    assert {own.grounds for own in made.hosts.values()} == {(ground,)}
-    expected = made.proofs[ground]
+    assert "Check that every API server is upgraded" in kinds(made)[3 : kinds(made).index("masters_in_turn")]
+    expected = dict(arguments(made, "Check that the next turn"))[ground]
     upgraded = old.having("m1", components={"kube-apiserver": {"inputs": expected["m1"], "edits": {}}})
     assert [host for host in MASTERS if any(obstacles(ground, upgraded.states[host], expected[host]))] == ["m2", "m3"]
 
@@ -78,7 +78,7 @@ def test_a_skipped_minor_and_a_downgrade_are_refused(old, version, words):
 def test_a_half_upgraded_cluster_goes_on_to_the_same_minor_and_no_other(old):
     half = old.having("m2", upgrading="1.34.3", cluster=None, api_error="starting", components={})
     made = half.plan()
-    assert (made.stages["control_planes"], made.stages["backing_up"]) == (["m2", "m1", "m3"], [])
+    assert (order(made)["control_planes"], order(made)["backing_up"]) == (["m2", "m1", "m3"], [])
     assert "cannot be downgraded" in half.but(artifacts=artifacts("1.33.4")).problem()
     assert "skips a minor" in half.but(artifacts=artifacts("1.35.0")).problem()
     assert (
@@ -88,7 +88,7 @@ def test_a_half_upgraded_cluster_goes_on_to_the_same_minor_and_no_other(old):
 
 
 def test_a_node_that_was_left_drained_goes_first(old):
-    assert with_nodes(old, "w2", drained=True, ready=False).plan().stages["upgrading_workers"] == ["w2", "w1"]
+    assert order(with_nodes(old, "w2", drained=True, ready=False).plan())["workers_in_turn"] == ["w2", "w1"]
 
 
 def test_a_cordon_of_the_user_s_stays(old):
@@ -109,7 +109,7 @@ def test_what_is_down_is_mended_first_and_blank_hosts_are_left_out(old):
     assert "w1: it is unreachable, so it cannot be upgraded" in old.but(unreachable=["w1"]).problem()
     assert "w1: it is not Ready" in with_nodes(old, "w1", ready=False).problem()
     assert "m3: its API server is not ready" in old.having("m3", cluster=None).problem()
-    assert wiped(old, "w2").plan().stages["upgrading_workers"] == ["w1"]
+    assert order(wiped(old, "w2").plan())["workers_in_turn"] == ["w1"]
 
 
 def test_a_budget_counts_only_where_it_would_block(old):
@@ -137,7 +137,9 @@ def test_only_apis_that_the_new_version_drops_count(old):
     ("held", "words"), [("3.5.16", "must reach 3.5.20"), ("3.7.0", "cannot go from"), ("3.5.21", "")]
 )
 def test_etcd_s_own_steps_are_kept(old, held, words):
-    said = " ".join(old.having("m1", etcd={"version": held}).problems())
+    for host in MASTERS:
+        old = old.having(host, etcd=old.states[host].etcd | {"version": held})
+    said = " ".join(old.problems())
     assert (words in said, bool(said)) == (True, bool(words))
 
 
@@ -147,7 +149,7 @@ def test_etcd_s_own_steps_are_kept(old, held, words):
 def test_containerd_alone_is_upgraded_and_never_downgraded(old, offered, installs):
     made = old.but(artifacts=artifacts("1.33.4", containerd=offered)).plan()
     assert list(map(str, made.hosts["w1"].changes["programs"])) == installs
-    assert (made.stages["control_planes"], len(made.hosts["w1"].changes["drain"])) == ([], len(installs))
+    assert (order(made)["control_planes"], len(made.hosts["w1"].changes["drain"])) == ([], len(installs))
 
 
 def test_only_an_upgrade_brings_another_version_of_the_network():
@@ -181,7 +183,7 @@ def test_the_user_s_tasks_never_meet_a_node_that_was_not_drained(old):
 def test_an_upgrade_that_was_rolled_back_can_be_called_off(old):
     begun = old.having("m1", upgrading="1.34.3", binaries=old.states["m1"].binaries | {"kubeadm": "1.34.3"})
     made = begun.but(artifacts=artifacts("1.33.4")).plan()
-    assert {"install kubeadm 1.33.4", "record version 1.33.4"} <= set(map(str, made.hosts["m1"].all_changes))
+    assert {"install kubeadm 1.33.4", "record version 1.33.4"} <= set(map(str, made.host_changes["m1"]))
 
 
 def with_version(estate, host, version):
@@ -198,4 +200,4 @@ def test_a_worker_that_a_restore_left_ahead_is_brought_back(old):
 def test_no_second_backup_replaces_the_way_back(old):
     for host in MASTERS:
         old = with_version(old, host, "1.34.3")
-    assert old.with_live(version="v1.34.3").plan().stages["backing_up"] == []
+    assert order(old.with_live(version="v1.34.3").plan())["backing_up"] == []

@@ -8,7 +8,7 @@ from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.state import Unit
 from plugins.plugin_utils.planning import plan_summary
 from unit import builders
-from unit.estate import CONTROL_PLANE, MASTERS, WORKERS
+from unit.estate import CONTROL_PLANE, MASTERS, WORKERS, order
 
 EVERYONE = (*MASTERS, *WORKERS)
 POLICY = {"rules": [{"level": "Metadata"}]}
@@ -23,7 +23,7 @@ def in_cluster(estate):
 
 
 def assert_converged(estate):
-    assert plan_summary.summary(estate.plan()) == [
+    assert plan_summary.changes(estate.plan()) == [
         f"{len(estate.plan().hosts)} of {len(estate.plan().hosts)} hosts need no change."
     ]
     assert estate.plays() == {}
@@ -68,7 +68,7 @@ def test_a_change_restarts_what_depends_on_it_and_then_converges(built, change):
     given, restarts, shared = CHANGES[change]
     estate = built.setting(**given)
     assert (estate.restarts(), in_cluster(estate)) == (restarts, shared)
-    assert not set(restarts) & set(estate.plan().stages["preparing"]), "restarts must roll, and preparing is parallel"
+    assert not set(restarts) & set(order(estate.plan())["preparing"]), "restarts must roll, and preparing is parallel"
     assert_converged(estate.applied())
 
 

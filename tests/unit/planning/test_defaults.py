@@ -6,10 +6,10 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.base.problems import Invalid
-from plugins.plugin_utils.operations import status
-from plugins.plugin_utils.planning import kept_backups
+from plugins.plugin_utils.planning import status_report
+from plugins.plugin_utils.planning.checks import restore_checks
 from unit import builders
-from unit.estate import wiped
+from unit.estate import arguments, gated, wiped
 
 VERIFIES = "kubelet-certificate-authority"
 RECIPIENT = "age1" + "q" * 58
@@ -17,7 +17,7 @@ RECIPIENT = "age1" + "q" * 58
 
 def test_a_member_that_could_start_an_empty_cluster_restarts_behind_the_gate(built):
     estate = built.having("m1", could_found_etcd=True)
-    assert (estate.restarts(), estate.plan().hosts["m1"].is_behind_gate) == ({"m1": ["etcd"]}, True)
+    assert (estate.restarts(), gated(estate.plan())) == ({"m1": ["etcd"]}, [("changing_masters", "m1")])
 
 
 @pytest.mark.parametrize("given", [{"backup_passphrase": "correct horse"}, {"backup_command": "rclone copy {} vault:"}])
@@ -96,7 +96,7 @@ def keeping(built):
 
 def chosen(estate, given):
     inputs = estate.setting(backup_file=given).inputs()
-    kept = kept_backups.choose(inputs.spec, inputs.states, inputs.unreachable)
+    kept = restore_checks.choose_kept(inputs.spec, inputs.states, inputs.unreachable)
     return kept and (kept.host, kept.path.rpartition("/")[2])
 
 
@@ -112,9 +112,10 @@ def test_latest_is_the_newest_on_any_master_that_answers(keeping):
 def test_a_removal_names_the_backups_that_it_deletes_and_a_reset_those_that_it_keeps(keeping):
     confirmed = keeping.setting(confirm="kubernetes")
     removal = confirmed.setting(remove="m3").but(operation="remove_node").plan()
-    assert (removal.deletes_backups, "delete its backups in /var/backups/slipway" in removal.summary[0]) == (True, True)
+    assert "delete its backups in /var/backups/slipway" in removal.summary[0]
     reset = confirmed.but(operation="reset").plan()
-    assert not reset.deletes_backups
+    deletes_backups = [arguments(plan, "Remove what Slipway installed")[0][1] for plan in (removal, reset)]
+    assert deletes_backups == [True, False]
     assert "m3 keeps its backups, which hold all keys, in /var/backups/slipway/before-reset: 3.backup." in reset.summary
 
 
@@ -122,7 +123,7 @@ def test_one_from_before_a_reset_can_be_restored_but_is_no_backup_of_the_present
     path = f"{layout.BACKUP_DIR}/{layout.BEFORE_RESET}/10.backup"
     estate = keeping.having("m3", backups_before_reset=[{"controller": "", "path": path, "time": 10, "size": 1}])
     assert chosen(estate, "latest") == chosen(estate, "m3:10.backup") == ("m3", "10.backup")
-    reported = [file["path"] for file in status._backups(estate.inputs().observed)]
+    reported = [file["path"] for file in status_report._backups(estate.inputs().observed)]
     assert (len(reported), path in reported) == (5, False)
 
 

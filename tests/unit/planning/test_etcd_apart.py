@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from unit import builders
-from unit.estate import CONTROL_PLANE, IPS, Estate, wiped
+from unit.estate import CONTROL_PLANE, IPS, Estate, gated, order, shares, wiped
 from unit.operations.test_upgrading import artifacts, with_nodes
 
 MEMBERS = {f"e{number}": f"192.0.2.{30 + number}" for number in range(1, 5)}
@@ -24,7 +24,7 @@ def apart():
 
 def steps(estate):
     made = estate.plan()
-    return [(host, made.hosts[host].parts["etcd"].member_step) for host in made.stages["etcd_hosts"]]
+    return [(host, shares(made, "etcd_hosts")[host].member_step) for host in order(made)["etcd_hosts"]]
 
 
 def without(estate, *hosts):
@@ -41,7 +41,7 @@ def test_etcd_is_founded_before_the_cluster_and_two_masters_are_enough():
 
 
 def test_a_host_of_etcd_gets_no_kubelet_and_no_ca_key():
-    changes = " ".join(map(str, BLANK.plan().hosts["e2"].all_changes))
+    changes = " ".join(map(str, BLANK.changes("e2")))
     assert ("kubelet" in changes, "ca.key" in changes, UNIT in changes) == (False, False, True)
 
 
@@ -62,21 +62,20 @@ def test_a_live_cluster_keeps_etcd_on_its_masters(built):
 def test_a_new_member_joins_and_then_only_the_control_planes_restart(apart):
     grown = apart.but(etcd=tuple(MEMBERS))
     assert steps(grown) == [("e4", "join")]
-    assert grown.restarts() == {"m1": CONTROL_PLANE, "m2": CONTROL_PLANE, "e4": ["containerd.service"]}
+    assert grown.restarts() == {"m1": CONTROL_PLANE, "m2": CONTROL_PLANE, "e4": ["containerd.service", "etcd.service"]}
 
 
 def test_a_host_that_came_back_blank_joins_again_and_no_other_is_touched(apart):
     estate = wiped(without(apart, "e2").but(unreachable=()), "e2")
-    assert (steps(estate), estate.restarts()) == ([("e2", "join")], {"e2": ["containerd.service"]})
+    assert (steps(estate), estate.restarts()) == ([("e2", "join")], {"e2": ["containerd.service", "etcd.service"]})
 
 
 def test_a_changed_flag_restarts_each_member_behind_the_gate(apart):
     patch = {"kind": "ClusterConfiguration", "etcd": {"local": {"extraArgs": {"snapshot-count": "5000"}}}}
     estate = apart.setting(kubeadm_patches=patch)
-    parts = [estate.plan().hosts[host].parts["etcd"] for host in apart.etcd]
-    assert [(part.restarts, part.is_behind_gate) for part in parts] == [([layout.ETCD_UNIT], True)] * 3
-    assert estate.restarts() == {}
-    assert "its etcd cannot be changed while etcd member e3" in without(estate, "e3").problem()
+    assert gated(estate.plan()) == [("etcd_hosts", host) for host in apart.etcd]
+    assert estate.restarts() == {host: [layout.ETCD_UNIT] for host in apart.etcd}
+    assert "it cannot be taken out of service while etcd member e3" in without(estate, "e3").problem()
 
 
 def test_a_member_that_is_off_stays_in_the_api_servers_list(apart):
@@ -87,7 +86,7 @@ def test_an_upgrade_gives_the_members_the_new_etcd():
     old = BLANK.but(artifacts=artifacts("1.33.4", etcd="3.6.4-0")).applied().with_live(version="v1.33.4")
     newer = with_nodes(old, version="v1.33.4").but(operation="upgrade", artifacts=artifacts("1.34.3"))
     assert steps(newer) == [(host, "update") for host in BLANK.etcd]
-    assert "unpack registry.k8s.io/etcd:3.6.5-0" in map(str, newer.plan().hosts["e1"].parts["etcd"].all_changes)
+    assert "unpack registry.k8s.io/etcd:3.6.5-0" in map(str, shares(newer.plan(), "etcd_hosts")["e1"].all_changes)
 
 
 def test_an_etcd_that_is_there_already_is_refused():

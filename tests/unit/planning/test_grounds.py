@@ -1,9 +1,8 @@
-"""What the cluster must say of a node before it is wiped, and which tags a run may be given."""
+"""What the cluster must say of a node before it is wiped."""
 
 import pytest
 
-from plugins.plugin_utils.planning.checks import tag_checks
-from plugins.plugin_utils.planning.grounds import departure
+from plugins.plugin_utils.planning import grounds
 
 BUSY = {"is_member": False, "is_ready": True, "is_cordoned": True, "pods": ["shop/database-0"]}
 
@@ -21,21 +20,5 @@ BUSY = {"is_member": False, "is_ready": True, "is_cordoned": True, "pods": ["sho
     ids=["undrained", "uncordoned since", "empty", "a pod that ignores the cordon", "dead", "forced"],
 )
 def test_a_node_goes_only_when_it_is_drained_dead_or_forced(standing, known, reason):
-    reasons = departure.undrained(standing, **{"was_emptied": False, "is_forced": False} | known)
+    reasons = grounds.undrained(standing, **{"was_emptied": False, "is_forced": False} | known)
     assert next(reasons, None) == reason
-
-
-@pytest.mark.parametrize(
-    ("run", "skip", "inherited", "is_refused"),
-    [
-        (["all"], ["slipway_if_gate"], [], True),
-        (["all"], ["tagged"], [], True),
-        (["untagged"], [], [], True),
-        (["untagged", "web"], [], [], True),
-        (["untagged", "tagged"], [], [], False),
-        (["untagged", "kubernetes"], [], ["kubernetes"], False),
-        (["all"], ["web"], [], False),
-    ],
-)
-def test_tags_take_all_of_the_tasks_or_none(run, skip, inherited, is_refused):
-    assert bool(list(tag_checks.check(run, skip, inherited))) == is_refused

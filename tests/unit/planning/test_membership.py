@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from unit import builders, recorded
-from unit.estate import IPS, Estate, wiped
+from unit.estate import IPS, Estate, order, wiped
 
 
 def members(*, sick=()):
@@ -23,18 +23,18 @@ def test_the_first_master_founds_and_the_others_join(blank):
 
 def test_only_a_new_cluster_s_network_and_first_workers_go_ahead_of_the_masters(blank):
     large = recorded.estate(12)
-    stages = large.plan().stages
+    stages = order(large.plan())
     assert (stages["founder"], stages["storer"]) == (["m1"], [])
     assert (len(stages["early_workers"]), stages["joining_workers"]) == (10, ["w11", "w12"])
     grown = blank.but(masters=("m1",), workers=()).applied().but(masters=blank.masters, workers=blank.workers)
-    stages = grown.plan().stages
+    stages = order(grown.plan())
     assert (stages["founder"], stages["early_workers"], stages["storer"]) == ([], [], [])
 
 
 def test_a_blank_host_put_first_joins_under_the_clusters_ca(built):
     estate = built.having("m0", builders.host("192.0.2.10")).but(masters=("m0", "m1", "m2", "m3"))
     made = estate.plan()
-    assert (made.stages["founder"], made.stages["joining_masters"], made.cluster.ca_holder) == ([], ["m0"], "m1")
+    assert (order(made)["founder"], order(made)["joining_masters"], made.cluster.ca_holder) == ([], ["m0"], "m1")
     assert estate.applied().states["m0"].authorities == built.states["m1"].authorities
 
 
@@ -131,7 +131,7 @@ def test_nothing_joins_while_no_api_server_is_ready(built):
 
 def test_no_master_is_changed_while_another_is_down(built):
     estate = built.but(unreachable=("m3",)).with_live(members=members(sick=["m3"])).setting(api_server_args={"v": 2})
-    assert estate.problem().startswith("m1, m2: it cannot be changed while etcd member m3")
+    assert estate.problem().startswith("m1, m2: it cannot be taken out of service while etcd member m3")
 
 
 def test_a_master_that_is_down_is_mended_first(built):

@@ -3,7 +3,7 @@
 import pytest
 
 from unit import builders
-from unit.estate import Estate, wiped
+from unit.estate import Estate, order, wiped
 
 
 def blanked(estate, *hosts):
@@ -28,7 +28,7 @@ def test_a_blank_master_under_its_old_name_joins_and_disturbs_no_other(built):
 
 def test_two_blank_masters_of_five_join_in_turn(five):
     made = blanked(five, "m1", "m4").plan()
-    assert (made.stages["founder"], made.stages["joining_masters"], made.cluster.leader) == ([], ["m1", "m4"], "m2")
+    assert (order(made)["founder"], order(made)["joining_masters"], made.cluster.leader) == ([], ["m1", "m4"], "m2")
     assert [made.hosts[host].blank_masters for host in ("m1", "m4")] == [("192.0.2.14",), ()]
 
 

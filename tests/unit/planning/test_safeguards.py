@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils.operations import table
+from plugins.plugin_utils import operations
 from plugins.plugin_utils.planning.checks import safeguards
 
 CIPHER = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"
@@ -18,7 +18,7 @@ def for_every_server(flag, value, field, of_kubelet):
 def findings(estate, variables):
     inputs = estate.inputs()
     spec = replace(inputs.spec, safeguards=dict.fromkeys(estate.states, variables))
-    found = table.SITE.plan(replace(inputs, spec=spec)).findings
+    found = operations.named("site").plan(replace(inputs, spec=spec)).findings
     return {(finding.text.split()[1], finding.fatal) for finding in found if finding.text.startswith("kubespray's")}
 
 

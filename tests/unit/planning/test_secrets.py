@@ -29,7 +29,7 @@ def with_ca(blank):
 
 def test_the_plan_and_its_summary_hold_no_key(with_ca):
     made = with_ca.plan()
-    assert not holds_a_key((made, plan_summary.summary(made)))
+    assert not holds_a_key((made, plan_summary.changes(made)))
 
 
 def test_changes_to_credentials_carry_no_text(with_ca):

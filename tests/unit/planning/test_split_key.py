@@ -8,8 +8,7 @@ import pytest
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.base.problems import Refusal
 from plugins.plugin_utils.pki import encryption
-from plugins.plugin_utils.planning import split_key
-from unit.estate import CONTROL_PLANE, MASTERS
+from unit.estate import CONTROL_PLANE, MASTERS, gated, order, shares
 
 OLD = encryption.new()
 TRUST, SIGN, NEW = encryption.with_new_key(OLD, "key20310101000000")
@@ -46,9 +45,9 @@ def split(built):
 def test_masters_that_merge_in_turn_end_with_one_file_and_never_lose_a_key(stages):
     copies = [(OLD, TRUST, SIGN, NEW)[stage] for stage in stages]
     everything = {key for text in copies for key in keys(text)}
-    for order in itertools.permutations(range(3)):
+    for merging in itertools.permutations(range(3)):
         held = list(copies)
-        for master in order:
+        for master in merging:
             held[master] = encryption.merged(held)
             assert set(keys(held[master])) == everything
         assert len(set(held)) == 1
@@ -69,21 +68,21 @@ def test_files_that_cover_different_resources_are_not_merged():
 @pytest.mark.parametrize("operation", ["site", "rotate"])
 def test_each_api_server_restarts_with_all_keys_and_the_one_that_was_left_behind_first(split, operation):
     plan = split.but(operation=operation).plan()
-    assert plan.stages["merging_keys"] == ["m3", "m1", "m2"]
-    for part in (plan.hosts[host].parts[split_key.PART] for host in MASTERS):
+    assert order(plan)["merging_keys"] == ["m3", "m1", "m2"]
+    for part in (shares(plan, "merging_keys")[host] for host in MASTERS):
         assert (part.work.authority_files, part.restarts) == ([layout.ENCRYPTION], CONTROL_PLANE)
-        assert part.is_behind_gate
+    assert gated(plan)[:3] == [("merging_keys", host) for host in ("m3", "m1", "m2")]
 
 
 @pytest.mark.parametrize("operation", ["site", "rotate"])
 def test_an_api_server_that_the_split_keeps_down_goes_first(split, operation):
-    assert split.having("m2", cluster=None).but(operation=operation).plan().stages["merging_keys"][0] == "m2"
+    assert order(split.having("m2", cluster=None).but(operation=operation).plan())["merging_keys"][0] == "m2"
 
 
 @pytest.mark.parametrize("operation", ["site", "rotate"])
 def test_the_record_of_the_rotation_that_went_on_without_it_is_removed(split, operation):
     plan = holding(split, "m3", "both", rotation=record()).but(operation=operation).plan()
-    assert [plan.hosts[host].parts[split_key.PART].work.obsolete for host in MASTERS] == [[], [], [RECORD]]
+    assert [shares(plan, "merging_keys")[host].work.obsolete for host in MASTERS] == [[], [], [RECORD]]
 
 
 def test_a_rotation_that_is_only_interrupted_is_no_split(split):

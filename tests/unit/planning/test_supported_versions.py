@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from plugins.module_utils.cluster import kube
-from plugins.module_utils.shared import kubelet_client
+from plugins.module_utils.shared import k8s
 from plugins.module_utils.steps import components
 from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.controller import sourcing
@@ -16,7 +16,7 @@ from plugins.plugin_utils.pki import certificates
 from plugins.plugin_utils.planning.checks import support
 from scripts import refresh_checksums
 from unit import builders
-from unit.estate import Estate
+from unit.estate import Estate, shares
 from unit.operations.test_upgrading import artifacts, with_nodes
 from unit.programs import ROOT, ansible
 
@@ -34,7 +34,7 @@ def running(version, etcd):
     built = Estate(artifacts=artifacts(version, f"{etcd}-0")).applied()
     estate = with_nodes(built.with_live(version=f"v{version}"), version=f"v{version}")
     for host in estate.masters:
-        estate = estate.having(host, etcd={"version": etcd})
+        estate = estate.having(host, etcd=estate.states[host].etcd | {"version": etcd})
     return estate
 
 
@@ -115,20 +115,13 @@ def test_what_etcd_3_6_requires_is_refused_and_what_it_advises_is_a_warning(held
 def test_the_way_to_etcd_3_7_leads_through_3_6_11():
     old = running("1.36.4", "3.6.8")
     assert "etcd 3.6.8 must reach 3.6.11 before 3.7" in towards(old, "1.37.4", "3.7.0").problem()
-    assert (
-        "etcd"
-        in towards(old, "1.36.4", "3.6.11")
-        .setting(etcd_version="3.6.11")
-        .plan()
-        .hosts["m1"]
-        .parts["control_plane"]
-        .restarts
-    )
+    between = towards(old, "1.36.4", "3.6.11").setting(etcd_version="3.6.11").plan()
+    assert "etcd" in shares(between, "control_planes")["m1"].restarts
     assert towards(running("1.36.4", "3.6.11"), "1.37.4", "3.7.0").problems() == []
 
 
 def test_an_etcd_step_that_has_begun_can_be_finished():
-    estate = running("1.36.4", "3.6.8").having("m1", etcd={"version": "3.7.0"})
+    estate = running("1.36.4", "3.6.8").having("m1", etcd={"version": "3.7.0", "leads": True, "has_leader": True})
     assert towards(estate, "1.37.4", "3.7.0").problems() == []
 
 
@@ -220,18 +213,19 @@ def test_the_api_server_calls_the_kubelets_as_an_admin_only_where_kubeadm_s_does
 
 
 def test_an_upgrade_narrows_that_certificate_with_the_restart_that_it_makes_anyway():
-    made = towards(running("1.35.4", "3.6.6"), "1.35.8", "3.6.6").plan().hosts["m1"]
-    assert ([leaf.name for leaf in made.parts["control_plane"].work.leaves], made.restarts) == ([CLIENT], ["kubelet"])
+    made = towards(running("1.35.4", "3.6.6"), "1.35.8", "3.6.6").plan()
+    leaves = shares(made, "control_planes")["m1"].work.leaves
+    assert ([leaf.name for leaf in leaves], made.hosts["m1"].restarts) == ([CLIENT], ["kubelet"])
 
 
 def test_a_cluster_that_has_the_admin_s_certificate_keeps_it_until_a_renewal(blank, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(kubelet_client, "is_narrow", lambda _: False)
+        earlier.setattr(k8s, "binds_kubelet_client", lambda _: False)
         built = blank.but(artifacts=artifacts("1.35.8")).applied()
     assert built.restarts() == {}
     renewed = built.but(operation="renew_certs")
     [leaf] = (leaf for leaf in renewed.plan().hosts["m1"].work.leaves if leaf.name == CLIENT)
-    assert leaf.profile == x509.Profile(kubelet_client.USER, usages=frozenset(["client"]))
+    assert leaf.profile == x509.Profile(k8s.KUBELET_CLIENT, usages=frozenset(["client"]))
 
 
 def test_going_back_to_a_release_without_the_binding_brings_the_admin_s_certificate_back(blank):

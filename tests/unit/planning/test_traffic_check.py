@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils.steps import traffic
-from plugins.plugin_utils.planning.finishing import traffic_check
+from plugins.plugin_utils.planning import traffic_check
 from unit import builders
 
 NODES = {"m1": ["10.244.0.0"], "w1": ["10.244.1.0"], "w2": ["10.244.2.0"]}

@@ -5,9 +5,8 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils.shared import layout
-from plugins.plugin_utils.planning import transitions
-from plugins.plugin_utils.planning.grounds.turns import Ground, obstacles
-from unit.estate import MASTERS, Estate, wiped
+from plugins.plugin_utils.planning.grounds import Ground, obstacles
+from unit.estate import MASTERS, Estate, arguments, kinds, order, shares, wiped
 
 EXTERNAL = {"api_balancer": "external", "api_endpoint": "api.example.org:6443"}
 KEY = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
@@ -42,23 +41,25 @@ def plain():
 def test_the_old_balancer_and_name_go_only_after_every_client_has_moved(built):
     plan = built.setting(**EXTERNAL).plan()
     for own in plan.hosts.values():
-        assert f"remove {layout.BALANCER_CONFIG}" in said(own.parts[transitions.SETTLING]) - said(own)
+        assert f"remove {layout.BALANCER_CONFIG}" in said(shares(plan, "settling")[own.node.host]) - said(own)
         assert f"write {layout.KUBELET_IDENTITY}" in said(own)
-    first, last = (names(plan.hosts["m2"].parts[part]) for part in (transitions.OPENING, transitions.SETTLING))
+    first, last = (names(shares(plan, part)["m2"]) for part in ("opening", "settling"))
     assert (first - last, "api.example.org" in last) == ({"127.0.0.1"}, True)
     assert "kube-proxy" in [change.subject for change in plan.cluster_changes["stored"]]
 
 
 def test_the_new_balancer_runs_before_any_client_moves(external):
     plan = external.setting(api_balancer=None, api_endpoint=None).plan()
-    assert all(f"start {layout.BALANCER_UNIT}" in said(own.parts[transitions.OPENING]) for own in plan.hosts.values())
+    assert all(
+        f"start {layout.BALANCER_UNIT}" in said(shares(plan, "opening")[own.node.host]) for own in plan.hosts.values()
+    )
 
 
 def test_an_interrupted_move_keeps_both_names_even_if_the_settings_go_back(built):
     record = built.states["m1"].record
     moved = replace(record, fixed={**record.fixed, **EXTERNAL})
     plan = built.having("m1", record=moved, changing={"endpoints": [layout.BALANCER_ENDPOINT]}).plan()
-    assert all("api.example.org" in names(plan.hosts[host].parts[transitions.OPENING]) for host in MASTERS)
+    assert all("api.example.org" in names(shares(plan, "opening")[host]) for host in MASTERS)
 
 
 def test_a_worker_that_missed_the_move_follows_alone(built, external):
@@ -67,7 +68,7 @@ def test_a_worker_that_missed_the_move_follows_alone(built, external):
         credentials={**built.states["w2"].credentials, "pki/ca": external.states["w2"].credentials["pki/ca"]},
     )
     estate = external.having("w2", late).but(limit=("w2",))
-    assert (estate.plan().stages["settling"], estate.restarts()["w2"].count("kubelet")) == (["w2"], 1)
+    assert (order(estate.plan())["settling"], estate.restarts()["w2"].count("kubelet")) == (["w2"], 1)
 
 
 @pytest.mark.parametrize("settings", [EXTERNAL, {"encrypt_secrets": False}])
@@ -87,28 +88,24 @@ def test_a_change_that_could_not_end_does_not_begin(encrypted, settings, change,
 def test_a_virtual_address_changes_only_by_way_of_haproxy(blank):
     ipvs = blank.setting(api_balancer="ipvs").applied()
     assert "Move to slipway_api_balancer haproxy first" in ipvs.setting(ipvs_address="169.254.1.1").problem()
-    assert f"remove {layout.IPVS_CONFIG}" in said(
-        ipvs.setting(api_balancer=None).plan().hosts["w1"].parts[transitions.SETTLING]
-    )
+    assert f"remove {layout.IPVS_CONFIG}" in said(shares(ipvs.setting(api_balancer=None).plan(), "settling")["w1"])
 
 
 def test_every_master_reads_a_new_key_before_one_writes_with_it(plain):
     plan = plain.setting(encrypt_secrets=True).plan()
-    assert plan.stages["early_masters"] == plan.stages["encrypting"] == list(MASTERS)
+    assert order(plan)["early_masters"] == order(plan)["encrypting"] == list(MASTERS)
     assert plan.cluster.ca_holder == "m1"
     for own in map(plan.hosts.get, MASTERS):
-        assert (own.work.key_writes, own.parts[transitions.ENCRYPTION].work.key_writes) == (False, True)
-    assert [
-        host for host in MASTERS if "rewrite the Secrets" in said(plan.hosts[host].parts[transitions.ENCRYPTION])
-    ] == ["m3"]
+        assert (own.work.key_writes, shares(plan, "encrypting")[own.node.host].work.key_writes) == (False, True)
+    assert [host for host in MASTERS if "rewrite the Secrets" in map(str, plan.host_changes[host])] == ["m3"]
 
 
 def test_the_key_goes_only_after_the_secrets_are_rewritten(encrypted):
     plan = encrypted.setting(encrypt_secrets=False).plan()
-    assert (plan.stages["encrypting"], plan.stages["changing_masters"]) == (list(MASTERS), list(MASTERS))
+    assert (order(plan)["encrypting"], order(plan)["changing_masters"]) == (list(MASTERS), list(MASTERS))
     for own in map(plan.hosts.get, MASTERS):
-        assert (own.parts[transitions.ENCRYPTION].work.key_writes, own.work.obsolete) == (False, [])
-        assert own.parts[transitions.SETTLING].work.obsolete == [KEY]
+        assert (shares(plan, "encrypting")[own.node.host].work.key_writes, own.work.obsolete) == (False, [])
+        assert shares(plan, "settling")[own.node.host].work.obsolete == [KEY]
 
 
 def test_turning_it_on_half_way_and_then_off_still_rewrites(plain, encrypted):
@@ -118,7 +115,7 @@ def test_turning_it_on_half_way_and_then_off_still_rewrites(plain, encrypted):
         encryption_providers=["secretbox"],
         changing={"encryption": True},
     )
-    assert "rewrite the Secrets" in map(str, half.plan().hosts["m3"].all_changes)
+    assert "rewrite the Secrets" in map(str, half.changes("m3"))
 
 
 def test_a_master_that_is_down_does_not_lose_its_key_ahead_of_the_rewriting(encrypted):
@@ -126,7 +123,7 @@ def test_a_master_that_is_down_does_not_lose_its_key_ahead_of_the_rewriting(encr
 
 
 def test_workers_get_serving_certificates_before_an_api_server_asks_for_them(blank):
-    stages = blank.setting(kubelet_serving_certs=False).applied().setting(kubelet_serving_certs=True).plan().stages
+    stages = order(blank.setting(kubelet_serving_certs=False).applied().setting(kubelet_serving_certs=True).plan())
     assert (stages["early_kubelets"], stages["changing_workers"]) == (["w1", "w2"], [])
 
 
@@ -137,13 +134,13 @@ def test_a_serving_certificate_that_is_no_longer_wanted_is_not_left_to_expire(bu
 
 
 def against(ground, plan, states):
-    expected = plan.proofs[ground]
+    expected = dict(arguments(plan, "Check that the next turn"))[ground]
     return [host for host in expected if list(obstacles(ground, states[host], expected[host]))]
 
 
 def test_no_api_server_writes_with_a_key_before_all_run_with_it(plain):
     plan = plain.setting(encrypt_secrets=True).plan()
-    assert all(plan.hosts[host].parts[transitions.ENCRYPTION].grounds == (Ground.KEY_IS_READ,) for host in MASTERS)
+    assert kinds(plan)[2:5] == ["early_masters", "Check that every master reads the key", "encrypting"]
     states = {host: replace(plain.states[host], authorities={layout.ENCRYPTION: "key"}) for host in MASTERS}
     restarted = {"kube-apiserver": {"inputs": plan.hosts["m1"].work.inputs["kube-apiserver"], "edits": {}}}
     states["m1"] = replace(states["m1"], components=restarted)
@@ -152,9 +149,8 @@ def test_no_api_server_writes_with_a_key_before_all_run_with_it(plain):
 
 def test_no_api_server_loses_the_key_before_all_have_stopped_writing_with_it(encrypted):
     plan = encrypted.setting(encrypt_secrets=False).plan()
-    for own in (plan.hosts[host] for host in MASTERS):
-        assert own.grounds == own.parts[transitions.SETTLING].grounds == (Ground.KEY_IS_UNUSED,)
-        assert own.parts[transitions.ENCRYPTION].grounds == ()
+    assert kinds(plan)[2:4] == ["encrypting", "Check that nothing needs the key"]
+    assert {"changing_masters", "settling"} <= set(kinds(plan)[4:])
     only_reads = {"encryption_providers": ["identity", "secretbox"]}
     estate = encrypted.having("m1", **only_reads).having("m2", **only_reads, components={})
     assert against(Ground.KEY_IS_UNUSED, plan, estate.states) == ["m2", "m3"]
@@ -162,7 +158,7 @@ def test_no_api_server_loses_the_key_before_all_have_stopped_writing_with_it(enc
 
 def test_the_former_endpoint_stays_until_every_kubelet_has_left_it(built):
     plan = built.setting(**EXTERNAL).plan()
-    assert all(own.parts[transitions.SETTLING].grounds == (Ground.ENDPOINT_IS_LEFT,) for own in plan.hosts.values())
+    assert kinds(plan)[-3:-1] == ["Check that every node has left the former endpoint", "settling"]
     moved = {"kubelet.conf": {"server": f"https://{EXTERNAL['api_endpoint']}"}}
     states = {host: replace(state, credentials=moved) for host, state in built.states.items()}
     assert against(Ground.ENDPOINT_IS_LEFT, plan, states | {"w2": built.states["w2"]}) == ["w2"]

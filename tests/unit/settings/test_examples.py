@@ -20,7 +20,7 @@ BLOCKS = [
 )
 def test_the_settings_are_taken(text):
     settings, complaints = reader.read(yaml.safe_load(text.replace("{{ inventory_dir }}", ".")))
-    assert (complaints, list(setting_checks.complaints(settings, ()))) == ({}, [])
+    assert (complaints, list(setting_checks.check(settings, ()))) == ({}, [])
 
 
 def test_every_setting_that_is_offered_to_kubesprays_users_exists():

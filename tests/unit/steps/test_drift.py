@@ -8,7 +8,7 @@ import pytest
 from plugins.module_utils.cluster import kube
 from plugins.module_utils.steps import stored
 from plugins.module_utils.steps.addons import record
-from plugins.plugin_utils.controller import kubeconfigs
+from plugins.plugin_utils.controller import kubeconfig_file
 from unit import api_server
 
 kubeconfig = api_server.api_server
@@ -44,7 +44,7 @@ OBJECTS = [
 
 @pytest.fixture
 def api(kubeconfig, monkeypatch):
-    made = kube.Api(access=kubeconfigs.access(str(kubeconfig)), patience=20)
+    made = kube.Api(access=kubeconfig_file.access(str(kubeconfig)), patience=20)
     monkeypatch.setattr(kube, "Api", lambda **_: made)
     store()
     return made

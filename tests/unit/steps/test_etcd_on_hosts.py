@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils.cluster import restore_tool
+from plugins.module_utils.cluster import snapshots
 from plugins.module_utils.host import mounts, process
 from plugins.module_utils.shared import layout
 from plugins.module_utils.shared.errors import HostError
@@ -130,12 +130,12 @@ def test_a_backup_says_when_its_member_s_image_cannot_restore_it(programs, tmp_p
     script(programs / "chroot", 'exec "$1$2"')
     member(tmp_path / "proc", "1", "192.0.2.111", etcdutl=CANNOT if restores else RESTORES)
     member(tmp_path / "proc", "2", "192.0.2.11", **tools)
-    doubt = restore_tool.warning("192.0.2.11", str(tmp_path / "proc"))
+    doubt = snapshots.restore_warning("192.0.2.11", str(tmp_path / "proc"))
     assert (bool(doubt), "slipway_etcd_version" in doubt) == (not restores, not restores)
 
 
 def test_a_backup_claims_nothing_of_a_member_that_it_cannot_find(tmp_path):
-    assert "it is not known" in restore_tool.warning("192.0.2.11", str(tmp_path))
+    assert "it is not known" in snapshots.restore_warning("192.0.2.11", str(tmp_path))
 
 
 def test_programs_are_found_whatever_sudo_s_path_is(programs, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from plugins.module_utils.cluster import kube
 from plugins.module_utils.shared.errors import HostError
 from plugins.module_utils.shared.operations import addons
 from plugins.module_utils.steps.addons import applying, pruning, record
-from plugins.plugin_utils.controller import kubeconfigs
+from plugins.plugin_utils.controller import kubeconfig_file
 from unit import api_server
 from unit.steps.test_drift import by_hand, item
 
@@ -18,7 +18,7 @@ MAPS = "/api/v1/namespaces/default/configmaps"
 
 @pytest.fixture
 def api(kubeconfig, monkeypatch):
-    made = kube.Api(access=kubeconfigs.access(str(kubeconfig)), patience=20)
+    made = kube.Api(access=kubeconfig_file.access(str(kubeconfig)), patience=20)
     monkeypatch.setattr(kube, "Api", lambda **_: made)
     made.delete(f"{kube.SYSTEM}/configmaps/{record.NAME}")
     return made

@@ -8,7 +8,9 @@ import sys
 
 import pytest
 
-from plugins.plugin_utils.tasks import host_code
+from plugins.module_utils.shared import masking
+from plugins.module_utils.steps import files
+from plugins.plugin_utils.tasks import calling
 from unit.programs import ROOT
 
 
@@ -18,16 +20,16 @@ def call(tmp_path):
     path.write_text("ä")
 
     def made(code, digest="one"):
-        message = base64.b64encode(json.dumps({"step": "read", "request": str(path)}).encode()).decode()
-        arguments = json.dumps({"module": "files", "message": message, "digest": digest, "code": code})
+        message = base64.b64encode(json.dumps(calling._message(files.read, str(path))).encode()).decode()
+        arguments = json.dumps({"message": message, "digest": digest, "code": code})
         source = (ROOT / "plugins/modules/call.py").read_text().replace('"/run/slipway"', repr(f"{tmp_path}/cache"))
         source = source.replace("<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>", arguments)
         answer = json.loads(subprocess.check_output([sys.executable, "-I"], input=source.encode()))
-        return json.loads(answer.get("reply", "null"))
+        return json.loads(masking.unmask(answer["reply"], "")) if "reply" in answer else None
 
     return made
 
 
 def test_a_host_asks_for_the_code_and_only_root_keeps_it(call):
-    assert [call(""), call(host_code.packed())] == [None, {"answer": "ä"}]
+    assert [call(""), call(calling._packed_code())] == [None, {"answer": "ä"}]
     assert (call(""), call("", "another")) == ({"answer": "ä"} if os.geteuid() == 0 else None, None)

@@ -36,9 +36,9 @@ def run(folder, estate, playbook, *arguments, fails=False):
 def test_the_three_modules_cost_no_round_trip_and_print_no_key(tmp_path):
     said, calls = run(tmp_path, recorded.estate(1), TAGGED_IMPORT, "-vvv", "--tags", "kubernetes")
     first = ["observe", "probe", "prepare", "prepare"]
-    calls = {host: [module for module in modules if module != "share"] for host, modules in calls.items()}
-    assert calls["m1"][:8] == ["lock", *first, "files", "join", "store"]
-    assert calls["m1"].count("store") == 1
+    calls = {host: [module for module in modules if module != "sharing"] for host, modules in calls.items()}
+    assert calls["m1"][:8] == ["lock", *first, "files", "join", "stored"]
+    assert calls["m1"].count("stored") == 1
     assert calls["m2"][:-1] == calls["w1"] == [*first, "join", "traffic"]
     assert "ca_cert_hash" in said
     assert [words for words in ("PRIVATE KEY", "ClusterConfiguration") if words in said] == []
@@ -60,18 +60,11 @@ def test_a_role_without_a_plan_says_what_to_run_first(tmp_path):
     assert "There is no plan for m1. Run the roles slipway.kubernetes.roster and slipway.kubernetes.plan first" in said
 
 
-def test_join_still_works_with_no_pki_or_kubeadm_config_before_it(tmp_path):
-    fetch = {"slipway.kubernetes.authorities": None, "register": "keys", "no_log": True}
-    play = PLAN | {"hosts": "m1", "roles": [], "tasks": [fetch, {"slipway.kubernetes.join": {"secrets_in": "keys"}}]}
-    calls = run(tmp_path, recorded.estate(0), [PLAN, play])[1]["m1"]
-    assert [module for module in calls if module != "lock"][-2:] == ["files", "join"]
-
-
 def test_kubeadm_config_alone_differs_from_site_only_as_it_documents(tmp_path):
-    estate = recorded.estate(0).setting(profile="none", graceful_shutdown=False)
+    estate = recorded.estate(0).setting(graceful_shutdown=False, kubelet_serving_certs=False)
     options = {"version": "1.34.3", "node_name": "m1", "node_ip": estate.ssh_targets["m1"], "runs_workloads": True}
     options |= {name.removeprefix("slipway_"): value for name, value in estate.common.items()}
-    del options["profile"], options["graceful_shutdown"]
+    del options["kubelet_serving_certs"], options["graceful_shutdown"]
     tasks = [
         {"slipway.kubernetes.kubeadm_config": None, "register": "site"},
         {"slipway.kubernetes.kubeadm_config": options, "register": "alone"},
@@ -82,10 +75,10 @@ def test_kubeadm_config_alone_differs_from_site_only_as_it_documents(tmp_path):
     for kind in ("InitConfiguration", "JoinConfiguration"):
         del site[kind]["patches"]
     api_server = site["ClusterConfiguration"]["apiServer"]
-    api_server["extraArgs"] = [
-        flag for flag in api_server["extraArgs"] if not flag["name"].startswith(("audit-", "encryption-"))
-    ]
-    assert [volume["name"] for volume in api_server.pop("extraVolumes")] == ["audit-policy", "audit-log"]
+    needing_files = ("audit-", "encryption-", "admission-control-config-file")
+    api_server["extraArgs"] = [flag for flag in api_server["extraArgs"] if not flag["name"].startswith(needing_files)]
+    del api_server["extraVolumes"]
+    assert api_server == alone["ClusterConfiguration"]["apiServer"]
     assert site == alone
 
 
@@ -102,11 +95,5 @@ def test_ansible_doc_marks_all_but_the_public_surface_as_internal(tmp_path):
 def test_prepare_restarts_nothing_on_a_live_master_past_the_gate(tmp_path):
     estate = recorded.estate(0).applied().setting(http_proxy="http://proxy.example.test:3128")
     said, calls = run(tmp_path, estate, [PLAN, PLAN | {"roles": ["slipway.kubernetes.prepare"]}], fails=True)
-    assert "m1: this would restart containerd.service on a master of a live cluster" in said
+    assert "m1: this would restart containerd.service on a master of a live cluster" in said, said
     assert "prepare" not in calls["m1"]
-
-
-def test_masters_pass_the_gate_one_at_a_time(tmp_path):
-    estate = recorded.estate(0).applied().setting(api_server_args={"v": 3})
-    said, calls = run(tmp_path, estate, [PLAN, PLAN | {"roles": ["slipway.kubernetes.reconfigure"]}], fails=True)
-    assert ("Give this play serial: 1" in said, "reconfigure" in calls["m1"]) == (True, False)

@@ -1,13 +1,14 @@
-"""What a run prints with Ansible's default callback, and what the controller sends."""
+"""What a run prints from a clone, and what the controller sends."""
 
 import json
+import re
 import subprocess
 import time
 from collections import Counter
 
 import pytest
 
-from plugins.plugin_utils.tasks import screen
+from plugins.plugin_utils.tasks import action
 from plugins.plugin_utils.tasks.run_store import RunStore
 from unit import recorded
 
@@ -52,8 +53,14 @@ def test_new_files_are_only_named_unless_more_is_asked_for(tmp_path):
     assert ("+SystemdCgroup = true" in brief, "+SystemdCgroup = true" in verbose) == (False, True)
 
 
-def test_a_list_of_the_tasks_has_every_play(tmp_path):
-    assert "Join masters, one at a time" in run(tmp_path, recorded.estate(0), "--list-tasks")
+def test_a_check_shows_the_order_of_the_turns(tmp_path):
+    said = run(tmp_path, recorded.estate(1).applied().setting(kubelet_config={"maxPods": 50}), "--check")
+    assert re.findall(r"^ *\d\. (.*)", said, re.MULTILINE) == [
+        "Reconfigure masters, one at a time - m1, m2, m3",
+        "Store the configuration - m1",
+        "Reconfigure workers, in batches - w1",
+        "Finish - m1, m2, m3, w1",
+    ]
 
 
 @pytest.mark.parametrize(("given", "copies"), [({}, 1), ({"share_files": False}, 5)])
@@ -64,9 +71,9 @@ def test_each_file_leaves_the_controller_once(tmp_path, given, copies):
 
 def test_of_many_slow_hosts_one_speaks_at_a_time(tmp_path, monkeypatch):
     said, store = [], RunStore(str(tmp_path))
-    monkeypatch.setattr(screen, "_SILENCE", 0.5)
-    monkeypatch.setattr(screen.Display(), "display", lambda text, **_: said.append((time.time(), text)))
-    with screen.progress(store, "w1", lambda: "waiting"), screen.progress(store, "w2", lambda: "waiting"):
+    monkeypatch.setattr(action, "_SILENCE", 0.5)
+    monkeypatch.setattr(action.Display(), "display", lambda text, **_: said.append((time.time(), text)))
+    with action._progress_shown(store, "w1", lambda: "waiting"), action._progress_shown(store, "w2", lambda: "waiting"):
         while len(said) < 2:
             time.sleep(0.05)
     assert said[0][1][2:].startswith(": waiting (")

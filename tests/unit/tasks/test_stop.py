@@ -6,8 +6,6 @@ import subprocess
 import pytest
 import yaml
 
-from plugins.plugin_utils.operations import table
-from plugins.plugin_utils.tasks import stop_report
 from unit import pages, recorded
 from unit.estate import wiped
 from unit.programs import ROOT
@@ -64,14 +62,13 @@ def test_nothing_follows_a_task_of_the_user_s_that_lost_its_host(tmp_path, clust
 def test_nothing_follows_a_turn_that_the_user_s_tasks_cut_short(tmp_path, cluster):
     done, calls = maintain(tmp_path, cluster, [{"ansible.builtin.meta": "end_host"}])
     assert (done.returncode, "gate" in calls["m2"]) == (2, False)
-    assert "The turn of m1 was cut short" in done.stdout
+    assert 'for m1 missed the step "Note that it is done"' in " ".join(done.stdout.split()).replace("\\", "")
     assert "No step is done.\nNot done:\n- Maintain the masters, one at a time: m1, m2, m3" in done.stderr
 
 
-def test_the_gate_cannot_be_skipped_by_its_tag(tmp_path, cluster):
-    done, calls = run(tmp_path, cluster, "playbooks/maintain.yml", "--skip-tags", "slipway_if_gate")
-    assert (done.returncode, any(calls.values())) == (2, False)
-    assert "--skip-tags slipway_if_gate would skip steps" in done.stdout
+def test_slipway_has_no_tag_by_which_to_skip_a_step():
+    files = [*ROOT.glob("playbooks/**/*.yml"), *ROOT.glob("roles/*/tasks/*.yml")]
+    assert [path.name for path in files if "tags:" in path.read_text()] == []
 
 
 def test_the_roles_stop_in_a_playbook_that_would_go_on(tmp_path, cluster):
@@ -84,22 +81,6 @@ def test_the_roles_stop_in_a_playbook_that_would_go_on(tmp_path, cluster):
     assert "This task does not run, because" in done.stdout
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("playbooks/**/*.yml")), ids=lambda path: path.stem)
-def test_every_play_stops_the_playbook(path):
-    plays = [play for play in yaml.safe_load(path.read_text()) if "hosts" in play]
+def test_every_play_stops_the_playbook():
+    plays = yaml.safe_load((ROOT / "playbooks/_operation.yml").read_text())
     assert {(play["any_errors_fatal"], play["max_fail_percentage"]) for play in plays} == {(True, 0)}
-
-
-@pytest.mark.parametrize("name", [name for name, row in table.OPERATIONS.items() if row.changes_cluster])
-def test_the_report_can_tell_a_playbook_s_plays_apart(name):
-    names = [play.name for play in stop_report.plays_of(f"{name}.yml")]
-    assert len(set(names)) == len(names) > 2
-    assert [name for name in names if "{{" in name] == []
-
-
-def test_an_upgrade_whose_backup_was_skipped_changes_nothing(tmp_path, cluster):
-    plays = [play for play in yaml.safe_load((ROOT / "playbooks/upgrade.yml").read_text()) if play["name"] != "Back up"]
-    (tmp_path / "mine.yml").write_text(json.dumps(plays))
-    done, calls = run(tmp_path, cluster.setting(api_server_args={"v": 3}), tmp_path / "mine.yml")
-    assert "This run begins with a backup" in done.stdout
-    assert {"prepare", "reconfigure"}.isdisjoint(name for names in calls.values() for name in names)

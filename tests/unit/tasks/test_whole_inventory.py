@@ -1,11 +1,7 @@
 """Inventories that Ansible reads only in part, under real Ansible."""
 
-import json
-import subprocess
-
 import pytest
 
-from unit import recorded
 from unit.programs import ROOT, ansible
 
 SETTINGS = {"group_vars/all.yml": "slipway_version: 1.34.3\nslipway_cni: none\n"}
@@ -92,24 +88,3 @@ def test_settings_that_reach_no_host_or_are_given_twice_are_named(tmp_path):
     )
     assert "m1.yml has the key a a second time at line 3" in problems
     assert "staging.yml has settings of Slipway's" in said
-
-
-def test_a_cluster_that_never_got_the_settings_of_k8s_cluster_still_gets_its_certificates(tmp_path):
-    play = {"hosts": "all", "gather_facts": False, "vars": {"ansible_pipelining": True}}
-    play["roles"] = [
-        {"role": "slipway.kubernetes.roster", "roster_operation": "renew_certs"},
-        "slipway.kubernetes.plan",
-    ]
-    recorded.write(tmp_path, recorded.estate(0).applied())
-    groups = json.loads((tmp_path / "hosts.json").read_text())
-    groups |= {
-        "kube_control_plane": groups.pop("masters"),
-        "k8s_cluster": {"vars": {"slipway_service_cidr": "10.9.0.0/16"}},
-    }
-    (tmp_path / "hosts.json").write_text(json.dumps(groups))
-    (tmp_path / "mine.yml").write_text(json.dumps([play]))
-    done = subprocess.run(**recorded.invocation(tmp_path, tmp_path / "mine.yml"), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
-    assert "slipway_service_cidr is not the cluster's, 10.96.0.0/12, which this run keeps" in " ".join(
-        done.stderr.split()
-    )

@@ -6,10 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import TypedDict
 
-from ..calls import Call, Done, Sent, Timed
+from ..calls import Sent, Timed
 from ..jobs import Signing
 from ..k8s import Object
-from ..state import AddonState
 
 # In place of the fingerprint of one that is removed.
 ABSENT = "absent"
@@ -37,7 +36,8 @@ def holds_data(path: str) -> bool:
 def label(path: str) -> str:
     *above, resource, name = path.split("/")
     kind = next((kind for kind, plural in GUARDED.items() if plural == resource), "")
-    return (f"{kind} {name}" if kind else f"{resource}/{name}") + f" in {above[-1]}" * (above[-2] == "namespaces")
+    text = f"{kind} {name}" if kind else f"{resource}/{name}"
+    return f"{text} in {above[-1]}" if above[-2] == "namespaces" else text
 
 
 class Named(Timed):
@@ -78,15 +78,3 @@ class Settle(Named):
 class Prune(Timed):
     parts: Sequence[str]
     is_confirmed: bool
-
-
-READ: Call[Named, Held] = Call("store", "read")
-INSTALL: Call[Install, Done] = Call("store", "install")
-UNINSTALL: Call[Uninstall, Done] = Call("store", "uninstall")
-SETTLE: Call[Settle, Done] = Call("store", "settle")
-# The answer has only the kinds and names of those that own claims or volumes.
-DATA_OWNERS: Call[Timed, list[Object]] = Call("store", "data owners")
-# The answer is what would leave each, if all were settled.
-LEAVING: Call[Sequence[Settle], dict[str, AddonState]] = Call("store", "leaving")
-# The answer is the paths of what stays for want of a confirmation, by part.
-PRUNE: Call[Prune, dict[str, list[str]]] = Call("store", "prune")

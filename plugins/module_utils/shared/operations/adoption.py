@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from ..calls import Call, Done, FileSpec, NodeRecord
+from ..calls import FileSpec, NodeRecord
 from ..k8s import Object
 from ..state import Adopted
 
@@ -85,11 +85,3 @@ class Adopt(TypedDict):
     socket: str
     # Files of the earlier installer outside /etc/kubernetes, which a reset removes.
     others: Sequence[str]
-
-
-SURVEY: Call[None, Survey] = Call("adopt", "survey")
-ASK: Call[Questions, Answers] = Call("adopt", "ask")
-# From the path of each, to its text.
-READ_KEYS: Call[Mapping[str, str], dict[str, str]] = Call("adopt", "keys")
-ADD_KEYS: Call[AddKeys, Done] = Call("adopt", "add")
-ADOPT: Call[Adopt, Done] = Call("adopt", "record")

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from ..calls import Call
-
 
 class SeenPath(TypedDict):
     path: str
@@ -34,6 +32,3 @@ class Evidence(TypedDict):
     encryption_providers: Sequence[str]
     # Names of objects, by what they show. Only from a master whose API server answers.
     objects: Mapping[str, Any] | None
-
-
-GATHER: Call[Wanted, Evidence] = Call("compliance")

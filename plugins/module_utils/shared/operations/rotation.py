@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypedDict
 
-from ..calls import Call, Done, FileSpec, OwnPods, Rewrite
-from ..state import Progress
+from ..calls import Done, OwnPods, Rewrite
 
 FORMAT = 1
-KINDS = CA, SERVICE_ACCOUNT_KEY, ENCRYPTION_KEY = "ca", "service-account-key", "encryption-key"
-STAGES = TRUST, SIGN, FINISH = "trust", "sign", "finish"
+CA = "ca"
+SERVICE_ACCOUNT_KEY = "service-account-key"
+ENCRYPTION_KEY = "encryption-key"
+KINDS = (CA, SERVICE_ACCOUNT_KEY, ENCRYPTION_KEY)
+TRUST = "trust"
+SIGN = "sign"
+FINISH = "finish"
+STAGES = (TRUST, SIGN, FINISH)
 # On a token that Karmada holds. `karmada.yml` replaces it, and hands the new one over at once.
 STALE_TOKEN = "slipway.kubernetes/stale-token"
 
@@ -39,10 +44,3 @@ class Dependents(TypedDict):
     pods: list[str]
     tokens: list[str]
     karmada: list[str]
-
-
-BEGIN: Call[Sequence[FileSpec], Done] = Call("rotate", "begin")
-# With None, the record is removed.
-NOTE: Call[Progress | None, Done] = Call("rotate", "note")
-CLOSE: Call[Close, Closed] = Call("rotate", "close")
-FIND_DEPENDENTS: Call[Search, Dependents] = Call("rotate", "dependents")

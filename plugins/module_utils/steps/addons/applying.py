@@ -1,31 +1,40 @@
-"""Applying an add-on's objects, and waiting until they work."""
+"""Applying an add-on's objects or its chart, and waiting until they work."""
 
 from __future__ import annotations
 
+import base64
+import gzip
+import json
+import re
+
 from ...cluster import kube, manifests, rollouts
+from ...host import binaries
 from ...host.ledger import Host
-from ...shared import k8s, layout
-from ...shared.calls import Timed
+from ...host.process import attempt, last_lines, which
+from ...shared import calls, k8s, layout
 from ...shared.errors import HostError
 from ...shared.k8s import Object
 from ...shared.operations import addons
-from . import charts, data_owners, pruning, record, serving_certificate
+from . import pruning, record, serving_certificate
+
+_ENVIRONMENT = {f"HELM_{name}_HOME": f"{layout.RUN_DIR}/helm" for name in ("CACHE", "CONFIG", "DATA")}
 
 
 def read(request: addons.Named) -> addons.Held:
-    api, name = kube.Api(patience=request["timeout"]), request["part"]
+    api = kube.Api(patience=request["timeout"])
+    name = request["part"]
     part = record.parts(api).get(name)
     namespace = request["release"] or (part or {}).get("release", "")
     return {
         "inputs": part["inputs"] if part and not record.edited(api, name, part) else "",
         "release": namespace,
-        "manifest": charts.manifest(api, name, namespace) if namespace else "",
+        "manifest": manifest(api, name, namespace) if namespace else "",
         "is_half_removed": bool(namespace and record.half_removed(api, name, namespace)),
     }
 
 
-def read_data_owners(request: Timed) -> list[Object]:
-    return list(data_owners.find(kube.Api(patience=request["timeout"])).values())
+def read_data_owners(request: calls.Timed) -> list[Object]:
+    return list(pruning.data_owners(kube.Api(patience=request["timeout"])).values())
 
 
 def _can_run_pods(node: Object) -> bool:
@@ -33,15 +42,17 @@ def _can_run_pods(node: Object) -> bool:
 
 
 def settle(host: Host, request: addons.Settle) -> None:
-    """Its fingerprint is recorded last, so that the next run takes up one that has failed."""
-    api, name, timeout = kube.Api(patience=request["timeout"]), request["part"], request["timeout"]
-    applier, objects = manifests.Applier(api, name), request["objects"]
+    """The fingerprint is recorded last, so that the next run takes up an add-on that has failed."""
+    api = kube.Api(patience=request["timeout"])
+    name = request["part"]
+    applier = manifests.Applier(api, name)
+    objects = request["objects"]
     part: record.Part = {**record.parts(api).get(name, {}), "inputs": "", "content": "whole", "stamps": {}}
     part["release"] = request["release"]
     stored: list[Object] = []
     try:
         for item in () if request["release"] else objects:
-            stored += applier.apply([item], timeout)
+            stored += applier.apply([item], request["timeout"])
     except HostError as error:
         paths = [*part.get("objects", ()), *(str(applier.path(item)) for item in stored)]
         record.put(api, name, pruning.with_objects(part, paths))
@@ -49,7 +60,7 @@ def settle(host: Host, request: addons.Settle) -> None:
     part = pruning.with_objects(part, filter(None, map(applier.path, objects)))
     if request["release"]:
         # helm has dealt with the others, and may have kept some on purpose.
-        part["leaving"] = data_owners.guarded(api, part["leaving"])
+        part["leaving"] = pruning.guarded(api, part["leaving"])
     part["has_serving_certificate"] = bool(request["signing"])
     record.put(api, name, part)
     if request["signing"]:
@@ -57,7 +68,90 @@ def settle(host: Host, request: addons.Settle) -> None:
     # With no pod network or no cloud controller yet, no pod could ever start.
     if request["waits"] and any(map(_can_run_pods, api.items(kube.NODES))):
         for item in filter(rollouts.has_readiness, objects):
-            rollouts.wait(api, applier, item, timeout, excuses_crashes=True)
+            rollouts.wait(api, applier, item, request["timeout"], excuses_crashes=True)
     stored = list(filter(None, map(applier.read, objects))) if request["release"] else stored
     stamps = record.stamps(applier, stored, record.manager(name, part))
     record.put(api, name, {**part, "inputs": request["inputs"], "stamps": stamps})
+
+
+def _latest(api: kube.Api, part: str, namespace: str) -> Object | None:
+    """The Secret in which helm keeps the release's last revision."""
+    revisions = api.items(
+        f"/api/v1/namespaces/{namespace}/secrets", labelSelector=f"owner=helm,name={record.release_name(part)}"
+    )
+    return max(revisions, key=lambda secret: int(secret["metadata"]["labels"]["version"]), default=None)
+
+
+def _path(secret: Object) -> str:
+    return f"/api/v1/namespaces/{secret['metadata']['namespace']}/secrets/{secret['metadata']['name']}"
+
+
+def _decoded(secret: Object) -> Object:
+    release: Object = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(secret["data"]["release"]))))
+    return release
+
+
+def manifest(api: kube.Api, part: str, namespace: str) -> str:
+    secret = _latest(api, part, namespace)
+    return str(_decoded(secret).get("manifest", "")) if secret else ""
+
+
+def _helm(api: kube.Api, request: addons.Named, verb: str, *arguments: str, stdin: str = "") -> None:
+    if not which("helm"):
+        raise HostError("This master has no helm. Run again with it in --limit, or install helm there.")
+    common = (
+        f"--kubeconfig={layout.ADMIN_CONF}",
+        f"--namespace={request['release']}",
+        f"--timeout={request['timeout']}s",
+    )
+    result = attempt(
+        "helm", verb, record.release_name(request["part"]), *arguments, *common, stdin=stdin, env=_ENVIRONMENT
+    )
+    if result.returncode:
+        # The API server quotes what it refuses.
+        said = re.sub(r'(kind Secret|Secret "[^"]*"|Secret in version)\W.*', r"\1 (the rest is hidden)", result.stderr)
+        raise HostError(f"helm {verb} failed:\n{last_lines(said)}{_failed_hook(api, request['release'])}")
+
+
+def _failed_hook(api: kube.Api, namespace: str) -> str:
+    def is_hook(item: Object) -> bool:
+        return "helm.sh/hook" in item["metadata"].get("annotations", {})
+
+    jobs = {job["metadata"]["name"] for job in api.items(f"/apis/batch/v1/namespaces/{namespace}/jobs") if is_hook(job)}
+    for pod in api.items(f"/api/v1/namespaces/{namespace}/pods"):
+        is_of_hook = is_hook(pod) or pod["metadata"].get("labels", {}).get("job-name") in jobs
+        if is_of_hook and pod["status"]["phase"] != "Succeeded":
+            return f"\nIts hook's pod {pod['metadata']['name']}: {k8s.why_not_ready(pod)}{rollouts.log_tail(api, pod)}"
+    return ""
+
+
+def install(host: Host, request: addons.Install) -> None:
+    api = kube.Api(patience=request["timeout"])
+    name = request["part"]
+    binaries.verify(request["chart"])
+    part = record.parts(api).get(name, {})
+    last = _latest(api, name, request["release"])
+    # A helm that was cut off leaves a revision that blocks every later one.
+    if last and last["metadata"]["labels"]["status"].startswith("pending") and part.get("inputs") == "":
+        api.delete(_path(last))
+    objects = part.get("objects", [])
+    changing: record.Part = {**part, "inputs": "", "release": request["release"], "objects": objects, "stamps": {}}
+    changing.setdefault("leaving", [])
+    record.put(api, name, changing)
+    former = filter(None, map(manifests.Applier(api, name).path, request["former"]))
+    for path in pruning.guarded(api, {*objects, *former}):
+        api.merge(path, {"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}})
+    options = ["--install", "--create-namespace", "--reset-values", "--values=-"]
+    # From 4 on helm applies on the server, and stops at a field that was edited.
+    if not attempt("helm", "version", "--short").stdout.startswith("v3"):
+        options.append("--force-conflicts")
+    _helm(api, request, "upgrade", request["chart"]["source"], *options, stdin=request["values"])
+
+
+def uninstall(host: Host, request: addons.Uninstall) -> None:
+    """Here helm heeds only its own record, and no annotation of a live object. So what must stay leaves that first."""
+    api = kube.Api(patience=request["timeout"])
+    if secret := _latest(api, request["part"], request["release"]):
+        packed = gzip.compress(json.dumps({**_decoded(secret), "manifest": request["manifest"]}).encode())
+        api.merge(_path(secret), {"data": {"release": base64.b64encode(base64.b64encode(packed)).decode()}})
+        _helm(api, request, "uninstall", "--wait")

@@ -34,9 +34,8 @@ Parts = Mapping[str, Part]
 def parts(api: kube.Api) -> dict[str, Part]:
     record = api.config_map(NAME)
     if record.get("format", _FORMAT) != _FORMAT:
-        raise HostError(
-            f"The ConfigMap {NAME} has format {record['format']}, from a newer Slipway. Upgrade the collection."
-        )
+        text = f"The ConfigMap {NAME} has format {record['format']}, from a newer Slipway. Upgrade the collection."
+        raise HostError(text)
     return {name: json.loads(record[name]) for name in record if name != "format"}
 
 

@@ -3,13 +3,11 @@
 It has a CA of its own, in the same Secret, so that a rotation of the cluster's does not concern it.
 """
 
-from __future__ import annotations
-
 import base64
 
 from ...cluster import kube
+from ...cluster.etcd import encoded
 from ...host import der, signing
-from ...host.signing import Pair
 from ...shared.jobs import Signing
 from ...shared.operations import addons
 
@@ -19,18 +17,14 @@ _API_SERVICE = "/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.metrics.k8s.
 _NAMES = ("metrics-server.kube-system.svc",)
 
 
-def _encoded(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()
-
-
-def _held(api: kube.Api) -> dict[str, Pair]:
+def _held(api: kube.Api) -> dict[str, signing.Pair]:
     data = {key: base64.b64decode(value).decode() for key, value in (api.get(SECRET) or {}).get("data", {}).items()}
     stems = [stem for stem in ("ca", "tls") if data.get(f"{stem}.crt") and data.get(f"{stem}.key")]
     return {stem: {"certificate": data[f"{stem}.crt"], "key": data[f"{stem}.key"]} for stem in stems}
 
 
-def _is_trusted(api: kube.Api, authority: Pair) -> bool:
-    return bool((api.get(_API_SERVICE) or {"spec": {}})["spec"].get("caBundle") == _encoded(authority["certificate"]))
+def _is_trusted(api: kube.Api, authority: signing.Pair) -> bool:
+    return bool((api.get(_API_SERVICE) or {"spec": {}})["spec"].get("caBundle") == encoded(authority["certificate"]))
 
 
 def is_stale(api: kube.Api) -> bool:
@@ -50,11 +44,11 @@ def converge(api: kube.Api, settings: Signing) -> None:
     # Read again, for another master's timer may have been quicker.
     authority = _held(api).get("ca")
     if authority and not _is_trusted(api, authority):
-        api.merge(_API_SERVICE, {"spec": {"caBundle": _encoded(authority["certificate"])}})
+        api.merge(_API_SERVICE, {"spec": {"caBundle": encoded(authority["certificate"])}})
 
 
-def _store(api: kube.Api, authority: Pair, serving: Pair) -> None:
-    """It goes with the Deployment."""
+def _store(api: kube.Api, authority: signing.Pair, serving: signing.Pair) -> None:
+    """The Deployment owns the Secret, so the two are deleted together."""
     deployment = api.metadata(_DEPLOYMENT)
     if deployment is None:
         return
@@ -62,7 +56,7 @@ def _store(api: kube.Api, authority: Pair, serving: Pair) -> None:
     secret = {
         "metadata": {"name": addons.METRICS_SECRET, "ownerReferences": [owner]},
         "data": {
-            f"{stem}.{suffix}": _encoded(text)
+            f"{stem}.{suffix}": encoded(text)
             for stem, pair in (("ca", authority), ("tls", serving))
             for suffix, text in (("crt", pair["certificate"]), ("key", pair["key"]))
         },

@@ -1,15 +1,12 @@
 """A master's own certificates. Its API server restarts for them, since only that renews the one it makes for itself."""
 
-from __future__ import annotations
-
 import os
 import re
 import tempfile
 
 from ...cluster import gate, kube
-from ...host import credentials, der, disk, systemd, units
+from ...host import credentials, der, disk, process, systemd, units
 from ...host.ledger import Host, Ledger, settled_ledger
-from ...host.process import run
 from ...shared import etcd_members, k8s, layout
 from ...shared.errors import HostError
 from ...shared.jobs import RenewalJob
@@ -25,7 +22,7 @@ _OF_KUBERNETES = (
 
 
 def _of_etcd(ledger: Ledger) -> tuple[str, ...]:
-    """Those of a member that is a service are that member's concern."""
+    """The etcd certificates that the master renews. A member that is a service sees to its own."""
     kind = etcd_members.kind(ledger["node"]["fixed"])
     if kind == etcd_members.STACKED:
         return (layout.ETCD_CLIENT, *layout.MEMBER_CERTIFICATES)
@@ -56,8 +53,10 @@ def _masters() -> list[str]:
 
 
 def _renew(host: Host, job: RenewalJob) -> None:
-    ledger, timeout = host.ledger, job["timeout"]
-    ip, pods = ledger["node"]["ips"][0], list(components.own_pods(ledger))
+    ledger = host.ledger
+    timeout = job["timeout"]
+    ip = ledger["node"]["ips"][0]
+    pods = list(components.own_pods(ledger))
     if not set(pods) <= set(ledger["components"]):
         raise HostError("A run of site.yml was interrupted here. Run it again: it also renews.")
     is_stacked = "etcd" in pods
@@ -76,7 +75,7 @@ def _renew(host: Host, job: RenewalJob) -> None:
         lifetimes = r"(?m)^(caCertificateValidityPeriod|certificateValidityPeriod): .*"
         config.write(re.sub(lifetimes, rf"\1: {job['signing']['lifetime']}s", disk.read(layout.KUBEADM_CONFIG) or ""))
         config.flush()
-        run(layout.KUBEADM, "certs", "renew", "all", f"--config={config.name}")
+        process.run(layout.KUBEADM, "certs", "renew", "all", f"--config={config.name}")
     if not is_stacked:
         # kubeadm leaves these to whoever runs an external etcd.
         held = {name: pem for name in _of_etcd(ledger) if (pem := offers.held(name))}
@@ -87,7 +86,7 @@ def _renew(host: Host, job: RenewalJob) -> None:
 
 
 def renew_registry(job: RenewalJob) -> None:
-    """The nodes' balancers go to the other masters while it restarts."""
+    """The nodes' balancers go to the other masters while the registry restarts."""
     held = offers.held(layout.REGISTRY_SERVING)
     if not (held and os.path.exists(f"{layout.UNIT_DIR}/{layout.REGISTRY_UNIT}")):
         return

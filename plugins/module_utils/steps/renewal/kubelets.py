@@ -1,7 +1,5 @@
 """The kubelets' serving certificates. Each goes through a Secret that only its node may read."""
 
-from __future__ import annotations
-
 import base64
 import os
 import socket
@@ -13,16 +11,14 @@ from contextlib import suppress
 from ...cluster import kube, kubelet_access
 from ...host import der, disk, units, web
 from ...host.ledger import Host, settled_ledger
-from ...shared import k8s, layout
-from ...shared.jobs import RenewalJob
-from ...shared.k8s import RBAC, Object
+from ...shared import jobs, k8s, layout
 from . import offers
-from .offers import Offer
 
 _LABEL = "slipway.kubernetes/kubelet-certificate"
 _FORMAT = "v1"
 # A kubelet that starts calls its pods not ready until it has probed them, so the nodes' restarts are spread out.
-_SPACING_SECONDS, _WINDOW_SECONDS = 60, 7200
+_SPACING_SECONDS = 60
+_WINDOW_SECONDS = 7200
 # There from just before the files change until the kubelet has restarted.
 _UNSERVED = f"{layout.RUN_DIR}/kubelet-certificate-unserved"
 
@@ -31,7 +27,7 @@ def _secret_name(node: str) -> str:
     return f"slipway-kubelet-{node}"
 
 
-def _served(node: Object) -> str:
+def _served(node: k8s.Object) -> str:
     """The certificate whose key that node's kubelet proves to have, if the cluster's CA gave it to that node."""
     tls = web.tls(disk.read(f"{layout.KUBERNETES_DIR}/{layout.CA}"))
     tls.check_hostname = False
@@ -43,12 +39,12 @@ def _served(node: Object) -> str:
     return ""
 
 
-def _field(secret: Object, key: str) -> str:
+def _field(secret: k8s.Object, key: str) -> str:
     return base64.b64decode(secret["data"][key]).decode()
 
 
-def _offer_in(secret: Object) -> Offer:
-    return Offer(
+def _offer_in(secret: k8s.Object) -> offers.Offer:
+    return offers.Offer(
         certificate=_field(secret, "certificate"), key=_field(secret, "key"), replaces=_field(secret, "replaces")
     )
 
@@ -59,26 +55,26 @@ def delay(position: int, nodes: int, lifetime: float) -> float:
     return position * min(_SPACING_SECONDS, window / nodes)
 
 
-def _post(api: kube.Api, node: Object, offer: Offer, seconds: float) -> None:
-    """All three objects go with the Node."""
+def _post(api: kube.Api, node: k8s.Object, offer: offers.Offer, seconds: float) -> None:
+    """The Node owns all three objects, so they are deleted with it."""
     own = node["metadata"]
     name = _secret_name(own["name"])
     owner = {"apiVersion": "v1", "kind": "Node", "name": own["name"], "uid": own["uid"]}
     metadata = {"name": name, "labels": {_LABEL: _FORMAT}, "ownerReferences": [owner]}
     rule = {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [name], "verbs": ["get"]}
     binding = {
-        "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": name},
-        "subjects": [{"apiGroup": RBAC, "kind": "User", "name": f"system:node:{own['name']}"}],
+        "roleRef": {"apiGroup": k8s.RBAC, "kind": "Role", "name": name},
+        "subjects": [{"apiGroup": k8s.RBAC, "kind": "User", "name": f"system:node:{own['name']}"}],
     }
-    rights = f"/apis/{RBAC}/v1/namespaces/kube-system"
+    rights = f"/apis/{k8s.RBAC}/v1/namespaces/kube-system"
     api.create(f"{rights}/roles", {"metadata": metadata, "rules": [rule]})
     api.create(f"{rights}/rolebindings", {"metadata": metadata, **binding})
     api.create(f"{kube.SYSTEM}/secrets", {"metadata": metadata, "stringData": {**offer, "delay": str(seconds)}})
     print(f"Signed a certificate for the kubelet of {own['name']}.")
 
 
-def sign(job: RenewalJob) -> None:
-    """On a master."""
+def sign(job: jobs.RenewalJob) -> None:
+    """On a master, approve the kubelets' requests and offer them the certificates that are due."""
     api = kube.Api(patience=job["timeout"])
     requests = kubelet_access.pending_requests(api)
     if not (job["of_kubelets"] or requests):
@@ -98,13 +94,14 @@ def sign(job: RenewalJob) -> None:
 def asks_for_no_more(request: str, certificate: str) -> bool:
     """With serverTLSBootstrap a kubelet asks for its own. New names are for site.yml, which sees the host."""
     try:
-        asked, held = der.requested_names(request), der.certified_names(certificate)
+        asked = der.requested_names(request)
+        held = der.certified_names(certificate)
     except ValueError:
         return False
     return asked.subject == held.subject and asked.alternatives <= held.alternatives
 
 
-def _renew_offers(api: kube.Api, served: list[tuple[Object, str]], job: RenewalJob) -> None:
+def _renew_offers(api: kube.Api, served: list[tuple[k8s.Object, str]], job: jobs.RenewalJob) -> None:
     secrets = api.items(f"{kube.SYSTEM}/secrets", labelSelector=_LABEL)
     posted = {secret["metadata"]["name"]: _offer_in(secret) for secret in secrets}
     for position, (node, certificate) in enumerate(served):
@@ -118,8 +115,11 @@ def _renew_offers(api: kube.Api, served: list[tuple[Object, str]], job: RenewalJ
             _post(api, node, offer, delay(position, len(served), job["signing"]["lifetime"]))
 
 
-def collect(node: str, job: RenewalJob) -> None:
-    """On a node. A running kubelet gives a new certificate only to clients that name a host, and API servers do not."""
+def collect(node: str, job: jobs.RenewalJob) -> None:
+    """On a node, take the offer and restart the kubelet.
+
+    A running kubelet gives a new certificate only to clients that name a host, and API servers do not.
+    """
     api = kube.Api(layout.KUBELET_CONF, patience=job["timeout"])
     # A node has no right to its Secret before the first one.
     secret = api.call("GET", f"{kube.SYSTEM}/secrets/{_secret_name(node)}", absent=(403, 404))

@@ -1,29 +1,28 @@
 """The certificates of etcd's members apart from the masters. They have no way to the API, so these go through etcd."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
 from ...cluster import etcd
 from ...host import der
 from ...host.ledger import Host, Ledger
-from ...shared import layout
-from ...shared.jobs import RenewalJob
+from ...shared import jobs, layout
 from . import offers
 
 # Below each, a key for every member: the certificates that it has, and those that a master has signed for it.
-_HELD, _OFFERED = "/slipway/certificates/v1/held/", "/slipway/certificates/v1/offered/"
+_HELD = "/slipway/certificates/v1/held/"
+_OFFERED = "/slipway/certificates/v1/offered/"
 
 
 def _read(client: etcd.Etcd, prefix: str) -> dict[str, Any]:
-    """By member."""
+    """The values below `prefix`, by member."""
     return {key.removeprefix(prefix): json.loads(value) for key, value in client.values_in(prefix).items()}
 
 
-def sign(ledger: Ledger, job: RenewalJob) -> None:
-    """On a master."""
-    client, settings = etcd.nearest(ledger), job["signing"]
+def sign(ledger: Ledger, job: jobs.RenewalJob) -> None:
+    """On a master, offer each member the certificates that are due."""
+    client = etcd.nearest(ledger)
+    settings = job["signing"]
     listed = {url.removeprefix("https://") for url in client.peer_urls()}
     offered = _read(client, _OFFERED)
     for member, held in _read(client, _HELD).items():
@@ -39,9 +38,10 @@ def sign(ledger: Ledger, job: RenewalJob) -> None:
 
 
 def collect(ledger: Ledger) -> None:
-    """On a host with a member. etcd reads the files anew for each connection."""
+    """On a host with a member, take the offers. etcd reads the files anew for each connection."""
     ip = ledger["member"]["ips"][0]
-    client, member = etcd.Etcd([ip]), layout.host_port(ip, layout.ETCD_PEER_PORT)
+    client = etcd.Etcd([ip])
+    member = layout.host_port(ip, layout.ETCD_PEER_PORT)
     if offered := _read(client, _OFFERED).get(member):
         with Host() as host:
             offers.take(host, {name: offered[name] for name in layout.MEMBER_CERTIFICATES if name in offered})

@@ -7,9 +7,7 @@ from typing import TypedDict
 
 from ...host import der, disk, signing
 from ...host.ledger import Host
-from ...shared import convergence, layout
-from ...shared.calls import FileSpec
-from ...shared.jobs import Signing
+from ...shared import calls, convergence, jobs, layout
 from .. import etcd_service
 
 
@@ -21,7 +19,7 @@ class Offer(TypedDict):
 
 
 def digest(certificate: str) -> str:
-    """Of the first, where a rotation has left a chain."""
+    """The digest of the first certificate, for a rotation may have left a chain."""
     return min(convergence.certificate_digests("".join(certificate.partition("-----END CERTIFICATE-----")[:2])))
 
 
@@ -29,15 +27,15 @@ def held(name: str) -> str:
     return disk.read(f"{layout.KUBERNETES_DIR}/{name}.crt") or ""
 
 
-def make(certificate: str, authority: str, settings: Signing) -> Offer:
+def make(certificate: str, authority: str, settings: jobs.Signing) -> Offer:
     """`authority` is the file of the CA's certificate, below /etc/kubernetes."""
     issuer = signing.read(f"{layout.KUBERNETES_DIR}/{authority.removesuffix('.crt')}")
     pair = signing.renewed(certificate, issuer, settings)
     return {"certificate": pair["certificate"], "key": pair["key"], "replaces": digest(certificate)}
 
 
-def stands(offer: Offer | None, certificate: str, settings: Signing) -> bool:
-    """Whether an earlier one is still worth taking."""
+def stands(offer: Offer | None, certificate: str, settings: jobs.Signing) -> bool:
+    """Whether an earlier offer is still worth taking."""
     if offer is None or offer["replaces"] != digest(certificate):
         return False
     return not der.is_due(offer["certificate"], settings["lifetime"])
@@ -48,9 +46,9 @@ def fits(name: str, offer: Offer) -> bool:
 
 
 def take(host: Host, offers: Mapping[str, Offer]) -> list[str]:
-    """Return those that were taken. Each key goes first, so that after a power cut the offer is still due."""
+    """Return the names that were taken. Each key goes first, so that after a power cut the offer is still due."""
     taken = [name for name, offer in offers.items() if fits(name, offer)]
-    files: list[FileSpec] = []
+    files: list[calls.FileSpec] = []
     for name in taken:
         stem = f"{layout.KUBERNETES_DIR}/{name}"
         files.append({"path": f"{stem}.key", "content": offers[name]["key"], "mode": 0o600, "needs": None})

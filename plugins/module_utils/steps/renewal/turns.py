@@ -1,19 +1,16 @@
 """The masters' timers fire together, so each waits for the others. None waits for a playbook."""
 
-from __future__ import annotations
-
 import calendar
 import os
 import secrets
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ...cluster import kube, lock
 from ...host.process import wait_for
-from ...shared import etcd_members
-from ...shared.calls import Claim, LockHolder, NodeRecord
+from ...shared import calls, etcd_members
 from ...shared.errors import HostError, NotYet
 
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
@@ -21,19 +18,17 @@ _MICRO_TIME = "%Y-%m-%dT%H:%M:%S.000000Z"
 
 
 @contextmanager
-def taken(node: NodeRecord, seconds: int) -> Iterator[None]:
+def taken(node: calls.NodeRecord, seconds: int) -> Iterator[None]:
     is_external = etcd_members.kind(node["fixed"]) == etcd_members.EXTERNAL
-    with ExitStack() as held:
-        # Slipway writes nothing into someone else's etcd. A playbook meets the lock's file all the same.
-        if is_external:
-            held.enter_context(_lease(node["name"], seconds))
-        held.enter_context(_cluster_lock(node["ips"][0], seconds, needs_etcd=not is_external))
+    # Slipway writes nothing into someone else's etcd. A playbook meets the lock's file all the same.
+    lease = _lease(node["name"], seconds) if is_external else nullcontext()
+    with lease, _cluster_lock(node["ips"][0], seconds, needs_etcd=not is_external):
         yield
 
 
 @contextmanager
 def _cluster_lock(ip: str, seconds: int, *, needs_etcd: bool) -> Iterator[None]:
-    holder: LockHolder = {
+    holder: calls.LockHolder = {
         "run": secrets.token_hex(8),
         "user": "root",
         "place": socket.gethostname(),
@@ -45,7 +40,7 @@ def _cluster_lock(ip: str, seconds: int, *, needs_etcd: bool) -> Iterator[None]:
     replaces: list[str] = []
 
     def take() -> None:
-        claim = Claim(holder=holder, seconds=seconds, replaces=replaces, is_renewal=False)
+        claim = calls.Claim(holder=holder, seconds=seconds, replaces=replaces, is_renewal=False)
         if other := lock.claim(claim, needs_etcd=needs_etcd):
             # systemd never runs one timer's service twice.
             if other["operator"] == holder["operator"]:

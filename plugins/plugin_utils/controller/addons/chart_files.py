@@ -12,11 +12,9 @@ from urllib.parse import unquote, urlsplit
 from ....module_utils.host import disk
 from ....module_utils.shared.k8s import Object
 from ...artifacts.catalog import Artifact, Artifacts
-from ...base import yaml_text
-from ...base.files import fingerprint
-from ...base.problems import Invalid
+from ...base import files, yaml_text
+from ...base.problems import Invalid, prefixed
 from ...formats import addons, manifest, sources, values
-from ...formats.sources import Registry
 from ...settings.addon_entries import OCI, Chart
 from ...settings.table import Settings
 from .. import helm, skopeo, sourcing, user_files
@@ -24,10 +22,10 @@ from ..downloads import Downloader, locked, proxy_variables
 
 
 def _name(chart: Chart) -> str:
-    """In a bundle. Two repositories may have charts of one name."""
+    """The chart's name in a bundle. Two repositories may have charts of one name."""
     source = chart.source if chart.is_remote else str(Path(chart.source))
     readable = re.sub(r"[^\w.-]+", "-", source.rpartition("/")[2])
-    return f"{readable}-{fingerprint(sources.public(chart.repo), source)[:8]}"
+    return f"{readable}-{files.fingerprint(sources.public(chart.repo), source)[:8]}"
 
 
 def _version_in(archive: Path) -> str:
@@ -41,18 +39,17 @@ def _version_in(archive: Path) -> str:
 
 def find(chart: Chart, artifacts: Artifacts, settings: Settings) -> Artifact:
     """A path that the controller has wins over the bundle's copy."""
-    path, cache, name = Path(chart.source).expanduser().absolute(), Downloader(settings).cache, _name(chart)
+    path = Path(chart.source).expanduser().absolute()
+    cache = Downloader(settings).cache
+    name = _name(chart)
+    wanted = chart.version.lstrip("v")
     if artifacts.offline and (chart.is_remote or not path.exists()):
         for file in artifacts.files:
-            if (file.kind, file.name) == ("chart", name) and chart.version.lstrip("v") in (
-                "",
-                file.version.lstrip("v"),
-            ):
+            if (file.kind, file.name) == ("chart", name) and wanted in ("", file.version.lstrip("v")):
                 return sourcing.obtain(file, artifacts, settings)
         if chart.is_remote:
-            raise Invalid(
-                f"needs the chart {chart.source} {chart.version}, and slipway_bundle lacks it. Build it again."
-            )
+            text = f"needs the chart {chart.source} {chart.version}, and slipway_bundle lacks it. Build it again."
+            raise Invalid(text)
     if chart.is_remote:
         path = cache / "charts" / f"{name}-{chart.version}.tgz"
         with locked(path):
@@ -63,14 +60,16 @@ def find(chart: Chart, artifacts: Artifacts, settings: Settings) -> Artifact:
     elif path.is_dir():
         path = helm.pack(path, cache)
     version = _version_in(path)
-    if chart.version.lstrip("v") not in ("", version.lstrip("v")):
+    if wanted not in ("", version.lstrip("v")):
         raise Invalid(f"has the version {chart.version}, and its chart is {version}. Make them agree.")
     return Artifact("chart", name, "", str(path), disk.file_digest(str(path)), path.stat().st_size, version)
 
 
 def _pull(chart: Chart, target: Path, artifacts: Artifacts, settings: Settings) -> None:
     with helm.opened(target.parent, lambda: sourcing.helm_for(artifacts, settings)) as program:
-        folder, env, failure = Path(program.scratch), proxy_variables(settings), "cannot be downloaded."
+        folder = Path(program.scratch)
+        env = proxy_variables(settings)
+        failure = "cannot be downloaded."
         if settings.trusted_cas:
             # helm's own option would replace the system's CAs. Go reads this folder beside their file.
             disk.write(f"{folder}/cas/own.crt", settings.trusted_cas, 0o600)
@@ -84,7 +83,7 @@ def _pull(chart: Chart, target: Path, artifacts: Artifacts, settings: Settings) 
 
 
 def _add_repository(address: str, folder: Path) -> None:
-    """In a file, for the address may hold a password."""
+    """The repository goes in a file, for its address may hold a password."""
     parts = urlsplit(address)
     entry = {
         "name": "own",
@@ -97,25 +96,26 @@ def _add_repository(address: str, folder: Path) -> None:
 
 def _of_registry(reference: str, settings: Settings, folder: Path) -> Iterator[str]:
     host = reference.removeprefix(OCI).partition("/")[0]
-    registry = settings.registries.get(host, Registry())
+    registry = settings.registries.get(host, sources.Registry())
     if registry.username:
         disk.write(f"{folder}/registry/config.json", skopeo.auth_file(host, registry), 0o600)
     yield reference
-    yield from ["--plain-http"] * registry.plain_http + ["--insecure-skip-tls-verify"] * registry.skip_verify
+    if registry.plain_http:
+        yield "--plain-http"
+    if registry.skip_verify:
+        yield "--insecure-skip-tls-verify"
 
 
 def values_of(chart: Chart) -> dict[str, Any]:
     if isinstance(chart.values, dict):
         return chart.values
-    try:
+    with prefixed(f"has the values {chart.values}, a file that"):
         documents = yaml_text.from_yaml(user_files.read_text(Path(chart.values).expanduser()))
         return values.mapping(documents[0] if len(documents) == 1 else documents or {})
-    except Invalid as error:
-        raise Invalid(f"has the values {chart.values}, a file that {error}") from None
 
 
 def render(name: str, chart: Chart, file: Artifact, artifacts: Artifacts, settings: Settings) -> list[Object]:
-    """With its hooks, and with no cluster to look at."""
+    """The chart's objects with its hooks, rendered with no cluster to look at."""
     arguments = [f"--namespace={chart.namespace}", f"--kube-version={artifacts.version}", "--values=-", "--skip-tests"]
     arguments += [f"--api-versions={version}" for version in chart.api_versions]
     failure = "cannot be rendered. Check its values, and name in `api_versions` any API that it asks the cluster for."
@@ -125,8 +125,8 @@ def render(name: str, chart: Chart, file: Artifact, artifacts: Artifacts, settin
 
 
 def images(name: str, chart: Chart, file: Artifact, artifacts: Artifacts, settings: Settings) -> list[str]:
-    """They are cached, so that a run with nothing to change starts no helm."""
-    key = fingerprint(name, file.sha256, chart.namespace, chart.api_versions, artifacts.version, values_of(chart))
+    """The chart's images are cached, so that a run with nothing to change starts no helm."""
+    key = files.fingerprint(name, file.sha256, chart.namespace, chart.api_versions, artifacts.version, values_of(chart))
     cached = Downloader(settings).cache / "charts" / f"{key}.json"
     with locked(cached):
         if not cached.exists():

@@ -1,17 +1,17 @@
 """All that is applied beside the network, in order: the cloud's objects, the RuntimeClasses and the add-ons."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ....module_utils.shared.k8s import Object
 from ....module_utils.shared.operations.addons import ABSENT
-from ...addons import built_in, cloud, runtime_classes
+from ...addons import built_in, cloud
 from ...artifacts import releases
 from ...artifacts.catalog import Artifact, Artifacts, Part
 from ...base.files import fingerprint
 from ...base.problems import Finding, Invalid, Refusal, some, warning
 from ...formats import addons, manifest, sources
+from ...model import kubespray
 from ...model.inventory import Spec
 from ...settings.addon_entries import Addon
 from ...settings.table import Settings
@@ -54,12 +54,11 @@ def _built_in(name: str, addon: Addon, artifacts: Artifacts, settings: Settings)
     return Loaded(part, objects, addon, file)
 
 
-def _one(addon: Addon, artifacts: Artifacts, settings: Settings) -> Loaded | None:
-    """None for a manifest of the user's."""
-    name, chart = addons.PREFIX + addon.name, addon.chart
+def _one(name: str, addon: Addon, artifacts: Artifacts, settings: Settings) -> Loaded | None:
+    """An absent add-on, a chart or a built-in add-on. None for a manifest of the user's."""
     if addon.is_absent:
         return Loaded(Part(name, ABSENT), addon=addon)
-    if chart:
+    if chart := addon.chart:
         file = chart_files.find(chart, artifacts, settings)
         inputs = fingerprint(file.sha256, chart.namespace, chart_files.values_of(chart))
         images = tuple(chart_files.images(addon.name, chart, file, artifacts, settings))
@@ -80,41 +79,34 @@ def load(spec: Spec, artifacts: Artifacts, *, for_bundle: bool = False) -> tuple
     manifests, findings = (addon_files.read if for_bundle else addon_files.load)(settings, artifacts.version)
     loaded = [_plain(cloud.PART, manifests[cloud.PART])] if cloud.PART in manifests else []
     try:
-        classes = runtime_classes.objects(spec.settings[host] for host in spec.roster.hosts)
+        classes = built_in.runtime_classes(spec.settings[host] for host in spec.roster.hosts)
         loaded += [_plain(addons.RUNTIME_CLASSES, classes)] if classes else []
     except Invalid as error:
         findings.append(Finding(None, f"slipway_runtime_classes {error}"))
     for addon in (addon for addon in (*spec.switched_on, *settings.addons) if addon.suits(artifacts.version)):
-        name, is_switched = addons.PREFIX + addon.name, addon in spec.switched_on
-        # An earlier release ignored kubespray's variables, so they must not stop a run.
-        label = (
-            f"kubespray's variables ask in vain for {addon.name}"
-            if is_switched
-            else f"slipway_addons holds {addon.name}"
-        )
+        name = addons.PREFIX + addon.name
+        is_switched = addon in spec.switched_on
+        label = f"kubespray's variables turn on {addon.name}" if is_switched else f"slipway_addons holds {addon.name}"
         try:
-            one = _one(addon, artifacts, settings)
-            loaded += [one] if one else [_plain(name, manifests[name], addon)] if name in manifests else []
+            if one := _one(name, addon, artifacts, settings):
+                loaded.append(one)
+            elif name in manifests:
+                loaded.append(_plain(name, manifests[name], addon))
         except Invalid as error:
-            findings.append(Finding(None, f"{label}, which {error}", fatal=not is_switched))
+            findings.append(Finding(None, f"{label}, which {error}", setting=kubespray.SWITCHES if is_switched else ""))
         except (Refusal, OSError) as error:
-            findings.append(Finding(None, f"{label}. {error}", fatal=not is_switched))
+            findings.append(Finding(None, f"{label}. {error}", setting=kubespray.SWITCHES if is_switched else ""))
     return loaded, findings
-
-
-def _with_loaded(artifacts: Artifacts, loaded: Sequence[Loaded], settings: Settings) -> Artifacts:
-    artifacts = _with_helm(artifacts, settings)
-    files = [] if artifacts.offline else [each.file for each in loaded if each.file]
-    parts = tuple(each.part for each in loaded)
-    return replace(artifacts, files=tuple(dict.fromkeys([*artifacts.files, *files])), addons=parts)
 
 
 def with_addons(artifacts: Artifacts, spec: Spec, *, for_bundle: bool = False) -> tuple[Artifacts, list[Finding]]:
     loaded, findings = load(spec, artifacts, for_bundle=for_bundle)
-    artifacts = _with_loaded(artifacts, loaded, spec.common)
+    artifacts = _with_helm(artifacts, spec.common)
+    files = [] if artifacts.offline else [each.file for each in loaded if each.file]
+    parts = tuple(each.part for each in loaded)
+    artifacts = replace(artifacts, files=tuple(dict.fromkeys([*artifacts.files, *files])), addons=parts)
     bundled = {file.reference for file in artifacts.files}
     if artifacts.offline and (missing := [image for image in artifacts.own_images if image not in bundled]):
-        findings.append(
-            warning(None, f"slipway_bundle lacks the add-ons' {some(missing)}. Nodes must pull that from a registry.")
-        )
+        text = f"slipway_bundle lacks the add-ons' {some(missing)}. Nodes must pull that from a registry."
+        findings.append(warning(None, text))
     return artifacts, findings

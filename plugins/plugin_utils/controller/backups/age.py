@@ -2,26 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
+from ...base import libraries
 from ...base.problems import Invalid
 from .. import user_files
 
 MARK = b"age-encryption.org/v1\n"
 
 
-def library() -> ModuleType:
-    try:
-        import pyrage
-    except ImportError:
-        raise Invalid("needs the Python library pyrage on the controller. Run `pip install pyrage`.") from None
-    module: ModuleType = pyrage
-    return module
-
-
 def recipients(keys: Sequence[str]) -> list[Any]:
-    age, parsed = library(), []
+    age = libraries.load("pyrage")
+    parsed = []
     for key in keys:
         try:
             parsed.append((age.ssh if key.startswith("ssh-") else age.x25519).Recipient.from_str(key))
@@ -31,7 +23,8 @@ def recipients(keys: Sequence[str]) -> list[Any]:
 
 
 def _identities(given: str) -> list[Any]:
-    age, is_text = library(), "AGE-SECRET-KEY-" in given or "PRIVATE KEY" in given
+    age = libraries.load("pyrage")
+    is_text = "AGE-SECRET-KEY-" in given or "PRIVATE KEY" in given
     try:
         text = given if is_text else user_files.read_text(Path(given.strip()).expanduser())
         if "PRIVATE KEY" in text:
@@ -44,8 +37,8 @@ def _identities(given: str) -> list[Any]:
 
 
 def encrypt(plain: bytes, passphrase: str | None, keys: Sequence[str]) -> tuple[bytes, str]:
-    """Also return an identity that opens it, with which it can be read back. Nothing keeps that."""
-    age = library()
+    """The encrypted bytes, and an identity with which they can be read back. Nothing keeps that identity."""
+    age = libraries.load("pyrage")
     # The format takes a passphrase only alone.
     if passphrase:
         return age.passphrase.encrypt(plain, passphrase), ""
@@ -58,7 +51,7 @@ def decrypt(sealed: bytes, passphrase: str | None, identity: str | None) -> byte
     name, secret = ("passphrase", passphrase) if has_passphrase else ("identity", identity)
     if not secret:
         raise Invalid(f"is encrypted. Give its {name} in slipway_backup_{name}.")
-    age = library()
+    age = libraries.load("pyrage")
     try:
         return bytes(
             age.passphrase.decrypt(sealed, secret) if has_passphrase else age.decrypt(sealed, _identities(secret))

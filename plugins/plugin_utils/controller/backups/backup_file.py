@@ -75,7 +75,7 @@ def is_encrypted(settings: Settings) -> bool:
 
 
 def write(path: Path, facts: dict[str, Any], files: dict[str, str], database: Path, settings: Settings) -> None:
-    """It gets its name once it has been read back. A backup that had the name keeps it, with its date added."""
+    """The file gets its name once it has been read back. A backup that had the name keeps it, with its date added."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
@@ -106,7 +106,8 @@ def _opened(path: Path, settings: Settings) -> Iterator[tuple[tarfile.TarFile, g
     except OSError as error:
         raise Invalid(f"cannot be read on the controller: {error.strerror}.") from None
     with raw:
-        passphrase, is_age = settings.backup_passphrase, raw.peek(len(age.MARK)).startswith(age.MARK)
+        passphrase = settings.backup_passphrase
+        is_age = raw.peek(len(age.MARK)).startswith(age.MARK)
         is_sealed = raw.peek(len(sealing.MARK)).startswith(sealing.MARK)
         if is_sealed and not passphrase:
             raise Invalid("is encrypted. Give its passphrase in slipway_backup_passphrase.")
@@ -133,9 +134,8 @@ def _head(tar: tarfile.TarFile) -> tuple[dict[str, Any], dict[str, str], IO[byte
             break
         texts[member.name] = content.read().decode()
         if member.name == snapshots.MANIFEST and (fmt := json.loads(texts[member.name])["format"]) != snapshots.FORMAT:
-            raise Invalid(
-                f"has format {fmt}, and this release reads format {snapshots.FORMAT}. Upgrade the collection."
-            )
+            text = f"has format {fmt}, and this release reads format {snapshots.FORMAT}. Upgrade the collection."
+            raise Invalid(text)
     else:
         raise EOFError
     facts = json.loads(texts.pop(snapshots.MANIFEST))
@@ -153,7 +153,7 @@ def keys(path: Path, settings: Settings) -> tuple[dict[str, Any], dict[str, str]
 
 
 def verify(path: Path, settings: Settings, database: Path) -> tuple[dict[str, Any], dict[str, str]]:
-    """Read all of it, and leave the snapshot at `database`."""
+    """Read the whole backup, and leave the snapshot at `database`."""
     with _opened(path, settings) as (tar, unpacked):
         facts, files, content = _head(tar)
         with open(os.open(database, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as copy:

@@ -12,7 +12,9 @@ from ...base.problems import Invalid
 
 MARK = b"slipway sealed "
 _HEADER = MARK + b"1\n"
-_SALT, _NONCE, _TAG = 16, 12, 16
+_SALT = 16
+_NONCE = 12
+_TAG = 16
 
 
 def _cipher(passphrase: str, start: bytes, tag: bytes) -> Cipher[modes.GCM]:
@@ -21,17 +23,19 @@ def _cipher(passphrase: str, start: bytes, tag: bytes) -> Cipher[modes.GCM]:
 
 
 class Opener(io.RawIOBase):
-    """What it gives is verified only once it has been read to its end."""
+    """The plain text is verified only once it has been read to its end."""
 
     def __init__(self, stream: IO[bytes], passphrase: str) -> None:
         if stream.read(len(_HEADER)) != _HEADER:
             raise Invalid("is damaged, or was encrypted by a newer Slipway. Upgrade the collection.")
-        start, begin = stream.read(_SALT + _NONCE), stream.tell()
+        start = stream.read(_SALT + _NONCE)
+        begin = stream.tell()
         self._left = stream.seek(0, os.SEEK_END) - begin - _TAG
         if self._left <= 0:
             raise Invalid("is cut off. Use another copy.")
         stream.seek(-_TAG, os.SEEK_END)
-        self._stream, self._decryptor = stream, _cipher(passphrase, start, stream.read()).decryptor()
+        self._stream = stream
+        self._decryptor = _cipher(passphrase, start, stream.read()).decryptor()
         stream.seek(begin)
 
     def readable(self) -> bool:

@@ -73,9 +73,8 @@ def config_file(backends: Sequence[str], settings: Settings) -> File:
 
 
 def service(context: NodeContext) -> Service | None:
-    """With another balancer for the API, it serves the embedded registry alone."""
-    settings = context.settings
-    if not catalog.runs_haproxy(settings):
+    """The node's HAProxy. With another balancer for the API, it serves the embedded registry alone."""
+    if not catalog.runs_haproxy(context.settings):
         return retired(layout.BALANCER_UNIT, context.state.owned, layout.BALANCER_CONFIG)
     unit = unit_file(
         layout.BALANCER_UNIT,
@@ -97,6 +96,6 @@ def service(context: NodeContext) -> Service | None:
     )
     return Service(
         layout.BALANCER_UNIT,
-        (unit, config_file(context.cluster.backends, settings)),
-        f"tcp://{layout.BALANCER_ENDPOINT if settings.api_balancer == 'haproxy' else layout.REGISTRY_ENDPOINT}",
+        (unit, config_file(context.cluster.backends, context.settings)),
+        f"tcp://{layout.BALANCER_ENDPOINT if context.settings.api_balancer == 'haproxy' else layout.REGISTRY_ENDPOINT}",
     )

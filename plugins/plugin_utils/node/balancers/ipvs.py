@@ -36,7 +36,7 @@ def _watched(ip: str) -> dict[str, object]:
 
 
 def _serving(ip: str, backends: Sequence[str]) -> dict[str, object]:
-    """It takes connections, and is ready or no other master is."""
+    """The checks that a master takes connections, and is ready or no other master is."""
     others = " -a ".join(f"! -e {_mark(other)}" for other in backends if other != ip)
     wanted = {
         "misc_path": f'"/usr/bin/test -e {_mark(ip)} -o {others}"',
@@ -76,7 +76,8 @@ def config_file(backends: Sequence[str], settings: Settings) -> File:
 
 
 def service(context: NodeContext) -> Service | None:
-    settings, address = context.settings, endpoint.virtual_address(context.settings)
+    settings = context.settings
+    address = endpoint.virtual_address(settings)
     if settings.api_balancer != "ipvs":
         return retired(layout.IPVS_UNIT, context.state.owned, layout.IPVS_CONFIG)
     # IPVS keeps a request's route when it picks the node's own API server, so that route must be a local one.

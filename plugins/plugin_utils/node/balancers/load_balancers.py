@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from ....module_utils.shared import layout
 from ....module_utils.shared.state import HostState
 from ...base import changes
-from ...base.changes import Change
 from ...base.files import NOTICE, File, Service, retired, unit_file
 from ...base.problems import Finding, Invalid, some, warning
 from ...formats import kinds
 from ...model.inventory import Spec
 from ...settings import endpoint
 from ...settings.table import Settings
-from .. import sysctls, system
+from .. import system
 from . import balancer, ipvs, keepalived
 
 _VRRP_GROUPS = {4: "224.0.0.18", 6: "ff02::12"}
@@ -33,7 +32,7 @@ class LoadBalancer:
     # The address that it would float, if none of this cluster's load balancers can have it now.
     unclaimed_address: str | None = None
 
-    def differences(self, state: HostState) -> dict[str, list[Change]]:
+    def differences(self, state: HostState) -> dict[str, list[changes.Change]]:
         of_services = {name: changes.of_service(service, state) for name, service in self.services.items()}
         return {"system": system.differences(self.system, state), **of_services}
 
@@ -55,7 +54,7 @@ def backend_configs(backends: Sequence[str], settings: Settings) -> list[Service
 
 
 def _haproxy(backends: Sequence[str], settings: Settings, state: HostState) -> Service:
-    """As the distributions run it: it starts as root, and its worker becomes the package's user.
+    """HAProxy as the distributions run it: it starts as root, and its worker becomes the package's user.
 
     DynamicUser would imply NoNewPrivileges, under which SELinux does not let it enter HAProxy's domain.
     """
@@ -123,10 +122,12 @@ def _device_for(address: str | None, state: HostState, *, needed: bool) -> str |
 def load_balancer(
     spec: Spec, host: str, state: HostState, backends: Sequence[str], *, unclaimed: bool = False
 ) -> LoadBalancer:
-    settings, address = spec.settings[host], address_to_float(spec.common)
+    settings = spec.settings[host]
+    address = address_to_float(spec.common)
     needed = len(spec.roster.load_balancers) > 1 or bool(settings.floating_address)
     device = _device_for(address, state, needed=needed)
-    ports, groups = [f"{endpoint.of(settings).port}/tcp"], []
+    ports = [f"{endpoint.of(settings).port}/tcp"]
+    groups = []
     services = {"haproxy": _haproxy(backends, settings, state)}
     if address and device:
         services["floating"] = _floating(address, device, settings)
@@ -143,7 +144,8 @@ def load_balancer(
 
 
 def check_inventory(spec: Spec) -> Iterable[Finding]:
-    settings, hosts = spec.common, spec.roster.load_balancers
+    settings = spec.common
+    hosts = spec.roster.load_balancers
     if settings.api_balancer != "external" or spec.invalid & {"api_endpoint", "floating_address"}:
         return
     if settings.api_endpoint is None:
@@ -188,7 +190,9 @@ def plan(
     *,
     is_new_cluster: bool,
 ) -> tuple[dict[str, LoadBalancer], list[Finding]]:
-    hosts, balancers, findings = spec.roster.load_balancers, {}, []
+    hosts = spec.roster.load_balancers
+    balancers = {}
+    findings = []
     if not spec.common.api_endpoint or (len(hosts) > 1 and not address_to_float(spec.common)):
         return {}, []
     floating = address_to_float(spec.common)
@@ -206,7 +210,9 @@ def plan(
             continue
         findings += _check_host(host, states[host], spec.common)
         if host not in spec.roster.hosts_and_etcd:
-            findings += (Finding(host, text) for text in sysctls.complaints(spec.settings[host], states[host], {}, ()))
+            findings += (
+                Finding(host, text) for text in system.sysctl_complaints(spec.settings[host], states[host], {}, ())
+            )
         try:
             balancers[host] = load_balancer(spec, host, states[host], backends, unclaimed=unclaimed)
         except Invalid as error:

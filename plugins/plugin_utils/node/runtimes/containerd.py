@@ -1,10 +1,12 @@
 """The files of Slipway's own containerd."""
 
+from dataclasses import replace
 from typing import Any
 
-from ....module_utils.shared import convergence, layout
+from ....module_utils.shared import layout
 from ....module_utils.shared.version import Version
-from ...base.files import NOTICE, File, to_toml, unit_file
+from ...base import toml_text
+from ...base.files import File, unit_file
 from ...formats import kubeadm_fields, patches
 from ...settings import node_kinds
 from .. import data_dirs
@@ -36,7 +38,7 @@ def files(context: NodeContext, version: Version | None) -> list[File]:
 
 
 def _handlers(context: NodeContext, runc: dict[str, Any]) -> dict[str, Any]:
-    """One with runc's shim starts from runc's options."""
+    """The handlers of slipway_runtime_classes. One with runc's shim starts from runc's options."""
     return {
         name: patches.merge(
             runc if entry.get("runtime_type") in (None, runc["runtime_type"]) else {}, {**entry, "overhead": None}
@@ -46,7 +48,7 @@ def _handlers(context: NodeContext, runc: dict[str, Any]) -> dict[str, Any]:
 
 
 def _has_old_servers(config: dict[str, Any]) -> bool:
-    """Format 4 has them as plugins, and ignores these sections."""
+    """Whether it has sections for servers, which format 4 ignores because it has them as plugins."""
     return bool(config.keys() & {"grpc", "ttrpc", "metrics"} or kubeadm_fields.at(config, "debug.address"))
 
 
@@ -72,13 +74,11 @@ def _config(context: NodeContext, version: Version | None) -> File:
     # containerd refuses a drop-in of a later format than this file's, and reads earlier ones.
     newest = 4 if version and version >= (2, 3, 0) and not _has_old_servers(context.settings.containerd_config) else 3
     config = {"version": newest, "imports": [layout.CONTAINERD_DROP_INS], "plugins": plugins}
-    content = NOTICE + to_toml(patches.merge(config, context.settings.containerd_config))
+    config = patches.merge(config, context.settings.containerd_config)
+    file = toml_text.read_at_start(layout.CONTAINERD_CONFIG, config, context.state, 0o600 if logins else 0o644)
     # Where there is no drop-in yet, gaining the import is no reason to restart.
-    current = context.state.files.get(layout.CONTAINERD_CONFIG)
-    is_idle = (
-        current
-        and current["sha256"] != convergence.digest(content)
-        and not (context.state.containerd_drop_ins or context.settings.containerd_config)
-        and current["sha256"] == convergence.digest(NOTICE + to_toml({"version": 3, "plugins": plugins}))
-    )
-    return File(layout.CONTAINERD_CONFIG, content, 0o600 if logins else 0o644, None if is_idle else "restart")
+    has_own = context.state.containerd_drop_ins or context.settings.containerd_config
+    without_import = toml_text.to_toml({"version": 3, "plugins": plugins})
+    if not has_own and toml_text.is_held(file.path, without_import, context.state):
+        return replace(file, needs=None)
+    return file

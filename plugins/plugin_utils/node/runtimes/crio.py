@@ -1,11 +1,10 @@
 """The files of CRI-O: one for a host's own, and all for Slipway's."""
 
-import base64
 from typing import Any
 
-from ....module_utils.shared import layout
-from ....module_utils.shared.networks import NETWORKS
-from ...base.files import NOTICE, File, to_json, to_toml, unit_file
+from ....module_utils.shared import layout, networks
+from ...base import toml_text
+from ...base.files import File, to_base64, to_json, unit_file
 from ...formats.sources import Registry
 from ...settings.table import Settings
 from ..context import NodeContext
@@ -14,7 +13,9 @@ from . import registry_access
 CONFIG = "/etc/crio/crio.conf.d/90-slipway.conf"
 # Slipway's other files for it, out of the way of podman's.
 FOLDER = f"{layout.CONFIG_DIR}/crio"
-_POLICY, _LOGINS, _CAS = f"{FOLDER}/policy.json", f"{FOLDER}/auth.json", f"{FOLDER}/cas"
+_POLICY = f"{FOLDER}/policy.json"
+_LOGINS = f"{FOLDER}/auth.json"
+_CAS = f"{FOLDER}/cas"
 _REGISTRIES = "/etc/containers/registries.conf.d/90-slipway.conf"
 _DOCKER_CAPABILITIES = (
     *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD"),
@@ -43,13 +44,14 @@ def config(context: NodeContext) -> File:
             for name in ("crun", "runc")
         }
     # Or pods would get podman's network until the cluster's has written its file.
-    name = NETWORKS[context.cluster.artifacts.cni].cni_name
+    name = networks.NETWORKS[context.cluster.artifacts.cni].cni_name
     crio = {"image": image, "runtime": runtime, "network": {"cni_default_network": name} if name else {}}
-    return File(CONFIG, NOTICE + to_toml({"crio": {key: body for key, body in crio.items() if body}}), needs="restart")
+    return toml_text.read_at_start(CONFIG, {"crio": {key: body for key, body in crio.items() if body}}, context.state)
 
 
 def files(context: NodeContext) -> list[File]:
-    settings, proxy = context.settings, registry_access.proxy_files(context)
+    settings = context.settings
+    proxy = registry_access.proxy_files(context)
     cas = [File(f"{_CAS}/trusted.crt", settings.trusted_cas, needs="restart")] if settings.trusted_cas else []
     unit = unit_file(
         layout.CRIO_UNIT,
@@ -68,7 +70,7 @@ def files(context: NodeContext) -> list[File]:
         After="network.target dbus.service",
     )
     logins = {
-        host: {"auth": base64.b64encode(f"{registry.username}:{registry.password}".encode()).decode()}
+        host: {"auth": to_base64(f"{registry.username}:{registry.password}")}
         for host, registry in settings.registries.items()
         if registry.username
     }
@@ -78,21 +80,20 @@ def files(context: NodeContext) -> list[File]:
         # As containerd does, and CRI-O's own packages.
         File(_POLICY, to_json({"default": [{"type": "insecureAcceptAnything"}]})),
         File(_LOGINS, to_json({"auths": logins}), 0o600),
-        File(_REGISTRIES, NOTICE + _registries(settings), needs="restart"),
+        toml_text.read_at_start(_REGISTRIES, _registries(settings), context.state),
         *cas,
         *proxy,
     ]
 
 
-def _registries(settings: Settings) -> str:
-    def entry(table: str, location: str) -> str:
+def _registries(settings: Settings) -> dict[str, Any]:
+    def entry(location: str) -> dict[str, Any]:
         options = settings.registries.get(location.partition("/")[0], Registry())
-        insecure = options.plain_http or options.skip_verify
-        return f"\n[[{table}]]\n" + to_toml({"location": location, "insecure": insecure})
+        return {"location": location, "insecure": options.plain_http or options.skip_verify}
 
-    entries = [
-        entry("registry", host) + "".join(entry("registry.mirror", mirror) for mirror in registry.mirrors)
-        for host, registry in sorted(settings.registries.items())
-    ]
     # Kubernetes' manifests take it that `nginx` is on Docker Hub.
-    return to_toml({"unqualified-search-registries": ["docker.io"]}) + "".join(entries)
+    table: dict[str, Any] = {"unqualified-search-registries": ["docker.io"]}
+    for host, registry in sorted(settings.registries.items()):
+        mirrors = {"mirror": list(map(entry, registry.mirrors))} if registry.mirrors else {}
+        table.setdefault("registry", []).append(entry(host) | mirrors)
+    return table

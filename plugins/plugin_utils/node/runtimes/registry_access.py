@@ -4,7 +4,8 @@ import ipaddress
 from typing import Any
 
 from ....module_utils.shared import layout
-from ...base.files import NOTICE, File, to_toml
+from ...base.files import NOTICE, File
+from ...base.toml_text import to_toml
 from ...formats.sources import ANY_REGISTRY, Registry
 from ...model import cidrs
 from ...settings.table import Settings
@@ -24,7 +25,7 @@ def _server_name(host: str) -> str:
 
 
 def hosts_files(context: NodeContext, folder: str) -> list[File]:
-    """containerd reads these at each pull, so they need no restart."""
+    """Each registry's hosts.toml. containerd reads them at each pull, so they need no restart."""
     settings = context.settings
     embedded = {image.reference.split("/")[0] for image in context.all_images} if settings.embedded_registry else set()
     trust = {"ca": _CAS} if settings.trusted_cas else {}
@@ -46,7 +47,7 @@ def hosts_files(context: NodeContext, folder: str) -> list[File]:
         ]
         origin = {} if host == ANY_REGISTRY else {"server": server}
         content = to_toml({**origin, **options, **({"host": dict(own + mirrors)} if own or mirrors else {})})
-        files.append(File(f"{folder}/{host}/hosts.toml", NOTICE + content, 0o600 if own else 0o644))
+        files.append(File(f"{folder}/{host}/hosts.toml", content, 0o600 if own else 0o644))
     return files
 
 
@@ -59,7 +60,7 @@ def credentials(settings: Settings) -> dict[str, Any]:
 
 
 def bypass_list(context: NodeContext) -> list[str]:
-    """Whole segments, so that a new node beside this one changes nothing here."""
+    """NO_PROXY's entries. They name whole segments, so that a new node beside this one changes nothing here."""
     settings = context.settings
     segments = [cidrs.segment(context.state, ip) for ip in context.node.ips]
     masters = [ip for ip in context.cluster.backends if not any(ipaddress.ip_address(ip) in cidr for cidr in segments)]
@@ -70,7 +71,7 @@ def bypass_list(context: NodeContext) -> list[str]:
 
 
 def proxy_files(context: NodeContext) -> list[File]:
-    """For the runtime alone. The kubelet and the control plane never see a proxy."""
+    """The proxy's variables, for the runtime alone. The kubelet and the control plane never see a proxy."""
     settings = context.settings
     if not (settings.http_proxy or settings.https_proxy):
         return []

@@ -2,20 +2,30 @@
 
 from collections.abc import Iterable
 
-from ....module_utils.shared import layout
-from ....module_utils.shared.networks import NETWORKS
+from ....module_utils.shared import layout, networks
 from ....module_utils.shared.version import Version
 from ...base.files import NOTICE, File, Service
 from ...base.problems import Finding
 from ...base.yaml_text import to_yaml
 from ...formats.sources import ANY_REGISTRY
+from ...model.scope import Scope
 from .. import node_binaries
 from ..context import NodeContext
-from . import containerd, crio, registry_access, runtime_versions
+from . import containerd, crio, registry_access
+
+# From containerd's RELEASES.md: for each minor of Kubernetes, the least release of each series. Later series serve too.
+_LEAST_CONTAINERD = {
+    31: ("1.7.0", "2.0.0"),
+    32: ("1.7.24", "2.0.1", "2.1.0"),
+    33: ("1.7.24", "2.0.4", "2.1.0"),
+    34: ("1.7.28", "2.0.6", "2.1.3"),
+    35: ("1.7.28", "2.1.5", "2.2.0"),
+    36: ("2.2.0",),
+}
 
 
 def _version(context: NodeContext) -> Version | None:
-    """Of the runtime that the node has after this run."""
+    """The version of the runtime that the node has after this run."""
     return Version.find(
         context.host_runtime.get("version") or node_binaries.version_after(context, context.runtime.name)
     )
@@ -26,10 +36,13 @@ def service(context: NodeContext) -> Service:
     if runtime == "host-crio":
         return Service(layout.CRIO_UNIT, (crio.config(context),))
     if runtime == "crio":
-        unit, folder, files = layout.CRIO_UNIT, crio.FOLDER, crio.files(context)
+        unit = layout.CRIO_UNIT
+        folder = crio.FOLDER
+        files = crio.files(context)
     else:
         hosts_dir = containerd.HOSTS_DIR if runtime == "install" else context.host_runtime.get("hosts_dir")
-        unit, folder = layout.CONTAINERD_UNIT, hosts_dir or containerd.HOSTS_DIR
+        unit = layout.CONTAINERD_UNIT
+        folder = hosts_dir or containerd.HOSTS_DIR
         files = registry_access.hosts_files(context, folder) if hosts_dir else []
         files += containerd.files(context, _version(context)) if runtime == "install" else []
     if "crictl" in node_binaries.names(context) and context.cluster.artifacts.binary("crictl", context.state.arch):
@@ -42,7 +55,31 @@ def service(context: NodeContext) -> Service:
 def check(context: NodeContext) -> Iterable[Finding]:
     findings = [Finding(context.node.host, text) for text in complaints(context)]
     version = _version(context)
-    return findings or (runtime_versions.check(context, version) if version else ())
+    return findings or (_check_version(context, version) if version else ())
+
+
+def _check_version(context: NodeContext, version: Version) -> Iterable[Finding]:
+    """A node that serves is refused only the step to another Kubernetes."""
+    kubernetes = context.cluster.artifacts.version
+    minor = kubernetes.minor
+    is_new = not context.state.joined
+    at_stake = is_new or Scope.OTHER_VERSIONS in context.cluster.scope
+    advice = "Upgrade it" if context.runtime.is_hosts_own else "Choose it in slipway_program_versions, or the bundle"
+    if context.runtime.is_crio:
+        if version.minor != minor:
+            # During an upgrade the user's own tasks bring the next one.
+            fatal = is_new or (at_stake and abs(version.minor - minor) > 1)
+            text = f"its CRI-O is {version}, and Kubernetes {kubernetes} needs CRI-O 1.{minor}. {advice}."
+            yield Finding(context.node.host, text, fatal)
+        return
+    listed = _LEAST_CONTAINERD[min(minor, max(_LEAST_CONTAINERD))]
+    least = [release for release in map(Version.of, listed) if release[:2] == version[:2]]
+    if version < (least[0] if least else Version.of(listed[-1])):
+        text = (
+            f"its containerd is {version}. For Kubernetes 1.{minor}, containerd's makers name {' or '.join(listed)},"
+            f" or later. {advice}."
+        )
+        yield Finding(context.node.host, text, fatal=at_stake and not least)
 
 
 def unusable_settings(context: NodeContext) -> Iterable[str]:
@@ -61,13 +98,13 @@ def unusable_settings(context: NodeContext) -> Iterable[str]:
 
 def complaints(context: NodeContext) -> Iterable[str]:
     """Why the host's own runtime cannot serve as it is. Slipway never edits its configuration."""
-    settings, own = context.settings, context.host_runtime
+    own = context.host_runtime
     if not context.runtime.is_hosts_own:
         return
-    name = settings.runtime.removeprefix("host-")
+    name = context.settings.runtime.removeprefix("host-")
     if "trouble" in own or not own:
         trouble = own.get("trouble", f"{name} is not installed. Install it")
-        yield f"slipway_runtime is {settings.runtime}, but {trouble}."
+        yield f"slipway_runtime is {context.settings.runtime}, but {trouble}."
         return
     if context.runtime.is_crio:
         return
@@ -78,12 +115,12 @@ def complaints(context: NodeContext) -> Iterable[str]:
             f"its containerd reads CNI configuration from {own['cni_config_dir']}. Set conf_dir to"
             f" {layout.CNI_CONFIG_DIR}, and restart it."
         )
-    if NETWORKS[context.cluster.artifacts.cni].plugins and layout.CNI_BIN_DIR not in own["cni_bin_dirs"]:
+    if networks.NETWORKS[context.cluster.artifacts.cni].plugins and layout.CNI_BIN_DIR not in own["cni_bin_dirs"]:
         yield (
             f"its containerd looks for CNI plugins in {own['cni_bin_dirs'][0]}, but {context.cluster.artifacts.cni}"
             f" installs them in {layout.CNI_BIN_DIR}. Set bin_dir to that, and restart it."
         )
-    if settings.embedded_registry and not own["hosts_dir"]:
+    if context.settings.embedded_registry and not own["hosts_dir"]:
         yield (
             "its containerd has no registry config_path, which slipway_embedded_registry needs. Set it to"
             f' "{containerd.HOSTS_DIR}", and restart it.'
@@ -98,7 +135,8 @@ def complaints(context: NodeContext) -> Iterable[str]:
 
 def unapplied(context: NodeContext) -> list[str]:
     """The settings that would need an edit to the configuration of the host's own runtime."""
-    settings, has_folder = context.settings, bool(context.host_runtime.get("hosts_dir"))
+    settings = context.settings
+    has_folder = bool(context.host_runtime.get("hosts_dir"))
     given = {
         "slipway_http_proxy": settings.http_proxy,
         "slipway_https_proxy": settings.https_proxy,

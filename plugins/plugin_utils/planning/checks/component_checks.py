@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 
 from ....module_utils.shared import layout
-from ...base.problems import Finding, objection, warning
-from ...formats import component_fields, values
-from ...formats.patches import Document
+from ...base.problems import Finding
+from ...formats import component_fields, patches, values
 from ...kubeadm import api_server, components, flags
-from ...kubeadm.components import Component
 from ...node.context import NodeContext
 from ...settings import etcd_place
 from . import support
@@ -24,28 +22,29 @@ _AS_FLAGS = {
 
 
 def check(context: NodeContext) -> Iterable[Finding]:
-    node, settings, documents = context.node, context.settings, context.documents
+    node = context.node
+    settings = context.settings
+    documents = context.documents
     facts = flags.Facts(node, settings, context.cluster.artifacts.cni, context.cri_socket, context.cluster.backends)
     running = [components.kubelet(support.registration(context)), _of("kubelet", documents.kubelet)]
     running += [_of("kube-proxy", documents.proxy)]
-    patches = (*settings.static_pod_patches, *settings.node_static_pod_patches)
     pods = {
-        name: components.static_pod(name, documents.cluster, patches)
+        name: components.static_pod(name, documents.cluster, context.pod_patches)
         for name in etcd_place.static_pods(settings)
         if node.master
     }
     for component in (*running, *pods.values()):
         yield from flags.check(component, facts)
-    yield from (objection(node.host, text) for pod in pods.values() for text in components.mount_complaints(pod))
+    yield from (Finding(node.host, text) for pod in pods.values() for text in components.mount_complaints(pod))
     if node.master:
         yield from (Finding(node.host, text) for text in api_server.losses(pods[layout.API_SERVER], settings))
     for document in (documents.kubelet, documents.proxy):
         for text, is_sure in component_fields.unknown(document, context.cluster.artifacts.version.minor):
-            yield objection(node.host, text) if is_sure else warning(node.host, text)
+            yield Finding(node.host, text, fatal=is_sure)
 
 
-def _of(name: str, document: Document) -> Component:
+def _of(name: str, document: patches.Document) -> components.Component:
     given = {
         flag: document[field] for field, flag in _AS_FLAGS[name].items() if isinstance(document.get(field), (str, int))
     }
-    return Component(name, {flag: [values.flag_value(value)] for flag, value in given.items()})
+    return components.Component(name, {flag: [values.flag_value(value)] for flag, value in given.items()})

@@ -6,8 +6,7 @@ from ....module_utils.shared import etcd_members, layout
 from ....module_utils.shared.version import Version
 from ...artifacts import etcd_releases, host_tools
 from ...base.problems import Finding, Invalid, some, warning
-from ...kubeadm import flags
-from ...kubeadm.components import Component
+from ...kubeadm import components, flags
 from ...model import inventory
 from ...model.observed import Observed
 from ...model.scope import Scope
@@ -17,12 +16,11 @@ from ...node.runtimes import runtime
 from . import host_checks
 
 
-def check(observed: Observed, scope: Scope) -> Iterable[Finding]:
+def check(observed: Observed) -> Iterable[Finding]:
     settings = observed.spec.common
     for host in observed.in_play if settings.etcd_endpoints and not settings.etcd_cert else ():
-        if observed.nodes[host].master and not observed.states[host].credentials.get(layout.ETCD_CLIENT, {}).get(
-            "has_key"
-        ):
+        client = observed.states[host].credentials.get(layout.ETCD_CLIENT, {})
+        if observed.nodes[host].master and not client.get("has_key"):
             yield Finding(host, "it has no client certificate for etcd. Set slipway_etcd_cert and slipway_etcd_key.")
     for host, state in observed.states.items():
         yield from (warning(host, f"etcd is unhealthy: {why}") for why in state.etcd.get("endpoints", {}).values())
@@ -32,14 +30,15 @@ def check(observed: Observed, scope: Scope) -> Iterable[Finding]:
 
 
 def check_hosts(observed: Observed) -> Iterable[Finding]:
-    everyone, hosts = observed.everyone, observed.spec.roster.etcd
+    everyone = observed.everyone
+    hosts = observed.spec.roster.etcd
     if len(hosts) % 2 == 0:
         yield inventory.of_even_number(len(hosts), "hosts of etcd")
     for host in (host for host in hosts if host in everyone.states and not everyone.states[host].member):
         state = everyone.states[host]
-        busy = [f"port {port} is in use" for port in layout.ETCD_LISTENS if str(port) in state.listeners]
-        signs = [f"{layout.ETCD_DIR} has data"] * (layout.ETCD_DIR in state.traces) + busy
-        signs += [f"{layout.ETCD_UNIT} exists"] * state.unit(layout.ETCD_UNIT).exists
+        signs = [f"{layout.ETCD_DIR} has data"] if layout.ETCD_DIR in state.traces else []
+        signs += [f"port {port} is in use" for port in layout.ETCD_LISTENS if str(port) in state.listeners]
+        signs += [f"{layout.ETCD_UNIT} exists"] if state.unit(layout.ETCD_UNIT).exists else []
         if signs:
             yield Finding(
                 host,
@@ -49,7 +48,10 @@ def check_hosts(observed: Observed) -> Iterable[Finding]:
 
 
 def _check_members(observed: Observed) -> Iterable[Finding]:
-    everyone, spec, joined, members = observed.everyone, observed.spec, observed.member_hosts, observed.members
+    everyone = observed.everyone
+    spec = observed.spec
+    joined = observed.member_hosts
+    members = observed.members
     listed = set(map(etcd_members.address, members))
     for host in (host for host in spec.roster.etcd if host in everyone.unreachable):
         reason = everyone.unreachable[host]
@@ -72,9 +74,8 @@ def _check_members(observed: Observed) -> Iterable[Finding]:
         )
         yield Finding(None, text)
     if not joined and observed.joined_masters and not everyone.unreachable.keys() & set(spec.roster.etcd):
-        yield Finding(
-            None, "No host of slipway_etcd_group has a member of this cluster's etcd. List them, or restore a backup."
-        )
+        text = "No host of slipway_etcd_group has a member of this cluster's etcd. List them, or restore a backup."
+        yield Finding(None, text)
     elif not joined and not spec.in_play & set(spec.roster.etcd):
         yield Finding(None, f"There is no etcd yet, and --limit leaves out {some(spec.roster.etcd)}. Include them.")
     for host in (host for host in joined if members and not everyone.states[host].needs_member):
@@ -87,7 +88,9 @@ def _check_members(observed: Observed) -> Iterable[Finding]:
 
 
 def check_member(context: NodeContext) -> Iterable[Finding]:
-    host, state, artifacts = context.node.host, context.state, context.cluster.artifacts
+    host = context.node.host
+    state = context.state
+    artifacts = context.cluster.artifacts
     try:
         given = etcd_service.given_flags(context)
     except Invalid as error:
@@ -96,8 +99,9 @@ def check_member(context: NodeContext) -> Iterable[Finding]:
     if Scope.SETTINGS not in context.cluster.scope:
         return
     facts = flags.Facts(context.node, context.settings, artifacts.cni, context.cri_socket, context.cluster.backends)
-    yield from flags.check(Component("etcd", given), facts)
-    running, wanted = Version.find(state.etcd.get("version", "")), etcd_releases.version_of(context.image("etcd"))
+    yield from flags.check(components.Component("etcd", given), facts)
+    running = Version.find(state.etcd.get("version", ""))
+    wanted = etcd_releases.version_of(context.image("etcd"))
     if (
         running
         and wanted
@@ -105,9 +109,8 @@ def check_member(context: NodeContext) -> Iterable[Finding]:
         and context.runs_own_member
         and not context.cluster.new_version
     ):
-        yield Finding(
-            host, f"it runs etcd {running}, and these settings give {wanted}. Run upgrade.yml with the newer."
-        )
+        text = f"it runs etcd {running}, and these settings give {wanted}. Run upgrade.yml with the newer."
+        yield Finding(host, text)
     if context.node.is_node:
         return
     if not state.has_systemd or state.arch not in artifacts.architectures:

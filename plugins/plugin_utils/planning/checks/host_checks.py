@@ -34,18 +34,17 @@ def check_clocks(states: Mapping[str, HostState]) -> Iterable[Finding]:
                 " clocks."
             )
             yield Finding(host, text, fatal=host in beyond)
-    first, last = min(skews, key=skews.__getitem__), max(skews, key=skews.__getitem__)
+    first = min(skews, key=skews.__getitem__)
+    last = max(skews, key=skews.__getitem__)
     if not beyond and skews[last] - skews[first] > limit:
-        yield Finding(
-            None, f"The clocks of {first} and {last} are {skews[last] - skews[first]:.0f} s apart. Synchronise them."
-        )
+        text = f"The clocks of {first} and {last} are {skews[last] - skews[first]:.0f} s apart. Synchronise them."
+        yield Finding(None, text)
 
 
 def check_disks(host: str, state: HostState) -> Iterable[Finding]:
-    """Or its data would look lost, and be made anew on the wrong disk. One that has not joined mounts it as it goes."""
+    """Unmounted data would look lost, and be made anew on the wrong disk. A host that joins mounts it as it goes."""
     for usual in state.unmounted if state.joined or state.has_member_service else ():
-        text = f"{state.data_dirs[usual]} is not mounted on {usual}. Mount its disk, and reboot the host."
-        yield Finding(host, text)
+        yield Finding(host, f"{state.data_dirs[usual]} is not mounted on {usual}. Mount its disk, and reboot the host.")
 
 
 def check_manifests(host: str, state: HostState) -> Iterable[Finding]:
@@ -59,45 +58,46 @@ def check_manifests(host: str, state: HostState) -> Iterable[Finding]:
 def check_machine(
     host: str, master: bool, settings: Settings, state: HostState, minor: int | None
 ) -> Iterable[Finding]:
-    def problem(text: str) -> Finding:
-        return Finding(host, text)
-
     if not state.has_systemd:
-        yield problem("it does not run systemd, which Slipway needs.")
+        yield Finding(host, "it does not run systemd, which Slipway needs.")
     if state.arch is None:
-        yield problem(f"its architecture is {state.machine}. Slipway supports amd64 and arm64.")
+        yield Finding(host, f"its architecture is {state.machine}. Slipway supports amd64 and arm64.")
     if absent := [name for name in system.kernel_modules(settings) if name in state.absent_modules]:
         # Without the release, dnf takes the modules of the newest kernel and not of the running one.
         package = f"kernel-modules-extra-{state.kernel}" if state.package_manager == "dnf" else "its extra modules"
-        yield problem(f"its kernel lacks {', '.join(absent)}. Install {package}.")
+        yield Finding(host, f"its kernel lacks {', '.join(absent)}. Install {package}.")
     if system.resolver_file(settings, state) is None:
         servers = some(state.nameservers.get("/etc/resolv.conf", ())) or "no name server"
-        yield problem(
+        yield Finding(
+            host,
             f"/etc/resolv.conf has {servers}, which pods cannot use. Name a file with reachable servers in"
-            " slipway_resolv_conf."
+            " slipway_resolv_conf.",
         )
     if state.joined:
         return
     ignored = {word.lower() for word in settings.ignore_preflight_errors}
     for check, has, needs, unit in (("NumCPU", state.cpus, 2, "CPUs"), ("Mem", state.memory_mb, 1700, "MB of memory")):
         if master and has < needs and not ignored & {check.lower(), "all"}:
-            yield problem(
+            yield Finding(
+                host,
                 f"a master needs {needs} {unit}, and it has {has}. Add more, or put {check} in"
-                " slipway_ignore_preflight_errors."
+                " slipway_ignore_preflight_errors.",
             )
     release = Version.find(state.kernel)
     # From 1.34 on, kubeadm only warns of it.
     if minor in (32, 33) and release and release < (4, 19) and not ignored & {"systemverification", "all"}:
-        yield problem(
+        yield Finding(
+            host,
             f"kubeadm 1.{minor} refuses its kernel, {state.kernel}. Boot Linux 4.19 or later, or put SystemVerification"
-            " in slipway_ignore_preflight_errors."
+            " in slipway_ignore_preflight_errors.",
         )
-    yield from () if state.is_promoted else map(problem, _conflicts(master, settings, state))
+    if not state.is_promoted:
+        yield from (Finding(host, text) for text in _conflicts(master, settings, state))
     yield from (warning(host, text) for text in _host_warnings(settings, state))
 
 
 def _host_warnings(settings: Settings, state: HostState) -> Iterable[str]:
-    """No reason to refuse, for the host may have rules of its own that allow for a node."""
+    """What may break a node. It is no reason to refuse, for the host may have rules of its own that allow for one."""
     if settings.api_balancer == "ipvs" and "keepalived_connect_any" in state.selinux_off:
         yield "SELinux may keep keepalived from the API servers. Run `setsebool -P keepalived_connect_any 1`."
     if cloud := [unit for unit in ("nm-cloud-setup.service", "nm-cloud-setup.timer") if state.unit(unit).enabled]:
@@ -163,7 +163,8 @@ def runtime_conflicts(master: bool, settings: Settings, state: HostState) -> Ite
 
 
 def check_documents(context: NodeContext, kubesprays: Mapping[str, Any]) -> Iterable[Finding]:
-    host, settings = context.node.host, context.settings
+    host = context.node.host
+    settings = context.settings
     try:
         documents = context.documents
     except Invalid as error:
@@ -175,11 +176,9 @@ def check_documents(context: NodeContext, kubesprays: Mapping[str, Any]) -> Iter
     yield from (Finding(host, text) for text in runtime.unusable_settings(context))
     yield from component_checks.check(context)
     yield from safeguards.check(context, kubesprays)
-    patches = (*settings.static_pod_patches, *settings.node_static_pod_patches)
-    if not etcd_place.is_stacked(settings) and any(patch.target == "etcd" for patch in patches):
-        yield Finding(
-            host, "A static pod patch is for etcd, which has no pod here. Give flags in etcd.local.extraArgs."
-        )
+    if not etcd_place.is_stacked(settings) and any(patch.target == "etcd" for patch in context.pod_patches):
+        text = "A static pod patch is for etcd, which has no pod here. Give flags in etcd.local.extraArgs."
+        yield Finding(host, text)
     if settings.etcd_endpoints and (context.local_etcd.get("extraArgs") or settings.etcd_version):
         yield warning(None, "slipway_etcd_version and etcd.local have no effect on slipway_etcd_endpoints.")
     if settings.node_static_pod_patches and not context.node.master:
@@ -206,12 +205,13 @@ def check_documents(context: NodeContext, kubesprays: Mapping[str, Any]) -> Iter
 
 
 def check_node(context: NodeContext) -> Iterable[Finding]:
-    host, state, artifacts = context.node.host, context.state, context.cluster.artifacts
+    host = context.node.host
+    state = context.state
+    artifacts = context.cluster.artifacts
     if closed := system.closed_openings(context):
         if context.settings.firewall == "leave":
-            yield warning(
-                host, f"{state.firewall} is on, and slipway_firewall is leave. It must allow: {', '.join(closed)}."
-            )
+            text = f"{state.firewall} is on, and slipway_firewall is leave. It must allow: {', '.join(closed)}."
+            yield warning(host, text)
         elif state.unsaved_rules and any(opening.startswith("to ") for opening in closed):
             yield Finding(
                 host,
@@ -243,8 +243,8 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
             f"slipway_bundle lacks {', '.join(absent)} for {state.arch}. Build it again with this inventory's"
             " settings.",
         )
-    offered = {name: artifacts.binary(name, state.arch) for name in node_binaries.names(context)}
-    for name, binary in offered.items():
+    for name in node_binaries.names(context):
+        binary = artifacts.binary(name, state.arch)
         if (
             binary
             and state.joined

@@ -70,16 +70,15 @@ def foreign_node(host: str, state: HostState) -> Finding:
 
 
 def check_one_cluster(observed: Observed) -> Iterable[Finding]:
-    hosts_by_ca, lineage_of = defaultdict(list), cache(lambda cas: frozenset(observed.lineage(cas)))
+    hosts_by_ca = defaultdict(list)
+    lineage_of = cache(lambda cas: frozenset(observed.lineage(cas)))
     for host, state in observed.states.items():
         if state.ca and state.record:
             hosts_by_ca[lineage_of(frozenset(state.cas()))].append(host)
     if len(hosts_by_ca) > 1:
         groups = "; ".join(some(hosts) for hosts in hosts_by_ca.values())
-        yield Finding(
-            None,
-            f"The hosts belong to different clusters, for their CAs differ: {groups}. List only one cluster's hosts.",
-        )
+        text = f"The hosts belong to different clusters, for their CAs differ: {groups}. List only one cluster's hosts."
+        yield Finding(None, text)
         return
     serving = {host: observed.states[host] for host in observed.joined_masters if observed.states[host].cluster}
     views = {host: set(map(etcd_members.address, state.members)) for host, state in serving.items()}
@@ -183,9 +182,8 @@ def _check_new_node(node: Node, live: LiveCluster, owners: Mapping[str, str]) ->
             f" {owners[node.ip]}.",
         )
     elif node.ips and not (node.master or node.has_member) and etcd_members.member_at(live.members, node.ip):
-        yield Finding(
-            node.host, f"the cluster has a master at {node.ip}, and this host is listed as a worker. {advice}."
-        )
+        text = f"the cluster has a master at {node.ip}, and this host is listed as a worker. {advice}."
+        yield Finding(node.host, text)
 
 
 def joined_only(spec: Spec, states: Mapping[str, HostState]) -> tuple[Spec, list[Finding]]:
@@ -211,3 +209,11 @@ def check_cluster_name(observed: Observed) -> Iterable[Finding]:
                 f"it belongs to the cluster {record.fixed['cluster_name']}, and slipway_confirm is {name}. Check the"
                 " inventory.",
             )
+
+
+def check_confirmation(spec: Spec) -> Iterable[Finding]:
+    settings = spec.common
+    if settings.confirm != settings.cluster_name and not {"confirm", "cluster_name"} & spec.invalid:
+        given = f"is {settings.confirm}" if settings.confirm else "is not set"
+        advice = f"To go on, add -e slipway_confirm={settings.cluster_name}."
+        yield Finding(None, f"slipway_confirm {given}, and must be the cluster's name. {advice}")

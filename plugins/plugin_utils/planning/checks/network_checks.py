@@ -3,22 +3,23 @@
 import re
 from collections.abc import Iterable
 
-from ....module_utils.shared import layout
-from ....module_utils.shared.networks import NETWORKS
+from ....module_utils.shared import layout, networks
 from ....module_utils.shared.version import Version
 from ...base.problems import Finding, some, warning
-from ...cni import upstream_cni
+from ...cni import flannel, upstream_cni
+from ...formats import kinds
 from ...model.observed import Observed
 from ...node.context import NodeContext
 from ...settings.table import Settings
 from .. import fixed_settings
 
 _NFTABLES_KERNEL = (5, 13)
+_VXLAN_OVER_IPV6 = 70
 
 
 def listens(cni: str, settings: Settings) -> list[int]:
     between_nodes = [int(port.split("/")[0]) for port in upstream_cni.openings(cni, settings) if port.endswith("/tcp")]
-    return sorted({*NETWORKS[cni].listens, *between_nodes})
+    return sorted({*networks.NETWORKS[cni].listens, *between_nodes})
 
 
 def _is_too_old(release: str, least: tuple[int, int]) -> bool:
@@ -26,7 +27,7 @@ def _is_too_old(release: str, least: tuple[int, int]) -> bool:
 
 
 def kernel_complaints(cni: str, release: str) -> Iterable[str]:
-    network = NETWORKS[cni]
+    network = networks.NETWORKS[cni]
     rhel = re.match(r"4\.18\.0-(\d+)\..*el8", release)
     if _is_too_old(release, network.kernel) and not (rhel and int(rhel[1]) >= network.rhel_8_build):
         yield (
@@ -44,8 +45,10 @@ def check_before_upgrade(observed: Observed) -> Iterable[Finding]:
 
 
 def check(context: NodeContext) -> Iterable[Finding]:
-    host, state, settings, cni = context.node.host, context.state, context.settings, context.cluster.artifacts.cni
-    others = [name for name in state.cni_configs if name not in NETWORKS[cni].cni_files]
+    host = context.node.host
+    state = context.state
+    cni = context.cluster.artifacts.cni
+    others = [name for name in state.cni_configs if name not in networks.NETWORKS[cni].cni_files]
     if cni != "none" and others and "cni" in fixed_settings.still_open(state):
         yield Finding(
             host,
@@ -54,7 +57,7 @@ def check(context: NodeContext) -> Iterable[Finding]:
         )
     # A node that serves has shown that it can.
     yield from (Finding(host, text, fatal=not state.joined) for text in kernel_complaints(cni, state.kernel))
-    if settings.kube_proxy_mode == "nftables" and _is_too_old(state.kernel, _NFTABLES_KERNEL):
+    if context.settings.kube_proxy_mode == "nftables" and _is_too_old(state.kernel, _NFTABLES_KERNEL):
         yield Finding(
             host,
             f"slipway_kube_proxy_mode nftables needs Linux 5.13 or later, but the kernel is {state.kernel}. Upgrade"
@@ -67,16 +70,39 @@ def check(context: NodeContext) -> Iterable[Finding]:
             "firewalld is on, which Calico's makers advise against, for its rules may override Calico's. If pods are"
             " cut off, turn it off and guard the host with Calico's host endpoints.",
         )
-    yield from _check_flannel(context) if cni == "flannel" else ()
-
-
-def _check_flannel(context: NodeContext) -> Iterable[Finding]:
-    host, settings = context.node.host, context.settings
-    addresses = list(filter(None, map(context.state.address, context.node.ips)))
-    devices = [address.device for address in addresses]
-    if len(set(devices)) > 1 and not settings.cni_interface:
+    devices = [address.device for ip in context.node.ips if (address := state.address(ip))]
+    if cni == "flannel" and len(set(devices)) > 1 and not context.settings.cni_interface:
         yield Finding(
             host,
             f"its addresses {' and '.join(context.node.ips)} are on {' and '.join(devices)}, and Flannel uses one"
             " interface. Choose others in slipway_node_ip, or name it in slipway_cni_interface.",
         )
+
+
+def mtu_needs_settling(cni: str, settings: Settings) -> bool:
+    has_ipv6 = any(cidr.version == 6 for cidr in settings.pod_cidr)
+    return cni == "flannel" and has_ipv6 and flannel.encapsulation(settings) == "vxlan" and not settings.cni_mtu
+
+
+def _mtu_of_host(observed: Observed, host: str) -> int | None:
+    pattern = observed.spec.common.cni_interface
+    state = observed.states[host]
+    if pattern and not kinds.as_ip(pattern):
+        carriers = [address for address in state.addresses if re.search(pattern, address.device)]
+    else:
+        carriers = [address for address in state.addresses if address.ip in observed.nodes[host].ips]
+    mtus = [address.mtu - _VXLAN_OVER_IPV6 for address in carriers]
+    return max(min(mtus), upstream_cni.IPV6_MTU) if mtus else None
+
+
+def mtu_of_cluster(observed: Observed) -> int | None:
+    """By the masters, which every run sees, whatever its --limit."""
+    mtus = (_mtu_of_host(observed, host) for host in observed.spec.roster.masters if host in observed.states)
+    return min(filter(None, mtus), default=None)
+
+
+def check_mtu(observed: Observed, mtu: int) -> Iterable[Finding]:
+    for host in observed.in_play:
+        if (own := _mtu_of_host(observed, host)) and own < mtu:
+            text = f"its pods' packets can have {own} bytes, and the masters' {mtu}. Set slipway_cni_mtu to {own}."
+            yield Finding(host, text, fatal=not observed.states[host].joined)

@@ -33,10 +33,8 @@ class _Running:
     variables: Mapping[str, Any]
 
     def flag(self, name: str, of: str = layout.API_SERVER) -> list[str]:
-        """Its words."""
-        settings = self.context.settings
-        patches = (*settings.static_pod_patches, *settings.node_static_pod_patches)
-        given = components.static_pod(of, self.context.documents.cluster, patches).flags.get(name, [])
+        """The words of a flag's values."""
+        given = components.static_pod(of, self.context.documents.cluster, self.context.pod_patches).flags.get(name, [])
         return [word for value in given for word in values.items(value)]
 
     def kubelet(self, field: str) -> Any:
@@ -66,7 +64,7 @@ def _has_flag(name: str) -> _Safeguard:
 
 
 def _at_least(flag: str) -> _Safeguard:
-    """For the audit log, where 0 is no limit."""
+    """A safeguard for a limit of the audit log, where 0 is no limit."""
 
     def holds(value: Any, running: _Running) -> bool:
         held = int((running.flag(flag) or ["0"])[-1])
@@ -97,7 +95,7 @@ def _has_tls_version(version: Any, running: _Running) -> bool:
 
 
 def _has_ciphers(allowed: Any, held: Iterable[list[str]]) -> bool:
-    """Go has two names for those with ChaCha20."""
+    """Go has two names for the ciphers with ChaCha20."""
 
     def names(ciphers: Any) -> set[str]:
         return {re.sub(r"(POLY1305)_SHA256$", r"\1", cipher) for cipher in values.items(ciphers)}
@@ -226,7 +224,8 @@ TABLE = {
 
 
 def _holds(name: str, running: _Running) -> bool:
-    value, safeguard = running.variables[name], TABLE[name]
+    value = running.variables[name]
+    safeguard = TABLE[name]
     if value in (None, "", [], {}) or (safeguard.is_of_masters and not running.context.node.master):
         return True
     try:

@@ -55,7 +55,7 @@ def _can_merge(state: HostState) -> bool:
 
 
 def _has_ended_elsewhere(record: Rotation, masters: Iterable[HostState]) -> bool:
-    """The other masters finished this rotation without the one that still has its record."""
+    """Whether the other masters finished this rotation without the one that still has its record."""
     if record["kinds"] != [ENCRYPTION_KEY]:
         return False
     final = record["digests"][FINISH][layout.ENCRYPTION]

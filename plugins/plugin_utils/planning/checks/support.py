@@ -8,7 +8,6 @@ from ....module_utils.shared.version import Version
 from ...artifacts import etcd_releases
 from ...base.problems import Finding, warning
 from ...formats import kubeadm_fields
-from ...model.scope import Scope
 from ...node.context import NodeContext
 from ...settings import etcd_place
 
@@ -44,7 +43,7 @@ _CGROUP_V2_FROM = 35
 
 
 def check_release(version: Version, now: datetime) -> Iterable[Finding]:
-    """Only warnings: an old cluster must stay repairable, and its way forward leads through old releases."""
+    """Warn, and never refuse: an old cluster must stay repairable, and its way forward leads through old releases."""
     end = END_OF_LIFE.get(version.minor)
     if end and end < now.date():
         supported = [minor for minor, day in END_OF_LIFE.items() if day >= now.date()]
@@ -53,9 +52,8 @@ def check_release(version: Version, now: datetime) -> Iterable[Finding]:
             if supported
             else "So has every release that this Slipway knows: upgrade the collection, and then Kubernetes"
         )
-        yield warning(
-            None, f"Kubernetes {version} reached its end of life on {end}, and gets no security fixes. {advice}."
-        )
+        text = f"Kubernetes {version} reached its end of life on {end}, and gets no security fixes. {advice}."
+        yield warning(None, text)
     if version.minor > NEWEST:
         yield warning(
             None,
@@ -73,29 +71,29 @@ def _flags(document: Object, path: str) -> list[str]:
 
 
 def registration(context: NodeContext) -> Object:
-    documents = context.documents
-    own: Object = (documents.init if context.is_first_master else documents.join)["nodeRegistration"]
+    own: Object = (context.documents.init if context.is_first_master else context.documents.join)["nodeRegistration"]
     return own
 
 
 def ignored_checks(context: NodeContext) -> list[str]:
-    """Of kubeadm's preflight, after all patches. kubeadm ignores their case."""
+    """The preflight checks that kubeadm skips, after all patches. kubeadm ignores their case."""
     return [str(name).lower() for name in registration(context).get("ignorePreflightErrors") or ()]
 
 
 def check_node(context: NodeContext) -> Iterable[Finding]:
     """What would stop a component of this release only after its old one is gone."""
-    if Scope.SETTINGS not in context.cluster.scope:
-        return
-    host, version, cluster = context.node.host, context.cluster.artifacts.version, context.documents.cluster
+    host = context.node.host
+    version = context.cluster.artifacts.version
     kubelet_flags = _flags(registration(context), "kubeletExtraArgs")
     for flag, since in _removed(_REMOVED_KUBELET_FLAGS, kubelet_flags, version.minor):
         yield Finding(host, f"kubeletExtraArgs has {flag}, with which no kubelet starts from 1.{since} on. Remove it.")
-    for gate, since in _removed(_REMOVED_KUBEADM_GATES, cluster.get("featureGates") or (), version.minor):
+    gates = context.documents.cluster.get("featureGates") or ()
+    for gate, since in _removed(_REMOVED_KUBEADM_GATES, gates, version.minor):
         yield Finding(host, f"kubeadm's featureGates has {gate}, which it refuses from 1.{since} on. Remove it.")
     yield from (Finding(host, text) for text in _cgroup_complaints(context))
     if context.node.master and not context.settings.etcd_endpoints:
-        pin, flags = context.settings.etcd_version, _flags(context.local_etcd, "extraArgs")
+        pin = context.settings.etcd_version
+        flags = _flags(context.local_etcd, "extraArgs")
         if etcd_place.is_stacked(context.settings):
             yield from (Finding(None, text) for text in etcd_releases.pin_complaints(pin, version))
         yield from (Finding(host, text) for text in etcd_releases.flag_complaints(flags, pin or context.image("etcd")))

@@ -14,7 +14,7 @@ _KUBELET_SKEW = 3
 
 
 def versions(observed: Observed, host: str) -> list[Version]:
-    """All that a host may run. A master whose new control plane was rolled back still runs only the old."""
+    """The versions that a host may run. A master whose new control plane was rolled back still runs only the old."""
     state = observed.states[host]
     recorded = state.record.fixed["version"] if state.record else ""
     running = state.cluster.version if state.cluster else state.upgrading
@@ -30,7 +30,8 @@ def check_versions(observed: Observed, target: Version) -> Iterable[Finding]:
     masters = {host: versions(observed, host) for host in observed.joined_masters}
     kubelets = {name: Version.find(node.version) for name, node in observed.live.nodes.items()} if observed.live else {}
     # A worker that is ahead of the masters, as after a restore that missed it, is brought back to them.
-    oldest, newest = min(map(min, masters.values())), max(map(max, masters.values()))
+    oldest = min(map(min, masters.values()))
+    newest = max(map(max, masters.values()))
     if target < newest:
         yield Finding(
             None,
@@ -51,9 +52,8 @@ def check_versions(observed: Observed, target: Version) -> Iterable[Finding]:
         )
     outside = [host for host in masters if host not in observed.spec.in_play and set(masters[host]) != {target}]
     if outside and target >= newest:
-        yield Finding(
-            None, f"--limit leaves out {some(outside)}, but all masters must reach {target} first. Include them."
-        )
+        text = f"--limit leaves out {some(outside)}, but all masters must reach {target} first. Include them."
+        yield Finding(None, text)
 
 
 def has_network(observed: Observed, record: Record) -> bool:
@@ -62,7 +62,6 @@ def has_network(observed: Observed, record: Record) -> bool:
 
 def check_health(observed: Observed) -> Iterable[Finding]:
     """What an interrupted upgrade left down is for this run to finish."""
-    live = observed.live
     if unlisted := membership.unlisted_members(observed):
         yield Finding(
             None,
@@ -73,7 +72,8 @@ def check_health(observed: Observed) -> Iterable[Finding]:
         advice = "remove it" if observed.nodes[host].master else "leave it out with --limit"
         yield Finding(host, f"it is unreachable, so it cannot be upgraded. Bring it back, or {advice}.")
     for host in (host for host in observed.in_play if not observed.states[host].upgrading):
-        state, node = observed.states[host], live and live.nodes.get(observed.nodes[host].name)
+        state = observed.states[host]
+        node = observed.live and observed.live.nodes.get(observed.nodes[host].name)
         if observed.nodes[host].master and not state.cluster:
             yield Finding(host, f"its API server is not ready ({state.api_error}). Repair it with site.yml first.")
         elif node and not node.ready and not node.drained and state.record and has_network(observed, state.record):

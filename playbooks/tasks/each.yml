@@ -1,0 +1,3 @@
+---
+- name: "{{ turn_step.title }}"
+  slipway.kubernetes.step:

@@ -1,1 +1,0 @@
-"""Reading a node that Slipway did not install, and recording it as Slipway's."""

@@ -1,0 +1,46 @@
+"""What a host tries before anything changes. Each function returns what speaks against the plan."""
+
+import ssl
+from collections.abc import Sequence
+
+from ..cluster import etcd
+from ..host import data_dirs, disk, web
+from ..network import neighbours, reach
+from ..shared import calls, layout
+
+
+def external_etcd(request: calls.ExternalEtcd) -> list[str]:
+    stem = f"{layout.KUBERNETES_DIR}/{layout.ETCD_CLIENT}"
+    identity = request["identity"] or f"{disk.read(f'{stem}.crt')}\n{disk.read(f'{stem}.key')}"
+    try:
+        client = etcd.Etcd(request["endpoints"], web.tls(request["ca"], identity))
+    except ssl.SSLError:
+        return ["has no usable client certificate for etcd. Give slipway_etcd_cert with its own slipway_etcd_key."]
+    troubles = client.troubles()
+    if (any if request["needs_all"] else all)(troubles.values()):
+        reasons = "; ".join(filter(None, troubles.values()))
+        return [f"cannot use slipway_etcd_endpoints: {reasons}. Check them, slipway_etcd_ca and slipway_etcd_cert."]
+    if request["prefix"] and client.has_keys(request["prefix"]):
+        return [
+            f"would take over another cluster's data, for slipway_etcd_endpoints has keys below {request['prefix']}."
+            " Have them deleted, or give another etcd-prefix in slipway_api_server_args."
+        ]
+    return []
+
+
+def ports(probes: Sequence[calls.Probe]) -> list[str]:
+    return reach.blocked(probes)
+
+
+def data_folders(folders: Sequence[str]) -> list[str]:
+    return list(data_dirs.obstacles(folders))
+
+
+def floating_address(address: str) -> list[str]:
+    holder = neighbours.holder(address)
+    if not holder:
+        return []
+    return [
+        f"cannot float the address {address}, for the machine with the MAC address {holder} already answers for it."
+        " Choose a free one."
+    ]

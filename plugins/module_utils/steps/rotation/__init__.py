@@ -1,1 +1,0 @@
-"""What a rotation of keys does on a master, beside the rollout."""

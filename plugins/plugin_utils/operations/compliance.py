@@ -1,0 +1,62 @@
+"""`compliance`: hold the running hosts against the CIS Kubernetes Benchmark, and fail if a control does."""
+
+import json
+from pathlib import Path
+
+from ...module_utils.host import disk
+from ...module_utils.shared.operations.compliance import Evidence
+from ...module_utils.steps import compliance as on_host
+from ..base.problems import Refusal
+from ..compliance import controls, report
+from ..planning.plan import Inputs, Plan
+from ..planning.turn import CONTROLLER, Step, Turn
+from ..running.operation import Operation, Unfinished
+from ..settings import usage
+from ..tasks import calling, run_store
+from ..tasks.results import Result
+from ..tasks.task import Task
+
+_EVIDENCE = run_store.Key[Evidence]("evidence")
+_FAILURES = run_store.Key[list[str]]("failures")
+
+
+def make(_inputs: Inputs) -> Plan:
+    steps = [
+        Step("Make the report", _report, on=CONTROLLER, runs_in_check=True, shows="Show the report"),
+        Step("Name the controls that fail", _name_failures, on=CONTROLLER, runs_in_check=True),
+    ]
+    return Plan([], turns=[Turn.once("Report", steps)])
+
+
+def _gather(task: Task) -> None:
+    try:
+        task.store.put(_EVIDENCE, task.call(on_host.gather, controls.WANTED), task.host)
+    except calling.UNANSWERED as error:
+        task.warn(f"{task.host} cannot be read, and fails each of its controls: {error}")
+
+
+def _report(task: Task) -> Result:
+    spec = task.stored(run_store.SPEC)
+    seen = {host: own for host in spec.roster.hosts_and_etcd if (own := task.store.get(_EVIDENCE, host))}
+    made = report.make(spec, seen, task.now)
+    if spec.common.compliance_file and not task.checking:
+        path = Path(spec.common.compliance_file).expanduser().resolve()
+        disk.write(str(path), json.dumps(made, indent=1) + "\n", 0o644)
+    task.store.put(_FAILURES, report.failures(made))
+    return {"summary": report.lines(made)}
+
+
+def _name_failures(task: Task) -> None:
+    if failures := task.stored(_FAILURES):
+        raise Refusal("These controls fail.", *(f"- {failure}" for failure in failures))
+
+
+OPERATION = Operation(
+    make,
+    may_follow=Unfinished.ANY,
+    changes_cluster=False,
+    check_request=report.check_exceptions,
+    uses=usage.only("compliance_file", "compliance_exceptions", "kube_proxy_mode"),
+    observes=None,
+    read_host=_gather,
+)

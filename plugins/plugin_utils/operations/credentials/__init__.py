@@ -1,1 +1,0 @@
-"""The playbooks that issue certificates, or replace keys."""

@@ -1,0 +1,41 @@
+"""`renew_certs`: new certificates everywhere, and no other change."""
+
+from dataclasses import replace
+
+from ..model.scope import Scope
+from ..planning import fixed_settings, node_plans
+from ..planning.checks import membership
+from ..planning.plan import Inputs, Plan
+from ..planning.turn import FINISH, Turn
+from ..running.operation import Operation, Unfinished
+from ..settings import usage
+from ..turns import finishing, rollout
+
+
+def make(inputs: Inputs) -> Plan:
+    spec, findings = membership.joined_only(inputs.spec, inputs.states)
+    master = next((state for state in inputs.states.values() if state.record and state.record.master), None)
+    if master is None or any(finding.fatal for finding in findings):
+        return Plan([*spec.findings, *findings])
+    inputs = replace(inputs, spec=spec, artifacts=fixed_settings.recorded_artifacts(master))
+    draft = node_plans.make(inputs)
+    plan = draft.plan.with_findings(findings)
+    cluster = plan.cluster
+    if cluster is None:
+        return plan
+
+    hosts = plan.hosts
+    rolling = list(filter(draft.rolls, hosts))
+    masters = rollout.most_urgent_first([host for host in rolling if hosts[host].node.master], hosts)
+    workers = [host for host in rolling if not hosts[host].node.master]
+    turns = [
+        *rollout.members_one_at_a_time("Renew on the hosts of etcd, one at a time", cluster, draft.members),
+        rollout.together("Replace certificates that have expired", cluster, list(draft.expired), draft.expired),
+        *rollout.one_at_a_time("Renew on the masters, one at a time", cluster, masters, hosts),
+        *rollout.in_batches("Renew on the workers, in batches", cluster, workers, hosts, inputs.observed),
+        Turn.once(FINISH, finishing.kubeconfig(cluster.leader, spec.common)),
+    ]
+    return replace(plan, turns=turns, cluster_changes={}, marks={})
+
+
+OPERATION = Operation(make, Scope.CERTIFICATES, may_follow=Unfinished.UPGRADE, uses=usage.OF_CERTIFICATES)

@@ -1,1 +1,0 @@
-"""What is planned for the end of a run, once the nodes are Ready."""

@@ -1,0 +1,98 @@
+"""What hosts try before anything changes: each other's ports, new folders, a floating address, the user's servers."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...module_utils.shared import calls
+from ...module_utils.shared.errors import HostError
+from ...module_utils.steps import changing, probe
+from ..base.problems import Finding
+from ..model.inventory import Spec
+from ..node import data_dirs
+from ..node.context import NodeContext
+from ..planning.plan import Plan
+from ..settings import endpoint
+from ..tasks.run_store import Key
+from ..tasks.task import Task
+
+
+@dataclass
+class _Trials:
+    ports: Sequence[calls.Probe] = ()
+    folders: Sequence[str] = ()
+    floating_address: str = ""
+    # The user's own balancer must work before a live cluster begins to move there.
+    new_endpoint: str = ""
+    uses_external_etcd: bool = False
+
+
+_TRIALS = Key[_Trials]("trials")
+_OBSTACLES = Key[list[str]]("obstacles")
+
+
+def arrange(task: Task, plan: Plan, spec: Spec, contexts: Mapping[str, NodeContext]) -> list[str]:
+    """Return the hosts that have something to try. `contexts` are those of the hosts that get software."""
+    trials: dict[str, _Trials] = defaultdict(_Trials)
+    for host, probes in plan.probes.items():
+        if probes:
+            trials[host].ports = probes
+    for host in plan.balancer_changes:
+        if address := plan.balancers[host].unclaimed_address:
+            trials[host].floating_address = address
+    for host, context in contexts.items():
+        if folders := data_dirs.new(context):
+            trials[host].folders = list(folders.values())
+    wanted = "" if spec.roster.load_balancers else str(spec.common.api_endpoint or "")
+    for own in (plan.hosts[host] for host in plan.changing_hosts):
+        record = own.state.record
+        if wanted and record and record.joined and endpoint.of_record(record.fixed) != wanted:
+            trials[own.node.host].new_endpoint = wanted
+        if spec.common.etcd_endpoints and own.node.master and plan.cluster:
+            trials[own.node.host].uses_external_etcd = True
+    for host, own_trials in trials.items():
+        task.store.put(_TRIALS, own_trials, host)
+    return list(trials)
+
+
+def findings(task: Task, hosts: Sequence[str]) -> list[Finding]:
+    return [Finding(host, f"it {text}") for host in hosts for text in task.store.get(_OBSTACLES, host) or ()]
+
+
+def try_all(task: Task) -> None:
+    trials = task.stored(_TRIALS, task.host)
+    obstacles = []
+    if trials.ports:
+        obstacles += task.call(probe.ports, trials.ports)
+    if trials.folders:
+        obstacles += task.call(probe.data_folders, trials.folders)
+    if trials.uses_external_etcd:
+        obstacles += task.call(probe.external_etcd, _external_etcd(task))
+    if trials.new_endpoint:
+        obstacles += _of_new_endpoint(task, trials.new_endpoint)
+    if trials.floating_address:
+        obstacles += task.call(probe.floating_address, trials.floating_address)
+    task.store.put(_OBSTACLES, obstacles, task.host)
+
+
+def _of_new_endpoint(task: Task, wanted: str) -> list[str]:
+    try:
+        task.call(changing.reach_endpoint, calls.Reach(endpoint=wanted, masters=(), timeout=5))
+    except HostError as error:
+        return [f"does not reach slipway_api_endpoint {wanted}. Have that pass TCP on to the masters first. {error}"]
+    return []
+
+
+def _external_etcd(task: Task) -> calls.ExternalEtcd:
+    context = task.context
+    settings = context.settings
+    flags = {arg["name"]: arg["value"] for arg in context.documents.cluster["apiServer"]["extraArgs"]}
+    founds = context.is_first_master and not context.state.record
+    return {
+        "endpoints": settings.etcd_endpoints,
+        "ca": settings.etcd_ca or "",
+        "identity": f"{settings.etcd_cert}\n{settings.etcd_key}" if settings.etcd_cert else "",
+        "prefix": flags.get("etcd-prefix", "/registry") if founds else "",
+        # kubeadm asks each before a master joins.
+        "needs_all": not context.state.joined,
+    }

@@ -1,5 +1,0 @@
----
-argument_specs:
-  main:
-    short_description: Internal. Drain, patch and reboot one batch of hosts
-    options: {}
