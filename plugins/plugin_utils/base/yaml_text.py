@@ -40,7 +40,7 @@ class _Loader(yaml.CSafeLoader):
     """Reads keys, dates, times such as 22:30, and a lone `=` as the text that they are to Kubernetes."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
-        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        tag: str = super().resolve(kind, value, implicit)
         is_text = tag.endswith((":timestamp", ":value")) or (tag.endswith((":int", ":float")) and ":" in value)
         return _TEXT if is_text else tag
 
@@ -57,7 +57,7 @@ class _Dumper(yaml.CSafeDumper):
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         """Text that would be read as something else is quoted."""
-        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        tag: str = super().resolve(kind, value, implicit)
         is_bare_text = kind is yaml.ScalarNode and implicit[0] and tag == _TEXT
         return "!" if is_bare_text and _NOT_TEXT_TO_GO.fullmatch(value.replace("_", "")) else tag
 
