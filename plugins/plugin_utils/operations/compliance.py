@@ -1,9 +1,5 @@
 """`compliance`: hold the running hosts against the CIS Kubernetes Benchmark, and fail if a control does."""
 
-import json
-from pathlib import Path
-
-from ...module_utils.host import disk
 from ...module_utils.shared.operations.compliance import Evidence
 from ...module_utils.steps import compliance as on_host
 from ..base.problems import Refusal
@@ -39,9 +35,7 @@ def _report(task: Task) -> Result:
     spec = task.stored(run_store.SPEC)
     seen = {host: own for host in spec.roster.hosts_and_etcd if (own := task.store.get(_EVIDENCE, host))}
     made = report.make(spec, seen, task.now)
-    if spec.common.compliance_file and not task.checking:
-        path = Path(spec.common.compliance_file).expanduser().resolve()
-        disk.write(str(path), json.dumps(made, indent=1) + "\n", 0o644)
+    task.write_report(spec.common.compliance_file, made)
     task.store.put(_FAILURES, report.failures(made))
     return {"summary": report.lines(made)}
 

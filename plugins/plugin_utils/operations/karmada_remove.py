@@ -10,6 +10,7 @@ from ..base.problems import Finding, some
 from ..controller import kubeconfig_file
 from ..karmada import members, observed_instance, workloads
 from ..model.inventory import Spec
+from ..planning import plan_summary
 from ..planning.plan import Inputs, Plan
 from ..planning.turn import Turn
 from ..running.operation import Operation, Reads, Unfinished
@@ -63,7 +64,7 @@ def _remove(karmada: Karmada) -> Result:
 def _summary(karmada: Karmada, keeps: bool, existed: bool) -> list[str]:
     instance = karmada.instance
     if karmada.task.checking:
-        return ["This was a check. Nothing was changed."]
+        return plan_summary.CHECK_MODE
     place = f"{instance.settings.karmada_name} in {instance.namespace}"
     lines = [f"{place} is removed. Its members keep their workloads." if existed else f"There is no instance {place}."]
     if keeps:

@@ -32,16 +32,14 @@ _RESUMABLE = timedelta(days=7)
 
 
 def make(inputs: plan.Inputs) -> plan.Plan:
-    spec, findings = membership.joined_only(inputs.spec, inputs.states)
-    if any(finding.fatal for finding in findings):
-        return plan.Plan([*spec.findings, *findings])
-    observed = replace(inputs, spec=spec).observed.as_recorded()
+    spec = inputs.spec
+    observed = inputs.observed.as_recorded()
     everyone = observed.everyone
     hosts = {host: _of_host(everyone, host, inputs.now) for host in everyone.in_play}
     order = [host for host, planned in hosts.items() if planned.verb != "keep"]
     # The one that an interrupted run left drained is finished first.
     order.sort(key=lambda host: not draining.is_cordoned(observed, hosts[host].node.name))
-    findings += [*spec.findings, *membership.check_one_cluster(observed), *_check(everyone, order)]
+    findings = [*spec.findings, *membership.check_one_cluster(observed), *_check(everyone, order)]
     findings += draining.check(observed, [hosts[host].node.name for host in order if hosts[host].changes["drain"]])
     if done := [host for host in hosts if host not in order and _is_done(everyone, host, inputs.now)]:
         findings.append(warning(None, f"This goes on from a run that stopped, and had finished {some(done)}."))
@@ -165,4 +163,5 @@ OPERATION = Operation(
     ),
     observes=(Detail.ETCD, Detail.BUDGETS_AND_APIS, Detail.FRAGILE_PODS),
     read_host=_look_for_updates,
+    is_for_joined_hosts=True,
 )

@@ -12,7 +12,7 @@ from ..base.problems import Finding, did_you_mean, some, warning
 from ..formats import kinds
 from ..model.inventory import Spec
 from ..model.observed import Observed
-from ..planning import draining, firewall_plan, plan_summary, transitions
+from ..planning import adopted_endpoint, draining, firewall_plan, plan_summary
 from ..planning.checks import membership
 from ..planning.checks.shared_files import with_split_key
 from ..planning.plan import Inputs, Plan
@@ -204,8 +204,8 @@ def _conclude(lines: Sequence[str], task: Task) -> Sequence[str]:
 def _check_hosts(observed: Observed, leaving: Departure, answered: Container[str]) -> Iterable[Finding]:
     names = {node.name for node in leaving.nodes}
     balancers = observed.spec.roster.load_balancers
-    former = transitions.former_endpoint(observed)
-    for node in (node for node in leaving.masters if node.ip == transitions.master_behind(former)):
+    former = adopted_endpoint.in_use(observed)
+    for node in (node for node in leaving.masters if node.ip == adopted_endpoint.master_behind(former)):
         if node.host and observed.states[node.host].cluster:
             text = f"the cluster's clients reach the API at {former}. Move them first with upgrade.yml, at any version."
             yield Finding(node.host, text)

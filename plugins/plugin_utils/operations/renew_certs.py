@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from ..model.scope import Scope
-from ..planning import fixed_settings, node_plans
-from ..planning.checks import membership
+from ..planning import node_plans
 from ..planning.plan import Inputs, Plan
 from ..planning.turn import FINISH, Turn
 from ..running.operation import Operation, Unfinished
@@ -13,18 +12,12 @@ from ..turns import finishing, rollout
 
 
 def make(inputs: Inputs) -> Plan:
-    spec, findings = membership.joined_only(inputs.spec, inputs.states)
-    master = next((state for state in inputs.states.values() if state.record and state.record.master), None)
-    if master is None or any(finding.fatal for finding in findings):
-        return Plan([*spec.findings, *findings])
-    inputs = replace(inputs, spec=spec, artifacts=fixed_settings.recorded_artifacts(master))
-    draft = node_plans.make(inputs)
-    plan = draft.plan.with_findings(findings)
-    cluster = plan.cluster
+    draft = node_plans.make(inputs.with_recorded_artifacts())
+    cluster = draft.plan.cluster
     if cluster is None:
-        return plan
+        return draft.plan
 
-    hosts = plan.hosts
+    hosts = draft.plan.hosts
     rolling = list(filter(draft.rolls, hosts))
     masters = rollout.most_urgent_first([host for host in rolling if hosts[host].node.master], hosts)
     workers = [host for host in rolling if not hosts[host].node.master]
@@ -33,9 +26,11 @@ def make(inputs: Inputs) -> Plan:
         rollout.together("Replace certificates that have expired", cluster, list(draft.expired), draft.expired),
         *rollout.one_at_a_time("Renew on the masters, one at a time", cluster, masters, hosts),
         *rollout.in_batches("Renew on the workers, in batches", cluster, workers, hosts, inputs.observed),
-        Turn.once(FINISH, finishing.kubeconfig(cluster.leader, spec.common)),
+        Turn.once(FINISH, finishing.kubeconfig(cluster.leader, inputs.spec.common)),
     ]
-    return replace(plan, turns=turns, cluster_changes={}, marks={})
+    return replace(draft.plan, turns=turns, cluster_changes={}, marks={})
 
 
-OPERATION = Operation(make, Scope.CERTIFICATES, may_follow=Unfinished.UPGRADE, uses=usage.OF_CERTIFICATES)
+OPERATION = Operation(
+    make, Scope.CERTIFICATES, may_follow=Unfinished.UPGRADE, uses=usage.OF_CERTIFICATES, is_for_joined_hosts=True
+)

@@ -22,7 +22,8 @@ from ..model.observed import Observed
 from ..model.scope import Scope
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities
-from ..planning import cluster_wide, etcd_hosts, firewall_plan, host_plan, module_requests, plan, probes, transitions
+from ..planning import cluster_wide, etcd_hosts, firewall_plan, host_plan, module_requests, plan, probes
+from ..planning.adopted_endpoint import kept_endpoint
 from ..planning.checks import etcd_checks, membership, restore_checks, upgrade_checks
 from ..planning.plan import Backup, Inputs, Plan
 from ..planning.turn import CONTROLLER, Step, Turn
@@ -178,7 +179,7 @@ def _cluster(inputs: Inputs, backup: Backup) -> Cluster:
         scope=inputs.scope,
         completed=plan.completed_settings(inputs.spec),
         etcd_hosts=None if observed.is_stacked else tuple(sorted(nodes[host].ip for host in roster.etcd)),
-        former_endpoint=transitions.kept_endpoint(observed, inputs.scope),
+        former_endpoint=kept_endpoint(observed, inputs.scope),
         is_restored=True,
         shared={name: digest for name, digest in backup.facts.get("sha256", {}).items() if name in layout.SHARED_FILES},
         issuers=backup.issuers,

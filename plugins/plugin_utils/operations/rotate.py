@@ -17,7 +17,7 @@ from ..model.observed import Observed
 from ..model.scope import Scope
 from ..node.context import NodeContext
 from ..pki import authorities, certificates, rotation_record
-from ..planning import fixed_settings, grounds, module_requests, node_plans, rotation_rollout, split_key
+from ..planning import grounds, module_requests, node_plans, rotation_rollout, split_key
 from ..planning.checks import membership, rotation_checks
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
@@ -64,18 +64,14 @@ def _check_request(spec: Spec) -> Iterable[Finding]:
 
 
 def make(inputs: Inputs) -> Plan:
-    spec, findings = membership.joined_only(inputs.spec, inputs.states)
-    master = next((state for state in inputs.states.values() if state.record and state.record.master), None)
-    if master is None or any(finding.fatal for finding in findings):
-        return Plan([*spec.findings, *findings])
-    inputs = replace(inputs, spec=spec, artifacts=fixed_settings.recorded_artifacts(master))
+    inputs = inputs.with_recorded_artifacts()
     # Here those two name the next CA.
-    base = node_plans.make(replace(inputs, spec=spec.with_settings(ca_cert=None, ca_key=None))).plan
-    findings += base.findings
+    base = node_plans.make(replace(inputs, spec=inputs.spec.with_settings(ca_cert=None, ca_key=None))).plan
+    findings = list(base.findings)
     if base.cluster is None:
         return Plan(findings)
     observed = inputs.observed
-    settings = spec.with_settings(**base.cluster.completed).settings
+    settings = inputs.spec.with_settings(**base.cluster.completed).settings
     contexts = {
         host: NodeContext(settings[host], observed.everyone.nodes[host], observed.everyone.states[host], base.cluster)
         for host in observed.everyone.in_play
@@ -93,7 +89,7 @@ def make(inputs: Inputs) -> Plan:
     elif not observed.rotation:
         masters, of_backup = backing_up.sources(observed)
         findings += of_backup
-        turns.append(backing_up.turn(masters, spec.common))
+        turns.append(backing_up.turn(masters, inputs.spec.common))
     stages = [FINISH] if whole.is_recovery else _stages(observed)
     before = whole.progress["stage"] or None
     for stage in stages:
@@ -321,4 +317,5 @@ OPERATION = Operation(
     uses=usage.OF_CERTIFICATES
     | usage.only(upkeep.Rotation, upkeep.Backups, "api_server_args", "static_pod_patches", "node_static_pod_patches"),
     observes=(Detail.ETCD,),
+    is_for_joined_hosts=True,
 )

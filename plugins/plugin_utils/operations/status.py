@@ -1,9 +1,5 @@
 """`status`: report on the cluster, and fail if it is not healthy. Nothing changes."""
 
-import json
-from pathlib import Path
-
-from ...module_utils.host import disk
 from ...module_utils.shared.state import Detail
 from ..base.problems import Refusal
 from ..controller import sourcing
@@ -35,9 +31,7 @@ def _report(task: Task) -> Result:
     drift = site.OPERATION.plan(inputs) if inputs.artifacts and observed.joined_masters and not spec.set_aside else None
     balancers = [host for host in spec.roster.load_balancers if host in inputs.unreachable]
     report = status_report.report(observed, drift, spec.set_aside, balancers, task.now)
-    if spec.common.status_file and not task.checking:
-        path = Path(spec.common.status_file).expanduser().resolve()
-        disk.write(str(path), json.dumps(report, indent=1) + "\n", 0o644)
+    task.write_report(spec.common.status_file, report)
     for note in status_report.quota_warnings(observed):
         task.warn(note)
     task.store.put(_PROBLEMS, report["problems"])

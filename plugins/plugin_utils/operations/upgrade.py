@@ -19,7 +19,7 @@ from ..model.observed import Observed
 from ..model.scope import Scope
 from ..node.context import Cluster
 from ..planning import draining, fixed_settings, grounds, host_plan, node_plans, plan
-from ..planning.checks import membership, network_checks, upgrade_checks
+from ..planning.checks import network_checks, upgrade_checks
 from ..planning.draft import Draft
 from ..planning.turn import Step, Turn
 from ..running.operation import Operation, Unfinished
@@ -42,12 +42,11 @@ class _Shares(NamedTuple):
 
 def make(inputs: plan.Inputs) -> plan.Plan:
     artifacts = inputs.artifacts
-    spec, findings = membership.joined_only(inputs.spec, inputs.states)
-    if artifacts is None or any(finding.fatal for finding in findings):
-        return plan.Plan([*spec.findings, *findings])
-    inputs = replace(inputs, spec=spec)
+    spec = inputs.spec
+    if artifacts is None:
+        return plan.Plan(list(spec.findings))
     observed = inputs.observed
-    findings += [
+    findings = [
         *upgrade_checks.check_versions(observed, artifacts.version),
         *upgrade_checks.check_etcd(observed, plan.with_kubeadm_images(artifacts, inputs.states).kubeadm_images),
         *upgrade_checks.check_health(observed),
@@ -212,4 +211,5 @@ OPERATION = Operation(
     warns_of_end_of_life=True,
     observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.BUDGETS_AND_APIS, Detail.FRAGILE_PODS),
     reading_steps=_listing_images,
+    is_for_joined_hosts=True,
 )

@@ -16,6 +16,7 @@ from ..node import node_config, timers
 from ..node.context import Cluster, NodeContext
 from . import (
     addon_plan,
+    adopted_endpoint,
     cluster_wide,
     etcd_hosts,
     firewall_plan,
@@ -75,7 +76,7 @@ def make(inputs: plan.Inputs) -> Draft:
         completed=completed,
         etcd_hosts=etcd_hosts.addresses(observed),
         present_masters=() if observed.is_stacked else observed.present_masters(),
-        former_endpoint=transitions.kept_endpoint(observed, scope),
+        former_endpoint=adopted_endpoint.kept_endpoint(observed, scope),
         has_own_network=observed.has_ready_node,
     )
     cluster = plan.with_keys_of_holder(cluster, observed)
@@ -86,7 +87,7 @@ def make(inputs: plan.Inputs) -> Draft:
         )
         cluster = replace(cluster, left_endpoints=transitions.left_endpoints(masters))
     contexts = {host: NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in states}
-    findings += [*plan.check_nodes(observed, contexts), *transitions.check_former_endpoint(observed, contexts)]
+    findings += [*plan.check_nodes(observed, contexts), *adopted_endpoint.check(observed, contexts)]
     findings += addon_plan.check(observed, artifacts)
     members = etcd_hosts.contexts(observed, cluster)
     for context in members.values():

@@ -66,6 +66,10 @@ class Inputs:
         states = {host: self.states[host] for host in self.spec.roster.masters if host in self.states}
         return [host for host, state in states.items() if state.foreign_traces and not state.has_lost_ledger]
 
+    def with_recorded_artifacts(self) -> Inputs:
+        master = next(state for state in self.states.values() if state.record and state.record.master)
+        return replace(self, artifacts=fixed_settings.recorded_artifacts(master))
+
     def with_etcd_settled(self) -> Inputs:
         """Of a cluster that is not yet adopted, nothing is known."""
         if self.foreign_masters and not self.records:

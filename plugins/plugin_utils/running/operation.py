@@ -9,7 +9,7 @@ from ..base.problems import Finding
 from ..model.inventory import Spec
 from ..model.scope import Scope
 from ..planning import split_key
-from ..planning.checks import shared_files
+from ..planning.checks import membership, shared_files
 from ..planning.plan import Inputs, Plan
 from ..planning.turn import Step
 from ..settings.table import Settings
@@ -84,6 +84,8 @@ class Operation:
     only_reads_unless_confirmed: bool = False
     # Whether it gives all masters all encryption keys where those differ. Any other operation is refused then.
     merges_split_key: bool = False
+    # If so, its planner sees only hosts that have joined, and is not asked unless a master has.
+    is_for_joined_hosts: bool = False
 
     # What can be said of a request before any host is contacted.
     check_request: Callable[[Spec], Iterable[Finding]] | None = None
@@ -124,10 +126,16 @@ class Operation:
         refusals = self.refusals(inputs.spec)
         refusals += [finding for work, finding in blocking if work not in self.may_follow_as_repair]
         inputs = replace(inputs, spec=inputs.spec.with_findings(refusals), scope=self.scope)
-        plan = self.planner(inputs)
+        plan = self._plan_for_joined_hosts(inputs) if self.is_for_joined_hosts else self.planner(inputs)
         if not plan.is_repair:
             refusals += [finding for work, finding in blocking if work in self.may_follow_as_repair]
         return gate.guarded(plan.with_findings([*split_key.check(inputs), *refusals]), inputs)
+
+    def _plan_for_joined_hosts(self, inputs: Inputs) -> Plan:
+        spec, findings = membership.joined_only(inputs.spec, inputs.states)
+        if any(finding.fatal for finding in findings):
+            return Plan([*spec.findings, *findings])
+        return self.planner(replace(inputs, spec=spec)).with_findings(findings)
 
 
 OPERATION = Key[Operation]("operation")

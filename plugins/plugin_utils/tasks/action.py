@@ -1,5 +1,6 @@
 """The base of every action: variables in, a result out."""
 
+import json
 import os
 import re
 import threading
@@ -8,15 +9,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from ansible.utils.display import Display
 
+from ...module_utils.host import disk
 from ...module_utils.shared.errors import HostError
-from ..base import problems
+from ..base import libraries, problems
 from ..base.changes import Change
-from ..settings.table import Settings
-from . import calling, journal, results, run_store, variables
+from . import calling, journal, private_api, results, run_store, variables
 from .plain import plain
 
 _SILENCE = 10
@@ -65,10 +66,12 @@ class Action(calling.CallingAction):
         self._from_modules = {}
         self.activity = "working on the controller"
         calling.notice_silence(self._connection)
+        task_id = private_api.identity(self._task)
         is_lost = False
         try:
+            libraries.require_cryptography()
             if self.is_step_of_run:
-                journal.require_no_failure(self.store, self.title)
+                journal.require_no_failure(self.store, task_id)
             with _progress_shown(self.store, self.host, self._activity):
                 result |= self.act()
         except (problems.Refusal, OSError) as refusal:
@@ -81,7 +84,7 @@ class Action(calling.CallingAction):
         finally:
             self.remove_remote_scratch()
         if result.get("failed") and self.is_step_of_run:
-            journal.note_failure(self.store, journal.Failure(self.host, self.title, is_lost))
+            journal.note_failure(self.store, journal.Failure(self.host, self.title, task_id, is_lost))
         return self._from_modules | result
 
     @property
@@ -134,19 +137,14 @@ class Action(calling.CallingAction):
 
     @property
     def login(self) -> str | None:
-        user: str | None = plain(self._play_context.remote_user)
-        return user
-
-    @cached_property
-    def settings(self) -> Settings:
-        return self.variables.settings(self.host)
-
-    @property
-    def reconnect_timeout(self) -> int:
-        return self.settings.reconnect_timeout
+        return cast("str | None", plain(self._play_context.remote_user))
 
     def report(self, changes: Iterable[Change]) -> results.Result:
         return results.of_changes(changes, self.diffing)
+
+    def write_report(self, path: str | None, report: object) -> None:
+        if path and not self.checking:
+            disk.write(os.path.realpath(os.path.expanduser(path)), json.dumps(report, indent=1) + "\n", 0o644)
 
     def warn(self, text: str) -> None:
         Display().warning(text)

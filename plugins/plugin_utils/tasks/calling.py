@@ -23,6 +23,7 @@ from ...module_utils.host.process import wait_for
 from ...module_utils.shared import calls, layout, masking
 from ...module_utils.shared.errors import HostError, NotYet
 from ..base.files import fingerprint
+from ..settings.table import Settings
 from . import lock_keeper, run_store
 from .plain import plain
 from .variables import Variables
@@ -30,12 +31,10 @@ from .variables import Variables
 Outcome = TypeVar("Outcome")
 # A host that answers, and drops each call all the same, must not hold the run for ever.
 _MOST_TRIES = 5
-_PAUSE = 2
 _PLUGINS = Path(__file__).parents[2]
 _DIGEST = run_store.Key[str]("host code")
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
-
 _CALL = "slipway.kubernetes.call"
 
 
@@ -79,7 +78,7 @@ def _wait_for_connection(connection: Any, timeout: int) -> None:
             raise NotYet(_one_line(error)) from None
 
     try:
-        wait_for("it to come back", answers, timeout, interval=_PAUSE)
+        wait_for("it to come back", answers, timeout, interval=2)
     except HostError as error:
         raise Unreachable(str(error)) from None
 
@@ -127,9 +126,9 @@ class CallingAction(ActionBase):  # type: ignore[misc]
     activity: str
     _from_modules: dict[str, Any]
 
-    @property
-    def reconnect_timeout(self) -> int:
-        raise NotImplementedError
+    @cached_property
+    def settings(self) -> Settings:
+        return self.variables.settings(self.host)
 
     @property
     def host(self) -> str:
@@ -168,7 +167,7 @@ class CallingAction(ActionBase):  # type: ignore[misc]
 
         def patience() -> int:
             self.activity = "the connection is lost, and is tried again"
-            return self.reconnect_timeout if self.has_answered else 0
+            return self.settings.reconnect_timeout if self.has_answered else 0
 
         return persisting(self._connection, attempt, patience)
 

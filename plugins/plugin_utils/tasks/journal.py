@@ -15,6 +15,7 @@ from .run_store import Key, RunStore
 class Failure(NamedTuple):
     host: str
     task: str
+    task_id: str
     is_connection_lost: bool
 
 
@@ -33,10 +34,10 @@ def note_failure(store: RunStore, failure: Failure) -> None:
             store.put(FAILURE, failure)
 
 
-def require_no_failure(store: RunStore, task: str) -> None:
+def require_no_failure(store: RunStore, task_id: str) -> None:
     """The failed task itself still runs on its other hosts."""
     failure = store.get(FAILURE)
-    if failure and failure.task != task:
+    if failure and failure.task_id != task_id:
         raise Refusal(f'This task does not run, because "{failure.task}" failed on {failure.host}.')
 
 

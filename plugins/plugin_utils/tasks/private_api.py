@@ -63,6 +63,11 @@ def own_variables(task: Any, host: str, sources: list[str]) -> dict[str, Any]:
     return {**known.vars, **get_vars_from_inventory_sources(task.get_loader(), sources, [known], "task")}
 
 
+def identity(task: Any) -> str:
+    """The same on all hosts of a task, and unlike that of any other task with its name."""
+    return str(task._uuid)
+
+
 def prints_yaml() -> bool:
     """Whether callbacks print results as YAML, and not as JSON."""
     # This loads the definition of its options.

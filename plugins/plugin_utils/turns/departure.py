@@ -8,7 +8,7 @@ from ...module_utils.shared import calls, etcd_members, layout
 from ...module_utils.steps import departure, gate
 from ..base.changes import Change
 from ..base.problems import Refusal, some
-from ..planning import grounds as grounds
+from ..planning import grounds
 from ..planning.turn import Step
 from ..tasks import results, run_store
 from ..tasks.task import Task
@@ -96,10 +96,7 @@ def leave_etcd(leaving: Departure) -> Step:
 
 
 def _leave_etcd(leaving: Departure, task: Task) -> calls.Done:
-    _ask(leaving, leaving.members, task)
-    for node in leaving.members:
-        _require_ground(task, node, may_be_member=True)
-    return task.change(departure.leave_etcd, leaving.request(leaving.members, task.settings.timeout))
+    return task.change(departure.leave_etcd, _proven(leaving, leaving.members, task, may_be_member=True))
 
 
 def clean(leaving: Departure, *, deletes_backups: bool) -> list[Step]:
@@ -128,10 +125,15 @@ def delete_nodes(leaving: Departure) -> Step:
 
 
 def _delete_nodes(leaving: Departure, task: Task) -> calls.Done:
-    _ask(leaving, leaving.registered, task)
-    for node in leaving.registered:
-        _require_ground(task, node, may_be_member=False)
-    return task.change(departure.delete_nodes, leaving.request(leaving.registered, task.settings.timeout))
+    return task.change(departure.delete_nodes, _proven(leaving, leaving.registered, task, may_be_member=False))
+
+
+def _proven(leaving: Departure, nodes: Sequence[LeavingNode], task: Task, *, may_be_member: bool) -> calls.Leave:
+    """The request for these nodes, once the cluster has said that each may go."""
+    _ask(leaving, nodes, task)
+    for node in nodes:
+        _require_ground(task, node, may_be_member=may_be_member)
+    return leaving.request(nodes, task.settings.timeout)
 
 
 def _ask(leaving: Departure, nodes: Sequence[LeavingNode], task: Task) -> None:

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import yaml
 
+from plugins.action.step import LAST_STEPS
 from unit import pages, recorded
 from unit.estate import wiped
 from unit.programs import ROOT
@@ -79,6 +80,36 @@ def test_the_roles_stop_in_a_playbook_that_would_go_on(tmp_path, cluster):
     done, calls = run(tmp_path, estate, tmp_path / "mine.yml", losses=[("m3", "prepare")])
     assert (done.returncode, "join" in calls["w1"]) == (2, False)
     assert "This task does not run, because" in done.stdout
+
+
+def test_a_task_with_the_name_of_the_one_that_failed_does_not_run(tmp_path, cluster):
+    roles = [{"import_role": {"name": f"slipway.kubernetes.{name}"}} for name in ("roster", "plan", "prepare")]
+    play = {"gather_facts": False, "vars": {"ansible_pipelining": True}}
+    plays = [
+        play | {"hosts": "all", "tasks": roles[:2]},
+        play | {"hosts": "m3", "ignore_errors": True, "tasks": roles[2:]},
+        play | {"hosts": "w1", "tasks": roles[2:]},
+    ]
+    (tmp_path / "mine.yml").write_text(json.dumps(plays))
+    estate = wiped(cluster, "m3", "w1").setting(reconnect_timeout=0, share_files=False)
+    done, calls = run(tmp_path, estate, tmp_path / "mine.yml", losses=[("m3", "prepare")])
+    assert (done.returncode, "prepare" in calls["m3"], "prepare" in calls["w1"]) == (2, True, False), done.stdout
+
+
+@pytest.mark.parametrize(("role", "last"), LAST_STEPS.items())
+def test_a_role_counts_as_done_only_with_its_last_step(role, last):
+    final = yaml.safe_load((ROOT / f"roles/{role}/tasks/main.yml").read_text())[-1]
+    assert final.get("block", [final])[-1]["slipway.kubernetes.step"] == {"name": last}
+
+
+def test_an_old_cryptography_is_refused_before_any_host_is_contacted(tmp_path, cluster):
+    (tmp_path / "sitecustomize.py").write_text("import cryptography\ncryptography.__version__ = '41.0.7'")
+    recorded.write(tmp_path, cluster)
+    call = recorded.invocation(tmp_path, "site.yml")
+    call["env"]["PYTHONPATH"] = f"{tmp_path}:{call['env'].get('PYTHONPATH', '')}"
+    done = subprocess.run(**call, capture_output=True, text=True)
+    assert (done.returncode, (tmp_path / "calls").exists()) == (2, False)
+    assert "The controller has cryptography 41.0.7, and needs 42" in " ".join(done.stdout.split())
 
 
 def test_every_play_stops_the_playbook():
