@@ -81,7 +81,7 @@ def test_of_two_installs_one_is_refused_and_the_other_shows_and_caches_no_secret
     keys = lab.ssh("m1", "for key in /etc/kubernetes/pki/{,etcd/}*.key; do sed -n 3p $key; done").split()
     keys += re.findall(r'"secret": "(.+)"', lab.ssh("m1", "cat /etc/kubernetes/pki/encryption.json"))
     keys += re.findall(r"client-key-data: \S{100}(\S{40})", lab.ssh("m1", "cat /etc/kubernetes/admin.conf"))
-    assert len(keys) == 13
+    assert len(keys) == 14
     word = SHOP[1]["stringData"]["word"]
     assert [
         each for each in (*keys, "PRIVATE KEY", word, base64.b64encode(word.encode()).decode()) if each in seen
