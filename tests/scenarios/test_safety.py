@@ -195,7 +195,7 @@ def test_the_lock_works_with_a_master_off_and_outlives_a_kill(lab):
     lab.play(kill_when=lambda said: "Show the plan" in said, env={"SUDO_USER": "first"})
     second = {"env": {"SUDO_USER": "second"}, "playbook": "playbooks/renew_certs.yml", "fails": True}
     assert "locked by first" in lab.play(**second).text
-    assert "it cannot be changed while" in lab.play(**second, slipway_break_lock=True).text
+    assert "it cannot be taken out of service while" in lab.play(**second, slipway_break_lock=True).text
     power_on(lab, "m1")
     lab.play()
 
@@ -206,7 +206,7 @@ def test_a_frozen_member_stops_every_run_that_would_cost_the_quorum(lab, writes)
         assert "etcd member m3 is unhealthy" in lab.play(playbook=STATUS, fails=True).text
         assert "would cost etcd its quorum" in lab.remove("m2", fails=True).text
         run = lab.play("--limit", "m1", fails=True, slipway_api_server_args={"event-ttl": "3h"})
-        assert "m1: it cannot be changed while etcd member m3" in run.text
+        assert "m1: it cannot be taken out of service while etcd member m3" in run.text
     finally:
         lab.ssh("m3", f"kill -CONT {pid}", check=False)
     writes.check("masters off and frozen", longest=600)
