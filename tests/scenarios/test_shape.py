@@ -167,8 +167,7 @@ def test_addons_are_patched_and_put_back_and_patches_can_be_taken_away(lab):
 def test_a_field_that_kubeadm_lacks_restarts_nothing(lab):
     before = lab.processes("m1")
     run = lab.play("--limit", "m1", fails=True, slipway_kubeadm_patches="{kind: KubeletConfiguration, maxPodz: 5}")
-    assert "unknown field" in run.text
-    assert "maxPodz" in run.text
+    assert "KubeletConfiguration has no field maxPodz" in run.text
     assert lab.processes("m1") == before
     assert "maxPodz" not in lab.ssh("m1", "cat /etc/slipway/kubeadm.yaml")
 
