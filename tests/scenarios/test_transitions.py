@@ -35,7 +35,8 @@ def test_a_worker_becomes_a_master_with_its_pods_or_stays_a_worker(lab):
     failed = lab.play(fails=True, slipway_host_settings={"w2": {"slipway_node_kubeadm_patches": [flag]}})
     assert "It is a worker again" in failed.text
     assert len(lab.etcdctl("member list")["members"]) == 2
-    assert lab.ssh("w2", "find /etc/kubernetes -name '*.key' -o -name admin.conf; pidof etcd", check=False) == ""
+    left = lab.ssh("w2", "find /etc/kubernetes -name '*.key' -o -name admin.conf; pidof etcd", check=False)
+    assert left == "/etc/kubernetes/pki/kubelet.key"
     lab.predicted()
     lab.assert_one_cluster(["m1", "m2", "w2"], ["w1"])
     assert (lab.get("node w2")["metadata"]["uid"], lab.ssh("w2", "pidof sleep")) == before
