@@ -106,12 +106,13 @@ def test_check_predicts_changed_settings_which_reach_every_component(lab, writes
 
 def test_check_predicts_the_repair_of_hand_edits(lab):
     lab.ssh("m2", f"sed -i 's/--event-ttl=3h/--event-ttl=9h/' {API_SERVER}; rm /etc/kubernetes/pki/front-proxy-ca.key")
-    lab.ssh("w1", "echo '# mine' >> /etc/containerd/config.toml; systemctl stop kubelet; rm /opt/cni/bin/ptp")
+    lab.ssh("w1", "cat >> /etc/containerd/config.toml", '[debug]\nlevel = "debug"\n')
+    lab.ssh("w1", "systemctl stop kubelet; rm /opt/cni/bin/ptp")
     lab.kubectl('-n kube-system patch configmap kubelet-config --patch \'{"data": {"kubelet": ""}}\'')
     run = lab.predicted()
     assert run.restarts == {*(("m2", pod) for pod in CONTROL_PLANE), ("w1", "containerd.service")}
     assert "-    - --event-ttl=9h" in run.diff
-    assert "-# mine" in run.diff
+    assert '-level = "debug"' in run.diff
     assert "--event-ttl=3h" in flags(lab, "m2", "kube-apiserver")
     assert "maxPods: 77" in lab.get("-n kube-system configmap kubelet-config")["data"]["kubelet"]
     assert lab.play().changed == 0
