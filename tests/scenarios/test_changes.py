@@ -125,7 +125,8 @@ def test_check_predicts_a_new_worker_under_limit_and_marks_converge(lab):
         "slipway_node_taints": "dedicated=db:NoSchedule",
     }
     lab.edit("hosts.yml", lambda groups: groups["nodes"]["hosts"]["w2"].update(marks))
-    assert {host for host, _ in lab.predicted("--limit", "w2").actions} == {"w2"}
+    actions = lab.predicted("--limit", "w2").actions
+    assert {(host, action) for host, action in actions if host != "w2"} == {("m1", "mark w2")}
     lab.verify()
     lab.kubectl("label node w2 theirs=yes")
     lab.kubectl("taint node w2 theirs:PreferNoSchedule")
