@@ -40,13 +40,16 @@ def take_over(lab, hosts, folder, name="kubernetes"):
     assert len(list((folder / "backups").iterdir())) == 1
     assert running(lab, hosts) == before
     lab.include(folder / "adopted.yml")
-    but_etcd = "containerd|kube.*|coredns|nginx"
-    before, members = running(lab, hosts, but_etcd), running(lab, hosts[1:], "etcd|containerd")
-    print(sorted(lab.predicted().actions))
+    # A controller manager or a scheduler exits by itself if it loses its lease while etcd is away.
+    staying = "containerd|kubelet|kube-apiserver|kube-proxy|coredns|nginx"
+    before, members = running(lab, hosts, staying), running(lab, hosts[1:], "etcd|containerd")
+    run = lab.predicted()
+    print(sorted(run.actions))
+    assert run.restarts <= {(hosts[0], "etcd")}
     assert "--initial-cluster-state=existing" in lab.ssh(hosts[0], "pgrep -a etcd")
     assert lab.play().changed == 0
     assert lab.play(playbook=ADOPT, slipway_confirm=name).changed == 0
-    assert running(lab, hosts, but_etcd) == before
+    assert running(lab, hosts, staying) == before
     assert running(lab, hosts[1:], "etcd|containerd") == members
     assert [host for host in hosts if not held[host] <= keys(lab, host)] == []
 
