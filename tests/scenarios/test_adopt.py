@@ -61,6 +61,11 @@ def one_master():
     return lab
 
 
+def is_control_plane_ready(lab):
+    lab.ssh("m1", "pidof kube-controller-manager && pidof kube-scheduler")
+    return lab.kubectl("get --raw /readyz") == "ok"
+
+
 def secret(lab, on):
     return base64.b64decode(lab.get("secret before", on)["data"]["word"])
 
@@ -101,16 +106,21 @@ class TestOneMasterWithNoEndpoint:
         adopted.take_over(lab, ["m1", "w1"], folder)
         assert lab.ssh("m1", "readlink /root/.kube/config") == "/etc/kubernetes/admin.conf"
 
-    def test_it_can_be_given_back_and_adopted_again(self, lab):
-        before = adopted.running(lab, ["m1", "w1"])
-        record, files = pages.examples("adopt.md", "sh")[-2].split("\n", 1)
+    def test_it_can_be_given_back_and_adopted_again(self, lab, tmp_path):
+        """site.yml has restarted etcd, so the earlier installer's files go back first."""
+        removal, putting_back = pages.examples("adopt.md", "sh")[-2:]
+        member = lab.ssh("m1", "pidof etcd")
+        for host in ("w1", "m1"):
+            lab.ssh(host, putting_back)
+        eventually(lambda: lab.ssh("m1", "pidof etcd") != member and is_control_plane_ready(lab), 240)
+        assert "SLIPWAY" not in lab.ssh("m1", "cat /etc/kubernetes/manifests/*")
+        record, files = removal.split("\n", 1)
         lab.ssh("m1", record)
         for host in ("m1", "w1"):
             lab.ssh(host, shlex.split(files)[-1])
-        assert "adopt" in lab.play(fails=True).text
-        lab.play(playbook=adopted.ADOPT, slipway_confirm="kubernetes")
-        lab.predicted()
-        assert adopted.running(lab, ["m1", "w1"]) == before
+        adopted.read(lab, ["m1", "w1"], tmp_path)
+        adopted.take_over(lab, ["m1", "w1"], tmp_path)
+        assert secret(lab, "m1") == b"hunter2"
 
     def test_it_grows_to_three_and_needs_its_first_master_no_more(self, lab):
         for master in ("m2", "m3"):
