@@ -41,7 +41,10 @@ def take_over(lab, hosts, folder, name="kubernetes"):
     assert running(lab, hosts) == before
     lab.include(folder / "adopted.yml")
     # A controller manager or a scheduler exits by itself if it loses its lease while etcd is away.
-    staying = "containerd|kubelet|kube-apiserver|kube-proxy|coredns|nginx"
+    staying = "containerd|kubelet|kube-proxy|coredns|nginx"
+    # The only API server may be without etcd for so long that it fails its liveness probe.
+    if len(lab.get("nodes -l node-role.kubernetes.io/control-plane")["items"]) > 1:
+        staying += "|kube-apiserver"
     before, members = running(lab, hosts, staying), running(lab, hosts[1:], "etcd|containerd")
     run = lab.predicted()
     print(sorted(run.actions))
