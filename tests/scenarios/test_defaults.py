@@ -103,10 +103,11 @@ def test_an_upgrade_under_a_throwaway_home_is_undone_after_a_master_is_lost(lab,
     assert [path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size > 10_000] == []
     assert all(backups(lab, host)[-1].endswith("-upgrade.backup") for host in MASTERS)
     lab.kubectl("create configmap afterwards")
-    # It has the newest.
+    # etcd's leader takes the first, so which master has the newest differs from run to run.
+    newest = max(("m1", "m2"), key=lambda host: backups(lab, host)[-1])
     lab.do("wipe", "m3")
     run = lab.predicted(playbook=RESTORE, slipway_backup_file="latest")
-    assert f"m2:{FOLDER}/{backups(lab, 'm2')[-1]} is intact" in run.text
+    assert f"{newest}:{FOLDER}/{backups(lab, newest)[-1]} is intact" in run.text
     lab.assert_one_cluster(MASTERS, ["w1"])
     assert {node["status"]["nodeInfo"]["kubeletVersion"][:7] for node in lab.get("nodes")["items"]} == {f"v{OLD}"}
     assert all(f"v{OLD}" in lab.kubectl("get --raw /version", host) for host in MASTERS)
