@@ -217,6 +217,9 @@ def test_a_restore_and_a_reset_follow_the_disks(lab):
     lab.assert_one_cluster(MASTERS, WORKERS)
     assert_data_on_disks(lab)
 
+    # It went with the power cut. The pod network's next call makes it, which may be between --check and the run.
+    for host in HOSTS:
+        lab.ssh(host, "mkdir -p /run/slipway-ipam")
     lab.predicted(playbook="playbooks/reset.yml", slipway_confirm="kubernetes")
     for host in HOSTS:
         assert (
