@@ -85,7 +85,8 @@ def wide():
 def main(parts):
     if parts - {"install", "upgrade", "scale", "wide"}:
         sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
+    # After a play that ends with `prepare`, the simulated hosts are still told to stop sharing, and log that here.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
             for _ in range(PAIRS if parts & {"install", "upgrade"} else 0):
                 pair(Path(folder), "upgrade" in parts)
