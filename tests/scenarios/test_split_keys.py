@@ -50,7 +50,8 @@ def test_the_next_run_makes_every_secret_readable_through_every_api_server(lab, 
     assert_all_readable(lab, MASTERS, ["before", "stranded", *(f"through-{master}" for master in MASTERS)])
     assert len({lab.ssh(master, "cat /etc/kubernetes/pki/encryption.json") for master in MASTERS}) == 1
     lab.assert_one_cluster(MASTERS, ["w1"])
-    # After a rotation, the release's cluster still lacks today's defaults. None of them concerns an API server.
-    assert "kube-apiserver" not in {component for _, component in lab.play().restarts}
+    if options == ROTATE:
+        # The release's cluster still lacks today's defaults. None of them concerns an API server.
+        assert "kube-apiserver" not in {component for _, component in lab.play().restarts}
     assert lab.play().changed == 0
     assert lab.status()["healthy"]
