@@ -57,8 +57,11 @@
         that: client.stdout and answer.stdout | regex_replace('[][]|::ffff:', '') == client.stdout
         success_msg: "The server on {{ workers | first }} answered {{ client.stdout }} on {{ workers | last }}."
 
+    # The namespace's controller takes seconds to reach the pods, and until then they would stop a drain.
     - name: Clean up
-      ansible.builtin.command: kubectl delete namespace {{ check_namespace }} --wait=false --ignore-not-found
+      ansible.builtin.command: >-
+        kubectl delete --namespace {{ check_namespace }} pod/server pod/client namespace/{{ check_namespace }}
+        --wait=false --ignore-not-found
       register: deleted
       until: deleted is succeeded
       retries: "{{ tries }}"
