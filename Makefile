@@ -1,4 +1,4 @@
-# Every target installs what it needs. Those that boot hosts need root. See docs/lab.md.
+# Every target installs what it needs. Those that boot hosts need root. See docs/develop/lab.md.
 LAB := tests/lab/lab
 TOOLS := PATH="$$PWD/.venv/bin:$$PATH"
 PYTHON := $(TOOLS) PYTHONPATH=.:tests:tests/lab python

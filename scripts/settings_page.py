@@ -1,4 +1,4 @@
-"""Print docs/settings.md from the settings table: python -m scripts.settings_page > docs/settings.md"""
+"""Print docs/reference/settings.md from the settings table: python -m scripts.settings_page > docs/reference/settings.md"""
 
 from plugins.plugin_utils.settings.table import PREFIX, TOPICS, entries_of
 from plugins.plugin_utils.settings.topics.entry import Entry

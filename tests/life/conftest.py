@@ -1,4 +1,4 @@
-"""The steps run in order on one cluster, and the first that fails ends the run. See docs/lab.md."""
+"""The steps run in order on one cluster, and the first that fails ends the run. See docs/develop/lab.md."""
 
 import subprocess
 import time

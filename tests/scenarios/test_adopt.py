@@ -108,7 +108,7 @@ class TestOneMasterWithNoEndpoint:
 
     def test_it_can_be_given_back_and_adopted_again(self, lab, tmp_path):
         """site.yml has restarted etcd, so the earlier installer's files go back first."""
-        removal, putting_back = pages.examples("adopt.md", "sh")[-2:]
+        removal, putting_back = pages.examples("migrate/adopt.md", "sh")[-2:]
         member = lab.ssh("m1", "pidof etcd")
         for host in ("w1", "m1"):
             lab.ssh(host, putting_back)

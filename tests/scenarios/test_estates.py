@@ -131,7 +131,7 @@ def test_a_master_and_a_worker_from_git_behind_firewalls(tmp_path, version, fire
 
 def test_the_roles_in_a_play_of_one_s_own_as_the_docs_show_it(tmp_path):
     lab, playbook = Lab(2, 1), tmp_path / "mine.yml"
-    playbook.write_text(pages.examples("roles.md", "yaml")[0])
+    playbook.write_text(pages.examples("operate/roles.md", "yaml")[0])
     lab.predicted(playbook=playbook)
     assert lab.get("namespace shop")
     lab.do("add", "m3")

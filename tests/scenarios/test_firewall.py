@@ -26,7 +26,9 @@ def lab():
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}}
     service["spec"] = {"type": "NodePort", "selector": {"app": "web"}, "ports": ports}
     made.set(slipway_expose_metrics=True, slipway_addons=[charts.addon("web", web, service)])
-    made.set(**yaml.safe_load(next(text for text in pages.examples("kubespray.md", "yaml") if "anonymous" in text)))
+    made.set(
+        **yaml.safe_load(next(text for text in pages.examples("migrate/kubespray.md", "yaml") if "anonymous" in text))
+    )
     made.predicted()
     return made
 

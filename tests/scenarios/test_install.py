@@ -112,7 +112,7 @@ def test_the_cluster_works_with_any_one_master_off(lab, lost):
     while lost in ready or time.monotonic() < last_ready + 15:
         ready = eventually(lambda: lab.ready_nodes(other), 15)
         assert set(HOSTS) - {lost} <= set(ready)
-        # HAProxy may strand a connection to the API (docs/balancers.md). DNS gets no second try.
+        # HAProxy may strand a connection to the API (docs/configure/load-balancers.md). DNS gets no second try.
         assert "10.96.0.1" in eventually(lambda: lab.kubectl(f"exec asker -- sh -c '{ask}; echo asked'", other), 30)
         if lost in ready:
             last_ready = time.monotonic()

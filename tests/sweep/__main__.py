@@ -1,4 +1,4 @@
-"""Lose each call of each operation in turn. See docs/fault-sweep.md."""
+"""Lose each call of each operation in turn. See docs/develop/fault-sweep.md."""
 
 import argparse
 import os

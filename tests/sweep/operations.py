@@ -1,4 +1,4 @@
-"""The operations that are swept. docs/fault-sweep.md says how to add one."""
+"""The operations that are swept. docs/develop/fault-sweep.md says how to add one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -10,9 +10,9 @@ def examples(page, language):
 
 
 def new_operation():
-    """The three files of docs/extending.md, by their paths in the collection."""
-    on_host, on_controller = examples("extending.md", "python")
-    [playbook] = examples("extending.md", "yaml")
+    """The three files of docs/develop/extending.md, by their paths in the collection."""
+    on_host, on_controller = examples("develop/extending.md", "python")
+    [playbook] = examples("develop/extending.md", "yaml")
     return {
         "plugins/module_utils/steps/runtime_restart.py": on_host,
         "plugins/plugin_utils/operations/restart_runtime.py": on_controller,

@@ -42,8 +42,8 @@ def test_every_action_has_a_module_to_document_it():
 
 
 def test_the_settings_page_is_current():
-    page = (ROOT / "docs/settings.md").read_text()
-    assert page == settings_page.page(), "Run: python -m scripts.settings_page > docs/settings.md"
+    page = (ROOT / "docs/reference/settings.md").read_text()
+    assert page == settings_page.page(), "Run: python -m scripts.settings_page > docs/reference/settings.md"
 
 
 def imports(path):

@@ -14,7 +14,7 @@ from .derived import Derived
 
 _HEAD = """\
 # Written by adopt.yml from the running cluster, which these settings keep as it is. Put this file in group_vars/all.
-# docs/adopt.md explains them. A setting with no value undoes one that the inventory had.
+# docs/migrate/adopt.md explains them. A setting with no value undoes one that the inventory had.
 """
 # These shape what runs, so the cluster's own value counts even where that is the default.
 _SHAPING = (

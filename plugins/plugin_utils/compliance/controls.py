@@ -37,7 +37,7 @@ _KUBELET_UNITS = tuple(f"{layout.UNIT_DIR}/{layout.KUBELET_UNIT}{part}" for part
 _STRONG = only(
     lambda name: name.removesuffix("_SHA256") in profiles.CIPHERS or name in profiles.CIPHERS or "_WITH_" not in name
 )
-# A sound cluster may have evidence against these, as against those about its workloads. docs/cis.md says why.
+# A sound cluster may have evidence against these, as against those about its workloads. docs/configure/cis.md says why.
 _LEFT_TO_JUDGEMENT = ("1.1.9", "1.2.1", "1.2.11", "1.2.20", "4.2.7")
 _SERVING_GATE = lacks("RotateKubeletServerCertificate=false")
 

@@ -23,7 +23,7 @@ NO_WORK = node_config.Work([], [], {}, {}, [])
 
 
 class Waiver(Enum):
-    """The only reasons for which a master's turn goes without the gate. docs/safety.md explains each."""
+    """The only reasons for which a master's turn goes without the gate. docs/operate/safety.md explains each."""
 
     # The control plane is stopped on purpose, all at once.
     RESTORE = auto()

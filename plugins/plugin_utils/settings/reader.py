@@ -55,7 +55,9 @@ def read(
         if name not in names:
             word = variable.lower().replace("-", "_").split("_", 1)[-1] if prefix else variable
             hint = did_you_mean(word, names).replace("mean ", f"mean {prefix}")
-            complaints[variable] = f"{variable} is not a setting.{hint or ' See docs/settings.md for the list.'}"
+            complaints[variable] = (
+                f"{variable} is not a setting.{hint or ' See docs/reference/settings.md for the list.'}"
+            )
         elif blank and not TABLE[name].kind.may_be_blank:
             complaints[variable] = f"{variable} is empty. Give a value, or remove it to get {TABLE[name].default}."
         elif not blank:

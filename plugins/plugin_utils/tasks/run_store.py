@@ -28,7 +28,7 @@ from ..planning.turn import Stage, Turn
 from . import private_api
 
 Value = TypeVar("Value")
-NO_PLAN = "Run the roles slipway.kubernetes.roster and slipway.kubernetes.plan first, as docs/roles.md shows."
+NO_PLAN = "Run the roles slipway.kubernetes.roster and slipway.kubernetes.plan first, as docs/operate/roles.md shows."
 
 
 class Key(Generic[Value]):

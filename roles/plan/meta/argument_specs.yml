@@ -5,5 +5,5 @@ argument_specs:
     description:
       - It locks the cluster, and changes nothing else.
       - It refuses with every problem at once, or prints the plan that the other roles follow.
-      - It takes the C(slipway_) settings. docs/roles.md shows it in a play of your own.
+      - It takes the C(slipway_) settings. docs/operate/roles.md shows it in a play of your own.
     options: {}

@@ -84,7 +84,7 @@ def require(part: str, kubernetes: str) -> None:
     if part == "crio" and not absent and not of_minor(part, kubernetes):
         absent = [f"a crio of the same minor as Kubernetes {kubernetes}"]
     if absent:
-        raise LabError(f"{part} needs {', '.join(absent)} in the folder {VARIABLE}. See docs/lab.md.")
+        raise LabError(f"{part} needs {', '.join(absent)} in the folder {VARIABLE}. See docs/develop/lab.md.")
 
 
 def stamp() -> list[tuple[str, int, int]]:

@@ -40,7 +40,7 @@ def _count(text: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="lab", description="Throwaway hosts for testing. See docs/lab.md.")
+    parser = argparse.ArgumentParser(prog="lab", description="Throwaway hosts for testing. See docs/develop/lab.md.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     up = commands.add_parser("up", help="boot blank hosts, in place of this clone's lab")
     up.add_argument("--masters", type=_count, default=3, metavar="N")

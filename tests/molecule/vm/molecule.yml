@@ -1,5 +1,5 @@
 ---
-# Real kernels. SLIPWAY_INVENTORY names VMs of your own in place of the lab's guests. See docs/lab.md.
+# Real kernels. SLIPWAY_INVENTORY names VMs of your own in place of the lab's guests. See docs/develop/lab.md.
 ansible:
   executor:
     args:

@@ -1,4 +1,4 @@
-"""A sample of the fault sweep, which docs/fault-sweep.md describes."""
+"""A sample of the fault sweep, which docs/develop/fault-sweep.md describes."""
 
 import os
 import re

@@ -28,7 +28,7 @@ def test_each_playbook_is_the_shared_one_with_the_name_of_its_operation():
 
 
 def test_the_stages_are_those_of_the_docs():
-    table = (ROOT / "docs/roles.md").read_text().partition("| Stage |")[2].partition("\n\n")[0]
+    table = (ROOT / "docs/operate/roles.md").read_text().partition("| Stage |")[2].partition("\n\n")[0]
     listed = re.findall(r"`(\w+)`", " ".join(row.split("|")[1] for row in table.splitlines()[2:]))
     assert sorted(listed) == sorted(stage.value for stage in Stage)
 

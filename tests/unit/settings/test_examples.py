@@ -11,7 +11,9 @@ from unit.programs import ROOT
 
 FILES = [path.read_text() for path in ROOT.glob("examples/*/group_vars/all.yml")]
 BLOCKS = [
-    text for page in ("kubespray.md", "nodes.md", "addons.md", "maintain.md") for text in pages.examples(page, "yaml")
+    text
+    for page in ("migrate/kubespray.md", "configure/nodes.md", "configure/addons.md", "operate/maintain.md")
+    for text in pages.examples(page, "yaml")
 ]
 
 
@@ -24,6 +26,6 @@ def test_the_settings_are_taken(text):
 
 
 def test_every_setting_that_is_offered_to_kubesprays_users_exists():
-    named = re.findall(r"`slipway_(\w+)", (ROOT / "docs/kubespray.md").read_text())
+    named = re.findall(r"`slipway_(\w+)", (ROOT / "docs/migrate/kubespray.md").read_text())
     assert len(named) > 30
     assert set(named) - set(table.TABLE) == set()

@@ -1,4 +1,4 @@
-"""The new operation of docs/extending.md, in a copy of the collection."""
+"""The new operation of docs/develop/extending.md, in a copy of the collection."""
 
 import re
 import subprocess

@@ -11,7 +11,7 @@ from unit import pages, recorded
 from unit.estate import wiped
 from unit.programs import ROOT, ansible
 
-PLAYBOOK, TAGGED_IMPORT = pages.examples("roles.md", "yaml")
+PLAYBOOK, TAGGED_IMPORT = pages.examples("operate/roles.md", "yaml")
 PLAN = yaml.safe_load(PLAYBOOK)[0]
 PUBLIC = {
     "role": ["master0", "masters", "nodes", "plan", "prepare", "ready", "roster"],

@@ -73,7 +73,7 @@ def test_slipway_has_no_tag_by_which_to_skip_a_step():
 
 
 def test_the_roles_stop_in_a_playbook_that_would_go_on(tmp_path, cluster):
-    plays = yaml.safe_load(pages.examples("roles.md", "yaml")[0])
+    plays = yaml.safe_load(pages.examples("operate/roles.md", "yaml")[0])
     careless = [play | {"any_errors_fatal": False, "max_fail_percentage": 100} for play in plays]
     (tmp_path / "mine.yml").write_text(json.dumps(careless))
     estate = wiped(cluster, "m3", "w1").setting(reconnect_timeout=0, share_files=False)

@@ -118,7 +118,7 @@ def check_etcd_hosts(observed: Observed, backup: Backup) -> Iterable[Finding]:
         yield Finding(
             None,
             "slipway_etcd_endpoints is someone else's etcd, which Slipway never changes. Give its owner the backup's"
-            " etcd.db, as docs/etcd.md shows.",
+            " etcd.db, as docs/configure/etcd.md shows.",
         )
     yield from etcd_checks.check_hosts(observed) if observed.spec.roster.etcd else ()
     for host in observed.spec.roster.etcd:

@@ -1,1 +1,1 @@
-"""The settings, with a class for each topic. Its docstring is the topic's heading in docs/settings.md."""
+"""The settings, with a class for each topic. Its docstring is the topic's heading in docs/reference/settings.md."""

@@ -161,7 +161,7 @@ class Etcd:
     etcd_group: str | None = setting(
         values.TEXT,
         None,
-        "The inventory group on which [etcd](etcd.md) runs apart from the masters, or `none`.",
+        "The inventory group on which [etcd](../configure/etcd.md) runs apart from the masters, or `none`.",
         otherwise="`etcd`, unless that is the masters",
     )
     etcd_endpoints: tuple[str, ...] = setting(

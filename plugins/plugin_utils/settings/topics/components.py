@@ -31,7 +31,7 @@ class Addons:
     addons: tuple[addon_entries.Addon, ...] = setting(
         addon_entries.ADDONS,
         [],
-        "The [add-ons](addons.md), in order: manifests, Helm charts, or the names of those that are built in.",
+        "The [add-ons](../configure/addons.md), in order: manifests, Helm charts, or the names of those that are built in.",
         secret=True,
     )
 
@@ -51,7 +51,7 @@ class Kubeadm:
     reserved: dict[str, str] | str | None = setting(
         node_kinds.RESERVED,
         None,
-        "What pods cannot have: `{cpu, memory, ephemeral-storage, pid}`, or `auto` [by the host's size](nodes.md).",
+        "What pods cannot have: `{cpu, memory, ephemeral-storage, pid}`, or `auto` [by the host's size](../configure/nodes.md).",
         per_host=True,
     )
     graceful_shutdown: bool | None = setting(
@@ -136,7 +136,7 @@ class Nodes:
     containerd_dir: str | None = setting(
         node_kinds.data_folder(layout.CONTAINERD_DATA),
         None,
-        "The folder for containerd's images and containers, on [another disk](nodes.md#other-disks).",
+        "The folder for containerd's images and containers, on [another disk](../configure/nodes.md#other-disks).",
         otherwise=f"`{layout.CONTAINERD_DATA}`",
         per_host=True,
     )
@@ -167,12 +167,15 @@ class Nodes:
         per_host=True,
     )
     sysctls: dict[str, str] = setting(
-        node_kinds.SYSCTLS, {}, "Further [kernel parameters](nodes.md#kernel-parameters), by name.", per_host=True
+        node_kinds.SYSCTLS,
+        {},
+        "Further [kernel parameters](../configure/nodes.md#kernel-parameters), by name.",
+        per_host=True,
     )
     firewall: str = setting(
         values.one_of("open", "leave"),
         "open",
-        "Keep the [inner ports](firewall.md) to the cluster and open its ports in firewalld or ufw, or leave all that"
+        "Keep the [inner ports](../configure/firewall.md) to the cluster and open its ports in firewalld or ufw, or leave all that"
         " to you.",
         per_host=True,
     )

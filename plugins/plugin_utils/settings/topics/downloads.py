@@ -20,7 +20,7 @@ class Downloads:
         values.BOOLEAN,
         True,
         "Send a binary or an image that several hosts need to one, from which the others [fetch"
-        " it](offline.md#between-hosts).",
+        " it](../configure/offline.md#between-hosts).",
     )
     cache_dir: str = setting(
         values.PATH, "~/.cache/slipway", "Where the controller keeps downloads and unpacked bundles."

@@ -38,7 +38,7 @@ class Hardening:
     profile: str | None = setting(
         values.one_of("none", "baseline", "cis"),
         None,
-        "How far the cluster is [hardened](cis.md): not, as far as costs nothing, or for the CIS Benchmark.",
+        "How far the cluster is [hardened](../configure/cis.md): not, as far as costs nothing, or for the CIS Benchmark.",
         otherwise="`baseline`; `none` for a cluster that has it",
     )
     kubelet_serving_certs: bool | None = setting(

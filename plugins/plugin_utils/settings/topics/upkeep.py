@@ -26,7 +26,7 @@ class Upgrades:
     maintain_tasks: str | None = setting(
         values.PATH,
         None,
-        "For [`maintain`](maintain.md): a file of your tasks, run on each host while it is drained.",
+        "For [`maintain`](../operate/maintain.md): a file of your tasks, run on each host while it is drained.",
         otherwise="the distribution's updates",
     )
     maintain_reboot: str = setting(
