@@ -1,4 +1,4 @@
-"""Print docs/reference/settings.md from the settings table: python -m scripts.settings_page > docs/reference/settings.md"""
+"""Print the reference page from the settings table: python -m scripts.settings_page > docs/reference/settings.md"""
 
 from plugins.plugin_utils.settings.table import PREFIX, TOPICS, entries_of
 from plugins.plugin_utils.settings.topics.entry import Entry
@@ -8,19 +8,28 @@ _HEAD = """\
 
 <!-- Made by scripts/settings_page.py from plugins/plugin_utils/settings/topics. Edit them there. -->
 
-Set these in the inventory, in `group_vars`, in the `vars` of an `import_playbook`, or with `-e`.
+This page lists every Slipway setting, with its type and default. Settings are Ansible variables: set them in the
+inventory, in `group_vars`, in the `vars` of an `import_playbook`, or with `-e`.
 
-- A setting is the same on every host, unless it is marked "per host". Those may differ between hosts and groups.
-- A list may also be text with commas. A mapping may also be YAML or JSON text.
-- An empty value means the default. Only Karmada's name and namespace may not be empty.
-- A duration is a number and a unit: `10y`, `90d`, `12h`, `30min`, `45s`.
+```yaml
+# group_vars/all.yml
+slipway_version: 1.36.4
+slipway_cert_sans: [api.example.com]
+```
+
+- A setting must have the same value on every host, unless the table marks it "per host".
+- You can write a list as comma-separated text, and a mapping as YAML or JSON text.
+- An empty value selects the default. Only `slipway_karmada_name` and `slipway_karmada_namespace` must not be empty.
+- A duration is a number and a unit, such as `10y`, `90d`, `12h`, `30min` or `45s`.
 - A relative path on the controller starts from the working directory.
-- Any other variable that starts with `slipway_` is an error, so a misspelling cannot pass unseen.
-- A repeated key, a PEM block that is cut short, a curly quote and an invisible character are errors.
-- A playbook refuses a wrong value only of a setting that it uses, and warns of the others. So a mistake in an add-on
-  never holds up a backup, a renewal or a restore. `site`, `upgrade`, `render` and `bundle` use every setting.
-- A setting holds at most 1 MiB of text and 50,000 values, nested 40 levels deep. A manifest may be 32 times as large,
-  with its keys counted as values.
+- A variable that starts with `slipway_` and is not on this page is an error, so that a misspelt setting is noticed.
+  The exception is `slipway_result`, which a [job runner](../operate/awx.md) passes from one playbook to the next.
+- A value is an error if it has a repeated key, a truncated PEM block, a curly quote or an invisible character.
+- A playbook refuses a wrong value in a setting that it uses, and only warns about the other settings. A mistake in an
+  add-on therefore never blocks a backup, a certificate renewal or a restore. The `site`, `upgrade`, `render` and
+  `bundle` playbooks use every setting.
+- A setting can hold at most 1 MiB of text and 50,000 values, nested up to 40 levels deep. A manifest can be 32 times
+  as large, and its keys count as values.
 """
 
 

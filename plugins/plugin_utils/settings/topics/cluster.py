@@ -11,164 +11,199 @@ from .entry import setting
 
 @dataclass(frozen=True)
 class Cluster:
-    """The cluster and its inventory"""
+    """Cluster and inventory"""
 
     version: Version | None = setting(
         kinds.KUBERNETES_VERSION,
         None,
-        "The Kubernetes release, 1.31 or later: `1.36.4` or `v1.36.4`.",
-        otherwise="the bundle's; else required",
+        "The Kubernetes version to install or upgrade to, written `1.36.4` or `v1.36.4`. It must be 1.31 or later.",
+        otherwise="the bundle's version; required if there is no bundle",
     )
     bundle: str | None = setting(
         sources.LOCATION,
         None,
-        "An offline bundle: a folder or an archive, on the controller or at an address.",
-        otherwise="none: download",
+        "The [offline bundle](../configure/offline.md) for an air-gapped install. It is a directory or an archive, on"
+        " the controller or at a URL.",
+        otherwise="none, so files are downloaded",
         secret=True,
     )
     cluster_name: str = setting(
-        kinds.CLUSTER_NAME, "kubernetes", "The cluster's name, in kubeadm's configuration and in kubeconfigs."
+        kinds.CLUSTER_NAME, "kubernetes", "The name of the cluster in kubeadm's configuration and in kubeconfigs."
     )
     masters_group: str | None = setting(
         values.TEXT,
         None,
-        "The inventory group of the masters.",
-        otherwise="`masters`, else `kube_control_plane`",
+        "The inventory group that lists the masters (the control-plane nodes).",
+        otherwise="`masters`, or else `kube_control_plane`",
         per_host=True,
     )
     nodes_group: str | None = setting(
         values.TEXT,
         None,
-        "The inventory group of the hosts that run workloads.",
-        otherwise="`nodes`, else `kube_node`",
+        "The inventory group that lists the hosts that run workloads.",
+        otherwise="`nodes`, or else `kube_node`",
         per_host=True,
     )
     load_balancers_group: str | None = setting(
         values.TEXT,
         None,
-        "The inventory group of the load balancers, or `none`.",
+        "The inventory group that lists the dedicated load balancer hosts. With `none`, Slipway uses no such group.",
         otherwise="`load_balancers`",
     )
     host_settings: dict[str, Any] = setting(
         values.MAPPING,
         {},
-        "Per-host settings by inventory name, as in `{w1: {slipway_swap: keep}}`. They win over that host's variables.",
+        "Per-host settings, keyed by inventory name, as in `{w1: {slipway_swap: keep}}`. They take precedence over"
+        " the host's own variables.",
         per_host=True,
     )
-    kubeconfig_file: str | None = setting(values.PATH, None, "Where on the controller to write an admin kubeconfig.")
+    kubeconfig_file: str | None = setting(
+        values.PATH, None, "The path on the controller to which Slipway writes an admin kubeconfig."
+    )
 
 
 @dataclass(frozen=True)
 class Addresses:
     """Addresses and DNS"""
 
-    pod_cidr: tuple[kinds.CIDR, ...] = setting(kinds.CIDRS, "10.244.0.0/16", "The pods' addresses.")
-    service_cidr: tuple[kinds.CIDR, ...] = setting(kinds.CIDRS, "10.96.0.0/12", "The Services' addresses.")
+    pod_cidr: tuple[kinds.CIDR, ...] = setting(
+        kinds.CIDRS, "10.244.0.0/16", "The address range for pods. For dual-stack, give one IPv4 and one IPv6 range."
+    )
+    service_cidr: tuple[kinds.CIDR, ...] = setting(
+        kinds.CIDRS, "10.96.0.0/12", "The address range for Services. For dual-stack, give one IPv4 and one IPv6 range."
+    )
     node_prefix: int = setting(
         values.whole_number(8, 30), 24, "The prefix length of each node's share of the IPv4 pod CIDR."
     )
-    node_prefix_ipv6: int = setting(values.whole_number(32, 126), 64, "The same for the IPv6 pod CIDR.")
-    dns_domain: str = setting(kinds.DNS_NAME, "cluster.local", "The domain of Services' names.")
-    coredns: bool = setting(values.BOOLEAN, True, "Install and upgrade CoreDNS, or leave the cluster's DNS to you.")
+    node_prefix_ipv6: int = setting(
+        values.whole_number(32, 126), 64, "The prefix length of each node's share of the IPv6 pod CIDR."
+    )
+    dns_domain: str = setting(
+        kinds.DNS_NAME, "cluster.local", "The cluster's DNS domain, in which Services get their names."
+    )
+    coredns: bool = setting(
+        values.BOOLEAN,
+        True,
+        "Whether Slipway installs and upgrades CoreDNS. With `false`, you provide the cluster's DNS.",
+    )
     corefile: str | None = setting(
-        values.BLOCK, None, "CoreDNS's whole Corefile.", otherwise="kubeadm's, or what the cluster has"
+        values.BLOCK,
+        None,
+        "The complete text of CoreDNS's Corefile.",
+        otherwise="kubeadm's Corefile; a running cluster keeps its own",
     )
 
 
 @dataclass(frozen=True)
 class PodNetwork:
-    """The pod network"""
+    """Pod network (CNI)"""
 
     cni: str | None = setting(
         values.one_of(*NETWORKS),
         None,
-        "The pod network.",
-        otherwise="the bundle's; else `calico`",
+        "The pod network (CNI plugin) to install.",
+        otherwise="the bundle's pod network, or else `calico`",
     )
     cni_source: str | None = setting(
         values.PATH,
         None,
-        "A copy of the network's upstream manifest or chart on the controller.",
-        otherwise="the bundle's, or download",
+        "The path on the controller of your own copy of the pod network's upstream manifest or chart.",
+        otherwise="the bundle's copy, or else a download",
     )
-    cni_mtu: int | None = setting(values.whole_number(576, 65535), None, "The pods' MTU.", otherwise="automatic")
+    cni_mtu: int | None = setting(
+        values.whole_number(576, 65535), None, "The MTU of the pods' network interfaces.", otherwise="automatic"
+    )
     cni_interface: str | None = setting(
         values.TEXT,
         None,
-        "The interface of pods' traffic between nodes: a regular expression for its name, or an address that it"
-        " reaches.",
-        otherwise="that of the node's address",
+        "The interface that carries pod traffic between nodes. Give a regular expression for the interface's name, or"
+        " an address that is reached through the interface.",
+        otherwise="the interface that has the node's address",
     )
     cni_encapsulation: str | None = setting(
         values.one_of("vxlan", "ipip", "none"),
         None,
-        "How pods' packets cross between nodes.",
-        otherwise="`vxlan`; on a live cluster, as it was installed",
+        "How pod traffic is encapsulated between nodes.",
+        otherwise="`vxlan` (`none` for `routed`); a running cluster keeps what it was installed with",
     )
-    cilium_values: dict[str, Any] = setting(values.MAPPING, {}, "Further values for Cilium's chart.")
+    cilium_values: dict[str, Any] = setting(values.MAPPING, {}, "Extra values for Cilium's Helm chart.")
     kube_proxy_mode: str | None = setting(
         values.one_of("iptables", "ipvs", "nftables", "none"),
         None,
-        "How kube-proxy programs Services. With `none` it is not installed, and Cilium replaces it.",
+        "The mode in which kube-proxy implements Services. With `none`, kube-proxy is not installed and Cilium"
+        " replaces it.",
         otherwise="`iptables`",
     )
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """The API's endpoint"""
+    """API endpoint and load balancer"""
 
     api_balancer: str = setting(
         values.one_of("haproxy", "ipvs", "external"),
         "haproxy",
-        "How nodes reach the API servers: through HAProxy or IPVS on each node, or through one balancer for all.",
+        "The [load balancer](../configure/load-balancers.md) through which nodes reach the API servers. `haproxy` and"
+        " `ipvs` run on each node. `external` is one load balancer for all nodes.",
     )
     api_endpoint: kinds.Endpoint | None = setting(
         kinds.ENDPOINT,
         None,
-        "For `external`: your own balancer, or where the hosts in `load_balancers` serve.",
-        otherwise="the address of the only host in `load_balancers`",
+        "The API endpoint when `slipway_api_balancer` is `external`. Give the address of your own load balancer, or"
+        " the address at which the hosts in `load_balancers` serve.",
+        otherwise="the address of the host in `load_balancers`, if there is only one",
     )
     floating_address: str | None = setting(
         kinds.ADDRESS,
         None,
-        "The address that moves between the hosts in `load_balancers`.",
-        otherwise="that in `slipway_api_endpoint`",
+        "The floating address (VIP) that moves between the hosts in `load_balancers`. Set it when"
+        " `slipway_api_endpoint` is a DNS name.",
+        otherwise="the address in `slipway_api_endpoint`",
     )
     floating_router_id: int | None = setting(
         values.whole_number(1, 255),
         None,
-        "Its VRRP router id, which must be unique on the segment.",
-        otherwise="from the address's last byte",
+        "The VRRP router ID of the floating address. It must be unique on the network segment.",
+        otherwise="derived from the floating address's last byte",
     )
     ipvs_address: str | None = setting(
         kinds.VIRTUAL_ADDRESS,
         None,
-        "For `ipvs`: the virtual address, which no packet leaves a node for.",
-        otherwise="`169.254.97.2`, or `fd00:103:97::2`",
+        "The virtual IP of the API when `slipway_api_balancer` is `ipvs`. The address is local to each node.",
+        otherwise="`169.254.97.2`, or `fd00:103:97::2` for IPv6",
     )
     ipvs_name: str | None = setting(
         kinds.DNS_NAME,
         None,
-        "For `ipvs`: a name for that address, such as `apiserver.cluster.local`. It is kept in `/etc/hosts`.",
+        "A DNS name for `slipway_ipvs_address`, such as `apiserver.cluster.local`. Slipway keeps the name in each"
+        " node's `/etc/hosts`.",
     )
 
 
 @dataclass(frozen=True)
 class Etcd:
-    """Where etcd runs"""
+    """External etcd"""
 
     etcd_group: str | None = setting(
         values.TEXT,
         None,
-        "The inventory group on which [etcd](../configure/etcd.md) runs apart from the masters, or `none`.",
-        otherwise="`etcd`, unless that is the masters",
+        "The inventory group that lists the [dedicated etcd hosts](../configure/etcd.md#dedicated-etcd-hosts). With"
+        " `none`, Slipway uses no such group.",
+        otherwise="`etcd`, unless that group's hosts are the masters",
     )
     etcd_endpoints: tuple[str, ...] = setting(
-        kinds.ETCD_ENDPOINTS, [], "The addresses of an etcd that someone else runs."
+        kinds.ETCD_ENDPOINTS,
+        [],
+        "The client URLs of an [unmanaged external etcd](../configure/etcd.md#unmanaged-external-etcd), which"
+        " somebody else runs.",
     )
-    etcd_ca: str | None = setting(sources.CERTIFICATES, None, "That etcd's CA.")
+    etcd_ca: str | None = setting(sources.CERTIFICATES, None, "The CA certificate of the unmanaged external etcd.")
     etcd_cert: str | None = setting(
-        sources.CERTIFICATES, None, "The API servers' client certificate for it.", otherwise="what each master has"
+        sources.CERTIFICATES,
+        None,
+        "The client certificate with which the API servers connect to the unmanaged external etcd.",
+        otherwise="the certificate that each master already has",
     )
-    etcd_key: str | None = setting(values.PEM, None, "That certificate's key. Keep it in a vault.", secret=True)
+    etcd_key: str | None = setting(
+        values.PEM, None, "The private key of `slipway_etcd_cert`. Keep it in a vault.", secret=True
+    )

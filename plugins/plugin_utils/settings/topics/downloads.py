@@ -13,86 +13,111 @@ class Downloads:
     mirror: str | None = setting(
         sources.URL,
         None,
-        "An address that replaces the upstream download sites. Each site's name stays in the path.",
+        "The URL of a mirror that replaces the upstream download sites. Each site's host name becomes the first"
+        " directory of the path on the mirror.",
         secret=True,
     )
     share_files: bool = setting(
         values.BOOLEAN,
         True,
-        "Send a binary or an image that several hosts need to one, from which the others [fetch"
-        " it](../configure/offline.md#between-hosts).",
+        "Whether hosts [fetch binaries and images from each"
+        " other](../configure/offline.md#file-sharing-between-hosts), so that the controller sends each file only"
+        " once.",
     )
     cache_dir: str = setting(
-        values.PATH, "~/.cache/slipway", "Where the controller keeps downloads and unpacked bundles."
+        values.PATH, "~/.cache/slipway", "The directory in which the controller keeps downloads and unpacked bundles."
     )
     program_versions: dict[str, str] = setting(
         sources.PROGRAM_VERSIONS,
         {},
-        "Other versions of `containerd`, `runc`, `cri-o`, `cni-plugins`, `crictl` or `helm`. `none` leaves out"
-        " `crictl` or `helm`.",
-        otherwise="the newest pinned ones",
+        "The versions to install of `containerd`, `runc`, `cri-o`, `cni-plugins`, `crictl` or `helm`, as a mapping"
+        " from name to version. The version `none` leaves out `crictl` or `helm`.",
+        otherwise="the newest versions that the collection pins",
     )
     checksums: dict[str, str] = setting(
-        sources.CHECKSUMS, {}, "SHA-256 sums by `program/version/architecture`, beside or in place of the pinned ones."
+        sources.CHECKSUMS,
+        {},
+        "SHA-256 checksums that add to or replace the pinned checksums. Each key is `program/version/architecture`,"
+        " such as `runc/1.4.3/amd64`.",
     )
     trusted_cas: str | None = setting(
         sources.CERTIFICATES,
         None,
-        "CAs to trust for the mirror, a bundle's address and registries, beside the system's.",
+        "CA certificates to trust, in addition to the system's, for the mirror, a bundle's URL and registries.",
     )
     registries: dict[str, sources.Registry] = setting(
         sources.REGISTRIES,
         {},
-        "For each registry, or `_default` for all others: `mirrors`, `username`, `password`, `skip_verify`,"
-        " `plain_http`.",
+        "Options for each image registry, keyed by its name: `mirrors`, `username`, `password`, `skip_verify` and"
+        " `plain_http`. The entry `_default` gives mirrors to every registry that has no entry.",
         secret=True,
     )
     http_proxy: str | None = setting(
         sources.PROXY,
         None,
-        "The proxy of the runtime, of package installs, and of a controller that has none.",
+        "The HTTP proxy for the container runtime and for package installs. The controller uses it too, unless the"
+        " controller has proxy variables of its own.",
         secret=True,
     )
     https_proxy: str | None = setting(
-        sources.PROXY, None, "The same for HTTPS.", otherwise="`slipway_http_proxy`", secret=True
+        sources.PROXY,
+        None,
+        "The HTTPS proxy for the container runtime and for package installs. The controller uses it too, unless the"
+        " controller has proxy variables of its own.",
+        otherwise="`slipway_http_proxy`",
+        secret=True,
     )
     no_proxy: tuple[str, ...] = setting(
-        sources.BYPASS, [], "What bypasses the proxy, beside the cluster's own addresses and names."
+        sources.BYPASS,
+        [],
+        "Names and addresses that bypass the proxy. The container runtime also bypasses the proxy for the cluster's"
+        " own addresses and names.",
     )
 
 
 @dataclass(frozen=True)
 class Images:
-    """Bundles and images"""
+    """Offline bundles and images"""
 
     bundle_architectures: tuple[str, ...] = setting(
         sources.ARCHITECTURES,
         [],
-        "What the playbook `bundle` builds or verifies for: `amd64`, `arm64`.",
-        otherwise="`amd64`; when verifying, the bundle's",
+        "The architectures for which the `bundle` playbook builds or verifies a bundle: `amd64`, `arm64` or both.",
+        otherwise="`amd64` when building; the bundle's architectures when verifying",
     )
     bundle_mode: str = setting(
         values.one_of("auto", "build", "verify"),
         "auto",
-        "What the playbook `bundle` does. `auto` verifies a bundle that exists, and builds one that does not.",
+        "Whether the `bundle` playbook builds or verifies. `auto` verifies the bundle if it exists, and otherwise"
+        " builds it.",
     )
     embedded_registry: bool = setting(
-        values.BOOLEAN, False, "Serve the bundle's images from a registry on every master."
+        values.BOOLEAN,
+        False,
+        "Whether every master runs an [embedded registry](../configure/offline.md#the-embedded-registry) that serves"
+        " the bundle's images.",
     )
     registry_image: str | None = setting(
         kinds.IMAGE,
         None,
-        "That registry's image, laid out like the official one.",
-        otherwise="the bundle's, else the official one",
+        "The image of the embedded registry. It must have the layout of the official `registry` image.",
+        otherwise="the bundle's image, or else the official image",
     )
     image_repository: str | None = setting(
-        kinds.REPOSITORY, None, "A registry that replaces the upstream ones. Each image keeps its path below it."
+        kinds.REPOSITORY,
+        None,
+        "A registry that replaces the upstream image registries. Each image keeps its path below the new registry.",
     )
-    etcd_version: str | None = setting(kinds.ETCD_TAG, None, "The tag of etcd's image.", otherwise="kubeadm's")
+    etcd_version: str | None = setting(
+        kinds.ETCD_TAG,
+        None,
+        "The version of etcd, as the tag of its image.",
+        otherwise="the version that kubeadm chooses",
+    )
     haproxy_image: str | None = setting(
         kinds.IMAGE,
         None,
-        "The balancer's image, laid out like the official one.",
-        otherwise="the bundle's, else the official one",
+        "The image of the HAProxy that runs on each node. It must have the layout of the official `haproxy` image.",
+        otherwise="the bundle's image, or else the official image",
     )
-    extra_images: tuple[str, ...] = setting(kinds.IMAGES, [], "Further images that every node gets.")
+    extra_images: tuple[str, ...] = setting(kinds.IMAGES, [], "Extra container images that every node gets.")
