@@ -1,5 +1,5 @@
 ---
-# Replace it with your own CA, or with ACME.
+# Replace this self-signed issuer with your own CA, or with ACME.
 apiVersion: cert-manager.io/v1
 kind: ClusterIssuer
 metadata:

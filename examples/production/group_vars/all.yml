@@ -3,13 +3,13 @@ slipway_version: 1.36.4
 slipway_cluster_name: production
 slipway_kubeconfig_file: ~/.kube/production.conf
 
-# Mount a disk at each of these first.
+# Mount a disk at each of these two directories before the first run.
 slipway_etcd_dir: /data/etcd
 slipway_containerd_dir: /data/containerd
 slipway_reserved: auto
 slipway_expose_metrics: true
 
-# A Prometheus outside the cluster.
+# Let a Prometheus outside the cluster reach the internal ports.
 slipway_firewall_sources: 192.0.2.40
 
 slipway_addons:
