@@ -3,6 +3,8 @@ argument_specs:
   main:
     short_description: Initialise the cluster with kubeadm init
     description:
-      - Runs on one master, and only when every master is reachable and no host holds a cluster.
-      - It takes the C(slipway_) settings and follows the plan. docs/operate/roles.md shows it in a play of your own.
+      - This role runs C(kubeadm init) on one master (control-plane node), and applies the pod network.
+      - It acts only when every master is reachable and no host belongs to a cluster yet.
+      - The C(roster), C(plan) and C(prepare) roles must run first.
+      - The role takes the C(slipway_) settings. See C(docs/operate/roles.md) for a complete playbook.
     options: {}

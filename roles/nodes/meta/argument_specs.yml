@@ -1,8 +1,10 @@
 ---
 argument_specs:
   main:
-    short_description: Join workers
+    short_description: Join workers to the cluster
     description:
-      - They join in parallel, with one short-lived token that is revoked afterwards.
-      - It takes the C(slipway_) settings and follows the plan. docs/operate/roles.md shows it in a play of your own.
+      - This role joins workers to the cluster in parallel. The workers share one short-lived bootstrap token, which the
+        role deletes afterwards.
+      - The C(roster), C(plan) and C(prepare) roles must run first, and for a new cluster also C(master0).
+      - The role takes the C(slipway_) settings. See C(docs/operate/roles.md) for a complete playbook.
     options: {}

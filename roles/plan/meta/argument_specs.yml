@@ -1,9 +1,10 @@
 ---
 argument_specs:
   main:
-    short_description: Observe the hosts, and decide what each needs
+    short_description: Read the hosts' state and plan the changes
     description:
-      - It locks the cluster, and changes nothing else.
-      - It refuses with every problem at once, or prints the plan that the other roles follow.
-      - It takes the C(slipway_) settings. docs/operate/roles.md shows it in a play of your own.
+      - This role locks the cluster, reads the state of each host, and prints the plan that the other roles follow.
+      - It changes nothing except the lock. If it finds problems, it fails and lists all of them.
+      - The C(roster) role must run first.
+      - The role takes the C(slipway_) settings. See C(docs/operate/roles.md) for a complete playbook.
     options: {}

@@ -1,9 +1,12 @@
 ---
 argument_specs:
   main:
-    short_description: Make a host ready to be a node
+    short_description: Prepare a host to become a Kubernetes node
     description:
-      - It sets up the operating system, binaries, container runtime, images, API balancer, network and kubelet.
-      - In a play of your own, it fails where it would restart something on a live master.
-      - It takes the C(slipway_) settings and follows the plan. docs/operate/roles.md shows it in a play of your own.
+      - This role sets up a host's operating system, binaries, container runtime, images, API load balancer, network and
+        kubelet.
+      - Run it only on the hosts of the C(preparing) stage, because it restarts changed services on all of its workers
+        at once. In your own play, it fails rather than restart a service on a running master.
+      - The C(roster) and C(plan) roles must run first.
+      - The role takes the C(slipway_) settings. See C(docs/operate/roles.md) for a complete playbook.
     options: {}

@@ -1,9 +1,11 @@
 ---
 argument_specs:
   main:
-    short_description: Wait until the cluster works
+    short_description: Finish the installation and wait until the cluster works
     description:
-      - Sets labels and taints, waits for the nodes and the pod network, and prints a summary.
-      - Each host of the play tests pod traffic to the other nodes, and asks DNS a name.
-      - It takes the C(slipway_) settings and follows the plan. docs/operate/roles.md shows it in a play of your own.
+      - This role sets the nodes' labels and taints, installs CoreDNS, and waits for the nodes and the pod network.
+      - It tests pod traffic and DNS from each host of the play. It then applies the add-ons, unlocks the cluster and
+        prints a summary.
+      - The C(roster) and C(plan) roles must run first. Run this role last, after every host has joined.
+      - The role takes the C(slipway_) settings. See C(docs/operate/roles.md) for a complete playbook.
     options: {}
