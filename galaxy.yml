@@ -1,6 +1,6 @@
 namespace: slipway
 name: kubernetes
-version: 0.1.0
+version: 0.3.0
 readme: README.md
 authors:
   - The Slipway contributors

@@ -7,6 +7,25 @@
   max_fail_percentage: 0
   strategy: linear
   tasks:
+    # A task that fails hands nothing over, and the next job must not get the result of an earlier one.
+    - name: Begin the result for the next job
+      ansible.builtin.set_stats:
+        aggregate: false
+        data:
+          slipway_result:
+            format: 1
+            playbook: "{{ roster_operation or 'site' }}"
+            check_mode: "{{ ansible_check_mode }}"
+            verdict: refused
+            cluster: null
+            version: null
+            endpoint: null
+            changed: false
+            changes: []
+            problems: []
+            backups: []
+      run_once: true
+
     - name: Read
       ansible.builtin.import_role: {name: slipway.kubernetes.roster, rolespec_validate: false}
 

@@ -5,7 +5,7 @@ from ..plugin_utils import operations
 from ..plugin_utils.base.problems import Refusal, some
 from ..plugin_utils.planning import quorum
 from ..plugin_utils.planning.turn import Step
-from ..plugin_utils.running import plays, reading, roster
+from ..plugin_utils.running import handing_over, plays, reading, roster
 from ..plugin_utils.tasks import journal, results, run_store
 from ..plugin_utils.tasks.task import Task
 from ..plugin_utils.turns import finishing, joining, keys, preparing, storing
@@ -74,6 +74,8 @@ class ActionModule(Task):
         result = self.take(_step_of_role(self, name_in_role) if name_in_role else step)
         if is_in_order and name_in_role in (None, LAST_STEPS.get(step.target)):
             journal.note_done(self.store, int(position.turn), self.turn, position.step, self.inventory_host)
+        if step.is_once and not result.get("failed"):
+            handing_over.note_step(self, step, result, is_last=plays.is_last(self.store, position))
         if result.get("summary"):
             result["summary"] = results.readable(result["summary"])
         return result

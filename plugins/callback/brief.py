@@ -27,7 +27,7 @@ _COLLECTION = Path(__file__).resolve().parents[2]
 # The hosts of a play for which the plan has no turn.
 _NOBODY = ["!all"]
 # These take no time, and get their banner only once they have something to say.
-_QUICK = ("include_tasks", "include_role", "set_fact", "add_host", "range_host", "debug")
+_QUICK = ("include_tasks", "include_role", "set_fact", "set_stats", "add_host", "range_host", "debug")
 
 
 class CallbackModule(Default):  # type: ignore[misc]

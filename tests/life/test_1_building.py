@@ -14,7 +14,7 @@ def test_install(cluster, lab, tmp_path):
     before = [lab.disk(host) for host in cluster.hosts]
     hosts_file = lab.ssh("w1", "cat /etc/hosts")
     check = lab.play("--check", "--diff")
-    assert "m1 found master m1 at 10.77.0.11" in check.text
+    assert "m1 init master m1 at 10.77.0.11" in check.text
     assert "w1 join worker w1 at 10.77.0.101" in check.text
     assert [lab.disk(host) for host in cluster.hosts] == before
 

@@ -9,7 +9,8 @@ SCENARIOS = ROOT / "tests/scenarios"
 _PRODUCT = ("ansible.cfg", "galaxy.yml", "meta", "playbooks", "plugins", "requirements.txt", "roles", "site.yml")
 _LAB = ("requirements-dev.txt", "tests/lab")
 _TESTS_DATA = (
-    *("docs/migrate/adopt.md", "docs/operate/roles.md", "examples"),
+    *("docs/migrate/adopt.md", "docs/operate/roles.md", "docs/operate/awx.md", "docs/configure/security.md"),
+    *("docs/start/tutorial.md", "docs/recover", "examples"),
     *("tests/file_server.py", "tests/molecule/default", "tests/unit/builders.py", "tests/unit/pages.py"),
 )
 

@@ -273,7 +273,7 @@ class Lab:
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(0.1)
             finally:
-                _kill_tree(process)
+                kill_tree(process)
             done = {tuple(json.loads(line)) for line in actions.read_text().splitlines()}
             run = Run(process.returncode, log.read_text(), done, time.monotonic() - began)
         LAST_OUTPUT.write_text(run.output)
@@ -307,7 +307,7 @@ class Lab:
         self.play(playbook="tests/molecule/default/verify.yml")
 
 
-def _kill_tree(process):
+def kill_tree(process):
     """Ansible's workers start sessions of their own, so its descendants are found one by one."""
     if process.poll() is None:
         process.send_signal(signal.SIGSTOP)

@@ -20,18 +20,23 @@ def _encoded(data):
 
 
 class Issuer:
-    def __init__(self, folder):
+    def __init__(self, folder, port=PORT):
+        self.url = f"https://{ADDRESS}:{port}"
         self.ca = file_server.make_certificate(folder, ADDRESS)
         self._key = rsa.generate_private_key(65537, 2048)
         modulus = self._key.public_key().public_numbers().n.to_bytes(256, "big")
         (folder / "files/.well-known").mkdir(parents=True)
         (folder / "files/keys").write_text(json.dumps({"keys": [{"kty": "RSA", "e": "AQAB", "n": _encoded(modulus)}]}))
-        discovery = {"issuer": URL, "jwks_uri": f"{URL}/keys", "id_token_signing_alg_values_supported": ["RS256"]}
+        discovery = {
+            "issuer": self.url,
+            "jwks_uri": f"{self.url}/keys",
+            "id_token_signing_alg_values_supported": ["RS256"],
+        }
         (folder / "files/.well-known/openid-configuration").write_text(json.dumps(discovery))
-        self._server = subprocess.Popen([LAB, "run", sys.executable, file_server.__file__, folder, ADDRESS, PORT])
+        self._server = subprocess.Popen([LAB, "run", sys.executable, file_server.__file__, folder, ADDRESS, port])
 
     def token(self, **claims):
-        parts = ({"alg": "RS256"}, {"iss": URL, "sub": "1", "exp": int(time.time()) + 600, **claims})
+        parts = ({"alg": "RS256"}, {"iss": self.url, "sub": "1", "exp": int(time.time()) + 600, **claims})
         signed = ".".join(_encoded(json.dumps(part).encode()) for part in parts)
         return f"{signed}.{_encoded(self._key.sign(signed.encode(), padding.PKCS1v15(), hashes.SHA256()))}"
 

@@ -347,9 +347,9 @@ def with_changes(context, host_plan, changes, state=None):
                 components[name] = {"inputs": host_plan.work.inputs[name], "edits": {}}
                 if name == "kubelet":
                     units[layout.KUBELET_UNIT] = replace(units[layout.KUBELET_UNIT], active=True, owed=None)
-            case "found" | "join", _:
+            case "init" | "join", _:
                 fixed = fixed_settings.of(context.settings, context.cluster.artifacts)
-                founder = change.verb == "found"
+                founder = change.verb == "init"
                 record = builders.record(name=node.name, ips=node.ips, master=node.master, founder=founder, fixed=fixed)
                 units[layout.KUBELET_UNIT] = replace(units[layout.KUBELET_UNIT], active=True)
             case _:

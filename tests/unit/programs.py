@@ -75,3 +75,13 @@ def ansible(program, *arguments, folder):
         text=True,
         timeout=300,
     )
+
+
+def copy_of_clone(folder):
+    """The work tree as git would take it, with edits that are not committed yet."""
+    git = ["git", "-c", "safe.directory=*", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = subprocess.check_output(git, cwd=ROOT)
+    archive = subprocess.check_output(["tar", "--null", "--ignore-failed-read", "-cT", "-"], input=names, cwd=ROOT)
+    folder.mkdir()
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    return folder

@@ -302,7 +302,7 @@ class ReplaceMember(OwnMember):
 
 
 class MemberService(Timed):
-    step: Literal["found", "join", "replace", "update", "restore"]
+    step: Literal["init", "join", "replace", "update", "restore"]
     record: NodeRecord
     files: Sequence[FileSpec]
     # None where only its certificates change, which etcd reads at each connection.

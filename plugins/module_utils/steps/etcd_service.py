@@ -65,7 +65,7 @@ def _start_new_member(host: Host, request: MemberService, service: ServiceSpec) 
     leaving = [ip, *request["absent"]]
     cluster = etcd.Etcd([address for address in request["etcd"] if address not in leaving])
     try:
-        if request["step"] == "found":
+        if request["step"] == "init":
             stop()
             launch(f"{name}={etcd_members.peer_url(ip)}", "new")
         elif request["step"] == "join" and member_repair.has_voting_member(cluster, ip):

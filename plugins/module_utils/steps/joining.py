@@ -70,7 +70,7 @@ def init_cluster(host: Host, request: Join) -> None:
     # kubeadm init always makes a token. Nobody else can have made one yet.
     for secret in tokens.names(api):
         api.delete(f"{kube.SYSTEM}/secrets/{secret}")
-    finish(host, request, "found")
+    finish(host, request, "init")
 
 
 def _preflight_flags(request: Join) -> list[str]:

@@ -9,11 +9,11 @@ from ..planning.turn import CONTROLLER, Step, Turn
 from ..running.operation import Operation, Unfinished
 from ..settings import usage
 from ..tasks import calling, run_store
+from ..tasks.job_result import JOB_RESULT
 from ..tasks.results import Result
 from ..tasks.task import Task
 
 _EVIDENCE = run_store.Key[Evidence]("evidence")
-_FAILURES = run_store.Key[list[str]]("failures")
 
 
 def make(_inputs: Inputs) -> Plan:
@@ -36,12 +36,14 @@ def _report(task: Task) -> Result:
     seen = {host: own for host in spec.roster.hosts_and_etcd if (own := task.store.get(_EVIDENCE, host))}
     made = report.make(spec, seen, task.now)
     task.write_report(spec.common.compliance_file, made)
-    task.store.put(_FAILURES, report.failures(made))
+    with task.job_result() as result:
+        result.problems = report.failures(made)
+        result.verdict = "noncompliant" if result.problems else "compliant"
     return {"summary": report.lines(made)}
 
 
 def _name_failures(task: Task) -> None:
-    if failures := task.stored(_FAILURES):
+    if failures := task.stored(JOB_RESULT).problems:
         raise Refusal("These controls fail.", *(f"- {failure}" for failure in failures))
 
 

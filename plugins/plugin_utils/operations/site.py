@@ -106,7 +106,7 @@ def _order(draft: Draft, cluster: Cluster, observed: Observed) -> _Order:
     are_masters_early = _are_masters_early(draft)
     return _Order(
         preparing=list(filter(draft.is_prepared_with_the_others, hosts)),
-        founder=[host for host, own in hosts.items() if own.verb == "found"],
+        founder=[host for host, own in hosts.items() if own.verb == "init"],
         early_workers=joining_workers[:early],
         unhealthy_masters=unhealthy,
         early_kubelets=list(early_kubelets),

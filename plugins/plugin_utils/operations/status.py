@@ -8,12 +8,10 @@ from ..planning.plan import Inputs, Plan
 from ..planning.turn import CONTROLLER, Step, Turn
 from ..running.operation import Operation, Unfinished
 from ..settings import usage
+from ..tasks.job_result import JOB_RESULT
 from ..tasks.results import Result
-from ..tasks.run_store import Key
 from ..tasks.task import Task
 from . import site
-
-_PROBLEMS = Key[list[str]]("problems")
 
 
 def make(_inputs: Inputs) -> Plan:
@@ -34,12 +32,14 @@ def _report(task: Task) -> Result:
     task.write_report(spec.common.status_file, report)
     for note in status_report.quota_warnings(observed):
         task.warn(note)
-    task.store.put(_PROBLEMS, report["problems"])
+    with task.job_result() as result:
+        result.verdict = "healthy" if report["healthy"] else "unhealthy"
+        result.problems = report["problems"]
     return {"summary": status_table.lines(report, task.now)}
 
 
 def _name_problems(task: Task) -> None:
-    if problems := task.stored(_PROBLEMS):
+    if problems := task.stored(JOB_RESULT).problems:
         raise Refusal("The cluster is not healthy.", *(f"- {problem}" for problem in problems))
 
 

@@ -78,7 +78,7 @@ def member(context: NodeContext, step: MemberStep, now: datetime, *, has_ca: boo
     has_ca = has_ca or (held is not None and (step != "restore" or wanted in (None, held)))
     work = node_config.Work([], [] if has_ca else [layout.ETCD_CA], leaves, {}, [])
     last = {
-        "found": [Change("found", "etcd")],
+        "init": [Change("init", "etcd")],
         "join": [Change("join", "etcd")],
         "replace": [Change("replace", "the etcd member", reason=state.member_damage)],
     }
@@ -110,7 +110,7 @@ def _steps(observed: Observed, scope: Scope) -> tuple[dict[str, MemberStep], lis
         findings.append(Finding(host, text))
     steps: dict[str, MemberStep] = {} if reasons else dict.fromkeys(damaged, "replace")
     for host in new:
-        steps[host] = "join" if observed.member_hosts or steps else "found"
+        steps[host] = "join" if observed.member_hosts or steps else "init"
     return steps, findings
 
 
@@ -122,7 +122,7 @@ def with_members(draft: Draft, observed: Observed, now: datetime) -> Draft:
     of_hosts = contexts(observed, cluster)
     draft = draft.with_hosts({host: prepared(own) for host, own in of_hosts.items() if host not in draft.plan.hosts})
     steps, findings = _steps(observed, cluster.scope)
-    lacks_ca = "found" in steps.values() and layout.ETCD_CA not in observed.states[cluster.ca_holder].authorities
+    lacks_ca = "init" in steps.values() and layout.ETCD_CA not in observed.states[cluster.ca_holder].authorities
     hosts = dict(draft.plan.hosts)
     members = {}
     for host, context in of_hosts.items():
@@ -131,7 +131,7 @@ def with_members(draft: Draft, observed: Observed, now: datetime) -> Draft:
         if not (own.all_changes or (early.all_changes and not context.node.is_node)):
             continue
         changes = {**early.changes, **own.changes}
-        if lacks_ca and steps.get(host) == "found":
+        if lacks_ca and steps.get(host) == "init":
             changes = {"ca": _CA_WRITES, **changes}
         later = list(steps)[list(steps).index(host) + 1 :] if host in steps else []
         members[host] = replace(own, changes=changes, blank_masters=tuple(of_hosts[other].node.ip for other in later))

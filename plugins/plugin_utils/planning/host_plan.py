@@ -17,8 +17,8 @@ from ..node import node_config, software, system
 from ..node.context import NodeContext
 from . import fixed_settings
 
-Verb = Literal["found", "join", "update", "upgrade", "restore", "maintain", "keep"]
-MemberStep = Literal["found", "join", "replace", "update", "restore"]
+Verb = Literal["init", "join", "update", "upgrade", "restore", "maintain", "keep"]
+MemberStep = Literal["init", "join", "replace", "update", "restore"]
 NO_WORK = node_config.Work([], [], {}, {}, [])
 
 
@@ -73,7 +73,7 @@ class HostPlan:
     @property
     def joins_as(self) -> str | None:
         """As `kubeadm_config` names the roles."""
-        return {"found": "master0", "join": "master" if self.node.master else "node"}.get(self.verb)
+        return {"init": "master0", "join": "master" if self.node.master else "node"}.get(self.verb)
 
     @property
     def restarts(self) -> list[str]:
@@ -101,7 +101,7 @@ def make(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
         changes["kubelet"] = [change for change in changes["kubelet"] if change.verb not in ("start", "restart")]
     verb: Verb = "update" if any(changes.values()) else "keep"
     if not state.joined:
-        verb = "found" if context.cluster.is_new_cluster and context.node.host == context.cluster.leader else "join"
+        verb = "init" if context.cluster.is_new_cluster and context.node.host == context.cluster.leader else "join"
         changes["node"].append(Change(verb, "the cluster"))
     return HostPlan(context.node, state, verb, changes, work)
 

@@ -95,7 +95,7 @@ def join(
     is_stale = (cluster.stale_for_masters or has_own_etcd) if context.node.master else cluster.stale_for_workers
     return {
         **reconfigure(context, plan, config, issued),
-        "node": record(context, founder=plan.verb == "found"),
+        "node": record(context, founder=plan.verb == "init"),
         "join": patches.merge(config.join, {"discovery": {"bootstrapToken": {"caCertHashes": pins}}}),
         "token": token,
         "token_lifetime": token_lifetime(context.settings.timeout),

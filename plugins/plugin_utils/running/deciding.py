@@ -20,7 +20,7 @@ from ..tasks import journal, lock_keeper, run_store
 from ..tasks.results import Result
 from ..tasks.task import Task
 from ..turns import delivery
-from . import plays, probing
+from . import handing_over, plays, probing
 from .operation import OPERATION, Operation
 
 SHOW_THE_PLAN = "Show the plan"
@@ -40,6 +40,8 @@ def decide(task: Task) -> Result:
 
     turns = [] if plan.is_refused else _with_closing(plan, operation)
     _keep(task, plan, inputs)
+    if not plan.is_refused:
+        handing_over.note_plan(task, plan, inputs)
     lines = _summary(plan) if operation.changes_cluster else []
     probing_hosts = probing.arrange(task, plan, inputs.spec, contexts)
     has_to_wait = bool(probing_hosts or plan.preface)
@@ -116,6 +118,8 @@ def _give_stored_verdict(probing_hosts: Sequence[str], lines: list[str], task: T
 
 def _give_verdict(plan: Plan, probing_hosts: Sequence[str], lines: list[str], task: Task) -> Result:
     task.judge([*plan.findings, *probing.findings(task, probing_hosts)])
+    with task.job_result() as result:
+        result.verdict = "failed"
     if task.store.has(lock_keeper.LOCK):
         task.store.put(journal.IS_UNFINISHED, True)
     stages = task.store.get(run_store.STAGES) or {}

@@ -118,6 +118,10 @@ def is_in_order(store: RunStore, position: Position) -> bool:
     return position.turn.isdigit() and not store.get(IS_USERS_PLAYBOOK)
 
 
+def is_last(store: RunStore, position: Position) -> bool:
+    return position.turn == _last(store) and position.step == len(_turn(store, position.turn).steps) - 1
+
+
 def _last(store: RunStore) -> str:
     return str((store.get(COUNT_OF_TURNS) or 0) - 1)
 

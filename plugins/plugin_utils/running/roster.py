@@ -39,6 +39,8 @@ def read(task: Task, named: Callable[[str], Operation]) -> Result:
             return {}
     if roster is None:
         task.warn("No host of a cluster is in this run.")
+        with task.job_result() as result:
+            result.verdict = "skipped"
         return {}
     if not roster.hosts:
         refuse_if_any(roster.findings)
@@ -63,6 +65,8 @@ def _keep(task: Task, spec: inventory.Spec) -> None:
         task.warn(f"{complaint} This playbook does without that.")
     task.store.put(run_store.SPEC, spec)
     task.store.put(run_store.MASTER, spec.roster.hosts[0])
+    with task.job_result() as result:
+        result.cluster = spec.common.cluster_name
 
 
 def _incomplete(task: Task, **additions: object) -> Result:

@@ -6,7 +6,7 @@ from typing import Any
 from ..base import yaml_text
 from ..base.problems import Invalid, did_you_mean
 from ..formats import addons, sources, values
-from .table import PREFIX, TABLE, Settings
+from .table import PREFIX, RESULT_VARIABLE, TABLE, Settings
 
 HOST_SETTINGS = f"{PREFIX}host_settings"
 # Before a host's entry is known, or by the plays themselves.
@@ -21,6 +21,8 @@ def limits(name: str) -> tuple[int, int]:
 
 def is_setting(variable: str) -> bool:
     """Whether a variable is, or tries to be, a setting."""
+    if variable == RESULT_VARIABLE:
+        return False
     lowered = variable.lower().replace("-", "_")
     if lowered.startswith(PREFIX):
         return True

@@ -6,6 +6,8 @@ from .topics import cluster, components, downloads, karmada, security, upkeep
 from .topics.entry import Entry
 
 PREFIX = "slipway_"
+# No setting: a job runner passes it from one playbook to the next.
+RESULT_VARIABLE = f"{PREFIX}result"
 
 
 @dataclass(frozen=True)

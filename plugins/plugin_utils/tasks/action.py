@@ -17,7 +17,9 @@ from ...module_utils.host import disk
 from ...module_utils.shared.errors import HostError
 from ..base import libraries, problems
 from ..base.changes import Change
+from ..settings.table import RESULT_VARIABLE
 from . import calling, journal, private_api, results, run_store, variables
+from .job_result import JOB_RESULT, JobResult
 from .plain import plain
 
 _SILENCE = 10
@@ -64,6 +66,7 @@ class Action(calling.CallingAction):
         self.store = run_store.current()
         result: results.Result = super().run(tmp, task_vars)
         self._from_modules = {}
+        self._stats: results.Result = {}
         self.activity = "working on the controller"
         calling.notice_silence(self._connection)
         task_id = private_api.identity(self._task)
@@ -74,6 +77,7 @@ class Action(calling.CallingAction):
                 journal.require_no_failure(self.store, task_id)
             with _progress_shown(self.store, self.host, self._activity):
                 result |= self.act()
+            result |= self._stats
         except (problems.Refusal, OSError) as refusal:
             result |= self.failure(str(refusal))
         except HostError as error:
@@ -141,6 +145,14 @@ class Action(calling.CallingAction):
 
     def report(self, changes: Iterable[Change]) -> results.Result:
         return results.of_changes(changes, self.diffing)
+
+    @contextmanager
+    def job_result(self) -> Iterator[JobResult]:
+        """Change the result for the next job. It is handed over if this task succeeds."""
+        result = self.store.get(JOB_RESULT) or JobResult(str(self.store.get(run_store.PLAYBOOK)), self.checking)
+        yield result
+        self.store.put(JOB_RESULT, result)
+        self._stats = private_api.as_stats(RESULT_VARIABLE, plain(result.as_data()))
 
     def write_report(self, path: str | None, report: object) -> None:
         if path and not self.checking:

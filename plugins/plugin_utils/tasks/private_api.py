@@ -68,6 +68,11 @@ def identity(task: Any) -> str:
     return str(task._uuid)
 
 
+def as_stats(name: str, value: object) -> dict[str, Any]:
+    """With this in its result a task does what `set_stats` does, and needs no second task for that."""
+    return {"ansible_stats": {"data": {name: value}, "per_host": False, "aggregate": False}}
+
+
 def prints_yaml() -> bool:
     """Whether callbacks print results as YAML, and not as JSON."""
     # This loads the definition of its options.

@@ -74,6 +74,8 @@ def _take(task: Task) -> Result:
         verb = f"give a backup to {path}" if path else f"keep a backup in {layout.BACKUP_DIR}"
         return result | {"summary": [f"{task.host} would {verb}."]}
     kept = _export(task, path) if path else _keep(task)
+    with task.job_result() as handed:
+        handed.backups.insert(0, kept["path"])
     # No failure: the backup is good, and an upgrade, which begins with one, is the way to another image.
     if kept["warning"]:
         task.warn(f"{task.host}: {kept['warning']}")

@@ -46,7 +46,7 @@ def _turn(task: Task) -> str:
 def issue(task: Task) -> module_requests.Issued:
     """The host's certificates. For a worker the keys only sign, here on the controller."""
     shared = fetched(task)
-    if task.plan.verb == "found":
+    if task.plan.verb == "init":
         key = shared.get(layout.ENCRYPTION) or encryption.new()
         shared = authorities.complete(shared, task.settings, task.now) | {layout.ENCRYPTION: key}
         task.store.put(run_store.NEW_CA, shared[layout.CA])

@@ -34,7 +34,7 @@ def without(estate, *hosts):
 
 
 def test_etcd_is_founded_before_the_cluster_and_two_masters_are_enough():
-    assert steps(BLANK) == [("e1", "found"), ("e2", "join"), ("e3", "join")]
+    assert steps(BLANK) == [("e1", "init"), ("e2", "join"), ("e3", "join")]
     assert BLANK.warnings() == []
     external = BLANK.context("m1").documents.cluster["etcd"]["external"]
     assert external["endpoints"] == [f"https://{MEMBERS[host]}:2379" for host in BLANK.etcd]
