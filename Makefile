@@ -8,14 +8,18 @@ UP ?=
 PLAY ?=
 # The step at which test-life begins.
 FROM ?=
+# The web address of the repository, which Galaxy wants in a release.
+REPOSITORY ?=
 
-.PHONY: help setup demo lint unit test test-life test-sweep test-scenarios list-scenarios test-vm test-all bench
+.PHONY: help setup demo lint docs release unit test test-life test-sweep test-scenarios list-scenarios test-vm test-all bench
 # The targets share one lab.
 .NOTPARALLEL:
 
 help:
 	@echo 'make demo            install a 3 + 2 cluster in the lab, and leave it up'
-	@echo 'make lint            ruff, mypy, import-linter and ansible-lint'
+	@echo 'make lint            ruff, mypy, import-linter, ansible-lint, galaxy-importer, ansible-test sanity and docs'
+	@echo 'make docs            build the manual as a site in .site, and fail on a broken link'
+	@echo 'make release         build the tarball for Galaxy; REPOSITORY=URL is required'
 	@echo 'make unit            unit tests'
 	@echo 'make test            lint, unit and the main molecule scenario'
 	@echo 'make test-life       one cluster through its whole life; FROM=STEP resumes at a step'
@@ -38,12 +42,20 @@ demo:
 	@echo '  Run a play:    $(LAB) run ansible-playbook site.yml -i .lab/inventory --check'
 	@echo '  Take it down:  $(LAB) down'
 
-lint: setup
+lint: docs
 	$(TOOLS) ruff check
 	$(TOOLS) ruff format --check
 	$(TOOLS) mypy
 	$(TOOLS) lint-imports --no-cache
 	$(TOOLS) ansible-lint
+	$(PYTHON) -m scripts.release --check
+
+docs: setup
+	$(TOOLS) zensical build --clean --strict
+	@echo 'To read it: python3 -m http.server --bind 127.0.0.1 --directory .site'
+
+release: setup
+	$(PYTHON) -m scripts.release '$(REPOSITORY)'
 
 unit: setup
 	$(TOOLS) pytest tests/unit --numprocesses=auto --dist=loadfile

@@ -10,7 +10,7 @@ from pathlib import Path
 GALAXY = Path(__file__).resolve().parents[1] / "galaxy.yml"
 _MARK = "# scripts/build_ignore.py"
 SHIPPED = (
-    *("CHANGELOG.md", "COPYING", "README.md", "requirements.txt"),
+    *(".ansible-lint", "CHANGELOG.md", "COPYING", "README.md", "bindep.txt", "requirements.txt"),
     *("docs/", "examples/", "meta/", "playbooks/", "plugins/", "roles/"),
 )
 # What the playbooks write, wherever they were started. .gitignore has the same.

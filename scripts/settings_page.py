@@ -1,4 +1,4 @@
-"""Print the reference page from the settings table: python -m scripts.settings_page > docs/reference/settings.md"""
+"""The text of docs/reference/settings.md, from the table of settings."""
 
 from plugins.plugin_utils.settings.table import PREFIX, TOPICS, entries_of
 from plugins.plugin_utils.settings.topics.entry import Entry
@@ -6,7 +6,7 @@ from plugins.plugin_utils.settings.topics.entry import Entry
 _HEAD = """\
 # Settings
 
-<!-- Made by scripts/settings_page.py from plugins/plugin_utils/settings/topics. Edit them there. -->
+<!-- Made by scripts/reference_pages.py from plugins/plugin_utils/settings/topics. Edit them there. -->
 
 This page lists every Slipway setting, with its type and default. Settings are Ansible variables: set them in the
 inventory, in `group_vars`, in the `vars` of an `import_playbook`, or with `-e`.
@@ -47,7 +47,3 @@ def page() -> str:
         parts.append(heading.format(topic.__doc__))
         parts += (_row(name, entry) for name, entry in entries_of(topic).items())
     return "".join(parts)
-
-
-if __name__ == "__main__":
-    print(page(), end="")

@@ -2,6 +2,7 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 from ..plugin_utils import operations
+from ..plugin_utils.base.invariants import present
 from ..plugin_utils.base.problems import Refusal, some
 from ..plugin_utils.planning import quorum
 from ..plugin_utils.planning.turn import Step
@@ -64,16 +65,16 @@ class ActionModule(Task):
         return self._take_in_turn(self.position, name)
 
     def _take_in_turn(self, position: run_store.Position, name_in_role: str | None = None) -> results.Result:
-        assert self.turn
-        step = self.turn.steps[position.step]
-        if not (step.is_once or self.inventory_host in self.turn.hosts):
+        turn = present(self.turn)
+        step = turn.steps[position.step]
+        if not (step.is_once or self.inventory_host in turn.hosts):
             return {"skipped": True}
         is_in_order = plays.is_in_order(self.store, position)
         if is_in_order:
             journal.require_step_before(self.store, int(position.turn), position.step)
         result = self.take(_step_of_role(self, name_in_role) if name_in_role else step)
         if is_in_order and name_in_role in (None, LAST_STEPS.get(step.target)):
-            journal.note_done(self.store, int(position.turn), self.turn, position.step, self.inventory_host)
+            journal.note_done(self.store, int(position.turn), turn, position.step, self.inventory_host)
         if step.is_once and not result.get("failed"):
             handing_over.note_step(self, step, result, is_last=plays.is_last(self.store, position))
         if result.get("summary"):

@@ -9,7 +9,7 @@ description:
   - Unlike groups, it starts afresh with each run of the playbook, so one playbook can build several clusters.
 options:
   _terms:
-    description: A stage of the plan, such as V(joining_masters). docs/operate/roles.md lists them. An unknown one is an error.
+    description: A stage of the plan, such as V(joining_masters). docs/operate/roles.md lists the stages.
     required: true
 author: The Slipway contributors (!UNKNOWN)
 """

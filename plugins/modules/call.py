@@ -14,6 +14,10 @@ description:
 author: The Slipway contributors (!UNKNOWN)
 """
 
+EXAMPLES = r"""
+# Only this collection's own tasks call it.
+"""
+
 import base64
 import importlib
 import io

@@ -9,7 +9,7 @@ description:
   - Builds the Init, Cluster, Join, Kubelet and KubeProxy documents (v1beta4), and applies patches to them.
   - Without O(dest) it contacts no host. What it returns has a placeholder for the token.
   - Used alone, it leaves out what needs other files on the host, which the playbooks add. That is encryption at rest,
-    Pod Security defaults, OIDC, the folder of static pod patches and, without O(audit_policy_file), the audit log.
+    Pod Security defaults, OIDC, the directory of static pod patches and, without O(audit_policy_file), the audit log.
     Give such flags in O(api_server_args), and their volumes in O(kubeadm_patches).
   - Used alone, it gives the components the flags of the profile C(baseline), as C(site.yml) does.
   - Used alone, it also tells kubeadm the whole lifetimes of certificates, so that kubeadm may issue them.

@@ -18,3 +18,7 @@ options:
     required: true
 author: The Slipway contributors (!UNKNOWN)
 """
+
+EXAMPLES = r"""
+# Only this collection's own tasks call it.
+"""

@@ -18,6 +18,10 @@ options:
 author: The Slipway contributors (!UNKNOWN)
 """
 
+EXAMPLES = r"""
+# Only this collection's own tasks call it.
+"""
+
 RETURN = r"""
 actions:
   description: What was done, or with C(--check) what would be.

@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from scripts import build_ignore, settings_page
+from scripts import build_ignore
 
 from .programs import ROOT, ansible
 
@@ -39,11 +39,6 @@ def test_ansible_doc_shows_everything(tmp_path, kind, pattern):
 
 def test_every_action_has_a_module_to_document_it():
     assert set(names("plugins/action/*.py")) - set(names("plugins/modules/*.py")) == set()
-
-
-def test_the_settings_page_is_current():
-    page = (ROOT / "docs/reference/settings.md").read_text()
-    assert page == settings_page.page(), "Run: python -m scripts.settings_page > docs/reference/settings.md"
 
 
 def imports(path):

@@ -12,7 +12,7 @@ from .process import attempt, run
 def obstacles(folders: Iterable[str]) -> Iterable[str]:
     for folder in folders:
         if (os.path.lexists(folder) and not os.path.isdir(folder)) or set(disk.listing(folder)) - {"lost+found"}:
-            yield f"has files in {folder}, which could be taken for its own data. Name a new or empty folder."
+            yield f"has files in {folder}, which could be taken for its own data. Name a new or empty directory."
         elif waiting := [place for place in _in_fstab(folder) if not os.path.ismount(place)]:
             yield f"has {waiting[0]} in /etc/fstab, and nothing mounted there for {folder}. Mount it."
 

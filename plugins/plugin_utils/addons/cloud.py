@@ -47,7 +47,7 @@ def fit(objects: list[Object], others: Iterable[Object], settings: Settings) -> 
     try:
         for item, pod, container in list(_controllers(objects, settings)):
             if "-cloud-node" in _flag(container, "controllers").split(",") and not _has_node_manager(*objects, *others):
-                text = "leaves the nodes to a cloud-node-manager, and has none. Put its manifest in the same folder."
+                text = "leaves the nodes to a cloud-node-manager, and has none. Put its manifest in the same directory."
                 # Beside a controller that could already run, one may have been installed by other means.
                 findings.append(Finding(None, text, fatal=_is_stranded(pod)))
             if _is_stranded(pod):

@@ -12,6 +12,7 @@ from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.operations.adoption import Answers, Questions, Survey
 from ...module_utils.shared.state import HostState
 from ...module_utils.shared.version import Version
+from ..base.invariants import present
 from ..base.problems import Invalid
 from ..base.yaml_text import from_yaml
 from ..formats import patches, values, x509
@@ -64,8 +65,8 @@ class Found:
 
     @property
     def answers(self) -> Answers:
-        assert self.survey["answers"], "a master without them is an obstacle"
-        return self.survey["answers"]
+        # A master without them is an obstacle.
+        return present(self.survey["answers"])
 
     @cached_property
     def stock(self) -> dict[str, Object]:

@@ -17,7 +17,9 @@ _OLDEST = Version(1, 31, 0)
 def of_inventory(spec: Spec, hosts: Mapping[str, Found], answered: Container[str]) -> Iterable[Finding]:
     for host in spec.roster.control_plane:
         if host not in spec.in_play or host not in answered:
-            yield Finding(host, "it is unreachable or outside --limit, and every master and host of etcd is needed.")
+            yield Finding(
+                host, "it is unreachable or outside --limit, and every master and dedicated etcd host is needed."
+            )
     if not any(host in hosts and hosts[host].is_master for host in spec.roster.masters):
         text = "No master has a control plane of kubeadm's. Check the inventory; site.yml builds a new cluster."
         yield Finding(None, text)
@@ -58,7 +60,7 @@ def _of_master(master: Found) -> Iterable[str]:
     elif not kubeadm or Version.of(kubeadm["version"]).minor != master.version.minor:
         yield f"it lacks a kubeadm of 1.{master.version.minor}, the cluster's version. Install that."
     elif not master.state.ca or (ca.endswith("/ca.crt") and ca != f"{layout.PKI_DIR}/ca.crt"):
-        yield f"its CA is {ca}, and Slipway looks in {layout.PKI_DIR}. Make that a link to its folder, on every node."
+        yield f"its CA is {ca}, and Slipway looks in {layout.PKI_DIR}. On every node, link that to its directory."
     elif lacking := [name for name in _needed_keys(master) if name not in master.state.authorities]:
         yield (
             f"it lacks {', '.join(lacking)} in {layout.KUBERNETES_DIR}. Slipway signs certificates itself, so it cannot"
@@ -114,11 +116,11 @@ def _of_addresses(node: Found, cluster: FoundCluster) -> Iterable[str]:
         uses = ", ".join(f"{user} {ip}" for user, ip in held.items() if ip)
         yield f"it uses several addresses ({uses}), and Slipway gives a host one. Set the kubelet's --node-ip to agree."
     if is_member and (data := node.survey["etcd_flags"].get("data-dir", "").rstrip("/")) != layout.ETCD_DIR:
-        yield _data_elsewhere(data or "its working folder")
+        yield _data_elsewhere(data or "its working directory")
     held_ca = node.state.credentials.get("pki/etcd/ca")
     ca = etcd_ca(cluster)
     if held_ca and ca and held_ca["certificate"].split() != ca.split() and cluster.etcd_kind != etcd_members.STACKED:
-        yield f"{layout.KUBERNETES_DIR}/{layout.ETCD_CA} is not the CA of the cluster's etcd. Move that folder away."
+        yield f"{layout.KUBERNETES_DIR}/{layout.ETCD_CA} is not the CA of the cluster's etcd. Move that directory away."
 
 
 def etcd_ca(cluster: FoundCluster) -> str:

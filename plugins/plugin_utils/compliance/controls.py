@@ -25,7 +25,7 @@ from .judges import (
 
 BENCHMARK = "CIS Kubernetes Benchmark 1.12"
 MASTERS = "masters"
-MEMBERS = "hosts of etcd"
+MEMBERS = "dedicated etcd hosts"
 NODES = "nodes"
 PROXIES = "nodes with kube-proxy"
 CLUSTER = "cluster"

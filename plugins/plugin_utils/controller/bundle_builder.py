@@ -13,6 +13,7 @@ from pathlib import Path
 from ...module_utils.host import disk
 from ...module_utils.shared import state
 from ..artifacts import bundle, catalog
+from ..base.invariants import present
 from ..base.problems import Finding, Invalid, Refusal, refuse_if_any
 from ..formats import sources
 from ..model.inventory import Spec
@@ -56,7 +57,7 @@ def contents(spec: Spec) -> catalog.Artifacts:
     if not shutil.which("skopeo"):
         findings.append(Finding(None, "Building a bundle needs skopeo on the controller. Install it."))
     refuse_if_any([*findings, *_check_destination(settings)])
-    assert artifacts
+    artifacts = present(artifacts)
     artifacts = replace(artifacts, kubeadm_images=_kubeadm_images(artifacts, settings))
     artifacts = karmada_crds.added_to(artifacts, settings) if settings.karmada else artifacts
     images = catalog.images(settings, artifacts, artifacts.kubeadm_images, master=True)
@@ -81,7 +82,7 @@ def _check_destination(settings: Settings) -> list[Finding]:
     if sources.is_url(settings.bundle or ""):
         problem = "is an address. Build to a path, and upload the result."
     elif path.is_dir() and any(path.iterdir()) and not (path / bundle.MANIFEST).is_file():
-        problem = "is a folder with other things in it. Choose a new or empty one."
+        problem = "is a directory with other things in it. Choose a new or empty one."
     elif path.is_file() and not bundle.is_archive(path.name):
         problem = "is a file, and an archive's name ends in .tar, .tar.gz or .tgz. Choose another path."
     elif path.suffix in (".zip", ".xz", ".zst", ".bz2", ".gz") and not bundle.is_archive(path.name):
@@ -190,5 +191,4 @@ def verify(spec: Spec) -> catalog.Artifacts:
         refuse_if_any(findings)
     except Refusal as refusal:
         raise Refusal(*refusal.reasons, "To build it anew, run again with -e slipway_bundle_mode=build.") from None
-    assert artifacts
-    return artifacts
+    return present(artifacts)

@@ -55,7 +55,7 @@ def _is_ignored(path: PurePosixPath, patterns: Iterable[str]) -> bool:
 def pack(folder: Path, cache: Path) -> Path:
     """A chart's folder as an archive whose bytes depend only on its files' names and content, as helm's own do not."""
     if not (folder / "Chart.yaml").is_file():
-        raise Invalid("is a folder with no Chart.yaml. Give the chart's own folder, or its .tgz.")
+        raise Invalid("is a directory with no Chart.yaml. Give the chart's own directory, or its .tgz.")
     lines = (disk.read(str(folder / ".helmignore")) or "").splitlines()
     ignored = [".git", *(line.strip().rstrip("/") for line in lines)]
     packed = io.BytesIO()

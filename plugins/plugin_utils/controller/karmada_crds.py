@@ -13,6 +13,7 @@ from ..artifacts import releases
 from ..artifacts.catalog import Artifact, Artifacts
 from ..base import yaml_text
 from ..base.files import fingerprint
+from ..base.invariants import present
 from ..base.problems import Finding, Invalid, refuse_if_any
 from ..formats import addons, manifest, sources
 from ..settings.table import Settings
@@ -35,7 +36,7 @@ def _texts(path: Path) -> dict[str, bytes]:
                 raise Invalid(f"holds more than {limit >> 20} MiB. Give the release's crds.tar.gz.")
             return {f"/{file.name}": content.read() for file in files if (content := tar.extractfile(file))}
     except (tarfile.TarError, EOFError, zlib.error):
-        raise Invalid("is damaged, or is no tar archive. Give the release's crds.tar.gz, or its folder.") from None
+        raise Invalid("is damaged, or is no tar archive. Give the release's crds.tar.gz, or its directory.") from None
 
 
 def _read(path: Path) -> list[Object]:
@@ -45,7 +46,7 @@ def _read(path: Path) -> list[Object]:
         for part in ("/bases/", "/patches/")
     )
     if not bases or not patches or any(obj["kind"] != "CustomResourceDefinition" for obj in bases):
-        text = "does not hold Karmada's CRDs in bases/ and patches/. Give the release's crds.tar.gz, or its folder."
+        text = "does not hold Karmada's CRDs in bases/ and patches/. Give the release's crds.tar.gz, or its directory."
         raise Invalid(text)
     changes = [addons.Patch(patch["kind"], patch["metadata"]["name"], "", patch) for patch in patches]
     return sorted(addons.patched(bases, changes), key=lambda crd: str(crd["metadata"]["name"]))
@@ -83,7 +84,7 @@ def load(settings: Settings, artifacts: Artifacts | None) -> list[Object]:
         label = f"slipway_karmada_crds {sources.public(given)}" if given else f"The crds.tar.gz of Karmada {version}"
         problem = f"cannot be read: {error.strerror}." if isinstance(error, OSError) else error
         refuse_if_any([Finding(None, f"{label} {problem}")])
-    assert artifacts
+    artifacts = present(artifacts)
     bundled = [file for file in artifacts.files if (file.kind, file.version) == (KIND, version)]
     hint = "Build it again with slipway_karmada: true, or set slipway_karmada_crds."
     missing = [] if bundled else [sourcing.about_bundle(settings, f"lacks the CRDs of Karmada {version}. {hint}")]

@@ -194,7 +194,7 @@ def obtain(artifact: Artifact, artifacts: Artifacts, settings: Settings) -> Arti
 
 def _about_cache(settings: Settings, error: OSError) -> Finding:
     return Finding(
-        None, f"slipway_cache_dir {settings.cache_dir} cannot be written: {error.strerror}. Choose another folder."
+        None, f"slipway_cache_dir {settings.cache_dir} cannot be written: {error.strerror}. Choose another directory."
     )
 
 

@@ -80,7 +80,7 @@ def _api_server(facts: Facts, pod: Component) -> dict[str, Rule]:
             ),
         ),
         "anonymous-auth": _stays_on(
-            "The probes, the balancers and joining nodes log in as nobody. To narrow that, give"
+            "The probes, the balancers and joining nodes send anonymous requests. To narrow that, give"
             " --authentication-config a file whose anonymous.conditions list /livez, /readyz, /healthz and"
             " /api/v1/namespaces/kube-public/configmaps/cluster-info."
         ),

@@ -44,8 +44,8 @@ def settled(spec: Spec, records: Sequence[Mapping[str, str]]) -> Spec:
         return spec.with_settings(etcd_group=named or ETCD)
     strangers = [host for host in roster.etcd if host not in roster.masters]
     text = (
-        f"This cluster keeps etcd where it was founded, so {some(strangers)} of the group {named or ETCD} get none."
-        " Set slipway_etcd_group to none."
+        f"This cluster keeps etcd where it was first installed, so {some(strangers)} of the group {named or ETCD}"
+        " get none. Set slipway_etcd_group to none."
     )
     without = replace(roster, etcd=())
     spec = spec.with_findings([warning(None, text)] if strangers else [])

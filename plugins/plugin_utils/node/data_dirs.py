@@ -35,7 +35,7 @@ def complaints(context: NodeContext) -> Iterable[str]:
     paths = wanted(context)
     for (one, path), (other, inner) in combinations(_given(context).items(), 2):
         if node_kinds.overlap(path, inner):
-            yield f"slipway_{one} {path} and slipway_{other} {inner} overlap. Give each a folder of its own."
+            yield f"slipway_{one} {path} and slipway_{other} {inner} overlap. Give each a directory of its own."
     in_use = {*state.data_dirs, *state.traces}
     in_use |= {layout.KUBELET_DIR} if layout.KUBELET_CONF in state.traces else set()
     in_use |= {layout.CONTAINERD_DATA} if state.containerd_data else set()

@@ -11,6 +11,7 @@ from ..artifacts.catalog import Artifact
 from ..base import changes
 from ..base.changes import Change
 from ..base.files import NOTICE, File, Service, unit_file
+from ..base.invariants import present
 from ..base.problems import some
 from ..kubeadm import profiles
 from . import data_dirs, firewall, node_binaries, registry, routed, system, timers
@@ -185,8 +186,7 @@ def _images(context: NodeContext, sources: Sources) -> PrepareStep:
 
 
 def _service(concern: str, context: NodeContext, planned: Sequence[Change]) -> PrepareStep:
-    service = SERVICES[concern](context)
-    assert service, "the plan has changes for it"
+    service = present(SERVICES[concern](context))
     if concern == "kubelet" and not {"start", "restart"} & {change.verb for change in planned}:
         service = replace(service, running=False)
     return service.step(context.settings.timeout)

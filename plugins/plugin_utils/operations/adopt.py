@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from ...module_utils.host import disk
 from ...module_utils.shared import calls, layout
@@ -165,7 +166,7 @@ def _confirmed(
     to_store = [Change("store", name) for name, value in stored.items() if held.get(name) != value]
     recording_steps = [
         Step("Record the cluster", partial(_record_cluster, stored), on=leader, changes=to_store),
-        Step("Record the workers and the hosts of etcd", _record_host, concerns=("others",)),
+        Step("Record the workers and the dedicated etcd hosts", _record_host, concerns=("others",)),
         Step("Record the masters", _record_host, concerns=("masters",)),
     ]
     turns = [
@@ -209,8 +210,7 @@ def _with_artifacts(task: Task, inputs: plan.Inputs) -> plan.Inputs:
 
 
 def _write_settings(file: str, is_confirmed: bool, task: Task) -> Result:
-    made = task.stored(run_store.PLAN)
-    assert isinstance(made, Adoption)
+    made = cast(Adoption, task.stored(run_store.PLAN))
     written, lines = _write(task, Path(file).expanduser().resolve(), made.text, is_confirmed) if made.text else ([], [])
     if made.later and not is_confirmed:
         name = task.stored(run_store.SPEC).common.cluster_name

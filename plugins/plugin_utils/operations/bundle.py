@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..artifacts import bundle, catalog
+from ..base.invariants import present
 from ..base.problems import Finding
 from ..controller import bundle_builder
 from ..model.inventory import Spec
@@ -20,7 +21,7 @@ from ..tasks.task import Task
 
 def _check_request(spec: Spec) -> Iterable[Finding]:
     if not spec.common.bundle and "bundle" not in spec.invalid:
-        yield Finding(None, "slipway_bundle is not set. Give the path of the folder or the .tar file to build.")
+        yield Finding(None, "slipway_bundle is not set. Give the path of the directory or the .tar file to build.")
 
 
 def _needs_no_hosts(_settings: Settings) -> bool:
@@ -35,17 +36,17 @@ def _list_or_verify(task: Task, inputs: Inputs) -> Inputs:
 
 
 def make(inputs: Inputs) -> Plan:
-    assert inputs.artifacts
+    artifacts = present(inputs.artifacts)
     is_building = inputs.gathered
     steps = [
         Step(f"Fetch {bundle.label(file)}", partial(_add, file), on=CONTROLLER, runs_in_check=True)
-        for file in (inputs.artifacts.files if is_building else ())
+        for file in (artifacts.files if is_building else ())
     ]
     title = "Put the bundle together" if is_building else "Sum the bundle up"
     steps.append(
         Step(title, partial(_finish, is_building), on=CONTROLLER, runs_in_check=True, shows="Show the summary")
     )
-    findings = list(support.check_release(inputs.artifacts.version, inputs.now))
+    findings = list(support.check_release(artifacts.version, inputs.now))
     return Plan(findings, turns=[Turn.once("Build or verify a bundle", steps)])
 
 

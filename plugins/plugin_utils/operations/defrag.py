@@ -21,7 +21,9 @@ from ..tasks.task import Task
 def make(inputs: plan.Inputs) -> plan.Plan:
     observed = inputs.observed.as_recorded().everyone
     if observed.spec.common.etcd_endpoints:
-        return plan.Plan([Finding(None, "slipway_etcd_endpoints is someone else's etcd, which Slipway never changes.")])
+        return plan.Plan(
+            [Finding(None, "slipway_etcd_endpoints is an unmanaged external etcd, which Slipway never changes.")]
+        )
     findings = list(membership.check_one_cluster(observed))
     healthy = {etcd_members.address(member) for member in observed.members if member["healthy"]}
     order = [host for host in observed.member_hosts if host in observed.in_play and observed.nodes[host].ip in healthy]

@@ -13,6 +13,7 @@ from ...module_utils.shared import calls
 from ...module_utils.shared.errors import HostError
 from ...module_utils.shared.k8s import Object
 from ..base.files import fingerprint
+from ..base.invariants import present
 from ..base.problems import Finding, refuse_if_any, warning
 from ..base.yaml_text import from_yaml, to_yaml
 from ..controller import karmada_crds, kubeconfig_file, sourcing
@@ -64,13 +65,12 @@ def make(inputs: Inputs) -> Plan:
 
 def _with_images(inputs: Inputs) -> Plan:
     """The plan of the nodes, with only the images that a bundle must bring them."""
-    assert inputs.artifacts
     spec = membership.joined_only(inputs.spec, inputs.states)[0].with_settings(karmada=True)
     plan = node_plans.make(replace(inputs, spec=spec)).plan
     hosts = {}
     for host, own in plan.hosts.items():
         if own.node.is_node:
-            images = own.changes["images"] if inputs.artifacts.offline else []
+            images = own.changes["images"] if present(inputs.artifacts).offline else []
             hosts[host] = replace(own, verb="update" if images else "keep", changes={"images": images})
     cluster = plan.cluster and replace(plan.cluster, completed={**plan.cluster.completed, "karmada": True})
     return Plan(plan.findings, cluster=cluster, nodes=plan.nodes, hosts=hosts)

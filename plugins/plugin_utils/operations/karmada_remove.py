@@ -72,7 +72,7 @@ def _summary(karmada: Karmada, keeps: bool, existed: bool) -> list[str]:
         lines.append(f"Its data stays in {claims}, and karmada.yml takes it up again.")
     elif karmada.observed.volumes:
         folders = some(volume["spec"]["hostPath"]["path"] for volume in karmada.observed.volumes)
-        lines.append(f"Delete these folders on the nodes yourself: {folders}")
+        lines.append(f"Delete these directories on the nodes yourself: {folders}")
     return lines
 
 

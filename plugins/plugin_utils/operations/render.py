@@ -35,7 +35,7 @@ def _render(task: Task) -> Result:
     findings += support.check_release(artifacts.version, task.now) if artifacts else ()
     folder = Path(spec.common.render_dir or "").expanduser().absolute()
     if not spec.common.render_dir and "render_dir" not in spec.invalid:
-        problem = "slipway_render_dir is not set. Name a new folder: -e slipway_render_dir=out."
+        problem = "slipway_render_dir is not set. Name a new directory: -e slipway_render_dir=out."
         findings.append(Finding(None, problem))
     elif spec.common.render_dir and os.path.lexists(folder):
         problem = f"slipway_render_dir {folder} exists, and is never overwritten. Name a new one."

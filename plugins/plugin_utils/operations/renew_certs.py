@@ -22,7 +22,7 @@ def make(inputs: Inputs) -> Plan:
     masters = rollout.most_urgent_first([host for host in rolling if hosts[host].node.master], hosts)
     workers = [host for host in rolling if not hosts[host].node.master]
     turns = [
-        *rollout.members_one_at_a_time("Renew on the hosts of etcd, one at a time", cluster, draft.members),
+        *rollout.members_one_at_a_time("Renew on the dedicated etcd hosts, one at a time", cluster, draft.members),
         rollout.together("Replace certificates that have expired", cluster, list(draft.expired), draft.expired),
         *rollout.one_at_a_time("Renew on the masters, one at a time", cluster, masters, hosts),
         *rollout.in_batches("Renew on the workers, in batches", cluster, workers, hosts, inputs.observed),

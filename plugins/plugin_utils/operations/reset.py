@@ -137,7 +137,7 @@ def _check_survivors(observed: Observed, leaving: list[str]) -> Iterable[Finding
         may_be_needed = not members and layout.ETCD_DIR in state.traces and not state.resetting
         is_of_theirs = any(other.cas() & state.cas() or state.member for other in others)
         if members & set(node.ips) or (may_be_needed and is_of_theirs):
-            role = "a host of etcd" if state.member else "a master"
+            role = "a dedicated etcd host" if state.member else "a master"
             text = f"it is {role} of a cluster that --limit leaves running. Take it out with the playbook remove_node."
             yield Finding(host, text)
     if observed.live and spec.roster.load_balancers and set(spec.roster.load_balancers) <= set(leaving):

@@ -15,6 +15,7 @@ from ...module_utils.shared.version import Version
 from ...module_utils.steps import backup as backups_on_host
 from ...module_utils.steps import etcd_service, recovery
 from ..base.changes import Change
+from ..base.invariants import present
 from ..base.problems import Finding, Invalid, refuse_if_any, warning
 from ..controller.backups import backup_file
 from ..model.inventory import Spec
@@ -46,9 +47,8 @@ def _check_request(spec: Spec) -> Iterable[Finding]:
 
 
 def make(inputs: Inputs) -> Plan:
-    assert inputs.artifacts and inputs.backup, "the roster found the one, and the step before the plan the other"
-    artifacts = inputs.artifacts
-    backup = inputs.backup
+    artifacts = present(inputs.artifacts)
+    backup = present(inputs.backup)
     inputs, notes = _as_in_the_backup(inputs, backup)
     observed = inputs.observed
     findings = [
@@ -97,7 +97,6 @@ def make(inputs: Inputs) -> Plan:
 
 def _turns(made: Plan, services: Mapping[str, host_plan.HostPlan], inputs: Inputs) -> list[Turn]:
     """No host stops before all have the new data, and none starts on it while another has the old."""
-    assert made.cluster
     hosts = made.hosts
     masters = list(inputs.spec.roster.masters)
     control_plane = list(dict.fromkeys([*masters, *services]))
@@ -111,7 +110,7 @@ def _turns(made: Plan, services: Mapping[str, host_plan.HostPlan], inputs: Input
         Step("Stop every API server and etcd member", _stop, concerns=("stop",)),
         Step("Put the old data aside, and the new in its place", _replace_data, concerns=("data",)),
     ]
-    member = Step("Start etcd, where it is apart from the masters", _start_member, concerns=("member",))
+    member = Step("Start etcd on its dedicated hosts", _start_member, concerns=("member",))
     starting = [
         Step(
             "Issue certificates, and start the control plane",
@@ -123,16 +122,16 @@ def _turns(made: Plan, services: Mapping[str, host_plan.HostPlan], inputs: Input
         Step(
             "Replace the old masters' Node objects",
             _reconcile,
-            on=made.cluster.leader,
+            on=made.leader,
             changes=[Change("reconcile", "the Node objects")],
         ),
         preparing.REGISTRY,
         draining.RECORD_VERSION,
     ]
-    reconnecting = rollout.together("Reconnect the workers", made.cluster, list(workers), workers)
-    hearing = Step("Wait for every kubelet to renew its lease", _wait_for_kubelets, on=made.cluster.leader)
+    reconnecting = rollout.together("Reconnect the workers", present(made.cluster), list(workers), workers)
+    hearing = Step("Wait for every kubelet to renew its lease", _wait_for_kubelets, on=made.leader)
     return [
-        preparing.turn("Prepare the masters and the hosts of etcd", control_plane, hosts),
+        preparing.turn("Prepare the masters and the dedicated etcd hosts", control_plane, hosts),
         *load_balancers.one_at_a_time("Point the load balancers at them", made, inputs),
         Turn("Restore the masters", control_plane, replacing, hosts),
         Turn("Restore the masters", list(services), [member], services),
@@ -165,12 +164,11 @@ def _as_in_the_backup(inputs: Inputs, backup: Backup) -> tuple[Inputs, list[Find
 
 
 def _cluster(inputs: Inputs, backup: Backup) -> Cluster:
-    assert inputs.artifacts
     observed = inputs.observed
     roster = inputs.spec.roster
     nodes = observed.everyone.nodes
     cluster = Cluster(
-        plan.with_kubeadm_images(inputs.artifacts, inputs.states),
+        plan.with_kubeadm_images(present(inputs.artifacts), inputs.states),
         backends=tuple(sorted(nodes[host].ip for host in roster.masters)),
         leader=roster.masters[0],
         ca_holder=roster.masters[0],

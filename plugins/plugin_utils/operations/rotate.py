@@ -169,7 +169,9 @@ def _stage(whole: Rotation, current: Rollout, observed: Observed, contexts: Mapp
     return [
         Turn(f"Open the stage {stage}", [] if stage == TRUST else whole.showing, [proving.SHOW]),
         Turn(f"Open the stage {stage}", observed.joined_masters, [opening, note]),
-        *rollout.members_one_at_a_time(f"Change the hosts of etcd, one at a time, {of_stage}", cluster, services),
+        *rollout.members_one_at_a_time(
+            f"Change the dedicated etcd hosts, one at a time, {of_stage}", cluster, services
+        ),
         *of_masters,
         *rollout.in_batches(f"Change the workers, in batches, {of_stage}", cluster, workers, nodes, observed),
         Turn(f"Close the stage {stage}", observed.joined_masters, [close, *kubeconfig, note]),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...module_utils.shared import layout
+from ..base.invariants import present
 from ..model.observed import Observed
 from ..model.scope import Scope
 from ..node.context import Cluster
@@ -50,8 +51,7 @@ def make(inputs: plan.Inputs) -> plan.Plan:
 
 def _turns(draft: Draft, inputs: plan.Inputs) -> list[Turn]:
     made = draft.plan
-    assert made.cluster
-    cluster = made.cluster
+    cluster = present(made.cluster)
     hosts = made.hosts
     observed = inputs.observed
     order = _order(draft, cluster, observed)
@@ -66,7 +66,7 @@ def _turns(draft: Draft, inputs: plan.Inputs) -> list[Turn]:
         preparing.turn("Prepare the hosts", order.preparing, hosts),
         _admitting(cluster, observed, order),
         transitions.opening("Open the way to a new endpoint, or to other encryption", cluster, draft.opening),
-        *rollout.members_one_at_a_time("Run etcd apart from the masters, one host at a time", cluster, draft.members),
+        *rollout.members_one_at_a_time("Run etcd on its dedicated hosts, one at a time", cluster, draft.members),
         joining.first_master(made, order.founder),
         joining.workers(early_workers, made, order.early_workers, Stage.EARLY_WORKERS),
         rollout.together("Replace certificates that have expired", cluster, list(draft.expired), draft.expired),
@@ -136,7 +136,7 @@ def _admitting(cluster: Cluster, observed: Observed, order: _Order) -> Turn:
     """A new master or member needs the others' etcd before their own turns come."""
     behind = [host for host in firewall_plan.behind(observed, cluster) if host not in order.preparing]
     steps = [load_balancers.following(f"Update the firewall of {host}", cluster.peers, on=host) for host in behind]
-    return Turn.once("Admit new masters and hosts of etcd", steps)
+    return Turn.once("Admit new masters and dedicated etcd hosts", steps)
 
 
 def _storing_for_masters(made: plan.Plan, cluster: Cluster, observed: Observed, order: _Order) -> Sequence[Turn]:

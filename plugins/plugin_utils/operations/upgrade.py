@@ -13,6 +13,7 @@ from ...module_utils.shared.state import Detail
 from ...module_utils.shared.version import Version
 from ...module_utils.steps import upgrade as on_host
 from ..base.changes import Change
+from ..base.invariants import present
 from ..base.problems import refuse_if_any, warning
 from ..controller import sourcing
 from ..model.observed import Observed
@@ -76,8 +77,7 @@ def make(inputs: plan.Inputs) -> plan.Plan:
 
 def _turns(draft: Draft, shares: Mapping[str, _Shares], observed: Observed) -> list[Turn]:
     made = draft.plan
-    assert made.cluster
-    cluster = made.cluster
+    cluster = present(made.cluster)
     hosts = made.hosts
     settings = observed.spec.common
     # What an interrupted run left half done is finished before anything else is touched.
@@ -96,9 +96,7 @@ def _turns(draft: Draft, shares: Mapping[str, _Shares], observed: Observed) -> l
     turns = [
         transitions.opening("Run the balancers that an adopted cluster moves to", cluster, draft.opening),
         Turn("Add the images, before anything is replaced", list(images), [preparing.IMAGES], images),
-        *rollout.members_one_at_a_time(
-            "Upgrade etcd apart from the masters, one host at a time", cluster, draft.members
-        ),
+        *rollout.members_one_at_a_time("Upgrade etcd on its dedicated hosts, one at a time", cluster, draft.members),
         *rollout.one_at_a_time("Upgrade the control planes, one at a time", cluster, control_order, control),
         proving.turn(grounds.Ground.API_IS_UPGRADED, expected, cluster.leader),
         Turn.once("Upgrade the stored configuration, kube-proxy and the network", [storing.store(made)]),
@@ -192,8 +190,7 @@ def _listing_images(inputs: plan.Inputs) -> list[Step]:
 
 def _list_images(task: Task) -> None:
     artifacts = task.stored(run_store.ARTIFACTS)
-    kubeadm = artifacts.binary("kubeadm", task.stored(run_store.STATE, task.host).arch)
-    assert kubeadm
+    kubeadm = present(artifacts.binary("kubeadm", task.stored(run_store.STATE, task.host).arch))
     ready, findings = sourcing.fetch([kubeadm], artifacts, task.settings)
     refuse_if_any(findings)
     source = task.send(ready[0].path, "kubeadm")

@@ -7,6 +7,7 @@ from ...module_utils.shared import etcd_members
 from ...module_utils.shared.state import HostState
 from ...module_utils.shared.version import Version
 from ..artifacts.catalog import Artifacts
+from ..base.invariants import present
 from ..base.problems import Finding
 from ..cni import upstream_cni
 from ..kubeadm import api_server, profiles
@@ -131,8 +132,8 @@ def recorded(states: Mapping[str, HostState]) -> list[Mapping[str, str]]:
 
 def recorded_artifacts(state: HostState) -> Artifacts:
     """For an operation that installs nothing, and so must work when the bundle is long gone."""
-    assert state.record, "the node has joined"
-    return Artifacts(Version.of(state.record.fixed["version"]), state.record.fixed["cni"], (), ())
+    fixed = present(state.record).fixed
+    return Artifacts(Version.of(fixed["version"]), fixed["cni"], (), ())
 
 
 def etcd_change(wanted: str, actual: str) -> str:

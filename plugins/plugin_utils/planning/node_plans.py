@@ -8,6 +8,7 @@ from ...module_utils.shared import calls, layout
 from ...module_utils.shared.state import LiveCluster
 from ..artifacts.catalog import Artifacts
 from ..base.changes import Change
+from ..base.invariants import present
 from ..base.problems import Finding, warning
 from ..formats import addons
 from ..model.observed import Observed
@@ -148,10 +149,9 @@ def _with_nodes(draft: Draft, observed: Observed, all_probes: Mapping[str, list[
 
 
 def _with_cluster_changes(made: plan.Plan, observed: Observed, contexts: Mapping[str, NodeContext]) -> plan.Plan:
-    assert made.cluster
     spec = observed.spec
     live = observed.live
-    cluster = made.cluster
+    cluster = present(made.cluster)
     leader = contexts[cluster.leader]
     storing, findings = _to_store(leader, live)
     adding = [change for change in storing if addons.is_addon(change.subject)]

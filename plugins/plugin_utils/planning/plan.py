@@ -15,6 +15,7 @@ from ...module_utils.shared.version import Version
 from ..artifacts import host_tools
 from ..artifacts.catalog import Artifacts
 from ..base.changes import Change
+from ..base.invariants import present
 from ..base.problems import Finding, Refusal
 from ..model import cidrs, etcd_group, inventory
 from ..model.identity import Node
@@ -127,8 +128,8 @@ class Plan:
 
     @property
     def leader(self) -> str:
-        assert self.cluster, "only a plan that is not refused gets turns"
-        return self.cluster.leader
+        # Only a plan that is not refused gets turns.
+        return present(self.cluster).leader
 
     def with_findings(self, findings: Iterable[Finding]) -> Plan:
         return replace(self, findings=[*self.findings, *findings])

@@ -130,7 +130,7 @@ def _check(spec: Spec, nodes: Mapping[str, identity.Node]) -> Iterable[Finding]:
     ]
     yield from identity.duplicates(known, nodes)
     for host in (host for host in spec.roster.all_hosts if "/" in host or host in (".", "..")):
-        yield Finding(host, "its inventory name cannot name a folder. Rename it, and keep the old in ansible_host.")
+        yield Finding(host, "its inventory name cannot name a directory. Rename it, and keep the old in ansible_host.")
 
 
 def render(

@@ -139,7 +139,7 @@ def _problems(observed: Observed, members: Sequence[Report], now: datetime) -> I
         if state.joined and state.unit(layout.ROUTED_UNIT).exists and not state.unit(layout.ROUTED_UNIT).active:
             yield f"{host}: {layout.ROUTED_UNIT} is stopped, so its routes are not kept. site.yml starts it."
         if state.unit(layout.FIREWALL_UNIT).exists and not state.unit(layout.FIREWALL_UNIT).active:
-            yield f"{host}: {layout.FIREWALL_UNIT} is stopped, so its inner ports are open to all. site.yml starts it."
+            yield f"{host}: {layout.FIREWALL_UNIT} is stopped, so internal ports are open to all. site.yml starts it."
         yield from (f"{host}: etcd is unhealthy ({why})" for why in state.etcd.get("endpoints", {}).values())
         yield from (f"{host}: {pod} is down ({reason})" for pod, reason in state.unhealthy_pods.items())
     for member in members:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..artifacts import bundle
+from ..base.invariants import present
 from ..controller import kubeconfig_file, sourcing
 from ..controller.backups import backup_file
 from ..model.scope import Scope
@@ -72,8 +73,7 @@ def _getting_software(plan: Plan, inputs: Inputs) -> dict[str, NodeContext]:
 
 def _with_files(task: Task, plan: Plan, inputs: Inputs, contexts: Mapping[str, NodeContext]) -> Plan:
     """Download and verify every file that will be sent."""
-    assert plan.cluster
-    cluster = plan.cluster
+    cluster = present(plan.cluster)
     settings = inputs.spec.common
     to_send = Counter(file for context in contexts.values() for file in set(software.to_send(context)))
     if settings.share_files:

@@ -35,7 +35,7 @@ def lines(store: run_store.RunStore) -> list[str]:
     failure = store.get(journal.FAILURE)
     place = f' on {failure.host}, in the task "{failure.task}"' if failure else ""
     is_lost = failure and failure.is_connection_lost
-    remedy = f"Bring the connection to {failure.host} back" if failure and is_lost else "Mend the cause"
+    remedy = f"Bring the connection to {failure.host} back" if failure and is_lost else "Fix the cause"
     playbook = f"{store.get(run_store.PLAYBOOK)}.yml"
     return [
         f"The run stopped{place}.",

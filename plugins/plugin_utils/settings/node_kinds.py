@@ -45,7 +45,7 @@ def data_folder(usual: str) -> values.Kind:
         path = folder(value)
         taken = (*layout.DATA_DIRS.values(), layout.STATE_DIR, layout.ROOTS_DIR)
         if path != usual and (path.split("/")[1] in _SYSTEM_FOLDERS or any(overlap(path, own) for own in taken)):
-            raise Invalid("is in, or holds, a folder of the system or the node. Give one that serves only this.")
+            raise Invalid("is in, or holds, a directory of the system or the node. Give one that serves only this.")
         return path
 
     return values.Kind("path", parse)

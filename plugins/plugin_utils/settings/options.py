@@ -39,7 +39,7 @@ PKI = Options(
         "dest": _own(
             values.PATH,
             layout.KUBERNETES_DIR,
-            "The folder on the host. Kubeconfigs go in it, and certificates in its `pki`.",
+            "The directory on the host. Kubeconfigs go in it, and certificates in its `pki`.",
         ),
         **_ENDPOINT,
     },
@@ -100,12 +100,13 @@ CNI_MANIFEST = Options(
 def documentation(options: Options) -> str:
     def describe(name: str, entry: Entry) -> dict[str, Any]:
         choices = re.findall(r"`([^`]+)`", entry.kind.name)
+        default = str(entry.default) if entry.kind.ansible_type == "str" else entry.default
         return {
             "description": re.sub(r"`([^`]+)`", r"C(\1)", entry.about),
             "type": entry.kind.ansible_type,
             **({"choices": choices} if choices else {}),
             **({"required": True} if name in options.required else {}),
-            **({} if entry.default is None else {"default": entry.default}),
+            **({} if entry.default is None else {"default": default}),
         }
 
     entries = {**{name: TABLE[name] for name in options.settings}, **options.own}

@@ -28,7 +28,8 @@ def _names(given: tuple[type | str, ...]) -> set[str]:
     names: set[str] = set()
     for each in given:
         names |= {each} if isinstance(each, str) else set(entries_of(each))
-    assert names <= set(TABLE), names - set(TABLE)
+    if unknown := names - set(TABLE):
+        raise KeyError(unknown)
     return names
 
 

@@ -6,6 +6,7 @@ record of its own, and each step asks it first.
 
 from typing import NamedTuple
 
+from ..base.invariants import present
 from ..base.problems import Refusal, some
 from ..planning.turn import Turn
 from . import run_store
@@ -61,8 +62,7 @@ def require_step_before(store: RunStore, number: int, step: int) -> None:
         return
     if step == 0:
         number -= 1
-    turn = store.get(run_store.TURN, str(number))
-    assert turn, "every turn of the plan is stored"
+    turn = present(store.get(run_store.TURN, str(number)))
     before = (step or len(turn.steps)) - 1
     if missed := yet_to_take(store, number, turn, before):
         hosts = some(filter(None, missed)) or "the controller"

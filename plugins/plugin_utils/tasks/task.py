@@ -9,6 +9,7 @@ from functools import cached_property
 from cryptography.fernet import Fernet
 
 from ..base.changes import Change
+from ..base.invariants import present
 from ..base.problems import Refusal
 from ..node.context import Cluster, NodeContext
 from ..planning.host_plan import HostPlan
@@ -40,13 +41,13 @@ class Task(action.Action):
         """With nothing planned this makes no connection, and with --check it reports the plan instead of acting."""
         self.step = step
         self.planned = step.planned(self.plans if step.concerns else ())
-        assert step.run
+        run = present(step.run)
         if step.runs_in_check:
-            return dict(step.run(self) or {})
+            return dict(run(self) or {})
         result = self.report(self.planned)
         if self.checking or not step.is_due(self.planned):
             return result
-        actions = (step.run(self) or {}).get("actions", [])
+        actions = (run(self) or {}).get("actions", [])
         return result | {"changed": bool(actions), "actions": actions}
 
     def stored(self, key: Key[Value], name: str = "") -> Value:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...module_utils.shared import calls
 from ...module_utils.steps import gate
+from ..base.invariants import present
 from ..base.problems import Refusal, some
 from ..node.context import Cluster
 from ..planning import quorum, turn
@@ -36,8 +37,7 @@ def _with_gate(each: turn.Turn, cluster: Cluster) -> turn.Turn:
 
 
 def _stops(task: Task) -> quorum.Stops | None:
-    assert task.turn
-    return quorum.stops(task.plan, task.cluster, anything=task.turn.may_stop_anything)
+    return quorum.stops(task.plan, task.cluster, anything=present(task.turn).may_stop_anything)
 
 
 def wait_for_the_others(task: Task) -> None:
@@ -56,8 +56,7 @@ def wait_for_the_others(task: Task) -> None:
 def _wait_until_back(task: Task) -> None:
     """What was down before the turn may stay so until the next host is repaired too."""
     state = task.plan.state
-    stops = _stops(task)
-    assert stops
+    stops = present(_stops(task))
     of_api = stops.api_server and bool(state.cluster)
     of_service = stops.etcd and state.has_member_service and bool(state.etcd.get("has_leader"))
     if of_api or of_service:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ...module_utils.shared import calls
 from ...module_utils.steps import joining as on_host
+from ..base.invariants import present
 from ..kubeadm import profiles
 from ..planning import module_requests
 from ..planning.plan import Plan
@@ -59,6 +60,6 @@ def join(task: Task) -> calls.Done:
     else:
         issued = keys.issue(task)
         token = task.unseal(_TOKEN) or ""
-    assert issued, "the task `pki` comes first"
     config = task.stored(CONFIGURATION, task.host)
-    return task.change(on_host.join, module_requests.join(task.context, task.plan, config, issued, task.ca, token))
+    request = module_requests.join(task.context, task.plan, config, present(issued), task.ca, token)
+    return task.change(on_host.join, request)

@@ -11,6 +11,8 @@ from .system import run
 
 # The Python, and what pip is asked for.
 RELEASES = {
+    # Too old, on a Python that is too old.
+    "2.15": ("3.9", "ansible-core==2.15.*"),
     "2.16": ("3.10", "ansible-core==2.16.*"),
     "2.19": ("3.11", "ansible-core==2.19.*"),
     "newest": ("3.13", "ansible-core"),

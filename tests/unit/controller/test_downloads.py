@@ -161,7 +161,9 @@ def test_a_cache_that_cannot_be_written_is_named(site):
     site.cache.touch()
     ready, [finding] = sourcing.fetch([PINNED], builders.artifacts(offline=False), site.settings())
     assert ready == []
-    assert finding.text == f"slipway_cache_dir {site.cache} cannot be written: Not a directory. Choose another folder."
+    assert (
+        finding.text == f"slipway_cache_dir {site.cache} cannot be written: Not a directory. Choose another directory."
+    )
 
 
 @pytest.mark.parametrize(("artifact", "warnings"), [(PINNED, 0), (UNPINNED, 1)])

@@ -125,7 +125,7 @@ def test_a_chart_of_another_shape_is_refused(attempt, chart, old, new, start):
 
 
 def test_what_is_no_chart_is_refused(attempt, chart):
-    assert attempt(cni_source=str(chart / "templates"))[1][0].startswith("is a folder with no Chart.yaml")
+    assert attempt(cni_source=str(chart / "templates"))[1][0].startswith("is a directory with no Chart.yaml")
     assert attempt(cni_source=str(chart / "Chart.yaml"))[1][0].startswith("cannot be rendered")
 
 

@@ -125,7 +125,7 @@ def test_no_manifest_of_a_folder_is_passed_over(tmp_path):
     assert findings(str(tmp_path)) == []
     (tmp_path / "rbac").mkdir()
     (tmp_path / "rbac/role.yml").write_text(POD)
-    assert "manifests in the subfolders rbac" in findings(str(tmp_path))[0]
+    assert "manifests in the subdirectories rbac" in findings(str(tmp_path))[0]
     (tmp_path / "rbac/role.yml").write_text(POD + POD)
     assert "role.yml, which has the key apiVersion a second time at line 5" in findings(str(tmp_path / "rbac"))[0]
 

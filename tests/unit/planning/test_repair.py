@@ -56,5 +56,5 @@ def test_a_stray_copy_of_a_manifest_is_refused(built, name):
     assert built.having("m2", traces=real).problems() == []
     assert built.having("m2", traces=[*real, f"/etc/kubernetes/manifests/{name}"]).problem() == (
         f"m2: the kubelet also loads /etc/kubernetes/manifests/{name}, which may hide the real manifest. Move it out of"
-        " that folder."
+        " that directory."
     )

@@ -3,6 +3,7 @@
 import inspect
 import json
 import random
+import re
 import subprocess
 from itertools import groupby
 
@@ -71,7 +72,7 @@ class ActionModule(ActionBase):
         api.move_run_folder(folder)
         with open("seen", "w") as file:
             json.dump(seen, file)
-        return {}
+        return api.as_stats("counted", 4)
 """
 EXPECTED = {
     "play_variables": ["1", "2"],
@@ -81,6 +82,7 @@ EXPECTED = {
     "own_groups": ["listed", "above"],
     "own_variables": "3",
     "identity": [True, False],
+    "as_stats": True,
     "prints_yaml": True,
     "run_folder": True,
     "move_run_folder": "/moved",
@@ -169,8 +171,18 @@ def test_the_private_interfaces_are_where_they_were(tmp_path, venv):
     play = {"hosts": "a", "gather_facts": False, "connection": "local", "vars": {"of_play": 1}, "tasks": tasks}
     (tmp_path / "mine.yml").write_text(json.dumps([play]))
     recorded.collection_with(tmp_path, {"plugins/action/looking.py": ACTION})
-    run(tmp_path, venv, tmp_path / "mine.yml", "--limit=chosen")
-    assert json.loads((tmp_path / "seen").read_text()) == EXPECTED
+    said = run(tmp_path, venv, tmp_path / "mine.yml", "--limit=chosen", ANSIBLE_SHOW_CUSTOM_STATS="true")
+    stats = {"as_stats": "counted: 4" in said.partition("CUSTOM STATS")[2]}
+    assert json.loads((tmp_path / "seen").read_text()) | stats == EXPECTED
+
+
+def test_a_controller_that_is_too_old_gets_one_sentence(tmp_path):
+    recorded.write(tmp_path, recorded.estate(0))
+    said = run(tmp_path, controllers.ensure("2.15"), "site.yml", status=1)
+    # Before it stands only Ansible's own warning of the same.
+    _warning, error = " ".join(said.split()).split("ERROR! ")
+    needs = r"Slipway needs ansible-core 2\.16 or later on Python 3\.10 or later"
+    assert re.fullmatch(rf"{needs}, and this controller has ansible-core 2\.15\.\d+ on Python 3\.9\.", error)
 
 
 def test_each_private_interface_is_tested():

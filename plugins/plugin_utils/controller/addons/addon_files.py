@@ -34,8 +34,8 @@ def _files(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
     if kustomization is None:
         if below := sorted({file.relative_to(path).parts[0] for file in filter(_is_manifest, path.glob("[!.]*/**/*"))}):
             raise Invalid(
-                f"has manifests in the subfolders {some(below)} of {path}, which are not read. List each as an add-on,"
-                " or in a kustomization.yaml."
+                f"has manifests in the subdirectories {some(below)} of {path}, which are not read. List each as an"
+                " add-on, or in a kustomization.yaml."
             )
         return sorted(filter(_is_manifest, path.glob("*")))
     if path.resolve() in parents:

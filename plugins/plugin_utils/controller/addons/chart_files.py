@@ -34,7 +34,7 @@ def _version_in(archive: Path) -> str:
             entry = next(entry for entry in tar if entry.name.split("/")[1:] == ["Chart.yaml"])
             return str(yaml_text.from_yaml((tar.extractfile(entry) or io.BytesIO()).read())[0]["version"])
     except (tarfile.TarError, EOFError, StopIteration, LookupError, TypeError):
-        raise Invalid("has a chart that is no archive with a Chart.yaml. Give its folder, or its .tgz.") from None
+        raise Invalid("has a chart that is no archive with a Chart.yaml. Give its directory, or its .tgz.") from None
 
 
 def find(chart: Chart, artifacts: Artifacts, settings: Settings) -> Artifact:

@@ -33,7 +33,7 @@ def check_hosts(observed: Observed) -> Iterable[Finding]:
     everyone = observed.everyone
     hosts = observed.spec.roster.etcd
     if len(hosts) % 2 == 0:
-        yield inventory.of_even_number(len(hosts), "hosts of etcd")
+        yield inventory.of_even_number(len(hosts), "dedicated etcd hosts")
     for host in (host for host in hosts if host in everyone.states and not everyone.states[host].member):
         state = everyone.states[host]
         signs = [f"{layout.ETCD_DIR} has data"] if layout.ETCD_DIR in state.traces else []
@@ -56,7 +56,9 @@ def _check_members(observed: Observed) -> Iterable[Finding]:
     for host in (host for host in spec.roster.etcd if host in everyone.unreachable):
         reason = everyone.unreachable[host]
         if not joined:
-            text = f"this host of etcd is unreachable ({reason}), and may hold the cluster's data. Bring it back."
+            text = (
+                f"this dedicated etcd host is unreachable ({reason}), and may hold the cluster's data. Bring it back."
+            )
             yield Finding(host, text)
         elif host not in observed.nodes:
             yield warning(host, f"it is unreachable, and is left as it is ({reason})")

@@ -51,7 +51,9 @@ def check_manifests(host: str, state: HostState) -> Iterable[Finding]:
     prefixes = tuple(f"{layout.MANIFESTS_DIR}/{pod}." for pod in layout.STATIC_PODS)
     manifests = set(map(layout.manifest_path, layout.STATIC_PODS))
     if copies := [path for path in state.traces if path.startswith(prefixes) and path not in manifests]:
-        text = f"the kubelet also loads {some(copies)}, which may hide the real manifest. Move it out of that folder."
+        text = (
+            f"the kubelet also loads {some(copies)}, which may hide the real manifest. Move it out of that directory."
+        )
         yield Finding(host, text)
 
 

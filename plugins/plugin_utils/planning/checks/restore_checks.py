@@ -117,8 +117,8 @@ def check_etcd_hosts(observed: Observed, backup: Backup) -> Iterable[Finding]:
     if observed.spec.common.etcd_endpoints:
         yield Finding(
             None,
-            "slipway_etcd_endpoints is someone else's etcd, which Slipway never changes. Give its owner the backup's"
-            " etcd.db, as docs/configure/etcd.md shows.",
+            "slipway_etcd_endpoints is an unmanaged external etcd, which Slipway never changes. Give its owner the"
+            " backup's etcd.db, as docs/configure/etcd.md shows.",
         )
     yield from etcd_checks.check_hosts(observed) if observed.spec.roster.etcd else ()
     for host in observed.spec.roster.etcd:
@@ -128,8 +128,8 @@ def check_etcd_hosts(observed: Observed, backup: Backup) -> Iterable[Finding]:
         if state is None or host not in observed.spec.in_play:
             yield Finding(
                 host,
-                "this host of etcd is unreachable or outside --limit, and would come back with the old data. Include"
-                " it; or, if it is gone for good, take it out of the inventory.",
+                "this dedicated etcd host is unreachable or outside --limit, and would come back with the old data."
+                " Include it; or, if it is gone for good, take it out of the inventory.",
             )
         elif state.authorities.get(layout.ETCD_CA, ca) != ca and not known & state.cas(layout.ETCD_CA):
             yield Finding(host, _OF_ANOTHER_CLUSTER)

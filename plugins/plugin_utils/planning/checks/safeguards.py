@@ -132,8 +132,8 @@ def _encrypts_pod_traffic(running: _Running) -> bool:
 
 
 _ANONYMOUS = (
-    "Probes and joining nodes are anonymous, and reach only the health checks and cluster-info. docs/migrate/kubespray.md shows"
-    " how to narrow that"
+    "Probes and joining nodes are anonymous, and reach only the health checks and cluster-info."
+    " docs/migrate/kubespray.md shows how to narrow that"
 )
 _OWN_ENCRYPTION = "Set slipway_encrypt_secrets to false, and give the API server your --encryption-provider-config"
 _POD_SECURITY = "Set slipway_pod_security"

@@ -91,7 +91,7 @@ def check_etcd(observed: Observed, kubeadm_images: Iterable[str]) -> Iterable[Fi
         ):
             yield Finding(
                 host,
-                "this host of etcd is unreachable or outside --limit, and goes with the masters. Include it, or"
+                "this dedicated etcd host is unreachable or outside --limit, and goes with the masters. Include it, or"
                 " remove it.",
             )
     if wanted:

@@ -1,0 +1,4 @@
+---
+galaxy_info:
+  description: Initialise the cluster with kubeadm init
+  standalone: false

@@ -1,0 +1,4 @@
+---
+galaxy_info:
+  description: Join a master to the cluster
+  standalone: false

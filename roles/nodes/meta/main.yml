@@ -1,0 +1,4 @@
+---
+galaxy_info:
+  description: Join workers to the cluster
+  standalone: false

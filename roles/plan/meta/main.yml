@@ -1,0 +1,4 @@
+---
+galaxy_info:
+  description: Read the hosts' state and plan the changes
+  standalone: false

@@ -1,0 +1,4 @@
+---
+galaxy_info:
+  description: Prepare a host to become a Kubernetes node
+  standalone: false
