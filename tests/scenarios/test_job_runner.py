@@ -1,4 +1,4 @@
-"""Jobs as AWX runs them: ansible-runner, the installed tarball, a new home each time, and Ansible's default settings."""
+"""Jobs as AWX runs them: ansible-runner, the installed tarball, a new home each time, and no ansible.cfg."""
 
 import json
 import os
