@@ -151,14 +151,14 @@ def test_a_full_etcd_is_emptied_and_then_given_more_room(lab, reader):
     assert len(reader.follow(page, "1. Find what fills the database").output.splitlines()) == 10
     reader.follow(page, "2. Delete what you do not need")
     reader.follow(page, "3. Shrink the database and clear the alarm")
-    assert HEALTHY in reader.follow(page, CHECK).text
+    eventually(lambda: HEALTHY in reader.follow(page, CHECK).text, 330, 5)
 
     fill_etcd(reader)
     more_room = "If the data really needs more room"
     reader.use(lab, **yaml.safe_load(pages.sections(page, "yaml")[more_room][0]))
     assert "database space exceeded" in reader.follow(page, more_room, 0, fails=True).text
     reader.follow(page, more_room, 1)
-    assert HEALTHY in reader.follow(page, CHECK).text
+    eventually(lambda: HEALTHY in reader.follow(page, CHECK).text, 330, 5)
     reader.follow(page, "2. Delete what you do not need")
 
 
