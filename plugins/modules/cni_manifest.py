@@ -6,13 +6,13 @@ DOCUMENTATION = r"""
 module: cni_manifest
 short_description: Make the manifest of a pod network
 description:
-  - Returns the objects to apply to the cluster and, for V(routed), the files of the service that each node runs.
-  - For V(calico) and V(flannel) it edits upstream's pinned manifest. For V(cilium) it renders upstream's pinned chart
-    with helm on the controller, for O(version) or else for the oldest supported Kubernetes.
-  - An option that the network cannot honour is an error.
-  - Without O(dest) it contacts no host.
-  - After the role C(plan), with no options, it takes the plan's network. It then hands the objects to the task that
-    applies them, and returns only RV(actions).
+  - This module returns the Kubernetes objects of a pod network (CNI plugin), for you to apply. For V(routed), it also
+    returns the files of the service that each node runs.
+  - For V(calico) and V(flannel), the module edits upstream's pinned manifest. For V(cilium), it renders upstream's
+    pinned chart with helm on the controller, for O(version) or else for the oldest supported Kubernetes version.
+  - An option that the network cannot honour is an error. Without O(dest), the module contacts no host.
+  - Called with no options after the role C(plan), the module takes the network from Slipway's plan. The module then
+    hands the objects to the task that applies them, and returns only C(actions).
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.options.cni_manifest
 """
@@ -46,7 +46,7 @@ objects:
   type: list
   elements: dict
 content:
-  description: The same as YAML.
+  description: The Kubernetes objects as YAML text.
   returned: success
   type: str
 files:

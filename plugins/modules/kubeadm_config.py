@@ -6,15 +6,17 @@ DOCUMENTATION = r"""
 module: kubeadm_config
 short_description: Make kubeadm's configuration for a host
 description:
-  - Builds the Init, Cluster, Join, Kubelet and KubeProxy documents (v1beta4), and applies patches to them.
-  - Without O(dest) it contacts no host. What it returns has a placeholder for the token.
-  - Used alone, it leaves out what needs other files on the host, which the playbooks add. That is encryption at rest,
-    Pod Security defaults, OIDC, the directory of static pod patches and, without O(audit_policy_file), the audit log.
-    Give such flags in O(api_server_args), and their volumes in O(kubeadm_patches).
-  - Used alone, it gives the components the flags of the profile C(baseline), as C(site.yml) does.
-  - Used alone, it also tells kubeadm the whole lifetimes of certificates, so that kubeadm may issue them.
-  - After the role C(plan), with no options, it returns what C(site.yml) gives the host. With only O(role), as in the
-    roles, it hands that to the task that runs kubeadm instead, and skips a host that does not join in that role.
+  - This module builds kubeadm's InitConfiguration, ClusterConfiguration, JoinConfiguration, KubeletConfiguration and
+    KubeProxyConfiguration (v1beta4), and applies patches to them.
+  - Without O(dest), the module contacts no host. The returned documents have a placeholder for the join token.
+  - Unlike the C(site) playbook, the module on its own leaves out the features that need other files on the host.
+    These are encryption at rest, Pod Security defaults, OIDC, static pod patches and, without O(audit_policy_file),
+    the audit log. To add a feature, give its flags in O(api_server_args), and its volumes in O(kubeadm_patches).
+  - On its own, the module applies the hardening profile C(baseline). It also passes O(ca_lifetime) and
+    O(cert_lifetime) to kubeadm, so that kubeadm can issue the certificates.
+  - Called with no options after the role C(plan), the module returns the documents that C(site) gives the host.
+    Slipway's roles call the module with only O(role). The module then hands the documents to the task that runs
+    kubeadm, and skips a host that does not join in that role.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.options.kubeadm_config
 """

@@ -6,15 +6,16 @@ DOCUMENTATION = r"""
 module: pki
 short_description: Make a master's certificates and kubeconfigs
 description:
-  - Makes the three CAs, the service-account pair, and every certificate and kubeconfig that kubeadm would make.
+  - This module makes the three CAs, the service account signing key, and every certificate and kubeconfig that
+    kubeadm would make on a master.
   - Valid files are kept. A certificate is issued again when it is damaged, when its names, key type or lifetime
     differ from the options, or in the last fifth of its life. A CA is never replaced.
-  - With C(version), the API server's certificate for the kubelets is that release's. Without it, it is in the group
-    C(kubeadm:cluster-admins), which works with every release.
-  - Keys are made on the controller, and are never returned or shown. To share CAs between masters, copy the CA and
-    C(sa) files to the next master first.
-  - In the roles C(master0) and C(masters) it has no options, and takes them from the plan. It then contacts
-    no host, and hands its files to the task that runs kubeadm.
+  - With C(version), the certificate C(apiserver-kubelet-client) gets the rights that kubeadm of that version gives it.
+    Without C(version), that certificate is in the group C(kubeadm:cluster-admins), which works with every version.
+  - Keys are made on the controller, and are never returned or shown. To share the CAs between masters, copy the CAs'
+    certificates and keys, C(sa.key) and C(sa.pub) to the next master before you run the module there.
+  - The roles C(master0) and C(masters) call the module with no options. The module then takes its options from
+    Slipway's plan, contacts no host, and hands its files to the task that runs kubeadm.
 author: The Slipway contributors (!UNKNOWN)
 extends_documentation_fragment: slipway.kubernetes.options.pki
 """

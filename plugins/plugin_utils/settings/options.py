@@ -31,7 +31,7 @@ _token = values.matching(
 _NODE = ("node_name", "node_ip")
 _NETWORK = ("pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6", "dns_domain")
 _KEYS = ("cluster_name", "cert_sans", "key_algorithm", "ca_lifetime", "cert_lifetime")
-_ENDPOINT = {"endpoint": _own(kinds.ENDPOINT, layout.BALANCER_ENDPOINT, "Where nodes reach the API.")}
+_ENDPOINT = {"endpoint": _own(kinds.ENDPOINT, layout.BALANCER_ENDPOINT, "The API's `host:port` for nodes.")}
 
 PKI = Options(
     ("version", *_NODE, "service_cidr", "dns_domain", *_KEYS, "ca_cert", "ca_key"),
@@ -39,7 +39,7 @@ PKI = Options(
         "dest": _own(
             values.PATH,
             layout.KUBERNETES_DIR,
-            "The directory on the host. Kubeconfigs go in it, and certificates in its `pki`.",
+            "The directory on the host for the kubeconfigs. Certificates and keys go in its subdirectory `pki`.",
         ),
         **_ENDPOINT,
     },
@@ -60,7 +60,7 @@ KUBEADM_CONFIG = Options(
         "role": _own(
             values.one_of("master0", "master", "node"),
             "master0",
-            "Whether the host initialises the cluster, joins it as a master, or as a worker.",
+            "`master0` initialises the cluster, `master` joins it as a master, and `node` joins it as a worker.",
         ),
         "dest": _own(
             values.PATH,
@@ -89,8 +89,8 @@ CNI_MANIFEST = Options(
         "endpoint": _own(
             kinds.ENDPOINT,
             None,
-            "Where nodes reach the API. Without it, pods use the Service `kubernetes`; `routed`, and Cilium in place of"
-            f" kube-proxy, cannot, and use `{layout.BALANCER_ENDPOINT}`.",
+            "The API's `host:port` for nodes. By default, the network's pods use the Service `kubernetes`. `routed`,"
+            f" and Cilium without kube-proxy, cannot use that Service, and default to `{layout.BALANCER_ENDPOINT}`.",
         ),
     },
     required=("cni",),

@@ -124,14 +124,14 @@ class PodNetwork:
         values.one_of("vxlan", "ipip", "none"),
         None,
         "How pod traffic is encapsulated between nodes.",
-        otherwise="`vxlan` (`none` for `routed`); a running cluster keeps what it was installed with",
+        otherwise="`vxlan` (`none` for `routed`); a running Calico cluster keeps its own encapsulation",
     )
     cilium_values: dict[str, Any] = setting(values.MAPPING, {}, "Extra values for Cilium's Helm chart.")
     kube_proxy_mode: str | None = setting(
         values.one_of("iptables", "ipvs", "nftables", "none"),
         None,
-        "The mode in which kube-proxy implements Services. With `none`, kube-proxy is not installed and Cilium"
-        " replaces it.",
+        "The mode in which kube-proxy implements Services. With `none`, kube-proxy is not installed, and Cilium or"
+        " a pod network that you install must replace it.",
         otherwise="`iptables`",
     )
 

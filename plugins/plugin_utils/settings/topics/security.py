@@ -47,7 +47,7 @@ class Hardening:
         None,
         "The [hardening profile](../configure/cis.md). `none` adds nothing, `baseline` adds what does not affect"
         " workloads, and `cis` follows the CIS Kubernetes Benchmark.",
-        otherwise="`baseline`; a cluster keeps `none` if it is adopted, or its recorded profile is `none` or missing",
+        otherwise="`baseline`; `none` for an adopted cluster, and for a running cluster that has no hardening profile",
     )
     kubelet_serving_certs: bool | None = setting(
         values.BOOLEAN,
