@@ -26,7 +26,10 @@ def test_wiped_master(cluster, lab):
     assert not report["healthy"]
     assert "m1 is unreachable" in problems
     assert "etcd member m1 is unhealthy" in problems
-    assert "mark w1" in report["drift"]["cluster"]
+    first = lab.doctor(fails=True)["findings"][0]
+    assert (first["host"], first["kind"]) == ("m1", "unreachable")
+    assert "etcd member m1 is unhealthy" in [effect["cause"] for effect in first["effects"]]
+    assert "label and taint the Node w1" in report["drift"]["cluster"]
     # The upgrade and the rotation took one, unless the run was resumed after them.
     kept = [each["path"].rpartition("/")[2] for each in report["backups"] if each["host"] == "m2"]
     assert sorted(kept) == cluster.backups("m2")
@@ -79,6 +82,7 @@ def test_status(cluster, lab):
     assert (report["drift"]["hosts"], report["drift"]["cluster"]) == ([], [])
     assert [each["leader"] for each in report["etcd"]].count(True) == 1
     assert all(each["size"] > 0 for each in report["etcd"])
+    assert lab.doctor()["findings"] == []
     assert [lab.processes(host) for host in cluster.hosts] == before
     cluster.assert_whole("a status report")
 

@@ -161,6 +161,14 @@ class Lab:
             assert run.changed == 0
             return json.loads(file.read_text())
 
+    def doctor(self, *arguments, **options):
+        """The report of doctor.yml, with its output and its seconds."""
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "doctor.json")
+            run = self.play(*arguments, playbook="playbooks/doctor.yml", slipway_doctor_file=str(file), **options)
+            assert file.exists(), run.output[-6000:]
+            return json.loads(file.read_text()) | {"output": run.output, "seconds": run.seconds}
+
     def predicted(self, *arguments, **options):
         """A real run that does exactly what --check said."""
         check = self.play("--check", "--diff", *arguments, **options)

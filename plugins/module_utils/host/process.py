@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import textwrap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -45,17 +46,19 @@ def attempt(
     *command: str, stdin: str | None = None, env: dict[str, str] | None = None, timeout: float | None = None
 ) -> subprocess.CompletedProcess[str]:
     """Run a command whose failure the caller handles."""
+    words = [os.path.basename(command[0]), *(word for word in command[1:] if re.fullmatch(r"[a-z][-a-z.]*", word))]
     try:
-        return subprocess.run(
-            command,
-            input=stdin or "",
-            env={**ENVIRONMENT, **(env or {})},
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=timeout,
-            check=False,
-        )
+        with doing(f"running {' '.join(words)}"):
+            return subprocess.run(
+                command,
+                input=stdin or "",
+                env={**ENVIRONMENT, **(env or {})},
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=timeout,
+                check=False,
+            )
     except (OSError, subprocess.TimeoutExpired) as error:
         return subprocess.CompletedProcess(command, 127, "", str(error))
 
@@ -63,9 +66,7 @@ def attempt(
 def run(
     *command: str, stdin: str | None = None, env: dict[str, str] | None = None, timeout: float | None = None
 ) -> str:
-    words = [os.path.basename(command[0]), *(word for word in command[1:] if re.fullmatch(r"[a-z][-a-z.]*", word))]
-    with doing(f"running {' '.join(words)}"):
-        result = attempt(*command, stdin=stdin, env=env, timeout=timeout)
+    result = attempt(*command, stdin=stdin, env=env, timeout=timeout)
     if result.returncode:
         output = last_lines(result.stderr.strip() or result.stdout)
         raise HostError(_TOKEN.sub(r"\1.(hidden)", f"`{' '.join(command)}` failed:\n{output}"))
@@ -89,4 +90,6 @@ def wait_for(what: str, check: Callable[[], _Result], timeout: float, interval: 
             except NotYet as reason:
                 if time.monotonic() >= deadline:
                     raise HostError(f"Waited {timeout:.0f} s for {what}: {reason}") from None
-                why = f": {re.split(r': [{]', last_lines(str(reason), 1))[0][:160] or 'not yet'}"
+                # JSON that follows the words would not fit a line of progress.
+                words = re.split(r": [{]", last_lines(str(reason), 1))[0]
+                why = f": {textwrap.shorten(words, 160, placeholder=' ...') or 'not yet'}"

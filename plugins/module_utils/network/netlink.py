@@ -67,6 +67,10 @@ def _links() -> dict[int, tuple[str, int]]:
     return {index: (os.fsdecode(attrs[_NAME].rstrip(b"\0")), _number(attrs[_MTU])) for (index,), attrs in links}
 
 
+def mtus() -> dict[str, int]:
+    return dict(_links().values())
+
+
 def ethernet_addresses() -> dict[str, bytes]:
     """The MAC address of each Ethernet device."""
     links = _dump(_GET_LINKS, "=2xH12x")

@@ -378,6 +378,8 @@ class Approval(Timed):
 
 class TrafficTargets(TypedDict):
     addresses: Mapping[str, Sequence[str]]
+    # The nodes' own.
+    node_ips: Mapping[str, Sequence[str]]
     has_policies: bool
     has_pods: bool
 
@@ -385,6 +387,11 @@ class TrafficTargets(TypedDict):
 class Readiness(Done):
     nodes: int
     not_ready: list[str]
+    # Those outside the run that the API lists as Ready, and whose kubelets do not answer.
+    silent: list[str]
+    # By node: its kubelet's version, and its conditions such as DiskPressure.
+    versions: dict[str, str]
+    conditions: dict[str, list[str]]
     uninitialised: list[str]
     dns: str
     targets: TrafficTargets | None
@@ -392,8 +399,39 @@ class Readiness(Done):
     unreached: dict[str, str]
 
 
+class Path(TypedDict):
+    """The way to an address."""
+
+    # Seconds, there and back.
+    delay: float
+    # Bytes: the size of packet that should pass, and the largest that does.
+    wanted: int
+    largest: int
+
+
+class OldMtu(TypedDict):
+    pods: int
+    old: int
+    new: int
+
+
+class Fitness(TypedDict):
+    """What a host tries before a new cluster is initialised, and in an examination."""
+
+    # It sends packets of up to `largest` bytes to each of these.
+    addresses: Sequence[str]
+    largest: int
+    # Where its images lie; and its etcd's data, if the syncs there are to be timed.
+    image_directory: str
+    etcd_directory: str
+
+
 class TryTraffic(TypedDict):
     addresses: Sequence[str]
+    # It sends a full-size packet to those and to these, of at most `largest` bytes.
+    node_ips: Sequence[str]
+    largest: int
+    cni: str
     dns: tuple[str, str]
     patience: float
     dns_patience: float
@@ -402,6 +440,8 @@ class TryTraffic(TypedDict):
 class TrafficTried(TypedDict):
     dns: str
     unreachable: Mapping[str, str]
+    paths: Mapping[str, Path]
+    old_mtu: OldMtu | None
 
 
 # --- Upgrades and maintenance.

@@ -15,6 +15,7 @@ REVISION = "slipway.kubernetes/revision"
 KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 # By minor, the patch release from which kubeadm binds that user, and leaves it out of the cluster's admins.
 _BOUND_FROM = {33: 12, 34: 8, 35: 5, 36: 1}
+_BAD_CONDITIONS = ("DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable")
 
 
 def binds_kubelet_client(version: Version) -> bool:
@@ -46,6 +47,19 @@ def selector(given: Object) -> str:
 
 def node_ips(node: Object) -> list[str]:
     return [entry["address"] for entry in node["status"].get("addresses", []) if entry["type"] == "InternalIP"]
+
+
+def kubelet_version(node: Object) -> str:
+    return str(node["status"].get("nodeInfo", {}).get("kubeletVersion", ""))
+
+
+def bad_conditions(node: Object) -> dict[str, str]:
+    """Those of Kubernetes' own that hold, each with its message. Other programs' conditions may be good when true."""
+    return {
+        condition["type"]: condition.get("message", "")
+        for condition in node["status"].get("conditions", ())
+        if condition["type"] in _BAD_CONDITIONS and condition["status"] == "True"
+    }
 
 
 def is_dns_crowded(pod_nodes: list[str | None], possible_nodes: int) -> bool:

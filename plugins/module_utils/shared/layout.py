@@ -142,6 +142,8 @@ API_SERVER = "kube-apiserver"
 CONTROLLER_MANAGER = "kube-controller-manager"
 SCHEDULER = "kube-scheduler"
 STATIC_PODS = ("etcd", API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
+# As kubeadm installs it.
+DNS_REPLICAS = 2
 PROBE_APP = "slipway-probe"
 UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"

@@ -9,6 +9,7 @@ _CALICO = "/apis/crd.projectcalico.org/v1"
 _CILIUM = "/apis/cilium.io/v2"
 # The reference plugins name the host's end of a pod's link so.
 _VETH = "veth????????"
+_CNI_MTU = r'"mtu": *([1-9]\d*)'
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Network:
     # Patterns of its own links, and of those that it uses but others may have too.
     links: tuple[str, ...] = ()
     shared_links: tuple[str, ...] = ()
+    # The pattern of the host's end of a pod's link.
+    pod_link: str = ""
+    # What has the MTU that a new pod gets: the first of these files in which its pattern finds one, or else a link.
+    mtu_sources: tuple[tuple[str, str], ...] = ()
+    mtu_link: str = ""
     # How the names of its iptables chains and ipsets begin.
     chains: tuple[str, ...] = ()
     ipsets: tuple[str, ...] = ()
@@ -74,6 +80,8 @@ NETWORKS = {
         folders=("/var/lib/calico", "/run/calico", "/run/nodeagent", "/var/log/calico"),
         links=("cali???????????", "vxlan.calico", "vxlan-v6.calico", "wireguard.cali", "wg-v6.cali"),
         shared_links=("tunl0",),
+        pod_link="cali???????????",
+        mtu_sources=(("/etc/cni/net.d/10-calico.conflist", _CNI_MTU), ("/var/lib/calico/mtu", r"(\d+)")),
         chains=("cali-",),
         ipsets=("cali4", "cali6"),
         nft_tables=("ip calico", "ip6 calico", "arp calico-arp"),
@@ -90,6 +98,8 @@ NETWORKS = {
         folders=("/run/flannel", "/var/lib/cni/flannel", "/var/lib/cni/networks/cbr0"),
         links=("flannel.1", "flannel-v6.1", "flannel.ipip", "cni0"),
         shared_links=(_VETH,),
+        pod_link=_VETH,
+        mtu_sources=(("/etc/cni/net.d/10-flannel.conflist", _CNI_MTU), ("/run/flannel/subnet.env", r"MTU=(\d+)")),
         chains=("FLANNEL-",),
         nft_tables=("ip flannel-ipv4", "ip6 flannel-ipv6"),
         shared_route_protocols=("boot",),
@@ -113,6 +123,8 @@ NETWORKS = {
         dependent_plugin="cilium-cni",
         folders=("/run/cilium",),
         links=("cilium_*", "lxc_health", "lxc????????????"),
+        pod_link="lxc????????????",
+        mtu_link="cilium_host",
         chains=("CILIUM_", "OLD_CILIUM_"),
         shared_route_protocols=("kernel",),
     ),
@@ -122,6 +134,8 @@ NETWORKS = {
         cni_files=("10-slipway-routed.conflist",),
         folders=("/run/slipway-ipam",),
         shared_links=(_VETH,),
+        pod_link=_VETH,
+        mtu_sources=(("/etc/cni/net.d/10-slipway-routed.conflist", _CNI_MTU),),
         chains=("SLIPWAY-",),
         route_protocols=("83",),
     ),

@@ -98,6 +98,7 @@ class DnsState(TypedDict):
     corefile: str | None
     nodes: list[str | None]
     ready: int
+    is_scaled_to_zero: bool
     # Its pods have no rule that keeps them apart, so one that is deleted may come back where it was.
     is_unconstrained: bool
 
@@ -241,6 +242,9 @@ class LiveNode:
     version: str = ""
     # Cordoned by Slipway.
     drained: bool = False
+    # Such as DiskPressure, each with its message; and why it is not Ready.
+    conditions: Mapping[str, str] = field(default_factory=dict)
+    trouble: str = ""
 
     @property
     def master(self) -> bool:
@@ -257,6 +261,7 @@ class LiveCluster:
     edited: Mapping[str, Sequence[str]] = field(default_factory=dict)
     addons: Mapping[str, AddonState] = field(default_factory=dict)
     kubelet_requests: Sequence[KubeletRequest] = ()
+    proxy_mode: str = ""
     # The rest only with their `Detail`. The version and the APIs are those of this master's API server.
     version: str = ""
     budgets: Sequence[Budget] = ()

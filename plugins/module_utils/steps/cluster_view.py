@@ -27,6 +27,7 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
     live = LiveCluster(
         nodes, members, inputs, dns.view(api), stored.edited(api, parts), pruning.view(api, parts), requests
     )
+    live = replace(live, proxy_mode=_proxy_mode(api))
     ready = [name for name in nodes if nodes[name].ready]
     if Detail.KUBELETS in details:
         live = replace(live, unreached_kubelets=kubelet_access.unreached(api, ready, patience=0))
@@ -38,6 +39,11 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
     if Detail.BUDGETS_AND_APIS in details:
         live = replace(live, budgets=drain.blocking_budgets(api), removed_apis=removed_apis(api.text("/metrics")))
     return live
+
+
+def _proxy_mode(api: kube.Api) -> str:
+    named = re.search(r'(?m)^mode: "?(\w+)', api.config_map("kube-proxy").get("config.conf", ""))
+    return named[1] if named else "iptables"
 
 
 def _network_errors(api: kube.Api, fixed: Mapping[str, str], nodes: list[str]) -> list[str]:
@@ -56,7 +62,9 @@ def _node(node: k8s.Object) -> LiveNode:
         ips=k8s.node_ips(node),
         ready=k8s.is_ready(node),
         marks=node_marks.essentials(node),
-        version=node["status"].get("nodeInfo", {}).get("kubeletVersion", ""),
+        version=k8s.kubelet_version(node),
+        conditions=k8s.bad_conditions(node),
+        trouble="" if k8s.is_ready(node) else k8s.why_not_ready(node),
         drained=drain.is_cordoned_by_slipway(node),
     )
 

@@ -29,6 +29,7 @@ def view(api: kube.Api) -> DnsState:
         "corefile": api.config_map("coredns").get("Corefile"),
         "nodes": [pod["spec"].get("nodeName") for pod in pods],
         "ready": sum(map(k8s.is_ready, pods)),
+        "is_scaled_to_zero": deployment is not None and not deployment["spec"]["replicas"],
         "is_unconstrained": bool(pod) and "topologySpreadConstraints" not in pod,
     }
 
@@ -39,6 +40,9 @@ def converge(host: Host, api: kube.Api, request: calls.Ready, *, has_pods: bool)
     timeout = request["timeout"]
     before = view(api)
     earlier_actions = len(host.actions)
+    if before["is_scaled_to_zero"]:
+        api.merge(_DEPLOYMENT, {"spec": {"replicas": layout.DNS_REPLICAS}})
+        host.did("scale up", "CoreDNS")
     if not before["installed"] or request["dns_image"] not in (None, before["image"]):
         _install(api, corefile, timeout)
         host.did("upgrade" if before["installed"] else "install", "CoreDNS")

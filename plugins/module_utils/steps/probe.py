@@ -4,9 +4,10 @@ import ssl
 from collections.abc import Sequence
 
 from ..cluster import etcd
-from ..host import data_dirs, disk, web
-from ..network import neighbours, reach
+from ..host import capacity, data_dirs, disk, web
+from ..network import neighbours, packets, reach
 from ..shared import calls, layout
+from ..shared.operations.examination import Fit
 
 
 def external_etcd(request: calls.ExternalEtcd) -> list[str]:
@@ -30,6 +31,15 @@ def external_etcd(request: calls.ExternalEtcd) -> list[str]:
 
 def ports(probes: Sequence[calls.Probe]) -> list[str]:
     return reach.blocked(probes)
+
+
+def fitness(request: calls.Fitness) -> Fit:
+    etcd_directory = request["etcd_directory"]
+    return {
+        "gauges": list(capacity.file_systems(request["image_directory"])),
+        "paths": packets.measure(request["addresses"], request["largest"]),
+        "disk_sync": capacity.time_sync(etcd_directory, 0.5) if etcd_directory else None,
+    }
 
 
 def data_folders(folders: Sequence[str]) -> list[str]:

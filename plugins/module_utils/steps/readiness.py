@@ -57,14 +57,21 @@ def finish(host: Host, request: Ready) -> Readiness:
         traffic.wait_for_pods(api, names, timeout)
         network_health.wait_for_controller(api, network, timeout)
     reachable = sorted(names - {*not_ready, *uninitialised, *request["requesting"]})
+    # For most of a minute, and longer after a restore, the API lists a node as Ready that is switched off.
+    silent = sorted(
+        kubelet_access.unreached(api, sorted(set(nodes) - {*names, *not_ready, *uninitialised}), patience=0)
+    )
     return {
         "actions": host.actions,
         "nodes": len(nodes),
         "not_ready": not_ready,
+        "silent": silent,
+        "versions": {name: k8s.kubelet_version(node) for name, node in nodes.items()},
+        "conditions": {name: list(ailing) for name, node in nodes.items() if (ailing := k8s.bad_conditions(node))},
         "uninitialised": uninitialised,
         "dns": outcome,
         "unreached": kubelet_access.unreached(api, reachable, patience=5),
-        "targets": traffic.targets(api, network) if has_pods else None,
+        "targets": traffic.targets(api, network, silent) if has_pods else None,
     }
 
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from ..cluster import kube
+from ..cluster import kube, kubelet_access
 from ..host.process import wait_for
-from ..network import reach
+from ..network import packets, pod_links, reach
 from ..shared import convergence, k8s, layout, networks
 from ..shared.calls import Nodes, Timed, TrafficTargets, TrafficTried, TryTraffic
 from ..shared.errors import HostError, NotYet
@@ -59,8 +59,8 @@ def tunnel_addresses(node: k8s.Object) -> list[str]:
     return [annotations[key] for name in _CALICO_TUNNELS if (key := f"projectcalico.org/{name}") in annotations]
 
 
-def targets(api: kube.Api, network: networks.Network) -> TrafficTargets:
-    """The addresses in the pod network at which each Ready node can be expected to answer."""
+def targets(api: kube.Api, network: networks.Network, silent: Collection[str] = ()) -> TrafficTargets:
+    """The addresses at which each Ready node can be expected to answer, unless it is known to be `silent`."""
     pod_policies, host_policies = (
         any(api.items(path, limit="1") for path in paths) for paths in (network.pod_policies, network.host_policies)
     )
@@ -77,12 +77,14 @@ def targets(api: kube.Api, network: networks.Network) -> TrafficTargets:
     def of_pod(pod: k8s.Object | None) -> list[str]:
         return [entry["ip"] for entry in pod["status"].get("podIPs", ())] if pod and not pod_policies else []
 
+    ready = {node["metadata"]["name"]: node for node in filter(k8s.is_ready, api.items(kube.NODES))}
+    nodes = {name: node for name, node in ready.items() if name not in silent}
     addresses = {
         name: of_pod(probes.get(name)) or ([] if host_policies else tunnel_addresses(node)) or of_pod(others.get(name))
-        for node in filter(k8s.is_ready, api.items(kube.NODES))
-        for name in [node["metadata"]["name"]]
+        for name, node in nodes.items()
     }
-    return {"addresses": addresses, "has_policies": pod_policies, "has_pods": bool(probes)}
+    node_ips = {name: k8s.node_ips(node) for name, node in nodes.items()}
+    return {"addresses": addresses, "node_ips": node_ips, "has_policies": pod_policies, "has_pods": bool(probes)}
 
 
 def _connect(address: str) -> None:
@@ -104,11 +106,19 @@ def try_all(request: TryTraffic) -> TrafficTried:
     with ThreadPoolExecutor(len(request["addresses"]) + 1) as pool:
         lookup = pool.submit(outcome, partial(dns.ask, *request["dns"]), request["dns_patience"])
         jobs = {ip: pool.submit(outcome, partial(_connect, ip), request["patience"]) for ip in request["addresses"]}
-    return {"dns": lookup.result(), "unreachable": {ip: job.result() for ip, job in jobs.items() if job.result()}}
+    return {
+        "dns": lookup.result(),
+        "unreachable": {ip: job.result() for ip, job in jobs.items() if job.result()},
+        "paths": packets.measure([*request["addresses"], *request["node_ips"]], request["largest"]),
+        "old_mtu": pod_links.with_old_mtu(request["cni"]),
+    }
 
 
 def find_targets(request: Nodes) -> TrafficTargets:
-    return targets(kube.Api(patience=request["timeout"]), networks.NETWORKS[request["cni"]])
+    """A node that has just gone down stays Ready for most of a minute, so the kubelets of `names` are asked."""
+    api = kube.Api(patience=request["timeout"])
+    silent = kubelet_access.unreached(api, request["names"], patience=0)
+    return targets(api, networks.NETWORKS[request["cni"]], silent)
 
 
 def clean_up(request: Timed) -> None:

@@ -7,6 +7,23 @@ from ...module_utils.shared import convergence
 from ...module_utils.shared.state import HostState
 from .files import File, Service
 
+_WORDS = {
+    "store network": "apply the pod network",
+    "store firewall": "apply the firewall's RBAC rules",
+    "store kube-proxy": "apply kube-proxy",
+    "store kubeadm-config": "update the ConfigMap kubeadm-config",
+    "store kubelet-config": "update the ConfigMap kubelet-config",
+    "store cloud": "apply the cloud controller manager",
+    "store runtime-classes": "apply the RuntimeClasses",
+    "spread CoreDNS": "move a CoreDNS pod to another node",
+    "mark": "label and taint the Node {}",
+    "prune": "delete the objects that have left {}",
+    "load": "load the kernel module {}",
+    "set": "set the sysctl {}",
+    "open": "open the firewall for {}",
+    "serve": "serve the image {}",
+}
+
 
 @dataclass(frozen=True)
 class Change:
@@ -17,9 +34,24 @@ class Change:
     after: str | None = None
     reason: str = ""
 
+    @classmethod
+    def of(cls, action: str) -> "Change":
+        """From the words in which a host reports it."""
+        verb, _, subject = action.partition(" ")
+        return cls(verb, subject)
+
     def __str__(self) -> str:
         """The words in which the host's module reports the same action."""
         return f"{self.verb} {self.subject}"
+
+    @property
+    def words(self) -> str:
+        """The same for a person who knows Kubernetes, and not Slipway's records."""
+        if self.verb == "store" and self.subject.startswith("addon."):
+            return f"apply the add-on {self.subject.removeprefix('addon.')}"
+        return _WORDS.get(str(self)) or _WORDS.get(self.verb, f"{self.verb} {{}}").format(
+            self.subject.removeprefix("addon.")
+        )
 
 
 def stale(files: Iterable[File], state: HostState) -> list[File]:

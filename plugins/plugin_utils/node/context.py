@@ -1,7 +1,7 @@
 """One host in its cluster: the input from which all of that host's files are made."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,7 @@ from ..model.identity import Node
 from ..model.scope import Scope
 from ..pki import authorities, certificates
 from ..settings import endpoint, etcd_place
-from ..settings.table import Settings
+from ..settings.table import TABLE, Settings
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,12 @@ class NodeContext:
     @cached_property
     def _shared_if_stacked(self) -> configuration.Documents:
         environment = configuration.Environment(self.cluster.artifacts.version, self.endpoint, self.cri_socket)
-        return configuration.documents(self.node, self.settings, environment)
+        return configuration.documents(self.node, self.lasting_settings, environment)
+
+    @cached_property
+    def lasting_settings(self) -> Settings:
+        """For the files that stay on a host. A time-out only steers one run, and would otherwise show as drift."""
+        return replace(self.settings, timeout=TABLE["timeout"].default)
 
     @cached_property
     def _own_if_stacked(self) -> configuration.Documents:

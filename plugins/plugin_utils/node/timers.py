@@ -71,7 +71,7 @@ def backup(context: NodeContext) -> Service | None:
         keep=settings.backup_keep,
         recipients=settings.backup_recipients or (),
         command=command,
-        timeout=settings.timeout,
+        timeout=context.lasting_settings.timeout,
     )
     # A command may hold a password.
     file = File(f"{_folder(layout.BACKUP_TIMER)}/job.json", to_json(job), 0o600 if command else 0o644)
@@ -87,6 +87,8 @@ def renewal(context: NodeContext) -> Service | None:
         return _retired(context, layout.RENEW_TIMER)
     if schedule == "auto":
         schedule = next(when for least, when in _SCHEDULES if settings.cert_lifetime >= least)
-    job = jobs.RenewalJob(signing=certificates.signing(settings), of_kubelets=of_kubelets, timeout=settings.timeout)
+    job = jobs.RenewalJob(
+        signing=certificates.signing(settings), of_kubelets=of_kubelets, timeout=context.lasting_settings.timeout
+    )
     file = File(f"{_folder(layout.RENEW_TIMER)}/job.json", to_json(job))
     return _timer(context, layout.RENEW_TIMER, "renewal", "Renewal of this host's certificates", schedule, file)

@@ -1,9 +1,13 @@
 """`status`: report on the cluster, and fail if it is not healthy. Nothing changes."""
 
+from dataclasses import replace
+
 from ...module_utils.shared.state import Detail
 from ..base.problems import Refusal
 from ..controller import sourcing
-from ..planning import status_report, status_table
+from ..diagnosis import all_faults, cluster_faults, status_metrics, status_report, status_table
+from ..diagnosis.faults import Kind
+from ..model.observed import Observed
 from ..planning.plan import Inputs, Plan
 from ..planning.turn import CONTROLLER, Step, Turn
 from ..running.operation import Operation, Unfinished
@@ -11,27 +15,40 @@ from ..settings import usage
 from ..tasks.job_result import JOB_RESULT
 from ..tasks.results import Result
 from ..tasks.task import Task
+from ..turns import examining
 from . import site
 
 
-def make(_inputs: Inputs) -> Plan:
+def make(inputs: Inputs) -> Plan:
     steps = [
         Step("Make the report", _report, on=CONTROLLER, runs_in_check=True, shows="Show the report"),
         Step("Name what is wrong", _name_problems, on=CONTROLLER, runs_in_check=True),
     ]
-    return Plan([], turns=[Turn.once("Report", steps)])
+    return Plan([], turns=[*examining.turns(inputs, is_thorough=False), Turn.once("Report", steps)])
+
+
+def _drift(inputs: Inputs, observed: Observed) -> Plan | None:
+    """`site` would refuse a node that an upgrade has left out, and then tell nothing of the others."""
+    spec = inputs.spec
+    if not (inputs.artifacts and observed.joined_masters) or spec.set_aside:
+        return None
+    behind = cluster_faults.behind(observed)
+    states = {host: state for host, state in inputs.states.items() if host not in behind}
+    return site.OPERATION.plan(replace(inputs, spec=replace(spec, in_play=spec.in_play - set(behind)), states=states))
 
 
 def _report(task: Task) -> Result:
     inputs = sourcing.with_network_settled(task.inputs())
     spec = inputs.spec
-    observed = inputs.with_etcd_settled().observed.as_recorded().everyone
-    drift = site.OPERATION.plan(inputs) if inputs.artifacts and observed.joined_masters and not spec.set_aside else None
-    balancers = [host for host in spec.roster.load_balancers if host in inputs.unreachable]
-    report = status_report.report(observed, drift, spec.set_aside, balancers, task.now)
+    examined, unreachable = examining.results(task, inputs)
+    observed = examined.observed
+    found = examining.redacted(all_faults.faults(examined, unreachable, task.now), inputs)
+    report = status_report.report(observed, found, _drift(inputs, observed), spec.set_aside, task.now)
     task.write_report(spec.common.status_file, report)
-    for note in status_report.quota_warnings(observed):
-        task.warn(note)
+    task.write_text(spec.common.metrics_file, status_metrics.text(report))
+    for fault in found:
+        if fault.kind is Kind.ETCD_QUOTA:
+            task.warn(fault.sentence)
     with task.job_result() as result:
         result.verdict = "healthy" if report["healthy"] else "unhealthy"
         result.problems = report["problems"]
@@ -47,7 +64,7 @@ OPERATION = Operation(
     make,
     may_follow=Unfinished.ANY,
     changes_cluster=False,
-    uses=usage.only("status_file"),
+    uses=usage.only("status_file", "metrics_file"),
     needs_artifacts=True,
     observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS, Detail.KUBELETS, Detail.BACKUP_SCHEDULE),
 )

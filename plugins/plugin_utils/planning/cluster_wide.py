@@ -56,6 +56,17 @@ def stored_differences(leader: NodeContext, live: LiveCluster | None) -> list[Ch
     return [Change("store", name, reason=reason(name)) for name in due]
 
 
+def data_plane_notes(leader: NodeContext, live: LiveCluster | None) -> list[str]:
+    """Calico writes its rules with whichever of the two kube-proxy uses."""
+    if not (live and live.proxy_mode and leader.cluster.artifacts.cni == "calico"):
+        return []
+    wants_nftables = leader.documents.proxy.get("mode") == "nftables"
+    if wants_nftables == (live.proxy_mode == "nftables") or leader.settings.kube_proxy_mode == "none":
+        return []
+    backend = "nftables" if wants_nftables else "iptables"
+    return [f"Calico follows kube-proxy, and moves its data plane to {backend} too, which restarts its agent Felix."]
+
+
 def other_network_version(leader: NodeContext, live: LiveCluster | None) -> str | None:
     running = live.stored.get(layout.NETWORK_RECORD, "") if live else ""
     return networks.other_version(running, f"{leader.cluster.artifacts.network_version} ")
@@ -92,6 +103,8 @@ def final_differences(
         return changes
     if live is None or not live.dns["installed"]:
         return [*changes, Change("install", "CoreDNS")] if live or new else changes
+    if live.dns.get("is_scaled_to_zero"):
+        changes.append(Change("scale up", "CoreDNS"))
     can_spread = has_network and not live.dns.get("is_unconstrained")
     if dns_image(leader) not in (None, live.dns.get("image")):
         changes.append(Change("upgrade", "CoreDNS"))

@@ -1,7 +1,7 @@
 """The settings that each node records when it joins. Most last for life."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ...module_utils.shared import etcd_members
 from ...module_utils.shared.state import HostState
@@ -145,10 +145,18 @@ def etcd_change(wanted: str, actual: str) -> str:
     return f"The inventory puts etcd {words[wanted]}, but the cluster has it {words[actual]}. Set that back."
 
 
-def check(host: str, state: HostState, wanted: Mapping[str, str]) -> Iterable[Finding]:
+def check(
+    host: str, state: HostState, wanted: Mapping[str, str], of_masters: Collection[str] = ()
+) -> Iterable[Finding]:
+    """`of_masters` are the versions that the masters run."""
+    is_behind = set(of_masters) == {wanted.get("version")} != {held_by(state).get("version")}
     for name, actual in held_by(state).items():
         if name == "etcd" and wanted.get(name, actual) != actual:
             yield Finding(host, f"{etcd_change(wanted[name], actual)} etcd cannot move on a live cluster.")
+        elif name.endswith("version") and wanted.get(name, actual) != actual and is_behind:
+            if name == "version":
+                advice = "Run upgrade.yml to upgrade it, or leave it out with --limit"
+                yield Finding(host, f"it still runs Kubernetes {actual}, and the masters run {wanted[name]}. {advice}.")
         elif wanted.get(name, actual) != actual and name not in still_open(state):
             advice = (
                 "site.yml never changes the version: set it back, or run upgrade.yml"

@@ -9,6 +9,10 @@ from ..formats import x509
 from ..node.context import NodeContext
 
 _SUBJECT = "the serving certificate of "
+ADVICE = (
+    "Open port 10250 to the masters; with serverTLSBootstrap, run site.yml, and review what `kubectl get csr` still"
+    " lists as Pending."
+)
 
 
 def change(name: str) -> Change:
@@ -40,6 +44,5 @@ def differences(contexts: Iterable[NodeContext], live: LiveCluster | None) -> li
 def of_unreached(reasons: Mapping[str, str]) -> str:
     return (
         f"The API server cannot reach the kubelet of {some(sorted(reasons))} ({reasons[min(reasons)]}), so `kubectl"
-        " logs` and `exec` fail there. Open port 10250 to the masters; with serverTLSBootstrap, run site.yml, and"
-        " review what `kubectl get csr` still lists as Pending."
+        f" logs` and `exec` fail there. {ADVICE}"
     )

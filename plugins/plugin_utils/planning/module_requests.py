@@ -90,13 +90,20 @@ def join(
 ) -> calls.Join:
     cluster = context.cluster
     pins = list(map(x509.pin, x509.load_certificates(ca)))
+    # Those that a patch has set stay.
+    usual = f"{context.lasting_settings.timeout}s"
+    waits = {
+        name: f"{context.settings.timeout}s" for name, wait in config.join.get("timeouts", {}).items() if wait == usual
+    }
     # kubeadm makes a joining master's etcd from the stored configuration.
     has_own_etcd = context.documents.cluster["etcd"] != context.shared_documents.cluster["etcd"]
     is_stale = (cluster.stale_for_masters or has_own_etcd) if context.node.master else cluster.stale_for_workers
     return {
         **reconfigure(context, plan, config, issued),
         "node": record(context, founder=plan.verb == "init"),
-        "join": patches.merge(config.join, {"discovery": {"bootstrapToken": {"caCertHashes": pins}}}),
+        "join": patches.merge(
+            config.join, {"discovery": {"bootstrapToken": {"caCertHashes": pins}}, "timeouts": waits}
+        ),
         "token": token,
         "token_lifetime": token_lifetime(context.settings.timeout),
         "ignored_checks": support.ignored_checks(context),

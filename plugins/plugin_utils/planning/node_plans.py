@@ -179,6 +179,7 @@ def _with_cluster_changes(made: plan.Plan, observed: Observed, contexts: Mapping
         cluster=replace(cluster, stale_for_masters=stale, stale_for_workers=held_back),
         cluster_changes={"stored": stored, "ready": final_changes, "addons": of_addons},
         marks=marks,
+        notes=cluster_wide.data_plane_notes(leader, live) if stored else (),
         replaced=tuple(name for name in blank_workers if live and name in live.nodes),
     )
     return plan.with_late_nodes(made, in_play)

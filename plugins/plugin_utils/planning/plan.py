@@ -231,11 +231,14 @@ def check(
     unchecked = {*spec.invalid, *(("version", "etcd_version") if Scope.KUBERNETES_VERSION in scope else ())}
     unchecked |= set() if Scope.SETTINGS in scope else fixed_settings.NOT_IN_CERTIFICATES
     unchecked |= {*fixed_settings.CHANGEABLE, *(["encrypt_secrets"] if takes_backups_keys else ())}
+    of_masters = {fixed_settings.held_by(states[host]).get("version", "") for host in observed.joined_masters}
     for host, state in states.items():
         fixed = fixed_settings.of(spec.settings[host], artifacts) if artifacts else {}
         # A join that was interrupted ends with the settings that it began with.
         free = {*unchecked, *(fixed_settings.IN_TRANSITION if Scope.TRANSITIONS in scope and state.joined else ())}
-        yield from fixed_settings.check(host, state, {name: fixed[name] for name in fixed if name not in free})
+        yield from fixed_settings.check(
+            host, state, {name: fixed[name] for name in fixed if name not in free}, of_masters
+        )
     for host in observed.in_play:
         yield from host_checks.check_manifests(host, states[host])
         yield from host_checks.check_disks(host, states[host])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from ...module_utils.shared.calls import Readiness
+from ...module_utils.shared.version import Version
 from ..base.changes import Change
 from ..base.problems import some
 from ..node.context import NodeContext
@@ -25,7 +26,7 @@ def changes(plan: Plan) -> list[str]:
     lines = [f"{host:<{width}}  {_of_host(plan, host)}" for host in changing]
     lines += [f"{host}  load balancer - {', '.join(map(str, due))}" for host, due in plan.balancer_changes.items()]
     if shared := cluster_changes(plan):
-        lines.append(f"In the cluster - {some(map(str, shared), 12)}")
+        lines.append(f"In the cluster - {some((change.words for change in shared), 12)}")
     closing = list(plan.notes)
     if kept := len(plan.hosts) - len(changing):
         closing.insert(0, f"{kept} of {len(plan.hosts)} hosts need no change.")
@@ -47,7 +48,7 @@ def _of_host(plan: Plan, host: str) -> str:
         if count := counts[counted]:
             parts.append(f"{count} {singular if count == 1 else plural}")
     if verb in ("update", "upgrade", "maintain"):
-        parts += [str(change) for change in planned if change.verb not in _NOUNS]
+        parts += [change.words for change in planned if change.verb not in _NOUNS]
     role = "master" if own.node.master else "worker" if own.node.is_node else "etcd"
     return f"{verb:<6} {role} {own.node.name} at {own.node.ip} - {', '.join(parts)}"
 
@@ -67,12 +68,28 @@ def order(turns: Sequence[Turn]) -> list[str]:
     return lines if len(lines) > 1 else []
 
 
+def of_conditions(reply: Readiness) -> list[str]:
+    ailing = [f"{name} has {' and '.join(conditions)}" for name, conditions in reply["conditions"].items()]
+    return [f"Not all nodes take pods: {some(ailing, 10)}. doctor.yml names the cause."] if ailing else []
+
+
 def outcome(leader: NodeContext, reply: Readiness, proof: traffic_check.Outcome | None = None) -> list[str]:
     settings = leader.settings
     artifacts = leader.cluster.artifacts
     dns = "answers" if proof and proof.dns_answers else reply["dns"]
-    ready = f"{reply['nodes'] - len(reply['not_ready'])} of {reply['nodes']} nodes are Ready"
-    lines = [f"Cluster {settings.cluster_name} runs Kubernetes {artifacts.version}. {ready}{_DNS[dns]}."]
+    up = reply["nodes"] - len(reply["not_ready"]) - len(reply["silent"])
+    ready = f"{up} of {reply['nodes']} nodes are Ready"
+    behind = {
+        name: version for name, version in reply["versions"].items() if Version.find(version) != artifacts.version
+    }
+    subject = f"The control plane of cluster {settings.cluster_name}" if behind else f"Cluster {settings.cluster_name}"
+    lines = [f"{subject} runs Kubernetes {artifacts.version}. {ready}{_DNS[dns]}."]
+    if behind:
+        versions = " and ".join(sorted(set(behind.values())))
+        lines.append(f"The kubelet of {some(behind, 10)} still runs {versions}. upgrade.yml upgrades it.")
+    lines += of_conditions(reply)
+    if reply["silent"]:
+        lines.append(f"Down or cut off, although the API may still list them as Ready - {some(reply['silent'], 10)}")
     lines += proof.lines if proof else []
     lines += [kubelet_requests.of_unreached(reply["unreached"])] if reply["unreached"] else []
     if reply["not_ready"]:

@@ -7,6 +7,8 @@ from ...module_utils.shared.calls import Probe
 from ..model.identity import Node
 from ..model.observed import Observed
 
+_WORKERS_TRIED = 24
+
 
 def _probe(origin: Node, peer: Node, *, is_stacked: bool) -> Probe:
     ports = [layout.API_PORT] if peer.master and origin.is_node else []
@@ -17,6 +19,37 @@ def _probe(origin: Node, peer: Node, *, is_stacked: bool) -> Probe:
     if peer.is_node and origin.is_node:
         ports += [layout.KUBELET_PORT]
     return {"host": peer.host, "ip": peer.ip, "ports": ports}
+
+
+def of_pod_address(ip: str) -> Probe:
+    """Firewalls have kube-proxy's port open, and it logs no visit."""
+    return {"host": "", "ip": ip, "ports": [layout.PROXY_HEALTH_PORT]}
+
+
+def between_hosts(everyone: Observed) -> dict[str, list[Probe]]:
+    """For `doctor`: to and from the control plane, and from each worker to the next.
+
+    Slipway's firewall, or one that it has yet to open, keeps a host that has not joined away by design.
+    """
+    states = everyone.states
+    is_new_cluster = not any(state.joined for state in states.values())
+
+    def counts(host: str) -> bool:
+        state = states[host]
+        return state.joined or state.has_member_service or (is_new_cluster and not state.firewall)
+
+    known = [everyone.nodes[host] for host in states if everyone.nodes[host].ips and counts(host)]
+    central = [node for node in known if node.master or node.has_member]
+    workers = [node for node in known if node not in central]
+    pairs = [(origin, peer) for origin in known for peer in central]
+    # Each API server asks every kubelet anyway, so a master tries only a few.
+    pairs += [(master, worker) for master in central for worker in workers[:_WORKERS_TRIED]]
+    pairs += zip(workers, workers[1:] + workers[:1], strict=True)
+    probes: dict[str, list[Probe]] = {}
+    for origin, peer in pairs:
+        if origin != peer:
+            probes.setdefault(origin.host, []).append(_probe(origin, peer, is_stacked=everyone.is_stacked))
+    return probes
 
 
 def wanted(observed: Observed) -> dict[str, list[Probe]]:

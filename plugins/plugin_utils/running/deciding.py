@@ -60,7 +60,10 @@ def _with_checks(task: Task, operation: Operation, inputs: Inputs, plan: Plan) -
     if Scope.SETTINGS in operation.scope and settings.backup_schedule:
         findings += backup_file.check_encryption(settings, "recipients")
     if inputs.artifacts and operation.warns_of_end_of_life:
-        plan = replace(plan, notes=[note.text for note in support.check_release(inputs.artifacts.version, inputs.now)])
+        plan = replace(
+            plan,
+            notes=[*plan.notes, *(note.text for note in support.check_release(inputs.artifacts.version, inputs.now))],
+        )
     return plan.with_findings(findings)
 
 
@@ -117,7 +120,7 @@ def _give_stored_verdict(probing_hosts: Sequence[str], lines: list[str], task: T
 
 
 def _give_verdict(plan: Plan, probing_hosts: Sequence[str], lines: list[str], task: Task) -> Result:
-    task.judge([*plan.findings, *probing.findings(task, probing_hosts)])
+    task.judge([*plan.findings, *probing.findings(task, plan, probing_hosts)])
     with task.job_result() as result:
         result.verdict = "failed"
     if task.store.has(lock_keeper.LOCK):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..base.changes import Change
 from ..planning import plan_summary
 from ..planning.plan import Inputs, Plan
 from ..planning.turn import Step
@@ -16,8 +17,8 @@ def note_plan(task: Task, plan: Plan, inputs: Inputs) -> None:
         result.endpoint = _endpoint(plan, inputs)
         result.backups = _newest_backups(inputs)
         for host, changes in (*plan.host_changes.items(), *plan.balancer_changes.items()):
-            result.add_changes(changes, host)
-        result.add_changes(plan_summary.cluster_changes(plan))
+            result.add_changes((change.words for change in changes), host)
+        result.add_changes(change.words for change in plan_summary.cluster_changes(plan))
 
 
 def note_step(task: Task, step: Step, reported: Result, *, is_last: bool) -> None:
@@ -27,7 +28,8 @@ def note_step(task: Task, step: Step, reported: Result, *, is_last: bool) -> Non
         return
     with task.job_result() as result:
         if has_own_changes:
-            result.add_changes(reported.get("actions") or [step.title])
+            actions = [Change.of(action).words for action in reported.get("actions", ())]
+            result.add_changes(actions or [step.title])
         if is_last and result.verdict == "failed":
             result.verdict = "succeeded"
 

@@ -4,13 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...module_utils.shared import calls
+from ...module_utils.shared import calls, layout
 from ...module_utils.shared.errors import HostError
+from ...module_utils.shared.operations.examination import Fit
 from ...module_utils.steps import changing, probe
 from ..base.problems import Finding
+from ..diagnosis import capacity_faults, path_faults
+from ..diagnosis.faults import Kind
 from ..model.inventory import Spec
 from ..node import data_dirs
 from ..node.context import NodeContext
+from ..planning import traffic_check
 from ..planning.plan import Plan
 from ..settings import endpoint
 from ..tasks.run_store import Key
@@ -25,10 +29,12 @@ class _Trials:
     # The user's own balancer must work before a live cluster begins to move there.
     new_endpoint: str = ""
     uses_external_etcd: bool = False
+    fitness: calls.Fitness | None = None
 
 
 _TRIALS = Key[_Trials]("trials")
 _OBSTACLES = Key[list[str]]("obstacles")
+_FIT = Key[Fit]("fit")
 
 
 def arrange(task: Task, plan: Plan, spec: Spec, contexts: Mapping[str, NodeContext]) -> list[str]:
@@ -43,6 +49,8 @@ def arrange(task: Task, plan: Plan, spec: Spec, contexts: Mapping[str, NodeConte
     for host, context in contexts.items():
         if folders := data_dirs.new(context):
             trials[host].folders = list(folders.values())
+    for host, request in _of_new_cluster(plan, contexts).items():
+        trials[host].fitness = request
     wanted = "" if spec.roster.load_balancers else str(spec.common.api_endpoint or "")
     for own in (plan.hosts[host] for host in plan.changing_hosts):
         record = own.state.record
@@ -55,8 +63,33 @@ def arrange(task: Task, plan: Plan, spec: Spec, contexts: Mapping[str, NodeConte
     return list(trials)
 
 
-def findings(task: Task, hosts: Sequence[str]) -> list[Finding]:
-    return [Finding(host, f"it {text}") for host in hosts for text in task.store.get(_OBSTACLES, host) or ()]
+def _of_new_cluster(plan: Plan, contexts: Mapping[str, NodeContext]) -> dict[str, calls.Fitness]:
+    """A run that was interrupted has already put its images on the disks."""
+    if not (plan.cluster and plan.cluster.is_new_cluster) or any(each.state.owned for each in contexts.values()):
+        return {}
+    ring = traffic_check.Ring({host: context.node.ips for host, context in contexts.items()})
+    states = {host: context.state for host, context in contexts.items()}
+    largest = traffic_check.largest_packet(contexts[plan.leader].settings, plan.nodes, states)
+    return {
+        host: {
+            "addresses": ring.addresses_for(host),
+            "largest": largest,
+            "image_directory": context.settings.containerd_dir or layout.CONTAINERD_DATA,
+            "etcd_directory": (context.settings.etcd_dir or layout.ETCD_DIR) if context.has_etcd else "",
+        }
+        for host, context in contexts.items()
+    }
+
+
+def findings(task: Task, plan: Plan, hosts: Sequence[str]) -> list[Finding]:
+    obstacles = [Finding(host, f"it {text}") for host in hosts for text in task.store.get(_OBSTACLES, host) or ()]
+    fits = {host: fit for host in hosts if (fit := task.store.get(_FIT, host))}
+    host_at = {ip: host for host, node in plan.nodes.items() for ip in node.ips}
+    faults = list(path_faults.of_packet_sizes(Kind.HOST_MTU, {host: fits[host]["paths"] for host in fits}, host_at))
+    for host, fit in fits.items():
+        faults += capacity_faults.of_gauges(host, fit["gauges"], is_blank=True)
+        faults += capacity_faults.of_disk_sync(host, fit["disk_sync"])
+    return [*obstacles, *(Finding(None, fault.sentence, fatal=not fault.is_warning) for fault in faults)]
 
 
 def try_all(task: Task) -> None:
@@ -72,6 +105,8 @@ def try_all(task: Task) -> None:
         obstacles += _of_new_endpoint(task, trials.new_endpoint)
     if trials.floating_address:
         obstacles += task.call(probe.floating_address, trials.floating_address)
+    if trials.fitness:
+        task.store.put(_FIT, task.call(probe.fitness, trials.fitness), task.host)
     task.store.put(_OBSTACLES, obstacles, task.host)
 
 

@@ -155,8 +155,11 @@ class Action(calling.CallingAction):
         self._stats = private_api.as_stats(RESULT_VARIABLE, plain(result.as_data()))
 
     def write_report(self, path: str | None, report: object) -> None:
+        self.write_text(path, json.dumps(report, indent=1) + "\n")
+
+    def write_text(self, path: str | None, text: str) -> None:
         if path and not self.checking:
-            disk.write(os.path.realpath(os.path.expanduser(path)), json.dumps(report, indent=1) + "\n", 0o644)
+            disk.write(os.path.realpath(os.path.expanduser(path)), text, 0o644)
 
     def warn(self, text: str) -> None:
         Display().warning(text)

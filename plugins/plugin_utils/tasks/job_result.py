@@ -29,9 +29,9 @@ class JobResult:
     problems: list[str] = field(default_factory=list)
     backups: list[str] = field(default_factory=list)
 
-    def add_changes(self, changes: Iterable[object], host: str | None = None) -> None:
+    def add_changes(self, changes: Iterable[str], host: str | None = None) -> None:
         for change in changes:
-            hosts = self.changes.setdefault(str(change), {})
+            hosts = self.changes.setdefault(change, {})
             if host:
                 hosts[host] = None
 

@@ -23,14 +23,14 @@ def of_changes(changes: Iterable[Change], diff: bool) -> Result:
             # A blank host gets some 2,000 lines.
             if edit.after is not None and (edit.before or Display().verbosity)
         ]
-        lines = "".join(f"{change}{f' ({change.reason})' if change.reason else ''}\n" for change in listed)
+        lines = "".join(f"{change.words}{f' ({change.reason})' if change.reason else ''}\n" for change in listed)
         result["diff"] = [*texts, {"prepared": lines}]
     return result
 
 
 def of_actions(actions: Iterable[str], diff: bool) -> Result:
     """The same for what a host reports in words."""
-    return of_changes((Change(*action.split(" ", 1)) for action in actions), diff)
+    return of_changes(map(Change.of, actions), diff)
 
 
 def readable(lines: Iterable[str]) -> str | list[str]:

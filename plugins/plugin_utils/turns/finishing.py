@@ -24,6 +24,7 @@ from . import addons
 # The role `ready` has tasks of its own for these two steps, and includes the others.
 OWN_TASKS = ("ready", "traffic")
 _READINESS = run_store.Key[calls.Readiness]("readiness")
+_LARGEST_PACKET = run_store.Key[int]("largest packet")
 _TRIAL = run_store.Key[traffic_check.Trial]("trial")
 _SUMMARY = run_store.Key[list[str]]("summary")
 
@@ -65,7 +66,11 @@ def _wait_until_ready(task: Task) -> Result:
         _approve(task, {name: state for name, state in states.items() if name in requesting}, reply)
     if reply["unreached"]:
         task.warn(kubelet_requests.of_unreached(reply["unreached"]))
+    for line in plan_summary.of_conditions(reply):
+        task.warn(line)
     task.store.put(_READINESS, reply)
+    known = {host: own.state for host, own in plan.hosts.items()}
+    task.store.put(_LARGEST_PACKET, traffic_check.largest_packet(task.context.settings, plan.nodes, known))
     return result | {"changed": bool(reply["actions"]), "actions": reply["actions"]}
 
 
@@ -94,30 +99,36 @@ def _approve(task: Task, states: dict[str, HostState], reply: calls.Readiness) -
 
 def _try_traffic(task: Task) -> None:
     if targets := task.stored(_READINESS)["targets"]:
-        reply = task.call(traffic.try_all, traffic_check.request(task.context, targets))
+        request = traffic_check.request(task.context, targets, task.stored(_LARGEST_PACKET))
+        reply = task.call(traffic.try_all, request)
         task.store.put(_TRIAL, traffic_check.trial(task.context.node.name, targets, reply), task.host)
 
 
 def _judge_traffic(task: Task) -> None:
     reply = task.stored(_READINESS)
-    outcome = _verify(task, reply["targets"]) if reply["targets"] else traffic_check.NOT_CHECKED
+    outcome = _verify(task, reply, reply["targets"]) if reply["targets"] else traffic_check.NOT_CHECKED
     task.store.put(_SUMMARY, plan_summary.outcome(task.context, reply, outcome))
 
 
-def _verify(task: Task, targets: calls.TrafficTargets) -> traffic_check.Outcome:
+def _verify(task: Task, reply: calls.Readiness, targets: calls.TrafficTargets) -> traffic_check.Outcome:
+    """A node that goes down meanwhile is added to the reply's silent ones."""
     nodes = task.stored(run_store.PLAN).nodes
     request = module_requests.nodes(task.cluster, (), task.settings.timeout)
     trials = [trial for host in nodes if (trial := task.store.get(_TRIAL, host))]
     hosts = {node.name: host for host, node in nodes.items()}
     if traffic_check.failures(task.context, trials, targets, hosts):
         tried = targets
+        # Those that took part in the test have just answered.
+        others = sorted(set(tried["addresses"]) - {trial.node for trial in trials})
+        request["names"] = [*others, *reply["silent"]]
         targets = task.call(traffic.find_targets, request)
+        reply["silent"] = sorted({*reply["silent"], *tried["addresses"]} - set(targets["addresses"]))
         trials = traffic_check.still_valid(trials, tried, targets)
         if lines := traffic_check.failures(task.context, trials, targets, hosts):
             raise Refusal(*lines)
     if targets["has_pods"]:
         task.call(traffic.clean_up, request)
-    return traffic_check.outcome(trials, targets)
+    return traffic_check.outcome(trials, targets, reply["nodes"])
 
 
 def kubeconfig(leader: str, settings: Settings) -> list[Step]:

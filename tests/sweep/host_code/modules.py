@@ -31,7 +31,20 @@ _HARMLESS = {
         "io",
         "ipaddress",
     ),
-    *("itertools", "json", "math", "operator", "re", "secrets", "ssl", "string", "struct", "typing", "urllib.parse"),
+    *(
+        "itertools",
+        "json",
+        "math",
+        "operator",
+        "re",
+        "secrets",
+        "ssl",
+        "string",
+        "struct",
+        "textwrap",
+        "typing",
+        "urllib.parse",
+    ),
 }
 
 

@@ -58,6 +58,10 @@ def stand_ins(seat, load):
         "host.haproxy_reload.reload": lambda unit, _timeout: load("host.process").run("systemctl", "reload", unit),
         "network.netlink.addresses": lambda: [load("shared.state").Address(seat.machine.ip, 24, "eth0", 1500)],
         "network.netlink.default_routes": lambda: [{"family": 4, "device": "eth0", "source": None}],
+        "network.pod_links.with_old_mtu": lambda _cni: None,
+        "network.packets.measure": lambda *_: {},
+        "host.capacity.file_systems": lambda *_: (),
+        "host.capacity.time_sync": lambda *_: None,
         "network.net_cleanup.clean": lambda *_: None,
         "network.reach.listeners": lambda ports: {
             port: name for port, name in seat.listeners().items() if port in ports

@@ -28,9 +28,24 @@ options:
 # Enough for any module's action to go on.
 ANSWER = {"actions": [], "binaries": {}, "kubeadm_images": [], "unfetched": "", "emptied": []}
 ANSWER |= {"nodes": 0, "not_ready": [], "uninitialised": [], "unreached": {}, "dns": "ready"}
-ANSWER |= {"targets": {"addresses": {}, "has_policies": False, "has_pods": False}}
+ANSWER |= {"silent": [], "versions": {}, "conditions": {}}
+ANSWER |= {"targets": {"addresses": {}, "node_ips": {}, "has_policies": False, "has_pods": False}}
 OF_CALL = {
-    "traffic": {"unreachable": {}, "dns": ""},
+    "traffic": {"unreachable": {}, "dns": "", "paths": {}, "old_mtu": None},
+    "cluster": {"targets": ANSWER["targets"], "evicted_pods": {}, "has_network_policies": False, "extensions": []},
+    "host": {
+        "services": [],
+        "static_pods": {},
+        "endpoint_error": "",
+        "gauges": [],
+        "old_mtu": None,
+        "paths": {},
+        "listening": [],
+        "unconnected": {},
+        "dns": None,
+        "disk_sync": None,
+    },
+    "collecting": {"logs/kubelet.service.log": "It started.\n"},
     "probe": [],
     "token": "abcdef.0123456789abcdef",
     "maintain": {"updates": [], "trouble": "", "must_reboot": False, "boot_id": "first", "time": ""},
@@ -73,6 +88,9 @@ def _answer(host, name, message):
         return f"http://{host}"
     if name == "files":
         return {"authorities": json.loads(Path("authorities").read_text())}
+    if message["function"] == "fitness":
+        healthy = {"gauges": [], "paths": {}, "disk_sync": None}
+        return healthy | json.loads(Path("fitness").read_text()) if Path("fitness").exists() else healthy
     if message["function"] == "floating_address":
         from ansible_collections.slipway.kubernetes.plugins.module_utils.steps import probe
 

@@ -165,6 +165,19 @@ class Reports:
     status_file: str | None = setting(
         values.PATH, None, "The path on the controller to which the `status` playbook writes its report as JSON."
     )
+    metrics_file: str | None = setting(
+        values.PATH,
+        None,
+        "The path on the controller to which the `status` playbook writes its report in Prometheus' text format.",
+    )
+    doctor_file: str | None = setting(
+        values.PATH, None, "The path on the controller to which the `doctor` playbook writes its report as JSON."
+    )
+    support_file: str | None = setting(
+        values.PATH,
+        None,
+        "The path on the controller to which the `doctor` playbook writes a support bundle, as a gzipped tar archive.",
+    )
     compliance_file: str | None = setting(
         values.PATH, None, "The path on the controller to which the `compliance` playbook writes its report as JSON."
     )

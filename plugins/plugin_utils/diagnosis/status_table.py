@@ -27,12 +27,12 @@ def _state(node: Report) -> str:
         return "UNREACHABLE"
     if node["joined"] is False:
         return "not joined"
-    return {True: "Ready", False: "NOT READY", None: "?"}[node["ready"]] + (", cordoned" if node["cordoned"] else "")
+    readiness = {True: "Ready", False: "NOT READY", None: "?"}[node["ready"]]
+    return ", ".join([readiness, *(node["conditions"] or ()), *(["cordoned"] if node["cordoned"] else ())])
 
 
 def _node(node: Report, report: Report, now: datetime) -> list[str]:
     end = node["certificates_expire"]
-    drift = node["drift"]
     return [
         node["host"],
         node["role"],
@@ -40,7 +40,6 @@ def _node(node: Report, report: Report, now: datetime) -> list[str]:
         node["kubelet"] or "-",
         node["api_server"] or "-",
         "-" if not end else "EXPIRED" if end <= report["time"] else _span(end, now),
-        "?" if drift is None else str(len(drift) or "-"),
     ]
 
 
@@ -66,22 +65,34 @@ def _backups(report: Report, now: datetime) -> list[str]:
     return said
 
 
-def lines(report: Report, now: datetime) -> list[str]:
+def _drift(report: Report) -> list[str]:
+    """Hosts that have the same drift share a line."""
     drift = report["drift"]
-    pending = [*drift["hosts"], *drift["cluster"]] if drift["known"] else []
+    if not drift["known"]:
+        return ["The drift is not known."]
+    of_nodes = {node["host"]: node["drift"] for node in report["nodes"]}
+    hosts_by_changes: dict[str, list[str]] = {}
+    for host in drift["hosts"]:
+        hosts_by_changes.setdefault(some(dict.fromkeys(of_nodes.get(host) or ["update it"]), 6), []).append(host)
+    pending = [f"- {some(hosts)}: {changes}" for changes, hosts in hosts_by_changes.items()]
+    if drift["cluster"]:
+        pending.append(f"- In the cluster: {some(drift['cluster'], 12)}")
+    said = ["There is drift, for which site.yml would:", *pending] if pending else ["There is no drift."]
+    if unknown := [node["host"] for node in report["nodes"] if node["drift"] is None]:
+        return [*(said if pending else ["There is no drift elsewhere."]), f"The drift of {some(unknown)} is not known."]
+    return said
+
+
+def lines(report: Report, now: datetime) -> list[str]:
     return [
         f"Cluster {report['cluster']} is {'healthy' if report['healthy'] else 'NOT HEALTHY'}.",
         *_table(
-            ("HOST", "ROLE", "STATE", "KUBELET", "API", "CERTS", "DRIFT"),
+            ("HOST", "ROLE", "STATE", "KUBELET", "API", "CERTS"),
             *(_node(node, report, now) for node in report["nodes"]),
         ),
         *_table(("ETCD", "STATE", "VERSION", "SIZE", "ALARMS"), *map(_member, report["etcd"])),
         *_backups(report, now),
-        "The drift is not known."
-        if not drift["known"]
-        else f"Drift that site.yml would repair - {some(pending)}"
-        if pending
-        else "There is no drift.",
-        *drift["reasons"],
+        *_drift(report),
+        *report["drift"]["reasons"],
         *report["notes"],
     ]
