@@ -47,7 +47,7 @@ def _of_hosts(examined: Examined, now: datetime) -> Iterable[Fault]:
         yield from host_faults.of_static_pods(host, state, examined.hosts.get(host))
         yield from of_findings(Kind.DISK, host_checks.check_disks(host, state))
     for host, seen in examined.hosts.items():
-        yield from host_faults.of_services(host, observed.states.get(host), seen)
+        yield from host_faults.of_services(observed, host, seen)
         is_blank = host in observed.states and not observed.states[host].owned and not observed.states[host].traces
         yield from capacity_faults.of_gauges(host, seen["gauges"], is_blank=is_blank)
         yield from capacity_faults.of_disk_sync(host, seen["disk_sync"])

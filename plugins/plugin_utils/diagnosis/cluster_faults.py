@@ -49,7 +49,7 @@ def of_etcd(examined: Examined) -> Iterable[Fault]:
     for member in listed_members(observed):
         host = examined.host_at.get(etcd_members.address(member), etcd_members.label(member))
         alarms = observed.states[host].etcd.get("alarms", []) if host in observed.states else []
-        name = f"etcd member {etcd_members.label(member)}"
+        name = f"etcd member {member['name'] or etcd_members.address(member)}"
         if alarms:
             is_full = "NOSPACE" in alarms
             fix = "Delete objects that are no longer needed, and run defrag.yml." if is_full else "Run site.yml."

@@ -111,11 +111,14 @@ def _of_unit(host: str, state: HostState | None, trouble: ServiceTrouble) -> Fau
     return Fault(_KINDS.get(unit, Kind.LOAD_BALANCER), host, f"{unit} {trouble['state']}", fix, evidence)
 
 
-def of_services(host: str, state: HostState | None, seen: Examination) -> Iterable[Fault]:
+def of_services(observed: Observed, host: str, seen: Examination) -> Iterable[Fault]:
+    state = observed.states.get(host)
     yield from (_of_unit(host, state, trouble) for trouble in seen["services"])
     if seen["endpoint_error"]:
         fix = "Check the load balancer at that address, and that it passes TCP to port 6443 of the masters."
-        yield Fault(Kind.API_ENDPOINT, host, "its kubelet cannot reach the API", fix, seen["endpoint_error"])
+        # With no API server ready, the masters are why.
+        masters = () if observed.live else tuple(observed.spec.roster.masters)
+        yield Fault(Kind.API_ENDPOINT, host, "its kubelet cannot reach the API", fix, seen["endpoint_error"], masters)
     if old := seen["old_mtu"]:
         cause = f"{old['pods']} of its pods keep the MTU {old['old']}, and new pods get {old['new']}"
         yield Fault(Kind.OLD_MTU, host, cause, "Restart those pods.", is_warning=True)

@@ -3,8 +3,7 @@
 import pytest
 
 from plugins.module_utils.shared import etcd_members, layout
-from plugins.plugin_utils.planning import status_report
-from unit import builders
+from unit import builders, reports
 from unit.estate import IPS, Estate, order, wiped
 from unit.operations.test_removal import dead
 from unit.operations.test_upgrading import artifacts
@@ -34,7 +33,7 @@ def damaged(estate, *hosts, cause="it exits"):
 
 
 def report(estate):
-    return status_report.report(estate.observed(), None, [], [], estate.now)
+    return reports.status(estate, has_drift=False)
 
 
 def test_defrag_compacts_once_and_takes_the_leader_last(watched):

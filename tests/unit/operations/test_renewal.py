@@ -10,10 +10,11 @@ from plugins.module_utils.host import disk
 from plugins.module_utils.shared import convergence, layout
 from plugins.module_utils.shared.state import Unit
 from plugins.plugin_utils.artifacts import catalog
+from plugins.plugin_utils.diagnosis import status_table
 from plugins.plugin_utils.pki import certificates
-from plugins.plugin_utils.planning import status_report, status_table
 from unit import builders
 from unit.estate import order, shares
+from unit.reports import status as report
 
 
 def test_expired_masters_all_get_certificates_before_any_restarts(built):
@@ -134,10 +135,6 @@ def watched(built):
     return estate
 
 
-def report(estate):
-    return status_report.report(estate.observed(), estate.attempt(), [], [], estate.now)
-
-
 def test_drift_and_a_missing_backup_are_shown_and_are_no_illness(watched):
     made = report(watched.setting("w1", cni_mtu=None, swap="keep"))
     lines = status_table.lines(made, watched.now)
@@ -145,7 +142,7 @@ def test_drift_and_a_missing_backup_are_shown_and_are_no_illness(watched):
     assert {
         "Cluster kubernetes is healthy.",
         "No master that answers keeps a backup.",
-        "Drift that site.yml would repair - w1",
+        "There is drift, for which site.yml would:",
     } <= set(lines)
     assert "m2    leader   3.6.5    5 MB  -" in lines
 
@@ -170,7 +167,7 @@ def test_each_illness_is_named(watched):
 def test_status_fails_with_under_thirty_days_left(watched):
     assert report(watched.but(now=watched.now + timedelta(days=334)))["healthy"]
     made = report(watched.but(now=watched.now + timedelta(days=336)))
-    assert "w1: the certificates kubelet.conf, pki/kubelet expire within 30 days. site.yml" in " ".join(
+    assert "w1: the certificates kubelet.conf, pki/kubelet expire within 30 days (the first on" in " ".join(
         made["problems"]
     )
 

@@ -6,7 +6,7 @@ import pytest
 
 from plugins.module_utils.shared import layout
 from plugins.plugin_utils.base.problems import Invalid
-from plugins.plugin_utils.planning import status_report
+from plugins.plugin_utils.diagnosis import status_report
 from plugins.plugin_utils.planning.checks import restore_checks
 from unit import builders
 from unit.estate import arguments, gated, wiped

@@ -9,12 +9,14 @@ from unit import builders
 NODES = {"m1": ["10.244.0.0"], "w1": ["10.244.1.0"], "w2": ["10.244.2.0"]}
 
 
-def tried(addresses=NODES, sources=None, unreachable=None, deaf=(), policies=False):
-    targets = {"addresses": addresses, "has_policies": policies}
+def tried(addresses=NODES, sources=None, unreachable=None, deaf=(), policies=False, largest=1450, old_mtu=None):
+    targets = {"addresses": addresses, "node_ips": {}, "has_policies": policies}
     replies = {
         name: {
             "unreachable": dict.fromkeys((unreachable or {}).get(name, ()), "timed out"),
             "dns": "no answer" * (name in deaf),
+            "paths": {"10.244.2.0": {"delay": 0, "wanted": 1450, "largest": largest if name == "w1" else 1450}},
+            "old_mtu": old_mtu,
         }
         for name in sources or addresses
     }
@@ -77,9 +79,32 @@ def test_it_says_what_was_not_checked(case, words):
     assert words in proof.lines[0]
 
 
+def test_a_pair_that_loses_large_packets_fails_the_check(blank):
+    assert failures(blank, largest=1000)[:2] == [
+        "Large packets are lost between:",
+        "- w1 and w2 (from w1 to 10.244.2.0, packets over 1000 bytes are lost, and 1450 should pass)",
+    ]
+
+
+def test_it_does_not_speak_for_a_node_that_is_down_and_names_what_is_left_to_do():
+    lines = traffic_check.outcome(*tried(old_mtu={"pods": 2, "old": 1450, "new": 1400}), nodes=4).lines
+    assert lines == (
+        "Pod traffic passes between every pair of the 3 nodes that are up.",
+        "Running pods keep the MTU 1450 until you restart them, and new ones get 1400: 6 on m1, w1, w2.",
+    )
+
+
+@pytest.mark.parametrize("count", [1, 2, 24, 25, 26, 60])
+def test_a_node_tries_no_peer_twice_and_never_itself(count):
+    addresses = {f"w{number:02}": ["an address"] for number in range(count)}
+    for name in addresses:
+        peers = traffic_check.Ring(addresses).peers(name)
+        assert len(peers) == len(set(peers) - {name}) == min(count - 1, traffic_check.PEERS)
+
+
 def test_in_a_large_cluster_every_node_is_tried_by_a_few():
     addresses = {f"w{number}": ["an address"] for number in range(300)}
-    chosen = [traffic_check.peers(name, addresses) for name in addresses]
+    chosen = [traffic_check.Ring(addresses).peers(name) for name in addresses]
     assert set(map(len, chosen)) == {traffic_check.PEERS}
     assert {name for each in chosen for name in each} == set(addresses)
 

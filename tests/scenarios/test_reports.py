@@ -1,0 +1,117 @@
+"""What `status` and the summaries say of a cluster that is not as the API last heard. The tests run in order."""
+
+import re
+
+import pytest
+from scenarios import planted
+from scenarios.harness import Lab, eventually
+
+UPGRADE = "playbooks/upgrade.yml"
+
+
+@pytest.fixture(scope="module")
+def lab():
+    made = Lab(1, 2, "1.33.4")
+    made.play()
+    return made
+
+
+def node(report, host):
+    return next(each for each in report["nodes"] if each["host"] == host)
+
+
+def wait_until_healthy(lab):
+    eventually(lambda: lab.status(fails=None)["healthy"])
+
+
+def test_disk_pressure_is_named_with_its_evictions(lab):
+    lab.start_pod("victim", "w2")
+    pressed = {"evictionHard": {"nodefs.available": "99.9%"}, "evictionPressureTransitionPeriod": "1s"}
+    lab.set(slipway_host_settings={"w2": {"slipway_node_kubelet_config": pressed}})
+    lab.play(fails=None)
+    eventually(lambda: lab.get("pod victim")["status"].get("reason") == "Evicted")
+    report = lab.status(fails=True)
+    assert re.match(r"w2: its Node has DiskPressure \(.*of its pods were evicted", report["problems"][0])
+    assert node(report, "w2")["conditions"] == ["DiskPressure"]
+    assert lab.doctor(fails=True)["findings"][0]["cause"] == "its Node has DiskPressure"
+    assert "w2 has DiskPressure" in lab.play().text
+    lab.set(slipway_host_settings=None)
+    lab.play()
+    wait_until_healthy(lab)
+
+
+def test_a_crashing_runtime_is_named_at_once(lab):
+    lab.ssh("w2", planted.BREAK_CONTAINERD[0])
+    report = lab.status(fails=True)
+    assert report["problems"][0].startswith("w2: containerd.service keeps exiting")
+    assert ("oom_score = = 1" in report["problems"][0], node(report, "w2")["ready"]) == (True, False)
+    lab.play()
+    wait_until_healthy(lab)
+
+
+def test_a_stopped_kubelet_is_named_and_no_port_is_blamed(lab):
+    lab.ssh("w1", "systemctl stop kubelet")
+    problems = lab.status(fails=True)["problems"]
+    assert problems[0].startswith("w1: kubelet.service is stopped")
+    assert "Open port" not in " ".join(problems)
+    lab.play()
+    wait_until_healthy(lab)
+
+
+def test_the_loss_of_large_packets_fails_site_and_status(lab):
+    plant, heal = planted.DROP_LARGE_PACKETS
+    lab.ssh("w2", plant)
+    assert re.search(r"Large packets are lost between: .* w1 and w2 .* over 1000 bytes", lab.play(fails=True).text)
+    assert "large packets are lost" in lab.status(fails=True)["problems"][0]
+    lab.ssh("w2", heal)
+
+
+def test_coredns_at_no_replica_is_named_and_repaired(lab):
+    lab.kubectl("-n kube-system scale deployment coredns --replicas=0")
+    report = lab.status(fails=True)
+    assert ("scaled to 0" in report["problems"][0], report["drift"]["cluster"]) == (True, ["scale up CoreDNS"])
+    assert "DNS answers" in lab.predicted().text
+    assert lab.play().changed == 0
+
+
+def test_a_time_out_for_one_run_changes_nothing(lab, tmp_path):
+    assert lab.play(slipway_timeout=60).changed == 0
+    report = lab.status(slipway_metrics_file=str(tmp_path / "slipway.prom"))
+    assert (report["drift"]["hosts"], report["drift"]["cluster"]) == ([], [])
+    assert 'slipway_healthy{cluster="kubernetes"} 1\n' in (tmp_path / "slipway.prom").read_text()
+
+
+def test_pods_that_keep_an_old_mtu_are_named_until_they_restart(lab):
+    lab.set(slipway_cni_mtu=1300)
+    assert "Running pods keep the MTU 1500 until you restart them, and new ones get 1300" in lab.play().text
+    assert "keep the MTU 1500, and new pods get 1300" in " ".join(lab.status()["notes"])
+    lab.kubectl("-n kube-system rollout restart deployment coredns")
+    eventually(lambda: lab.status(fails=None)["notes"] == [])
+    assert "keep the MTU" not in lab.play().text
+
+
+def test_a_worker_that_has_just_lost_power_is_not_counted(lab, tmp_path):
+    backup = {"slipway_backup_file": str(tmp_path / "backup")}
+    lab.play(playbook="playbooks/backup.yml", **backup)
+    lab.do("stop", "w2")
+    for run in (lab.play(), lab.play(playbook="playbooks/restore.yml", slipway_confirm="kubernetes", **backup)):
+        assert "2 of 3 nodes are Ready" in run.text
+        assert "every pair of nodes" not in run.text
+        assert re.search(r"(Down or cut off|Not Ready), [^-]* - w2", run.text)
+    lab.do("start", "w2")
+    lab.play()
+    wait_until_healthy(lab)
+
+
+def test_a_worker_that_an_upgrade_left_out_is_named(lab):
+    lab.set(**lab.of_version("1.34.3"))
+    run = lab.play("--limit=m1,w1", playbook=UPGRADE)
+    assert "The control plane of cluster kubernetes runs Kubernetes 1.34.3" in run.text
+    assert "The kubelet of w2 still runs v1.33.4" in run.text
+    refusal = lab.play(fails=True).text
+    assert "w2: it still runs Kubernetes 1.33.4, and the masters run 1.34.3. Run upgrade.yml" in refusal
+    assert "set it back" not in refusal
+    report = lab.status()
+    assert (report["drift"]["known"], node(report, "w1")["drift"]) == (True, [])
+    assert "The kubelet of w2 still runs Kubernetes 1.33.4" in " ".join(report["notes"])
+    assert "Cluster kubernetes runs Kubernetes 1.34.3" in lab.play(playbook=UPGRADE).text
