@@ -56,6 +56,15 @@ def test_the_tutorial_ends_at_a_running_application(lab, reader):
     assert_hello_is_served(reader)
 
 
+def test_the_doctor_finds_the_new_cluster_sound(reader):
+    page = "recover/doctor.md"
+    for heading in pages.sections(page, "sh"):
+        assert "The doctor found no fault" in reader.follow(page, heading).text
+    assert json.loads((reader.clone / "doctor.json").read_text())["healthy"]
+    assert "report.txt" in reader.type("tar -tzf support.tar.gz").output
+    assert "5 of 5 hosts need no change" in reader.follow("recover/troubleshooting.md", "Troubleshooting").text
+
+
 def upgrade_until(reader, pattern):
     log = reader.folder / "upgrade.log"
     with log.open("w") as output:
@@ -232,5 +241,5 @@ def test_expired_certificates_and_an_expired_ca_are_replaced(lab, reader):
 
 
 def test_every_command_of_those_pages_was_typed(reader):
-    runbooks = [f"recover/{page.name}" for page in (ROOT / "docs/recover").iterdir() if page.stem != "troubleshooting"]
+    runbooks = [f"recover/{page.name}" for page in (ROOT / "docs/recover").iterdir()]
     assert [block for page in (TUTORIAL, *runbooks) for block in reader.untyped(page)] == []

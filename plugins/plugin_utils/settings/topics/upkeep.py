@@ -236,7 +236,7 @@ class Run:
     timeout: int = setting(
         values.SECONDS,
         240,
-        "How many seconds Slipway waits for any one thing, such as a component that is starting.",
+        "How many seconds a playbook waits for any one thing, such as a component that is starting.",
         per_host=True,
     )
     reconnect_timeout: int = setting(
