@@ -21,6 +21,7 @@ _DIRECTORIES = (
 )
 # What etcd's own guide gives fio: about the size of an entry of the write-ahead log.
 _ENTRY = 2300
+_MOST_SYNCS = 2000
 
 
 def nearest_directory(path: str) -> str:
@@ -83,12 +84,13 @@ def gauges(image_directory: str) -> list[Gauge]:
 
 
 def time_sync(path: str, seconds: float) -> DiskSync | None:
-    """Append and sync as etcd does, in a file that has no name. None where nothing can be written."""
+    """Write and sync as etcd does, in a preallocated file that has no name. None where nothing can be written."""
     directory = nearest_directory(path)
     times: list[float] = []
     deadline = time.monotonic() + seconds
     with suppress(OSError), tempfile.TemporaryFile(dir=directory, buffering=0) as file:
-        while len(times) < 2000 and time.monotonic() < deadline:
+        os.posix_fallocate(file.fileno(), 0, _ENTRY * _MOST_SYNCS)
+        while len(times) < _MOST_SYNCS and time.monotonic() < deadline:
             file.write(os.urandom(_ENTRY))
             began = time.monotonic()
             os.fdatasync(file.fileno())

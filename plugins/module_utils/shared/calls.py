@@ -416,12 +416,12 @@ class OldMtu(TypedDict):
 
 
 class Fitness(TypedDict):
-    """What a host tries before a new cluster is initialised, and in an examination."""
+    """What a host tries before a new cluster is initialised."""
 
     # It sends packets of up to `largest` bytes to each of these.
     addresses: Sequence[str]
     largest: int
-    # Where its images lie; and its etcd's data, if the syncs there are to be timed.
+    # Where its images will lie, and its etcd's data if it gets a member.
     image_directory: str
     etcd_directory: str
 

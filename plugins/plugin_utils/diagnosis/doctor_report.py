@@ -122,7 +122,7 @@ def lines(report: Report) -> list[str]:
     if hidden := len(report["findings"][_MOST_SHOWN:]) + len(report["warnings"][_MOST_SHOWN:]):
         said.append(f"{hidden} more are in the JSON of slipway_doctor_file.")
     for each in (each for each in report["measurements"] if each["disk_sync_p99_ms"] is not None):
-        delay = f" The farthest member is {each['etcd_delay_ms']:.1f} ms away." if each["etcd_delay_ms"] else ""
+        delay = f" The farthest member is {each['etcd_delay_ms']:.2f} ms away." if each["etcd_delay_ms"] else ""
         said.append(
             f"{each['host']}: 99% of the syncs of etcd's disk take up to {each['disk_sync_p99_ms']:.1f} ms.{delay}"
         )

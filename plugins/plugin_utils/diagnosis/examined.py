@@ -83,9 +83,6 @@ def requests(known: Examined, hosts: list[str], *, is_thorough: bool) -> dict[st
             "probes": [*ports.get(host, ()), *pod_probes],
             "dns": _dns_query(record.fixed) if record and has_dns else None,
             "image_directory": settings.containerd_dir or layout.CONTAINERD_DATA,
-            "etcd_directory": (settings.etcd_dir or layout.ETCD_DIR)
-            if is_thorough and has_etcd(observed, host)
-            else "",
         }
 
     return {host: request(host) for host in hosts}

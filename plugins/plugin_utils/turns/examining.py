@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from ...module_utils.shared import layout
 from ...module_utils.shared.operations.examination import ClusterExamination, Examination, Examine, ExamineCluster
 from ...module_utils.steps.examining import cluster as on_master
 from ...module_utils.steps.examining import host as on_host
@@ -41,7 +42,12 @@ def turns(inputs: Inputs, *, is_thorough: bool) -> list[Turn]:
     master = observed.joined_masters[0] if observed.live else CONTROLLER
     first = Step("Ask the API", partial(_ask_api, is_thorough), on=master, runs_in_check=True)
     each = Step("Try each host's services, limits and network", _examine, runs_in_check=True)
-    return [Turn.once(_TITLE, [first]), Turn("Examine the hosts", hosts_of(inputs), [each])]
+    # Hosts may share a disk, and would then measure each other.
+    with_etcd = [host for host in hosts_of(inputs) if is_thorough and examined.has_etcd(observed, host)]
+    timings = [
+        Step(f"Time the syncs of etcd's disk on {host}", _time_disk, on=host, runs_in_check=True) for host in with_etcd
+    ]
+    return [Turn.once(_TITLE, [first]), Turn(_TITLE, hosts_of(inputs), [each, *timings])]
 
 
 def _ask_api(is_thorough: bool, task: Task) -> None:
@@ -67,6 +73,13 @@ def _examine(task: Task) -> None:
     else:
         # A line of a log may hold a secret.
         task.seal(_EXAMINATION, seen, task.host)
+
+
+def _time_disk(task: Task) -> None:
+    if seen := task.unseal(_EXAMINATION, task.host):
+        with suppress(*calling.UNANSWERED):
+            seen["disk_sync"] = task.call_alone(on_host.time_disk, task.settings.etcd_dir or layout.ETCD_DIR)
+            task.seal(_EXAMINATION, seen, task.host)
 
 
 def results(task: Task, inputs: Inputs) -> tuple[Examined, dict[str, str]]:

@@ -88,6 +88,8 @@ def _answer(host, name, message):
         return f"http://{host}"
     if name == "files":
         return {"authorities": json.loads(Path("authorities").read_text())}
+    if message["function"] == "time_disk":
+        return None
     if message["function"] == "fitness":
         healthy = {"gauges": [], "paths": {}, "disk_sync": None}
         return healthy | json.loads(Path("fitness").read_text()) if Path("fitness").exists() else healthy

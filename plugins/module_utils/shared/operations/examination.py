@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from ..calls import Fitness, OldMtu, Path, Probe, TrafficTargets
+from ..calls import OldMtu, Path, Probe, TrafficTargets
 
 
-class Examine(Fitness):
+class Examine(TypedDict):
+    # It sends packets of up to `largest` bytes to each of these.
+    addresses: Sequence[str]
+    largest: int
+    image_directory: str
     # The value of `slipway_runtime`, and the address at which the node reaches the API.
     runtime: str
     endpoint: str
-    # Only `doctor` asks for these, and for the time that a sync takes.
+    # Only `doctor` asks for these.
     probes: Sequence[Probe]
     dns: tuple[str, str] | None
 
@@ -62,6 +66,7 @@ class Examination(TypedDict):
     # By address and port: why no connection came about.
     unconnected: dict[str, dict[str, str]]
     dns: PodDns | None
+    # A later call measures it.
     disk_sync: DiskSync | None
 
 

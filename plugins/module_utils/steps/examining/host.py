@@ -1,4 +1,4 @@
-"""One call that tries all that a host can tell of itself and of its way to the others."""
+"""All that a host can tell of itself and of its way to the others."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ...host.ledger import read_ledger
 from ...network import packets, pod_links
 from ...shared.calls import Probe
 from ...shared.errors import NotYet
-from ...shared.operations.examination import Examination, Examine, PodDns
+from ...shared.operations.examination import DiskSync, Examination, Examine, PodDns
 from .. import dns
 from . import services
 
@@ -98,5 +98,9 @@ def examine(request: Examine) -> Examination:
         "listening": sorted(set(sockets.listening().values())),
         "unconnected": unconnected.result(),
         "dns": lookup.result() if lookup else None,
-        "disk_sync": capacity.time_sync(request["etcd_directory"], 3) if request["etcd_directory"] else None,
+        "disk_sync": None,
     }
+
+
+def time_disk(directory: str) -> DiskSync | None:
+    return capacity.time_sync(directory, 3)
