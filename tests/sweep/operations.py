@@ -115,6 +115,7 @@ OPERATIONS = {
         _NEWER,
     ),
     "renew_certs": _playbook("renew_certs", _THREE, goal=goals.replaced("pki/apiserver.crt", "pki/etcd/peer.crt")),
+    "doctor": _playbook("doctor", _THREE, goal=goals.nothing_more),
     "defrag": _playbook("defrag", _THREE, goal=goals.all_defragmented),
     # The module `reboot` waits in real time for a host that is away.
     "maintain": _playbook(

@@ -134,7 +134,8 @@ def of_static_pods(host: str, state: HostState, seen: Examination | None) -> Ite
         is_running = " answered " in reason
         if pod == "etcd" and (is_running or state.needs_member):
             continue
-        evidence = _joined(reason, "" if is_running else said, _edits(state, pod))
+        is_hanging = "timed out" in reason
+        evidence = _joined(reason, "" if is_running or is_hanging else said, _edits(state, pod))
         fix = f"site.yml undoes any edit of its manifest. Its logs are in /var/log/pods/kube-system_{pod}-*."
         if pod == layout.API_SERVER:
             yield Fault(Kind.API_SERVER, host, "its API server is not ready", fix, evidence)

@@ -99,7 +99,7 @@ def _share_out(task: Task, inputs: Inputs, examined: Examined, roots: Iterable[F
 
 def _collect(task: Task) -> None:
     try:
-        task.seal(_TEXTS, task.call_alone(collecting.collect, task.stored(_SHARE, task.host)), task.host)
+        task.seal(_TEXTS, task.call(collecting.collect, task.stored(_SHARE, task.host)), task.host)
     except calling.UNANSWERED as error:
         task.warn(f"The support bundle lacks {task.host}: {error}")
 

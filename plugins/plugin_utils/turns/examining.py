@@ -1,11 +1,12 @@
 """The turns in which `status` and `doctor` examine the cluster and its hosts."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
 from ...module_utils.shared import layout
+from ...module_utils.shared.errors import HostError
 from ...module_utils.shared.operations.examination import ClusterExamination, Examination, Examine, ExamineCluster
 from ...module_utils.steps.examining import cluster as on_master
 from ...module_utils.steps.examining import host as on_host
@@ -50,42 +51,47 @@ def turns(inputs: Inputs, *, is_thorough: bool) -> list[Turn]:
     return [Turn.once(_TITLE, [first]), Turn(_TITLE, hosts_of(inputs), [each, *timings])]
 
 
+@contextmanager
+def _loss_noted(task: Task) -> Iterator[None]:
+    """A host that is lost now is a finding, and the others are still examined."""
+    try:
+        yield
+    except calling.UNANSWERED as error:
+        task.store.put(_LOST, " ".join(str(error).split())[:400], task.host)
+
+
 def _ask_api(is_thorough: bool, task: Task) -> None:
     inputs = task.inputs()
     known = Examined(observed_of(inputs))
     if known.observed.live:
         request = ExamineCluster(ip=known.observed.nodes[task.host].ip, cni=known.cni, tries_extensions=is_thorough)
-        try:
-            task.store.put(_CLUSTER, task.call_alone(on_master.examine, request))
-        except calling.UNANSWERED as error:
-            task.warn(f"{task.host}: the API stopped answering, so the report lacks what only it knows. {error}")
+        with _loss_noted(task):
+            try:
+                task.store.put(_CLUSTER, task.call(on_master.examine, request))
+            except HostError as error:
+                task.warn(f"{task.host}: the API stopped answering, so the report lacks what only it knows. {error}")
     known = replace(known, cluster=task.store.get(_CLUSTER))
     for host, own in examined.requests(known, hosts_of(inputs), is_thorough=is_thorough).items():
         task.store.put(_REQUEST, own, host)
 
 
 def _examine(task: Task) -> None:
-    """A host that is lost now is a finding, and is not waited for."""
-    try:
-        seen = task.call_alone(on_host.examine, task.stored(_REQUEST, task.host))
-    except calling.UNANSWERED as error:
-        task.store.put(_LOST, " ".join(str(error).split())[:400], task.host)
-    else:
+    with _loss_noted(task):
         # A line of a log may hold a secret.
-        task.seal(_EXAMINATION, seen, task.host)
+        task.seal(_EXAMINATION, task.call(on_host.examine, task.stored(_REQUEST, task.host)), task.host)
 
 
 def _time_disk(task: Task) -> None:
     if seen := task.unseal(_EXAMINATION, task.host):
-        with suppress(*calling.UNANSWERED):
-            seen["disk_sync"] = task.call_alone(on_host.time_disk, task.settings.etcd_dir or layout.ETCD_DIR)
+        with _loss_noted(task):
+            seen["disk_sync"] = task.call(on_host.time_disk, task.settings.etcd_dir or layout.ETCD_DIR)
             task.seal(_EXAMINATION, seen, task.host)
 
 
 def results(task: Task, inputs: Inputs) -> tuple[Examined, dict[str, str]]:
     """Also return why each host that does not answer does not."""
     seen = {host: own for host in hosts_of(inputs) if (own := task.unseal(_EXAMINATION, host))}
-    lost = {host: why for host in hosts_of(inputs) if (why := task.store.get(_LOST, host))}
+    lost = {host: why for host in inputs.states if (why := task.store.get(_LOST, host))}
     return Examined(observed_of(inputs), seen, task.store.get(_CLUSTER)), {**inputs.unreachable, **lost}
 
 

@@ -61,11 +61,13 @@ def stand_ins(seat, load):
         "network.pod_links.with_old_mtu": lambda _cni: None,
         "network.packets.measure": lambda *_: {},
         "host.capacity.file_systems": lambda *_: (),
+        "host.capacity.gauges": lambda *_: [],
         "host.capacity.time_sync": lambda *_: None,
         "network.net_cleanup.clean": lambda *_: None,
         "network.reach.listeners": lambda ports: {
             port: name for port, name in seat.listeners().items() if port in ports
         },
+        "runtime.cri.call": lambda *_, **__: b"",
         "runtime.cri.image_names": lambda _socket: list(seat.machine.images),
         "runtime.cri.remove_image": lambda _socket, reference: seat.machine.images.pop(reference, None),
         "runtime.cri.pod_ids": pod_ids,

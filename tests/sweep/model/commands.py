@@ -36,7 +36,9 @@ def run(world, machine, command, environment):
             machine.disk.move(source, target)
         case "cp", [source, target]:
             machine.disk.copy(source, target)
-        case ("journalctl" | "dpkg" | "sync", _) | ("apt-get", ["update"]) | ("ctr", ["namespaces", "list"]):
+        case ("journalctl" | "dpkg" | "sync" | "systemd-analyze", _):
+            pass
+        case ("apt-get", ["update"]) | ("ctr", ["namespaces", "list"]):
             pass
         case _:
             raise NotImplementedError(f"The model has no command {' '.join(command)}")

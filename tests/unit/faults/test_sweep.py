@@ -27,7 +27,7 @@ def sweep(*arguments):
 def test_every_playbook_that_changes_a_cluster_is_swept():
     reading = {name for name in operations.names() if not operations.named(name).changes_cluster}
     changing = {path.stem for path in ROOT.glob("playbooks/[!_]*.yml")} - reading
-    assert {operation.request.playbook for operation in OPERATIONS.values()} == changing
+    assert {operation.request.playbook for operation in OPERATIONS.values()} >= changing
 
 
 def test_a_sample_of_lost_calls_breaks_nothing_and_the_next_run_converges():

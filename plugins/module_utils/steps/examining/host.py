@@ -77,7 +77,7 @@ def _pod_dns(server: str, name: str) -> PodDns:
 def examine(request: Examine) -> Examination:
     ledger = read_ledger()
     node = ledger["node"] if (ledger["node"] or {}).get("joined") else None
-    reach_api = partial(web.check_health, f"https://{request['endpoint']}/version")
+    reach_api = partial(web.check_health, f"https://{request['endpoint']}/livez")
     # A fault makes each of these wait, so they run side by side.
     with ThreadPoolExecutor(6) as pool:
         units = pool.submit(services.of_units, ledger, request["runtime"])
@@ -90,7 +90,7 @@ def examine(request: Examine) -> Examination:
     return {
         "services": units.result(),
         "static_pods": pods.result(),
-        # An API server that turns an anonymous request away has been reached too.
+        # An API server that is ill, or that turns an anonymous request away, has been reached too.
         "endpoint_error": "" if " answered " in endpoint_error else endpoint_error,
         "gauges": capacity.gauges(request["image_directory"]),
         "old_mtu": pod_links.with_old_mtu(node["fixed"]["cni"]) if node else None,
