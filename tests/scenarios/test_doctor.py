@@ -124,7 +124,7 @@ def real_secrets(lab):
     for host in HOSTS:
         text = lab.ssh(host, f"find {places} -type f -size -100k -exec cat {{}} +")
         embedded = [base64.b64decode(data).decode() for data in re.findall(r"key-data: (\S+)", text)]
-        bodies = re.findall(r"(?s)PRIVATE KEY-----\n(.*?)-----END", "".join([text, *embedded]))
+        bodies = re.findall(r"(?s)BEGIN [A-Z ]*PRIVATE KEY-----\n(.*?)-----END", "".join([text, *embedded]))
         found |= {line for body in bodies for line in body.split()[1:] if len(line) > 40}
         found |= {data[200:260] for data in re.findall(r"key-data: (\S+)", text)}
         found |= set(re.findall(r'"secret": *"([^"]+)"', text))

@@ -14,7 +14,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from ..cluster import etcd, lock
+from ..cluster import etcd, lock, static_pods
 from ..host import (
     backup_folder,
     binaries,
@@ -245,6 +245,9 @@ def _with_cluster(state: HostState, ledger: Ledger, details: Container[Detail]) 
         return _with_etcd(state, ledger) if state.has_member_service else state
     ip = record.ips[0]
     try:
+        if Detail.STATIC_PODS in details and "etcd" in components.own_pods(ledger):
+            # An API server whose etcd hangs stays ready for a while, and would keep a report waiting for half a minute.
+            static_pods.check("etcd", ip)
         state = replace(state, cluster=cluster_view.read(ip, details, record.fixed, partial(etcd.nearest, ledger)))
     except HostError as error:
         state = replace(state, api_error=str(error))

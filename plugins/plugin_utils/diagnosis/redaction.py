@@ -19,6 +19,7 @@ _SECRET_NAME = (
 _IS_SECRET_NAME = re.compile(_SECRET_NAME, re.IGNORECASE)
 _LOGIN = re.compile(r"://([^/\s]*)@")
 _QUOTED = r"""\\"(?:[^"\\\n]|\\\\.)*\\"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
+_ASSIGNMENT = rf"""{_SECRET_NAME}\\?["']?(?:=| = |: |:(?=\\?"))(?!true\b|false\b)"""
 # Each keeps its first group.
 _PATTERNS = [
     re.compile(pattern)
@@ -34,8 +35,9 @@ _PATTERNS = [
         r"(&Container\{Name:[\w-]*,).*",
         # A variable of a pod, in YAML.
         rf"(?i)(name: \S*{_SECRET_NAME}\S*\s+value: ).*",
-        # A flag, or a key of YAML, TOML or JSON, whose name ends in such a word.
-        rf"""(?i)({_SECRET_NAME}\\?["']?(?:=| = |: |:(?=\\?")))(?:{_QUOTED}|[^\n]+)""",
+        # A flag or a key whose name ends in such a word. In a file its value is the rest of the line.
+        rf"(?im)(^[ \t-]*[\w.-]*{_ASSIGNMENT}).+",
+        rf"(?i)({_ASSIGNMENT})(?:{_QUOTED}|\S+)",
     )
 ]
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")

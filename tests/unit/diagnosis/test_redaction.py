@@ -22,6 +22,8 @@ KEY = base64.b64encode(bytes(range(100, 132))).decode()
         f'"password":"{WORD}","user":"me"',
         f'msg="auth {{\\"password\\":\\"{WORD}\\"}}"',
         f"    - --oidc-client-secret={WORD}",
+        f"  password: two words {WORD}",
+        f"E0101 login failed with token={WORD} for me",
         f"client-key-data: {WORD}",
         f"    - name: DB_PASSWORD\n      value: {WORD}",
         f"HTTPS_PROXY=http://me:{WORD}@proxy:3128",
@@ -43,6 +45,7 @@ def test_a_key_and_a_bootstrap_token_need_no_name():
 @pytest.mark.parametrize(
     "text",
     [
+        "    - --client-cert-auth=true",
         "--authorization-mode=Node,RBAC --token-auth-file=/etc/kubernetes/pki/tokens.csv",
         "failed to create shim task 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
         "pull registry.k8s.io/pause@sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",

@@ -12,6 +12,7 @@ from functools import partial
 
 from ...host import capacity, sockets, web
 from ...host.ledger import read_ledger
+from ...host.process import doing
 from ...network import packets, pod_links
 from ...shared.calls import Probe
 from ...shared.errors import NotYet
@@ -79,7 +80,7 @@ def examine(request: Examine) -> Examination:
     node = ledger["node"] if (ledger["node"] or {}).get("joined") else None
     reach_api = partial(web.check_health, f"https://{request['endpoint']}/livez")
     # A fault makes each of these wait, so they run side by side.
-    with ThreadPoolExecutor(6) as pool:
+    with doing("trying its services, and its way to the other hosts"), ThreadPoolExecutor(6) as pool:
         units = pool.submit(services.of_units, ledger, request["runtime"])
         pods = pool.submit(services.of_static_pods, ledger)
         endpoint = pool.submit(services.error_of, reach_api) if node and request["endpoint"] else None

@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from ...cluster import static_pods
@@ -103,11 +104,15 @@ def of_units(ledger: Ledger, runtime: str) -> list[ServiceTrouble]:
     return list(filter(None, (_trouble(unit, check) for unit, check in _expected(ledger, runtime))))
 
 
+def _of_static_pod(ip: str, pod: str) -> list[str]:
+    if not os.path.exists(layout.manifest_path(pod)):
+        return [f"{layout.manifest_path(pod)} is missing", ""]
+    error = error_of(partial(static_pods.check, pod, ip))
+    return [error, telling_line(list(static_pods.logs(pod)))] if error else []
+
+
 def of_static_pods(ledger: Ledger) -> dict[str, list[str]]:
-    troubles = {}
-    for pod in components.own_pods(ledger) if (ledger["node"] or {}).get("joined") else ():
-        if not os.path.exists(layout.manifest_path(pod)):
-            troubles[pod] = [f"{layout.manifest_path(pod)} is missing", ""]
-        elif error := error_of(partial(static_pods.check, pod, ledger["node"]["ips"][0])):
-            troubles[pod] = [error, telling_line(list(static_pods.logs(pod)))]
-    return troubles
+    pods = components.own_pods(ledger) if (ledger["node"] or {}).get("joined") else ()
+    with ThreadPoolExecutor(len(pods) or 1) as pool:
+        troubles = list(pool.map(lambda pod: _of_static_pod(ledger["node"]["ips"][0], pod), pods))
+    return {pod: trouble for pod, trouble in zip(pods, troubles) if trouble}
