@@ -34,22 +34,22 @@ def read(lab, hosts, folder, secrets=()):
 
 
 def take_over(lab, hosts, folder, name="kubernetes"):
-    """No key is replaced. Only site.yml restarts anything: the member of etcd that could found a cluster anew."""
+    """No key is replaced. Only site.yml restarts anything: one of three members that could start anew."""
     before, held = running(lab, hosts), {host: keys(lab, host) for host in hosts}
     lab.predicted(playbook=ADOPT, slipway_confirm=name)
     assert len(list((folder / "backups").iterdir())) == 1
     assert running(lab, hosts) == before
     lab.include(folder / "adopted.yml")
+    has_three = len(lab.get("nodes -l node-role.kubernetes.io/control-plane")["items"]) >= 3
     # A controller manager or a scheduler exits by itself if it loses its lease while etcd is away.
-    staying = "containerd|kubelet|kube-proxy|coredns|nginx"
-    # The only API server may be without etcd for so long that it fails its liveness probe.
-    if len(lab.get("nodes -l node-role.kubernetes.io/control-plane")["items"]) > 1:
-        staying += "|kube-apiserver"
+    staying = (
+        "containerd|kubelet|kube-proxy|coredns|nginx|kube-apiserver" if has_three else "containerd|kube.*|etcd|coredns"
+    )
     before, members = running(lab, hosts, staying), running(lab, hosts[1:], "etcd|containerd")
     run = lab.predicted()
     print(sorted(run.actions))
-    assert run.restarts <= {(hosts[0], "etcd")}
-    assert "--initial-cluster-state=existing" in lab.ssh(hosts[0], "pgrep -a etcd")
+    assert run.restarts <= ({(hosts[0], "etcd")} if has_three else set())
+    assert ("--initial-cluster-state=existing" in lab.ssh(hosts[0], "pgrep -a etcd")) == has_three
     assert lab.play().changed == 0
     assert lab.play(playbook=ADOPT, slipway_confirm=name).changed == 0
     assert running(lab, hosts, staying) == before

@@ -107,12 +107,13 @@ class TestOneMasterWithNoEndpoint:
         assert lab.ssh("m1", "readlink /root/.kube/config") == "/etc/kubernetes/admin.conf"
 
     def test_it_can_be_given_back_and_adopted_again(self, lab, tmp_path):
-        """site.yml has restarted etcd, so the earlier installer's files go back first."""
+        """Once site.yml has restarted the API server, the earlier installer's files go back first."""
         removal, putting_back = pages.examples("migrate/adopt.md", "sh")[-2:]
-        member = lab.ssh("m1", "pidof etcd")
+        lab.play(slipway_api_server_args=lab.settings().get("slipway_api_server_args", {}) | {"v": 1})
+        server = lab.ssh("m1", "pidof kube-apiserver")
         for host in ("w1", "m1"):
             lab.ssh(host, putting_back)
-        eventually(lambda: lab.ssh("m1", "pidof etcd") != member and is_control_plane_ready(lab), 240)
+        eventually(lambda: lab.ssh("m1", "pidof kube-apiserver") != server and is_control_plane_ready(lab), 240)
         assert "SLIPWAY" not in lab.ssh("m1", "cat /etc/kubernetes/manifests/*")
         record, files = removal.split("\n", 1)
         lab.ssh("m1", record)
@@ -128,6 +129,7 @@ class TestOneMasterWithNoEndpoint:
             foreign.give_network(lab, master)
         lab.predicted()
         lab.assert_one_cluster(MASTERS, ["w1"])
+        assert "--initial-cluster-state=existing" in lab.ssh("m1", "pgrep -a etcd")
         assert lab.play().changed == 0
         lab.do("stop", "m1")
         lab.start_pod("without", "w1", "m2")

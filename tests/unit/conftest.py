@@ -65,3 +65,13 @@ def _running_site(tmp_path_factory):
 def site(_running_site, plain_environment, tmp_path):
     """An empty TLS file server on the loopback address."""
     return _running_site.emptied(cache=tmp_path / "cache")
+
+
+@pytest.fixture
+def sound(built):
+    """As `status` observes a healthy cluster."""
+    estate = built.with_live(dns=built.live.dns | {"ready": 2})
+    for host in built.masters:
+        own = {"version": "3.6.5", "size": 5_000_000, "leads": host == "m2", "has_leader": True, "alarms": []}
+        estate = estate.having(host, etcd=own | {"members": built.live.members})
+    return estate

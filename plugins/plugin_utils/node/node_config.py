@@ -244,7 +244,9 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
     why = f"it must name {context.endpoint}" if context.changes_endpoint else why
     touched |= {"kubelet"} if why or software.must_be_taken_over(context) else set()
     touched |= {layout.API_SERVER} if given else set()
-    touched |= {"etcd"} if state.could_found_etcd else set()
+    # With fewer members the restart would take the API away, so it waits for one that is due anyway.
+    keeps_quorum = len(context.cluster.etcd.addresses) >= 3
+    touched |= {"etcd"} if state.could_found_etcd and keeps_quorum else set()
     touched |= set(map(pod_patches.target_of, obsolete))
 
     def must_start(name: str, digest: str) -> bool:

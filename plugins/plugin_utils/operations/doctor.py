@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from ...module_utils.shared.operations.examination import Collect
-from ...module_utils.shared.state import Detail
 from ...module_utils.steps.examining import collecting
 from ..base.changes import Change
 from ..base.problems import Finding, Refusal
@@ -152,5 +151,5 @@ OPERATION = Operation(
     changes_cluster=False,
     uses=usage.only("doctor_file", "support_file"),
     needs_artifacts=True,
-    observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS, Detail.KUBELETS, Detail.BACKUP_SCHEDULE),
+    observes=examining.DETAILS,
 )

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from ...module_utils.shared.state import Detail
 from ..base.problems import Refusal
 from ..controller import sourcing
 from ..diagnosis import all_faults, cluster_faults, status_metrics, status_report, status_table
@@ -66,5 +65,5 @@ OPERATION = Operation(
     changes_cluster=False,
     uses=usage.only("status_file", "metrics_file"),
     needs_artifacts=True,
-    observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS, Detail.KUBELETS, Detail.BACKUP_SCHEDULE),
+    observes=examining.DETAILS,
 )

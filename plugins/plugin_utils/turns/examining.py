@@ -8,6 +8,7 @@ from functools import partial
 from ...module_utils.shared import layout
 from ...module_utils.shared.errors import HostError
 from ...module_utils.shared.operations.examination import ClusterExamination, Examination, Examine, ExamineCluster
+from ...module_utils.shared.state import Detail
 from ...module_utils.steps.examining import cluster as on_master
 from ...module_utils.steps.examining import host as on_host
 from ..base.problems import Invalid
@@ -22,6 +23,7 @@ from ..settings.table import TABLE
 from ..tasks import calling, run_store
 from ..tasks.task import Task
 
+DETAILS = (Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.STATIC_PODS, Detail.KUBELETS, Detail.BACKUP_SCHEDULE)
 _TITLE = "Examine the cluster"
 _CLUSTER = run_store.Key[ClusterExamination]("examination of the cluster")
 # By host.

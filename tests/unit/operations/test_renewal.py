@@ -126,18 +126,9 @@ def test_a_wrong_schedule_is_refused(value, words):
     assert words in builders.complaint(backup_schedule=value)
 
 
-@pytest.fixture
-def watched(built):
-    estate = built.with_live(dns=built.live.dns | {"ready": 2})
-    for host in built.masters:
-        own = {"version": "3.6.5", "size": 5_000_000, "leads": host == "m2", "has_leader": True, "alarms": []}
-        estate = estate.having(host, etcd=own | {"members": built.live.members})
-    return estate
-
-
-def test_drift_and_a_missing_backup_are_shown_and_are_no_illness(watched):
-    made = report(watched.setting("w1", cni_mtu=None, swap="keep"))
-    lines = status_table.lines(made, watched.now)
+def test_drift_and_a_missing_backup_are_shown_and_are_no_illness(sound):
+    made = report(sound.setting("w1", cni_mtu=None, swap="keep"))
+    lines = status_table.lines(made, sound.now)
     assert (made["healthy"], made["drift"]["hosts"]) == (True, ["w1"])
     assert {
         "Cluster kubernetes is healthy.",
@@ -147,37 +138,37 @@ def test_drift_and_a_missing_backup_are_shown_and_are_no_illness(watched):
     assert "m2    leader   3.6.5    5 MB  -" in lines
 
 
-def test_each_illness_is_named(watched):
+def test_each_illness_is_named(sound):
     def problems(estate):
         return " ".join(report(estate)["problems"])
 
-    assert "w2 is unreachable" in problems(watched.but(unreachable=["w2"]))
+    assert "w2 is unreachable" in problems(sound.but(unreachable=["w2"]))
     assert "m3 has the alarm NOSPACE" in problems(
-        watched.having("m3", etcd=watched.states["m3"].etcd | {"alarms": ["NOSPACE"]})
+        sound.having("m3", etcd=sound.states["m3"].etcd | {"alarms": ["NOSPACE"]})
     )
-    assert "m1: kube-scheduler is down" in problems(watched.having("m1", unhealthy_pods={"kube-scheduler": "gone"}))
+    assert "m1: kube-scheduler is down" in problems(sound.having("m1", unhealthy_pods={"kube-scheduler": "gone"}))
     assert "w1: the certificates kubelet.conf, pki/kubelet have expired" in problems(
-        watched.but(now=watched.now + timedelta(days=366))
+        sound.but(now=sound.now + timedelta(days=366))
     )
-    nobody = watched.but(unreachable=list(watched.states))
+    nobody = sound.but(unreachable=list(sound.states))
     assert "No reachable master" in problems(nobody)
-    assert "NOT HEALTHY" in status_table.lines(report(nobody), watched.now)[0]
+    assert "NOT HEALTHY" in status_table.lines(report(nobody), sound.now)[0]
 
 
-def test_status_fails_with_under_thirty_days_left(watched):
-    assert report(watched.but(now=watched.now + timedelta(days=334)))["healthy"]
-    made = report(watched.but(now=watched.now + timedelta(days=336)))
+def test_status_fails_with_under_thirty_days_left(sound):
+    assert report(sound.but(now=sound.now + timedelta(days=334)))["healthy"]
+    made = report(sound.but(now=sound.now + timedelta(days=336)))
     assert "w1: the certificates kubelet.conf, pki/kubelet expire within 30 days (the first on" in " ".join(
         made["problems"]
     )
 
 
-def test_status_fails_for_an_overdue_backup_and_says_where_each_is(watched):
+def test_status_fails_for_an_overdue_backup_and_says_where_each_is(sound):
     def file(hours, path, controller=""):
-        return {"controller": controller, "path": path, "time": int(watched.now.timestamp()) - 3600 * hours, "size": 9}
+        return {"controller": controller, "path": path, "time": int(sound.now.timestamp()) - 3600 * hours, "size": 9}
 
-    estate = watched.having("m1", backups=[file(30, "/old"), file(6, "/new")], last_export=file(3, "/tmp/gone", "ci-7"))
-    made = report(estate.having("m2", missed_backup=watched.now.timestamp() - 3600))
+    estate = sound.having("m1", backups=[file(30, "/old"), file(6, "/new")], last_export=file(3, "/tmp/gone", "ci-7"))
+    made = report(estate.having("m2", missed_backup=sound.now.timestamp() - 3600))
     assert [text.partition(". ")[0] for text in made["problems"]] == [
         "m2: its backup of 2030-06-01 11:00 UTC is overdue"
     ]
@@ -186,7 +177,7 @@ def test_status_fails_for_an_overdue_backup_and_says_where_each_is(watched):
         ("m1", "/new"),
         ("m1", "/old"),
     ]
-    lines = status_table.lines(made, watched.now)
+    lines = status_table.lines(made, sound.now)
     assert {"m1       2     6 h  /new", "A backup went to ci-7:/tmp/gone 3 h ago."} <= set(lines)
 
 

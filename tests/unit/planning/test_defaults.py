@@ -20,6 +20,12 @@ def test_a_member_that_could_start_an_empty_cluster_restarts_behind_the_gate(bui
     assert (estate.restarts(), gated(estate.plan())) == ({"m1": ["etcd"]}, [("changing_masters", "m1")])
 
 
+@pytest.mark.parametrize("masters", [("m1",), ("m1", "m2")])
+def test_it_does_not_where_that_would_take_the_api_away(blank, masters):
+    estate = blank.but(masters=masters).applied().having("m1", could_found_etcd=True)
+    assert estate.restarts() == {}
+
+
 @pytest.mark.parametrize("given", [{"backup_passphrase": "correct horse"}, {"backup_command": "rclone copy {} vault:"}])
 def test_the_timers_backups_are_encrypted_or_the_user_has_said_no(built, given):
     estate = built.setting(**given)
