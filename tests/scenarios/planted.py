@@ -24,9 +24,9 @@ def _edit(path, command, unit=""):
     return f"cp {path} /root/good; {command} {path}{restart}", f"cat /root/good > {path}{restart}"
 
 
-def _rule(hook, rule):
+def rule(hook, words):
     chain = f"{{ type filter hook {hook} priority -300; }}"
-    plant = f"add table inet planted; add chain inet planted c {chain}; add rule inet planted c {rule}"
+    plant = f"add table inet planted; add chain inet planted c {chain}; add rule inet planted c {words}"
     return f"nft {shlex.quote(plant)}", "nft delete table inet planted"
 
 
@@ -65,7 +65,7 @@ for n in range(limit * 93 // 100):
 _UDP_TIMEOUT = "/proc/sys/net/netfilter/nf_conntrack_udp_timeout"
 # The lab's is a private copy, since the real limit is the whole machine's.
 _INSTANCES = "/proc/sys/fs/inotify/max_user_instances"
-DROP_LARGE_PACKETS = _rule("prerouting", "ip saddr 10.77.0.101 meta length gt 1000 drop")
+DROP_LARGE_PACKETS = rule("prerouting", "ip saddr 10.77.0.101 meta length gt 1000 drop")
 BREAK_CONTAINERD = _edit("/etc/containerd/config.toml", "sed -i '2i oom_score = = 1'", "containerd")
 
 FAULTS = {
@@ -117,22 +117,22 @@ FAULTS = {
         "w1", f"echo 5 > {_INSTANCES}", f"echo 8192 > {_INSTANCES}", "inotify", {"w1"}, ("max_user_instances", "of 5")
     ),
     "dropped kubelet port": Planted(
-        "w1", *_rule("input", "tcp dport 10250 drop"), "blocked_port", {"w1"}, ("TCP port 10250", "timed out")
+        "w1", *rule("input", "tcp dport 10250 drop"), "blocked_port", {"w1"}, ("TCP port 10250", "timed out")
     ),
     "rejected etcd port": Planted(
         "m3",
-        *_rule("input", "iifname != lo tcp dport 2380 tcp flags syn reject"),
+        *rule("input", "iifname != lo tcp dport 2380 tcp flags syn reject"),
         *("blocked_port", {"m3"}, ("TCP port 2380", "refused")),
     ),
     "large packets": Planted("w2", *DROP_LARGE_PACKETS, "host_mtu", {"w1", "w2"}, ("over 1000 bytes are lost",)),
     "large packets to pods": Planted(
         "w2",
-        *_rule("forward", "meta length gt 1200 drop"),
+        *rule("forward", "meta length gt 1200 drop"),
         *("pod_mtu", {"w2"}, ("on the pod network", "over 1200 bytes are lost")),
     ),
-    "no forwarding": Planted("w2", *_rule("forward", "drop"), "pod_traffic", {"w2"}, ("pod traffic does not pass",)),
+    "no forwarding": Planted("w2", *rule("forward", "drop"), "pod_traffic", {"w2"}, ("pod traffic does not pass",)),
     "pods' DNS": Planted(
-        "w1", *_rule("prerouting", 'iifname "veth*" udp dport 53 drop'), "dns", {"w1"}, ("does not answer its pods",)
+        "w1", *rule("prerouting", 'iifname "veth*" udp dport 53 drop'), "dns", {"w1"}, ("does not answer its pods",)
     ),
     "no CoreDNS": Planted(
         "m1",

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from scenarios import planted
+from scenarios import planted, pod_network
 from scenarios.harness import Lab, eventually
 
 UPGRADE = "playbooks/upgrade.yml"
@@ -115,3 +115,32 @@ def test_a_worker_that_an_upgrade_left_out_is_named(lab):
     assert (report["drift"]["known"], node(report, "w1")["drift"]) == (True, [])
     assert "The kubelet of w2 still runs Kubernetes 1.33.4" in " ".join(report["notes"])
     assert "Cluster kubernetes runs Kubernetes 1.34.3" in lab.play(playbook=UPGRADE).text
+
+
+@pytest.mark.parametrize(("cni", "port"), [("calico", 4789), ("flannel", 8472)])
+def test_the_reports_are_true_through_a_tunnel_too(cni, port):
+    pod_network.needs(cni)
+    lab = Lab(1, 2, "1.34.3", "--cni", cni)
+    assert "keep the MTU" not in lab.play().text
+    report = lab.doctor()
+    assert (report["not_checked"], {each["kind"] for each in report["warnings"]} - {"slow_disk"}) == ([], set())
+    assert {each["largest_pod_packet"] for each in report["measurements"]} == {1450}
+
+    for kind, words, rule in (("pod_mtu", "over 950 bytes", "meta length gt 1000"), ("pod_traffic", f"{port}/udp", "")):
+        plant, heal = planted.rule("prerouting", f"udp dport {port} {rule} drop")
+        lab.ssh("w2", plant)
+        first = lab.doctor(fails=True)["findings"][0]
+        assert (first["kind"], first["host"], words in first["evidence"] + first["fix"]) == (kind, "w2", True)
+        assert words in lab.play(fails=True, slipway_timeout=20).text
+        lab.ssh("w2", heal)
+
+    lab.set(slipway_cni_mtu=1300)
+    assert "Running pods keep the MTU 1450 until you restart them, and new ones get 1300" in lab.play().text
+    lab.set(slipway_kube_proxy_mode="nftables")
+    assert ("Calico follows kube-proxy" in lab.play().text) == (cni == "calico")
+    if cni == "calico":
+        eventually(lambda: "table ip calico" in lab.ssh("w1", "nft list tables"))
+    wait_until_healthy(lab)
+    lab.do("stop", "w2")
+    assert "2 of 3 nodes are Ready, and DNS answers" in (run := lab.play()).text
+    assert "between every pair of the 2 nodes that are up" in run.text
