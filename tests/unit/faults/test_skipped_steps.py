@@ -41,7 +41,7 @@ def checkout_with_fault(folder, operation):
         shutil.copy(ROOT / file, folder)
     if operation in IDLE:
         title, host, _ = IDLE[operation]
-        taking = "        assert step.run\n"
+        taking = "        run = present(step.run)\n"
         idling = f"        if step.title.startswith({title!r}) and self.host == {host!r}:\n            return {{}}\n"
         replace_in(folder / "plugins/plugin_utils/tasks/task.py", taking, taking + idling)
     else:

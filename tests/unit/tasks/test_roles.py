@@ -89,7 +89,7 @@ def test_ansible_doc_marks_all_but_the_public_surface_as_internal(tmp_path):
         )
         found = [name.rpartition(".")[2] for name, about in listed.items() if "Internal." not in str(about)]
         assert sorted(found) == public
-        assert [name for name in public if f"`{name}`" not in (ROOT / "README.md").read_text()] == []
+        assert [name for name in public if f"`{name}`" not in (ROOT / "docs/reference/playbooks.md").read_text()] == []
 
 
 def test_prepare_restarts_nothing_on_a_live_master_past_the_gate(tmp_path):
