@@ -90,7 +90,7 @@ def facts(job):
 def test_a_workflow_checks_and_then_installs(lab, run_job):
     check = run_job(importing("site"), "--check --diff")
     assert (facts(check), check.result["check_mode"]) == ((0, "succeeded", True, "1.33.4", ENDPOINT), True)
-    assert "m1: init m1" in check.result["changes"]
+    assert "m1: init the cluster" in check.result["changes"]
     install = run_job(importing("site"), after=check)
     assert (install.status, install.result) == (0, check.result | {"check_mode": False})
     assert_readable(

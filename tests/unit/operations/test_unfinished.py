@@ -40,7 +40,7 @@ def refusals(estate, operation, remove="w1"):
 
 
 def test_every_operation_with_a_plan_is_listed():
-    assert set(MAY_FOLLOW) == set(operations.names()) - {"bundle", "render", "status", "compliance"}
+    assert set(MAY_FOLLOW) == set(operations.names()) - {"bundle", "render", "status", "doctor", "compliance"}
 
 
 @pytest.mark.parametrize("work", WORK)

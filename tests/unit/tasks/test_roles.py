@@ -35,9 +35,9 @@ def run(folder, estate, playbook, *arguments, fails=False):
 
 def test_the_three_modules_cost_no_round_trip_and_print_no_key(tmp_path):
     said, calls = run(tmp_path, recorded.estate(1), TAGGED_IMPORT, "-vvv", "--tags", "kubernetes")
-    first = ["observe", "probe", "prepare", "prepare"]
+    first = ["observe", "probe", "probe", "prepare", "prepare"]
     calls = {host: [module for module in modules if module != "sharing"] for host, modules in calls.items()}
-    assert calls["m1"][:8] == ["lock", *first, "files", "join", "stored"]
+    assert calls["m1"][:9] == ["lock", *first, "files", "join", "stored"]
     assert calls["m1"].count("stored") == 1
     assert calls["m2"][:-1] == calls["w1"] == [*first, "join", "traffic"]
     assert "ca_cert_hash" in said
