@@ -29,7 +29,7 @@ def test_wiped_master(cluster, lab):
     first = lab.doctor(fails=True)["findings"][0]
     assert (first["host"], first["kind"]) == ("m1", "unreachable")
     assert "etcd member m1 is unhealthy" in [effect["cause"] for effect in first["effects"]]
-    assert "label and taint the Node w1" in report["drift"]["cluster"]
+    assert "label and taint w1" in report["drift"]["cluster"]
     # The upgrade and the rotation took one, unless the run was resumed after them.
     kept = [each["path"].rpartition("/")[2] for each in report["backups"] if each["host"] == "m2"]
     assert sorted(kept) == cluster.backups("m2")

@@ -90,6 +90,6 @@ def wait_for(what: str, check: Callable[[], _Result], timeout: float, interval: 
             except NotYet as reason:
                 if time.monotonic() >= deadline:
                     raise HostError(f"Waited {timeout:.0f} s for {what}: {reason}") from None
-                # JSON that follows the words would not fit a line of progress.
-                words = re.split(r": [{]", last_lines(str(reason), 1))[0]
+                # JSON, or the text of an errno, that follows the words would not fit a line of progress.
+                words = re.split(r": [{]| [(]\[", last_lines(str(reason), 1))[0]
                 why = f": {textwrap.shorten(words, 160, placeholder=' ...') or 'not yet'}"

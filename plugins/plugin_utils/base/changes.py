@@ -16,7 +16,7 @@ _WORDS = {
     "store cloud": "apply the cloud controller manager",
     "store runtime-classes": "apply the RuntimeClasses",
     "spread CoreDNS": "move a CoreDNS pod to another node",
-    "mark": "label and taint the Node {}",
+    "mark": "label and taint {}",
     "prune": "delete the objects that have left {}",
     "load": "load the kernel module {}",
     "set": "set the sysctl {}",

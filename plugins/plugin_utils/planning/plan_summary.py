@@ -26,11 +26,18 @@ def changes(plan: Plan) -> list[str]:
     lines = [f"{host:<{width}}  {_of_host(plan, host)}" for host in changing]
     lines += [f"{host}  load balancer - {', '.join(map(str, due))}" for host, due in plan.balancer_changes.items()]
     if shared := cluster_changes(plan):
-        lines.append(f"In the cluster - {some((change.words for change in shared), 12)}")
+        lines.append(f"In the cluster - {some(_in_words(shared), 12)}")
     closing = list(plan.notes)
     if kept := len(plan.hosts) - len(changing):
         closing.insert(0, f"{kept} of {len(plan.hosts)} hosts need no change.")
     return [*lines, " ".join(closing)] if closing else lines
+
+
+def _in_words(changes: Sequence[Change]) -> list[str]:
+    """A new cluster would otherwise name each of its Nodes by itself."""
+    nodes = [change.subject for change in changes if change.verb == "mark"]
+    merged = (Change("mark", some(nodes)) if change.verb == "mark" else change for change in changes)
+    return list(dict.fromkeys(change.words for change in merged))
 
 
 def cluster_changes(plan: Plan) -> list[Change]:

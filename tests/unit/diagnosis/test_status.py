@@ -28,7 +28,7 @@ def test_drift_is_named(sound):
     lines = status_table.lines(report, sound.now)
     [of_hosts] = (line for line in lines if line.startswith("- m1, m2, m3, w1, w2: "))
     assert ("write /var/lib/kubelet/config.yaml" in of_hosts, "restart kubelet" in of_hosts) == (True, True)
-    assert any(line.startswith("- In the cluster: label and taint the Node m1") for line in lines)
+    assert any(line.startswith("- In the cluster: label and taint m1") for line in lines)
 
 
 def test_the_plan_speaks_of_kubernetes_and_not_of_records(blank):
