@@ -17,6 +17,7 @@ from ..shared.k8s import Object
 NODES = "/api/v1/nodes"
 SYSTEM = "/api/v1/namespaces/kube-system"
 SYSTEM_APPS = "/apis/apps/v1/namespaces/kube-system"
+KUBECTL = (layout.KUBECTL, f"--kubeconfig={layout.ADMIN_CONF}", f"--cache-dir={layout.RUN_DIR}/kubectl")
 
 
 class Api:
@@ -161,9 +162,8 @@ def crash_log(pod: Object) -> str:
     crashed = [status["name"] for status in statuses if status["restartCount"]]
     if not crashed:
         return ""
-    kubectl = (layout.KUBECTL, f"--kubeconfig={layout.ADMIN_CONF}", f"--cache-dir={layout.RUN_DIR}/kubectl")
     where = (f"--namespace={pod['metadata']['namespace']}", f"--container={crashed[-1]}", pod["metadata"]["name"])
     try:
-        return process.run(*kubectl, "logs", "--tail=8", *where).strip() or "nothing"
+        return process.run(*KUBECTL, "logs", "--tail=8", *where).strip() or "nothing"
     except HostError as error:
         return f"nothing that could be read: {error}"

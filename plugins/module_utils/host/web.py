@@ -9,11 +9,12 @@ import socket
 import ssl
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 from ..shared.errors import NotYet
+from . import process
 
 # Lets an intermediate CA be the trust anchor, as Go does. Python names this flag from 3.10 on.
 _PARTIAL_CHAIN = 0x80000
@@ -89,8 +90,10 @@ def request(
         if parts.scheme == "https"
         else http.client.HTTPConnection(parts.netloc, timeout=timeout)
     )
+    # Inside a wait, that already says what this is for.
+    waiting = nullcontext() if process.activities else process.doing(f"waiting for {parts.netloc} to answer")
     try:
-        with closing(connection):
+        with waiting, closing(connection):
             headers = {"Content-Type": content_type, "Accept": accept}
             if token:
                 headers["Authorization"] = f"Bearer {token}"

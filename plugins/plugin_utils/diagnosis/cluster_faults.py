@@ -70,6 +70,9 @@ def _of_nodes(examined: Examined, live: LiveCluster) -> Iterable[Fault]:
     for host, state in observed.states.items():
         if state.joined and observed.nodes[host].name not in live.nodes:
             yield Fault(Kind.MEMBERSHIP, host, "the cluster has no Node for it", "site.yml brings it back.")
+        elif not (state.traces or state.record) and observed.nodes[host].name in live.nodes:
+            cause = "it holds no Kubernetes, as after a reinstall, and the cluster still has its Node"
+            yield Fault(Kind.BLANK_HOST, host, cause, "site.yml joins it again.")
     for name, node in live.nodes.items():
         host = examined.host_of_node[name]
         if not node.ready:
@@ -87,9 +90,10 @@ def _of_system_pods(examined: Examined, live: LiveCluster) -> Iterable[Fault]:
         yield Fault(Kind.NETWORK_POD, examined.host_of_node.get(name), f"The pod network is unhealthy: {error}", fix)
     nodes = tuple(examined.host_of_node.get(name, name) for name in filter(None, live.dns["nodes"]))
     if live.dns.get("is_scaled_to_zero"):
-        yield Fault(
-            Kind.COREDNS, None, "CoreDNS is scaled to 0 replicas, so no name resolves", "site.yml scales it up."
-        )
+        # Whoever runs a DNS of their own may have meant that.
+        if examined.observed.spec.common.coredns:
+            cause = "CoreDNS is scaled to 0 replicas, so no name resolves"
+            yield Fault(Kind.COREDNS, None, cause, "site.yml scales it up.")
     elif not live.dns.get("ready"):
         fix = "Read `kubectl -n kube-system describe pods -l k8s-app=kube-dns`." if nodes else "site.yml installs it."
         yield Fault(Kind.COREDNS, None, "No pod of CoreDNS is ready", fix, peers=nodes)

@@ -109,6 +109,8 @@ def verdict(report: Report) -> str:
     found = _counted(len(report["findings"]), "fault")
     if report["has_cluster"]:
         return f"The doctor found {found} in the cluster {report['cluster']}."
+    if any(finding["kind"] == "unreachable" for finding in report["findings"]):
+        return f"No host that answers holds a cluster. The doctor found {found}."
     fitness = "fit" if report["healthy"] else "not fit"
     return f"The hosts hold no cluster, and are {fitness} for one. The doctor found {found}."
 

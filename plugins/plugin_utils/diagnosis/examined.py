@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ...module_utils.shared import calls, layout
 from ...module_utils.shared.operations.examination import ClusterExamination, Examination, Examine
+from ...module_utils.shared.state import DnsState
 from ..model.observed import Observed
 from ..planning import probes, traffic_check
 from ..settings import endpoint
@@ -74,7 +75,7 @@ def requests(known: Examined, hosts: list[str], *, is_thorough: bool) -> dict[st
         addresses += [ip for ip in members if has_etcd(observed, host) and ip not in observed.nodes[host].ips]
         in_pod_network = of_pods.addresses_for(host) if record else []
         pod_probes: list[calls.Probe] = [probes.of_pod_address(ip) for ip in in_pod_network if is_thorough]
-        has_dns = is_thorough and record and observed.live and known.cni != "none" and observed.live.dns["installed"]
+        has_dns = is_thorough and record and observed.live and known.cni != "none" and _runs_coredns(observed.live.dns)
         return {
             "runtime": record.fixed.get("runtime", settings.runtime) if record else settings.runtime,
             "endpoint": _endpoint(observed, host) if record else "",
@@ -93,6 +94,10 @@ def _endpoint(observed: Observed, host: str) -> str:
     state = observed.states[host]
     server = state.credentials.get("kubelet.conf", {}).get("server", "")
     return server.removeprefix("https://") or endpoint.of_record(state.record.fixed if state.record else {})
+
+
+def _runs_coredns(dns: DnsState) -> bool:
+    return dns["installed"] and not dns.get("is_scaled_to_zero")
 
 
 def _dns_query(fixed: Mapping[str, str]) -> tuple[str, str]:

@@ -10,6 +10,7 @@ class Kind(Enum):
     """In the order of the report. A cause stands before all that it can explain."""
 
     UNREACHABLE = auto()
+    BLANK_HOST = auto()
     UNFIT_HOST = auto()
     UNFINISHED_RUN = auto()
     CLOCK = auto()
@@ -93,6 +94,7 @@ _OF_CONTROL_PLANE = _between(Kind.ETCD, Kind.CONTROLLER)
 # What each kind explains, on a host that both faults are about, or in the cluster as a whole.
 _EXPLAINS = {
     Kind.UNREACHABLE: _between(Kind.BLOCKED_PORT, Kind.AGGREGATED_API),
+    Kind.BLANK_HOST: _between(Kind.BLOCKED_PORT, Kind.AGGREGATED_API),
     Kind.UNFINISHED_RUN: _ALL_THAT_RUNS,
     Kind.CLOCK: {Kind.EXPIRED_CERTIFICATE, Kind.KUBELET_ACCESS, Kind.NOT_READY},
     Kind.DISK: _ALL_THAT_RUNS | {Kind.BACKUP},

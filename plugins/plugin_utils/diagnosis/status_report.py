@@ -13,7 +13,7 @@ from .status_table import Report
 
 FORMAT = 1
 # With one of these on its host a Node does not work, however long the API still lists it as Ready.
-_STOPS_NODE = (Kind.UNREACHABLE, Kind.RUNTIME, Kind.KUBELET, Kind.API_ENDPOINT)
+_STOPS_NODE = (Kind.UNREACHABLE, Kind.BLANK_HOST, Kind.RUNTIME, Kind.KUBELET, Kind.API_ENDPOINT)
 
 
 def _stamp(moment: datetime | None) -> str | None:

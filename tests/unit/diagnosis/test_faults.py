@@ -9,7 +9,7 @@ import pytest
 from plugins.plugin_utils.diagnosis import capacity_faults, faults, path_faults
 from plugins.plugin_utils.diagnosis.faults import Fault, Kind
 from unit import reports
-from unit.estate import IPS
+from unit.estate import IPS, wiped
 
 GIB = 1 << 30
 
@@ -75,6 +75,11 @@ def test_with_every_api_server_down_no_node_s_load_balancer_is_blamed(sound):
         estate = estate.having(host, cluster=None, api_error="refused")
     roots = reports.roots(estate, **{host: {"endpoint_error": "closed"} for host in sound.states})
     assert [(root.kind, root.host) for root in roots] == [(Kind.API_SERVER, host) for host in sound.masters]
+
+
+def test_a_host_that_came_back_blank_is_the_cause(sound):
+    estate = with_node(wiped(sound, "w2"), "w2", ready=False)
+    assert outline(reports.roots(estate)) == [(Kind.BLANK_HOST, "w2", [Kind.NOT_READY])]
 
 
 def test_a_clock_and_an_expired_certificate_are_named(sound):

@@ -37,6 +37,12 @@ def test_a_host_that_is_lost_meanwhile_is_the_finding_and_the_bundle_has_the_oth
     assert list((tmp_path / "out").iterdir()) == [tmp_path / "out/support.tar.gz"]
 
 
+def test_hosts_that_do_not_answer_are_not_taken_for_blank(tmp_path):
+    recorded.write(tmp_path, recorded.estate(0).applied())
+    (tmp_path / "losses").write_text("\n".join(f"198.18.0.{number} observe" for number in (1, 2, 3)))
+    assert "No host that answers holds a cluster. The doctor found 3 faults." in run(tmp_path, "doctor", status=2)
+
+
 def test_a_blank_host_that_site_would_refuse_is_not_fit(tmp_path):
     recorded.write(tmp_path, recorded.estate(0).having("m2", cpus=1))
     assert "1. m2: a master needs 2 CPUs, and it has 1." in run(tmp_path, "doctor", status=2)

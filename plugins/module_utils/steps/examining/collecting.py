@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ...cluster import kube
 from ...host import disk, systemd
 from ...host.process import attempt
 from ...shared import layout
@@ -69,9 +70,8 @@ def _texts(request: Collect) -> Iterator[tuple[str, str]]:
         yield path.lstrip("/"), disk.read(path) or ""
     for name, command in _COMMANDS.items():
         yield f"commands/{name}.txt", attempt(*command, timeout=5).stdout
-    kubectl = (layout.KUBECTL, f"--kubeconfig={layout.ADMIN_CONF}", "--cache-dir=", "--request-timeout=10s")
     for name, words in _TABLES.items() if request["has_api"] else ():
-        yield f"cluster/{name}.txt", attempt(*kubectl, *words, timeout=15).stdout
+        yield f"cluster/{name}.txt", attempt(*kube.KUBECTL, *words, timeout=15).stdout
     for unit, shown in systemd.show(*_JOURNALS).items():
         if shown.get("LoadState") == "loaded":
             journal = ("journalctl", f"--unit={unit}", "--lines=2000", "--output=short-iso", "--no-pager")
