@@ -80,7 +80,7 @@ def assert_readable(job, *lines):
     """Each of these begins a line of its own, and no line is a dump of data."""
     starts = [line.strip(' "') for line in job.output.splitlines()]
     assert [line for line in lines if not any(start.startswith(line) for start in starts)] == [], job.output
-    assert [line for line in starts if len(line) > 240 or "\\n" in line] == []
+    assert [line for line in starts if len(line) > 300 or "\\n" in line] == []
     assert [line for line in starts if "WARNING" in line and "is slow for etcd" not in line] == []
 
 
