@@ -144,4 +144,5 @@ def test_status_hands_over_what_is_wrong(lab, run_job):
     status = run_job(importing("status"))
     assert facts(status) == (2, "unhealthy", False, "1.34.3", "https://10.77.0.12:6443")
     assert [problem for problem in status.result["problems"] if problem.startswith("m1 is unreachable")]
+    assert "Open port" not in status.output
     assert_readable(status, "Cluster kubernetes is NOT HEALTHY.", "- m1 is unreachable")

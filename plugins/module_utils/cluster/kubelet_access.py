@@ -8,7 +8,7 @@ from contextlib import suppress
 from ..host import process, web
 from ..shared.calls import Approval, Nodes
 from ..shared.errors import HostError, NotYet
-from ..shared.k8s import KUBELET_CLIENT, RBAC, binds_kubelet_client
+from ..shared.k8s import KUBELET_CANNOT_AUTHORISE, KUBELET_CLIENT, RBAC, binds_kubelet_client
 from ..shared.state import KubeletRequest
 from ..shared.version import Version
 from . import kube
@@ -53,6 +53,13 @@ def unreached(api: kube.Api, names: Sequence[str], patience: float) -> dict[str,
     with suppress(HostError):
         process.wait_for("the kubelets to answer", check, patience, interval=0.5)
     return failures
+
+
+def silent(api: kube.Api, names: Sequence[str]) -> list[str]:
+    """For most of a minute, and longer after a restore, the API lists a node as Ready that is switched off."""
+    return sorted(
+        name for name, why in unreached(api, names, patience=0).items() if KUBELET_CANNOT_AUTHORISE not in why
+    )
 
 
 def pending_requests(api: kube.Api) -> list[KubeletRequest]:

@@ -13,6 +13,8 @@ RBAC = "rbac.authorization.k8s.io"
 REVISION = "slipway.kubernetes/revision"
 # The API server's user at the kubelets.
 KUBELET_CLIENT = "kube-apiserver-kubelet-client"
+# What a kubelet answers when its own request to the API fails.
+KUBELET_CANNOT_AUTHORISE = "Authorization error"
 # By minor, the patch release from which kubeadm binds that user, and leaves it out of the cluster's admins.
 _BOUND_FROM = {33: 12, 34: 8, 35: 5, 36: 1}
 _BAD_CONDITIONS = ("DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable")

@@ -57,10 +57,7 @@ def finish(host: Host, request: Ready) -> Readiness:
         traffic.wait_for_pods(api, names, timeout)
         network_health.wait_for_controller(api, network, timeout)
     reachable = sorted(names - {*not_ready, *uninitialised, *request["requesting"]})
-    # For most of a minute, and longer after a restore, the API lists a node as Ready that is switched off.
-    silent = sorted(
-        kubelet_access.unreached(api, sorted(set(nodes) - {*names, *not_ready, *uninitialised}), patience=0)
-    )
+    silent = kubelet_access.silent(api, sorted(set(nodes) - {*names, *not_ready, *uninitialised}))
     return {
         "actions": host.actions,
         "nodes": len(nodes),

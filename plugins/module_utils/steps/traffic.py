@@ -117,7 +117,7 @@ def try_all(request: TryTraffic) -> TrafficTried:
 def find_targets(request: Nodes) -> TrafficTargets:
     """A node that has just gone down stays Ready for most of a minute, so the kubelets of `names` are asked."""
     api = kube.Api(patience=request["timeout"])
-    silent = kubelet_access.unreached(api, request["names"], patience=0)
+    silent = kubelet_access.silent(api, request["names"])
     return targets(api, networks.NETWORKS[request["cni"]], silent)
 
 

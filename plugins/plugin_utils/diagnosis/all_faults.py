@@ -11,6 +11,8 @@ from . import capacity_faults, cluster_faults, host_faults, path_faults
 from .examined import Examined
 from .faults import Fault, Kind
 
+_ANSIBLES_PREFACE = "Make sure this host can be reached over ssh: "
+
 
 def of_findings(kind: Kind, findings: Iterable[Finding]) -> Iterable[Fault]:
     """A check of the plan words its cause first, and then its way out."""
@@ -57,7 +59,7 @@ def faults(examined: Examined, unreachable: Mapping[str, str], now: datetime) ->
     """`unreachable` has the load balancers too, and the hosts that were lost after they had been observed."""
     for host, reason in unreachable.items():
         fix = "Switch it on, or repair its network and its SSH server."
-        yield Fault(Kind.UNREACHABLE, host, f"{host} is unreachable", fix, reason)
+        yield Fault(Kind.UNREACHABLE, host, f"{host} is unreachable", fix, reason.rpartition(_ANSIBLES_PREFACE)[2])
     yield from _of_whole(examined.observed)
     yield from _of_hosts(examined, now)
     yield from cluster_faults.of_etcd(examined)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...module_utils.shared import etcd_members
+from ...module_utils.shared import etcd_members, k8s
 from ...module_utils.shared.operations.examination import Extension
 from ...module_utils.shared.state import LiveCluster
 from ..base.problems import some
@@ -100,10 +100,22 @@ def _of_system_pods(examined: Examined, live: LiveCluster) -> Iterable[Fault]:
 
 
 def _of_kubelet_access(examined: Examined) -> Iterable[Fault]:
-    views = filter(None, (state.cluster for state in examined.observed.states.values()))
+    observed = examined.observed
+    views = filter(None, (state.cluster for state in observed.states.values()))
+    down = tuple(
+        host
+        for host in observed.spec.roster.masters
+        if host not in observed.states or not observed.states[host].cluster
+    )
     for name, why in {name: why for view in views for name, why in view.unreached_kubelets.items()}.items():
-        cause = f"The API server cannot reach the kubelet of {name}, so `kubectl logs` and `exec` fail there"
-        yield Fault(Kind.KUBELET_ACCESS, examined.host_of_node.get(name, name), cause, kubelet_requests.ADVICE, why)
+        host = examined.host_of_node.get(name, name)
+        if k8s.KUBELET_CANNOT_AUTHORISE in why:
+            # Its load balancer takes some seconds to give up a master that has failed.
+            cause = "its kubelet could not ask the API who may read logs"
+            yield Fault(Kind.KUBELET_ACCESS, host, cause, "Read `journalctl -u kubelet` there.", peers=down)
+        else:
+            cause = f"The API server cannot reach the kubelet of {name}, so `kubectl logs` and `exec` fail there"
+            yield Fault(Kind.KUBELET_ACCESS, host, cause, kubelet_requests.ADVICE, why)
 
 
 def _of_extension(broken: Extension) -> Fault:

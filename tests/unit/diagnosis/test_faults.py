@@ -77,6 +77,12 @@ def test_with_every_api_server_down_no_node_s_load_balancer_is_blamed(sound):
     assert [(root.kind, root.host) for root in roots] == [(Kind.API_SERVER, host) for host in sound.masters]
 
 
+def test_a_kubelet_that_still_asks_a_dead_master_has_no_fault_of_its_own(sound):
+    answer = "answered 500: Authorization error (user=kube-apiserver-kubelet-client, verb=get)"
+    estate = sound.with_live(unreached_kubelets={"w1": answer}).but(unreachable=["m1"])
+    assert outline(reports.roots(estate)) == [(Kind.UNREACHABLE, "m1", [Kind.KUBELET_ACCESS])]
+
+
 def test_a_host_that_came_back_blank_is_the_cause(sound):
     estate = with_node(wiped(sound, "w2"), "w2", ready=False)
     assert outline(reports.roots(estate)) == [(Kind.BLANK_HOST, "w2", [Kind.NOT_READY])]
