@@ -30,7 +30,8 @@ def expiries(state: HostState) -> dict[str, datetime]:
 
 def of_certificates(observed: Observed, host: str, now: datetime) -> Iterable[Fault]:
     state = observed.states[host]
-    ends = expiries(state)
+    # Only the first few are named, and a CA needs another way out.
+    ends = dict(sorted(expiries(state).items(), key=lambda entry: not entry[0].endswith("ca")))
     way_out = "site.yml renews all but a CA, which takes rotate.yml."
     if expired := [name for name, end in ends.items() if end <= now]:
         when = f"the first on {min(ends.values()):%Y-%m-%d at %H:%M} UTC"
