@@ -144,3 +144,29 @@ def test_the_reports_are_true_through_a_tunnel_too(cni, port):
     lab.do("stop", "w2")
     assert "2 of 3 nodes are Ready, and DNS answers" in (run := lab.play()).text
     assert "between every pair of the 2 nodes that are up" in run.text
+
+
+def test_a_sound_cluster_of_every_kind_of_host_has_no_finding():
+    """Dual stack, sudo, ufw, dedicated etcd and load balancers."""
+    lab = Lab(1, 1)
+    for host in ("e1", "lb1", "lb2"):
+        lab.do("add", host)
+    for host in ("w1", "e1"):
+        lab.ssh(host, "ufw allow 22/tcp && ufw --force enable")
+    lab.set(
+        ansible_user="ops",
+        slipway_api_balancer="external",
+        slipway_api_endpoint="10.77.0.250",
+        **pod_network.DUAL_STACK,
+    )
+    assert lab.doctor()["findings"] == []
+    lab.play()
+    assert lab.status()["problems"] == []
+    report = lab.doctor()
+    assert [each["host"] for each in report["measurements"] if each["disk_sync_p99_ms"]] == ["e1"]
+
+    for host, unit, kind in (("lb2", "slipway-load-balancer", "load_balancer"), ("e1", "etcd", "etcd")):
+        lab.ssh(host, f"systemctl stop {unit}")
+        [finding] = lab.doctor(fails=True)["findings"]
+        assert (finding["host"], finding["kind"], finding["cause"]) == (host, kind, f"{unit}.service is stopped")
+        lab.ssh(host, f"systemctl start {unit}")
