@@ -2,8 +2,10 @@
 
 import functools
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -77,11 +79,16 @@ def ansible(program, *arguments, folder):
     )
 
 
+def source_files():
+    """All that git would take, committed or not. An empty repository does for a copy that has none."""
+    with tempfile.TemporaryDirectory() as empty:
+        subprocess.run(["git", "init", "--quiet", "--bare", empty], check=True)
+        listing = ["git", f"--git-dir={empty}", f"--work-tree={ROOT}", "ls-files", "--others", "--exclude-standard"]
+        return subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
+
+
 def copy_of_clone(folder):
-    """The work tree as git would take it, with edits that are not committed yet."""
-    git = ["git", "-c", "safe.directory=*", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.check_output(git, cwd=ROOT)
-    archive = subprocess.check_output(["tar", "--null", "--ignore-failed-read", "-cT", "-"], input=names, cwd=ROOT)
-    folder.mkdir()
-    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    for name in source_files():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
     return folder

@@ -23,9 +23,8 @@ PAGES = sorted(str(page.relative_to(DOCS)) for page in DOCS.rglob("*.md"))
 TARBALL = f"slipway-kubernetes-{yaml.safe_load((ROOT / 'galaxy.yml').read_text())['version']}.tar.gz"
 
 
-def tracked(*paths):
-    command = ["git", "-c", "safe.directory=*", "grep", "--untracked", "-Il", "", "--", *paths]
-    return [ROOT / name for name in subprocess.check_output(command, cwd=ROOT, text=True).splitlines()]
+def tracked(*suffixes):
+    return [ROOT / name for name in programs.source_files() if name.endswith(suffixes) and (ROOT / name).is_file()]
 
 
 @pytest.mark.parametrize("path", reference_pages.PAGES, ids=lambda path: path.name)
@@ -45,7 +44,7 @@ def test_every_playbook_has_its_reference():
 
 
 def test_playbooks_are_shown_by_the_name_that_an_installed_collection_has():
-    texts = {path.name: path.read_text() for path in tracked("*.md")}
+    texts = {path.name: path.read_text() for path in tracked(".md")}
     assert [name for name, text in texts.items() if re.search(r"ansible-playbook (\S+ )*playbooks/", text)] == []
     shown = {
         name for text in texts.values() for name in re.findall(r"ansible-playbook slipway\.kubernetes\.([a-z_]+)", text)
@@ -57,11 +56,13 @@ def test_the_links_that_the_site_does_not_check_lead_somewhere():
     """Those of the pages outside docs/, those to images, and the pages that messages and comments name."""
     links = [
         (path.parent / file if file else path, anchor)
-        for path in tracked("*.md")
+        for path in tracked(".md")
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text())
     ]
     links += [
-        (ROOT / file, "") for path in tracked(".") for file in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text())
+        (ROOT / file, "")
+        for path in tracked(".md", ".py", ".yml", "Makefile")
+        for file in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text())
     ]
     assert len(links) > 100
 
@@ -74,9 +75,9 @@ def test_the_links_that_the_site_does_not_check_lead_somewhere():
 
 
 def test_the_version_is_the_same_everywhere():
-    assert {
-        name for path in tracked("*.md") for name in re.findall(r"slipway-kubernetes-[\w.]+", path.read_text())
-    } == {TARBALL}
+    assert {name for path in tracked(".md") for name in re.findall(r"slipway-kubernetes-[\w.]+", path.read_text())} == {
+        TARBALL
+    }
     newest = re.search(r"(?m)^## (.*)\n\n(?:[^#].*\n|\n)*### (.*)", (ROOT / "CHANGELOG.md").read_text())
     assert (f"slipway-kubernetes-{newest[1]}.tar.gz", newest[2]) == (TARBALL, "Upgrade steps")
 
