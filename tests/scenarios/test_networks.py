@@ -103,7 +103,7 @@ def test_an_agent_that_cannot_start_is_seen_though_its_node_is_ready(lab, cni):
     lab.kubectl(f"delete pod -A -l {selector} --field-selector spec.nodeName=w2")
     eventually(lambda: "python3" in lab.ssh("w2", f"ss -tlnp sport = {port}"), 40)
     assert re.search(r"for the pod network: on w2, \S+ is not ready", lab.play(fails=True, slipway_timeout=25).text)
-    assert "The pod network is unhealthy: on w2" in lab.play(playbook=STATUS, fails=True).text
+    assert "The pod network is unhealthy (on w2" in lab.play(playbook=STATUS, fails=True).text
     assert "The pod network is unhealthy: on w2" in lab.play(playbook="playbooks/upgrade.yml", fails=True).text
     assert "w2" in lab.ready_nodes()
     lab.ssh("w2", "systemctl stop squatter")

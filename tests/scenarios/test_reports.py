@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from scenarios import planted, pod_network
+from scenarios import charts, planted, pod_network
 from scenarios.harness import Lab, eventually
 
 UPGRADE = "playbooks/upgrade.yml"
@@ -11,9 +11,7 @@ UPGRADE = "playbooks/upgrade.yml"
 
 @pytest.fixture(scope="module")
 def lab():
-    made = Lab(1, 2, "1.33.4")
-    made.play()
-    return made
+    return Lab(1, 2, "1.33.4")
 
 
 def node(report, host):
@@ -22,6 +20,27 @@ def node(report, host):
 
 def wait_until_healthy(lab):
     eventually(lambda: lab.status(fails=None)["healthy"])
+
+
+def test_the_screen_is_in_a_users_words_and_says_what_a_long_step_waits_for(lab, tmp_path):
+    chart = {"name": "shop", "chart": str(charts.shop(tmp_path)), "values": {"migration": "sleep 25"}, "wait": False}
+    lab.set(slipway_addons=[chart])
+    run = lab.play()
+    assert re.search(r"m1 init master m1 .* apply the pod network.* label and taint m1", run.text)
+    assert [words for words in ("found master", "mark m1", "store network") if words in run.text] == []
+    progress = re.findall(r"(?m)^\w+: (.*) \(\d+ s\)$", run.output)
+    assert [line for line in progress if "helm" in line and "shop" in line]
+    assert [line for line in progress if line == "working"] == []
+    lab.set(slipway_addons=None)
+    lab.play(slipway_confirm="kubernetes")
+    lab.set(slipway_host_settings={"w1": {"slipway_node_kubelet_config": {"maxPods": 99}}})
+    assert "w1: write /var/lib/kubelet/config.yaml" in lab.play(playbook="playbooks/status.yml").text
+    lab.set(slipway_host_settings=None)
+
+
+def test_a_host_whose_sudo_fails_is_not_called_unreachable(lab):
+    report = lab.doctor(fails=True, ansible_user="ops", ansible_become_exe="false")
+    assert {finding["kind"] for finding in report["findings"]} == {"failed_call"}
 
 
 def test_disk_pressure_is_named_with_its_evictions(lab):
@@ -107,7 +126,7 @@ def test_a_worker_that_an_upgrade_left_out_is_named(lab):
     lab.set(**lab.of_version("1.34.3"))
     run = lab.play("--limit=m1,w1", playbook=UPGRADE)
     assert "The control plane of cluster kubernetes runs Kubernetes 1.34.3" in run.text
-    assert "The kubelet of w2 still runs v1.33.4" in run.text
+    assert "The kubelet of w2 still runs Kubernetes 1.33.4" in run.text
     refusal = lab.play(fails=True).text
     assert "w2: it still runs Kubernetes 1.33.4, and the masters run 1.34.3. Run upgrade.yml" in refusal
     assert "set it back" not in refusal

@@ -2,6 +2,7 @@
 
 from plugins.plugin_utils.diagnosis import all_faults, faults, status_report
 from plugins.plugin_utils.diagnosis.examined import Examined
+from plugins.plugin_utils.model.observed import Silence
 
 SOUND = {"services": [], "static_pods": {}, "endpoint_error": "", "gauges": [], "old_mtu": None, "paths": {}}
 SOUND |= {"listening": [2379, 2380, 6443, 10250], "unconnected": {}, "dns": None, "disk_sync": None}
@@ -14,7 +15,8 @@ def examined(estate, cluster=None, **seen):
 
 def found(estate, **seen):
     known = examined(estate, **seen)
-    return list(all_faults.faults(known, known.observed.unreachable, estate.now))
+    silences = {host: Silence(why) for host, why in known.observed.unreachable.items()}
+    return list(all_faults.faults(known, silences, estate.now))
 
 
 def roots(estate, **seen):

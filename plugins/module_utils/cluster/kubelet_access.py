@@ -14,8 +14,8 @@ from ..shared.version import Version
 from . import kube
 
 _REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
-# Each that a firewall hides costs a time-out.
-_MOST_FAILURES = 20
+# Each that is switched off, or that a firewall hides, costs a time-out.
+_ASKED_AT_ONCE = 128
 
 
 def grant(version: str, timeout: float) -> None:
@@ -36,16 +36,15 @@ def unreached(api: kube.Api, names: Sequence[str], patience: float) -> dict[str,
 
     def ask(name: str) -> None:
         try:
-            if name in failures or len(failures) < _MOST_FAILURES:
-                api.text(f"{kube.NODES}/{name}/proxy/healthz", timeout=3)
-                failures.pop(name, None)
+            api.text(f"{kube.NODES}/{name}/proxy/healthz", timeout=3)
+            failures.pop(name, None)
         except web.HttpError as error:
             failures[name] = error.message[:200]
         except NotYet:
             failures[name] = "it does not answer"
 
     def check() -> None:
-        with ThreadPoolExecutor(8) as pool:
+        with ThreadPoolExecutor(_ASKED_AT_ONCE) as pool:
             list(pool.map(ask, list(failures) or names))
         if failures:
             raise NotYet

@@ -27,7 +27,8 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
     live = LiveCluster(
         nodes, members, inputs, dns.view(api), stored.edited(api, parts), pruning.view(api, parts), requests
     )
-    live = replace(live, proxy_mode=_proxy_mode(api))
+    if fixed["cni"] == "calico":
+        live = replace(live, proxy_mode=_proxy_mode(api))
     ready = [name for name in nodes if nodes[name].ready]
     if Detail.KUBELETS in details:
         live = replace(live, unreached_kubelets=kubelet_access.unreached(api, ready, patience=0))

@@ -84,7 +84,7 @@ def wait_for_kubelets(api: kube.Api, request: Nodes, *, after_restore: bool = Fa
     def check() -> None:
         for name, old in list(waiting.items()):
             node = api.get(f"{kube.NODES}/{name}")
-            if not node or not node["status"]["nodeInfo"]["kubeletVersion"].startswith(f"v{request['version']}"):
+            if not node or not k8s.kubelet_version(node).startswith(f"v{request['version']}"):
                 raise NotYet(f"{name} has not reported version {request['version']}")
             if old and heartbeat(name) == old:
                 raise NotYet(f"{name} has not reached the API")

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ...module_utils.shared import convergence
 from ..base.problems import Finding
-from ..model.observed import Observed
+from ..model.observed import Observed, Silence
 from ..planning.checks import host_checks, membership
 from . import capacity_faults, cluster_faults, host_faults, path_faults
 from .examined import Examined
@@ -55,11 +55,18 @@ def _of_hosts(examined: Examined, now: datetime) -> Iterable[Fault]:
         yield from capacity_faults.of_disk_sync(host, seen["disk_sync"])
 
 
-def faults(examined: Examined, unreachable: Mapping[str, str], now: datetime) -> Iterable[Fault]:
-    """`unreachable` has the load balancers too, and the hosts that were lost after they had been observed."""
-    for host, reason in unreachable.items():
-        fix = "Switch it on, or repair its network and its SSH server."
-        yield Fault(Kind.UNREACHABLE, host, f"{host} is unreachable", fix, reason.rpartition(_ANSIBLES_PREFACE)[2])
+def _of_silence(host: str, silence: Silence) -> Fault:
+    if silence.is_connected:
+        fix = "Correct what that error names, such as sudo, Python or a full disk."
+        return Fault(Kind.FAILED_CALL, host, "Ansible connects to it, but cannot examine it", fix, silence.reason)
+    fix = "Switch it on, or repair its network, its SSH server or the login."
+    evidence = silence.reason.rpartition(_ANSIBLES_PREFACE)[2]
+    return Fault(Kind.UNREACHABLE, host, f"{host} is unreachable", fix, evidence)
+
+
+def faults(examined: Examined, silences: Mapping[str, Silence], now: datetime) -> Iterable[Fault]:
+    """`silences` are of the load balancers too, and of the hosts that failed after they had been observed."""
+    yield from (_of_silence(host, silence) for host, silence in silences.items())
     yield from _of_whole(examined.observed)
     yield from _of_hosts(examined, now)
     yield from cluster_faults.of_etcd(examined)

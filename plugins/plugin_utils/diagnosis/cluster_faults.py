@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from ...module_utils.shared import etcd_members, k8s
 from ...module_utils.shared.operations.examination import Extension
 from ...module_utils.shared.state import LiveCluster
-from ..base.problems import some
 from ..model.observed import Observed
 from ..planning import kubelet_requests
 from .examined import Examined
@@ -85,9 +84,8 @@ def _of_nodes(examined: Examined, live: LiveCluster) -> Iterable[Fault]:
 
 def _of_system_pods(examined: Examined, live: LiveCluster) -> Iterable[Fault]:
     for error in live.network_errors:
-        name = error.partition(",")[0].removeprefix("on ")
-        fix = "Read that pod's log."
-        yield Fault(Kind.NETWORK_POD, examined.host_of_node.get(name), f"The pod network is unhealthy: {error}", fix)
+        host = examined.host_of_node.get(error.partition(",")[0].removeprefix("on "))
+        yield Fault(Kind.NETWORK_POD, host, "The pod network is unhealthy", "Read that pod's log.", error)
     nodes = tuple(examined.host_of_node.get(name, name) for name in filter(None, live.dns["nodes"]))
     if live.dns.get("is_scaled_to_zero"):
         # Whoever runs a DNS of their own may have meant that.
@@ -144,9 +142,3 @@ def behind(observed: Observed) -> dict[str, str]:
     versions = {host: state.record.fixed.get("version", "") for host, state in observed.states.items() if state.record}
     of_masters = {versions[host] for host in observed.joined_masters}
     return {host: version for host, version in versions.items() if len(of_masters) == 1 and version not in of_masters}
-
-
-def of_versions(observed: Observed) -> Iterable[str]:
-    if hosts := behind(observed):
-        versions = " and ".join(sorted(set(hosts.values())))
-        yield f"The kubelet of {some(hosts)} still runs Kubernetes {versions}. upgrade.yml upgrades it."

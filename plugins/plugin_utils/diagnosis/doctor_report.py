@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ..base.problems import some
-from . import path_faults
+from . import faults, path_faults
 from .examined import Examined
 from .faults import Fault
-from .status_table import Report
+from .status_table import Report, stamp
 
 FORMAT = 1
 _MOST_SHOWN = 20
@@ -33,9 +33,7 @@ def _milliseconds(seconds: float) -> float:
 def _measurements(examined: Examined, host: str) -> Report:
     seen = examined.hosts[host]
     sync = seen["disk_sync"]
-    delays = (
-        [delay for (origin, _), delay in path_faults.member_delays(examined).items() if origin == host] if sync else []
-    )
+    delays = list(path_faults.member_delays(examined, host).values())
 
     def largest(*, of_hosts: bool) -> int | None:
         sizes = [path["largest"] for ip, path in seen["paths"].items() if (ip in examined.host_at) == of_hosts]
@@ -55,8 +53,14 @@ def _measurements(examined: Examined, host: str) -> Report:
 def _not_checked(examined: Examined, measurements: Sequence[Report]) -> list[str]:
     observed = examined.observed
     lines = []
-    if left_out := [host for host in observed.nodes if host not in examined.hosts and host not in observed.unreachable]:
+    if left_out := [host for host in observed.nodes if host not in observed.spec.in_play]:
         lines.append(f"The hosts outside --limit: {some(left_out)}.")
+    is_any_blank = any(not state.traces for state in observed.states.values())
+    if is_any_blank and observed.spec.set_aside:
+        lines.append(
+            "Whether blank hosts suit the Kubernetes version and the pod network, for a setting is wrong or the bundle"
+            " cannot be read. See the warnings above."
+        )
     if observed.joined_masters and not examined.cluster:
         lines.append("Node conditions, pod traffic, DNS, webhooks and aggregated APIs, for no API server answers.")
     silent = [
@@ -76,7 +80,7 @@ def make(examined: Examined, roots: Sequence[Fault], now: datetime) -> Report:
     return {
         "format": FORMAT,
         "cluster": observed.spec.common.cluster_name,
-        "time": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+        "time": stamp(now),
         "healthy": not findings,
         "has_cluster": any(state.traces for state in observed.states.values()),
         "findings": findings,
@@ -87,9 +91,7 @@ def make(examined: Examined, roots: Sequence[Fault], now: datetime) -> Report:
 
 
 def _headline(finding: Report) -> str:
-    cause = str(finding["cause"])
-    is_named = finding["host"] is None or cause.startswith(f"{finding['host']} ")
-    return cause if is_named else f"{finding['host']}: {cause}"
+    return faults.headline(finding["host"], finding["cause"])
 
 
 def _lines_of(label: str, finding: Report) -> list[str]:
@@ -109,8 +111,10 @@ def verdict(report: Report) -> str:
     found = _counted(len(report["findings"]), "fault")
     if report["has_cluster"]:
         return f"The doctor found {found} in the cluster {report['cluster']}."
-    if any(finding["kind"] == "unreachable" for finding in report["findings"]):
+    if any(finding["kind"] in ("unreachable", "failed_call") for finding in report["findings"]):
         return f"No host that answers holds a cluster. The doctor found {found}."
+    if report["healthy"] and report["not_checked"]:
+        return "The hosts hold no cluster. The doctor found no fault, but could not make every check of their fitness."
     fitness = "fit" if report["healthy"] else "not fit"
     return f"The hosts hold no cluster, and are {fitness} for one. The doctor found {found}."
 

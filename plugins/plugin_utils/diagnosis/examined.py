@@ -2,7 +2,7 @@
 
 import ipaddress
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ...module_utils.shared import calls, layout
@@ -11,6 +11,7 @@ from ...module_utils.shared.state import DnsState
 from ..model.observed import Observed
 from ..planning import probes, traffic_check
 from ..settings import endpoint
+from ..settings.table import Settings
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,18 @@ class Examined:
     def node_addresses(self) -> dict[str, tuple[str, ...]]:
         return {host: self.observed.nodes[host].ips for host in self.observed.states}
 
+    def _recorded(self, name: str) -> str | None:
+        records = (state.record for state in self.observed.states.values() if state.record)
+        return next((record.fixed[name] for record in records if name in record.fixed), None)
+
     @property
     def cni(self) -> str:
-        records = (state.record for state in self.observed.states.values() if state.record)
-        return next((record.fixed["cni"] for record in records if "cni" in record.fixed), "none")
+        return self._recorded("cni") or "none"
+
+    @property
+    def network_settings(self) -> Settings:
+        """With the tunnel that the cluster has, which the inventory need not name."""
+        return replace(self.observed.spec.common, cni_encapsulation=self._recorded("cni_encapsulation"))
 
 
 def has_etcd(observed: Observed, host: str) -> bool:

@@ -10,6 +10,7 @@ class Kind(Enum):
     """In the order of the report. A cause stands before all that it can explain."""
 
     UNREACHABLE = auto()
+    FAILED_CALL = auto()
     BLANK_HOST = auto()
     UNFIT_HOST = auto()
     UNFINISHED_RUN = auto()
@@ -44,6 +45,7 @@ class Kind(Enum):
     WEBHOOK = auto()
     AGGREGATED_API = auto()
     CERTIFICATE = auto()
+    FIREWALL = auto()
     MEMBERSHIP = auto()
     BACKUP = auto()
     ETCD_QUOTA = auto()
@@ -52,11 +54,17 @@ class Kind(Enum):
     OLD_MTU = auto()
 
 
+def headline(host: str | None, cause: str) -> str:
+    is_named = host is None or cause.startswith((f"{host} ", f"etcd member {host} "))
+    return cause if is_named else f"{host}: {cause}"
+
+
 @dataclass(frozen=True)
 class Fault:
     kind: Kind
     # None for the cluster as a whole.
     host: str | None
+    # In Slipway's own words. What a program has said is evidence, from which secrets are taken out.
     cause: str
     fix: str = ""
     evidence: str = ""
@@ -72,8 +80,7 @@ class Fault:
 
     @property
     def headline(self) -> str:
-        is_named = self.host is None or self.cause.startswith((f"{self.host} ", "etcd member ", "The "))
-        return self.cause if is_named else f"{self.host}: {self.cause}"
+        return headline(self.host, self.cause)
 
     @property
     def symptom(self) -> str:

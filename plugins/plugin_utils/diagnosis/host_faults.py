@@ -11,6 +11,7 @@ from ..base.problems import some
 from ..model.observed import Observed
 from ..pki import certificates
 from ..planning.checks import membership
+from . import redaction
 from .faults import Fault, Kind
 
 _SOON = timedelta(days=convergence.CRITICAL_DAYS)
@@ -65,8 +66,8 @@ def of_earlier_runs(host: str, state: HostState) -> Iterable[Fault]:
 
 def of_backups(host: str, state: HostState) -> Iterable[Fault]:
     if state.backup_failure and state.unit(layout.BACKUP_TIMER).enabled:
-        cause = f"its timer's last backup failed {state.backup_failure}".removesuffix(".")
-        yield Fault(Kind.BACKUP, host, cause, "See journalctl -u slipway-backup.")
+        evidence = state.backup_failure.removesuffix(".")
+        yield Fault(Kind.BACKUP, host, "its timer's last backup failed", "See journalctl -u slipway-backup.", evidence)
     elif state.missed_backup:
         due = datetime.fromtimestamp(state.missed_backup, timezone.utc)
         fix = f"See `systemctl status {layout.BACKUP_TIMER}`. site.yml starts that timer."
@@ -82,17 +83,20 @@ def of_agents(host: str, state: HostState) -> Iterable[Fault]:
         yield Fault(Kind.SERVICE, host, cause, "site.yml starts it.")
     if is_stopped(layout.FIREWALL_UNIT):
         cause = f"{layout.FIREWALL_UNIT} is stopped, so internal ports are open to all"
-        yield Fault(Kind.MEMBERSHIP, host, cause, "site.yml starts it.")
+        yield Fault(Kind.FIREWALL, host, cause, "site.yml starts it.")
 
 
 def _edits(state: HostState | None, component: str) -> str:
-    """The first lines that differ from the files with which the component last worked."""
+    """The first line that differs from the files with which the component last worked."""
     edits = state.components[component]["edits"] if state and component in state.components else {}
     for path, (present, good) in edits.items():
-        compared = difflib.unified_diff((good or "").splitlines(), (present or "").splitlines(), n=0, lineterm="")
+        if present is None:
+            continue
+        # Only the lines around a value may show that it is a secret.
+        before, after = (redaction.Redactor(()).file(path, text or "").splitlines() for text in (good, present))
+        compared = difflib.unified_diff(before, after, n=0, lineterm="")
         added = [line[1:].strip() for line in compared if line[0] == "+" and not line.startswith("+++")]
-        if present is not None:
-            return f"{path} was edited, and has the new line `{added[0]}`" if added else f"{path} has lost lines"
+        return f"{path} was edited, and has the new line `{added[0]}`" if added else f"{path} was edited"
     return ""
 
 

@@ -84,18 +84,17 @@ def _of_pod_traffic(examined: Examined, host_at: Mapping[str, str]) -> Iterable[
     ]
     for host, own in _by_culprit(failures):
         others = _others(host, own)
-        fix = traffic_check.likely_cause(examined.cni, examined.observed.spec.common)
+        fix = traffic_check.likely_cause(examined.cni, examined.network_settings)
         cause = f"pod traffic does not pass between it and {some(others)}"
         yield Fault(Kind.POD_TRAFFIC, host, cause, fix, own[0].evidence, others)
 
 
-def member_delays(examined: Examined) -> dict[tuple[str, str], float]:
-    """The seconds there and back, between each two hosts with a member of etcd that answer a ping."""
+def member_delays(examined: Examined, origin: str) -> dict[str, float]:
+    """From one host with a member of etcd, the seconds there and back to each other that answers a ping."""
     observed = examined.observed
     return {
-        (origin, target): path["delay"]
-        for origin, seen in examined.hosts.items()
-        for ip, path in seen["paths"].items()
+        target: path["delay"]
+        for ip, path in examined.hosts[origin]["paths"].items()
         if has_etcd(observed, origin) and (target := examined.host_at.get(ip)) and has_etcd(observed, target)
     }
 
@@ -103,7 +102,8 @@ def member_delays(examined: Examined) -> dict[tuple[str, str], float]:
 def _of_delays(examined: Examined) -> Iterable[Fault]:
     failures = [
         _Failure(origin, target, f"a packet takes {delay * 1000:.0f} ms from {origin} to {target} and back")
-        for (origin, target), delay in member_delays(examined).items()
+        for origin in examined.hosts
+        for target, delay in member_delays(examined, origin).items()
         if delay > _HEARTBEAT
     ]
     for host, own in _by_culprit(failures):

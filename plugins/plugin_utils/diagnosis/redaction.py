@@ -8,6 +8,7 @@ from ipaddress import IPv4Network, IPv6Network
 from typing import Any
 from urllib.parse import quote, unquote
 
+from ...module_utils.shared import layout
 from ...module_utils.shared.version import Version
 from ..settings.table import PREFIX, TABLE, Settings
 
@@ -35,11 +36,15 @@ _PATTERNS = [
         r"(&Container\{Name:[\w-]*,).*",
         # A variable of a pod, in YAML.
         rf"(?i)(name: \S*{_SECRET_NAME}\S*\s+value: ).*",
+        # An argument of a pod that follows its flag.
+        rf"(?im)(^ *- -[\w.-]*{_SECRET_NAME}\n *- )[^-].*",
         # A flag or a key whose name ends in such a word. In a file its value is the rest of the line.
         rf"(?im)(^[ \t-]*[\w.-]*{_ASSIGNMENT}).+",
-        rf"(?i)({_ASSIGNMENT})(?:{_QUOTED}|\S+)",
+        rf"(?i)({_ASSIGNMENT})(?:{_QUOTED}|[\"'].*|\S+)",
     )
 ]
+# With the further lines of a block of text.
+_POD_VARIABLE = re.compile(r"(?m)^( *)(- )?value:.*(?:\n\1(?(2)  ) +.*)*")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
 # Any shorter text would be found all over a log.
 _SHORTEST = 4
@@ -112,6 +117,11 @@ class Redactor:
         for pattern in _PATTERNS:
             text = pattern.sub(rf"\1{HIDDEN}", text)
         return _BASE64.sub(_hidden_if_random, text)
+
+    def file(self, path: str, text: str) -> str:
+        """A variable of a static pod may be a secret, whatever its name."""
+        is_manifest = layout.MANIFESTS_DIR.lstrip("/") in path
+        return self.text(_POD_VARIABLE.sub(rf"\1\2value: {HIDDEN}", text) if is_manifest else text)
 
 
 def _hidden_if_random(found: re.Match[str]) -> str:

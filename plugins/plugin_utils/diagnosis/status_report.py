@@ -6,18 +6,15 @@ from datetime import datetime, timezone
 from ...module_utils.shared import etcd_members
 from ..base.problems import sentences
 from ..model.observed import Observed
+from ..planning import plan_summary
 from ..planning.plan import Plan
 from . import all_faults, cluster_faults, faults, host_faults
 from .faults import Fault, Kind
-from .status_table import Report
+from .status_table import Report, stamp
 
 FORMAT = 1
 # With one of these on its host a Node does not work, however long the API still lists it as Ready.
 _STOPS_NODE = (Kind.UNREACHABLE, Kind.BLANK_HOST, Kind.RUNTIME, Kind.KUBELET, Kind.API_ENDPOINT)
-
-
-def _stamp(moment: datetime | None) -> str | None:
-    return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
 
 
 def _node(observed: Observed, host: str, drift: Plan | None, is_stopped: bool) -> Report:
@@ -38,7 +35,7 @@ def _node(observed: Observed, host: str, drift: Plan | None, is_stopped: bool) -
         "cordoned": bool(seen.marks["spec"].get("unschedulable")) if seen else None,
         "kubelet": seen.version if seen else None,
         "api_server": state.cluster.version if state and state.cluster else None,
-        "certificates_expire": _stamp(min(host_faults.expiries(state).values(), default=None)) if state else None,
+        "certificates_expire": stamp(min(host_faults.expiries(state).values(), default=None)) if state else None,
         "drift": None if pending is None else [change.words for change in pending],
     }
 
@@ -74,7 +71,7 @@ def _backups(observed: Observed) -> list[Report]:
             "host": host,
             "is_on_controller": bool(file["controller"]),
             "path": file["path"],
-            "time": _stamp(datetime.fromtimestamp(file["time"], timezone.utc)),
+            "time": stamp(datetime.fromtimestamp(file["time"], timezone.utc)),
             "size": file["size"],
         }
         for host, file in sorted(files, key=lambda entry: -entry[1]["time"])
@@ -96,7 +93,8 @@ def _rotation(observed: Observed) -> Report | None:
 
 
 def _notes(observed: Observed) -> Iterable[str]:
-    yield from cluster_faults.of_versions(observed)
+    if behind := cluster_faults.behind(observed):
+        yield plan_summary.of_kubelets_behind(behind)
     if rotation := _rotation(observed):
         where = "has done" if rotation["done"] else "is in"
         keys = ", ".join(rotation["keys"])
@@ -131,7 +129,7 @@ def report(
     return {
         "format": FORMAT,
         "cluster": observed.spec.common.cluster_name,
-        "time": _stamp(now),
+        "time": stamp(now),
         "healthy": not problems,
         "problems": problems,
         "notes": [*warnings, *_notes(observed)],
@@ -139,6 +137,6 @@ def report(
         "etcd": _members(observed),
         "drift": _drift(drift, unknown, observed.unreachable),
         "rotation": _rotation(observed),
-        "last_backup": _stamp(datetime.fromtimestamp(backed_up, timezone.utc)) if backed_up else None,
+        "last_backup": stamp(datetime.fromtimestamp(backed_up, timezone.utc)) if backed_up else None,
         "backups": _backups(observed),
     }

@@ -7,6 +7,11 @@ from typing import Any
 from ..base.problems import some
 
 Report = dict[str, Any]
+_STAMP = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def stamp(moment: datetime | None) -> str | None:
+    return moment.strftime(_STAMP) if moment else None
 
 
 def _table(*rows: Sequence[str]) -> list[str]:
@@ -14,8 +19,8 @@ def _table(*rows: Sequence[str]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _span(stamp: str, now: datetime) -> str:
-    seconds = abs((datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=timezone.utc) - now).total_seconds())
+def _span(moment: str, now: datetime) -> str:
+    seconds = abs((datetime.strptime(moment, _STAMP).replace(tzinfo=timezone.utc) - now).total_seconds())
     size, unit = next(
         (size, unit) for size, unit in ((86400, "d"), (3600, "h"), (60, "min")) if seconds >= 2 * size or size == 60
     )

@@ -15,6 +15,15 @@ from . import identity, inventory
 
 
 @dataclass(frozen=True)
+class Silence:
+    """Why a host gave no answer."""
+
+    reason: str
+    # If so, the host is up, and it is the call that failed there.
+    is_connected: bool = False
+
+
+@dataclass(frozen=True)
 class Observed:
     """All that is known before the plan."""
 

@@ -72,8 +72,8 @@ def _of_blank_hosts(inputs: Inputs, examined: Examined) -> Iterable[Fault]:
 
 def _report(task: Task) -> Result:
     inputs = task.inputs()
-    examined, unreachable = examining.results(task, inputs)
-    found = [*all_faults.faults(examined, unreachable, task.now), *_of_blank_hosts(inputs, examined)]
+    examined, silences = examining.results(task, inputs)
+    found = [*all_faults.faults(examined, silences, task.now), *_of_blank_hosts(inputs, examined)]
     if any(state.traces for state in inputs.states.values()) and not examined.observed.joined_masters:
         found.append(all_faults.has_no_cluster(examined.observed))
     roots = faults.folded(examining.redacted(found, inputs))
@@ -133,7 +133,7 @@ def _write(path: str, task: Task) -> Result:
         for host in examining.hosts_of(inputs):
             for name, text in (task.unseal(_TEXTS, host) or {}).items():
                 directory = "" if name.startswith("cluster/") else f"hosts/{host.replace('/', '-')}/"
-                yield directory + name, redactor.text(text)
+                yield directory + name, redactor.file(name, text)
 
     support_bundle.write(Path(os.path.realpath(os.path.expanduser(path))), entries(), task.now)
     return {"actions": [f"write {path}"]}

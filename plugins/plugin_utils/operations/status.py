@@ -17,6 +17,8 @@ from ..tasks.task import Task
 from ..turns import examining
 from . import site
 
+_MOST_SHOWN = 20
+
 
 def make(inputs: Inputs) -> Plan:
     steps = [
@@ -39,9 +41,9 @@ def _drift(inputs: Inputs, observed: Observed) -> Plan | None:
 def _report(task: Task) -> Result:
     inputs = sourcing.with_network_settled(task.inputs())
     spec = inputs.spec
-    examined, unreachable = examining.results(task, inputs)
+    examined, silences = examining.results(task, inputs)
     observed = examined.observed
-    found = examining.redacted(all_faults.faults(examined, unreachable, task.now), inputs)
+    found = examining.redacted(all_faults.faults(examined, silences, task.now), inputs)
     report = status_report.report(observed, found, _drift(inputs, observed), spec.set_aside, task.now)
     task.write_report(spec.common.status_file, report)
     task.write_text(spec.common.metrics_file, status_metrics.text(report))
@@ -56,7 +58,10 @@ def _report(task: Task) -> Result:
 
 def _name_problems(task: Task) -> None:
     if problems := task.stored(JOB_RESULT).problems:
-        raise Refusal("The cluster is not healthy.", *(f"- {problem}" for problem in problems))
+        lines = [f"- {problem}" for problem in problems[:_MOST_SHOWN]]
+        if hidden := len(problems[_MOST_SHOWN:]):
+            lines.append(f"{hidden} more are in the JSON of slipway_status_file.")
+        raise Refusal("The cluster is not healthy.", *lines)
 
 
 OPERATION = Operation(

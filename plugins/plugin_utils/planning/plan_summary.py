@@ -1,7 +1,7 @@
 """The plan, and the end of a run, as a person reads them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from ...module_utils.shared.calls import Readiness
@@ -24,7 +24,7 @@ def changes(plan: Plan) -> list[str]:
     changing = plan.changing_hosts
     width = max(map(len, changing), default=0)
     lines = [f"{host:<{width}}  {_of_host(plan, host)}" for host in changing]
-    lines += [f"{host}  load balancer - {', '.join(map(str, due))}" for host, due in plan.balancer_changes.items()]
+    lines += [f"{host}  load balancer - {', '.join(_in_words(due))}" for host, due in plan.balancer_changes.items()]
     if shared := cluster_changes(plan):
         lines.append(f"In the cluster - {some(_in_words(shared), 12)}")
     closing = list(plan.notes)
@@ -80,6 +80,11 @@ def of_conditions(reply: Readiness) -> list[str]:
     return [f"Not all nodes take pods: {some(ailing, 10)}. doctor.yml names the cause."] if ailing else []
 
 
+def of_kubelets_behind(versions: Mapping[str, str]) -> str:
+    named = " and ".join(sorted({version.removeprefix("v") for version in versions.values()}))
+    return f"The kubelet of {some(versions, 10)} still runs Kubernetes {named}. upgrade.yml upgrades it."
+
+
 def outcome(leader: NodeContext, reply: Readiness, proof: traffic_check.Outcome | None = None) -> list[str]:
     settings = leader.settings
     artifacts = leader.cluster.artifacts
@@ -92,8 +97,7 @@ def outcome(leader: NodeContext, reply: Readiness, proof: traffic_check.Outcome 
     subject = f"The control plane of cluster {settings.cluster_name}" if behind else f"Cluster {settings.cluster_name}"
     lines = [f"{subject} runs Kubernetes {artifacts.version}. {ready}{_DNS[dns]}."]
     if behind:
-        versions = " and ".join(sorted(set(behind.values())))
-        lines.append(f"The kubelet of {some(behind, 10)} still runs {versions}. upgrade.yml upgrades it.")
+        lines.append(of_kubelets_behind(behind))
     lines += of_conditions(reply)
     if reply["silent"]:
         lines.append(f"Down or cut off, although the API may still list them as Ready - {some(reply['silent'], 10)}")

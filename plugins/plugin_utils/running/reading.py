@@ -1,6 +1,5 @@
 """Locking the cluster and reading its hosts, before there is a plan."""
 
-import re
 from datetime import datetime, timezone
 
 from ...module_utils.cluster import lock
@@ -20,7 +19,6 @@ from .operation import OPERATION, Operation, Reads
 _READERS = run_store.Key[list[str]]("readers")
 _OUTSIDE_LIMIT = run_store.Key[list[str]]("outside the limit")
 _TO_LOCK = run_store.Key[list[str]]("to lock")
-_TOO_OLD = r"future feature annotations|requires Python 3\.\d+ or newer|requires a minimum of Python"
 
 
 def arrange(task: Task, operation: Operation, spec: Spec) -> None:
@@ -89,10 +87,7 @@ def _observe(task: Task) -> Result:
 
 def _note_unreachable(task: Task, error: Exception) -> Result:
     """Whether this stops the run is for the plan to say."""
-    reason = " ".join(str(error).split())
-    if re.search(_TOO_OLD, reason):
-        reason = "its Python is too old; install Python 3.9 or later, and name it in ansible_python_interpreter"
-    task.store.put(run_store.UNREACHABLE, reason[:400], task.host)
+    task.store.put(run_store.UNREACHABLE, calling.silence_of(error), task.host)
     return {"msg": "Unreachable."}
 
 

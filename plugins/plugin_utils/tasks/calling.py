@@ -5,6 +5,7 @@ import copy
 import hashlib
 import io
 import json
+import re
 import secrets
 import time
 import zipfile
@@ -23,6 +24,7 @@ from ...module_utils.host.process import wait_for
 from ...module_utils.shared import calls, layout, masking
 from ...module_utils.shared.errors import HostError, NotYet
 from ..base.files import fingerprint
+from ..model.observed import Silence
 from ..settings.table import Settings
 from . import lock_keeper, run_store
 from .plain import plain
@@ -44,6 +46,14 @@ class Unreachable(Exception):
 
 # All the ways in which a host can fail to answer its first call.
 UNANSWERED = (Unreachable, HostError, AnsibleError)
+_TOO_OLD = r"future feature annotations|requires Python 3\.\d+ or newer|requires a minimum of Python"
+
+
+def silence_of(error: Exception) -> Silence:
+    reason = _one_line(error)
+    if re.search(_TOO_OLD, reason):
+        reason = "its Python is too old; install Python 3.9 or later, and name it in ansible_python_interpreter"
+    return Silence(reason[:400], is_connected=not isinstance(error, Unreachable))
 
 
 def notice_silence(connection: Any) -> None:

@@ -21,6 +21,7 @@ from ...module_utils.shared.state import HostState
 from ..artifacts.catalog import Artifacts
 from ..model.identity import Node
 from ..model.inventory import Spec
+from ..model.observed import Silence
 from ..node.context import Cluster
 from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
@@ -61,7 +62,7 @@ NEW_CA = Key[str]("ca")
 
 # By host.
 STATE = Key[HostState]("state")
-UNREACHABLE = Key[str]("unreachable")
+UNREACHABLE = Key[Silence]("unreachable")
 NODE = Key[Node]("node")
 
 
@@ -108,15 +109,18 @@ class RunStore:
     def remove(self, key: Key[Value], name: str = "") -> None:
         self._path(key, name).unlink(missing_ok=True)
 
+    def silence(self, host: str) -> Silence:
+        """Ansible drops a host that failed in an earlier play of the user's. It is as unknown as one that is down."""
+        return self.get(UNREACHABLE, host) or Silence("it failed earlier in this playbook")
+
     def inputs(self, now: datetime) -> Inputs | None:
         """The spec without its secrets, and what the hosts have answered."""
         spec = self.get(SPEC)
         if spec is None:
             return None
         states = {host: state for host in spec.roster.all_hosts if (state := self.get(STATE, host))}
-        # Ansible drops a host that failed in an earlier play of the user's. It is as unknown as one that is down.
         unreachable = {
-            host: self.get(UNREACHABLE, host) or "it failed earlier in this playbook"
+            host: self.silence(host).reason
             for host in spec.roster.all_hosts
             if host not in states and (host in spec.in_play or host in spec.roster.control_plane)
         }

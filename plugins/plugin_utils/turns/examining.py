@@ -16,7 +16,7 @@ from ..controller.addons import chart_files
 from ..diagnosis import examined, redaction
 from ..diagnosis.examined import Examined
 from ..diagnosis.faults import Fault
-from ..model.observed import Observed
+from ..model.observed import Observed, Silence
 from ..planning.plan import Inputs
 from ..planning.turn import CONTROLLER, Step, Turn
 from ..settings.table import TABLE
@@ -29,7 +29,7 @@ _CLUSTER = run_store.Key[ClusterExamination]("examination of the cluster")
 # By host.
 _REQUEST = run_store.Key[Examine]("request to examine")
 _EXAMINATION = run_store.Key[Examination]("examination")
-_LOST = run_store.Key[str]("lost in the examination")
+_LOST = run_store.Key[Silence]("lost in the examination")
 
 
 def observed_of(inputs: Inputs) -> Observed:
@@ -59,7 +59,7 @@ def _loss_noted(task: Task) -> Iterator[None]:
     try:
         yield
     except calling.UNANSWERED as error:
-        task.store.put(_LOST, " ".join(str(error).split())[:400], task.host)
+        task.store.put(_LOST, calling.silence_of(error), task.host)
 
 
 def _ask_api(is_thorough: bool, task: Task) -> None:
@@ -90,11 +90,12 @@ def _time_disk(task: Task) -> None:
             task.seal(_EXAMINATION, seen, task.host)
 
 
-def results(task: Task, inputs: Inputs) -> tuple[Examined, dict[str, str]]:
+def results(task: Task, inputs: Inputs) -> tuple[Examined, dict[str, Silence]]:
     """Also return why each host that does not answer does not."""
     seen = {host: own for host in hosts_of(inputs) if (own := task.unseal(_EXAMINATION, host))}
     lost = {host: why for host in inputs.states if (why := task.store.get(_LOST, host))}
-    return Examined(observed_of(inputs), seen, task.store.get(_CLUSTER)), {**inputs.unreachable, **lost}
+    unread = {host: task.store.silence(host) for host in inputs.unreachable}
+    return Examined(observed_of(inputs), seen, task.store.get(_CLUSTER)), unread | lost
 
 
 def _secrets(inputs: Inputs) -> Iterator[str]:

@@ -3,11 +3,15 @@
 import random
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
-from plugins.plugin_utils.diagnosis import capacity_faults, faults, path_faults
+from plugins.module_utils.cluster import kubelet_access
+from plugins.module_utils.shared.errors import HostError, NotYet
+from plugins.plugin_utils.diagnosis import all_faults, capacity_faults, doctor_report, faults, path_faults
 from plugins.plugin_utils.diagnosis.faults import Fault, Kind
+from plugins.plugin_utils.tasks import calling
 from unit import reports
 from unit.estate import IPS, wiped
 
@@ -86,6 +90,41 @@ def test_a_kubelet_that_still_asks_a_dead_master_has_no_fault_of_its_own(sound):
 def test_a_host_that_came_back_blank_is_the_cause(sound):
     estate = with_node(wiped(sound, "w2"), "w2", ready=False)
     assert outline(reports.roots(estate)) == [(Kind.BLANK_HOST, "w2", [Kind.NOT_READY])]
+
+
+def test_a_host_that_answers_with_an_error_is_not_called_unreachable_nor_left_out(sound):
+    known = reports.examined(sound)
+    known = replace(known, hosts={host: seen for host, seen in known.hosts.items() if host != "w1"})
+    [fault] = all_faults.faults(known, {"w1": calling.silence_of(HostError("No space left on device"))}, sound.now)
+    assert (fault.kind, fault.evidence, "Switch" in fault.fix) == (Kind.FAILED_CALL, "No space left on device", False)
+    assert "--limit" not in " ".join(doctor_report.make(known, [fault], sound.now)["not_checked"])
+
+
+def test_blank_hosts_are_not_called_fit_while_a_setting_is_wrong(blank):
+    paths = {host: {"paths": {IPS["m1"]: {"delay": 0, "wanted": 1500, "largest": 1500}}} for host in IPS}
+    known = reports.examined(blank, **paths)
+    assert "are fit for one" in doctor_report.verdict(doctor_report.make(known, [], blank.now))
+    spec = replace(known.observed.spec, set_aside=("slipway_bundle does not exist.",))
+    report = doctor_report.make(replace(known, observed=replace(known.observed, spec=spec)), [], blank.now)
+    assert "could not make every check" in doctor_report.verdict(report)
+
+
+def test_the_port_of_the_tunnel_that_the_cluster_has_is_named(sound):
+    for host, state in sound.states.items():
+        fixed = state.record.fixed | {"cni": "calico", "cni_encapsulation": "ipip"}
+        sound = sound.having(host, record=replace(state.record, fixed=fixed))
+    targets = {"addresses": {"w2": ["10.244.9.1"]}}
+    cluster = {"targets": targets, "evicted_pods": {}, "has_network_policies": False, "extensions": []}
+    [fault] = reports.roots(sound, cluster=cluster, w1={"unconnected": {"10.244.9.1": {"10256": "timed out"}}})
+    assert fault.fix.startswith("calico needs 179/tcp and IP protocol 4 open")
+
+
+def test_every_kubelet_that_is_silent_is_found_however_many():
+    def refuse(path, timeout):
+        raise NotYet
+
+    names = [f"w{number:03}" for number in range(300)]
+    assert kubelet_access.silent(SimpleNamespace(text=refuse), names) == names
 
 
 def test_a_clock_and_an_expired_certificate_are_named(sound):

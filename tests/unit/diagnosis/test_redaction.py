@@ -5,11 +5,12 @@ import json
 
 import pytest
 
+from plugins.module_utils.shared.state import Unit
 from plugins.module_utils.steps.examining import collecting, services
 from plugins.plugin_utils.controller import support_bundle
 from plugins.plugin_utils.diagnosis import redaction
 from plugins.plugin_utils.settings.table import TABLE, Settings
-from unit import builders
+from unit import builders, reports
 
 WORD = "hunter2-Xq"
 KEY = base64.b64encode(bytes(range(100, 132))).decode()
@@ -26,6 +27,8 @@ KEY = base64.b64encode(bytes(range(100, 132))).decode()
         f"E0101 login failed with token={WORD} for me",
         f"client-key-data: {WORD}",
         f"    - name: DB_PASSWORD\n      value: {WORD}",
+        f"    - --password\n    - {WORD}",
+        f'line 3 of config.toml is: password = "an unclosed {WORD}',
         f"HTTPS_PROXY=http://me:{WORD}@proxy:3128",
         f"Authorization: Bearer {WORD}",
         f"container &Container{{Name:db,Image:x,Args:[-p {WORD}],Env:[]}} start failed",
@@ -104,6 +107,26 @@ def test_free_text_of_the_settings_is_never_shown_and_plain_values_are():
     ]
 
 
+@pytest.mark.parametrize(
+    "variable",
+    ["- name: DSN\n      value: {}", "- value: {}\n      name: DSN", "- name: DSN\n      value: |\n        {}"],
+)
+def test_no_variable_of_a_static_pod_is_quoted_from_an_edit_or_put_in_the_bundle(sound, variable):
+    path = "/etc/kubernetes/manifests/kube-scheduler.yaml"
+    good, edited = (f"    env:\n    {variable.format(word)}\n    image: scheduler\n" for word in ("old", WORD))
+    shown = redaction.Redactor([]).file(f"hosts/m1{path}", edited)
+    assert (WORD in shown, "name: DSN" in shown, "image: scheduler" in shown) == (False, True, True)
+    components = {"kube-scheduler": {"inputs": "", "edits": {path: [edited, good]}}}
+    [fault] = reports.roots(sound.having("m1", components=components, unhealthy_pods={"kube-scheduler": "refused"}))
+    assert fault.evidence == f"refused; {path} was edited"
+
+
+def test_what_a_program_has_said_is_evidence_and_so_is_redacted(sound):
+    units = sound.states["m1"].units | {"slipway-backup.timer": Unit(exists=True, active=True, enabled=True)}
+    estate = sound.having("m1", backup_failure=WORD, units=units).with_live(network_errors=[f"on w1, {WORD}"])
+    assert [(WORD in fault.cause, WORD in fault.evidence) for fault in reports.found(estate)] == [(False, True)] * 2
+
+
 @pytest.mark.parametrize("count", [1, 5, 40, 1000, 5000])
 def test_the_bundle_is_bounded_and_a_host_at_fault_gets_a_full_share(count):
     hosts = [f"w{number}" for number in range(count)]
@@ -113,11 +136,11 @@ def test_the_bundle_is_bounded_and_a_host_at_fault_gets_a_full_share(count):
 
 def test_a_host_keeps_to_its_share_with_the_whole_last_lines_of_its_logs(monkeypatch):
     log = "".join(f"line {number} é\n" for number in range(5000))
-    texts = {"etc/small": "a: 1\n", "etc/large": log, "logs/one.log": log, "logs/other.log": log}
+    texts = {"etc/os-release": "a: 1\n", "var/lib/kubelet/config.yaml": log, "logs/one.log": log, "logs/other.log": log}
     monkeypatch.setattr(collecting, "_texts", lambda _: texts.items())
     kept = collecting.collect({"most_bytes": 3000, "has_api": False})
     assert 2900 < sum(len(text.encode()) for text in kept.values()) <= 3000
-    assert (kept["etc/small"], "etc/large" in kept) == ("a: 1\n", False)
+    assert (kept["etc/os-release"], "var/lib/kubelet/config.yaml" in kept) == ("a: 1\n", False)
     assert log.endswith("\n" + kept["logs/one.log"])
 
 

@@ -91,7 +91,7 @@ def collect(request: Collect) -> dict[str, str]:
     for place, (name, text) in enumerate(texts):
         share = room // (len(texts) - place)
         # The end of a configuration could hold a value without the name that shows it to be secret.
-        if name.startswith("etc/") and len(text.encode()) > share:
+        if f"/{name}" in _FILES and len(text.encode()) > share:
             continue
         kept[name] = _tail(text, share) if share else ""
         room -= len(kept[name].encode())
