@@ -45,8 +45,11 @@ def test_what_cannot_change_is_refused_by_name(lab):
 
 def test_invalid_kubelet_kube_proxy_and_dns_settings_are_rolled_back(lab):
     settings = lab.settings()
-    run = lab.play(fails=True, slipway_kubelet_config={**settings["slipway_kubelet_config"], "maxPods": -1})
-    assert "maxPods" in run.text.partition("The kubelet said")[2]
+    # The kubelet finds this out only once it has read the machine.
+    run = lab.play(
+        fails=True, slipway_kubelet_config={**settings["slipway_kubelet_config"], "reservedSystemCPUs": "999"}
+    )
+    assert "reserved-cpus" in run.text.partition("The kubelet said")[2]
     assert "The old files are back, and kubelet ran again with them" in run.text
     run = lab.play(fails=True, slipway_kube_proxy_config={**settings["slipway_kube_proxy_config"], "mode": "nonsense"})
     assert "kube-proxy's old configuration is back" in run.text

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import tarfile
 
 import pytest
@@ -80,11 +81,18 @@ def test_the_api_server_accepts_the_edited_upstream_manifests(lab, tmp_path, plu
 
 def test_a_bundle_build_resumes_and_is_verified_against_the_inventory(lab, upstream, archive):
     options = {"playbook": "playbooks/bundle.yml", "slipway_bundle": str(archive), "slipway_embedded_registry": True}
+    key = archive.with_name("key")
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    options["slipway_bundle_signing_key"] = str(key)
     lab.play(kill_when=lambda output: "TASK [Fetch registry.k8s.io/kube-scheduler" in output, **options)
     assert not archive.exists()
     run = lab.play(**options)
     assert re.search(rf"Fetch registry.k8s.io/kube-apiserver:v{VERSION} amd64\] \*+\s+TASK", run.output)
-    assert "is built and verified" in run.text
+    assert "is built, signed and verified" in run.text
+    assert (f"- kubeadm {VERSION}" in run.text, f"- {BUSYBOX}" in run.text) == (True, True)
+    with tarfile.open(archive) as built:
+        built.extract("sbom.spdx.json", archive.parent, filter="data")
+    subprocess.run(["pyspdxtools", "-i", archive.with_name("sbom.spdx.json")], check=True)
 
     upstream.stop()
     assert "is intact, and fits the settings" in lab.play(**options).text
@@ -126,12 +134,16 @@ def test_a_bad_archive_is_refused_before_any_host_changes(upstream, archive):
     with tarfile.open(archive) as good:
         (other / "manifest.json").write_bytes(good.extractfile("manifest.json").read().replace(b'"amd64"', b'"arm64"'))
     assert "m1, w1: it is amd64, and slipway_bundle is for arm64" in refusal(slipway_bundle=str(other))
+    (other / "manifest.json.sig").write_bytes(subprocess.check_output(["tar", "-xOf", archive, "manifest.json.sig"]))
+    signers = archive.with_name("key.pub").read_text()
+    assert "has no valid signature" in refusal(slipway_bundle=str(other), slipway_bundle_signers=signers)
     assert [lab.disk(host) for host in ("m1", "w1")] == before
 
 
 def test_the_archive_alone_builds_a_cluster_whose_images_survive_garbage_collection(upstream, archive):
     lab = Lab(1, 1, VERSION)
     air_gapped(lab, archive)
+    lab.set(slipway_bundle_signers=[archive.with_name("key.pub").read_text()])
     lab.play()
     lab.verify()
 

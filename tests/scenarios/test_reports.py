@@ -31,10 +31,10 @@ def test_the_screen_is_in_a_users_words_and_says_what_a_long_step_waits_for(lab,
     progress = re.findall(r"(?m)^\w+: (.*) \(\d+ s\)$", run.output)
     assert [line for line in progress if "helm" in line and "shop" in line]
     assert [line for line in progress if line == "working"] == []
-    lab.set(slipway_addons=None)
+    lab.set(slipway_addons=[{"name": "shop", "state": "absent"}])
     lab.play(slipway_confirm="kubernetes")
     lab.set(slipway_host_settings={"w1": {"slipway_node_kubelet_config": {"maxPods": 99}}})
-    assert "w1: write /var/lib/kubelet/config.yaml" in lab.play(playbook="playbooks/status.yml").text
+    assert re.search(r"w1: write /\S+, .*restart kubelet", lab.play(playbook="playbooks/status.yml").text)
     lab.set(slipway_host_settings=None)
 
 

@@ -1,21 +1,28 @@
-"""Small bundles, whole and spoilt. Programs and images can be any bytes here."""
+"""Small bundles, whole and spoilt. A program can be any bytes here, and an image has only its index."""
 
 import io
 import json
 import tarfile
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from plugins.plugin_utils.artifacts import bundle
 from plugins.plugin_utils.base import problems
-from plugins.plugin_utils.controller import sourcing
+from plugins.plugin_utils.controller import bundle_builder, sourcing
 
 from . import builders
 from .web import sha256
 
+BUILT = datetime(2027, 1, 1, tzinfo=UTC)
+
 
 def content_of(artifact):
-    return f"{artifact} for {artifact.arch}\n".encode()
+    text = f"{artifact} for {artifact.arch}\n".encode()
+    if not artifact.reference:
+        return text
+    index = json.dumps({"manifests": [{"digest": f"sha256:{sha256(text)}"}]}).ljust(512).encode()
+    return as_tar({"index.json": index})[:1024]
 
 
 def described(artifacts):
@@ -96,3 +103,15 @@ def refusal(settings):
 
 def local(path, **given):
     return builders.settings(bundle=str(path), cache_dir=str(path.parent / "cache"), **given)
+
+
+def gather(settings, artifacts):
+    held = {bundle.path_of(each): content_of(each) for each in artifacts.files}
+    return as_folder(held, bundle_builder.staging_dir(settings))
+
+
+def build(path, artifacts=None, **given):
+    artifacts = artifacts or builders.artifacts()
+    gather(local(path), artifacts)
+    bundle_builder.finish(artifacts, local(path, **given), BUILT)
+    return path

@@ -79,6 +79,14 @@ def ansible(program, *arguments, folder):
     )
 
 
+def vault(folder, *names):
+    """Encrypt these files, and return the option that opens them."""
+    (folder / "password").write_text("sesame")
+    option = f"--vault-password-file={folder}/password"
+    assert ansible("ansible-vault", "encrypt", option, *names, folder=folder).returncode == 0
+    return option
+
+
 def source_files():
     """All that git would take, committed or not. An empty repository does for a copy that has none."""
     with tempfile.TemporaryDirectory() as empty:

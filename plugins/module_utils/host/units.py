@@ -1,7 +1,8 @@
 """Bringing one systemd service to its wanted files and state."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..shared import convergence, haproxy, layout
 from ..shared.calls import FileSpec, ServiceSpec
@@ -10,6 +11,17 @@ from ..shared.version import Version
 from . import disk, haproxy_reload, systemd, web
 from .ledger import Host, rollback_outcome
 from .process import attempt, run, wait_for
+
+
+class Checks(NamedTuple):
+    """For a program that has more to say than an address of health can tell. Each raises HostError."""
+
+    # Before a running service restarts, with its new files in place.
+    accepts: Callable[[], None] = lambda: None
+    serves: Callable[[], None] = lambda: None
+
+
+_NO_CHECKS = Checks()
 
 
 class _Down(HostError):
@@ -35,7 +47,7 @@ def for_this_host(service: ServiceSpec) -> ServiceSpec:
     return {**service, "files": files}
 
 
-def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
+def converge(host: Host, service: ServiceSpec, timeout: float, checks: Checks = _NO_CHECKS) -> None:
     unit = service["unit"]
     service = for_this_host(service)
     if service["retired"]:
@@ -52,7 +64,7 @@ def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
         if need := convergence.need_of(file["needs"], is_deleted=is_deleted):
             systemd.owe(unit, need)
     try:
-        _change(host, service, timeout)
+        _change(host, service, timeout, checks)
     except (HostError, OSError) as error:
         if not was_active:
             raise
@@ -64,7 +76,7 @@ def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
         systemd.settle(unit)
 
 
-def _change(host: Host, service: ServiceSpec, timeout: float) -> None:
+def _change(host: Host, service: ServiceSpec, timeout: float, checks: Checks) -> None:
     unit = service["unit"]
     host.write(service["files"])
     host.remove(service["obsolete"])
@@ -76,10 +88,13 @@ def _change(host: Host, service: ServiceSpec, timeout: float) -> None:
     if is_new or systemd.owed(unit) == "restart" or state["NeedDaemonReload"] == "yes":
         run("systemctl", "daemon-reload")
     step = convergence.next_step(state["ActiveState"] == "active", [systemd.owed(unit)]) if service["running"] else None
+    if step and state["ActiveState"] == "active":
+        checks.accepts()
     if step:
         host.did(step, unit)
         try:
             _run_step(step, service, timeout)
+            checks.serves()
         except HostError as error:
             outcome = "did not reload" if step == "reload" else "did not come up"
             raise _Down(f"{unit} {outcome}: {error}\n{systemd.journal(unit)}", step) from None

@@ -114,6 +114,13 @@ def call(path: str, method: str, request: bytes = b"", timeout: float = 10) -> b
     return body[5:]
 
 
+def require_serving(path: str) -> None:
+    try:
+        call(path, "RuntimeService/Version", timeout=3)
+    except HostError as error:
+        raise NotYet(str(error)) from None
+
+
 def status_info(path: str) -> dict[str, str]:
     verbose = b"\x08\x01"
     entries = fields(call(path, "RuntimeService/Status", verbose), 2)

@@ -19,6 +19,7 @@ from ..network import reach
 from ..runtime import cri
 from ..shared import calls, etcd_members, layout
 from ..shared.errors import HostError, NotYet
+from . import kubelet_trial
 
 _PHASES = {
     "kubelet": ("kubelet-start",),
@@ -244,6 +245,9 @@ def reconfigure(host: Host, request: calls.Reconfigure) -> None:
     touched: list[str] = []
     try:
         write_files(host, request)
+        # One that is down has nothing to lose, and a repair must not wait.
+        if "kubelet" in names and web.is_healthy(layout.KUBELET_HEALTH):
+            kubelet_trial.require_accepted(is_new_binary=bool(request["upgrading"]))
         touched = names
         if request["kubelet"]:
             give_kubelet_identity(request["kubelet"])

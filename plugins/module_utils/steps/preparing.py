@@ -3,12 +3,13 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from ..host import binaries, data_dirs, disk, kernel, last_call, packages, process, swap, systemd, units
 from ..host.ledger import Host, read_ledger
 from ..host.process import run
 from ..network import firewall, sharing
-from ..runtime import cri, images, registry_store
+from ..runtime import containerd_trial, cri, images, registry_store
 from ..shared import calls, layout
 from ..shared.calls import BinariesStep, ImagesStep, Prepared, PrepareStep, Sent, ServiceStep, SystemStep
 from ..shared.errors import HostError
@@ -128,7 +129,16 @@ def _service(host: Host, step: ServiceStep) -> None:
     for file in step["service"]["files"]:
         if file["path"] == layout.REGISTRY_PASSWORD:
             registry_store.write_htpasswd(host, file["content"])
-    units.converge(host, step["service"], step["timeout"])
+    units.converge(host, step["service"], step["timeout"], _checks(step))
+
+
+def _checks(step: ServiceStep) -> units.Checks:
+    """containerd runs on without a plugin that has failed, even if that is the CRI."""
+    if not any(file["path"] == layout.CONTAINERD_CONFIG for file in step["service"]["files"]):
+        return units.Checks()
+    answers = partial(cri.require_serving, layout.CONTAINERD_SOCKET)
+    serves = partial(process.wait_for, "containerd's CRI", answers, step["timeout"], interval=0.1)
+    return units.Checks(containerd_trial.require_accepted, serves)
 
 
 @last_call.remembered

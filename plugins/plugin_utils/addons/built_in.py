@@ -3,12 +3,13 @@
 import ipaddress
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.operations.addons import METRICS_SECRET
 from ..base import yaml_text
 from ..base.problems import Invalid
-from ..formats import addons, manifest, sources
+from ..formats import addon_images, addons, manifest, sources
 from ..settings import addon_entries
 from ..settings.table import Settings
 from . import node_local_dns
@@ -22,6 +23,14 @@ _METRICS_VOLUME = {
     "name": "serving-certificate",
     "secret": {"secretName": METRICS_SECRET, "items": [{"key": name, "path": name} for name in ("tls.crt", "tls.key")]},
 }
+
+
+class Edited(NamedTuple):
+    # After the user's patches.
+    objects: list[Object]
+    # Upstream's, as far as they still run.
+    images: tuple[str, ...]
+    warnings: list[str]
 
 
 def _metallb(objects: list[Object], addon: addon_entries.Addon, settings: Settings) -> list[Object]:
@@ -110,21 +119,21 @@ def _relocate(objects: list[Object], upstream: list[str], settings: Settings) ->
 
 
 @manifest.known_shape()
-def edit(objects: list[Object], addon: addon_entries.Addon, settings: Settings) -> tuple[list[Object], tuple[str, ...]]:
-    """The add-on's objects after the user's patches, and upstream's images that they still run."""
+def edit(objects: list[Object], addon: addon_entries.Addon, settings: Settings) -> Edited:
     if addon.name == "metallb":
         objects = _metallb(objects, addon, settings)
     elif addon.name == "local-path":
         objects = _local_path(objects, addon, settings)
     elif addon.name == "node-local-dns":
         objects = node_local_dns.objects(addon, settings)
-    upstream = addons.images(objects)
-    objects = addons.in_order(addons.patched(objects, addon.patches))
+    upstream = addon_images.of_containers(objects)
+    objects, warnings = addons.patched(objects, addon.patches)
+    objects = addons.in_order(objects)
     if addon.name == "metrics-server":
         _check_kubelets(objects, settings)
         _give_certificate(objects)
     images = tuple(_relocate(objects, upstream, settings))
-    return objects, (*images, HELPER_IMAGE) if addon.name == "local-path" else images
+    return Edited(objects, (*images, HELPER_IMAGE) if addon.name == "local-path" else images, warnings)
 
 
 def runtime_label(name: str) -> dict[str, str]:

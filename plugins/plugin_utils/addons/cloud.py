@@ -8,7 +8,7 @@ from ...module_utils.shared import layout
 from ...module_utils.shared.k8s import Object
 from ..base.files import to_base64
 from ..base.problems import Finding, warning
-from ..formats import addons, manifest
+from ..formats import addon_images, manifest
 from ..model import cidrs
 from ..settings.table import Settings
 
@@ -90,7 +90,7 @@ def _set_flag(container: Object, name: str, value: str) -> None:
 
 
 def _has_node_manager(*objects: Object) -> bool:
-    return any("cloud-node-manager" in image for image in addons.images(objects))
+    return any("cloud-node-manager" in image for image in addon_images.of_containers(objects))
 
 
 def _is_stranded(pod: Object) -> bool:

@@ -4,13 +4,13 @@ import hashlib
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ...module_utils.shared.version import Version
 from ..base.files import fingerprint
 from ..base.problems import Invalid
-from ..formats import sources
+from ..formats import addons, sources
 from ..settings.table import Settings
 from . import catalog, host_tools, releases
 from .catalog import BINARIES, Artifact, Artifacts, Image
@@ -18,7 +18,14 @@ from .catalog import BINARIES, Artifact, Artifacts, Image
 FORMAT = 1
 MANIFEST = "manifest.json"
 MANIFEST_SUM = "manifest.json.sha256"
-TOP_LEVEL = (MANIFEST, MANIFEST_SUM, "programs", "images", "manifests")
+SIGNATURE = "manifest.json.sig"
+SBOM = "sbom.spdx.json"
+TOP_LEVEL = (MANIFEST, MANIFEST_SUM, SIGNATURE, SBOM, "programs", "images", "manifests")
+_HEADINGS = {
+    "Binaries": ("program", "tool"),
+    "Manifests and charts": ("manifest", "addon", "chart", "crds"),
+    "Images": ("image",),
+}
 
 
 def is_archive(name: str) -> bool:
@@ -38,7 +45,7 @@ def path_of(artifact: Artifact) -> str:
     return f"programs/{artifact.arch}/{artifact.name}-{artifact.version}{ending}"
 
 
-def manifest(artifacts: Artifacts) -> dict[str, str]:
+def manifest(artifacts: Artifacts, sbom: str = "") -> dict[str, str]:
     """The manifest, and the file with its checksum."""
 
     def entry(file: Artifact) -> dict[str, Any]:
@@ -51,6 +58,7 @@ def manifest(artifacts: Artifacts) -> dict[str, str]:
             "path": path_of(file),
             "size": file.size,
             "sha256": file.sha256,
+            **({"origin": file.origin} if file.origin else {}),
         }
 
     facts = {
@@ -59,6 +67,7 @@ def manifest(artifacts: Artifacts) -> dict[str, str]:
         "cni": artifacts.cni,
         "kubeadm_images": artifacts.kubeadm_images,
         "files": list(map(entry, artifacts.files)),
+        **({"sbom_sha256": hashlib.sha256(sbom.encode()).hexdigest()} if sbom else {}),
     }
     text = json.dumps(facts, indent=1) + "\n"
     return {MANIFEST: text, MANIFEST_SUM: f"{hashlib.sha256(text.encode()).hexdigest()}  {MANIFEST}\n"}
@@ -82,6 +91,7 @@ def parse(text: bytes, folder: str, checksum: str | None = None) -> Artifacts:
             cni=str(manifest["cni"]),
             files=tuple(_artifact(entry, folder) for entry in manifest["files"]),
             kubeadm_images=tuple(map(str, manifest["kubeadm_images"])),
+            checksum=hashlib.sha256(text).hexdigest(),
         )
     except Invalid:
         raise
@@ -96,7 +106,7 @@ def _artifact(entry: dict[str, Any], folder: str) -> Artifact:
         raise ValueError(f"{entry['path']} has no SHA-256")
     if not all(isinstance(entry[name], str) for name in ("kind", "name", "arch")):
         raise ValueError(f"the kind, name or arch of {entry['path']} is not text")
-    texts = {name: str(entry.get(name, "")) for name in ("version", "reference")}
+    texts = {name: str(entry.get(name, "")) for name in ("version", "reference", "origin")}
     path = posixpath.join(folder, posixpath.normpath(entry["path"]))
     return Artifact(entry["kind"], entry["name"], entry["arch"], path, entry["sha256"], int(entry["size"]), **texts)
 
@@ -112,7 +122,18 @@ def complaints(images: Iterable[Image]) -> Iterable[str]:
     for image in images:
         if "@" in image.upstream:
             yield (
-                f"{image.upstream} is named by its digest, which changes when it is put in a bundle. Name it by a tag."
+                f"{image.upstream} is named by its digest, which changes when it is put in a bundle. Name it by a tag,"
+                " or put it in its add-on's `omit_images`."
+            )
+
+
+def against_pins(bundle: Artifacts, checksums: Mapping[str, str]) -> Iterable[str]:
+    """Whoever changes a file can correct the manifest too, but not the collection."""
+    for file in (file for file in bundle.files if file.origin):
+        if checksums.get(releases.key(file.name, file.version, file.arch), file.sha256) != file.sha256:
+            yield (
+                f"claims to hold upstream's {label(file)}, and that has another SHA-256. Do not use this bundle. If the"
+                " file is a build of your own, put its sum in slipway_checksums."
             )
 
 
@@ -137,6 +158,25 @@ def label(artifact: Artifact) -> str:
     return f"{artifact} {artifact.arch}".strip()
 
 
+def readable_name(file: Artifact) -> str:
+    """A chart's name in a bundle ends in a fingerprint of its source."""
+    return re.sub(r"-[0-9a-f]{8}$", "", file.name) if file.kind == "chart" else file.name
+
+
+def _contents(bundle: Artifacts) -> Iterable[str]:
+    guesses = {image: (part.name, place) for part in bundle.addons for image, place in part.guessed_images}
+    for heading, kinds in _HEADINGS.items():
+        files = [file for file in bundle.files if file.kind in kinds]
+        names = dict.fromkeys(file.reference or f"{readable_name(file)} {file.version}".strip() for file in files)
+        if certain := [name for name in names if name not in guesses]:
+            yield f"{heading}:"
+            yield from (f"- {name}" for name in certain)
+    if guesses:
+        yield "Images that are a guess, for no container names them. An add-on's `omit_images` leaves one out:"
+    for image, (part, place) in guesses.items():
+        yield f"- {image}, from {place} of {part.removeprefix(addons.PREFIX)}"
+
+
 def summary(bundle: Artifacts, settings: Settings, outcome: str) -> list[str]:
     images = {file.reference for file in bundle.files if file.kind == "image"}
     return [
@@ -145,8 +185,10 @@ def summary(bundle: Artifacts, settings: Settings, outcome: str) -> list[str]:
             f"It holds Kubernetes {bundle.version} for {', '.join(bundle.architectures)}, the network {bundle.cni}, and"
             f" {len(images)} images."
         ),
+        *_contents(bundle),
         (
             "Hosts bring from their own packages - systemd, Python 3.9 or later,"
             f" {', '.join([*host_tools.required(settings, bundle), *host_tools.for_reset(settings, bundle)])}."
         ),
+        *([f"Its slipway_bundle_checksum is {bundle.checksum}."] if bundle.checksum else []),
     ]

@@ -14,6 +14,10 @@ HAPROXY_IMAGE = "docker.io/library/haproxy:3.2.19-alpine"
 REGISTRY_IMAGE = "docker.io/library/registry:2.8.3"
 _MASTERS_ONLY = (*layout.STATIC_PODS, "kubectl", "registry")
 OPTIONAL_BINARIES = ("crictl",)
+_PUBLIC_IMAGES = (
+    *("registry.k8s.io/", "docker.io/library/", "docker.io/karmada/", "quay.io/cilium/"),
+    *("quay.io/calico/", "docker.io/calico/", "ghcr.io/flannel-io/", "docker.io/flannel/"),
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Artifact:
     # For a file that must be downloaded before it has a path.
     url: str = ""
     checksum_url: str = ""
+    # In a bundle: upstream's address, if the file claims to be what upstream publishes there.
+    origin: str = ""
 
     def __str__(self) -> str:
         return self.reference or f"{self.name} {self.version}"
@@ -91,6 +97,8 @@ class Part:
     # Upstream's, which slipway_image_repository moves, and those that the user named.
     upstream_images: tuple[str, ...] = ()
     own_images: tuple[str, ...] = ()
+    # Those of the latter that are no container's, each with the place that names it.
+    guessed_images: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -107,6 +115,9 @@ class Artifacts:
     network_images: tuple[str, ...] = ()
     # In the order in which they are applied.
     addons: tuple[Part, ...] = ()
+    # The SHA-256 of a bundle's manifest.
+    checksum: str = field(default="", compare=False)
+    is_signed: bool = field(default=False, compare=False)
 
     @property
     def own_images(self) -> list[str]:
@@ -150,6 +161,12 @@ def binary_names(master: bool, runtimes: Iterable[str] = ("install",)) -> list[s
     wanted = {name for runtime in runtimes for name in RUNTIMES[runtime].binaries}
     unwanted = {name for runtime in RUNTIMES.values() for name in runtime.binaries} - wanted | {"helm"}
     return [name for name in BINARIES if (master or name not in _MASTERS_ONLY) and name not in unwanted]
+
+
+def is_private(file: Artifact, settings: Settings) -> bool:
+    """Whether it is an image that may be nobody else's to see."""
+    is_slipways = {"addon": True, "haproxy": not settings.haproxy_image, "registry": not settings.registry_image}
+    return file.kind == "image" and not is_slipways.get(file.name) and not file.reference.startswith(_PUBLIC_IMAGES)
 
 
 def runs_haproxy(settings: Settings) -> bool:

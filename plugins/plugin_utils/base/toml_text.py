@@ -22,10 +22,18 @@ def to_toml(table: Mapping[str, Any]) -> str:
         raise Refusal(f"The container runtime's configuration {error}") from None
 
 
+def from_toml(text: str) -> dict[str, Any]:
+    reader = libraries.load(_READER)
+    try:
+        return dict(reader.loads(text))
+    except ValueError as error:
+        raise Invalid(f"is not valid TOML: {error}.") from None
+
+
 def meaning(text: str) -> str:
     """A fingerprint of what the text says. Empty if it is no TOML."""
     try:
-        return fingerprint(libraries.load(_READER).loads(text))
+        return fingerprint(from_toml(text))
     except ValueError:
         return ""
 

@@ -2,8 +2,10 @@
 
 import itertools
 import json
+import math
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
@@ -23,13 +25,17 @@ _NOT_TEXT_TO_GO = re.compile(
     r"[yn]|[-+]?(0x[0-9a-f]+|0o[0-7]+|0b[-+]?[01]+|(\.[0-9]+|[0-9]+(\.[0-9]*)?)(e[-+]?[0-9]+)?)", re.I
 )
 _TEXT = "tag:yaml.org,2002:str"
+_FOR_GO = "!go"
 _ESCAPED_PAIR = re.compile(r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.I)
+_NO_BREAK = "it has a no-break space, as text from a web page does. Retype its spaces"
 # What makes a line fail, and is hard to see in it.
 _PASTED = {
     r" *\t": "a tab indents it. Use spaces",
     r"\s*```": "it is a Markdown fence. Take the fences out",
-    r".*\xa0": "it has a no-break space, as text from a web page does. Retype its spaces",
+    r".*\xa0": _NO_BREAK,
 }
+# Where YAML needs a space, it takes a no-break space for text, and may fail only some lines later, or never.
+_NO_BREAK_AS_SYNTAX = re.compile(r"(?m)^ *(?:- +)?(?:-|[\w./-]+:)?\xa0")
 
 
 def too_large(most_text: int, most_values: int) -> Invalid:
@@ -41,6 +47,8 @@ class _Loader(yaml.CSafeLoader):
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         tag: str = super().resolve(kind, value, implicit)
+        if value and "\xa0" in value and implicit[0] and _NO_BREAK_AS_SYNTAX.match(value):
+            raise ValueError
         is_text = tag.endswith((":timestamp", ":value")) or (tag.endswith((":int", ":float")) and ":" in value)
         return _TEXT if is_text else tag
 
@@ -49,6 +57,43 @@ class _Loader(yaml.CSafeLoader):
         for key, _ in node.value:
             key.tag = _TEXT if isinstance(key, yaml.ScalarNode) else key.tag
         return super().construct_mapping(node, deep)
+
+
+@dataclass(frozen=True)
+class Unquoted:
+    """A number or a switch, unless it stands where only text can."""
+
+    text: str
+    meaning: Any
+
+
+class _GoLoader(_Loader):
+    """Also reads y, n, 0o440 and 1e3 as kubectl and helm do."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        tag = super().resolve(kind, value, implicit)
+        is_bare_text = tag == _TEXT and implicit[0] and value and value[0] != "_"
+        return _FOR_GO if is_bare_text and _NOT_TEXT_TO_GO.fullmatch(value[0] + value[1:].replace("_", "")) else tag
+
+    def construct_for_go(self, node: yaml.ScalarNode) -> Any:
+        word = node.value.replace("_", "").lower()
+        if word[0] in "yn":
+            return {"y": True, "n": False}.get(node.value.lower(), node.value)
+        if re.match(r"[-+]?0[xob]", word):
+            return int(word, 0) if re.fullmatch(r"[-+]?0(x\w{1,16}|[ob]\d+)", word) else node.value
+        number = float(word)
+        if math.isinf(number):
+            return node.value
+        return int(number) if number.is_integer() and abs(number) < 1e21 else number
+
+
+class _SpellingLoader(_GoLoader):
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        value = super().construct_object(node, deep)
+        return Unquoted(node.value, value) if isinstance(value, (int, float)) else value
+
+
+_GoLoader.add_constructor(_FOR_GO, _GoLoader.construct_for_go)
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -87,6 +132,20 @@ def to_yaml(*documents: Mapping[str, Any], sort_keys: bool = False) -> str:
 
 def from_yaml(source: str | bytes, scale: int = 1) -> list[Any]:
     """The documents that are not empty. `scale` widens the limits."""
+    return _load(source, scale, _Loader)
+
+
+def as_go_reads(source: str | bytes, scale: int = 1) -> list[Any]:
+    """For a file that was written for kubectl or helm."""
+    return _load(source, scale, _GoLoader)
+
+
+def with_spellings(source: str, scale: int = 1) -> list[Any]:
+    """The same, with each number and switch as an `Unquoted`."""
+    return _load(source, scale, _SpellingLoader)
+
+
+def _load(source: str | bytes, scale: int, loader: type[_Loader]) -> list[Any]:
     try:
         if isinstance(source, str) and re.match(r"\s*[\[{]\s*[\[{\"]", source):
             source = _ESCAPED_PAIR.sub(_as_one_escape, source)
@@ -96,7 +155,7 @@ def from_yaml(source: str | bytes, scale: int = 1) -> list[Any]:
             advice = "Put a line --- between two objects" if is_new_object else "Merge the two"
             text = f"has the key {key:.100} a second time at line {line}, and the first would be lost. {advice}."
             raise Invalid(text)
-        return [document for document in yaml.load_all(source, _Loader) if document is not None]
+        return [document for document in yaml.load_all(source, loader) if document is not None]
     except Invalid:
         raise
     except (yaml.YAMLError, ValueError) as error:
@@ -115,6 +174,12 @@ def _trouble(error: Exception, source: str | bytes) -> str:
     # libyaml reads ahead, and so may meet its own limit first.
     if "nesting depth" in problem:
         return TOO_DEEP
+    if "'!vault'" in problem and mark:
+        return f"has a !vault value at line {mark.line + 1}, which only an inventory can. Encrypt the whole file."
+    end = mark.index if mark else len(source)
+    if isinstance(source, str) and (pasted := _NO_BREAK_AS_SYNTAX.search(source, 0, end)):
+        line = source.count("\n", 0, pasted.start()) + 1
+        return f"is not valid YAML at line {line}: {_NO_BREAK}."
     if mark is None:
         return f"is not valid YAML: {problem}."
     # What was never closed is where it was opened.

@@ -1,24 +1,27 @@
 """Building a bundle. Files gather in a folder beside it, so that an interrupted build goes on where it stopped."""
 
 import gzip
+import hashlib
 import platform
 import shutil
 import subprocess
 import tarfile
 import tempfile
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from ...module_utils.host import disk
 from ...module_utils.shared import state
-from ..artifacts import bundle, catalog
+from ..artifacts import bundle, catalog, releases, sbom
 from ..base.invariants import present
 from ..base.problems import Finding, Invalid, Refusal, refuse_if_any
-from ..formats import sources
+from ..formats import addons, sources
 from ..model.inventory import Spec
 from ..settings.table import Settings
-from . import bundle_files, karmada_crds, skopeo, sourcing
+from . import bundle_files, bundle_signature, karmada_crds, skopeo, sourcing
 from .addons import loading
 
 
@@ -56,7 +59,7 @@ def contents(spec: Spec) -> catalog.Artifacts:
         findings += more + of_addons
     if not shutil.which("skopeo"):
         findings.append(Finding(None, "Building a bundle needs skopeo on the controller. Install it."))
-    refuse_if_any([*findings, *_check_destination(settings)])
+    refuse_if_any([*findings, *_check_destination(settings), *_check_signing(settings)])
     artifacts = present(artifacts)
     artifacts = replace(artifacts, kubeadm_images=_kubeadm_images(artifacts, settings))
     artifacts = karmada_crds.added_to(artifacts, settings) if settings.karmada else artifacts
@@ -92,6 +95,23 @@ def _check_destination(settings: Settings) -> list[Finding]:
     return [sourcing.about_bundle(settings, problem)]
 
 
+def _check_signing(settings: Settings) -> Iterable[Finding]:
+    """A build takes long, so the key is tried first."""
+    key = settings.bundle_signing_key
+    if settings.bundle_signers and not key:
+        yield Finding(None, "slipway_bundle_signers would refuse the new bundle. Set slipway_bundle_signing_key.")
+    try:
+        signature = bundle_signature.sign(b"", key) if key else b""
+        if (
+            key
+            and settings.bundle_signers
+            and not bundle_signature.is_by_one_of(settings.bundle_signers, b"", signature)
+        ):
+            raise Invalid("is the key of none of slipway_bundle_signers. Add its public key there.")
+    except Invalid as error:
+        yield Finding(None, f"slipway_bundle_signing_key {key} {error}")
+
+
 def _kubeadm_images(artifacts: catalog.Artifacts, settings: Settings) -> tuple[str, ...]:
     kubeadm = artifacts.binary("kubeadm", state.ARCHITECTURES.get(platform.machine()))
     if platform.system() != "Linux" or kubeadm is None:
@@ -117,7 +137,10 @@ def add(artifact: catalog.Artifact, artifacts: catalog.Artifacts, settings: Sett
             with_addon_images(settings, artifacts), replace(artifacts, files=()), artifacts.kubeadm_images, master=True
         )
         image = next(image for image in images if image.upstream == artifact.reference)
-        skopeo.copy(image, artifact.arch, target, settings)
+        try:
+            skopeo.copy(image, artifact.arch, target, settings)
+        except Refusal as refusal:
+            raise Refusal(*refusal.reasons, *_if_guessed(image.upstream, artifacts)) from None
         return True
     ready, findings = sourcing.fetch([artifact], artifacts, settings)
     refuse_if_any(findings)
@@ -128,23 +151,49 @@ def add(artifact: catalog.Artifact, artifacts: catalog.Artifacts, settings: Sett
     return True
 
 
-def finish(artifacts: catalog.Artifacts, settings: Settings) -> None:
-    """The bundle gets its name only after it has been read back and verified."""
+def _if_guessed(image: str, artifacts: catalog.Artifacts) -> Iterable[str]:
+    for part in artifacts.addons:
+        if place := dict(part.guessed_images).get(image):
+            name = part.name.removeprefix(addons.PREFIX)
+            yield f"It is a guess, from {place}. If {name} does not need it, put it in that add-on's `omit_images`."
+
+
+def _as_built(file: catalog.Artifact, path: Path, settings: Settings) -> catalog.Artifact:
+    digest = disk.file_digest(str(path))
+    key = releases.key(file.name, file.version, file.arch)
+    is_own_build = key in settings.checksums and sourcing.pinned().get(key) != digest
+    return replace(file, sha256=digest, size=path.stat().st_size, origin="" if is_own_build else file.url)
+
+
+def _describe(artifacts: catalog.Artifacts, settings: Settings, now: datetime) -> dict[str, bytes]:
+    """The files at the top of the bundle."""
+    paths = {file: staging_dir(settings) / bundle.path_of(file) for file in artifacts.files}
+    built = {_as_built(file, path, settings): path for file, path in paths.items()}
+    artifacts = replace(artifacts, files=tuple(built))
+    listed = sbom.text(artifacts, {file: skopeo.digest(path) for file, path in built.items() if file.reference}, now)
+    texts = {name: text.encode() for name, text in (bundle.manifest(artifacts, listed) | {bundle.SBOM: listed}).items()}
+    if key := settings.bundle_signing_key:
+        try:
+            texts[bundle.SIGNATURE] = bundle_signature.sign(texts[bundle.MANIFEST], key)
+        except Invalid as error:
+            raise Refusal(f"slipway_bundle_signing_key {key} {error}") from None
+    return texts
+
+
+def finish(artifacts: catalog.Artifacts, settings: Settings, now: datetime) -> str:
+    """The bundle gets its name only after it has been read back and verified. Return its manifest's checksum."""
     folder = staging_dir(settings)
     target = destination(settings)
-    paths = {file: folder / bundle.path_of(file) for file in artifacts.files}
-    files = [
-        replace(file, sha256=disk.file_digest(str(path)), size=path.stat().st_size) for file, path in paths.items()
-    ]
-    for name, text in bundle.manifest(replace(artifacts, files=tuple(files))).items():
-        (folder / name).write_text(text)
-    names = [bundle.MANIFEST, bundle.MANIFEST_SUM, *map(bundle.path_of, files)]
+    described = _describe(artifacts, settings, now)
+    for name, content in described.items():
+        (folder / name).write_bytes(content)
+    names = [*described, *map(bundle.path_of, artifacts.files)]
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         draft = Path(scratch, "bundle")
         if bundle.is_archive(target.name):
             _pack(folder, names, draft, compress=not target.name.endswith(".tar"))
             try:
-                bundle_files.verify_archive(draft, Path(scratch, "proof"))
+                bundle_files.verify_archive(draft, Path(scratch, "proof"), replace(settings, bundle_checksum=None))
             except Invalid as error:
                 raise Refusal(f"The new archive {error}") from None
         else:
@@ -156,6 +205,7 @@ def finish(artifacts: catalog.Artifacts, settings: Settings) -> None:
                 target.rename(Path(scratch, "old"))
         draft.replace(target)
     shutil.rmtree(folder)
+    return hashlib.sha256(described[bundle.MANIFEST]).hexdigest()
 
 
 def _keep_other_files(old: Path, new: Path) -> None:
@@ -186,6 +236,8 @@ def verify(spec: Spec) -> catalog.Artifacts:
         wanted = with_addon_images(settings, artifacts)
         findings += more
         findings += [sourcing.about_bundle(settings, gap) for gap in bundle.gaps(artifacts, wanted, _runtimes(spec))]
+        if settings.bundle_signing_key and not artifacts.is_signed:
+            findings.append(sourcing.about_bundle(settings, "is not signed, and only a build uses the signing key."))
         findings += sourcing.fetch(artifacts.files, artifacts, settings)[1]
     try:
         refuse_if_any(findings)

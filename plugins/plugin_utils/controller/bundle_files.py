@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 import shutil
 import tarfile
 import zlib
@@ -18,37 +19,50 @@ from ..artifacts.catalog import Artifact, Artifacts
 from ..base.files import fingerprint
 from ..base.problems import Invalid
 from ..formats import sources
+from ..settings.table import Settings
+from . import bundle_signature
 from .downloads import Downloader, locked
 
 _REBUILD = "Build or copy it again."
 
 
-def open_bundle(location: str, downloader: Downloader) -> Artifacts:
+def open_bundle(location: str, settings: Settings) -> Artifacts:
+    if sources.is_plain_http(location) and not (settings.bundle_signers or settings.bundle_checksum):
+        raise Invalid(
+            "would come without TLS, so anyone on the way could change it. Use https, or set slipway_bundle_signers or"
+            " slipway_bundle_checksum."
+        )
+    downloader = Downloader(settings)
     if sources.is_url(location):
         try:
             fetch = _remote_archive if bundle.is_archive(urlsplit(location).path) else _remote_folder
-            return fetch(location, downloader)
+            return fetch(location, downloader, settings)
         except Invalid as error:
             raise Invalid(str(error).removeprefix(f"{sources.public(location)} ")) from None
     path = Path(location).expanduser().absolute()
     if not path.exists():
         raise Invalid("does not exist on the controller. Give the bundle's path, or build it with the playbook bundle.")
     if path.is_dir():
-        return read_folder(path)
+        return read_folder(path, settings)
     status = path.stat()
     folder = _cache_folder(downloader, str(path))
     stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     with locked(folder):
         if disk.read(f"{folder}/.stamp") != stamp:
-            _unpack(path, folder, stamp)
-    return read_folder(folder)
+            _unpack(path, folder, stamp, settings)
+    return read_folder(folder, settings)
 
 
-def read_folder(folder: Path) -> Artifacts:
+def read_folder(folder: Path, settings: Settings) -> Artifacts:
     if not (folder / bundle.MANIFEST).is_file():
         raise Invalid(f"is not a bundle: it has no {bundle.MANIFEST}.")
-    checksum = disk.read(f"{folder}/{bundle.MANIFEST_SUM}")
-    return bundle.parse((folder / bundle.MANIFEST).read_bytes(), str(folder), checksum)
+    manifest = (folder / bundle.MANIFEST).read_bytes()
+    bundle_signature.require_trusted(manifest, folder, settings)
+    artifacts = bundle.parse(manifest, str(folder), disk.read(f"{folder}/{bundle.MANIFEST_SUM}"))
+    sbom = folder / bundle.SBOM
+    if sbom.is_file() and json.loads(manifest).get("sbom_sha256") not in (None, disk.file_digest(str(sbom))):
+        raise Invalid(f"has a damaged {bundle.SBOM}: its SHA-256 is wrong. {_REBUILD}")
+    return replace(artifacts, is_signed=(folder / bundle.SIGNATURE).is_file())
 
 
 def _cache_folder(downloader: Downloader, location: str) -> Path:
@@ -56,7 +70,7 @@ def _cache_folder(downloader: Downloader, location: str) -> Path:
     return downloader.cache / "bundles" / fingerprint(location)
 
 
-def _remote_archive(url: str, downloader: Downloader) -> Artifacts:
+def _remote_archive(url: str, downloader: Downloader, settings: Settings) -> Artifacts:
     folder = _cache_folder(downloader, sources.public(url))
     with locked(folder):
         cached = disk.read(f"{folder}/.stamp")
@@ -69,29 +83,30 @@ def _remote_archive(url: str, downloader: Downloader) -> Artifacts:
             archive = folder.with_name(f"{folder.name}-{fingerprint(stamp)}.archive")
             downloader.fetch(url, archive)
             try:
-                _unpack(archive, folder, stamp)
+                _unpack(archive, folder, stamp, settings)
             finally:
                 archive.unlink()
-    return read_folder(folder)
+    return read_folder(folder, settings)
 
 
-def _remote_folder(url: str, downloader: Downloader) -> Artifacts:
+def _remote_folder(url: str, downloader: Downloader, settings: Settings) -> Artifacts:
     """Only the manifest is fetched now. Each file follows when a host needs it."""
     folder = _cache_folder(downloader, sources.public(url))
     with locked(folder):
         shutil.rmtree(folder, ignore_errors=True)
-        for name in (bundle.MANIFEST, bundle.MANIFEST_SUM):
+        is_signed = settings.bundle_signers or settings.bundle_signing_key
+        for name in (bundle.MANIFEST, bundle.MANIFEST_SUM, *([bundle.SIGNATURE] if is_signed else [])):
             downloader.fetch(sources.below(url, name), folder / name)
-        artifacts = read_folder(folder)
+        artifacts = read_folder(folder, settings)
     files = tuple(replace(file, path="", url=str(Path(file.path).relative_to(folder))) for file in artifacts.files)
     return replace(artifacts, files=files)
 
 
-def _unpack(archive: Path, folder: Path, stamp: str) -> None:
+def _unpack(archive: Path, folder: Path, stamp: str, settings: Settings) -> None:
     draft = folder.with_name(f"{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        verify_archive(archive, draft)
+        verify_archive(archive, draft, settings)
         (draft / ".stamp").write_text(stamp)
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
@@ -99,7 +114,7 @@ def _unpack(archive: Path, folder: Path, stamp: str) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def verify_archive(archive: Path, folder: Path) -> None:
+def verify_archive(archive: Path, folder: Path, settings: Settings) -> None:
     """Unpack into `folder` in one pass of constant memory, and check every file against the manifest."""
     folder.mkdir(parents=True)
     with archive.open("rb") as raw:
@@ -115,7 +130,7 @@ def verify_archive(archive: Path, folder: Path) -> None:
         digests = {path.replace(str(tops[0]), str(folder), 1): digest for path, digest in digests.items()}
         wrapper = tops[0].rename(folder.with_name(f"{folder.name}.inner"))
         wrapper.replace(folder)
-    for artifact in read_folder(folder).files:
+    for artifact in read_folder(folder, settings).files:
         if artifact.path not in digests:
             raise Invalid(f"lacks {Path(artifact.path).name}, the file of {artifact}. {_REBUILD}")
         if digests[artifact.path] != artifact.sha256:

@@ -166,6 +166,12 @@ class Downloader:
 
     def published_checksum(self, artifact: catalog.Artifact) -> str:
         url = self._address(artifact.checksum_url)
+        if sources.is_plain_http(url):
+            key = releases.key(artifact.name, artifact.version, artifact.arch)
+            raise Invalid(
+                f"slipway_mirror has no TLS, and the collection pins no SHA-256 for {artifact}. Use https, or put"
+                f" upstream's sum in slipway_checksums as {key}."
+            )
         path = self.cache / "checksums" / files.fingerprint(sources.public(url))
         with locked(path):
             if not (digest := releases.published_checksum(disk.read(str(path)) or "", artifact.url)):

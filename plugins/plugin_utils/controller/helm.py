@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
-import hashlib
-import io
 import json
 import os
 import platform
@@ -15,8 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from ...module_utils.host import disk, process
@@ -40,37 +36,6 @@ class Release:
     namespace: str
     kubernetes: Version
     values: Mapping[str, Any]
-
-
-def _is_ignored(path: PurePosixPath, patterns: Iterable[str]) -> bool:
-    """A pattern with no slash stands for a name at any depth."""
-    places = (path, *path.parents[:-1])
-    return any(
-        fnmatchcase(str(place) if "/" in pattern else place.name, pattern.lstrip("/"))
-        for pattern in patterns
-        for place in places
-    )
-
-
-def pack(folder: Path, cache: Path) -> Path:
-    """A chart's folder as an archive whose bytes depend only on its files' names and content, as helm's own do not."""
-    if not (folder / "Chart.yaml").is_file():
-        raise Invalid("is a directory with no Chart.yaml. Give the chart's own directory, or its .tgz.")
-    lines = (disk.read(str(folder / ".helmignore")) or "").splitlines()
-    ignored = [".git", *(line.strip().rstrip("/") for line in lines)]
-    packed = io.BytesIO()
-    with gzip.GzipFile("", "wb", 1, packed, mtime=0) as stream, tarfile.open(fileobj=stream, mode="w") as tar:
-        # A subchart is often a link to its own folder.
-        paths = (Path(top, name) for top, _, names in os.walk(folder, followlinks=True) for name in names)
-        for path in sorted(filter(Path.is_file, paths)):
-            if not _is_ignored(PurePosixPath(path.relative_to(folder)), ignored):
-                entry = tarfile.TarInfo(f"chart/{path.relative_to(folder)}")
-                entry.size = path.stat().st_size
-                tar.addfile(entry, io.BytesIO(path.read_bytes()))
-    target = cache / "charts" / f"{hashlib.sha256(packed.getvalue()).hexdigest()}.tgz"
-    with downloads.locked(target):
-        disk.write_stream(str(target), io.BytesIO(packed.getvalue()), 0o600)
-    return target
 
 
 def for_controller(files: Iterable[Artifact]) -> Artifact:

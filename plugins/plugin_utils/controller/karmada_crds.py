@@ -49,10 +49,14 @@ def _read(path: Path) -> list[Object]:
         text = "does not hold Karmada's CRDs in bases/ and patches/. Give the release's crds.tar.gz, or its directory."
         raise Invalid(text)
     changes = [addons.Patch(patch["kind"], patch["metadata"]["name"], "", patch) for patch in patches]
-    return sorted(addons.patched(bases, changes), key=lambda crd: str(crd["metadata"]["name"]))
+    return sorted(addons.patched(bases, changes)[0], key=lambda crd: str(crd["metadata"]["name"]))
 
 
 def _downloaded(url: str, settings: Settings) -> list[Object]:
+    pin = _PINNED.get(str(settings.karmada_version))
+    is_pinned = not settings.karmada_crds or sources.is_plain_http(url)
+    if sources.is_plain_http(url) and not pin:
+        raise Invalid("would come without TLS, and the collection has no checksum for it. Use https, or a path.")
     downloader = downloads.Downloader(settings)
     path = downloader.cache / "karmada" / f"{fingerprint(sources.public(url))}.tgz"
     with downloads.locked(path):
@@ -60,8 +64,8 @@ def _downloaded(url: str, settings: Settings) -> list[Object]:
             downloader.fetch(url, path)
         try:
             crds = _read(path)
-            if not settings.karmada_crds and _PINNED.get(str(settings.karmada_version)) not in (None, digest(crds)):
-                raise Invalid("differs from the release that Slipway knows. Check the mirror.")
+            if is_pinned and pin not in (None, digest(crds)):
+                raise Invalid("differs from the release that Slipway knows. Check the mirror, or give a path.")
         except Invalid:
             path.unlink()
             raise

@@ -64,12 +64,17 @@ def _access(source: str, settings: Settings, private: Path) -> list[str]:
     return options
 
 
+def _read(archive: Path, name: str) -> Any:
+    with tarfile.open(archive) as tar:
+        return json.load(tar.extractfile(name) or io.BytesIO())
+
+
+def digest(archive: Path) -> str:
+    """That of the image's manifest."""
+    return str(_read(archive, "index.json")["manifests"][0]["digest"])
+
+
 def _architecture(archive: Path) -> str:
     """skopeo takes an image of a single architecture whatever it was asked for."""
-    with tarfile.open(archive) as tar:
-
-        def read(name: str) -> Any:
-            return json.load(tar.extractfile(name) or io.BytesIO())
-
-        manifest = read("blobs/" + read("index.json")["manifests"][0]["digest"].replace(":", "/"))
-        return str(read("blobs/" + manifest["config"]["digest"].replace(":", "/"))["architecture"])
+    manifest = _read(archive, "blobs/" + digest(archive).replace(":", "/"))
+    return str(_read(archive, "blobs/" + manifest["config"]["digest"].replace(":", "/"))["architecture"])

@@ -9,9 +9,9 @@ from pathlib import Path
 from ...module_utils.host import disk
 from ...module_utils.shared.k8s import Object
 from ...module_utils.shared.version import Version
-from ..artifacts import releases
+from ..artifacts import bundle, releases
 from ..artifacts.catalog import OPTIONAL_BINARIES, Artifact, Artifacts
-from ..base.problems import Finding, Invalid, Refusal, refuse_if_any, sentences, warning
+from ..base.problems import Finding, Invalid, Refusal, refuse_if_any, sentences
 from ..cni import cilium, upstream_cni
 from ..formats import manifest, sources
 from ..formats.kinds import Endpoint
@@ -20,7 +20,7 @@ from ..planning.checks import network_checks
 from ..planning.plan import Inputs
 from ..settings import endpoint
 from ..settings.table import TABLE, Settings
-from . import bundle_files, helm
+from . import bundle_files, chart_archive, helm
 from .downloads import Downloader
 
 CHECKSUMS = Path(__file__).with_name("checksums.json")
@@ -37,6 +37,8 @@ _SOURCE_SETTINGS = {
     "checksums",
     "program_versions",
     "trusted_cas",
+    "bundle_signers",
+    "bundle_checksum",
 }
 
 
@@ -71,7 +73,7 @@ def from_upstream(settings: Settings) -> tuple[Artifacts | None, list[Finding]]:
 
 def _from_bundle(settings: Settings, location: str) -> tuple[Artifacts | None, list[Finding]]:
     try:
-        artifacts = bundle_files.open_bundle(location, Downloader(settings))
+        artifacts = bundle_files.open_bundle(location, settings)
     except Invalid as error:
         return None, [about_bundle(settings, str(error))]
     except OSError as error:
@@ -80,6 +82,8 @@ def _from_bundle(settings: Settings, location: str) -> tuple[Artifacts | None, l
         TABLE["cni"].kind.parse(settings.cni or artifacts.cni)
     except Invalid as error:
         return None, [about_bundle(settings, f"is for the network {artifacts.cni}, which {error}")]
+    if forged := list(bundle.against_pins(artifacts, pinned() | settings.checksums)):
+        return None, [about_bundle(settings, text) for text in forged]
     findings = []
     if settings.version not in (None, artifacts.version):
         hint = "Remove slipway_version, or use a bundle of that version."
@@ -147,7 +151,7 @@ def _with_network(artifacts: Artifacts, settings: Settings, api: Endpoint | None
         problem = f"has no {noun} of {artifacts.cni}. Build it again with this slipway_cni."
         return artifacts, [about_bundle(settings, problem)]
     try:
-        source = _local_copy(artifacts.cni, settings) if settings.cni_source else obtain(files[0], artifacts, settings)
+        source = _local_copy(artifacts, settings) if settings.cni_source else obtain(files[0], artifacts, settings)
         objects = _objects(source, artifacts, settings, api)
         images = upstream_cni.images(objects)
         edited = tuple(upstream_cni.edit(artifacts.cni, objects, settings, api))
@@ -163,10 +167,11 @@ def _with_network(artifacts: Artifacts, settings: Settings, api: Endpoint | None
     return replace(artifacts, files=(*others, source), network=edited, network_images=images), []
 
 
-def _local_copy(cni: str, settings: Settings) -> Artifact:
+def _local_copy(artifacts: Artifacts, settings: Settings) -> Artifact:
+    cni = artifacts.cni
     path = Path(settings.cni_source or "").expanduser().absolute()
     if cni in releases.CHARTS and path.is_dir():
-        path = helm.pack(path, Downloader(settings).cache)
+        path = chart_archive.pack(path, Downloader(settings).cache, lambda: helm_for(artifacts, settings))
     return Artifact("manifest", cni, "", str(path), disk.file_digest(str(path)), path.stat().st_size, "local")
 
 
@@ -204,10 +209,6 @@ def fetch(files: Iterable[Artifact], artifacts: Artifacts, settings: Settings) -
     downloader = Downloader(settings)
     local = [file for file in wanted if not file.url]
     findings = [about_bundle(settings, sentence) for sentence in bundle_files.damage(local)]
-    plain_http = (settings.mirror or "").startswith("http:")
-    if not artifacts.offline and plain_http and any(not file.sha256 for file in wanted):
-        problem = "slipway_mirror has no TLS, and also gives the checksums of files that are not pinned."
-        findings.append(warning(None, f"{problem} Put them in slipway_checksums."))
 
     def download(artifact: Artifact) -> Artifact | None:
         try:

@@ -1,22 +1,21 @@
 """The manifests of add-ons, and their patches."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.shared.k8s import Object
 from ..base import yaml_text
 from ..base.problems import Invalid, prefixed, some
-from . import json_patch, kinds, values
+from . import json_patch, object_text, strategic_merge, values
 
 PREFIX = "addon."
 # The part with the objects of slipway_runtime_classes, which come and go like an add-on's.
 RUNTIME_CLASSES = "runtime-classes"
 # Manifests with CRDs are larger than any setting.
 SCALE = 32
-_DIRECTIVE = re.compile(r"\$(patch|retainKeys|setElementOrder/|deleteFromPrimitiveList/)")
-_WORKLOADS = ("Pod", "Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "Job", "CronJob")
 
 
 @dataclass(frozen=True)
@@ -54,12 +53,23 @@ def unlisted(documents: Iterable[Any]) -> list[Any]:
 
 
 def objects_in(text: str) -> list[Object]:
-    objects = unlisted(yaml_text.from_yaml(text, SCALE))
+    objects = unlisted(yaml_text.with_spellings(text, SCALE))
     for number, obj in enumerate(objects, 1):
-        metadata = obj.get("metadata") if isinstance(obj, dict) else None
-        if not (isinstance(metadata, dict) and metadata.get("name") and obj.get("apiVersion") and obj.get("kind")):
-            raise Invalid(f"has a document (number {number}) that lacks apiVersion, kind or metadata.name.")
-    return objects
+        if not _is_object(obj):
+            kind = f", a {obj['kind']}" if isinstance(obj, dict) and isinstance(obj.get("kind"), str) else ""
+            raise Invalid(f"has a document (number {number}{kind}) that lacks apiVersion, kind or metadata.name.")
+    return list(map(object_text.typed, objects))
+
+
+def _is_object(obj: Any) -> bool:
+    if not (isinstance(obj, dict) and isinstance(obj.get("metadata"), dict)):
+        return False
+    has_name = isinstance(obj["metadata"].get("name") or None, (str, int, yaml_text.Unquoted))
+    return has_name and all(obj.get(key) and isinstance(obj[key], str) for key in ("apiVersion", "kind"))
+
+
+def label(obj: Object) -> str:
+    return f"{obj['kind']} {obj['metadata'].get('name')}"
 
 
 def resources_in(kustomization: str) -> list[str]:
@@ -75,80 +85,43 @@ def resources_in(kustomization: str) -> list[str]:
     raise Invalid(f"has no list of paths in `resources`. {way_out}")
 
 
-def _named(entries: Any) -> bool:
-    return isinstance(entries, list) and bool(entries) and all(isinstance(e, dict) and "name" in e for e in entries)
-
-
-def _merge(old: Any, patch: Any) -> Any:
-    """RFC 7386, except that containers, variables, volumes and the like merge by name."""
-    if _named(old) and _named(patch):
-        key = next((key for key in ("mountPath", "devicePath") if all(key in item for item in (*old, *patch))), "name")
-        changes = {str(item[key]): item for item in patch}
-        names = {str(item[key]) for item in old}
-        merged = [_merge(item, changes.get(str(item[key]), {})) for item in old]
-        new = [item for item in patch if str(item[key]) not in names]
-        if unmatched := [item[key] for item in new if item.get("$patch") == "delete"]:
-            raise Invalid(f"has a patch that deletes {unmatched[0]}, which matches nothing. Correct it.")
-        return [item for item in merged if item.get("$patch") != "delete"] + new
-    if not isinstance(patch, dict):
-        return patch
-    base = old if isinstance(old, dict) else {}
-    merged_fields = base | {key: _merge(base.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in merged_fields.items() if patch.get(key, ...) is not None}
-
-
-def _refuse_directives(value: Any) -> None:
-    """A directive that is left after the merge did nothing."""
-    if isinstance(value, dict) and value.get("$patch") == "delete" and "name" in value:
-        raise Invalid(f"has a patch that deletes {value['name']}, which matches nothing. Correct it.")
-    if isinstance(value, dict) and (words := [key for key in value if _DIRECTIVE.match(str(key))]):
-        text = f"has a patch with {words[0]}, which here only deletes a named entry of a list. Use null, or operations."
-        raise Invalid(text)
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        _refuse_directives(inner)
-
-
-def patched(objects: list[Object], patches: Iterable[Patch]) -> list[Object]:
+def patched(objects: list[Object], patches: Iterable[Patch]) -> tuple[list[Object], list[str]]:
+    """Also return a warning for each list that a patch replaces, with the loss of an entry."""
+    objects = list(objects)
+    warnings: list[str] = []
+    places: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, obj in enumerate(objects):
+        for name in ("", obj["metadata"]["name"]):
+            places[obj["kind"].lower(), name].append(index)
     for patch in patches:
-        indexes = [
-            index
-            for index, obj in enumerate(objects)
-            if obj["kind"].lower() == patch.kind.lower()
-            and patch.name in ("", obj["metadata"]["name"])
-            and patch.namespace in ("", obj["metadata"].get("namespace"))
-        ]
+        of_name = places[patch.kind.lower(), patch.name]
+        indexes = [index for index in of_name if patch.namespace in ("", objects[index]["metadata"].get("namespace"))]
         if not indexes:
             what = " ".join(filter(None, (patch.kind, patch.name)))
             raise Invalid(f"has a patch for {what}, which matches no object. Correct its kind, name or namespace.")
         for index in indexes:
-            old = objects[index]
-            if isinstance(patch.change, dict):
-                objects[index] = _merge(old, {**patch.change, "kind": old["kind"]})
-                _refuse_directives(objects[index])
-            else:
-                objects[index] = json_patch.apply(old, patch.change)
-    return objects
+            subject = f"has a patch for the {label(objects[index])} that"
+            with prefixed(subject):
+                objects[index], shortened = _with_patch(objects[index], patch)
+            warnings += (
+                f"{subject} replaces the whole of {path}, as kubectl would, and so drops an entry. To add one, use"
+                " the operation add at its /-. To mean the replacement, add the entry {$patch: replace}."
+                for path in shortened
+            )
+    return objects, warnings
+
+
+def _with_patch(obj: Object, patch: Patch) -> tuple[Object, list[str]]:
+    if isinstance(patch.change, list):
+        changed = json_patch.apply(obj, patch.change)
+        if not _is_object(changed):
+            raise Invalid("leaves it without apiVersion, kind or metadata.name. Keep those.")
+        return object_text.typed(changed), []
+    head = {key: obj[key] for key in ("apiVersion", "kind")}
+    merge = strategic_merge.Merge(obj, object_text.typed(head | patch.change | {"kind": obj["kind"]}))
+    return merge.result, merge.shortened
 
 
 def in_order(objects: Iterable[Object]) -> list[Object]:
     """The objects as written, except that what others live in or are made from goes first."""
     return sorted(objects, key=lambda obj: obj["kind"] not in ("Namespace", "CustomResourceDefinition"))
-
-
-def images(objects: Iterable[Object]) -> list[str]:
-    def containers(value: Any) -> Iterator[Object]:
-        for key, entry in value.items() if isinstance(value, dict) else ():
-            is_list = key in ("containers", "initContainers") and _named(entry)
-            yield from entry if is_list else containers(entry)
-
-    names = []
-    for obj in objects:
-        for container in containers(obj.get("spec")):
-            if container.get("image"):
-                names.append(container["image"])
-            # An operator's own kinds may list a container only to adjust it.
-            elif obj["kind"] in _WORKLOADS:
-                text = f"has the container {container['name']} with no image. If a patch names it, it matches none."
-                raise Invalid(text)
-    with prefixed("has an image that"):
-        return list(dict.fromkeys(map(kinds.image, names)))

@@ -5,7 +5,7 @@ import shlex
 from typing import Any
 
 from ..base.problems import Invalid
-from . import values
+from . import ssh_keys, values
 
 _PUBLIC_KEY = re.compile(r"age1[02-9ac-hj-np-z]{58}|ssh-(?:ed25519|rsa) [A-Za-z0-9+/]+=*")
 _SHELL_SYNTAX = re.compile(r"[|&;]+|\d?[<>].*|\$\{?\d.*")
@@ -21,13 +21,12 @@ def _recipients(value: Any) -> tuple[str, ...] | None:
 
     No entry is quoted in an error, for it may be a private key.
     """
-    text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = ssh_keys.as_lines(value)
     if text.strip().lower() == "none" and value != [None]:
         return ()
     if "SECRET-KEY" in text.upper() or "PRIVATE KEY" in text:
         raise Invalid("holds a private key. Give the public one, which `age-keygen -y` prints.")
-    # Comments: whole lines, and what follows an SSH key.
-    text = re.sub(r"(?m)^\s*#.*|(ssh-\S+ [^\s,]+) [^,\n]*", r"\1", text.removeprefix("\ufeff"))
+    text = ssh_keys.without_comments(text)
     if re.sub(r"[\s,'\"\[\]]", "", _PUBLIC_KEY.sub("", text)):
         raise Invalid(
             "has an entry that is not a whole public key. Give keys that start with age1, ssh-ed25519 or ssh-rsa."

@@ -1,38 +1,40 @@
 """The fields of the kubelet's and kube-proxy's configuration, as of Kubernetes 1.35, by what Go wants in each."""
 
-import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
 from ..base.problems import Invalid, did_you_mean
-from . import values
+from . import go_types
 
 _KNOWN_MINOR = 35
 # A name that ends in a dot stands for a mapping with any keys.
 _KUBELET = {
     "text": """
         address authentication.x509.clientCAFile authorization.mode cgroupDriver cgroupRoot clusterDomain
-        configMapAndSecretChangeDetectionStrategy containerLogMaxSize containerRuntimeEndpoint contentType
+        configMapAndSecretChangeDetectionStrategy containerRuntimeEndpoint contentType
         cpuManagerPolicy hairpinMode healthzBindAddress imagePullCredentialsVerificationPolicy imageServiceEndpoint
         kubeReservedCgroup kubeletCgroups memoryManagerPolicy memorySwap.swapBehavior podCIDR podLogsDir providerID
         reservedSystemCPUs resolvConf showHiddenMetricsForVersion staticPodPath staticPodURL systemCgroups
         systemReservedCgroup tlsCertFile tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy topologyManagerScope
-        volumePluginDir cpuManagerPolicyOptions. evictionHard. evictionMinimumReclaim. evictionSoft.
-        evictionSoftGracePeriod. kubeReserved. qosReserved. systemReserved. topologyManagerPolicyOptions.
+        volumePluginDir cpuManagerPolicyOptions. topologyManagerPolicyOptions.
     """,
+    "quantity": "containerLogMaxSize kubeReserved. systemReserved.",
+    "threshold": "evictionHard. evictionMinimumReclaim. evictionSoft.",
+    "share": "qosReserved.",
     "duration": """
         authentication.webhook.cacheTTL authorization.webhook.cacheAuthorizedTTL
         authorization.webhook.cacheUnauthorizedTTL containerLogMonitorInterval cpuCFSQuotaPeriod
         cpuManagerReconcilePeriod crashLoopBackOff.maxContainerRestartPeriod evictionPressureTransitionPeriod
         fileCheckFrequency httpCheckFrequency imageMaximumGCAge imageMinimumGCAge nodeStatusReportFrequency
         nodeStatusUpdateFrequency runtimeRequestTimeout shutdownGracePeriod shutdownGracePeriodCriticalPods
-        streamingConnectionIdleTimeout syncFrequency volumeStatsAggPeriod
+        streamingConnectionIdleTimeout syncFrequency volumeStatsAggPeriod evictionSoftGracePeriod.
     """,
-    "number": """
+    "number": "memoryThrottlingFactor",
+    "whole": """
         containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod healthzPort
         imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit kubeAPIBurst
-        kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods memoryThrottlingFactor nodeLeaseDurationSeconds
+        kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods nodeLeaseDurationSeconds
         nodeStatusMaxImages oomScoreAdj podPidsLimit podsPerCore port readOnlyPort registryBurst registryPullQPS
         userNamespaces.idsPerPod
     """,
@@ -59,8 +61,9 @@ _PROXY = {
         conntrack.udpTimeout iptables.minSyncPeriod iptables.syncPeriod ipvs.minSyncPeriod ipvs.syncPeriod
         ipvs.tcpFinTimeout ipvs.tcpTimeout ipvs.udpTimeout nftables.minSyncPeriod nftables.syncPeriod
     """,
-    "number": """
-        clientConnection.burst clientConnection.qps conntrack.maxPerCore conntrack.min iptables.masqueradeBit
+    "number": "clientConnection.qps",
+    "whole": """
+        clientConnection.burst conntrack.maxPerCore conntrack.min iptables.masqueradeBit
         nftables.masqueradeBit oomScoreAdj
     """,
     "switch": """
@@ -71,7 +74,7 @@ _PROXY = {
     "any": "logging winkernel",
 }
 FIELDS = {
-    kind: {path: wanted for wanted, paths in table.items() for path in paths.split()}
+    kind: go_types.by_name(table)
     for kind, table in (("KubeletConfiguration", _KUBELET), ("KubeProxyConfiguration", _PROXY))
 }
 # Where the two share a name, they share its type.
@@ -79,39 +82,15 @@ _WANTED = FIELDS["KubeletConfiguration"] | FIELDS["KubeProxyConfiguration"]
 
 
 def typed(body: dict[str, Any], above: str = "") -> dict[str, Any]:
-    """Quotes and templates turn numbers into text, and their absence text into numbers. Go takes neither."""
-
     def convert(path: str, value: Any) -> Any:
         wanted = _WANTED.get(path) or _WANTED.get(above)
         if isinstance(value, dict) and not wanted:
             return typed(value, f"{path}.")
         if f"{path}." in _WANTED and value is not None:
             raise Invalid(f"has a plain value for {path}, which must be a mapping, such as {{name: value}}.")
-        return value if value is None or not wanted else _as(wanted, path, value)
+        return value if value is None or not wanted else go_types.convert(wanted, path, value)
 
     return {key: convert(f"{above}{key}", value) for key, value in body.items()}
-
-
-def _as(wanted: str, path: str, value: Any) -> Any:
-    if wanted == "any" or (wanted == "list" and isinstance(value, list)):
-        return value
-    if isinstance(value, (str, int, float)):
-        word = values.flag_value(value)
-        if wanted in ("text", "list"):
-            return word if wanted == "text" else values.items(word)
-        if wanted == "duration" and re.fullmatch(r"[-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)", word):
-            return word
-        if wanted == "number" and re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]{1,18})?", word):
-            return float(word) if "." in word else int(word)
-        if wanted == "switch" and word.lower() in ("true", "false", "yes", "no"):
-            return values.boolean(word)
-    nouns = {
-        "duration": "a duration such as 90s or 24h",
-        "number": "a number",
-        "switch": "true or false",
-        "list": "a list",
-    }
-    raise Invalid(f"has {value!r:.100} for {path}, which must be {nouns.get(wanted, 'one piece of text')}.")
 
 
 def unknown(document: dict[str, Any], minor: int) -> Iterable[tuple[str, bool]]:

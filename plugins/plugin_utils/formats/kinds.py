@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils.shared import layout
 from ...module_utils.shared.version import Version
-from ..base.problems import Invalid
+from ..base.problems import Invalid, prefixed
 from . import values
 from .values import Kind
 
@@ -145,12 +145,21 @@ def endpoint(value: Any) -> Endpoint:
     return Endpoint(as_ip(host) or dns_name(host), int(port or layout.API_PORT))
 
 
+def typed_endpoint(value: Any) -> Endpoint:
+    """Without brackets, an IPv6 address and a port read as a longer address."""
+    bare = values.text(value).rstrip("/").rpartition("://")[2]
+    head, _, last = bare.rpartition(":")
+    if "[" not in bare and as_ip(bare) and as_ip(head) and re.fullmatch(r"443|[1-9][0-9]{3}", last):
+        raise Invalid(f"may end in a port. Write the address in brackets: [{head}]:{last}, or [{bare}].")
+    return endpoint(value)
+
+
 def etcd_url(value: Any) -> str:
     url = values.text(value).rstrip("/")
     scheme, _, rest = url.rpartition("://")
     if scheme.lower() not in ("", "http", "https"):
         raise Invalid("is not an address such as https://etcd.example.com:2379.")
-    host, port = endpoint(rest)
+    host, port = typed_endpoint(rest)
     return f"{scheme.lower() or 'https'}://{Endpoint(host, port if rest.endswith(f':{port}') else 2379)}"
 
 
@@ -161,7 +170,10 @@ def secure_etcd_url(value: Any) -> str:
 
 
 def master_files(value: Any) -> dict[str, str]:
-    files = {values.text(path): values.block(text) for path, text in values.mapping(value).items()}
+    files = {}
+    for given, content in values.mapping(value).items():
+        with prefixed(f"has {given}, which"):
+            files[values.text(given)] = values.file_text(content)
     own = (layout.MANIFESTS_DIR, layout.CONFIG_DIR, layout.STATE_DIR, layout.ETCD_DIR, layout.KUBELET_DIR)
     for path, text in files.items():
         name = path.removeprefix(f"{layout.KUBERNETES_DIR}/")
@@ -294,6 +306,10 @@ def image(value: Any) -> str:
     return re.sub(r":\w[-\w.]*$", "", name) + at + digest if at else name
 
 
+def without_tag(reference: str) -> str:
+    return re.sub(r"(:\w[-\w.]*|@.*)$", "", reference)
+
+
 def etcd_tag(value: Any) -> str:
     match = re.fullmatch(r"v?(3\.[0-9]+\.[0-9]+)(-[0-9]+)?", values.text(value))
     if not match:
@@ -306,7 +322,7 @@ CIDRS = one_for_each_family(values.list_of("one or two CIDRs", cidr))
 NODE_ADDRESSES = one_for_each_family(values.list_of("one or two addresses", node_address))
 ADDRESS = Kind("address", node_address)
 VIRTUAL_ADDRESS = Kind("address", virtual_address)
-ENDPOINT = Kind("host[:port]", endpoint)
+ENDPOINT = Kind("host[:port]", typed_endpoint)
 ISSUER = Kind("URL", issuer)
 NAMESPACES = values.list_of("list", namespace)
 DNS_NAME = Kind("DNS name", dns_name)

@@ -14,7 +14,7 @@ _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "CronJob")
 
 
 def load(text: str | bytes) -> list[Object]:
-    objects = [obj for obj in addons.unlisted(yaml_text.from_yaml(text, addons.SCALE)) if obj]
+    objects = [obj for obj in addons.unlisted(yaml_text.as_go_reads(text, addons.SCALE)) if obj]
     if not all(isinstance(obj, dict) and {"apiVersion", "kind", "metadata"} <= set(obj) for obj in objects):
         raise Invalid("is not a list of Kubernetes objects.")
     return objects

@@ -32,6 +32,8 @@ def _choice(entry: dict[str, Any], key: str, *choices: str) -> str:
 
 def _entry(value: Any) -> PodPatch:
     entry = values.record(value, ("target", "patch"), ("type",))
+    if str(entry["target"]).strip().lower() == "kubeletconfiguration":
+        raise Invalid("has a patch for the kubelet, which is no static pod. Give its fields in slipway_kubelet_config.")
     target = _choice(entry, "target", *layout.STATIC_PODS)
     body = values.documents(entry["patch"])
     entry.setdefault("type", "json" if any(isinstance(item, dict) and "op" in item for item in body) else "strategic")

@@ -34,6 +34,10 @@ def is_url(location: str) -> bool:
     return bool(re.match(r"https?://", location, re.IGNORECASE))
 
 
+def is_plain_http(location: str | None) -> bool:
+    return (location or "").lower().startswith("http:")
+
+
 def public(location: str) -> str:
     """An address as it may be shown: a password or a signature can be in its user or its query."""
     return re.sub(r"//[^/]*@", "//", location).partition("?")[0] if is_url(location) else location
@@ -161,11 +165,17 @@ def checksums(value: Any) -> dict[str, str]:
     for name, given in values.pairs(value).items():
         if not _CHECKSUM_KEY.fullmatch(name):
             raise Invalid(f"has the key {name}. Write program/version/architecture, such as runc/1.4.3/amd64.")
-        digest = str(given).strip().lower().removeprefix("sha256:")
-        if not re.fullmatch(r"[0-9a-f]{64}", digest):
-            raise Invalid(f"has no SHA-256 for {name}: that is 64 hexadecimal digits.")
-        digests[name.replace("/v", "/")] = digest
+        with prefixed(f"has a checksum for {name} that"):
+            digests[name.replace("/v", "/")] = sha256(given)
     return digests
+
+
+def sha256(value: Any) -> str:
+    """A whole line of `sha256sum` will do."""
+    found = re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})(\s+\S+)?", str(value).strip().lower())
+    if not found:
+        raise Invalid("is no SHA-256: that is 64 hexadecimal digits.")
+    return found[1]
 
 
 def architecture(value: Any) -> str:
@@ -189,6 +199,7 @@ PROXY = values.Kind("URL", proxy)
 LOCATION = values.Kind("path or URL", location)
 REGISTRIES = values.Kind("mapping", registries, "raw")
 PROGRAM_VERSIONS = values.Kind("mapping", program_versions, "raw")
+SHA256 = values.Kind("SHA-256", sha256, may_be_blank=False)
 CHECKSUMS = values.Kind("mapping", checksums, "raw")
 ARCHITECTURES = values.list_of("list", architecture)
 

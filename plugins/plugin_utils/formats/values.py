@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from ..base.problems import Invalid, did_you_mean
-from ..base.yaml_text import MAX_TEXT, MAX_VALUES, MOST_LEVELS, TOO_DEEP, from_yaml, too_large
+from ..base.yaml_text import MAX_TEXT, MAX_VALUES, MOST_LEVELS, TOO_DEEP, as_go_reads, from_yaml, too_large
 
 _CURLY_QUOTES = frozenset("\u2018\u2019\u201a\u201c\u201d\u201e")
+_PATH = re.compile(r"([.~]*/|\w:\\)[^\n=:{]+|[-\w./]+\.(ya?ml|json|toml|conf|cfg|ini|csv|txt|crt|pem|j2)")
+_IS_PATH = "looks like a path, and must be the text. To read a file, use \"{{ lookup('file', 'PATH') }}\"."
 _UNSEEN = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\u200b\u2028\u2029\u2060\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
@@ -42,6 +44,28 @@ def check_size(value: Any, most_text: int = MAX_TEXT, most_values: int = MAX_VAL
         if count > most_values or length > most_text:
             raise too_large(most_text, most_values)
         pending += ((child, level + 1) for child in inner)
+
+
+def as_written(value: Any, *, is_setting: bool = False) -> Any:
+    """With text again for the keys and the dates that Ansible's YAML has read as something else."""
+    if isinstance(value, dict):
+        # A setting's own keys may be such as the benchmark's control 2.1.
+        keys = (str(key) if is_setting and isinstance(key, float) else _key(key) for key in value)
+        by_text = dict(zip(keys, map(as_written, value.values()), strict=True))
+        if len(by_text) < len(value):
+            raise Invalid("has one key both with quotes and without, and the first would be lost. Keep one.")
+        return by_text
+    if isinstance(value, list):
+        return list(map(as_written, value))
+    if isinstance(value, datetime) and value.tzinfo is None:
+        raise Invalid(f"has a time on {value:%Y-%m-%d} that YAML read as a date, and not as text. Put it in quotes.")
+    return value.isoformat().replace("+00:00", "Z") if isinstance(value, date) else value
+
+
+def _key(key: Any) -> str:
+    if key is None or isinstance(key, (bool, float)):
+        raise Invalid(f"has a key that YAML read as {str(key).lower()}, as it does on, no and 1.10. Put it in quotes.")
+    return str(as_written(key))
 
 
 def _uncommented(raw: str) -> str:
@@ -170,6 +194,16 @@ def mapping(value: Any) -> dict[str, Any]:
     return {str(key): entry for key, entry in value.items()}
 
 
+def of_chart(value: Any) -> dict[str, Any]:
+    """A mapping, or YAML text as helm reads it."""
+    if not isinstance(value, str):
+        return mapping(value)
+    first, *others = as_go_reads(value) or [{}]
+    if others:
+        raise Invalid("has several documents, of which some releases of helm read only the first. Merge them.")
+    return mapping(first if isinstance(first, dict) else None)
+
+
 def flag_value(value: Any) -> str:
     """A value as a command line or a label spells it."""
     if isinstance(value, bool):
@@ -253,13 +287,28 @@ def block(value: Any) -> str:
     """A whole file's text."""
     if not isinstance(value, str):
         raise Invalid("must be text.")
-    return value.removeprefix("\ufeff").replace("\r\n", "\n").strip() + "\n"
+    return trimmed(value.removeprefix("\ufeff").replace("\r\n", "\n")) + "\n"
+
+
+def trimmed(lines: str) -> str:
+    """Where all lines are indented, the first must stay so."""
+    first, *others = [line for line in lines.splitlines() if line.strip()] or [""]
+    indent = first[: len(first) - len(first.lstrip())]
+    is_indented = others and all(line.startswith(indent) or line.lstrip().startswith("#") for line in others)
+    return (indent if is_indented else "") + lines.strip()
+
+
+def file_text(value: Any) -> str:
+    """The text of a file of any form, which may be one word."""
+    if _PATH.fullmatch(block(value).strip()):
+        raise Invalid(_IS_PATH)
+    return block(value)
 
 
 def configuration(value: Any) -> str:
     if re.fullmatch(r"[^\n{[=:]*", block(value).strip()):
-        raise Invalid("looks like a path, and must be the text. To read a file, use \"{{ lookup('file', 'PATH') }}\".")
-    return block(value)
+        raise Invalid(_IS_PATH)
+    return file_text(value)
 
 
 def pem(value: Any) -> str:
@@ -273,7 +322,7 @@ def pem(value: Any) -> str:
     is_cut_at_a_start = "-----BE".startswith(block(value).splitlines()[-1])
     if is_cut_at_a_start or re.search(r"(?m)-----(BEG|END)|^[A-Za-z0-9+/]{64}$", rest):
         raise Invalid("has a PEM block that is cut short, and would be dropped. Copy the whole file again.")
-    return block(value)
+    return block(value).lstrip()
 
 
 TEXT = Kind("text", text)
@@ -283,11 +332,11 @@ DURATION = Kind("duration", duration)
 SECONDS = Kind("seconds", seconds)
 SECONDS_OR_ZERO = Kind("seconds", lambda value: 0 if str(value).strip() in ("0", "0s") else seconds(value))
 BATCH = Kind("number or share", batch)
-BLOCK = Kind("text", block)
 CALENDAR = Kind("calendar time, or `never`", calendar)
 PASSPHRASE = Kind("text", passphrase)
 STRATEGY = Kind("text", strategy)
 CONFIGURATION = Kind("text", configuration)
 PEM = Kind("PEM text", pem)
 MAPPING = Kind("mapping", mapping, "raw")
+CHART_VALUES = Kind("mapping", of_chart, "raw")
 WORDS = list_of("list", text)

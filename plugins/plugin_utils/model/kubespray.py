@@ -39,6 +39,7 @@ _OTHERS = {
     "kubeadm_patches": "static_pod_patches",
     "kubelet_max_pods": "kubelet_config",
     **dict.fromkeys(("system_reserved", "kube_reserved"), "reserved"),
+    "additional_sysctl": "sysctls",
     "etcd_data_dir": "etcd_dir",
     "containerd_storage_dir": "containerd_dir",
     "containerd_additional_runtimes": "runtime_classes",
@@ -74,11 +75,35 @@ OF_ADDONS = (*_SWITCHES, *_OPTIONS, "metallb_config")
 MASTERS_GROUPS = ("kube_control_plane", "kube-master", "kube_master")
 NODES_GROUPS = ("kube_node", "kube-node")
 # How the names of its other variables begin.
+_OTHER_PREFIXES = """
+    alb_ingress apiserver argocd audit auto_renew aws_ebs azure calico cert_manager cilium cinder_csi containerd coredns
+    crio csi_snapshot custom_cni dns docker enable_coredns enable_dual enable_nodelocaldns etcd eviction
+    external_hcloud external_huawei external_huaweicloud external_openstack external_oracle external_vsphere flannel
+    gateway_api gcp_pd_csi gvisor helm ingress kata_containers kube kubeadm kubeconfig kubectl kubelet kubernetes
+    loadbalancer_apiserver local_path local_volume macvlan metallb metrics_server nat_outgoing node_feature_discovery
+    nodelocaldns ntp nvidia oci openstack registry resolvconf rh_subscription skydns_server system_reserved typha
+    upcloud upstream_dns vsphere_csi
+"""
+# The rest of its sample inventory's.
+_OTHER_NAMES = """
+    access_ip access_ip6 allow_unsupported_distribution_setup bin_dir cert_management coreos_auto_upgrade
+    credentials_dir crun_enabled debian_repo default_kubelet_config_dir deploy_container_engine deploy_netchecker
+    disable_host_nameservers dl_k8s_io_url download_container download_validate_certs enable_nat_default_gateway
+    event_ttl_duration get_helm_url github_url global_as_num ignore_assert_errors k8s_image_pull_policy
+    local_release_dir manual_dns_server ndots no_proxy_exclude_workers peer_with_router persistent_volumes_enabled
+    ping_access_ip remove_default_searchdomains retry_stagger rhel_enable_repos searchdomains
+    skip_http_proxy_on_os_packages snapshot_controller_namespace storage_classes storage_googleapis_url
+    sysctl_file_path sysctl_ignore_unknown_keys ubuntu_repo unsafe_show_logs volume_cross_zone_attachment youki_enabled
+    yum_repo
+"""
 _OTHER_NAME = re.compile(
-    r"(kube|kubeadm|kubelet|kubectl|kubeconfig|kubernetes|etcd|calico|cilium|flannel|containerd|crio|docker|coredns|dns"
-    r"|nodelocaldns|upstream_dns|resolvconf|loadbalancer_apiserver|apiserver|metallb|metrics_server|ingress|helm|argocd"
-    r"|cert_manager|local_path|local_volume|registry|gateway_api|auto_renew|system_reserved|eviction|audit|ntp"
-    r"|enable_(nodelocaldns|coredns|dual))(_.*)?|(files|gcr_image|quay_image|github_image|docker_image)_repo|.*_download_url"
+    rf"({'|'.join(_OTHER_PREFIXES.split())})(_.*)?|{'|'.join(_OTHER_NAMES.split())}"
+    r"|(files|gcr_image|quay_image|github_image|docker_image)_repo|.*_download_url|system_\w+_reserved"
+)
+BASTION = "bastion"
+NO_BASTION = (
+    "kubespray's host bastion has no effect here. To connect through it, set ansible_ssh_common_args to"
+    " -o ProxyJump=USER@ADDRESS for the cluster's hosts."
 )
 # What an unset setting comes to, in kubespray's words.
 _DEFAULTS = {

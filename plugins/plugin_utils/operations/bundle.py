@@ -57,12 +57,13 @@ def _add(file: catalog.Artifact, task: Task) -> Result:
 def _finish(is_building: bool, task: Task) -> Result:
     artifacts = task.stored(run_store.ARTIFACTS)
     if not is_building:
-        outcome = "is intact, and fits the settings"
+        signed = ", is signed by one of slipway_bundle_signers" if task.common.bundle_signers else ""
+        outcome = f"is intact{signed}, and fits the settings"
     elif task.checking:
         outcome = "would be built"
     else:
-        bundle_builder.finish(artifacts, task.common)
-        outcome = "is built and verified"
+        artifacts = replace(artifacts, checksum=bundle_builder.finish(artifacts, task.common, task.now))
+        outcome = "is built, signed and verified" if task.common.bundle_signing_key else "is built and verified"
     return {"changed": is_building, "summary": bundle.summary(artifacts, task.common, outcome)}
 
 

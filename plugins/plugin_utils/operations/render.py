@@ -8,18 +8,28 @@ from pathlib import Path
 from ...module_utils.shared.operations import addons
 from ..base.problems import Finding
 from ..controller.addons import loading
-from ..planning import rendering
+from ..controller.backups import backup_file
+from ..planning import assumed_hosts, rendering
 from ..planning.checks import support
 from ..planning.plan import Inputs, Plan
 from ..planning.turn import CONTROLLER, Step, Turn
 from ..running.operation import Operation, Reads
 from ..tasks.results import Result
 from ..tasks.task import Task
+from . import site
 
 
 def make(_inputs: Inputs) -> Plan:
     step = Step("Write the files", _render, on=CONTROLLER, runs_in_check=True, shows="Show the summary")
     return Plan([], turns=[Turn.once("Render the cluster's definition", [step])])
+
+
+def _refusals_of_site(inputs: Inputs) -> list[Finding]:
+    settings = inputs.spec.common
+    findings = site.OPERATION.plan(assumed_hosts.inputs(inputs)).findings
+    if settings.backup_schedule:
+        findings += backup_file.check_encryption(settings, "recipients")
+    return [finding for finding in findings if finding.fatal]
 
 
 def _render(task: Task) -> Result:
@@ -31,7 +41,7 @@ def _render(task: Task) -> Result:
     if artifacts and not is_refused:
         present = [each for each in loading.load(spec, artifacts)[0] if each.part.inputs != addons.ABSENT]
         parts = {each.part.name: each.rendered(artifacts, spec.common) for each in present}
-    files, findings = rendering.render(spec, artifacts, parts)
+    files, findings = rendering.render(spec, artifacts, parts, _refusals_of_site(inputs))
     findings += support.check_release(artifacts.version, task.now) if artifacts else ()
     folder = Path(spec.common.render_dir or "").expanduser().absolute()
     if not spec.common.render_dir and "render_dir" not in spec.invalid:

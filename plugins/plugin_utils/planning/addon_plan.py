@@ -11,7 +11,7 @@ from ..artifacts.catalog import Artifacts
 from ..base.changes import Change
 from ..base.problems import Finding, some, warning
 from ..formats import addons
-from ..model import inventory, kubespray
+from ..model import cidrs, inventory, kubespray
 from ..model.observed import Observed
 from ..model.scope import Scope
 from ..node.context import NodeContext
@@ -87,7 +87,7 @@ def differences(
     return [*removing, *storing, *pruning], findings
 
 
-def check(observed: Observed, artifacts: Artifacts) -> Iterable[Finding]:
+def check(observed: Observed, artifacts: Artifacts, scope: Scope) -> Iterable[Finding]:
     live = observed.live
     spec = observed.spec
     for part in artifacts.addons if live else ():
@@ -101,9 +101,21 @@ def check(observed: Observed, artifacts: Artifacts) -> Iterable[Finding]:
     entries = (addon for addon in (*spec.switched_on, *spec.common.addons) if artifacts.has_built_in(addon.name))
     for entry in (entry for addon in entries for entry in addon.options.get("addresses") or ()):
         first, last = addon_entries.address_range(entry)
-        taken = {ip: host for host, node in observed.nodes.items() for ip in node.ips}
-        taken |= {spec.common.floating_address: "the API"} if spec.common.floating_address else {}
-        for ip in map(ipaddress.ip_address, taken):
+        for text, owner in _taken_addresses(observed, scope).items():
+            ip = ipaddress.ip_address(text)
             if ip.version == first.version and first <= ip <= last:
-                text = f"MetalLB's addresses {entry} hold {ip}, which is {taken[str(ip)]}'s. Take free ones."
-                yield Finding(None, text)
+                rest = f"{first + (ip == first)}-{last - (ip == last)}"
+                way_out = f"Write {rest}." if ip in (first, last) and first != last else "Take free ones."
+                yield Finding(None, f"MetalLB's addresses {entry} hold {ip}, which is {owner}. {way_out}")
+
+
+def _taken_addresses(observed: Observed, scope: Scope) -> dict[str, str]:
+    taken = {ip: f"{host}'s" for host, node in observed.nodes.items() for ip in node.ips}
+    segments = {cidrs.segment(state, ip) for host, state in observed.states.items() for ip in observed.nodes[host].ips}
+    # They spoil one Service at most, so only `site` waits for that.
+    segments = segments if Scope.TRANSITIONS in scope else set()
+    for segment in (each for each in segments if each.version == 4 and each.num_addresses > 2):
+        taken[str(segment.network_address)] = f"the network address of {segment}"
+        taken[str(segment.broadcast_address)] = f"the broadcast address of {segment}"
+    floating = observed.spec.common.floating_address
+    return taken | ({floating: "the API's"} if floating else {})

@@ -89,7 +89,7 @@ def make(inputs: plan.Inputs) -> Draft:
         cluster = replace(cluster, left_endpoints=transitions.left_endpoints(masters))
     contexts = {host: NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in states}
     findings += [*plan.check_nodes(observed, contexts), *adopted_endpoint.check(observed, contexts)]
-    findings += addon_plan.check(observed, artifacts)
+    findings += addon_plan.check(observed, artifacts, scope)
     members = etcd_hosts.contexts(observed, cluster)
     for context in members.values():
         findings += etcd_checks.check_member(context)

@@ -5,27 +5,25 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ...module_utils.shared import k8s, layout, networks
-from ...module_utils.shared.state import Address, HostState
 from ..addons import cloud
 from ..artifacts.catalog import Artifacts
 from ..base.files import File
 from ..base.problems import Finding, Invalid, warning
 from ..base.yaml_text import to_yaml
 from ..formats import addons, kinds, sources
-from ..model import cidrs, etcd_group, identity
+from ..model import etcd_group, identity
 from ..model.inventory import Spec
 from ..model.scope import Scope
-from ..node import etcd_service, node_config, software, system, timers
+from ..node import etcd_service, node_config, software, system
 from ..node.balancers import load_balancers
 from ..node.context import Cluster, NodeContext
 from ..settings import etcd_place
 from ..settings.table import Settings
-from . import addon_plan, fixed_settings
+from . import addon_plan, assumed_hosts, fixed_settings
+from .assumed_hosts import UNKNOWN_IPS
 from .checks import host_checks
 
 HIDDEN = "(secret)"
-# These stand for what only the host can tell. The address is from the CIDR that is kept for benchmarks.
-_UNKNOWN_IPS = {4: "198.18.0.0", 6: "2001:2::"}
 _UNKNOWN_NAME = "hostname-of-this-host"
 
 
@@ -49,42 +47,12 @@ def _hidden(item: k8s.Object) -> k8s.Object:
     return item | {key: dict.fromkeys(item[key], HIDDEN) for key in keys}
 
 
-def _plain_host(ips: Iterable[str]) -> HostState:
-    """What is assumed of a host that is not asked."""
-    return HostState(
-        hostname="",
-        machine="x86_64",
-        python="/usr/bin/python3",
-        has_systemd=True,
-        cpus=2,
-        memory_mb=2048,
-        cgroup_version=2,
-        skew=0,
-        tools={},
-        modules=(),
-        swap_steps=(),
-        addresses=[Address(ip, 64 if ":" in ip else 24, "eth0", 1500) for ip in ips],
-        default_routes=(),
-        sysctls={},
-        nameservers={"/etc/resolv.conf": ["its own"]},
-    )
-
-
 def _completed(node: identity.Node, spec: Spec) -> tuple[identity.Node, list[Finding]]:
-    settings = spec.settings[node.host]
     findings = []
-    given = [*(settings.node_ip or ()), *spec.addresses_of(node.host)]
-    families = [cidr.version for cidr in settings.service_cidr]
-    ips = [next((ip for ip in given if kinds.family(ip) == family), _UNKNOWN_IPS[family]) for family in families]
-    for ip in (ip for ip in settings.node_ip or () if kinds.family(ip) not in families):
+    ips = assumed_hosts.addresses(spec, node.host)
+    for family in (family for family, ip in UNKNOWN_IPS.items() if ip in ips):
         text = (
-            f"slipway_node_ip {ip} is IPv{kinds.family(ip)}, but slipway_service_cidr has no such CIDR. Make them"
-            " agree."
-        )
-        findings.append(Finding(node.host, text))
-    for family in (family for family, ip in zip(families, ips, strict=True) if ip == _UNKNOWN_IPS[family]):
-        text = (
-            f"the inventory gives no IPv{family} address, so {_UNKNOWN_IPS[family]} stands for that of its default"
+            f"the inventory gives no IPv{family} address, so {UNKNOWN_IPS[family]} stands for that of its default"
             " route. To see the real one, set slipway_node_ip."
         )
         findings.append(warning(node.host, text))
@@ -116,35 +84,27 @@ def _of_node(context: NodeContext) -> dict[str, str]:
     return {f"hosts/{context.node.host}/kubeadm.yaml": _as_reviewed(context), **_below(context.node.host, files)}
 
 
-def _check(spec: Spec, nodes: Mapping[str, identity.Node]) -> Iterable[Finding]:
-    yield from load_balancers.check_inventory(spec)
-    if "backup_recipients" not in spec.invalid:
-        yield from (Finding(None, text) for text in timers.complaints(spec.common))
+def _check(spec: Spec) -> Iterable[Finding]:
     yield from (warning(None, text) for text, _ in spec.ignored)
-    if not spec.invalid & {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}:
-        yield from (Finding(None, text) for text in cidrs.complaints(spec.common, len(spec.roster.hosts)))
-        for node in nodes.values():
-            yield from (finding for finding in cidrs.check_node(spec.common, node, _plain_host(())) if finding.fatal)
-    known = [
-        replace(n, name="", ips=tuple(ip for ip in n.ips if ip not in _UNKNOWN_IPS.values())) for n in nodes.values()
-    ]
-    yield from identity.duplicates(known, nodes)
     for host in (host for host in spec.roster.all_hosts if "/" in host or host in (".", "..")):
         yield Finding(host, "its inventory name cannot name a directory. Rename it, and keep the old in ansible_host.")
 
 
 def render(
-    spec: Spec, artifacts: Artifacts | None, parts: Mapping[str, list[k8s.Object]]
+    spec: Spec, artifacts: Artifacts | None, parts: Mapping[str, list[k8s.Object]], refusals: Iterable[Finding]
 ) -> tuple[dict[str, str], list[Finding]]:
-    """The text of each file, by its path in the folder. `parts` are the cloud's and the add-ons' objects."""
+    """The text of each file, by its path in the folder. `parts` are the cloud's and the add-ons' objects.
+
+    `refusals` are those of `site`.
+    """
     spec = fixed_settings.with_defaults_settled(etcd_group.settled(spec, ()), (), is_foreign=False)
     spec, artifacts = addon_plan.with_defaults_settled(spec, artifacts, {})
-    named, findings = identity.identify(spec, {})
+    named, _ = identity.identify(spec, {})
+    findings = [*spec.findings, *refusals, *_check(spec)]
     nodes = {}
     for host, node in named.items():
         nodes[host], more = _completed(node, spec)
         findings += more
-    findings = [*spec.findings, *findings, *_check(spec, nodes)]
     if sized := [host for host in nodes if spec.settings[host].reserved == "auto"]:
         findings += (
             warning(host, "slipway_reserved is shown for 2 CPUs and 2 GiB, not for its size.") for host in sized
@@ -161,7 +121,9 @@ def render(
     cluster = replace(cluster, peers={nodes[host].ip: sorted(nodes[host].ips) for host in spec.roster.control_plane})
     files = {}
     for host in (host for host in nodes if host in spec.in_play):
-        context = NodeContext(_without_secrets(spec.settings[host]), nodes[host], _plain_host(nodes[host].ips), cluster)
+        context = NodeContext(
+            _without_secrets(spec.settings[host]), nodes[host], assumed_hosts.plain(list(nodes[host].ips)), cluster
+        )
         problems = list(host_checks.check_documents(context, spec.safeguards.get(host, {})))
         findings += problems
         files.update({} if any(finding.fatal for finding in problems) else _of_node(context))
@@ -181,9 +143,8 @@ def render(
 def _of_load_balancer(spec: Spec, host: str, backends: tuple[str, ...]) -> dict[str, str]:
     ips = [*(spec.settings[host].node_ip or ()), *spec.addresses_of(host)]
     floating = load_balancers.address_to_float(spec.common)
-    state = _plain_host(ips or [_UNKNOWN_IPS[kinds.family(floating)]])
-    if len(spec.roster.load_balancers) > 1 or spec.common.floating_address:
-        # The size of its network is not known.
-        state = replace(state, addresses=[replace(address, prefix=0) for address in state.addresses])
+    floats = len(spec.roster.load_balancers) > 1 or spec.common.floating_address
+    # The size of its network is not known.
+    state = assumed_hosts.plain(ips or [UNKNOWN_IPS[kinds.family(floating)]], prefix=0 if floats else None)
     services = load_balancers.load_balancer(spec, host, state, backends).services.values()
     return _below(host, (file for service in services for file in service.files))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..artifacts import bundle
+from ..artifacts import bundle, catalog
 from ..base.invariants import present
 from ..controller import kubeconfig_file, sourcing
 from ..controller.backups import backup_file
@@ -80,7 +80,9 @@ def _with_files(task: Task, plan: Plan, inputs: Inputs, contexts: Mapping[str, N
     settings = inputs.spec.common
     to_send = Counter(file for context in contexts.values() for file in set(software.to_send(context)))
     if settings.share_files:
-        task.store.put(delivery.DEMAND, {bundle.label(file): count for file, count in to_send.items() if count > 1})
+        # Hosts serve files without TLS.
+        shared = [file for file, count in to_send.items() if count > 1 and not catalog.is_private(file, settings)]
+        task.store.put(delivery.DEMAND, {bundle.label(file): to_send[file] for file in shared})
     task.activity = f"downloading or verifying {len(to_send)} files on the controller"
     ready, findings = sourcing.fetch(to_send, cluster.artifacts, settings)
     ca = task.store.get(run_store.NEW_CA) or inputs.states[cluster.ca_holder].ca

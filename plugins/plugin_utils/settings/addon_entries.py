@@ -1,6 +1,7 @@
 """The entries of slipway_addons: a manifest, a chart, or the name of one that is built in."""
 
 import ipaddress
+import itertools
 import operator
 import re
 from collections.abc import Callable, Iterator
@@ -15,8 +16,8 @@ from . import node_kinds
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">": operator.gt}
 _COMPARISONS |= {"<": operator.lt, "=": operator.eq, "": operator.eq}
-_OF_ANY = ("name", "kubernetes", "state", "wait")
-_OF_CHART = ("repo", "version", "namespace", "values", "api_versions")
+_OF_ANY = ("name", "kubernetes", "state", "wait", "images", "omit_images")
+_OF_CHART = ("repo", "version", "namespace", "values", "api_versions", "checksum")
 OCI = "oci://"
 
 
@@ -30,6 +31,8 @@ class Chart:
     # The values, or the path of their file.
     values: dict[str, Any] | str = field(repr=False)
     api_versions: tuple[str, ...] = ()
+    # The SHA-256 of its archive.
+    checksum: str = ""
 
     @property
     def is_remote(self) -> bool:
@@ -48,6 +51,9 @@ class Addon:
     options: dict[str, Any] = field(default_factory=dict)
     is_absent: bool = False
     waits: bool = True
+    # For a bundle: beside those that its objects name, and not those. The latter may have no tag.
+    images: tuple[str, ...] = ()
+    omitted_images: tuple[str, ...] = ()
 
     @property
     def is_text(self) -> bool:
@@ -74,7 +80,14 @@ def _addresses(value: Any) -> tuple[str, ...]:
         try:
             address_range(entry)
         except (ValueError, TypeError):
-            raise Invalid(f"holds {entry:.100}. Write 192.0.2.240/28, or 192.0.2.240-192.0.2.250.") from None
+            raise Invalid(f"holds {entry:.100}. Write 192.0.2.224/28, or 192.0.2.240-192.0.2.250.") from None
+    by_start = sorted(set(map(str, entries)), key=lambda entry: ipaddress.get_mixed_type_key(address_range(entry)[0]))
+    for one, other in itertools.pairwise(by_start):
+        end = address_range(one)[1]
+        start = address_range(other)[0]
+        if end.version == start.version and start <= end:
+            raise Invalid(f"holds {one} and {other}, which overlap, and MetalLB refuses that. List each address once.")
+    entries = list(dict.fromkeys(entries))
     return tuple(entry if re.search("[-/]", entry) else str(ipaddress.ip_network(entry)) for entry in entries)
 
 
@@ -105,9 +118,14 @@ def _key(entry: dict[str, Any], key: str, parse: Callable[[Any], Any], default: 
         return default if entry.get(key, "") == "" else parse(entry[key])
 
 
+def _image_or_repository(value: Any) -> str:
+    image = kinds.image(value)
+    return image if values.text(value).endswith(":latest") else image.removesuffix(":latest")
+
+
 def _values(value: Any) -> dict[str, Any] | str:
     is_path = isinstance(value, str) and re.fullmatch(r"[^\n:{]+", value.strip())
-    return values.text(value) if is_path else values.mapping(value)
+    return values.text(value) if is_path else values.of_chart(value)
 
 
 def _chart(entry: dict[str, Any], name: str, *, is_absent: bool) -> Chart:
@@ -132,6 +150,7 @@ def _chart(entry: dict[str, Any], name: str, *, is_absent: bool) -> Chart:
         _key(entry, "namespace", kinds.namespace, "default"),
         _key(entry, "values", _values, {}),
         _key(entry, "api_versions", values.WORDS.parse, ()),
+        _key(entry, "checksum", sources.sha256, ""),
     )
     if chart.is_remote and not is_absent and not re.fullmatch(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?", version):
         raise Invalid("needs one exact `version`, such as 1.2.3, so that it cannot change unseen.")
@@ -159,7 +178,7 @@ def one(value: Any, name: str = "") -> Addon:
     entry = _record({"manifest": value} if isinstance(value, str) else value)
     if not isinstance(entry.get("manifest", ""), str):
         raise Invalid("has a manifest that is neither a path nor YAML text. For objects, use the filter to_yaml.")
-    manifest = entry.get("manifest", "").strip()
+    manifest = values.trimmed(entry.get("manifest", ""))
     last = str(entry.get("chart", manifest)).strip().rstrip("/").rpartition("/")[2]
     ending = r"(:.*|(-v?\d+\.\d+\..*)?\.tgz)$" if "chart" in entry else r"\.(ya?ml|json)$"
     name = name or values.text(entry.get("name", "" if _is_text(manifest) else re.sub(ending, "", last)))
@@ -174,6 +193,8 @@ def one(value: Any, name: str = "") -> Addon:
             options={key: _key(entry, key, parse, None) for key, parse in BUILT_IN.get(name, {}).items()},
             is_absent=_key(entry, "state", values.one_of("present", "absent").parse, "") == "absent",
             waits=_key(entry, "wait", values.boolean, True),
+            images=_key(entry, "images", kinds.IMAGES.parse, ()),
+            omitted_images=_key(entry, "omit_images", values.list_of("list", _image_or_repository).parse, ()),
         )
         return replace(addon, chart=_chart(entry, name, is_absent=addon.is_absent)) if "chart" in entry else addon
 
@@ -186,7 +207,7 @@ def _parse(value: Any) -> tuple[Addon, ...]:
 
 def _cloud(value: Any) -> Addon:
     entry = {"manifest": value} if isinstance(value, str) else value
-    return one(values.record(entry, ("manifest",), ("name", "patches", "kubernetes")), "cloud")
+    return one(values.record(entry, ("manifest",), ("name", "patches", "kubernetes", "images", "omit_images")), "cloud")
 
 
 ADDONS = Kind("list", _parse, "raw")

@@ -1,36 +1,15 @@
-"""The types of the settings for a node's folders, its reserved resources and its containerd."""
+"""The types of the settings for a node's folders, its reserved resources and its sysctls."""
 
 import posixpath
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils.shared import layout
 from ..base.problems import Invalid, did_you_mean
-from ..formats import kubeadm_fields, values
+from ..formats import values
 
-IMAGES_PLUGIN = "io.containerd.cri.v1.images"
-RUNTIME_PLUGIN = "io.containerd.cri.v1.runtime"
-_SERVER_PLUGIN = "io.containerd.grpc.v1.cri"
 _SYSTEM_FOLDERS = ("bin", "boot", "dev", "etc", "lib", "lib64", "proc", "run", "sbin", "sys", "tmp", "usr")
 _UNITS = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
-_SECTIONS = "grpc ttrpc debug metrics disabled_plugins required_plugins plugins oom_score cgroup proxy_plugins"
-_SECTIONS += " timeouts stream_processors temp"
-# By their path in containerd's configuration, with the setting that gives each.
-_RESERVED: dict[tuple[str, ...], str] = {
-    ("root",): "slipway_containerd_dir",
-    ("plugins", IMAGES_PLUGIN, "registry"): "slipway_registries",
-    ("plugins", IMAGES_PLUGIN, "pinned_images", "sandbox"): "slipway_image_repository",
-    ("plugins", RUNTIME_PLUGIN, "restrict_oom_score_adj"): "slipway_containerd_restrict_oom_score_adj",
-    ("plugins", RUNTIME_PLUGIN, "containerd", "runtimes", "runc", "options", "SystemdCgroup"): "",
-    ("plugins", "io.containerd.server.v1.grpc", "address"): "",
-    **{("plugins", RUNTIME_PLUGIN, "cni", key): "" for key in ("bin_dir", "bin_dirs", "conf_dir")},
-    **dict.fromkeys((("version",), ("state",), ("imports",), ("grpc", "address")), ""),
-}
-_OF_HANDLER = (
-    *("runtime_type", "runtime_path", "options", "pod_annotations", "container_annotations", "snapshotter"),
-    *("privileged_without_host_devices", "base_runtime_spec", "sandboxer", "cgroup_writable"),
-)
 
 
 def folder(value: Any) -> str:
@@ -81,52 +60,6 @@ def _reserved(value: Any) -> dict[str, str] | str:
     return amounts
 
 
-def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    if isinstance(value, dict) and value:
-        for key, entry in value.items():
-            yield from _leaves(entry, (*path, str(key)))
-    else:
-        yield path, value
-
-
-def _containerd_config(value: Any) -> dict[str, Any]:
-    if isinstance(value, str) and re.search(r"(?m)^\s*(\[[^\]]+\]\s*$|[\w.]+\s*=)", value):
-        raise Invalid(f"is TOML. Give the same as a mapping, or put the file at {layout.CONTAINERD_DROP_INS} yourself.")
-    config = values.mapping(value)
-    for path, leaf in _leaves(config) if config else ():
-        for reserved, setting in _RESERVED.items():
-            if leaf != {} and path[: len(reserved)] == reserved[: len(path)]:
-                raise kubeadm_fields.refusal(".".join(reserved), setting)
-        if path[0] not in _SECTIONS.split():
-            hint = did_you_mean(path[0], _SECTIONS.split())
-            raise Invalid(f"has the section {path[0]}, which containerd would ignore.{hint} Correct it.")
-        if path[0] == "plugins" and len(path) > 1 and not path[1].startswith("io.containerd."):
-            raise Invalid(f"names the plugin {path[1]}. Give its whole name as one key, such as {RUNTIME_PLUGIN}.")
-        if path[:2] == ("plugins", _SERVER_PLUGIN) and not re.search("stream|tcp_service", "".join(path[2:3])):
-            raise Invalid(
-                f"has {'.'.join(path[1:3])}, as containerd 1 named it, and 2 would ignore that. Move it to"
-                f" {RUNTIME_PLUGIN} or {IMAGES_PLUGIN}."
-            )
-    return config
-
-
-def _runtime_classes(value: Any) -> dict[str, dict[str, Any]]:
-    """A list of entries, or a mapping by name."""
-    entries = values.documents(value)
-    if len(entries) == 1 and isinstance(entries[0], dict) and "name" not in entries[0]:
-        entries = [{**values.mapping(entry or {}), "name": name} for name, entry in entries[0].items()]
-    classes: dict[str, dict[str, Any]] = {}
-    for given in entries:
-        entry = values.record(given, ("name",), (*_OF_HANDLER, "overhead"))
-        name = values.text(entry.pop("name"))
-        if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
-            raise Invalid(f"has the name {name}. Give one of small letters, digits and hyphens.")
-        if name in (*classes, "runc"):
-            raise Invalid(f"has {name}, which is taken. Rename it; slipway_containerd_config changes runc.")
-        classes[name] = entry | {key: values.mapping(entry[key]) for key in ("options", "overhead") if key in entry}
-    return classes
-
-
 def _sysctls(value: Any) -> dict[str, str]:
     """Names get slashes, as in /proc/sys. If the first separator is a dot, a slash means a dot, as for sysctl."""
     if isinstance(value, str) and re.search(r"\s=|=\s", value):
@@ -151,6 +84,4 @@ REBOOT = values.Kind(
     _WHEN.name, lambda value: _WHEN.parse({"true": "always", "false": "never"}.get(str(value).lower(), value))
 )
 RESERVED = values.Kind("`auto`, or mapping", _reserved, "raw")
-CONTAINERD_CONFIG = values.Kind("mapping", _containerd_config, "raw")
-RUNTIME_CLASSES = values.Kind("list", _runtime_classes, "raw")
 SYSCTLS = values.Kind("mapping", _sysctls, "raw")

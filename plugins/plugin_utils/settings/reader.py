@@ -65,7 +65,7 @@ def read(
         elif not blank:
             try:
                 values.check_size(value, *limits(name))
-                parsed[name] = TABLE[name].kind.parse(value)
+                parsed[name] = TABLE[name].kind.parse(values.as_written(value, is_setting=True))
             except Invalid as error:
                 complaints[variable] = f"{variable}{shown(name, value)} {error}"
     settings = Settings(**parsed)

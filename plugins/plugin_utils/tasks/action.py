@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 from ansible.utils.display import Display
@@ -17,6 +17,7 @@ from ...module_utils.host import disk
 from ...module_utils.shared.errors import HostError
 from ..base import libraries, problems
 from ..base.changes import Change
+from ..controller import user_files
 from ..settings.table import RESULT_VARIABLE
 from . import calling, journal, private_api, results, run_store, variables
 from .job_result import JOB_RESULT, JobResult
@@ -62,6 +63,7 @@ class Action(calling.CallingAction):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> results.Result:
         self.variables = variables.Variables(self._task, self._templar, task_vars or {})
+        user_files.VAULT.set(partial(private_api.decrypt, self._task))
         self.now = datetime.now(timezone.utc)
         self.store = run_store.current()
         result: results.Result = super().run(tmp, task_vars)

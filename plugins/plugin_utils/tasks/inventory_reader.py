@@ -15,7 +15,7 @@ from .plain import plain
 from .variables import Variables
 
 _GROUP_SETTINGS = ("slipway_masters_group", "slipway_nodes_group", "slipway_load_balancers_group", "slipway_etcd_group")
-_ADDRESSES = ("ansible_host", "ip", "ip6")
+_ADDRESSES = ("ansible_host", "ansible_ssh_host", "ip", "ip6")
 # Outside kubespray's groups, a name such as `dns_domain` is likelier to be the user's own.
 _KUBE_VARIABLES = tuple(name for name in kubespray.VARIABLES if name.startswith("kube_"))
 
@@ -101,7 +101,9 @@ class InventoryReader:
         ips = {}
         for host in hosts:
             addresses = self._variables.values(host, _ADDRESSES)
-            targets[host] = str(addresses.pop("ansible_host", host)).strip()
+            target = addresses.pop("ansible_host", host)
+            # The older name wins, as it does for Ansible's ssh.
+            targets[host] = str(addresses.pop("ansible_ssh_host", target)).strip()
             ips[host] = tuple(str(ip).strip() for ip in addresses.values() if ip)
         return replace(spec, ssh_targets=targets, listed_ips=ips)
 
@@ -113,6 +115,9 @@ class InventoryReader:
         ignored: list[tuple[str, bool]] = []
         for host in spec.roster.hosts:
             ignored += kubespray.ignored(self._variables.values(host, foreign_names), given[host], spec.settings[host])
+        has_own_way = "ansible_ssh_common_args" in self._variables.of(spec.roster.hosts[0])
+        if is_kubesprays and kubespray.BASTION in self.groups["all"] and not has_own_way:
+            ignored.append((kubespray.NO_BASTION, False))
         of_safeguards = {host: self._variables.values(host, safeguard_names) for host in given}
         others: set[str] = set()
         for variables in map(self._variables.of, given if is_kubesprays else ()):

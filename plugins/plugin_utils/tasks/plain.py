@@ -1,6 +1,7 @@
 """The boundary at which Ansible's values become Python's own."""
 
 from collections.abc import Mapping
+from datetime import date, datetime
 from typing import Any
 
 from ansible.module_utils.common.text.converters import to_text
@@ -16,4 +17,6 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, (int, float)):
         return int(value) if isinstance(value, int) else float(value)
+    if isinstance(value, date):
+        return (datetime if isinstance(value, datetime) else date).fromisoformat(value.isoformat())
     return "".join(to_text(value, nonstring="simplerepr"))

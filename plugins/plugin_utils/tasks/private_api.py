@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ansible import constants
+from ansible.errors import AnsibleError
 from ansible.inventory import manager
 from ansible.plugins.loader import callback_loader
 from ansible.vars.plugins import get_vars_from_inventory_sources
@@ -61,6 +62,14 @@ def own_variables(task: Any, host: str, sources: list[str]) -> dict[str, Any]:
     if known is None:
         return {}
     return {**known.vars, **get_vars_from_inventory_sources(task.get_loader(), sources, [known], "task")}
+
+
+def decrypt(task: Any, vaulted: bytes) -> bytes:
+    """With the run's vault passwords. The public way leaves the plain text in a file."""
+    try:
+        return bytes(task.get_loader()._vault.decrypt(vaulted))
+    except AnsibleError:
+        raise ValueError("No vault password opens it.") from None
 
 
 def identity(task: Any) -> str:

@@ -1,5 +1,6 @@
 """Reading Slipway's settings from the variables that a task sees."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,39 @@ def from_file(name: str, value: Any) -> Any:
             raise Invalid("is an empty file. Fill it, or remove the setting.")
         return text
     return value
+
+
+def _first_failure(templar: Any, value: Any) -> tuple[str, AnsibleError] | None:
+    """The keys that lead to the first value which cannot be templated. A list's entry goes by its name."""
+    if isinstance(value, Mapping):
+        entries = list(value.items())
+    elif isinstance(value, list):
+        entries = [(_name_of(entry) or f"entry {number}", entry) for number, entry in enumerate(value, 1)]
+    else:
+        try:
+            plain(templar.template(value))
+        except AnsibleError as error:
+            return "", error
+        return None
+    for key, entry in entries:
+        if failure := _first_failure(templar, entry):
+            return " > ".join(filter(None, (str(key), failure[0]))), failure[1]
+    return None
+
+
+def _name_of(entry: Any) -> str:
+    name = entry.get("name") if isinstance(entry, Mapping) else None
+    return name if isinstance(name, str) else ""
+
+
+def _advice(error: AnsibleError, is_secret: bool) -> str:
+    """Ansible's own words may quote the value."""
+    said = str(error).splitlines()[0].rstrip(".")
+    if re.search(r"(?i)vault|decrypt", re.sub(r"'[^']*'", "", said)):
+        return ": no vault password of this run opens it. Give that password."
+    undefined = re.search(r"'\w+' is undefined", said)
+    cause = (undefined[0] if undefined else "it is no template that Ansible can fill in") if is_secret else said
+    return f": {cause}. Correct its template. If its braces are meant for another program, mark the value !unsafe."
 
 
 class Variables:
@@ -55,11 +89,9 @@ class Variables:
             except Invalid as error:
                 unreadable[plain(name)] = f"{name} {error}"
             except AnsibleError as error:
-                entry = table.TABLE.get(setting)
-                cause = "" if entry and entry.secret else f": {str(error).splitlines()[0].rstrip('.')}"
-                unreadable[plain(name)] = (
-                    f"{name} cannot be read{cause}. Correct its template, or give the vault's password."
-                )
+                is_secret = setting in table.TABLE and table.TABLE[setting].secret
+                place, cause = _first_failure(templar, variables[name]) or ("", error)
+                unreadable[plain(name)] = f"{name} cannot be read{place and f' at {place}'}{_advice(cause, is_secret)}"
         return resolved, unreadable
 
     def values(self, host: str, names: Iterable[str]) -> dict[str, Any]:

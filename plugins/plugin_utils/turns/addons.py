@@ -16,7 +16,7 @@ from ..base.changes import Change
 from ..base.problems import refuse_if_any
 from ..base.yaml_text import to_yaml
 from ..controller import helm
-from ..controller.addons import chart_files, loading
+from ..controller.addons import chart_rendering, loading
 from ..formats import manifest, patches
 from ..pki import certificates
 from ..planning import addon_plan
@@ -141,7 +141,7 @@ def _converge(task: Task, wanted: loading.Loaded) -> bool:
         install: addons.Install = {
             **_named(task, part),
             "chart": {"name": str(file), "sha256": file.sha256, "source": task.send(file.path, "chart.tgz")},
-            "values": helm.as_json(chart_files.values_of(wanted.addon.chart)),
+            "values": chart_rendering.values_text(wanted.addon.chart),
             "former": _heads(manifest.load(held["manifest"]), part.release),
         }
         task.change(applying.install, install)

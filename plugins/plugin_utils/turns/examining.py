@@ -12,7 +12,7 @@ from ...module_utils.shared.state import Detail
 from ...module_utils.steps.examining import cluster as on_master
 from ...module_utils.steps.examining import host as on_host
 from ..base.problems import Invalid
-from ..controller.addons import chart_files
+from ..controller.addons import chart_rendering
 from ..diagnosis import examined, redaction
 from ..diagnosis.examined import Examined
 from ..diagnosis.faults import Fault
@@ -106,7 +106,7 @@ def _secrets(inputs: Inputs) -> Iterator[str]:
     for chart in filter(None, (addon.chart for addon in inputs.spec.common.addons)):
         # A file of values that cannot be read has reached no host from here.
         with suppress(Invalid):
-            yield from redaction.whole(chart_files.values_of(chart))
+            yield from redaction.whole(chart_rendering.values_of(chart))
     yield from filter(None, (state.registry_password for state in inputs.states.values()))
 
 

@@ -58,7 +58,7 @@ def test_a_reference_may_be_spelt_in_several_ways(entry):
         (WEB | {"value": {}}, "Did you mean values?"),
         ({"name": "metrics_server"}, "Did you mean metrics-server?"),
         ({"name": "metallb", "adresses": "192.0.2.240/28"}, "Did you mean addresses?"),
-        ({"name": "metallb", "addresses": "192.0.2.250-192.0.2.240"}, "Write 192.0.2.240/28"),
+        ({"name": "metallb", "addresses": "192.0.2.250-192.0.2.240"}, "Write 192.0.2.224/28"),
         ({"name": "local-path", "path": "data"}, "is not a whole path"),
     ],
 )
@@ -184,4 +184,8 @@ def test_what_would_break_the_cluster_is_refused(built):
     assert (
         "hold 192.0.2.21, which is w1's"
         in pool.setting(addons=[{"name": "metallb", "addresses": "192.0.2.20 - 192.0.2.21"}]).problem()
+    )
+    assert (
+        "the broadcast address of 192.0.2.0/24. Write 192.0.2.240-192.0.2.254."
+        in pool.setting(addons=[{"name": "metallb", "addresses": "192.0.2.240/28"}]).problem()
     )

@@ -12,20 +12,10 @@ from plugins.plugin_utils.artifacts.catalog import Image
 from plugins.plugin_utils.base.problems import Refusal
 from plugins.plugin_utils.controller import bundle_builder
 from unit import builders, bundles
+from unit.bundles import BUILT, build, gather
 
 SUPPLY = builders.artifacts()
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: 'nginx:1'}]}\n"
-
-
-def gather(settings, artifacts=SUPPLY):
-    held = {bundle.path_of(each): bundles.content_of(each) for each in artifacts.files}
-    return bundles.as_folder(held, bundle_builder.staging_dir(settings))
-
-
-def build(path, artifacts=SUPPLY):
-    gather(bundles.local(path), artifacts)
-    bundle_builder.finish(artifacts, bundles.local(path))
-    return path
 
 
 def reasons(settings):
@@ -58,7 +48,7 @@ def test_building_over_a_folder_drops_its_old_files_and_keeps_the_users(tmp_path
     (build(tmp_path / "k8s") / "NOTES").write_text("mine")
     folder = build(tmp_path / "k8s", newer)
     held = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    assert held == bundles.files(newer) | {"NOTES": b"mine"}
+    assert (set(held), held["NOTES"]) == ({*bundles.files(newer), "NOTES", "sbom.spdx.json"}, b"mine")
 
 
 def test_an_archive_that_fails_its_proof_does_not_replace_the_old_one(tmp_path, monkeypatch):
@@ -121,7 +111,7 @@ def peaks(site, megabytes):
     for name in ("k8s.tar.gz", "k8s"):
         settings = site.settings(bundle=str(site.files / name))
         os.truncate(gather(settings, artifacts) / bundle.path_of(artifacts.files[0]), megabytes << 20)
-        measure(f"packing and proving {name}", bundle_builder.finish, artifacts, settings)
+        measure(f"packing and proving {name}", bundle_builder.finish, artifacts, settings, BUILT)
     for step, location in {"opening": str(site.files / "k8s.tar.gz"), "downloading": f"{site.url}/k8s"}.items():
         opened, refusals = measure(step, bundles.attempt, site.settings(bundle=location))
         assert (refusals, os.path.getsize(opened.files[0].path)) == ([], megabytes << 20)

@@ -113,7 +113,9 @@ def test_a_new_archive_is_noticed_at_an_address_that_is_signed_for_get_alone(sit
 
     with plain_server(answer) as (url, _):
         for artifacts in (builders.artifacts(), NEWER):
-            assert bundles.opened(site.settings(bundle=f"{url}/k8s.tar.gz?sig=a")) == bundles.expected(artifacts)
+            checksum = bundles.files(artifacts)["manifest.json.sha256"].decode()
+            settings = site.settings(bundle=f"{url}/k8s.tar.gz?sig=a", bundle_checksum=checksum)
+            assert bundles.opened(settings) == bundles.expected(artifacts)
 
 
 def test_a_folder_at_an_address_gives_each_file_once_and_only_when_it_is_needed(site):

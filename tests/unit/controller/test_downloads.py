@@ -166,14 +166,14 @@ def test_a_cache_that_cannot_be_written_is_named(site):
     )
 
 
-@pytest.mark.parametrize(("artifact", "warnings"), [(PINNED, 0), (UNPINNED, 1)])
-def test_checksums_from_a_mirror_without_tls_get_a_warning(site, artifact, warnings):
+@pytest.mark.parametrize(("artifact", "refusals"), [(PINNED, 0), (UNPINNED, 1)])
+def test_no_checksum_is_taken_from_a_mirror_without_tls(site, artifact, refusals):
     def answer(request):
         return 200, {}, sha256(CONTENT).encode() if request.path.endswith(".sha256") else CONTENT
 
     with plain_server(answer) as (url, _):
         _, findings = sourcing.fetch([artifact], builders.artifacts(offline=False), site.settings(mirror=url))
-    assert [(each.fatal, each.text[:25]) for each in findings] == [(False, "slipway_mirror has no TLS")] * warnings
+    assert [(each.fatal, each.text[:25]) for each in findings] == [(True, "slipway_mirror has no TLS")] * refusals
 
 
 def test_the_controller_takes_the_settings_proxy_only_if_it_has_none(monkeypatch):

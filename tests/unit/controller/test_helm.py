@@ -7,6 +7,7 @@ import platform
 import shlex
 import tarfile
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 import yaml
@@ -159,7 +160,7 @@ def test_a_bundle_brings_the_chart_and_helm_to_a_bare_controller(site, chart, pu
         *("programs/amd64/helm-3.18.4.tar.gz", "programs/arm64/helm-3.18.4.tar.gz", "manifests/cilium-local.tgz")
     ]
     assert all(bundle_builder.add(each, source, settings) for each in source.files)
-    bundle_builder.finish(source, settings)
+    bundle_builder.finish(source, settings, datetime.now(UTC))
     artifacts, findings = sourcing.find(builders.settings(bundle=settings.bundle, cache_dir=str(tmp_path / "other")))
     assert (findings, artifacts.network) == ([], source.network)
 

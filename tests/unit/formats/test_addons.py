@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.plugin_utils.controller.addons import addon_files
-from plugins.plugin_utils.formats import addons, kinds
+from plugins.plugin_utils.formats import addon_images, kinds
 from unit import builders
 
 APP = """
@@ -42,7 +42,10 @@ def test_paths_name_themselves_and_keep_their_order(tmp_path):
     assert parts["addon.zeta"] == parts["addon.alpha"]
     assert [each["kind"] for each in parts["addon.zeta"]] == ["Namespace", "Deployment"]
     assert parts["addon.zeta"][1]["metadata"]["annotations"] == {"since": "2024-01-01"}
-    assert addons.images(parts["addon.zeta"]) == ["docker.io/library/nginx:latest", "docker.io/library/busybox:latest"]
+    assert addon_images.of_containers(parts["addon.zeta"]) == [
+        "docker.io/library/nginx:latest",
+        "docker.io/library/busybox:latest",
+    ]
 
 
 def test_named_entries_merge_by_name_and_json_patches_follow():
@@ -75,7 +78,7 @@ def test_add_ons_are_chosen_by_version(versions, chosen):
         ("absent.yaml", "holds absent, which cannot be read from"),
         ("https://example.com/a.yaml", "Download it beside the inventory"),
         ([{"name": "a", "manifest": APP}] * 2, "is there twice for 1.34.3"),
-        ({"name": "a", "manifest": "kind: Pod\nspec: {}\n"}, "(number 1) that lacks apiVersion"),
+        ({"name": "a", "manifest": "kind: Pod\nspec: {}\n"}, "(number 1, a Pod) that lacks apiVersion"),
         (
             {"name": "a", "manifest": APP, "patches": {"kind": "Deployment", "metadata": {"name": "ap"}}},
             "matches no object",
@@ -86,7 +89,7 @@ def test_add_ons_are_chosen_by_version(versions, chosen):
                 "manifest": APP,
                 "patches": "{kind: Deployment, spec: {template: {spec: {containers: [{name: wb}]}}}}",
             },
-            "the container wb with no image",
+            "no image in the container wb of the Deployment app",
         ),
     ],
 )

@@ -111,7 +111,7 @@ def findings(*entries):
     [
         ({"containers": [{"name": "c", "env": [{"name": "DEBUG", "$patch": "delete"}]}]}, "deletes DEBUG"),
         ({"volumes": [{"name": "data", "$patch": "delete"}]}, "deletes data"),
-        ({"securityContext": {"$patch": "delete"}}, "a patch with $patch"),
+        ({"securityContext": {"$patch": "delete"}}, "has $patch in spec.securityContext"),
         ({"containers": [{"name": "c", "$deleteFromPrimitiveList/args": ["a"]}]}, "$deleteFromPrimitiveList/args"),
     ],
 )

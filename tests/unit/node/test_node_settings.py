@@ -12,7 +12,7 @@ from plugins.module_utils.shared.version import Version
 from plugins.plugin_utils.kubeadm import reservation
 from plugins.plugin_utils.node.runtimes import containerd
 from plugins.plugin_utils.planning import kubelet_requests
-from plugins.plugin_utils.settings.node_kinds import IMAGES_PLUGIN, RUNTIME_PLUGIN
+from plugins.plugin_utils.settings.containerd_kinds import IMAGES_PLUGIN, RUNTIME_PLUGIN
 from unit import builders
 
 
@@ -43,7 +43,7 @@ def test_one_nodes_settings_restart_only_its_kubelet(built):
         ({"etcd_dir": "/var"}, "a directory of the system or the node"),
         ({"etcd_dir": "/var/lib/kubelet/etcd"}, "a directory of the system or the node"),
         ({"kubelet_dir": "/mnt/my disk"}, "is not a whole path"),
-        ({"containerd_config": "[debug]\nlevel = 'warn'"}, "is TOML"),
+        ({"containerd_config": "[debug]\nlevel = warn"}, "is not valid TOML"),
         ({"containerd_config": {"root": "/data"}}, "comes from slipway_containerd_dir"),
         ({"containerd_config": {"plugins": None}}, "changes plugins"),
         ({"containerd_config": {"debgu": {"level": "warn"}}}, "Did you mean debug?"),

@@ -11,7 +11,7 @@ import pytest
 from slipway_lab import controllers
 
 from plugins.plugin_utils.tasks import private_api
-from unit import recorded
+from unit import programs, recorded
 from unit.estate import wiped
 from unit.programs import ROOT
 
@@ -62,6 +62,7 @@ class ActionModule(ActionBase):
             "own_groups": api.own_groups(task, "b"),
             "own_variables": str(api.own_variables(task, "b", task_vars["ansible_inventory_sources"])["of_file"]),
             "identity": [api.identity(other) == api.identity(task) for other in (task.copy(), type(task)())],
+            "decrypt": api.decrypt(task, open("vaulted", "rb").read()).decode(),
             "prints_yaml": api.prints_yaml(),
             "run_folder": os.path.basename(api.run_folder()).startswith("ansible-local-"),
             "IGNORED_FILES": [bool(api.IGNORED_FILES.search(name)) for name in (b"hosts~", b"hosts.yml")],
@@ -83,6 +84,7 @@ EXPECTED = {
     "own_variables": "3",
     "identity": [True, False],
     "as_stats": True,
+    "decrypt": "plain",
     "prints_yaml": True,
     "run_folder": True,
     "move_run_folder": "/moved",
@@ -171,7 +173,9 @@ def test_the_private_interfaces_are_where_they_were(tmp_path, venv):
     play = {"hosts": "a", "gather_facts": False, "connection": "local", "vars": {"of_play": 1}, "tasks": tasks}
     (tmp_path / "mine.yml").write_text(json.dumps([play]))
     recorded.collection_with(tmp_path, {"plugins/action/looking.py": ACTION})
-    said = run(tmp_path, venv, tmp_path / "mine.yml", "--limit=chosen", ANSIBLE_SHOW_CUSTOM_STATS="true")
+    (tmp_path / "vaulted").write_text("plain")
+    vault = programs.vault(tmp_path, "vaulted")
+    said = run(tmp_path, venv, tmp_path / "mine.yml", "--limit=chosen", vault, ANSIBLE_SHOW_CUSTOM_STATS="true")
     stats = {"as_stats": "counted: 4" in said.partition("CUSTOM STATS")[2]}
     assert json.loads((tmp_path / "seen").read_text()) | stats == EXPECTED
 

@@ -1,11 +1,18 @@
 """render.yml through real Ansible, with inventories as people write them."""
 
+import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 import yaml
+from scenarios import charts
 
-from unit.programs import ROOT, ansible
+from plugins.plugin_utils.operations import render as render_operation
+from plugins.plugin_utils.planning.plan import Inputs
+from unit import builders, networks
+from unit.estate import Estate
+from unit.programs import ROOT, ansible, vault
 
 CLEAN = """\
 all:
@@ -164,3 +171,57 @@ def test_an_empty_kubeadm_file_is_not_taken_for_none(tmp_path):
 )
 def test_what_site_would_refuse_of_a_new_cluster_is_refused(tmp_path, more, words):
     assert words in render(tmp_path, RESPELLINGS["kubespray's groups and ip"] + more, fails=True)[1]
+
+
+BASE = "[masters]\nm1 ansible_host=192.0.2.11\n[all:vars]\nslipway_version=1.34.3\nslipway_cni=routed\n"
+
+
+def test_vaulted_manifests_and_values_are_opened(tmp_path, monkeypatch):
+    networks.put_helm_on_path(monkeypatch)
+    (tmp_path / "config.yaml").write_text(json.dumps(charts.config("a", text="opened")))
+    (tmp_path / "values.yaml").write_text("greeting: unsealed")
+    option = vault(tmp_path, "config.yaml", "values.yaml")
+    entries = ["config.yaml", {"chart": str(charts.shop(tmp_path / "shop")), "values": "values.yaml"}]
+    given = ["-e", json.dumps({"slipway_addons": entries, "slipway_cache_dir": "cache"})]
+    assert render(tmp_path, BASE, *given, fails=True)[1].count("is encrypted with Ansible Vault") >= 2
+    files, _ = render(tmp_path, BASE, *given, option)
+    assert ("opened" in files["addons/01-config.yaml"], "unsealed" in files["addons/02-shop.yaml"]) == (True, True)
+    assert not any(b"unsealed" in path.read_bytes() for path in tmp_path.glob("cache/**/*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("{{ .Status }} hunter2", "!unsafe"), ("{{ absent }} hunter2", "'absent'")]
+)
+def test_a_template_that_fails_in_an_add_on_is_named_and_not_quoted(tmp_path, text, words):
+    (tmp_path / "group_vars").mkdir()
+    entries = ["a.yaml", {"name": "alerts", "chart": "c", "values": {"mail": {"subject": text}}}]
+    (tmp_path / "group_vars/all.yml").write_text(json.dumps({"slipway_addons": entries}))
+    said = render(tmp_path, BASE, fails=True)[1]
+    assert ("at alerts > values > mail > subject" in said, words in said, "hunter2" in said) == (True, True, False)
+
+
+def test_ansible_s_older_name_for_an_address_and_kubespray_s_bastion_are_heeded(tmp_path):
+    hosts = "bastion\n[kube_control_plane]\nm1 ansible_ssh_host=192.0.2.17 access_ip=192.0.2.18 gvisor_enabled=true\n"
+    files, said = render(tmp_path, hosts + BASE[BASE.index("[all:vars]") :])
+    assert "advertiseAddress: 192.0.2.17" in files["hosts/m1/kubeadm.yaml"]
+    assert ("access_ip, gvisor_enabled have no effect" in said, "ProxyJump" in said) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"containerd_dir": "/srv/a", "kubelet_dir": "/srv/a/b"}, "overlap"),
+        ({"embedded_registry": True}, "is filled from a bundle"),
+        ({"sysctls": {"net.ipv4.ip_forward": 0}}, "a node needs 1"),
+        ({"node_name": "same"}, "same"),
+        # Only the hosts could speak against these.
+        ({"runtime": "host-containerd", "reserved": {"cpu": 8, "memory": "64Gi"}, "kube_proxy_mode": "nftables"}, None),
+        ({"runtime": "host-crio", "api_balancer": "ipvs", "sysctls": {"net.netfilter.nf_log_all_netns": 1}}, None),
+        ({"pod_cidr": "10.8.0.0/16,fd00:8::/56", "service_cidr": "10.9.0.0/24,fd00:9::/112"}, None),
+    ],
+)
+def test_render_refuses_what_site_would_whatever_the_hosts(given, words):
+    estate = Estate().setting(**given)
+    inputs = Inputs(estate.spec(), {}, {}, replace(builders.artifacts(), offline=False), estate.now)
+    said = " ".join(finding.text for finding in render_operation._refusals_of_site(inputs))
+    assert words in said if words else not said

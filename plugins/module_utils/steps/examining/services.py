@@ -75,7 +75,7 @@ def _expected(ledger: Ledger, runtime: str) -> Iterator[tuple[str, _Check | None
     """The units that must run, each with a way to see that it answers."""
     if (ledger["node"] or {}).get("joined"):
         socket = ledger.get("socket", RUNTIMES[runtime].socket)
-        yield RUNTIMES[runtime].unit, partial(cri.call, socket, "RuntimeService/Version", timeout=3)
+        yield RUNTIMES[runtime].unit, partial(cri.require_serving, socket)
         yield layout.KUBELET_UNIT, partial(web.check_health, layout.KUBELET_HEALTH)
     if (ledger.get("member") or {}).get("joined"):
         yield layout.ETCD_UNIT, None

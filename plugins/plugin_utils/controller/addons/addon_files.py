@@ -7,8 +7,8 @@ from ....module_utils.shared.k8s import Object
 from ....module_utils.shared.version import Version
 from ...addons import cloud
 from ...base import yaml_text
-from ...base.problems import Finding, Invalid, prefixed, some
-from ...formats import addons, sources
+from ...base.problems import Finding, Invalid, prefixed, some, warning
+from ...formats import addon_images, addons, sources
 from ...settings import addon_entries
 from ...settings.table import Settings
 from ..user_files import read_text
@@ -52,7 +52,8 @@ def is_built_in(addon: addon_entries.Addon) -> bool:
     return addon.name in addon_entries.BUILT_IN and not addon.chart and (is_bare or not addon.manifest)
 
 
-def _objects(addon: addon_entries.Addon) -> list[Object]:
+def _objects(addon: addon_entries.Addon) -> tuple[list[Object], list[str]]:
+    """Also return the warnings of its patches."""
     if sources.is_url(addon.manifest):
         raise Invalid("is an address. Download it beside the inventory, where it cannot change unseen.")
     objects = addons.objects_in(addon.manifest) if addon.is_text else []
@@ -62,9 +63,9 @@ def _objects(addon: addon_entries.Addon) -> list[Object]:
             objects += addons.objects_in(text)
     if not objects:
         raise Invalid("holds no object.")
-    objects = addons.in_order(addons.patched(objects, addon.patches))
-    addons.images(objects)
-    return objects
+    objects, warnings = addons.patched(objects, addon.patches)
+    addon_images.of_containers(objects)
+    return addons.in_order(objects), warnings
 
 
 def load(settings: Settings, version: Version) -> tuple[dict[str, list[Object]], list[Finding]]:
@@ -95,7 +96,9 @@ def read(settings: Settings, version: Version) -> tuple[dict[str, list[Object]],
             if not (addon.is_absent or addon.chart or is_built_in(addon)):
                 # Upstream's manifest may hold an example under the name of the cloud's Secret.
                 own = {(obj["kind"], obj["metadata"]["name"]): obj for obj in parts.get(part, ())}
-                others = [obj for obj in _objects(addon) if (obj["kind"], obj["metadata"]["name"]) not in own]
+                objects, warnings = _objects(addon)
+                findings += (warning(None, f"{label} {text}") for text in warnings)
+                others = [obj for obj in objects if (obj["kind"], obj["metadata"]["name"]) not in own]
                 parts[part] = [*own.values(), *others]
         except Invalid as error:
             findings.append(Finding(None, f"{label} {error}"))

@@ -1,5 +1,6 @@
 """All that is applied beside the network, in order: the cloud's objects, the RuntimeClasses and the add-ons."""
 
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,13 +11,13 @@ from ...artifacts import releases
 from ...artifacts.catalog import Artifact, Artifacts, Part
 from ...base.files import fingerprint
 from ...base.problems import Finding, Invalid, Refusal, some, warning
-from ...formats import addons, manifest, sources
+from ...formats import addons, api_kinds, kinds, manifest, sources
 from ...model import kubespray
 from ...model.inventory import Spec
 from ...settings.addon_entries import Addon
 from ...settings.table import Settings
 from .. import sourcing
-from . import addon_files, chart_files
+from . import addon_files, chart_files, chart_rendering
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,31 @@ class Loaded:
     addon: Addon | None = None
     # Its chart, or upstream's manifest.
     file: Artifact | None = None
+    release: chart_rendering.Release | None = None
+    # Those that its CRDs add.
+    api_versions: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
     def rendered(self, artifacts: Artifacts, settings: Settings) -> list[Object]:
-        if not (self.addon and self.addon.chart and self.file):
-            return self.objects
-        return chart_files.render(self.addon.name, self.addon.chart, self.file, artifacts, settings)
+        return self.release.render(artifacts, settings) if self.release else self.objects
+
+
+def _surveyed(loaded: Loaded, survey: chart_rendering.Survey, known: Container[str] = ()) -> Loaded:
+    """With the images that a bundle is to hold for it, beside the `known` ones."""
+    added = loaded.addon.images if loaded.addon else ()
+    omitted = loaded.addon.omitted_images if loaded.addon else ()
+    named = [image for image in (*survey.images, *survey.guessed_images) if image not in known]
+    matches = {name: [image for image in named if name in (image, kinds.without_tag(image))] for name in omitted}
+    left_out = {image for images in matches.values() for image in images}
+    images = tuple(dict.fromkeys([*(image for image in named if image not in left_out), *added]))
+    guessed = tuple(each for each in survey.guessed_images.items() if each[0] in images and each[0] not in added)
+    unmatched = [f"names no image {name}. Correct its `omit_images`." for name in omitted if not matches[name]]
+    part = replace(loaded.part, own_images=images, guessed_images=guessed)
+    return replace(loaded, part=part, api_versions=survey.api_versions, warnings=[*loaded.warnings, *unmatched])
 
 
 def _plain(name: str, objects: list[Object], addon: Addon | None = None) -> Loaded:
-    return Loaded(Part(name, fingerprint(objects), own_images=tuple(addons.images(objects))), objects, addon)
+    return _surveyed(Loaded(Part(name, fingerprint(objects)), objects, addon), chart_rendering.Survey.of(objects))
 
 
 def _built_in(name: str, addon: Addon, artifacts: Artifacts, settings: Settings) -> Loaded:
@@ -45,24 +62,26 @@ def _built_in(name: str, addon: Addon, artifacts: Artifacts, settings: Settings)
         if not (files := [file for file in offered if (file.kind, file.name) == ("addon", addon.name)]):
             raise Invalid("is not in slipway_bundle. Build that again with this inventory's settings.")
         file = sourcing.obtain(files[0], artifacts, settings)
-    objects, images = built_in.edit(manifest.load(Path(file.path).read_bytes()) if file else [], addon, settings)
+    upstream = manifest.load(Path(file.path).read_bytes()) if file else []
+    objects, images, warnings = built_in.edit(upstream, addon, settings)
     bundled = {each.reference for each in artifacts.files}
     if artifacts.offline and (missing := [image for image in images if image not in bundled]):
         raise Invalid(f"needs {some(missing)}, and slipway_bundle lacks that. Build it again with this inventory.")
-    own = set(addons.images(objects)) - {sources.relocated(image, settings.image_repository) for image in images}
-    part = Part(name, fingerprint(objects), built_in=addon.name, upstream_images=images, own_images=tuple(sorted(own)))
-    return Loaded(part, objects, addon, file)
+    part = Part(name, fingerprint(objects), built_in=addon.name, upstream_images=images)
+    known = {sources.relocated(image, settings.image_repository) for image in images}
+    return _surveyed(Loaded(part, objects, addon, file, warnings=warnings), chart_rendering.Survey.of(objects), known)
 
 
-def _one(name: str, addon: Addon, artifacts: Artifacts, settings: Settings) -> Loaded | None:
+def _one(name: str, addon: Addon, artifacts: Artifacts, settings: Settings, earlier: list[Loaded]) -> Loaded | None:
     """An absent add-on, a chart or a built-in add-on. None for a manifest of the user's."""
     if addon.is_absent:
         return Loaded(Part(name, ABSENT), addon=addon)
     if chart := addon.chart:
         file = chart_files.find(chart, artifacts, settings)
-        inputs = fingerprint(file.sha256, chart.namespace, chart_files.values_of(chart))
-        images = tuple(chart_files.images(addon.name, chart, file, artifacts, settings))
-        return Loaded(Part(name, inputs, chart.namespace, own_images=images), addon=addon, file=file)
+        part = Part(name, fingerprint(file.sha256, chart.namespace, chart_rendering.values_of(chart)), chart.namespace)
+        served = [*api_kinds.defined_by(artifacts.network), *(api for each in earlier for api in each.api_versions)]
+        release = chart_rendering.Release(addon.name, chart, file, served)
+        return _surveyed(Loaded(part, addon=addon, file=file, release=release), release.survey(artifacts, settings))
     return _built_in(name, addon, artifacts, settings) if addon_files.is_built_in(addon) else None
 
 
@@ -77,7 +96,7 @@ def load(spec: Spec, artifacts: Artifacts, *, for_bundle: bool = False) -> tuple
     settings = spec.common
     artifacts = _with_helm(artifacts, settings)
     manifests, findings = (addon_files.read if for_bundle else addon_files.load)(settings, artifacts.version)
-    loaded = [_plain(cloud.PART, manifests[cloud.PART])] if cloud.PART in manifests else []
+    loaded = [_plain(cloud.PART, manifests[cloud.PART], settings.cloud_manifest)] if cloud.PART in manifests else []
     try:
         classes = built_in.runtime_classes(spec.settings[host] for host in spec.roster.hosts)
         loaded += [_plain(addons.RUNTIME_CLASSES, classes)] if classes else []
@@ -88,10 +107,10 @@ def load(spec: Spec, artifacts: Artifacts, *, for_bundle: bool = False) -> tuple
         is_switched = addon in spec.switched_on
         label = f"kubespray's variables turn on {addon.name}" if is_switched else f"slipway_addons holds {addon.name}"
         try:
-            if one := _one(name, addon, artifacts, settings):
+            one = _one(name, addon, artifacts, settings, loaded)
+            if one := one or (_plain(name, manifests[name], addon) if name in manifests else None):
                 loaded.append(one)
-            elif name in manifests:
-                loaded.append(_plain(name, manifests[name], addon))
+                findings += (warning(None, f"{label}, which {text}") for text in one.warnings)
         except Invalid as error:
             findings.append(Finding(None, f"{label}, which {error}", setting=kubespray.SWITCHES if is_switched else ""))
         except (Refusal, OSError) as error:

@@ -1,5 +1,6 @@
 """The files of Slipway's own containerd."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +9,13 @@ from ....module_utils.shared.version import Version
 from ...base import toml_text
 from ...base.files import File, unit_file
 from ...formats import kubeadm_fields, patches
-from ...settings import node_kinds
+from ...settings import containerd_kinds
 from .. import data_dirs
 from ..context import NodeContext
 from . import registry_access
 
 HOSTS_DIR = "/etc/containerd/certs.d"
+_SNAPSHOTTERS = ("overlayfs", "native", "blockfile", "btrfs", "devmapper", "erofs", "zfs")
 
 
 def files(context: NodeContext, version: Version | None) -> list[File]:
@@ -47,6 +49,32 @@ def _handlers(context: NodeContext, runc: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def complaints(context: NodeContext) -> Iterable[str]:
+    """With these containerd would run, but without the CRI. A drop-in may define what the settings name."""
+    config = context.settings.containerd_config
+    if context.state.containerd_drop_ins:
+        return
+    plugins = config.get("plugins") or {}
+    of_runtime = plugins.get(containerd_kinds.RUNTIME_PLUGIN)
+    handlers = [
+        "runc",
+        *context.settings.runtime_classes,
+        *(kubeadm_fields.at(of_runtime, "containerd.runtimes") or ()),
+    ]
+    if (default := kubeadm_fields.at(of_runtime, "containerd.default_runtime_name")) not in (None, *handlers):
+        yield (
+            f"slipway_containerd_config has the default_runtime_name {default}, and no runtime has that name. Add it to"
+            f" slipway_runtime_classes, or choose from: {', '.join(handlers)}."
+        )
+    snapshotters = [*_SNAPSHOTTERS, *(config.get("proxy_plugins") or ())]
+    snapshotter = kubeadm_fields.at(plugins.get(containerd_kinds.IMAGES_PLUGIN), "snapshotter")
+    if snapshotter not in (None, *snapshotters):
+        yield (
+            f"slipway_containerd_config has the snapshotter {snapshotter}, which containerd lacks. Add it to"
+            f" proxy_plugins, or choose from: {', '.join(snapshotters)}."
+        )
+
+
 def _has_old_servers(config: dict[str, Any]) -> bool:
     """Whether it has sections for servers, which format 4 ignores because it has them as plugins."""
     return bool(config.keys() & {"grpc", "ttrpc", "metrics"} or kubeadm_fields.at(config, "debug.address"))
@@ -59,13 +87,13 @@ def _config(context: NodeContext, version: Version | None) -> File:
         "options": {"BinaryName": f"{layout.BIN_DIR}/runc", "SystemdCgroup": True},
     }
     plugins: dict[str, Any] = {
-        node_kinds.IMAGES_PLUGIN: {
+        containerd_kinds.IMAGES_PLUGIN: {
             # The transfer service, which pulls otherwise, takes no credentials from this file.
             "use_local_image_pull": True,
             "pinned_images": {"sandbox": context.image("pause")},
             "registry": {"config_path": HOSTS_DIR, **({"configs": logins} if logins else {})},
         },
-        node_kinds.RUNTIME_PLUGIN: {
+        containerd_kinds.RUNTIME_PLUGIN: {
             "restrict_oom_score_adj": context.settings.containerd_restrict_oom_score_adj,
             "containerd": {"runtimes": {"runc": runc, **_handlers(context, runc)}},
             "cni": {"bin_dirs": [layout.CNI_BIN_DIR], "conf_dir": layout.CNI_CONFIG_DIR},

@@ -94,6 +94,7 @@ def unusable_settings(context: NodeContext) -> Iterable[str]:
                 f"slipway_{name} is for the containerd that Slipway installs, and slipway_runtime is"
                 f" {settings.runtime}. Unset it for this host, and configure that runtime yourself."
             )
+    yield from containerd.complaints(context)
 
 
 def complaints(context: NodeContext) -> Iterable[str]:

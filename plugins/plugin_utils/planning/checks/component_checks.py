@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from ....module_utils.shared import layout
-from ...base.problems import Finding
-from ...formats import component_fields, patches, values
+from ...base.problems import Finding, warning
+from ...formats import component_fields, kubelet_rules, patches, values
 from ...kubeadm import api_server, components, flags
 from ...node.context import NodeContext
 from ...settings import etcd_place
@@ -38,6 +38,12 @@ def check(context: NodeContext) -> Iterable[Finding]:
     yield from (Finding(node.host, text) for pod in pods.values() for text in components.mount_complaints(pod))
     if node.master:
         yield from (Finding(node.host, text) for text in api_server.losses(pods[layout.API_SERVER], settings))
+    for text in kubelet_rules.complaints(documents.kubelet, running[0].flags):
+        yield Finding(node.host, f"the kubelet would not start, for its {text}")
+    if lost := kubelet_rules.lost_thresholds(documents.kubelet):
+        named = ", ".join(f"{signal}: {default}" for signal, default in lost.items())
+        text = f"its evictionHard turns off the kubelet's other thresholds, {{{named}}}. Add them, with 0% for off."
+        yield warning(node.host, text)
     for document in (documents.kubelet, documents.proxy):
         for text, is_sure in component_fields.unknown(document, context.cluster.artifacts.version.minor):
             yield Finding(node.host, text, fatal=is_sure)

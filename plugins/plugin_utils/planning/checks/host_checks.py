@@ -16,7 +16,7 @@ from ...node.context import NodeContext
 from ...node.runtimes import runtime
 from ...settings import etcd_place
 from ...settings.table import Settings
-from . import component_checks, network_checks, safeguards, support
+from . import component_checks, file_owners, network_checks, safeguards, support
 
 _NOTABLE_SKEW = 10
 
@@ -245,6 +245,7 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
             f"slipway_bundle lacks {', '.join(absent)} for {state.arch}. Build it again with this inventory's"
             " settings.",
         )
+    yield from (Finding(host, text) for text in file_owners.complaints(context))
     for name in node_binaries.names(context):
         binary = artifacts.binary(name, state.arch)
         if (

@@ -87,7 +87,7 @@ class Addresses:
         "Whether Slipway installs and upgrades CoreDNS. With `false`, you provide the cluster's DNS.",
     )
     corefile: str | None = setting(
-        values.BLOCK,
+        values.CONFIGURATION,
         None,
         "The complete text of CoreDNS's Corefile.",
         otherwise="kubeadm's Corefile; a running cluster keeps its own",
@@ -126,7 +126,7 @@ class PodNetwork:
         "How pod traffic is encapsulated between nodes.",
         otherwise="`vxlan` (`none` for `routed`); a running Calico cluster keeps its own encapsulation",
     )
-    cilium_values: dict[str, Any] = setting(values.MAPPING, {}, "Extra values for Cilium's Helm chart.")
+    cilium_values: dict[str, Any] = setting(values.CHART_VALUES, {}, "Extra values for Cilium's Helm chart.")
     kube_proxy_mode: str | None = setting(
         values.one_of("iptables", "ipvs", "nftables", "none"),
         None,

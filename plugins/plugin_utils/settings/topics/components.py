@@ -6,7 +6,7 @@ from typing import Any
 from ....module_utils.shared import layout, runtimes
 from ...formats import json_patch, kinds, patches, pod_patches, values
 from ...formats import kubeadm_file as kubeadm_files
-from .. import addon_entries, node_kinds
+from .. import addon_entries, containerd_kinds, node_kinds
 from .entry import setting
 
 
@@ -162,13 +162,13 @@ class Nodes:
         per_host=True,
     )
     containerd_config: dict[str, Any] = setting(
-        node_kinds.CONTAINERD_CONFIG,
+        containerd_kinds.CONTAINERD_CONFIG,
         {},
         "Configuration that is merged into the `config.toml` of the containerd that Slipway installs.",
         per_host=True,
     )
     runtime_classes: dict[str, dict[str, Any]] = setting(
-        node_kinds.RUNTIME_CLASSES,
+        containerd_kinds.RUNTIME_CLASSES,
         [],
         "Extra runtime handlers for containerd, each written `{name, runtime_type, options, overhead}`. Slipway"
         " creates a RuntimeClass for each handler.",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...formats import kinds, sources, values
+from ...formats import kinds, sources, ssh_keys, values
 from .entry import setting
 
 
@@ -20,7 +20,7 @@ class Downloads:
     share_files: bool = setting(
         values.BOOLEAN,
         True,
-        "Whether hosts [fetch binaries and images from each"
+        "Whether hosts [fetch binaries and upstream's images from each"
         " other](../configure/offline.md#file-sharing-between-hosts), so that the controller sends each file only"
         " once.",
     )
@@ -90,6 +90,20 @@ class Images:
         "auto",
         "Whether the `bundle` playbook builds or verifies. `auto` verifies the bundle if it exists, and otherwise"
         " builds it.",
+    )
+    bundle_signing_key: str | None = setting(
+        values.PATH,
+        None,
+        "The path of an SSH private key, with which the `bundle` playbook"
+        " [signs](../configure/offline.md#sign-a-bundle) the bundle that it builds.",
+    )
+    bundle_signers: tuple[str, ...] | None = setting(
+        ssh_keys.SIGNERS, None, "SSH public keys. Slipway uses a bundle only if one of these keys has signed it."
+    )
+    bundle_checksum: str | None = setting(
+        sources.SHA256,
+        None,
+        "The SHA-256 checksum that the bundle's `manifest.json` must have. The `bundle` playbook prints it.",
     )
     embedded_registry: bool = setting(
         values.BOOLEAN,
