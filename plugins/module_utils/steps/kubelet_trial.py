@@ -50,6 +50,6 @@ def _last_words(config: str, flags: list[str], folder: str) -> str:
         f"--container-runtime-endpoint=unix://{_DEAD_END}",
     ]
     said = process.attempt(f"{layout.BIN_DIR}/kubelet", f"--config={config}", *flags, *apart, timeout=60).stderr
-    failure = re.search(r'(?ms)("command failed"|^Error: ).*', said)
+    failure = re.search(r'(?m)("command failed"|^Error: |^panic: )(.+\n?)*', said)
     # It goes on to print its whole configuration.
     return re.sub(r", path: &TypeMeta.*", "", failure[0] if failure else process.last_lines(said, 1)).strip()[:1000]

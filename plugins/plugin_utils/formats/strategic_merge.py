@@ -1,6 +1,7 @@
 """Merging a partial object as `kubectl patch` does. New entries of a list go last, where kubectl puts them first."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from ...module_utils.shared.k8s import Object
@@ -76,31 +77,42 @@ class Merge:
         return merged
 
     def _by_key(self, old: list[Object], patch: list[Any], path: tuple[str, ...], key: str) -> list[Object]:
-        entries = list(old)
-        for change in patch:
-            places = _places(entries, change, key, path)
+        entries = dict(enumerate(old))
+        # So that a long list is not searched for each of its entries.
+        by_mark: dict[str, set[int]] = defaultdict(set)
+        for place, entry in entries.items():
+            for mark in _marks(entry, key):
+                by_mark[mark].add(place)
+        for new_place, change in enumerate(patch, len(old)):
+            if not _marks(change, key):
+                raise Invalid(f"has an entry with no {key} in {_spelt(path)}. Add that, to say which entry is meant.")
+            near = {
+                place: entries[place] for mark in _marks(change, key) for place in by_mark[mark] if place in entries
+            }
+            [place] = _places(near, change, key, path) or [new_place]
             if change.get("$patch") == "delete":
-                if not places:
+                if entries.pop(place, None) is None:
                     raise Invalid(f"deletes {change.get(key, change.get('name'))}, which matches nothing. Correct it.")
-                del entries[places[0]]
-            elif places:
-                entries[places[0]] = self._merged(entries[places[0]], change, path)
-            elif self._is_built_in and key not in change:
+                continue
+            if place == new_place and self._is_built_in and key not in change:
                 raise Invalid(f"has {change['name']} in {_spelt(path)}, which matches nothing. Add its {key}.")
-            else:
-                entries.append(self._merged(None, change, path))
-        return entries
+            entries[place] = self._merged(entries.get(place), change, path)
+            for mark in _marks(change, key):
+                by_mark[mark].add(place)
+        return list(entries.values())
 
 
-def _places(entries: list[Object], change: Any, key: str, path: tuple[str, ...]) -> list[int]:
+def _marks(entry: Any, key: str) -> list[str]:
+    return [f"{field}={entry[field]}" for field in (key, "name") if isinstance(entry, dict) and field in entry]
+
+
+def _places(entries: dict[int, Object], change: Object, key: str, path: tuple[str, ...]) -> list[int]:
     """A name may stand in for the key. A port's name comes first, since no two ports can share one."""
-    if not isinstance(change, dict) or not change.keys() & {key, "name"}:
-        raise Invalid(f"has an entry with no {key} in {_spelt(path)}. Add that, to say which entry is meant.")
 
     def matching(*fields: str) -> list[int]:
-        given = [field for field in fields if field in change]
-        full = ({"protocol": "TCP"} | entry for entry in entries)
-        return [place for place, entry in enumerate(full) if all(entry.get(field) == change[field] for field in given)]
+        wanted = {field: change[field] for field in fields if field in change}
+        full = {place: {"protocol": "TCP"} | entry for place, entry in entries.items()}
+        return [place for place, entry in full.items() if all(entry.get(field) == wanted[field] for field in wanted)]
 
     is_named = key not in change or (path[-1] == "ports" and "name" in change and matching("name"))
     places = matching("name") if is_named else matching(key, "protocol", "whenUnsatisfiable")
