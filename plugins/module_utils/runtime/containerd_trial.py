@@ -23,7 +23,8 @@ _APART = (
     "sh",
 )
 _KEEPS_DATA_ELSEWHERE = re.compile(r"""root_path = ["'][^"']|\[proxy_plugins\.""")
-_CRI_IS_LOST = re.compile(r"failed to load plugin.*\bid=io\.containerd\.(cri\.v1\.\w+|grpc\.v1\.cri).*")
+_CRI_IS_LOST = re.compile(r'(?m)^(?=.*failed to load plugin).*\bid[=":]+io\.containerd\.(cri\.v1|grpc\.v1\.cri).*')
+_EXIT = re.compile(r"(?m)^containerd: .*")
 _PATIENCE = 15
 
 
@@ -56,7 +57,7 @@ def _try() -> str:
     """What containerd says against it. Nothing too where the trial itself does not work."""
     socket = f"{_FOLDER}/containerd.sock"
     log = f"{_FOLDER}/log"
-    places = (f"--root={_FOLDER}/root", "--state=/run/containerd", f"--address={socket}", "--log-level=info")
+    places = (f"--root={_FOLDER}/root", "--state=/run/containerd", f"--address={socket}", "--log-level=warn")
     command = ("timeout", "--signal=KILL", str(2 * _PATIENCE), *_APART, *_CONTAINERD, *places)
     with open(log, "wb") as output:
         trial = subprocess.Popen(
@@ -75,11 +76,10 @@ def _try() -> str:
     try:
         with suppress(HostError):
             process.wait_for("containerd to try its new configuration", verdict, _PATIENCE, interval=0.1)
-        said = disk.read(log) or ""
-        has_exited = trial.poll() is not None and "starting containerd" in said
     finally:
         with suppress(ProcessLookupError):
             os.killpg(trial.pid, signal.SIGKILL)
         trial.wait()
-    lost = _CRI_IS_LOST.search(said)
-    return lost[0] if lost else process.last_lines(said, 1) if has_exited else ""
+    said = disk.read(log) or ""
+    objection = _CRI_IS_LOST.search(said) or _EXIT.search(said)
+    return objection[0] if objection else ""

@@ -27,7 +27,7 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
     live = LiveCluster(
         nodes, members, inputs, dns.view(api), stored.edited(api, parts), pruning.view(api, parts), requests
     )
-    if fixed["cni"] == "calico":
+    if fixed.get("cni") == "calico":
         live = replace(live, proxy_mode=_proxy_mode(api))
     ready = [name for name in nodes if nodes[name].ready]
     if Detail.KUBELETS in details:

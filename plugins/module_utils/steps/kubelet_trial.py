@@ -21,7 +21,7 @@ def require_accepted(*, is_new_binary: bool) -> None:
         phase = ("init", "phase", "kubelet-start", "--dry-run", f"--config={layout.KUBEADM_CONFIG}")
         process.run(layout.KUBEADM, *phase, env={"KUBEADM_INIT_DRYRUN_DIR": folder})
         present = [layout.KUBELET_CONFIG, layout.KUBELET_FLAGS]
-        config, flags = (glob.glob(f"{folder}/*/{os.path.basename(path)}")[0] for path in present)
+        config, flags = (glob.glob(f"{folder}/**/{os.path.basename(path)}", recursive=True)[0] for path in present)
         if not is_new_binary and list(map(disk.read, [config, flags])) == list(map(disk.read, present)):
             return
         said = objection(config, (disk.read(flags) or "").partition("=")[2].strip().strip('"').split(), folder)

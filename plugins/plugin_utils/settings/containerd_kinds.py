@@ -12,6 +12,7 @@ from ..formats import go_types, kubeadm_fields, patches, values
 IMAGES_PLUGIN = "io.containerd.cri.v1.images"
 RUNTIME_PLUGIN = "io.containerd.cri.v1.runtime"
 _SERVER_PLUGIN = "io.containerd.grpc.v1.cri"
+_LEVELS = ("trace", "debug", "info", "warn", "warning", "error", "fatal", "panic")
 _OF_CRI = (IMAGES_PLUGIN, RUNTIME_PLUGIN, _SERVER_PLUGIN, "cri")
 _SECTIONS = "grpc ttrpc debug metrics disabled_plugins required_plugins plugins oom_score cgroup proxy_plugins"
 _SECTIONS += " timeouts stream_processors temp"
@@ -108,6 +109,8 @@ def _containerd_config(value: Any) -> dict[str, Any]:
                 f"has {'.'.join(path[1:3])}, as containerd 1 named it, and 2 would ignore that. Move it to"
                 f" {RUNTIME_PLUGIN} or {IMAGES_PLUGIN}."
             )
+    if str(kubeadm_fields.at(config, "debug.level") or "info").lower() not in _LEVELS:
+        raise Invalid(f"has the debug.level {config['debug']['level']}. Choose from: {', '.join(_LEVELS)}.")
     if off := [name for name in config.get("disabled_plugins") or () if name in _OF_CRI]:
         raise Invalid(f"has {off[0]} in disabled_plugins, and the kubelet needs the CRI. Take that out.")
     return config

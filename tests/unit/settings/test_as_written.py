@@ -111,6 +111,7 @@ def test_containerd_gets_its_own_types_from_a_mapping_or_from_toml():
     [
         ({"containerd_config": {"oom_score": "low"}}, "'low' for oom_score"),
         ({"containerd_config": {"timeouts": {"io.containerd.timeout.shim.load": 5}}}, "a duration"),
+        ({"containerd_config": {"debug": {"level": "loud"}}}, "debug.level loud"),
         ({"containerd_config": {"disabled_plugins": RUNTIME_PLUGIN}}, "needs the CRI"),
         ({"runtime_classes": [{"name": "a", "overhead": {"memory": "1GB"}}]}, "'1GB' for the overhead memory"),
         ({"kubelet_config": {"containerLogMaxSize": "10MB"}}, "a quantity"),

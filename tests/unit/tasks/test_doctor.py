@@ -18,7 +18,7 @@ def run(folder, playbook, *arguments, status=0):
 
 def test_a_check_reports_and_writes_nothing(tmp_path):
     recorded.write(tmp_path, recorded.estate(1))
-    assert "The hosts hold no cluster, and are fit for one" in run(tmp_path, "doctor", "--check", *FILES)
+    assert "The hosts hold no cluster. The doctor found no fault" in run(tmp_path, "doctor", "--check", *FILES)
     assert [name for name in ("doctor.json", "out") if (tmp_path / name).exists()] == []
 
 
