@@ -77,4 +77,6 @@ def stand_ins(seat, load):
         "cluster.static_pods._has_process_with": has_process_with,
         "cluster.restore_tool._root_of_member": lambda *_: "/" if seat.machine.etcd else None,
         "steps.dns.ask": lambda *_: None,
+        "runtime.containerd_trial.require_accepted": lambda: None,
+        "steps.kubelet_trial.require_accepted": lambda **_: None,
     }
