@@ -64,9 +64,9 @@ def test_containerd_refuses_its_configuration_before_it_is_stopped(lab, config, 
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"maxPods": -1}, "maxPods"),
+        ({"oomScoreAdj": -2000}, "oomScoreAdj"),
         ({"featureGates": {"NoSuchGate": True}}, "NoSuchGate"),
-        ({"shutdownGracePeriod": "10s", "shutdownGracePeriodCriticalPods": "20s"}, "shutdownGracePeriodCriticalPods"),
+        ({"memoryThrottlingFactor": 2}, "memoryThrottlingFactor"),
         ({"tlsCipherSuites": ["TLS_NONE"]}, "TLS_NONE"),
     ],
 )

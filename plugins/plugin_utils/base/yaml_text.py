@@ -45,9 +45,12 @@ def too_large(most_text: int, most_values: int) -> Invalid:
 class _Loader(yaml.CSafeLoader):
     """Reads keys, dates, times such as 22:30, and a lone `=` as the text that they are to Kubernetes."""
 
+    # Whether it refuses what is valid YAML to Go, and most likely a slip.
+    is_strict = True
+
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         tag: str = super().resolve(kind, value, implicit)
-        if value and "\xa0" in value and implicit[0] and _NO_BREAK_AS_SYNTAX.match(value):
+        if self.is_strict and value and "\xa0" in value and implicit[0] and _NO_BREAK_AS_SYNTAX.match(value):
             raise ValueError
         is_text = tag.endswith((":timestamp", ":value")) or (tag.endswith((":int", ":float")) and ":" in value)
         return _TEXT if is_text else tag
@@ -85,6 +88,10 @@ class _GoLoader(_Loader):
         if math.isinf(number):
             return node.value
         return int(number) if number.is_integer() and abs(number) < 1e21 else number
+
+
+class _LenientLoader(_GoLoader):
+    is_strict = False
 
 
 class _SpellingLoader(_GoLoader):
@@ -140,8 +147,13 @@ def as_go_reads(source: str | bytes, scale: int = 1) -> list[Any]:
     return _load(source, scale, _GoLoader)
 
 
+def as_helm_accepts(source: str | bytes, scale: int = 1) -> list[Any]:
+    """For a chart's files and its output, which the user cannot correct. Of a repeated key the last counts."""
+    return _load(source, scale, _LenientLoader)
+
+
 def with_spellings(source: str, scale: int = 1) -> list[Any]:
-    """The same, with each number and switch as an `Unquoted`."""
+    """As Go reads it, with each number and switch as an `Unquoted`."""
     return _load(source, scale, _SpellingLoader)
 
 
@@ -149,7 +161,7 @@ def _load(source: str | bytes, scale: int, loader: type[_Loader]) -> list[Any]:
     try:
         if isinstance(source, str) and re.match(r"\s*[\[{]\s*[\[{\"]", source):
             source = _ESCAPED_PAIR.sub(_as_one_escape, source)
-        if repeated := repeated_keys(source, scale):
+        if (repeated := repeated_keys(source, scale)) and loader.is_strict:
             (*above, key), line = repeated[0]
             is_new_object = not above and key in ("apiVersion", "kind", "metadata")
             advice = "Put a line --- between two objects" if is_new_object else "Merge the two"

@@ -32,7 +32,7 @@ def files(archive: Path | str, pattern: str = "*") -> dict[str, bytes]:
 
 
 def _identity(chart_yaml: bytes) -> tuple[str, str]:
-    match yaml_text.from_yaml(chart_yaml):
+    match yaml_text.as_helm_accepts(chart_yaml):
         case [{"name": name, "version": version}]:
             return str(name), str(version)
     raise Invalid(_NO_CHART)
@@ -68,6 +68,9 @@ def _chosen(folder: Path, cache: Path, obtain_helm: Callable[[], Artifact]) -> l
     found = (Path(top, name) for top, _, names in os.walk(folder, followlinks=True) for name in names)
     paths = [path.relative_to(folder) for path in sorted(filter(Path.is_file, found))]
     paths = [path for path in paths if ".git" not in path.parts]
+    for path in (path for path in paths if path.parts[0] in ("values.yaml", "templates")):
+        if (disk.read(str(folder / path)) or "").startswith("$ANSIBLE_VAULT;"):
+            raise Invalid(f"has a chart whose {path} is encrypted with Ansible Vault. Only a file in `values` may be.")
     key = fingerprint(list(map(str, paths)), disk.read(str(folder / ".helmignore")))
     cached = cache / "charts" / f"{key}.json"
     with downloads.locked(cached):

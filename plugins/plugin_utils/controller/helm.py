@@ -62,7 +62,7 @@ def render(
         with suppress(OSError, ValueError):
             return list(json.loads(cached.read_bytes()))
         with opened(cached.parent, obtain_helm) as helm:
-            text = as_json(manifest.load(_template(helm, release)))
+            text = as_json(manifest.of_helm(_template(helm, release)))
         objects: list[k8s.Object] = json.loads(text)
         with manifest.known_shape():
             validate(objects)

@@ -48,6 +48,7 @@ def unlisted(documents: Iterable[Any]) -> list[Any]:
     objects: list[Object] = []
     for obj in documents:
         is_list = isinstance(obj, dict) and str(obj.get("kind")).endswith("List") and "items" in obj
+        is_list = is_list and isinstance(obj["items"] or [], list)
         objects += obj["items"] or [] if is_list else [obj]
     return objects
 
@@ -58,7 +59,13 @@ def objects_in(text: str) -> list[Object]:
         if not _is_object(obj):
             kind = f", a {obj['kind']}" if isinstance(obj, dict) and isinstance(obj.get("kind"), str) else ""
             raise Invalid(f"has a document (number {number}{kind}) that lacks apiVersion, kind or metadata.name.")
-    return list(map(object_text.typed, objects))
+    return list(map(_typed, objects))
+
+
+def _typed(obj: Object) -> Object:
+    name = obj["metadata"]["name"]
+    with prefixed(f"has the {obj['kind']} {getattr(name, 'text', name)}, which"):
+        return object_text.typed(obj)
 
 
 def _is_object(obj: Any) -> bool:
@@ -112,14 +119,17 @@ def patched(objects: list[Object], patches: Iterable[Patch]) -> tuple[list[Objec
 
 
 def _with_patch(obj: Object, patch: Patch) -> tuple[Object, list[str]]:
+    shortened: list[str] = []
     if isinstance(patch.change, list):
         changed = json_patch.apply(obj, patch.change)
-        if not _is_object(changed):
-            raise Invalid("leaves it without apiVersion, kind or metadata.name. Keep those.")
-        return object_text.typed(changed), []
-    head = {key: obj[key] for key in ("apiVersion", "kind")}
-    merge = strategic_merge.Merge(obj, object_text.typed(head | patch.change | {"kind": obj["kind"]}))
-    return merge.result, merge.shortened
+    else:
+        head = {key: obj[key] for key in ("apiVersion", "kind")}
+        merge = strategic_merge.Merge(obj, object_text.typed(patch.change | head))
+        changed = merge.result | {"apiVersion": patch.change.get("apiVersion", obj["apiVersion"])}
+        shortened = merge.shortened
+    if not _is_object(changed):
+        raise Invalid("leaves it without apiVersion, kind or metadata.name. Keep those.")
+    return object_text.typed(changed), shortened
 
 
 def in_order(objects: Iterable[Object]) -> list[Object]:

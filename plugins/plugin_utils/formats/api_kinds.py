@@ -55,7 +55,11 @@ def built_in(minor: int) -> Iterator[str]:
 
 def defined_by(objects: Iterable[Object]) -> Iterator[str]:
     """The same of the CRDs among these objects."""
-    for spec in (obj.get("spec") or {} for obj in objects if obj["kind"] == "CustomResourceDefinition"):
-        for version in (each for each in spec.get("versions", ()) if each.get("served")):
-            group_version = f"{spec.get('group')}/{version.get('name')}"
-            yield from (group_version, f"{group_version}/{spec.get('names', {}).get('kind')}")
+    for obj in objects:
+        match obj:
+            case {
+                "kind": "CustomResourceDefinition",
+                "spec": {"group": group, "names": {"kind": kind}, "versions": list(versions)},
+            }:
+                served = (each.get("name") for each in versions if isinstance(each, dict) and each.get("served"))
+                yield from (f"{group}/{version}{below}" for version in served for below in ("", f"/{kind}"))

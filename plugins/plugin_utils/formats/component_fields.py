@@ -32,11 +32,12 @@ _KUBELET = {
     """,
     "number": "memoryThrottlingFactor",
     "whole": """
-        containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod healthzPort
-        imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit kubeAPIBurst
-        kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods nodeLeaseDurationSeconds
-        nodeStatusMaxImages oomScoreAdj podPidsLimit podsPerCore port readOnlyPort registryBurst registryPullQPS
-        userNamespaces.idsPerPod
+        evictionMaxPodGracePeriod iptablesDropBit iptablesMasqueradeBit nodeStatusMaxImages oomScoreAdj podPidsLimit
+    """,
+    "count": """
+        containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS healthzPort imageGCHighThresholdPercent
+        imageGCLowThresholdPercent kubeAPIBurst kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods
+        nodeLeaseDurationSeconds podsPerCore port readOnlyPort registryBurst registryPullQPS userNamespaces.idsPerPod
     """,
     "switch": """
         authentication.anonymous.enabled authentication.webhook.enabled cgroupsPerQOS cpuCFSQuota

@@ -218,7 +218,7 @@ class Member:
 
 def _member_url(value: Any) -> str:
     """An address with a scheme is a URL, whose port is 443."""
-    parsed = kinds.endpoint(value)
+    parsed = kinds.typed_endpoint(value)
     url = values.text(value).rstrip("/")
     return url if "://" in url else f"https://{parsed}"
 
@@ -238,7 +238,7 @@ def _members(value: Any) -> dict[str, Member]:
 
 def _address(value: Any) -> str:
     """The address as host[:port], with no port unless one was given."""
-    parsed = kinds.endpoint(value)
+    parsed = kinds.typed_endpoint(value)
     return str(parsed) if values.text(value).rstrip("/").endswith(f":{parsed.port}") else parsed.host
 
 

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 from ..base.problems import did_you_mean
+from . import go_types
 
 # With the kubelet's hard threshold for each, where it has one.
 _SIGNALS = {
@@ -48,6 +49,9 @@ def complaints(config: dict[str, Any], flags: Container[str]) -> Iterable[str]:
     high = config.get("imageGCHighThresholdPercent", 85)
     if not (0 <= low < high <= 100 or "image-gc-low-threshold" in flags or "image-gc-high-threshold" in flags):
         yield f"imageGCLowThresholdPercent is {low}, and imageGCHighThresholdPercent {high}. Keep low < high <= 100."
+    whole, critical = (config.get(f"shutdownGracePeriod{part}") or "0s" for part in ("", "CriticalPods"))
+    if go_types.seconds(critical) > go_types.seconds(whole):
+        yield f"shutdownGracePeriodCriticalPods is {critical}, of a shutdownGracePeriod of {whole}. Give it less."
     if config.get("serializeImagePulls") and (config.get("maxParallelImagePulls") or 1) > 1:
         yield "maxParallelImagePulls is over 1, and serializeImagePulls is true. Remove the latter."
     if config.get("containerLogMaxFiles", 5) < 2:

@@ -14,7 +14,15 @@ _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "Job", "CronJob")
 
 
 def load(text: str | bytes) -> list[Object]:
-    objects = [obj for obj in addons.unlisted(yaml_text.as_go_reads(text, addons.SCALE)) if obj]
+    return _objects(yaml_text.as_go_reads(text, addons.SCALE))
+
+
+def of_helm(text: str | bytes) -> list[Object]:
+    return _objects(yaml_text.as_helm_accepts(text, addons.SCALE))
+
+
+def _objects(documents: list[Any]) -> list[Object]:
+    objects = [obj for obj in addons.unlisted(documents) if obj]
     if not all(isinstance(obj, dict) and {"apiVersion", "kind", "metadata"} <= set(obj) for obj in objects):
         raise Invalid("is not a list of Kubernetes objects.")
     return objects

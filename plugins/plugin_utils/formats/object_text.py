@@ -5,7 +5,7 @@ from typing import Any
 from ...module_utils.shared.k8s import Object
 from ..base.problems import Invalid
 from ..base.yaml_text import Unquoted
-from . import api_kinds, values
+from . import api_kinds, go_types, values
 
 # Lists and mappings of text.
 _OF_TEXTS = (
@@ -23,6 +23,8 @@ def typed(obj: Object) -> Object:
 
 
 def _typed(value: Any, parent: str, key: str, is_known: bool) -> Any:
+    if is_known and parent == "resources" and key in ("limits", "requests"):
+        go_types.require_quantities(value, key)
     if isinstance(value, dict):
         return {name: _typed(entry, key, name, is_known) for name, entry in value.items()}
     if isinstance(value, list):

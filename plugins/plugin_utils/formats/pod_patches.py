@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ...module_utils.shared import layout
 from ..base.files import File, to_json
 from ..base.problems import Invalid, prefixed
-from . import json_patch, kubeadm_fields, values
+from . import go_types, json_patch, kubeadm_fields, values
 
 _SUFFIX = "-custom"
 _TEXTS = ("labels", "annotations", "command", "args", "value")
@@ -51,6 +51,8 @@ def _entry(value: Any) -> PodPatch:
 
 def _with_text(value: Any, key: str = "") -> Any:
     """kubeadm refuses a number or a switch where a Pod has text, and only on the host."""
+    if key in ("limits", "requests"):
+        go_types.require_quantities(value, key)
     if isinstance(value, list):
         return [_with_text(entry, key) for entry in value]
     if isinstance(value, dict):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import takewhile
 from typing import Any
 
 from ..base.problems import Invalid, did_you_mean
@@ -294,7 +295,8 @@ def trimmed(lines: str) -> str:
     """Where all lines are indented, the first must stay so."""
     first, *others = [line for line in lines.splitlines() if line.strip()] or [""]
     indent = first[: len(first) - len(first.lstrip())]
-    is_indented = others and all(line.startswith(indent) or line.lstrip().startswith("#") for line in others)
+    of_first_document = list(takewhile(lambda line: not line.startswith("---"), others))
+    is_indented = others and all(line.startswith(indent) or line.lstrip().startswith("#") for line in of_first_document)
     return (indent if is_indented else "") + lines.strip()
 
 

@@ -142,12 +142,12 @@ def _converge(task: Task, wanted: loading.Loaded) -> bool:
             **_named(task, part),
             "chart": {"name": str(file), "sha256": file.sha256, "source": task.send(file.path, "chart.tgz")},
             "values": chart_rendering.values_text(wanted.addon.chart),
-            "former": _heads(manifest.load(held["manifest"]), part.release),
+            "former": _heads(manifest.of_helm(held["manifest"]), part.release),
         }
         task.change(applying.install, install)
         # Not as the answer to that call, which the host keeps: a manifest may hold Secrets.
         installed = task.call(applying.read, _named(task, part))
-        objects = _heads(manifest.load(installed["manifest"]), part.release)
+        objects = _heads(manifest.of_helm(installed["manifest"]), part.release)
     elif held["release"] and part.inputs == addons.ABSENT:
         wanted = replace(wanted, part=replace(part, release=held["release"]))
         _uninstall(task, wanted.part, held["manifest"])
@@ -161,7 +161,7 @@ def _uninstall(task: Task, part: Part, held_manifest: str) -> None:
     )
     going = [
         item
-        for item in manifest.load(held_manifest)
+        for item in manifest.of_helm(held_manifest)
         if item["kind"] not in addons.GUARDED and owners.keys().isdisjoint(_by_identity([item], part.release))
     ]
     text = "".join(f"---\n{helm.as_json(item)}\n" for item in going)
@@ -193,7 +193,7 @@ def _preview(task: Task, loaded: Mapping[str, loading.Loaded]) -> Iterator[Resul
 
 
 def _compare_release(task: Task, part: Part, objects: list[Object]) -> Iterator[calls.Comparison]:
-    held = _by_identity(manifest.load(task.call(applying.read, _named(task, part))["manifest"]), part.release)
+    held = _by_identity(manifest.of_helm(task.call(applying.read, _named(task, part))["manifest"]), part.release)
     for key, item in _by_identity(objects, part.release).items():
         if item != held.get(key):
             is_hidden = item["kind"] == "Secret" and key in held

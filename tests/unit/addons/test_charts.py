@@ -86,6 +86,15 @@ def test_text_that_would_turn_a_switch_on_is_refused(tmp_path, values):
     assert shown(folder, ".Values", values={"country": "no"})["country"] == "no"
 
 
+def test_what_helm_accepts_of_a_chart_is_not_refused_and_what_it_cannot_install_is(tmp_path):
+    text = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: {{ .Release.Namespace }} }\n"
+    folder = chart(tmp_path / "c", **{"templates/a.yaml": text + "data:\n  a: b\n  a: Note:\xa0c\n"})
+    assert load({"chart": str(folder)})[1] == ""
+    assert "does not quote the namespace of the ConfigMap a" in load({"chart": str(folder), "namespace": 2048})[1]
+    (folder / "values.yaml").write_text("$ANSIBLE_VAULT;1.1;AES256\n30\n")
+    assert "values.yaml is encrypted with Ansible Vault" in load({"chart": str(folder)})[1]
+
+
 def test_a_chart_sees_the_kinds_of_the_cluster_of_earlier_add_ons_and_of_its_own_crds(tmp_path):
     def crd(kind):
         spec = {"group": "a.example", "names": {"kind": kind}, "versions": [{"name": "v1", "served": True}]}

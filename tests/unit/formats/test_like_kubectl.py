@@ -105,6 +105,8 @@ def test_a_patch_that_both_take_gives_the_same(tmp_path, kind):
         ("Pod", {"spec": {"containers": [{"name": "a", "volumeMounts": [{"name": "data"}]}]}}, "matches 2"),
         ("Pod", {"spec": {"securityContext": {"sysctls": [{"name": "a", "value": "3"}]}}}, "kubectl would replace"),
         ("Pod", {"metadata": {"labels": {"version": 1.10}}}, "loses zeros"),
+        ("Pod", {"spec": {"containers": [{"name": "a", "resources": {"limits": {"memory": "2GB"}}}]}}, "a quantity"),
+        ("Pod", {"metadata": None}, "without apiVersion, kind or metadata.name"),
     ],
 )
 def test_an_unclear_patch_is_refused_with_its_object(kind, change, words):

@@ -117,6 +117,16 @@ def test_containerd_gets_its_own_types_from_a_mapping_or_from_toml():
         ({"kubelet_config": {"containerLogMaxSize": "10MB"}}, "a quantity"),
         ({"kubelet_config": {"evictionHard": {"memory.available": "110%"}}}, "or a share"),
         ({"kubelet_config": {"evictionSoftGracePeriod": {"memory.available": 90}}}, "a duration"),
+        ({"kubelet_config": {"maxPods": -1}}, "not negative"),
+        (
+            {
+                "static_pod_patches": [
+                    {"target": "etcd", "patch": {"spec": {"resources": {"limits": {"memory": "2GB"}}}}}
+                ]
+            },
+            "'2GB' for limits.memory",
+        ),
+        ({"karmada_address": "2001:db8::40:5443"}, "in brackets"),
         ({"kubelet_config": {"maxPods": 1.5}}, "a whole number"),
         ({"kubeadm_patches": [{"kind": "KubeletConfiguration", "systemReserved": {"cpu": "-1"}}]}, "a quantity"),
         ({"static_pod_patches": [{"target": "kubeletconfiguration", "patch": {"a": 1}}]}, "slipway_kubelet_config"),
@@ -137,6 +147,7 @@ def said(*, fatal=True, **given):
         ({"kubelet_config": {"kubeReserved": {"mem": "1Gi"}}}, "Did you mean memory?"),
         ({"kubelet_config": {"evictionSoft": {"memory.available": "1Gi"}}}, "needs a grace period"),
         ({"kubelet_config": {"imageGCHighThresholdPercent": 70}}, "imageGCLowThresholdPercent is 80"),
+        ({"kubelet_config": {"shutdownGracePeriodCriticalPods": "1h30m"}}, "Give it less"),
         ({"kubelet_config": {"cpuManagerPolicy": "static"}}, "needs a CPU to be reserved"),
         ({"kubelet_config": {"topologyManagerPolicy": "Best-Effort"}}, "Choose from"),
         ({"containerd_config": {"plugins": {IMAGES_PLUGIN: {"snapshotter": "stargz"}}}}, "proxy_plugins"),

@@ -1,9 +1,9 @@
 """An add-on's chart with its values, rendered by helm with no cluster to look at."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ....module_utils.shared.k8s import Object
 from ...artifacts.catalog import Artifact, Artifacts
 from ...base import files, yaml_text
 from ...base.problems import Invalid, prefixed, some
-from ...formats import addon_images, addons, api_kinds, manifest, values
+from ...formats import addon_images, addons, api_kinds, kubeadm_fields, manifest, values
 from ...settings.addon_entries import Chart
 from ...settings.table import Settings
 from .. import chart_archive, helm, sourcing, user_files
@@ -73,9 +73,8 @@ class Release:
         """helm installs these before it renders the rest."""
         objects = []
         for path, text in chart_archive.files(self.file.path, "*crds/*").items():
-            # What helm takes and Slipway would refuse, such as a repeated key, only leaves a kind unknown.
-            with suppress(Invalid):
-                objects += manifest.load(text) if _CRD_FILE.fullmatch(path) else []
+            with prefixed(f"has a chart whose {path}"):
+                objects += manifest.of_helm(text) if _CRD_FILE.fullmatch(path) else []
         return objects
 
     def _render(self, crds: list[Object], artifacts: Artifacts, settings: Settings) -> list[Object]:
@@ -87,7 +86,14 @@ class Release:
         with helm.opened(Downloader(settings).cache, lambda: sourcing.helm_for(artifacts, settings)) as program:
             text = program.run("template", *arguments, stdin=values_text(chart), failure=_UNRENDERED)
         with prefixed("has a chart whose output"):
-            return manifest.load(text)
+            objects = manifest.of_helm(text)
+        for obj, key in itertools.product(objects, ("name", "namespace")):
+            if isinstance(kubeadm_fields.at(obj, f"metadata.{key}"), (int, float)):
+                raise Invalid(
+                    f"has a chart that does not quote the {key} of the {addons.label(obj)}, so that"
+                    f" {obj['metadata'][key]} is no text. Choose one with a letter."
+                )
+        return objects
 
     def survey(self, artifacts: Artifacts, settings: Settings) -> Survey:
         """It is cached, so that a run with nothing to change starts no helm."""
@@ -107,7 +113,7 @@ class Release:
         """Ansible reads `n`, and a template gives `false`, as text. To a chart all text is true."""
         text = chart_archive.files(self.file.path, "values.yaml").get("values.yaml", b"")
         try:
-            defaults, *_ = yaml_text.as_go_reads(text, addons.SCALE) or [{}]
+            defaults, *_ = yaml_text.as_helm_accepts(text, addons.SCALE) or [{}]
         except Invalid:
             defaults = {}  # The chart's own file is for helm to judge.
         if paths := list(_false_texts(values_of(self.chart), defaults, ())):
