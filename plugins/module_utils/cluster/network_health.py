@@ -73,11 +73,11 @@ def wait_for_daemons(api: kube.Api, selector: str, nodes: Collection[str], timeo
         try:
             wait_for("kube-proxy" if selector == PROXY else "the pod network", check, timeout, 0.5 + len(nodes) / 200)
         except HostError as error:
-            raise HostError(f"{error}{_log_tail(api, selector, waiting)}") from None
+            raise HostError(f"{error}{log_tail(api, selector, waiting)}") from None
         fewest = len(waiting)
 
 
-def _log_tail(api: kube.Api, selector: str, nodes: Collection[str]) -> str:
+def log_tail(api: kube.Api, selector: str, nodes: Collection[str]) -> str:
     for pod in pods_of(api, "daemonsets", selector):
         if pod["spec"].get("nodeName") in nodes and not k8s.is_ready(pod) and (log := kube.crash_log(pod)):
             return f"\n{pod['metadata']['name']} said:\n{log}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 
 from ..shared.errors import HostError
@@ -78,3 +79,9 @@ def set_sysctls(host: Host, wanted: Mapping[str, str]) -> None:
             except OSError as error:
                 raise HostError(f"The kernel refuses {value} for the sysctl {key}: {error.strerror}.") from None
             host.did("set", key)
+
+
+def lacks_x86_64_v2() -> bool:
+    """QEMU's default CPUs do. One of another architecture has no such line."""
+    flags = re.search(r"(?m)^flags\s*:(.*)", disk.read("/proc/cpuinfo") or "")
+    return bool(flags and {"cx16", "lahf_lm", "pni", "popcnt", "sse4_1", "sse4_2", "ssse3"} - set(flags[1].split()))

@@ -8,7 +8,7 @@ from ..shared import convergence, haproxy, layout
 from ..shared.calls import FileSpec, ServiceSpec
 from ..shared.errors import HostError, NotYet
 from ..shared.version import Version
-from . import disk, haproxy_reload, systemd, web
+from . import disk, haproxy_reload, mount_points, systemd, web
 from .ledger import Host, rollback_outcome
 from .process import attempt, run, wait_for
 
@@ -92,6 +92,8 @@ def _change(host: Host, service: ServiceSpec, timeout: float, checks: Checks) ->
         checks.accepts()
     if step:
         host.did(step, unit)
+        for file in (file for file in service["files"] if file["path"].endswith(f"/{unit}")):
+            mount_points.make(file["content"])
         try:
             _run_step(step, service, timeout)
             checks.serves()

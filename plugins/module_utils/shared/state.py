@@ -335,6 +335,8 @@ class _Software:
     data_dirs: Mapping[str, str] = field(default_factory=dict)
     unmounted: Sequence[str] = ()
     has_old_haproxy: bool = False
+    # An x86-64 CPU from before the level v2.
+    has_old_cpu: bool = False
     # Under the profile `cis`: the files whose mode or owner is wrong.
     is_restricted: bool = False
     loose_files: Sequence[str] = ()

@@ -102,6 +102,7 @@ def _machine(sysctls: Sequence[str]) -> HostState:
         kernel=platform.release(),
         python=sys.executable,
         has_systemd=os.path.isdir("/run/systemd/system"),
+        has_old_cpu=kernel.lacks_x86_64_v2(),
         cpus=len(os.sched_getaffinity(0)),
         memory_mb=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
         cgroup_version=2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,

@@ -39,7 +39,11 @@ def finish(host: Host, request: Ready) -> Readiness:
     network = networks.NETWORKS[request["cni"]]
     names = set(request["marks"])
     timeout = request["timeout"]
-    wait_for("the nodes to be Ready", check, timeout, interval=0.5 + len(names) / 200)
+    try:
+        wait_for("the nodes to be Ready", check, timeout, interval=0.5 + len(names) / 200)
+    except HostError as error:
+        # A node is not Ready until an init container of the network's agent has written its file.
+        raise HostError(f"{error}{network_health.log_tail(api, network.agent, names)}") from None
     not_ready = [name for name, node in nodes.items() if not k8s.is_ready(node)]
     if request["late_nodes"]:
         own_pods.restart(api, request, request["late_nodes"])

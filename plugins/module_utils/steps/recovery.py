@@ -5,7 +5,7 @@ import shutil
 import time
 
 from ..cluster import kube, kubelet_access, lock, snapshots
-from ..host import binaries, credentials, disk
+from ..host import binaries, credentials, disk, mount_points
 from ..host.ledger import Host
 from ..host.process import run, wait_for
 from ..network import reach
@@ -16,6 +16,8 @@ from ..shared.errors import HostError, NotYet
 from . import components, etcd_service, joining, readiness
 
 _WORK_DIR = f"{layout.STATE_DIR}/restore"
+# Where no program may run from /var. The services' own images run from here.
+_BESIDE_NOEXEC = f"{layout.ROOTS_DIR}/restore"
 
 
 def unpack(host: Host, request: Unpack) -> None:
@@ -23,12 +25,25 @@ def unpack(host: Host, request: Unpack) -> None:
     binaries.verify(request)
     shutil.rmtree(_WORK_DIR, ignore_errors=True)
     os.makedirs(_WORK_DIR, mode=0o700)
-    root = f"{_WORK_DIR}/root"
+    folder = f"{_WORK_DIR}/tool" if mount_points.allows_programs(_WORK_DIR) else _BESIDE_NOEXEC
+    shutil.rmtree(folder, ignore_errors=True)
+    os.makedirs(folder, mode=0o700)
+    try:
+        _make_member(f"{folder}/root", request)
+    except HostError:
+        shutil.rmtree(_WORK_DIR)
+        raise
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    _check_room()
+    host.did("unpack", "the snapshot")
+
+
+def _make_member(root: str, request: Unpack) -> None:
     images.unpack(images.store_of(request["runtime"]), request["image"], root)
     shutil.move(request["source"], f"{root}/snapshot.db")
     tool = snapshots.find_restore_tool(root)
     if tool is None:
-        shutil.rmtree(_WORK_DIR)
         text = f"{request['image']} has no tool that restores a snapshot. Nothing was stopped. {snapshots.WAY_OUT}"
         raise HostError(text)
     flags = {
@@ -41,10 +56,9 @@ def unpack(host: Host, request: Unpack) -> None:
     }
     arguments = [f"--{name}={value}" for name, value in flags.items()]
     run("chroot", root, tool, "snapshot", "restore", "/snapshot.db", "--mark-compacted", *arguments)
-    os.rename(f"{root}/restored/member", f"{_WORK_DIR}/member")
-    shutil.rmtree(root)
-    _check_room()
-    host.did("unpack", "the snapshot")
+    # Between two disks the move is a copy, and half a copy must not have the name.
+    run("mv", "--no-target-directory", f"{root}/restored/member", f"{_WORK_DIR}/draft")
+    os.rename(f"{_WORK_DIR}/draft", f"{_WORK_DIR}/member")
 
 
 def _size(folder: str) -> int:

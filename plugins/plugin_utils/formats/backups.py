@@ -26,6 +26,11 @@ def _recipients(value: Any) -> tuple[str, ...] | None:
         return ()
     if "SECRET-KEY" in text.upper() or "PRIVATE KEY" in text:
         raise Invalid("holds a private key. Give the public one, which `age-keygen -y` prints.")
+    if re.search(r"\bage1[a-z]+1[02-9ac-hj-np-z]{20}", text):
+        raise Invalid(
+            "holds a post-quantum or a plugin's key of age, which Slipway does not support. Give one that a plain"
+            " `age-keygen` makes, or an SSH key."
+        )
     text = ssh_keys.without_comments(text)
     if re.sub(r"[\s,'\"\[\]]", "", _PUBLIC_KEY.sub("", text)):
         raise Invalid(

@@ -30,6 +30,10 @@ class Registry:
     plain_http: bool = False
 
 
+def registry_name(host: str) -> str:
+    return re.sub(_DOCKER_HUB, "docker.io", host)
+
+
 def is_url(location: str) -> bool:
     return bool(re.match(r"https?://", location, re.IGNORECASE))
 
@@ -101,7 +105,7 @@ def registries(value: Any) -> dict[str, Registry]:
         host, slash, path = re.sub(r"(?i)^https?://", "", text).partition("/")
         # containerd's own files spell a mirror with the API's /v2, which is no part of an image's name.
         name = kinds.repository(host.lower() + re.sub(r"^/v2(?=/|$)", "", slash + path))
-        name = re.sub(_DOCKER_HUB, "docker.io", name)
+        name = registry_name(name)
         entry = by_host.setdefault(name.split("/")[0], {})
         if text.lower().startswith("http://"):
             entry["plain_http"] = True

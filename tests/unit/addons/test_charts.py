@@ -9,7 +9,7 @@ from scenarios import charts
 
 from plugins.plugin_utils.artifacts import bundle
 from plugins.plugin_utils.controller import chart_archive
-from plugins.plugin_utils.controller.addons import loading
+from plugins.plugin_utils.controller.addons import chart_files, loading
 from plugins.plugin_utils.formats import addon_images, addons
 from unit import builders, networks
 from unit.web import plain_server, sha256
@@ -129,6 +129,13 @@ def test_a_chart_that_would_come_without_tls_needs_a_checksum(tmp_path, site):
             assert "would come without TLS" in load(entry | {"repo": repo}, trusted_cas=site.ca)[1]
         assert "and not its `checksum`" in load(entry | {"repo": url, "checksum": "0" * 63 + "a"})[1]
         assert load(entry | {"repo": url, "checksum": sha256((tmp_path / "shop-1.0.0.tgz").read_bytes())})[1] == ""
+
+
+@pytest.mark.parametrize("host", ["docker.io", "registry-1.docker.io"])
+def test_a_login_for_docker_hub_stands_where_helm_looks_for_it(tmp_path, host):
+    settings = builders.settings(registries={"docker.io": {"username": "me", "password": "mine"}})
+    list(chart_files._of_registry(f"oci://{host}/team/shop", settings, tmp_path))
+    assert list(json.loads((tmp_path / "registry/config.json").read_text())["auths"]) == ["https://index.docker.io/v1/"]
 
 
 def pod(**fields):

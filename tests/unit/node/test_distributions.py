@@ -16,6 +16,7 @@ from plugins.plugin_utils.base import problems
 from plugins.plugin_utils.model import inventory
 from plugins.plugin_utils.node import system
 from plugins.plugin_utils.node.balancers import load_balancers
+from plugins.plugin_utils.planning.checks import network_checks
 from unit import builders
 from unit.estate import IPS, Estate
 
@@ -230,6 +231,52 @@ def test_zypper_is_judged_by_what_it_installed(machine):
     machine.answer = installs_all_the_same
     packages.install(machine, ["keepalived"], {})
     assert machine.actions == ["install package keepalived"]
+
+
+def test_each_of_apt_s_locks_is_waited_for(machine, monkeypatch):
+    monkeypatch.setattr(process.time, "sleep", lambda _: None)
+    machine.binaries.add("apt-get")
+    answers = iter([(100, "E: Could not get lock /var/lib/apt/lists/lock. It is held by process 7"), (0, "")] * 2)
+    machine.answer = lambda command: next(answers)
+    packages.install(machine, ["keepalived"], {})
+    assert [command for command, _ in machine.commands] == ["apt-get update", "apt-get update", APT, APT]
+
+
+@pytest.mark.parametrize(("chosen", "count"), [(None, 2), ("2023.6.20241031", 0)])
+def test_amazon_linux_gets_its_latest_release_unless_one_is_chosen(machine, chosen, count):
+    machine.files |= {"/etc/os-release": 'ID="amzn"\nID_LIKE="fedora"\n', "/etc/dnf/vars/releasever": chosen}
+    machine.binaries.add("dnf")
+    packages.updates({})
+    packages.update(machine, {})
+    assert sum("--releasever=latest" in command for command, _ in machine.commands) == count
+
+
+def test_zypper_leaves_an_adopted_kubelet_alone(machine, monkeypatch):
+    machine.binaries.add("zypper")
+    monkeypatch.setattr(
+        packages, "run", lambda *_, **__: '<update kind="package" name="kubelet"/><update name="glibc"/>'
+    )
+    packages.update(machine, {})
+    assert [command for command, _ in machine.commands] == ["zypper --non-interactive update glibc"]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_old"),
+    [
+        ("flags\t\t: fpu sse2 pni cx16 lahf_lm hypervisor", True),
+        ("flags\t\t: fpu sse2 pni ssse3 cx16 sse4_1 sse4_2 popcnt lahf_lm", False),
+        ("Features\t: fp asimd", False),
+    ],
+)
+def test_calico_is_refused_on_a_cpu_that_cannot_run_it(machine, line, is_old):
+    machine.files["/proc/cpuinfo"] = f"processor\t: 0\n{line}\n"
+    context = builders.context(
+        settings=builders.settings(),
+        node=builders.node(),
+        state=builders.host("192.0.2.11", has_old_cpu=kernel.lacks_x86_64_v2()),
+        cluster=replace(builders.cluster(), artifacts=builders.artifacts(cni="calico")),
+    )
+    assert any("x86-64-v2" in each.text and each.fatal for each in network_checks.check(context)) == is_old
 
 
 def test_only_a_module_that_modprobe_cannot_find_is_absent(machine, monkeypatch):

@@ -126,6 +126,7 @@ def test_containerd_gets_its_own_types_from_a_mapping_or_from_toml():
             },
             "'2GB' for limits.memory",
         ),
+        ({"backup_recipients": "age1pq1" + "q" * 1950}, "post-quantum"),
         ({"karmada_address": "2001:db8::40:5443"}, "in brackets"),
         ({"kubelet_config": {"maxPods": 1.5}}, "a whole number"),
         ({"kubeadm_patches": [{"kind": "KubeletConfiguration", "systemReserved": {"cpu": "-1"}}]}, "a quantity"),

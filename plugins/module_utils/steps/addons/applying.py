@@ -125,6 +125,12 @@ def _failed_hook(api: kube.Api, namespace: str) -> str:
     return ""
 
 
+def upgrade_options(version: str) -> list[str]:
+    """helm 4 stops at a field that was edited. It forces one only on the server, which after helm 3 it must be told."""
+    options = ["--install", "--create-namespace", "--reset-values", "--values=-"]
+    return options if version.startswith("v3") else [*options, "--server-side=true", "--force-conflicts"]
+
+
 def install(host: Host, request: addons.Install) -> None:
     api = kube.Api(patience=request["timeout"])
     name = request["part"]
@@ -141,10 +147,7 @@ def install(host: Host, request: addons.Install) -> None:
     former = filter(None, map(manifests.Applier(api, name).path, request["former"]))
     for path in pruning.guarded(api, {*objects, *former}):
         api.merge(path, {"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}})
-    options = ["--install", "--create-namespace", "--reset-values", "--values=-"]
-    # From 4 on helm applies on the server, and stops at a field that was edited.
-    if not attempt("helm", "version", "--short").stdout.startswith("v3"):
-        options.append("--force-conflicts")
+    options = upgrade_options(attempt("helm", "version", "--short").stdout)
     _helm(api, request, "upgrade", request["chart"]["source"], *options, stdin=request["values"])
 
 

@@ -16,6 +16,8 @@ from ...settings.table import Settings
 from .. import chart_archive, helm, skopeo, sourcing
 from ..downloads import Downloader, locked, proxy_variables
 
+# helm looks a login up as Docker does.
+_LOGIN_KEYS = {"docker.io": "https://index.docker.io/v1/"}
 _NEEDS_CHECKSUM = "has a chart that would come without TLS. Give the SHA-256 of its .tgz in `checksum`, or use https."
 
 
@@ -68,7 +70,7 @@ def _has_no_tls(chart: Chart, settings: Settings) -> bool:
 
 
 def _registry_of(reference: str) -> str:
-    return reference.removeprefix(OCI).partition("/")[0]
+    return sources.registry_name(reference.removeprefix(OCI).partition("/")[0])
 
 
 def _pull(chart: Chart, target: Path, artifacts: Artifacts, settings: Settings) -> None:
@@ -112,7 +114,7 @@ def _of_registry(reference: str, settings: Settings, folder: Path) -> Iterator[s
     host = _registry_of(reference)
     registry = settings.registries.get(host, sources.Registry())
     if registry.username:
-        disk.write(f"{folder}/registry/config.json", skopeo.auth_file(host, registry), 0o600)
+        disk.write(f"{folder}/registry/config.json", skopeo.auth_file(_LOGIN_KEYS.get(host, host), registry), 0o600)
     yield reference
     if registry.plain_http:
         yield "--plain-http"

@@ -64,6 +64,13 @@ def check(context: NodeContext) -> Iterable[Finding]:
             " it, or choose iptables.",
             fatal=not state.joined,
         )
+    if cni == "calico" and state.has_old_cpu:
+        yield Finding(
+            host,
+            "slipway_cni calico needs a CPU of the level x86-64-v2, and this one is older. Give the VM a newer CPU"
+            " type, such as host, or choose another slipway_cni.",
+            fatal=not state.joined,
+        )
     if cni == "calico" and state.firewall == "firewalld" and not state.joined:
         yield warning(
             host,
