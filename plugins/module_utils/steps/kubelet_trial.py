@@ -19,11 +19,16 @@ def require_accepted(*, is_new_binary: bool) -> None:
     os.makedirs(layout.RUN_DIR, mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=layout.RUN_DIR) as folder:
         phase = ("init", "phase", "kubelet-start", "--dry-run", f"--config={layout.KUBEADM_CONFIG}")
-        process.run(layout.KUBEADM, *phase, env={"KUBEADM_INIT_DRYRUN_DIR": folder})
+        process.attempt(layout.KUBEADM, *phase, env={"KUBEADM_INIT_DRYRUN_DIR": folder}, timeout=60)
         present = [layout.KUBELET_CONFIG, layout.KUBELET_FLAGS]
-        config, flags = (glob.glob(f"{folder}/**/{os.path.basename(path)}", recursive=True)[0] for path in present)
-        if not is_new_binary and list(map(disk.read, [config, flags])) == list(map(disk.read, present)):
+        drafts = [
+            draft for path in present for draft in glob.glob(f"{folder}/**/{os.path.basename(path)}", recursive=True)
+        ]
+        is_unchanged = not is_new_binary and list(map(disk.read, drafts)) == list(map(disk.read, present))
+        # If kubeadm fails, it does so again for the real files, and that is rolled back.
+        if is_unchanged or len(drafts) != len(present):
             return
+        config, flags = drafts
         said = objection(config, (disk.read(flags) or "").partition("=")[2].strip().strip('"').split(), folder)
     if said:
         raise HostError(
