@@ -6,6 +6,7 @@ import base64
 import gzip
 import json
 import re
+import time
 
 from ...cluster import kube, manifests, rollouts
 from ...host import binaries
@@ -17,6 +18,8 @@ from ...shared.k8s import Object
 from ...shared.operations import addons
 from . import pruning, record, serving_certificate
 
+# The kubelet lists its containers once a second.
+_SECOND_LOOK = 2.5
 _ENVIRONMENT = {f"HELM_{name}_HOME": f"{layout.RUN_DIR}/helm" for name in ("CACHE", "CONFIG", "DATA")}
 
 
@@ -39,6 +42,16 @@ def read_data_owners(request: calls.Timed) -> list[Object]:
 
 def _can_run_pods(node: Object) -> bool:
     return k8s.is_ready(node) and all(taint["key"] != layout.UNINITIALISED for taint in node["spec"].get("taints", ()))
+
+
+def _wait_until_working(api: kube.Api, applier: manifests.Applier, objects: list[Object], timeout: float) -> None:
+    """A container with no probe is ready from its start until the kubelet sees it exit, so there is a second look."""
+    for item in objects:
+        rollouts.wait(api, applier, item, timeout, excuses_crashes=True)
+    if workloads := [item for item in objects if item["kind"] in ("Deployment", "DaemonSet", "StatefulSet")]:
+        time.sleep(_SECOND_LOOK)
+    for item in workloads:
+        rollouts.wait(api, applier, item, timeout, excuses_crashes=True)
 
 
 def settle(host: Host, request: addons.Settle) -> None:
@@ -67,8 +80,7 @@ def settle(host: Host, request: addons.Settle) -> None:
         serving_certificate.converge(api, request["signing"])
     # With no pod network or no cloud controller yet, no pod could ever start.
     if request["waits"] and any(map(_can_run_pods, api.items(kube.NODES))):
-        for item in filter(rollouts.has_readiness, objects):
-            rollouts.wait(api, applier, item, request["timeout"], excuses_crashes=True)
+        _wait_until_working(api, applier, list(filter(rollouts.has_readiness, objects)), request["timeout"])
     stored = list(filter(None, map(applier.read, objects))) if request["release"] else stored
     stamps = record.stamps(applier, stored, record.manager(name, part))
     record.put(api, name, {**part, "inputs": request["inputs"], "stamps": stamps})
