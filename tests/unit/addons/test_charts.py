@@ -84,6 +84,7 @@ def test_text_that_would_turn_a_switch_on_is_refused(tmp_path, values):
     folder = chart(tmp_path / "c", **{"values.yaml": "debug: true\ncountry: de\n"})
     assert "any text turns that on" in shown(folder, ".Values", values=values)
     assert shown(folder, ".Values", values={"country": "no"})["country"] == "no"
+    assert shown(folder, ".Values.podLabels", values={"podLabels": {"enabled": "false"}}) == {"enabled": "false"}
 
 
 def test_what_helm_accepts_of_a_chart_is_not_refused_and_what_it_cannot_install_is(tmp_path):

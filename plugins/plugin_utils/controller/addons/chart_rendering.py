@@ -21,6 +21,7 @@ from ..downloads import Downloader, locked
 
 _SURVEY_FORMAT = 1
 _UNRENDERED = "cannot be rendered. Check its values, and name in `api_versions` any API that it asks the cluster for."
+_OF_TEXTS = re.compile(r"(?i)labels|annotations|selector|env")
 _CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/.*\.(ya?ml|json)")
 
 
@@ -126,7 +127,9 @@ class Release:
 def _false_texts(given: Any, defaults: Any, path: tuple[str, ...]) -> Iterator[str]:
     for key, value in given.items() if isinstance(given, dict) else ():
         default = defaults.get(key) if isinstance(defaults, dict) else None
-        is_switch = isinstance(default, bool) or (key == "enabled" and default is None)
+        is_switch = isinstance(default, bool) or (
+            key == "enabled" and default is None and not _OF_TEXTS.search(str(path))
+        )
         if is_switch and isinstance(value, str) and value.lower() in ("n", "no", "off", "false"):
             yield ".".join((*path, key))
         yield from _false_texts(value, default, (*path, key))
