@@ -156,6 +156,8 @@ def test_its_cluster_gets_todays_defaults_and_only_the_first_masters_etcd_restar
     assert "OnCalendar=daily" in lab.ssh("m3", "systemctl cat slipway-backup.timer")
     assert lab.play().changed == 0
 
+    # A scheduler that lost its lease while etcd restarted may still be starting.
+    eventually(lambda: lab.status(fails=None)["healthy"], 60)
     lab.play(playbook="playbooks/status.yml", slipway_status_file=str(tmp_path / "status.json"))
     report = json.loads((tmp_path / "status.json").read_text())
     assert report["healthy"]
