@@ -165,8 +165,10 @@ def binary_names(master: bool, runtimes: Iterable[str] = ("install",)) -> list[s
 
 def is_private(file: Artifact, settings: Settings) -> bool:
     """Whether it is an image that may be nobody else's to see."""
-    is_slipways = {"addon": True, "haproxy": not settings.haproxy_image, "registry": not settings.registry_image}
-    return file.kind == "image" and not is_slipways.get(file.name) and not file.reference.startswith(_PUBLIC_IMAGES)
+    # Who named it counts before its name: a user's `shop:1` is under docker.io/library too.
+    is_users = {"extra": True, "addon": False, "haproxy": settings.haproxy_image, "registry": settings.registry_image}
+    is_unknown = not file.reference.startswith(_PUBLIC_IMAGES)
+    return file.kind == "image" and bool(is_users.get(file.name, is_unknown))
 
 
 def runs_haproxy(settings: Settings) -> bool:

@@ -156,6 +156,8 @@ def test_spdx_s_tools_accept_the_list_and_it_has_every_file(tmp_path):
     [
         ("extra", "r.example.com/shop:1", {}, True),
         ("extra", "docker.io/acme/shop:1", {}, True),
+        ("extra", "docker.io/library/shop:1", {}, True),
+        ("haproxy", "docker.io/library/ours:3", {"haproxy_image": "ours:3"}, True),
         ("network", "r.example.com/calico/node:1", {}, True),
         ("haproxy", "r.example.com/haproxy:3", {"haproxy_image": "r.example.com/haproxy:3"}, True),
         ("haproxy", catalog.HAPROXY_IMAGE, {}, False),
