@@ -4,7 +4,7 @@
     python -m scripts.refresh_checksums --kubespray kubespray/roles/kubespray_defaults/vars/main/checksums.yml
 
 The newest pinned version of a program becomes its default; of crictl and CRI-O, the newest of the nearest minor to
-Kubernetes'. Review the diff before you commit it. For a new minor, also update plugin_utils/planning/support.py.
+Kubernetes'. Review the diff before you commit it. For a new minor, also update plugin_utils/planning/checks/support.py.
 """
 
 import argparse

@@ -21,7 +21,7 @@ class Cluster:
         bundle.ensure(NEW)  # now, while no cluster needs the cores
         self.masters = ["m1", "m2"] if "removal" in earlier else ["m1", "m2", "m3"]
         self.workers = ["w1", "w2"] if "new-worker" in earlier and "removal" not in earlier else ["w1"]
-        self.lab = Lab(len(self.masters), len(self.workers), NEW if "upgrade" in earlier else OLD)
+        self.lab = Lab(len(self.masters), len(self.workers), NEW if "upgrade" in earlier else OLD, "--like", "mixed")
         self.blank_files = {host: self.lab.files(host) for host in self.hosts}
         self._configure()
         if "changed-flag" in earlier:

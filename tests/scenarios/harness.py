@@ -22,7 +22,9 @@ INVENTORY = ROOT / ".lab/inventory"
 LAST_OUTPUT = ROOT / ".lab/last-run.log"
 BUSYBOX = "lab.test/busybox:1"
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-_FILES = "find /etc /usr/local /opt /var/lib /root/.kube/config -type f -o -type l | grep -v ^/var/lib/systemd"
+_FILES = "find /etc /usr/local /opt /var/lib /root/.kube/config -type f -o -type l"
+# The system's own services write there as they like.
+_NOT_OF_SYSTEM = "grep -vE '^/var/lib/(systemd|NetworkManager|cloud)/'"
 _ETCD_FILES = {"cacert": "ca.crt", "cert": "healthcheck-client.crt", "key": "healthcheck-client.key"}
 
 
@@ -85,6 +87,13 @@ class Lab:
         done = subprocess.run(login, input=data, capture_output=True, timeout=300)
         assert not (check and done.returncode), f"{host}: {command}\n{(done.stdout + done.stderr).decode()}"
         return done.stdout.decode().strip()
+
+    def ad_hoc(self, host, module, arguments, **variables):
+        """The output of one module, run with the inventory's login."""
+        command = [LAB, "run", "ansible", host, "-i", INVENTORY, "-m", module, "-a", arguments]
+        # A shared connection would hide a change of the way to the host.
+        command += ["-e", json.dumps(variables), "--ssh-extra-args=-S none"]
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, cwd=ROOT).stdout
 
     def put(self, host, path, content):
         self.ssh(host, f"mkdir -p {shlex.quote(os.path.dirname(path))} && cat > {shlex.quote(path)}", content)
@@ -185,11 +194,12 @@ class Lab:
     def disk(self, host):
         """Changes when anything is installed or configured."""
         folders = "/etc /usr/local /opt /var/lib /root/.kube"
-        return self.ssh(host, f"find {folders} -not -type d -printf '%p %s %T@\\n' 2>/dev/null | sort | sha256sum")
+        listing = f"find {folders} -not -type d -printf '%p %s %T@\\n' 2>/dev/null"
+        return self.ssh(host, f"{listing} | {_NOT_OF_SYSTEM} | sort | sha256sum")
 
     def files(self, host):
         """What a reset must bring back to that of a blank host."""
-        return set(self.ssh(host, _FILES).splitlines())
+        return set(self.ssh(host, f"{_FILES} | {_NOT_OF_SYSTEM}").splitlines())
 
     def cordoned(self, on="m1"):
         return [

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from scenarios import pod_network
@@ -185,3 +186,14 @@ def test_the_other_network_follows_in_dual_stack(lab, cni):
     assert len(addresses) == 2
     eventually(lambda: all(answers(lab, "client", each) for each in addresses), 20)
     assert lab.play().changed == 0
+
+
+def test_the_log_of_a_crashing_init_container_is_shown(tmp_path):
+    """As Calico's do on a processor that is too old. The node then never gets Ready."""
+    pod_network.needs("flannel")
+    lab = Lab(1, 0, "1.33", "--cni", "flannel")
+    [manifest] = Path(lab.settings()["slipway_bundle"]).glob("**/*flannel*.y*ml")
+    broken = tmp_path / "flannel.yml"
+    broken.write_text(manifest.read_text().replace("- /etc/kube-flannel/cni-conf.json", "- /no/such/file"))
+    run = lab.play(fails=True, slipway_cni_source=str(broken), slipway_timeout=45)
+    assert re.search(r"for the nodes to be Ready.* kube-flannel-ds-\w+ said: .*/no/such/file", run.text)

@@ -12,7 +12,14 @@ import pytest
 from scenarios.harness import BUSYBOX, Lab, eventually
 from scenarios.upstream import PASSWORD, REGISTRY, serving
 
+from plugins.plugin_utils.artifacts import catalog
+
 VERSION = "1.33.4"
+LIMITED_REGISTRY = """import http.server
+class Handler(http.server.BaseHTTPRequestHandler):
+    do_GET = do_HEAD = lambda self: self.send_error(429)
+http.server.HTTPServer(("127.0.0.1", 5999), Handler).serve_forever()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +84,31 @@ def test_the_api_server_accepts_the_edited_upstream_manifests(lab, tmp_path, plu
     lab.kubectl("create namespace kube-flannel", check=False)
     applied = lab.ssh("m1", "kubectl apply --server-side --dry-run=server --validate=strict --filename=/root/cni.yaml")
     assert "daemonset.apps/" in applied
+
+
+def test_docker_hub_is_asked_for_an_image_once_however_many_hosts_need_it(lab, upstream):
+    [entry] = [each for each in upstream.files if each["name"] == "haproxy"]
+    upstream.push(entry | {"reference": catalog.HAPROXY_IMAGE})
+    for host in ("w2", "w3"):
+        lab.do("add", host)
+    registries = lab.settings()["slipway_registries"]
+    options = {"slipway_haproxy_image": catalog.HAPROXY_IMAGE}
+    options["slipway_registries"] = registries | {"docker.io": registries["lab.test"]}
+    before = len(upstream.requests())
+    run = lab.predicted(**options)
+    assert all(f"add image {catalog.HAPROXY_IMAGE}" in run.of(host) for host in ("m1", "w1", "w2", "w3"))
+    asking = {line.split()[0] for line in upstream.requests()[before:] if re.match(r"10\.77.*/library/haproxy/", line)}
+    assert len(asking) == 1
+    assert lab.play(**options).changed == 0
+    lab.assert_one_cluster(["m1"], ["w1", "w2", "w3"])
+
+
+def test_a_registry_s_limit_is_named(lab, upstream):
+    lab.put("w1", "/root/limited.py", LIMITED_REGISTRY)
+    lab.ssh("w1", "systemd-run python3 /root/limited.py")
+    options = {"slipway_extra_images": [BUSYBOX, "127.0.0.1:5999/shop:1"]}
+    run = lab.play("--limit", "w1", fails=True, **options)
+    assert "cannot pull 127.0.0.1:5999/shop:1. Its registry limits the pulls from this address" in run.text
 
 
 def test_a_bundle_build_resumes_and_is_verified_against_the_inventory(lab, upstream, archive):

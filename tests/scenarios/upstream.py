@@ -61,7 +61,7 @@ def serving(folder, lab_bundle):
 class Upstream:
     def __init__(self, folder, lab_bundle):
         self.folder, self._bundle = folder, Path(lab_bundle)
-        self._files = json.loads((self._bundle / "manifest.json").read_text())["files"]
+        self.files = json.loads((self._bundle / "manifest.json").read_text())["files"]
         self.ca = file_server.make_certificate(folder, ADDRESS)
         self._servers = []
 
@@ -83,8 +83,8 @@ class Upstream:
                 [registry, "serve", self.folder / "registry.yml"],
             ):
                 self._servers.append(subprocess.Popen([LAB, "run", *map(str, command)], stdout=log, stderr=log))
-        for entry in (entry for entry in self._files if entry["kind"] == "image"):
-            eventually(lambda entry=entry: self._push(entry), 20)
+        for entry in (entry for entry in self.files if entry["kind"] == "image"):
+            eventually(lambda entry=entry: self.push(entry), 20)
 
     def stop(self):
         for server in self._servers:
@@ -102,7 +102,7 @@ class Upstream:
 
     def settings(self):
         """kubeadm's images come through the repository, and the lab's own through a registry mirror."""
-        programs = {entry["name"]: entry for entry in self._files if entry["kind"] in ("program", "tool")}
+        programs = {entry["name"]: entry for entry in self.files if entry["kind"] in ("program", "tool")}
         chosen = {name: entry for name, entry in programs.items() if not name.startswith("kube")}
         pinned = json.loads(sourcing.CHECKSUMS.read_text())
         return {
@@ -123,12 +123,12 @@ class Upstream:
                 for name, entry in programs.items()
                 if (key := f"{name}/{entry['version']}/amd64") in pinned
             },
-            "slipway_registry_image": next(entry["reference"] for entry in self._files if entry["name"] == "registry"),
+            "slipway_registry_image": next(entry["reference"] for entry in self.files if entry["name"] == "registry"),
             "slipway_cache_dir": str(self.folder / "cache"),
         }
 
     def _lay_out_programs(self):
-        for entry in (entry for entry in self._files if entry["kind"] in ("program", "tool")):
+        for entry in (entry for entry in self.files if entry["kind"] in ("program", "tool")):
             location, checksum = _LAYOUT[entry["name"]]
             # A bundle takes a helm for each kind of controller. The lab has only one.
             for arch in ("amd64", *["arm64"] * (entry["kind"] == "tool")):
@@ -138,12 +138,12 @@ class Upstream:
                 name = "" if entry["name"].startswith("kube") else f"  {path.name}\n"
                 path.with_name(checksum.format(file=path.name)).write_text(entry["sha256"] + name)
 
-        for entry in (entry for entry in self._files if entry["kind"] in ("manifest", "addon")):
+        for entry in (entry for entry in self.files if entry["kind"] in ("manifest", "addon")):
             path = self.folder / "files" / _MANIFESTS[entry["name"]].format(**entry)
             path.parent.mkdir(parents=True)
             path.symlink_to(self._bundle / entry["path"])
 
-    def _push(self, entry):
+    def push(self, entry):
         target = f"docker://{REGISTRY}/mirror/{entry['reference'].split('/', 1)[1]}"
         options = ["--dest-tls-verify=false", f"--dest-creds=puller:{PASSWORD}", "--dest-compress-level=1"]
         done = subprocess.run(

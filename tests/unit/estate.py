@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import groupby
 
 from plugins.module_utils.host import credentials
-from plugins.module_utils.shared import convergence, etcd_members, layout, node_marks
+from plugins.module_utils.shared import convergence, etcd_members, layout, node_marks, package_names
 from plugins.module_utils.shared.state import Record, Unit
 from plugins.plugin_utils import operations
 from plugins.plugin_utils.base import problems
@@ -330,7 +330,9 @@ def with_changes(context, host_plan, changes, state=None):
             case "open", opening:
                 openings.append(opening)
             case "install package", name:
-                tools[name] = f"/usr/sbin/{name}"
+                for tool in package_names.PACKAGES:
+                    if package_names.packages_for([tool], state.package_manager) == [name]:
+                        tools[tool] = f"/usr/sbin/{tool}"
             case "install", program:
                 programs.update([program.split()])
             case "add image", reference:

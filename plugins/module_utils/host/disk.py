@@ -85,6 +85,12 @@ def move_in(source: str, path: str, mode: int) -> None:
     relabel(path)
 
 
+def hand_over(path: str) -> None:
+    """The login user fetches the file, from a folder that only this user can enter."""
+    folder = os.stat(os.path.dirname(path))
+    os.chown(path, folder.st_uid, folder.st_gid)
+
+
 def relabel(path: str) -> None:
     """Without -F, a file that was copied out of an image would keep its container's label."""
     if os.path.exists("/sys/fs/selinux/enforce"):

@@ -1,4 +1,4 @@
-"""Kernel modules, sysctls and SELinux's booleans."""
+"""Kernel modules, sysctls and the processor's features."""
 
 from __future__ import annotations
 
@@ -9,9 +9,6 @@ from collections.abc import Mapping, Sequence
 from ..shared.errors import HostError
 from . import disk, process
 from .ledger import Host
-
-_SELINUX = "/sys/fs/selinux"
-_BOOLEANS = ("haproxy_connect_any", "keepalived_connect_any")
 
 
 def _features() -> dict[str, bool]:
@@ -35,14 +32,6 @@ def absent_modules() -> list[str]:
         for name, present in _features().items()
         if not present and f"Module {name} not found" in process.attempt("modprobe", "--dry-run", name).stderr
     ]
-
-
-def selinux_off() -> list[str]:
-    """Which of the booleans that let HAProxy and keepalived reach the API servers' port are off, and enforced."""
-    if disk.read(f"{_SELINUX}/enforce") != "1":
-        return []
-    # Each file has the current value, then the pending one.
-    return [name for name in _BOOLEANS if (disk.read(f"{_SELINUX}/booleans/{name}") or "").startswith("0")]
 
 
 def load(host: Host, modules: Sequence[str]) -> None:

@@ -77,4 +77,5 @@ def _containerd() -> HostRuntime:
         "cni_config_dir": running["cni"]["confDir"],
         "hosts_dir": hosts_dir,
         "hosts_files": glob.glob(f"{glob.escape(hosts_dir)}/*/hosts.toml") if hosts_dir else [],
+        "uses_selinux": bool(running.get("enableSelinux")),
     }

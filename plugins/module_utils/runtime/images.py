@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -19,6 +21,8 @@ from ..shared.state import HostRuntime
 from . import cri
 
 _AT_ONCE = 3
+# The seconds before each try of a pull.
+_PAUSES = (0, 2, 8)
 
 
 class Containerd:
@@ -34,6 +38,9 @@ class Containerd:
 
     def load(self, archive: str, reference: str) -> None:
         run(*self._ctr, "import", "--local", *self._snapshotter, archive)
+
+    def save(self, reference: str, archive: str) -> None:
+        run(*self._ctr, "export", "--local", archive, reference)
 
     def name(self, old: str, new: str) -> None:
         run(*self._ctr, "tag", "--force", old, new)
@@ -74,6 +81,9 @@ class Crio:
 
     def load(self, archive: str, reference: str) -> None:
         self.name(run("podman", "pull", "--quiet", f"oci-archive:{archive}").split()[-1], reference)
+
+    def save(self, reference: str, archive: str) -> None:
+        run("podman", "save", "--quiet", "--format=oci-archive", f"--output={archive}", reference)
 
     def name(self, old: str, new: str) -> None:
         run("podman", "tag", old, new)
@@ -144,20 +154,25 @@ def _add(store: Containerd | Crio, image: ImageSpec, archive: str, timeout: floa
 
 
 def _pull(store: Containerd | Crio, reference: str, timeout: float) -> None:
-    for last_try in (False, False, True):
-        try:
+    for pause in _PAUSES:
+        time.sleep(pause)
+        with suppress(cri.Declined):
             cri.pull(store.socket, reference, timeout)
             return
-        except cri.Declined:
-            if last_try:
-                journal = attempt("journalctl", "--unit", store.unit, "--lines=50", "--output=cat", "--no-pager").stdout
-                lines = [line for line in journal.splitlines() if reference in line and "rror" in line]
-                errors = "\n".join(lines).replace('\\"', "'")
-                raise HostError(
-                    f"The runtime cannot pull {reference}. Check slipway_image_repository, slipway_registries,"
-                    " slipway_trusted_cas and the proxy settings, or install from a bundle. It"
-                    f" said:\n{last_lines(errors, 1)}"
-                ) from None
+    journal = attempt("journalctl", "--unit", store.unit, "--lines=50", "--output=cat", "--no-pager").stdout
+    errors = [line.replace('\\"', "'") for line in journal.splitlines() if reference in line and "rror" in line]
+    said = last_lines("\n".join(errors), 1)
+    if re.search(r"(?i)too ?many ?requests", "".join(errors[-1:])):
+        advice = (
+            "Its registry limits the pulls from this address, and answers 429 Too Many Requests. Wait, give"
+            " slipway_registries a login or a mirror for that registry, or install from a bundle."
+        )
+    else:
+        advice = (
+            "Check slipway_image_repository, slipway_registries, slipway_trusted_cas and the proxy settings, or install"
+            " from a bundle."
+        )
+    raise HostError(f"The runtime cannot pull {reference}. {advice} It said:\n{said}")
 
 
 def unpack(store: Containerd | Crio, reference: str, folder: str) -> None:

@@ -109,6 +109,8 @@ class Observe(TypedDict):
     details: Sequence[Detail]
     # The keys that the user sets.
     sysctls: Sequence[str]
+    # The directory of local-path's volumes, if the cluster has that add-on.
+    volume_dir: str
     # For a master that is locked first.
     claim: Claim | None
 
@@ -172,6 +174,7 @@ class SystemStep(TypedDict):
     network_managers: Mapping[str, str]
     proxy: Mapping[str, str]
     data_dirs: Mapping[str, str]
+    unlabelled_dir: str
 
 
 class BinariesStep(TypedDict):
@@ -187,6 +190,12 @@ class ImagesStep(Timed):
     images: Sequence[ImageSpec]
     served: Mapping[str, Sequence[SentImage]]
     roots: Mapping[str, str]
+
+
+class ExportImage(TypedDict):
+    runtime: HostRuntime
+    reference: str
+    destination: str
 
 
 class ServiceStep(Timed):

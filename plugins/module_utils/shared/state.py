@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from . import convergence, k8s, layout
 from .etcd_members import REMOVED, Member
@@ -59,6 +59,10 @@ class Component(TypedDict):
     edits: dict[str, list[str | None]]
 
 
+# What SELinux makes of local-path's directory. One that is "shared" lacks the label, and holds other files too.
+VolumeDir = Literal["usable", "unlabelled", "shared"]
+
+
 class HostRuntime(TypedDict, total=False):
     """A running containerd or CRI-O. One that cannot serve has only a `trouble`."""
 
@@ -72,6 +76,7 @@ class HostRuntime(TypedDict, total=False):
     cni_config_dir: str
     hosts_dir: str
     hosts_files: list[str]
+    uses_selinux: bool
 
 
 class EtcdStatus(TypedDict, total=False):
@@ -297,6 +302,7 @@ class _System:
     can_install: bool = True
     # The SELinux booleans that a balancer needs and that are off, while SELinux enforces.
     selinux_off: Sequence[str] = ()
+    volume_dir: VolumeDir = "usable"
 
     @property
     def arch(self) -> str | None:

@@ -25,16 +25,10 @@ def _ledger() -> Ledger:
     return {**ledger, "node": ledger["node"] or ledger["adopting"]}
 
 
-def _hand_over(path: str) -> None:
-    """The login user fetches the file, from a folder that only this user can enter."""
-    folder = os.stat(os.path.dirname(path))
-    os.chown(path, folder.st_uid, folder.st_gid)
-
-
 def take(path: str) -> calls.Snapshot:
     ledger = _ledger()
     facts, files = snapshots.take(ledger, path)
-    _hand_over(path)
+    disk.hand_over(path)
     return {"facts": facts, "files": files, "warning": snapshots.restore_warning_for(ledger["node"])}
 
 
@@ -60,7 +54,7 @@ def keep(request: calls.KeepBackup) -> calls.KeptBackup:
 def copy(request: calls.CopyBackup) -> None:
     with open(request["path"], "rb") as content:
         disk.write_stream(request["destination"], content, 0o600)
-    _hand_over(request["destination"])
+    disk.hand_over(request["destination"])
 
 
 def write(ledger: Ledger, playbook: str, keep: int, recipients: Sequence[str] = ()) -> str:

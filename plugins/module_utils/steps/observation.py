@@ -24,6 +24,7 @@ from ..host import (
     kernel,
     packages,
     permissions,
+    selinux,
     swap,
     systemd,
     units,
@@ -75,6 +76,7 @@ def observe(request: calls.Observe) -> dict[str, Any]:
     wait_for_other_runs(exclusive=False)
     ledger = read_ledger()
     state = _machine(request["sysctls"])
+    state = replace(state, volume_dir=selinux.volume_dir(request["volume_dir"]))
     state = _with_installed(state, ledger)
     state = _with_membership(state, ledger)
     state = _with_backups(state, request["details"])
@@ -112,7 +114,7 @@ def _machine(sysctls: Sequence[str]) -> HostState:
         can_install=bool(which(packages.manager())),
         modules=kernel.present_modules(),
         absent_modules=kernel.absent_modules(),
-        selinux_off=kernel.selinux_off(),
+        selinux_off=selinux.booleans_off(),
         swap_steps=swap.pending(),
         addresses=netlink.addresses(),
         default_routes=routes,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from ..host import binaries, data_dirs, disk, kernel, last_call, packages, process, swap, systemd, units
+from ..host import binaries, data_dirs, disk, kernel, last_call, packages, process, selinux, swap, systemd, units
 from ..host.ledger import Host, read_ledger
 from ..host.process import run
 from ..network import firewall, sharing
@@ -93,6 +93,8 @@ def _system(host: Host, step: SystemStep) -> None:
     if step["disable_swap"]:
         swap.disable(host)
     firewall.open_up(host, step["firewall"] or "", step["openings"])
+    if step["unlabelled_dir"]:
+        selinux.label_for_containers(host, step["unlabelled_dir"])
 
 
 def _binaries(host: Host, step: BinariesStep) -> None:
@@ -123,6 +125,16 @@ def _images(host: Host, step: ImagesStep) -> None:
         if not os.path.isdir(folder):
             images.unpack(store, reference, folder)
         host.did("unpack", reference)
+
+
+def export_image(request: calls.ExportImage) -> bool:
+    """Whether it could. containerd cannot if it discards the layers that it has unpacked."""
+    try:
+        images.store_of(request["runtime"]).save(request["reference"], request["destination"])
+    except HostError:
+        return False
+    disk.hand_over(request["destination"])
+    return True
 
 
 def _service(host: Host, step: ServiceStep) -> None:

@@ -17,6 +17,7 @@ from . import node_local_dns
 METALLB_PORTS = ("7946/tcp", "7946/udp")
 # Upstream names no tag.
 HELPER_IMAGE = "docker.io/library/busybox:1.37.0"
+_UPSTREAMS_VOLUME_DIR = "/opt/local-path-provisioner"
 _METRICS_FOLDER = "/etc/metrics-server/tls"
 # metrics-server gets its certificate and key, and not the key of their CA.
 _METRICS_VOLUME = {
@@ -73,6 +74,10 @@ def _local_path(objects: list[Object], addon: addon_entries.Addon, settings: Set
         manifest.one([item for item in objects if item["kind"] == kind], f"the kind {kind}")["metadata"] |= mark
     manifest.restart_with(manifest.one(manifest.workloads(objects), "the workloads"), data)
     return objects
+
+
+def volume_dir(addon: addon_entries.Addon) -> str:
+    return (addon.options["path"] or _UPSTREAMS_VOLUME_DIR) if addon.name == "local-path" else ""
 
 
 def _check_kubelets(objects: list[Object], settings: Settings) -> None:

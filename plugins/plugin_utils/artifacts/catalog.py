@@ -99,6 +99,8 @@ class Part:
     own_images: tuple[str, ...] = ()
     # Those of the latter that are no container's, each with the place that names it.
     guessed_images: tuple[tuple[str, str], ...] = ()
+    # For local-path: where on a node it makes volumes.
+    volume_dir: str = ""
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,10 @@ class Artifacts:
     @property
     def own_images(self) -> list[str]:
         return list(dict.fromkeys(image for part in self.addons for image in part.own_images))
+
+    @property
+    def volume_dir(self) -> str:
+        return next((part.volume_dir for part in self.addons if part.volume_dir), "")
 
     def has_built_in(self, name: str) -> bool:
         return any(part.built_in == name for part in self.addons)

@@ -46,6 +46,8 @@ ADDONS = {
 }
 # For the controller, and for the masters of a cluster that has charts.
 TOOLS = {"helm": Source("https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz", "{url}.sha256sum")}
+# Releases that fix known flaws. Until one as new is pinned, it is the default, and goes by upstream's published sum.
+_OLDEST_DEFAULTS = {"containerd": Version(2, 3, 6)}
 _KINDS = {"program": SOURCES, "manifest": MANIFESTS, "addon": ADDONS, "tool": TOOLS}
 
 
@@ -67,7 +69,7 @@ def _version(name: str, kubernetes: Version, settings: Settings, table: Mapping[
         return settings.program_versions.get(name, str(max(fitting, default=f"1.{kubernetes.minor}.0")))
     # crictl's minor follows Kubernetes'.
     nearest = min(reversed(pinned), key=lambda pin: abs(pin.minor - kubernetes.minor) if name == "crictl" else 0)
-    return settings.program_versions.get(name, str(nearest))
+    return settings.program_versions.get(name, str(max(nearest, _OLDEST_DEFAULTS.get(name, nearest))))
 
 
 def artifact(name: str, version: str, arch: str, checksums: Mapping[str, str]) -> Artifact:

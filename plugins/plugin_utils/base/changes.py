@@ -21,6 +21,7 @@ _WORDS = {
     "load": "load the kernel module {}",
     "set": "set the sysctl {}",
     "open": "open the firewall for {}",
+    "label": "give {} the SELinux label of containers' files",
     "serve": "serve the image {}",
 }
 

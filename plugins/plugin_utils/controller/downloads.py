@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from .web_session import Session
 
 _TRIES = 4
+_LIMITED_PAUSE = 10
 # By OpenSSL's code, the faults of a certificate that trusting its CA would not cure.
 _TLS_HINTS = {
     **dict.fromkeys((9, 10), "Check the controller's clock, or renew the certificate."),
@@ -119,10 +121,10 @@ class Downloader:
                 self._resume(url, draft)
             except OSError as error:
                 cause = _first_cause(error)
-                is_refused = isinstance(cause, _Refused) and cause.status < 500
+                is_refused = isinstance(cause, _Refused) and cause.status < 500 and not _is_limited(cause)
                 if is_refused or isinstance(cause, ssl.SSLCertVerificationError) or not tries_left:
                     raise Invalid(f"{sources.public(url)} cannot be downloaded: {_explain(cause)}") from None
-                time.sleep(0 if isinstance(error, _CutOff) else 1)
+                time.sleep(0 if isinstance(error, _CutOff) else _LIMITED_PAUSE if _is_limited(cause) else 1)
                 continue
             if not sha256 or disk.file_digest(str(draft)) == sha256:
                 draft.replace(target)
@@ -196,10 +198,16 @@ def _first_cause(error: BaseException) -> BaseException:
     return _first_cause(earlier) if earlier else error
 
 
+def _is_limited(cause: BaseException) -> bool:
+    return isinstance(cause, _Refused) and cause.status == HTTPStatus.TOO_MANY_REQUESTS
+
+
 def _explain(cause: BaseException) -> str:
     if isinstance(cause, ssl.SSLCertVerificationError):
         hint = _TLS_HINTS.get(cause.verify_code, "Put its CA in slipway_trusted_cas.")
         return f"its certificate is not trusted ({cause.verify_message}). {hint}"
+    if _is_limited(cause):
+        return f"{cause}. It limits downloads from this address. Wait, set slipway_mirror, or install from a bundle."
     if isinstance(cause, _Refused):
         return f"{cause}. Check the version and the address."
     is_librarys = type(cause).__module__.startswith(("requests", "urllib3"))

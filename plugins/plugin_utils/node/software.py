@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import cast
 
 from ...module_utils.shared import layout
-from ...module_utils.shared.calls import PrepareStep, SentBinary, SentImage
+from ...module_utils.shared.calls import ImagesStep, PrepareStep, SentBinary, SentImage
 from ..artifacts import catalog
 from ..artifacts.catalog import Artifact
 from ..base import changes
@@ -88,6 +88,22 @@ def missing_images(context: NodeContext) -> list[catalog.Image]:
     return [image for image in context.images if image.reference not in present]
 
 
+def from_docker_hub(context: NodeContext) -> dict[catalog.Image, Artifact]:
+    """Slipway's images that the host would pull there, each with the archive, yet to be made, that spares the pull."""
+
+    def suits(image: catalog.Image) -> bool:
+        # An archive would not keep an image's digest.
+        has_plain_name = image.reference == image.upstream and "@" not in image.reference
+        return image.reference.startswith("docker.io/") and image.name not in ("extra", "sandbox") and has_plain_name
+
+    if context.cluster.artifacts.offline:
+        return {}
+    return {
+        image: Artifact("image", image.name, context.state.arch or "", "", "", 0, reference=image.reference)
+        for image in filter(suits, missing_images(context))
+    }
+
+
 def archives(context: NodeContext) -> list[catalog.Artifact]:
     own = [context.cluster.artifacts.archive(image, context.state.arch) for image in missing_images(context)]
     served = [file for files in registry.missing(context).values() for file in files]
@@ -157,7 +173,7 @@ def _binaries(context: NodeContext, planned: Sequence[Change], sources: Sources)
     return {"kind": "binaries", "binaries": binaries, "upgrading": upgrading}
 
 
-def _images(context: NodeContext, sources: Sources) -> PrepareStep:
+def _images(context: NodeContext, sources: Sources) -> ImagesStep:
     artifacts = context.cluster.artifacts
     by_image = {image: artifacts.archive(image, context.state.arch) for image in missing_images(context)}
     served = registry.missing(context)
@@ -183,6 +199,13 @@ def _images(context: NodeContext, sources: Sources) -> PrepareStep:
         # A large image over a slow line takes longer than anything else that is waited for.
         "timeout": 5 * context.settings.timeout,
     }
+
+
+def pulling_step(context: NodeContext, images: Sequence[catalog.Image]) -> ImagesStep:
+    """A step that only pulls these."""
+    step = _images(context, {})
+    references = [image.reference for image in images]
+    return {**step, "images": [spec for spec in step["images"] if spec["reference"] in references], "roots": {}}
 
 
 def _service(concern: str, context: NodeContext, planned: Sequence[Change]) -> PrepareStep:

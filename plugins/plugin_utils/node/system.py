@@ -15,7 +15,7 @@ from ..base.changes import Change
 from ..base.files import NOTICE, File
 from ..formats import kinds
 from ..settings.table import Settings
-from . import data_dirs, ports
+from . import data_dirs, ports, volume_dir
 from .balancers import ipvs
 from .context import NodeContext
 
@@ -124,6 +124,8 @@ class System:
     network_managers: dict[str, str] = field(default_factory=dict)
     # The folders that are not yet set up.
     data_dirs: dict[str, str] = field(default_factory=dict)
+    # A directory that is to get the SELinux label of containers' files.
+    unlabelled_dir: str = ""
 
 
 def kernel_modules(settings: Settings) -> tuple[str, ...]:
@@ -162,6 +164,7 @@ def wanted(context: NodeContext) -> System:
         settings.swap == "disable",
         reload_verbs(context),
         data_dirs.new(context),
+        volume_dir.to_label(context),
     )
 
 
@@ -225,6 +228,7 @@ def differences(system: System, state: HostState) -> list[Change]:
         *(Change("set", key) for key, value in system.sysctls.items() if sysctls_that_will_differ(state, key, value)),
         *(Change(verb, subject) for verb, subject in state.swap_steps if system.disable_swap),
         *(Change("open", opening) for opening in system.openings),
+        *([Change("label", system.unlabelled_dir)] if system.unlabelled_dir else []),
     ]
     return list(dict.fromkeys(planned))
 

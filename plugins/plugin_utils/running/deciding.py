@@ -20,7 +20,7 @@ from ..planning.turn import CONTROLLER, FINISH, Stage, Step, Turn
 from ..tasks import journal, lock_keeper, run_store
 from ..tasks.results import Result
 from ..tasks.task import Task
-from ..turns import delivery
+from ..turns import delivery, pulling
 from . import handing_over, plays, probing
 from .operation import OPERATION, Operation
 
@@ -79,10 +79,14 @@ def _with_files(task: Task, plan: Plan, inputs: Inputs, contexts: Mapping[str, N
     cluster = present(plan.cluster)
     settings = inputs.spec.common
     to_send = Counter(file for context in contexts.values() for file in set(software.to_send(context)))
+    to_pull = Counter(file for context in contexts.values() for file in software.from_docker_hub(context).values())
+    task.store.put(pulling.WANTED_BY_SEVERAL, {bundle.label(file) for file, count in to_pull.items() if count > 1})
     if settings.share_files:
+        # The host that pulls an image needs no archive of it.
+        demand = to_send + to_pull - Counter(to_pull.keys())
         # Hosts serve files without TLS.
-        shared = [file for file, count in to_send.items() if count > 1 and not catalog.is_private(file, settings)]
-        task.store.put(delivery.DEMAND, {bundle.label(file): to_send[file] for file in shared})
+        shared = [file for file, count in demand.items() if count > 1 and not catalog.is_private(file, settings)]
+        task.store.put(delivery.DEMAND, {bundle.label(file): demand[file] for file in shared})
     task.activity = f"downloading or verifying {len(to_send)} files on the controller"
     ready, findings = sourcing.fetch(to_send, cluster.artifacts, settings)
     ca = task.store.get(run_store.NEW_CA) or inputs.states[cluster.ca_holder].ca

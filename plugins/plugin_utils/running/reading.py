@@ -71,7 +71,9 @@ def _observe(task: Task) -> Result:
     # This spares reading every setting of each of a thousand hosts.
     may_have_sysctls = "slipway_sysctls" in task.variables.own or reader.HOST_SETTINGS in task.variables.own
     sysctls = list(task.settings.sysctls) if may_have_sysctls else []
-    request = calls.Observe(details=list(task.stored(OPERATION).observes or ()), sysctls=sysctls, claim=claim)
+    details = list(task.stored(OPERATION).observes or ())
+    volume_dir = task.store.get(run_store.VOLUME_DIR) or ""
+    request = calls.Observe(details=details, sysctls=sysctls, volume_dir=volume_dir, claim=claim)
     try:
         observed = task.call_without_lock(observation.observe, request)
         if claim:

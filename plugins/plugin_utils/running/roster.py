@@ -87,4 +87,5 @@ def _with_artifacts(task: Task, operation: Operation, spec: inventory.Spec) -> i
         artifacts, of_addons = loading.with_addons(artifacts, spec)
         findings += [replace(finding, setting=finding.setting or "addons") for finding in of_addons]
         task.store.put(run_store.ARTIFACTS, artifacts)
+        task.store.put(run_store.VOLUME_DIR, artifacts.volume_dir)
     return spec.with_findings(findings)

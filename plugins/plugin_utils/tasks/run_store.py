@@ -51,6 +51,8 @@ SPEC = Key[Spec]("spec")
 # The host whose variables give the cluster's settings, without loading those of all.
 MASTER = Key[str]("master")
 ARTIFACTS = Key[Artifacts]("artifacts")
+# That of the artifacts, which are too large to load for each host.
+VOLUME_DIR = Key[str]("volume directory")
 STAGES = Key[dict[Stage, list[str]]]("stages")
 
 # The plan. Its turns are kept by their names, and the hosts' plans by turn and host, so that no task reads all.

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from ...module_utils.shared import calls
 from ...module_utils.steps import preparing
+from ..artifacts.catalog import Image
 from ..node import software
+from ..node.context import NodeContext
 from ..planning import fixed_settings
 from ..planning.host_plan import HostPlan
 from ..planning.turn import Stage, Step, Turn
 from ..tasks import run_store
 from ..tasks.task import Task
-from . import delivery
+from . import delivery, pulling
 
 
 def step(title: str, *concerns: str) -> Step:
@@ -21,18 +23,30 @@ def step(title: str, *concerns: str) -> Step:
 
 def _prepare(task: Task) -> calls.Done:
     concerns = [name for name in task.step.concerns if task.plan.changes.get(name)]
+    actions: list[str] = []
+
+    def take_first(count: int) -> None:
+        if count:
+            actions.extend(_take(task, task.context, concerns[:count])["actions"])
+            del concerns[:count]
+
+    def pull(images: Sequence[Image]) -> None:
+        take_first(concerns.index("images"))
+        actions.extend(task.change(preparing.take_steps, [software.pulling_step(task.context, images)])["actions"])
+
     # Its firewall must be open before other hosts come for files.
     if concerns[0] == "system" and concerns[1:] and task.context.state.firewall:
-        opened = _take(task, concerns[:1])["actions"]
-        return {"actions": [*opened, *_take(task, concerns[1:])["actions"]]}
-    return _take(task, concerns)
+        take_first(1)
+    context = pulling.with_images_pulled_once(task, pull) if "images" in concerns else task.context
+    return {"actions": [*actions, *_take(task, context, concerns)["actions"]]}
 
 
-def _take(task: Task, concerns: Sequence[str]) -> calls.Done:
-    files = [file for name in concerns for file in software.files_for(name, task.context, task.plan.changes[name])]
+def _take(task: Task, context: NodeContext, concerns: Sequence[str]) -> calls.Done:
+    files = [file for name in concerns for file in software.files_for(name, context, task.plan.changes[name])]
     for deliver in (delivery.deliver, delivery.send_all):
         sources = deliver(task, files)
-        reply = task.change(preparing.take_steps, [_request(task, concern, sources) for concern in concerns])
+        steps = [_request(concern, context, task.plan, sources) for concern in concerns]
+        reply = task.change(preparing.take_steps, steps)
         if not reply["unfetched"]:
             break
     if "programs" in concerns:
@@ -42,11 +56,11 @@ def _take(task: Task, concerns: Sequence[str]) -> calls.Done:
     return reply
 
 
-def _request(task: Task, concern: str, sources: software.Sources) -> calls.PrepareStep:
+def _request(concern: str, context: NodeContext, plan: HostPlan, sources: software.Sources) -> calls.PrepareStep:
     if concern == "settings":
-        fixed = fixed_settings.newly_chosen(task.context.state, task.context.settings, task.cluster.artifacts)
-        return {"kind": "settings", "fixed": fixed, "changing": task.plan.changing}
-    return software.prepare_step(concern, task.context, task.plan.changes[concern], sources)
+        fixed = fixed_settings.newly_chosen(context.state, context.settings, context.cluster.artifacts)
+        return {"kind": "settings", "fixed": fixed, "changing": plan.changing}
+    return software.prepare_step(concern, context, plan.changes[concern], sources)
 
 
 BINARIES = step("Set up the kernel, swap and ufw or firewalld, and install the binaries", "system", "programs")

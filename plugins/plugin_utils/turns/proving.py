@@ -27,7 +27,7 @@ _TITLES = {
 
 
 def _show(task: Task) -> None:
-    observed = task.call(observation.observe, calls.Observe(details=[], sysctls=[], claim=None))
+    observed = task.call(observation.observe, calls.Observe(details=[], sysctls=[], volume_dir="", claim=None))
     task.store.put(_SHOWN, state_of(task, observed), task.host)
 
 

@@ -46,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--masters", type=_count, default=3, metavar="N")
     up.add_argument("--nodes", type=_count, default=2, metavar="N")
     up.add_argument("--debian", choices=flavour.DEBIAN, default=flavour.DEBIAN[0])
+    up.add_argument("--like", choices=flavour.LIKE, default=flavour.LIKE[0], help="give the hosts that system's ways")
     up.add_argument("--vm", action="store_true", help="QEMU guests with a kernel of their own, in place of containers")
     up.add_argument("--cni", choices=flavour.NETWORKS, default=flavour.NETWORKS[0])
     up.add_argument("--runtime", choices=flavour.RUNTIMES, default=flavour.RUNTIMES[0])
@@ -119,7 +120,7 @@ def _change(options: argparse.Namespace, arguments: list[str]) -> None:
         bootstrap.enter_venv(arguments)
     with locked(PACKAGE):  # one change at a time in a clone
         if options.command == "up":
-            kind = flavour.Flavour(options.vm, options.debian, options.cni, options.runtime)
+            kind = flavour.Flavour(options.vm, options.debian, options.cni, options.runtime, options.like)
             lifecycle.up(options.masters, options.nodes, options.version, kind)
         elif options.command == "down":
             lifecycle.down()

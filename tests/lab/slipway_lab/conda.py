@@ -10,7 +10,7 @@ from .system import LabError, run
 
 VERSIONS = {"1.31": "1.31.4", "1.32": "1.32.3", "1.33": "1.33.4", "1.34": "1.34.3"}
 DEFAULT_VERSION = VERSIONS["1.34"]
-HELM = "3.18.5"
+HELM = "4.2.0"
 # Copied on import, as the test that first needs a program may have taken the proxies and CAs away.
 _CALLERS_ENV = dict(os.environ)
 
@@ -30,6 +30,10 @@ def programs(name: str, specs: list[str]) -> Path:
 
 def kubernetes(version: str) -> Path:
     return programs(f"kubernetes-{version}", [f"kubernetes-server=={version}", f"kubernetes-client=={version}"])
+
+
+def python(version: str) -> Path:
+    return programs(f"python-{version}", [f"python {version}.*", "pip"]) / "python"
 
 
 def helm() -> Path:

@@ -45,9 +45,9 @@ exec /sbin/init
 """
 
 
-def start(host: Host) -> None:
+def start(host: Host, var_options: tuple[str, ...]) -> None:
     _write_private_proc(host.folder / "proc")
-    (host.folder / "config.json").write_text(json.dumps(_spec(host), indent=2))
+    (host.folder / "config.json").write_text(json.dumps(_spec(host, var_options), indent=2))
     with (host.folder / "console.log").open("w") as log:  # not a pipe: the host keeps it open
         command = [*_RUNC, "run", "--detach", "--bundle", str(host.folder), host.id]
         # Under systemd, runc would hand these sockets to the host.
@@ -100,7 +100,7 @@ def _mount(target: str, kind: str, *options: str, source: Path | None = None) ->
     return {"destination": target, "type": kind, "source": str(source or kind), "options": options}
 
 
-def _spec(host: Host) -> dict[str, object]:
+def _spec(host: Host, var_options: tuple[str, ...]) -> dict[str, object]:
     namespaces = [{"type": kind} for kind in ("pid", "ipc", "uts", "mount", "cgroup")]
     return {
         "ociVersion": "1.0.2",
@@ -115,7 +115,7 @@ def _spec(host: Host) -> dict[str, object]:
             _mount("/sys/fs/cgroup", "cgroup", "rw"),
             _mount("/run", "tmpfs", "mode=755"),
             _mount("/run/lab/proc", "bind", "bind", source=host.folder / "proc"),
-            _mount("/var", "bind", "bind", source=host.folder / "disk/var"),
+            _mount("/var", "bind", "bind", *var_options, source=host.folder / "disk/var"),
         ],
         "process": {
             "cwd": "/",

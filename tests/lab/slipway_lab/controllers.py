@@ -22,10 +22,8 @@ RELEASES = {
 def ensure(release: str) -> Path:
     """Return a virtual environment for SLIPWAY_VENV."""
     version, wanted = RELEASES[release]
-    python, needs = (
-        conda.programs(f"python-{version}", [f"python {version}.*", "pip"]) / "python",
-        CLONE / "requirements.txt",
-    )
+    python = conda.python(version)
+    needs = CLONE / "requirements.txt"
     # A venv's scripts hold its path, so it is filled only once the cache has given it its last name.
     venv = cached(f"ansible-{release}", [version, wanted, needs.read_text()], lambda _: None)
     if not (venv / "bin/ansible-playbook").exists():

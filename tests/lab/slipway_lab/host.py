@@ -13,7 +13,7 @@ SUBNET6 = "fd00:77::"
 GATEWAY6 = f"{SUBNET6}1"
 _HOSTS = STATE / "hosts"
 _NUMBERS = {"m": range(11, 101), "w": range(101, 201)}
-_OTHER_NUMBERS = range(201, 250)  # the last few addresses are left to tests
+_OTHER_NUMBERS = range(201, 249)  # the last few addresses are left to the bastion and to tests
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class Host:
     def id(self) -> str:
         """Names its container, cgroup and network namespace."""
         return f"slipway-{LAB_ID}-{self.name}"
+
+
+# The hardened hosts are reached through it. It is in no inventory.
+BASTION = Host("bastion", 249)
 
 
 def all_hosts() -> list[Host]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from . import brought, bundle, images, ssh
+from . import brought, bundle, hardening, images, likeness, ssh
 from .flavour import Flavour
 from .host import Host
 from .paths import INVENTORY
@@ -67,7 +67,7 @@ def of_version(version: str, bundle_folder: Path) -> dict[str, str | None]:
 def create(hosts: list[Host], version: str, bundle_folder: Path, kind: Flavour) -> None:
     groups: dict[str, dict[str, object]] = {"masters": {}, "nodes": {}}
     for host in hosts:
-        groups[_group(host)][host.name] = {"ansible_host": host.address}
+        groups[_group(host)][host.name] = _variables(host, kind)
     _write(_HOSTS, {group: {"hosts": members} for group, members in groups.items()})
     settings = {
         "ansible_user": "root",
@@ -97,7 +97,19 @@ def create(hosts: list[Host], version: str, bundle_folder: Path, kind: Flavour) 
     _write(INVENTORY / "group_vars/all.yml", settings | ({} if kind.vm else allowances))
 
 
-def add(host: Host) -> None:
+def _variables(host: Host, kind: Flavour) -> dict[str, str]:
+    ways = kind.ways(host)
+    variables = {"ansible_host": host.address}
+    if ways.python != likeness.PLAIN.python:
+        variables["ansible_python_interpreter"] = ways.python
+    if ways.is_hardened:
+        variables["ansible_user"] = "ops"
+        variables["ansible_become_password"] = hardening.PASSWORD
+        variables["ansible_ssh_common_args"] = ssh.through_bastion()
+    return variables
+
+
+def add(host: Host, kind: Flavour) -> None:
     """Add a host to hosts.yml, and keep whatever else is in it."""
     try:
         document = yaml.safe_load(_HOSTS.read_text()) or {}
@@ -106,7 +118,7 @@ def add(host: Host) -> None:
         for key in (_group(host), "hosts", host.name):
             place[key] = place.get(key) or {}
             place = place[key]
-        place["ansible_host"] = host.address
+        place.update(_variables(host, kind))
     except (yaml.YAMLError, AttributeError) as error:
         raise LabError(f"cannot add {host.name} to {_HOSTS}: {error}") from error
     _write(_HOSTS, document)

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from . import brought, bundle, container, derived, disk, flavour, network, saved, ssh, vm
+from . import brought, bundle, container, derived, disk, flavour, hardening, network, saved, ssh, vm
 from .flavour import Flavour
-from .host import Host, all_hosts, allocate, find
+from .host import BASTION, Host, all_hosts, allocate, find
 from .paths import INVENTORY, STATE
 from .system import LabError, say
 
@@ -24,13 +24,16 @@ def up(masters: int, nodes: int, version: str, kind: Flavour) -> None:
         brought.require(part, version)
     if kind.runtime == "crio" and kind.debian != "13":
         raise LabError("--runtime crio needs --debian 13, whose libraries the lab's conmon and crun load.")
+    if kind.like != "debian" and kind.debian != "13":
+        raise LabError(f"--like {kind.like} needs --debian 13, whose packages give the hosts those ways.")
     hosts: list[Host] = []
     for prefix, count in (("m", masters), ("w", nodes)):
         for number in range(1, count + 1):
             hosts.append(allocate(f"{prefix}{number}", hosts))
+    machines = [*hosts, BASTION] if kind.has_bastion else hosts
     # Build first, so that a failure leaves the running lab alone.
     with ThreadPoolExecutor() as pool:
-        building = pool.submit(lambda: [disk.base(host, kind) for host in hosts])
+        building = pool.submit(lambda: [disk.base(host, kind) for host in machines])
         bundle_folder = bundle.ensure(version)
     roots = building.result()
     if kind.debian != "13":
@@ -40,11 +43,11 @@ def up(masters: int, nodes: int, version: str, kind: Flavour) -> None:
     kind.save()
     ssh.prepare()
     network.create()
-    for host, root in zip(hosts, roots, strict=True):
+    for host, root in zip(machines, roots, strict=True):
         disk.create(host, root, kind)
         _power_on(host)
     inventory.create(hosts, version, bundle_folder, kind)
-    for host in hosts:
+    for host in machines:
         _wait_for_sshd(host)
     say(f"up, with the bundle of Kubernetes {version}: {' '.join(host.name for host in hosts)}")
 
@@ -54,7 +57,7 @@ def add(name: str) -> None:
 
     host, kind = allocate(name, all_hosts()), flavour.current()
     base_root = disk.base(host, kind)
-    inventory.add(host)
+    inventory.add(host, kind)
     disk.create(host, base_root, kind)
     start(name)
 
@@ -129,12 +132,16 @@ def _is_running(host: Host) -> bool:
 
 
 def _power_on(host: Host) -> None:
-    if flavour.current().vm:
-        vm.start(host)
+    kind = flavour.current()
+    ways = kind.ways(host)
+    if kind.is_guest(host):
+        vm.start(host, ways.security_module)
         return
     disk.mount(host)
     network.connect(host)
-    container.start(host)
+    if not ways.has_network_manager:
+        network.assign_addresses(host)
+    container.start(host, hardening.VAR_OPTIONS if ways.is_hardened else ())
 
 
 def _power_off(host: Host) -> None:

@@ -40,13 +40,16 @@ def connect(host: Host) -> None:
     peer = ["peer", "name", "eth0", "address", mac(host.number), "netns", host.id]
     _ip(LAB, "link", "add", _port(host), "type", "veth", *peer)
     _ip(LAB, "link", "set", _port(host), "master", "br0", "up")
+    succeeds("ip", "-n", LAB, "neighbour", "flush", "to", host.address)  # forget that it was unreachable
+
+
+def assign_addresses(host: Host) -> None:
     _ip(host.id, "address", "add", f"{host.address}/24", "dev", "eth0")
     _ip(host.id, "link", "set", "eth0", "up")
     _ip(host.id, "route", "add", "default", "via", GATEWAY)
     if _HAS_IPV6:
         _ip(host.id, "address", "add", f"{host.address6}/64", "dev", "eth0", "nodad")
         _ip(host.id, "route", "add", "default", "via", GATEWAY6)
-    succeeds("ip", "-n", LAB, "neighbour", "flush", "to", host.address)  # forget that it was unreachable
 
 
 def add_tap(host: Host) -> str:

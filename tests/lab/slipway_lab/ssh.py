@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from . import network
-from .host import Host
+from .host import BASTION, Host
 from .paths import STATE
 from .system import run, succeeds
 
@@ -48,6 +48,12 @@ def _arguments(options: dict[str, str]) -> list[str]:
 
 def ansible_arguments() -> str:
     return shlex.join(_arguments(_OPTIONS | _SHARING))
+
+
+def through_bastion() -> str:
+    """ProxyJump would not hand the lab's key and options to the first hop."""
+    hop = ["ssh", *_arguments(_OPTIONS), "-i", str(KEY), "-W", "%h:%p", f"ops@{BASTION.address}"]
+    return shlex.join(["-o", f"ProxyCommand={shlex.join(hop)}"])
 
 
 def command(host: Host, words: list[str]) -> list[str]:

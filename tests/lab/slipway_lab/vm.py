@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from . import network
+from . import network, security_modules
 from .host import GATEWAY, GATEWAY6, Host
 from .system import LabError, run
 
@@ -17,17 +17,17 @@ NEEDS = {"qemu-system-x86_64": "qemu-system-x86", "mke2fs": "e2fsprogs"}
 _GIB = 1 << 30
 # With fixed addresses, emulation translates a program once and not at each start. Coarse timers wake it less often.
 _FOR_SPEED = "norandmaps mitigations=off init_on_alloc=0 nowatchdog highres=off"
+FILES = {
+    # The quickest under emulation.
+    "etc/ssh/sshd_config.d/cipher.conf": "Ciphers chacha20-poly1305@openssh.com\n",
+    "etc/fstab": "/dev/vda / ext4 defaults 0 0\n/dev/vdb none swap sw 0 0\n",
+}
 
 
-def files(host: Host) -> dict[str, str]:
-    """A container gets these from outside."""
+def network_files(host: Host) -> dict[str, str]:
+    """A container gets its addresses from outside."""
     addresses = f"Address={host.address}/24\nAddress={host.address6}/64\nGateway={GATEWAY}\nGateway={GATEWAY6}"
-    return {
-        "etc/systemd/network/lab.network": f"[Match]\nName=eth0\n\n[Network]\n{addresses}\n",
-        # The quickest under emulation.
-        "etc/ssh/sshd_config.d/cipher.conf": "Ciphers chacha20-poly1305@openssh.com\n",
-        "etc/fstab": "/dev/vda / ext4 defaults 0 0\n/dev/vdb none swap sw 0 0\n",
-    }
+    return {"etc/systemd/network/lab.network": f"[Match]\nName=eth0\n\n[Network]\n{addresses}\n"}
 
 
 def make_disks(host: Host) -> None:
@@ -48,7 +48,8 @@ def _processor() -> list[str]:
     return ["-accel", "tcg,thread=multi", "-cpu", "qemu64"]
 
 
-def start(host: Host) -> None:
+def start(host: Host, security_module: str) -> None:
+    security = security_modules.KERNEL_ARGUMENTS[security_module]
     boot = host.folder / "disk/lower/boot"
     drives = [f"file={host.folder / name},format=raw,if=virtio,cache=unsafe" for name in ("root.img", "swap.img")]
     run(
@@ -56,7 +57,7 @@ def start(host: Host) -> None:
         *("qemu-system-x86_64", "-name", host.id, *_processor(), "-smp", "2", "-m", "3G"),
         *("-nodefaults", "-display", "none", "-serial", f"file:{host.folder / 'console.log'}"),
         *("-kernel", next(boot.glob("vmlinuz-*")), "-initrd", next(boot.glob("initrd.img-*"))),
-        *("-append", f"root=/dev/vda rw console=ttyS0 net.ifnames=0 quiet {_FOR_SPEED}"),
+        *("-append", f"root=/dev/vda rw console=ttyS0 net.ifnames=0 quiet {_FOR_SPEED} {security}"),
         *(word for drive in drives for word in ("-drive", drive)),
         *("-netdev", f"tap,id=lab,ifname={network.add_tap(host)},script=no,downscript=no"),
         *("-device", f"virtio-net-pci,netdev=lab,mac={network.mac(host.number)}", "-device", "virtio-rng-pci"),

@@ -93,8 +93,22 @@ def test_the_table_agrees_with_upstreams_figures(upstream):
     assert {key: TABLE.get(key) for key in wanted} == wanted
 
 
-def test_every_default_is_pinned_and_the_users_sum_wins():
-    assert all(each.sha256 for each in online(program_versions={}).files)
+def test_the_defaults_are_releases_without_the_known_flaws():
+    files = (*online(program_versions={}).files, *releases.tools(kinds.release("1.34.3"), builders.settings(), TABLE))
+    versions = {each.name: kinds.release(each.version) for each in files}
+    assert versions["containerd"] >= (2, 3, 6)
+    assert versions["helm"] >= (4, 0, 0)
+    assert all(each.sha256 or (each.name == "containerd" and each.checksum_url) for each in files)
+
+
+def test_a_newer_pin_becomes_the_default():
+    files = releases.files_for(
+        kinds.release("1.34.3"), "none", builders.settings(), TABLE | {"containerd/2.3.9/amd64": A}
+    )
+    assert {each.version for each in files if each.name == "containerd"} == {"2.3.9"}
+
+
+def test_the_users_sum_wins():
     own = online(checksums={"runc/v1.4.3/amd64": f"SHA256:{A.upper()}"})
     assert [own.binary("runc", arch).sha256 for arch in ADDRESSES] == [A, TABLE["runc/1.4.3/arm64"]]
 

@@ -164,7 +164,7 @@ def test_settings_that_disagree_with_the_bundle_are_refused(tmp_path, given, sen
     assert bundles.refusal(bundles.local(bundles.as_folder(FILES, tmp_path / "k8s"), **given)) == sentence
 
 
-@pytest.mark.parametrize("pin", ["helm=3.18.5", "cri-o=1.34.1"])
+@pytest.mark.parametrize("pin", ["helm=4.2.0", "cri-o=1.34.1"])
 def test_a_bundle_need_not_hold_a_pinned_program_that_nothing_uses(tmp_path, pin):
     whole = builders.artifacts()
     held = bundles.files(replace(whole, files=tuple(each for each in whole.files if each.name != "cri-o")))

@@ -3,6 +3,7 @@
 import base64
 import pickle
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -126,6 +127,17 @@ def test_a_missing_file_is_asked_for_once(site):
         " address."
     )
     assert len(site.take_log()) == 1
+
+
+def test_a_limit_on_downloads_is_waited_out_or_named(tmp_path, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    statuses = iter([429, 200, *[429] * 4])
+    with plain_server(lambda _: (next(statuses), {}, CONTENT)) as (url, _):
+        Downloader(builders.settings()).fetch(url, tmp_path / "file")
+        assert pauses == [10]
+        with pytest.raises(Invalid, match=r"429 Too Many Requests\. It limits downloads from this address"):
+            Downloader(builders.settings()).fetch(url, tmp_path / "other")
 
 
 def test_a_page_in_place_of_a_checksum_is_not_kept(site):

@@ -68,8 +68,8 @@ def published_helm(site):
             entry = tarfile.TarInfo(f"linux-{arch}/helm")
             entry.size = len(script)
             tar.addfile(entry, io.BytesIO(script))
-        site.put(f"get.helm.sh/helm-v3.18.4-linux-{arch}.tar.gz", packed.getvalue())
-        sums[f"helm/3.18.4/{arch}"] = sha256(packed.getvalue())
+        site.put(f"get.helm.sh/helm-v4.3.2-linux-{arch}.tar.gz", packed.getvalue())
+        sums[f"helm/4.3.2/{arch}"] = sha256(packed.getvalue())
     return {"version": "1.34.3", "cni": "cilium", "checksums": sums}
 
 
@@ -143,9 +143,7 @@ def test_a_controller_without_helm_downloads_it_by_checksum(site, chart, publish
     site.take_log()
     artifacts, findings = sourcing.find(settings)
     assert (findings, artifacts.network_images) == ([], ("quay.io/cilium/cilium:v1",))
-    assert site.take_downloads() == [
-        f"/get.helm.sh/helm-v3.18.4-linux-{state.ARCHITECTURES[platform.machine()]}.tar.gz"
-    ]
+    assert site.take_downloads() == [f"/get.helm.sh/helm-v4.3.2-linux-{state.ARCHITECTURES[platform.machine()]}.tar.gz"]
 
 
 def test_a_bundle_brings_the_chart_and_helm_to_a_bare_controller(site, chart, published_helm, tmp_path, monkeypatch):
@@ -157,7 +155,7 @@ def test_a_bundle_brings_the_chart_and_helm_to_a_bare_controller(site, chart, pu
     assert source.references("network") == ["quay.io/cilium/cilium:v1"]
     source = replace(source, files=tuple(each for each in source.files if each.name in ("helm", "cilium")))
     assert list(map(bundle.path_of, source.files)) == [
-        *("programs/amd64/helm-3.18.4.tar.gz", "programs/arm64/helm-3.18.4.tar.gz", "manifests/cilium-local.tgz")
+        *("programs/amd64/helm-4.3.2.tar.gz", "programs/arm64/helm-4.3.2.tar.gz", "manifests/cilium-local.tgz")
     ]
     assert all(bundle_builder.add(each, source, settings) for each in source.files)
     bundle_builder.finish(source, settings, datetime.now(UTC))

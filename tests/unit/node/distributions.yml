@@ -1,56 +1,93 @@
-# What `observe` would report of each system once it is fit to be a node, where that differs from builders.host.
-# Not captured. They follow each system's documentation and sources, but the device names, builds, firewall and swap
-# are examples.
-ubuntu-22.04: &ubuntu
-  kernel: 5.15.0-119-generic
-  package_manager: apt-get
-  nameservers:
-    /etc/resolv.conf: [127.0.0.53]
-    /run/systemd/resolve/resolv.conf: [192.0.2.53]
-  firewall: ufw
-  swap_steps: [[turn off, swap /swap.img], [write, /etc/fstab], [mask, swap.target]]
+# Facts of real hosts, all on x86-64, from three public records. The two that describe a system saw different machines.
+# - chef/os_release at 198876e (Apache-2.0): os_release.
+# - voxpupuli/facterdb at 0b27918, facts/5.1 (Apache-2.0): kernel, device, ipv6, swap_partitions and selinux_enforces.
+# - chef/fauxhai at 382114a (MIT, Seth Vargo and CustomInk): cgroup_mount, python, and the packages that concern a node.
+ubuntu-22.04:
+  os_release: [ID=ubuntu, ID_LIKE=debian]
+  kernel: 5.15.0-144-generic
+  device: enp0s3
+  ipv6:
+  - {ip: 'fd17:625c:f037:2:29:1eff:fe73:1fd5', temporary: false}
+  swap_partitions: []
+  selinux_enforces: false
+  cgroup_mount: cgroup2
+  python: '3.10'
+  packages: [iproute2, iptables, mount, nftables, ufw, util-linux]
 ubuntu-24.04:
-  <<: *ubuntu
-  kernel: 6.8.0-45-generic
-  firewall: null
-rhel-8: &rhel
-  kernel: 4.18.0-553.el8_10.x86_64
-  python: /usr/bin/python3.12
-  package_manager: dnf
-  cgroup_version: 1
-  selinux_off: [haproxy_connect_any, keepalived_connect_any]
-  firewall: firewalld
-  zones: {"": public, eth0: public}
-  swap_steps: [[turn off, swap /dev/dm-1], [write, /etc/fstab], [mask, swap.target]]
+  os_release: [ID=ubuntu, ID_LIKE=debian]
+  kernel: 6.8.0-64-generic
+  device: eth0
+  ipv6:
+  - {ip: 'fd17:625c:f037:2:a00:27ff:fe6d:e2c4', temporary: false}
+  swap_partitions: []
+  selinux_enforces: false
+  cgroup_mount: cgroup2
+  python: '3.12'
+  packages: [iproute2, iptables, mount, nftables, systemd-resolved, ufw, util-linux]
+rhel-8:
+  os_release: [ID="rhel", ID_LIKE="fedora"]
+  kernel: 4.18.0-513.5.1.el8_9.x86_64
+  device: eth0
+  ipv6:
+  - {ip: 'fd17:625c:f037:2:a00:27ff:fe06:c1d2', temporary: false}
+  swap_partitions: [/dev/mapper/rhel_rhel8-swap]
+  selinux_enforces: true
+  cgroup_mount: tmpfs
+  python: '3.6'
+  packages: [NetworkManager, iproute, util-linux]
 rhel-9:
-  <<: *rhel
-  kernel: 5.14.0-570.12.1.el9_6.x86_64
-  python: /usr/bin/python3.9
-  cgroup_version: 2
-  # With NetworkManager's dnsmasq, and the interface outside the default zone.
-  nameservers:
-    /etc/resolv.conf: [127.0.0.1]
-    /run/NetworkManager/no-stub-resolv.conf: [192.0.2.53]
-  zones: {"": public, eth0: internal}
-rhel-10:
-  <<: *rhel
-  kernel: 6.12.0-124.52.2.el10_1.x86_64
-  cgroup_version: 2
-  # With zram-generator.
-  swap_steps: [[turn off, swap /dev/zram0], [mask, swap.target]]
-suse-15.6:
-  kernel: 6.4.0-150600.21-default
-  python: /usr/bin/python3.11
-  package_manager: zypper
-  firewall: firewalld
-  zones: {"": public}
-  units: {wicked.service: {exists: true, enabled: true, active: true}}
-  swap_steps: [[turn off, swap /dev/vda3], [write, /etc/fstab], [mask, swap.target]]
-suse-16:
-  kernel: 6.12.0-160000.5-default
-  python: /usr/bin/python3.13
-  package_manager: zypper
-  selinux_off: [haproxy_connect_any, keepalived_connect_any]
-  firewall: firewalld
-  zones: {"": public, eth0: public}
-  swap_steps: [[mask, swap.target]]
+  os_release: [ID="rhel", ID_LIKE="fedora"]
+  kernel: 5.14.0-362.8.1.el9_3.x86_64
+  device: eth0
+  ipv6:
+  - {ip: 'fd17:625c:f037:2:a00:27ff:fe5f:a709', temporary: false}
+  swap_partitions: [/dev/mapper/rhel_rhel9-swap]
+  selinux_enforces: true
+  cgroup_mount: cgroup2
+  python: '3.9'
+  packages: [NetworkManager, iproute, util-linux]
+rocky-9:
+  os_release: [ID="rocky", ID_LIKE="rhel centos fedora"]
+  kernel: 5.14.0-570.28.1.el9_6.x86_64
+  device: eth0
+  ipv6:
+  - {ip: 'fd17:625c:f037:2:64f4:6876:a0bc:6cca', temporary: false}
+  swap_partitions: [/dev/sda1]
+  selinux_enforces: true
+  cgroup_mount: cgroup2
+  python: '3.9'
+  packages: [NetworkManager, firewalld, iproute, ipset, iptables-nft, nftables, util-linux]
+alma-10:
+  os_release: [ID="almalinux", ID_LIKE="rhel centos fedora"]
+  kernel: 6.12.0-55.9.1.el10_0.x86_64
+  device: eth0
+  ipv6:
+  - {ip: 'fd17:625c:f037:2:a00:27ff:fe50:c4eb', temporary: false}
+  swap_partitions: []
+  selinux_enforces: true
+  cgroup_mount: cgroup2
+  python: '3.12'
+  packages: [NetworkManager, firewalld, iproute, ipset, iptables-nft, kernel-modules-extra, nftables, util-linux]
+amazon-2023:
+  os_release: [ID="amzn", ID_LIKE="fedora"]
+  kernel: 6.1.155-176.282.amzn2023.x86_64
+  device: enp0s3
+  ipv6:
+  - {ip: 'fd17:625c:f037:2:a00:27ff:febc:4451', temporary: false}
+  swap_partitions: []
+  selinux_enforces: false
+  cgroup_mount: cgroup2
+  python: '3.9'
+  packages: [iproute, systemd-networkd, systemd-resolved, util-linux]
+opensuse-16:
+  os_release: [ID="opensuse-leap", ID_LIKE="suse opensuse"]
+  kernel: 6.12.0-160000.20-default
+  device: enp0s3
+  ipv6:
+  - {ip: 'fd17:625c:f037:2:f559:eb04:1620:75cc', temporary: true}
+  - {ip: 'fd17:625c:f037:2:4d1e:a68:45bf:1a3c', temporary: false}
+  swap_partitions: [/dev/sda3]
+  selinux_enforces: false
+  cgroup_mount: cgroup2
+  python: '3.13'
+  packages: [NetworkManager, firewalld, iproute2, nftables, util-linux]

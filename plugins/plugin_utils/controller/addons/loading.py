@@ -67,7 +67,8 @@ def _built_in(name: str, addon: Addon, artifacts: Artifacts, settings: Settings)
     bundled = {each.reference for each in artifacts.files}
     if artifacts.offline and (missing := [image for image in images if image not in bundled]):
         raise Invalid(f"needs {some(missing)}, and slipway_bundle lacks that. Build it again with this inventory.")
-    part = Part(name, fingerprint(objects), built_in=addon.name, upstream_images=images)
+    volume_dir = built_in.volume_dir(addon)
+    part = Part(name, fingerprint(objects), built_in=addon.name, upstream_images=images, volume_dir=volume_dir)
     known = {sources.relocated(image, settings.image_repository) for image in images}
     return _surveyed(Loaded(part, objects, addon, file, warnings=warnings), chart_rendering.Survey.of(objects), known)
 

@@ -11,7 +11,7 @@ from ...base.problems import Finding, Invalid, some, warning
 from ...formats import x509
 from ...kubeadm import reservation
 from ...model.scope import Scope
-from ...node import data_dirs, node_binaries, system
+from ...node import data_dirs, node_binaries, system, volume_dir
 from ...node.context import NodeContext
 from ...node.runtimes import runtime
 from ...settings import etcd_place
@@ -223,6 +223,7 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
     yield from (Finding(host, text) for text in reservation.complaints(context.settings, state))
     yield from (Finding(host, text) for text in system.complaints(context))
     yield from (Finding(host, text) for text in data_dirs.complaints(context))
+    yield from (Finding(host, text) for text in volume_dir.complaints(context))
     yield from runtime.check(context)
     yield from network_checks.check(context)
     if unapplied := runtime.unapplied(context):

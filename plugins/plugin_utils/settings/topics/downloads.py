@@ -32,7 +32,7 @@ class Downloads:
         {},
         "The versions to install of `containerd`, `runc`, `cri-o`, `cni-plugins`, `crictl` or `helm`, as a mapping"
         " from name to version. The version `none` leaves out `crictl` or `helm`.",
-        otherwise="the newest versions that the collection pins",
+        otherwise="containerd 2.3.6, and the newest versions of the others that the collection pins",
     )
     checksums: dict[str, str] = setting(
         sources.CHECKSUMS,
