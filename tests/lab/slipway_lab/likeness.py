@@ -83,6 +83,8 @@ def _rhel_files(host: Host) -> dict[str, str]:
         ),
         "etc/yum.repos.d/lab.repo": _REPOSITORY,
         "etc/dnf/vars/releasever": "9\n",
+        # RHEL does not install this plugin.
+        "etc/dnf/plugins/local.conf": "[main]\nenabled = false\n",
         # It lacks /usr/local/bin.
         "etc/sudoers.d/path": "Defaults secure_path = /sbin:/bin:/usr/sbin:/usr/bin\n",
     }
