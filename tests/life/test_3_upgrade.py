@@ -41,7 +41,7 @@ def test_upgrade(cluster, lab, tmp_path):
     lab.set(**lab.of_version(NEW))
     options = {"playbook": UPGRADE}
     for word in ("before", "after"):
-        note = f"echo {word} $(kubelet --version) >>/root/hooks"
+        note = f"echo {word} $(/usr/local/bin/kubelet --version) >>/root/hooks"
         options[f"slipway_upgrade_{word}_node"] = tasks_file(tmp_path, word, note)
 
     with shop.staying_open(lab, cluster.workers, "an upgrade", OUTAGE):

@@ -107,6 +107,7 @@ def test_a_registry_s_limit_is_named(lab, upstream):
     lab.put("w1", "/root/limited.py", LIMITED_REGISTRY)
     lab.ssh("w1", "systemd-run python3 /root/limited.py")
     options = {"slipway_extra_images": [BUSYBOX, "127.0.0.1:5999/shop:1"]}
+    options["slipway_registries"] = lab.settings()["slipway_registries"] | {"127.0.0.1:5999": {"plain_http": True}}
     run = lab.play("--limit", "w1", fails=True, **options)
     assert "cannot pull 127.0.0.1:5999/shop:1. Its registry limits the pulls from this address" in run.text
 
