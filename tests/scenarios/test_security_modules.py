@@ -75,6 +75,8 @@ def test_containers_may_write_in_a_directory_once_it_is_labelled(lab, like):
     """The lab's guests have no runtime that confines containers, so the kernel is asked what it would allow."""
     if like != "rhel":
         pytest.skip("AppArmor has no labels")
+    # This brings the hosts' code.
+    lab.play("--check")
     script = """
 import glob, os, sys, types
 import selinux as library
@@ -92,7 +94,6 @@ def may_write():
 os.mkdir("/srv/volumes")
 print(selinux.volume_dir("/srv/volumes"), may_write())
 selinux.label_for_containers(types.SimpleNamespace(did=lambda *_: None), "/srv/volumes")
-os.system("restorecon -R /srv")
 print(selinux.volume_dir("/srv/volumes"), may_write())
 """
     assert lab.ssh("m1", "python3", script).splitlines() == ["unlabelled False", "usable True"]

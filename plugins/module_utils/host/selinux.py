@@ -10,7 +10,7 @@ from .ledger import Host
 _STATUS = "/sys/fs/selinux"
 _BOOLEANS = ("haproxy_connect_any", "keepalived_connect_any")
 _ATTRIBUTE = "security.selinux"
-# The type is customizable, so a relabelling of the file system leaves it.
+# In RHEL's policy the type is customizable, so a relabelling of the file system leaves it.
 _OF_CONTAINERS = b"system_u:object_r:container_file_t:s0\0"
 
 
