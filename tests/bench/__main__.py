@@ -1,4 +1,4 @@
-"""The benchmark: python -m bench [install] [upgrade] [scale] [wide]. With no word, all four. PAIRS is 3 unless set."""
+"""The benchmark: python -m bench [install] [upgrade] [minors] [scale] [wide], or all. PAIRS is 3 unless set."""
 
 import json
 import os
@@ -15,6 +15,8 @@ from . import reference, scale, timing
 
 PAIRS, WIDE, MANY = int(os.environ.get("PAIRS") or 3), 20, 1000
 OLD, NEW = "1.33.4", "1.34.3"
+MINORS = ("1.31.4", "1.32.3", OLD, NEW)
+PARTS = ("install", "upgrade", "minors", "scale", "wide")
 FLOOR = Path(__file__).with_name("floor.yml")
 DELAYED = {"ansible_ssh_common_args": f"-o 'ProxyCommand={sys.executable} -IS {FLOOR.with_name('delay.py')} %h %p'"}
 # By measure and its target: one value for each pair.
@@ -59,6 +61,25 @@ def pair(folder, upgrades):
     note("Add a worker / plain kubeadm's install", 0.15, grown.seconds / install)
 
 
+def three_minors(folder):
+    first, *between, last = MINORS
+    lab = Lab(3, 2, first)
+    payload = folder / "payload.tar"
+    pause = reference.pack(Path(lab.settings()["slipway_bundle"]), payload)
+    reference.install(lab.settings(), payload, pause)
+    by_kubeadm = 0
+    for version in (*between, last):
+        settings = lab.of_version(version)
+        reference.pack(Path(settings["slipway_bundle"]), payload)
+        by_kubeadm += reference.upgrade(settings, payload).shown(f"kubeadm's upgrade to {version}").seconds
+
+    lab = Lab(3, 2, first)
+    lab.play()
+    lab.set(**lab.of_version(last), slipway_upgrade_via=[lab.of_version(each)["slipway_bundle"] for each in between])
+    upgraded = timing.play(lab, playbook="playbooks/upgrade.yml").shown("upgrade.yml across three minors")
+    note("Upgrade by three minors / kubeadm's steps, three times", 0.25, upgraded.seconds / by_kubeadm)
+
+
 def at_scale(folder):
     scale.write(folder / "built", MANY)
     for _ in range(PAIRS):
@@ -83,13 +104,15 @@ def wide():
 
 
 def main(parts):
-    if parts - {"install", "upgrade", "scale", "wide"}:
+    if parts - set(PARTS):
         sys.exit(__doc__)
     # After a play that ends with `prepare`, the simulated hosts are still told to stop sharing, and log that here.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
             for _ in range(PAIRS if parts & {"install", "upgrade"} else 0):
                 pair(Path(folder), "upgrade" in parts)
+            for _ in range(PAIRS if "minors" in parts else 0):
+                three_minors(Path(folder))
             if "wide" in parts:
                 wide()
         finally:
@@ -105,4 +128,4 @@ def main(parts):
 
 
 if __name__ == "__main__":
-    main(set(sys.argv[1:] or ("install", "upgrade", "scale", "wide")))
+    main(set(sys.argv[1:] or PARTS))

@@ -5,7 +5,7 @@ import json
 from life.cluster import NEW, OLD, OUTAGE
 from scenarios import shop
 from scenarios.cuts import after
-from scenarios.harness import eventually
+from scenarios.harness import CONTROL_PLANE, eventually
 from slipway_lab import bundle, derived
 
 UPGRADE, MAINTAIN = "playbooks/upgrade.yml", "playbooks/maintain.yml"
@@ -36,7 +36,22 @@ def test_refused_upgrade(cluster, lab, tmp_path):
     cluster.assert_whole("a refused upgrade")
 
 
+def test_trial(cluster, lab):
+    def api_server():
+        version = json.loads(lab.kubectl("get --raw /version"))
+        return version["gitVersion"][1:7], version["emulationMinor"]
+
+    run = lab.predicted(playbook=UPGRADE, slipway_upgrade_until="trial", **lab.of_version(NEW))
+    assert run.restarts == {(master, pod) for master in cluster.masters for pod in CONTROL_PLANE}
+    assert api_server() == (NEW, "33")
+    cluster.assert_whole("a trial")
+    lab.predicted(playbook=UPGRADE)
+    assert api_server() == (OLD, "33")
+    cluster.assert_whole("the way back from a trial")
+
+
 def test_upgrade(cluster, lab, tmp_path):
+    backups = {master: set(cluster.backups(master)) for master in cluster.masters}
     certificate = lab.ssh("m1", "cat /etc/kubernetes/pki/apiserver.crt")
     lab.set(**lab.of_version(NEW))
     options = {"playbook": UPGRADE}
@@ -49,8 +64,11 @@ def test_upgrade(cluster, lab, tmp_path):
         second_turn = after("PLAY [Upgrade the control planes", "PLAY [Upgrade the control planes")
         killed = lab.play(kill_when=second_turn, **options)
         assert f"its upgrade to {NEW} is not finished. Run upgrade.yml again." in lab.play(fails=True).text
+        canary = lab.play(slipway_upgrade_until="canary", slipway_upgrade_canaries="w2", **options)
+        assert f"The kubelet of w1 still runs Kubernetes {OLD}" in canary.text
+        assert lab.play().changed == 0
         rest = lab.play(**options)
-    assert killed.actions | rest.actions == check.actions
+    assert killed.actions | canary.actions | rest.actions == check.actions
 
     assert_runs_the_new_version(lab)
     assert_keeps_its_settings(lab)
@@ -59,7 +77,7 @@ def test_upgrade(cluster, lab, tmp_path):
         noted = [line[:24] for line in lab.ssh(host, "cat /root/hooks").splitlines()]
         assert noted == ["before Kubernetes v1.33.", f"after Kubernetes v{NEW}"]
     for master in cluster.masters:
-        assert sum(name.endswith("-upgrade.backup") for name in cluster.backups(master)) == 1
+        assert sum(name.endswith("-upgrade.backup") for name in set(cluster.backups(master)) - backups[master]) == 1
     assert lab.play().changed == 0
     assert lab.play(**options).changed == 0
     down = lab.play(playbook=UPGRADE, fails=True, **lab.of_version(OLD))

@@ -127,9 +127,7 @@ def test_a_worker_that_an_upgrade_left_out_is_named(lab):
     run = lab.play("--limit=m1,w1", playbook=UPGRADE)
     assert "The control plane of cluster kubernetes runs Kubernetes 1.34.3" in run.text
     assert "The kubelet of w2 still runs Kubernetes 1.33.4" in run.text
-    refusal = lab.play(fails=True).text
-    assert "w2: it still runs Kubernetes 1.33.4, and the masters run 1.34.3. Run upgrade.yml" in refusal
-    assert "set it back" not in refusal
+    assert "The kubelet of w2 still runs Kubernetes 1.33.4" in lab.play().text
     report = lab.status()
     assert (report["drift"]["known"], node(report, "w1")["drift"]) == (True, [])
     assert "The kubelet of w2 still runs Kubernetes 1.33.4" in " ".join(report["notes"])

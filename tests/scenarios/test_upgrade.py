@@ -18,7 +18,7 @@ def programs(lab, hosts):
     return [lab.ssh(host, "stat -c '%n %Y' /usr/local/bin/*") for host in hosts]
 
 
-def test_an_old_cluster_is_upgraded_online_and_may_not_skip_a_minor_or_lose_an_api_in_use(tmp_path, request):
+def test_an_old_cluster_is_upgraded_online_and_may_not_lose_an_api_in_use(tmp_path, request):
     lab, sites = Lab(1, 1, "1.31"), Upstream(tmp_path, bundle.ensure("1.32.3"))
     request.addfinalizer(sites.stop)
     sites.start()
@@ -56,8 +56,9 @@ def test_an_old_cluster_is_upgraded_online_and_may_not_skip_a_minor_or_lose_an_a
     assert {f"install containerd {higher}", "restart containerd.service"} <= lab.predicted(playbook=UPGRADE).of("w1")
 
     before = programs(lab, ["m1", "w1"])
+    # The lab's mirror lacks the pinned release on the way.
     run = lab.play(playbook=UPGRADE, fails=True, slipway_version="1.34.3")
-    assert "1.34.3 skips a minor version, for the cluster runs 1.32.3. Upgrade to 1.33 first." in run.text
+    assert "release/v1.33.13/bin/linux/amd64/kubeadm cannot be downloaded" in run.text
     assert programs(lab, ["m1", "w1"]) == before
 
     # The way back is the backup that the upgrade took.

@@ -97,6 +97,23 @@ def runs(version):
     return goal
 
 
+def releases(api, behaves_as, **kubelets):
+    """The binary and the minor version of every API server, and the kubelets of some nodes."""
+
+    def goal(_, world):
+        for host, server in network.ready_api_servers(world).items():
+            if (server.version, server.minor) != (f"v{api}", behaves_as):
+                yield f"the API server of {host} has {server.version}, and behaves as 1.{server.minor}"
+        for host, version in kubelets.items():
+            if world.machines[host].services[layout.KUBELET_UNIT].version != version:
+                yield f"the kubelet of {host} is not {version}"
+        for node in starts.any_api_server(world).items(controllers.NODES):
+            if any(taint["effect"] == "PreferNoSchedule" for taint in node["spec"].get("taints", ())):
+                yield f"pods still avoid {node['metadata']['name']}"
+
+    return goal
+
+
 def replaced(*names):
     """On every master, with nothing left of what was there."""
 

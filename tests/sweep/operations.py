@@ -47,6 +47,12 @@ _TWO_WORKERS = _ONE.but(workers=("w1", "w2"))
 _PLAIN = _MASTERS.setting(encrypt_secrets=False)
 _ETCD_APART = Request(masters=("m1",), workers=(), etcd=("e1", "e2", "e3"))
 _NEWER = _THREE.but(version="1.34.3")
+_OLDEST = _THREE.but(version="1.31.4")
+_ACROSS_THREE = _NEWER.but(playbook="upgrade", via=("1.32.3", "1.33.4"))
+_ACROSS_FOUR = _ONE.but(playbook="upgrade", version="1.35.0", via=("1.32.3", "1.33.4", "1.34.3"))
+_TRIAL = _MASTERS.but(playbook="upgrade", version="1.34.3").setting(upgrade_until="trial")
+_CANARY = _TWO_WORKERS.but(playbook="upgrade", version="1.34.3").setting(upgrade_until="canary", upgrade_canaries="w2")
+_PAUSED = _TWO_WORKERS.but(version="1.34.3")
 _MOVED = {"api_balancer": "external", "api_endpoint": f"{USERS_BALANCER}:6443"}
 _CONFIRMED = {"confirm": "kubernetes"}
 _NEW_KEY = _CONFIRMED | {"rotate": ["encryption-key"]}
@@ -113,6 +119,48 @@ OPERATIONS = {
         _NEWER.but(playbook="upgrade").setting(upgrade_after_node="{supplies}/hook.yml"),
         goals.runs(_NEWER.version),
         _NEWER,
+    ),
+    "upgrade_three_minors": Operation(
+        _built(_OLDEST), _ACROSS_THREE, goals.releases("1.34.3", "34", m1="1.34.3", w1="1.34.3"), _NEWER
+    ),
+    "upgrade_four_minors": Operation(
+        _built(_ONE.but(version="1.31.4")),
+        _ACROSS_FOUR,
+        goals.releases("1.35.0", "35", m1="1.35.0", w1="1.35.0"),
+        _ONE.but(version="1.35.0"),
+    ),
+    "trial": Operation(
+        _built(_MASTERS), _TRIAL, goals.releases("1.34.3", "33", m1="1.33.4"), _TRIAL.but(playbook="site")
+    ),
+    "trial_back": Operation(
+        _built(_MASTERS, _TRIAL), _MASTERS.but(playbook="upgrade"), goals.releases("1.33.4", "33"), _MASTERS
+    ),
+    "trial_finished": Operation(
+        _built(_MASTERS, _TRIAL),
+        _TRIAL.setting(upgrade_until="finish"),
+        goals.releases("1.34.3", "34", m1="1.34.3"),
+        _MASTERS.but(version="1.34.3"),
+    ),
+    "canary": Operation(
+        _built(_TWO_WORKERS), _CANARY, goals.releases("1.34.3", "34", w1="1.33.4", w2="1.34.3"), _PAUSED
+    ),
+    "canary_back": Operation(
+        _built(_TWO_WORKERS, _CANARY),
+        _TWO_WORKERS.but(playbook="upgrade"),
+        goals.releases("1.34.3", "34", w1="1.33.4", w2="1.33.4"),
+        _PAUSED,
+    ),
+    "change_in_pause": Operation(
+        _built(_TWO_WORKERS, _CANARY),
+        _PAUSED.setting(kubelet_config={"maxPods": 99}),
+        goals.releases("1.34.3", "34", w1="1.33.4", w2="1.34.3"),
+        _PAUSED.setting(kubelet_config={"maxPods": 99}),
+    ),
+    "patch_back": Operation(
+        _built(_TWO_WORKERS),
+        _TWO_WORKERS.but(playbook="upgrade", version="1.33.2"),
+        goals.releases("1.33.2", "33", w1="1.33.2", w2="1.33.2"),
+        _TWO_WORKERS.but(version="1.33.2"),
     ),
     "renew_certs": _playbook("renew_certs", _THREE, goal=goals.replaced("pki/apiserver.crt", "pki/etcd/peer.crt")),
     "doctor": _playbook("doctor", _THREE, goal=goals.nothing_more),

@@ -62,6 +62,7 @@ TURNS = {
     "Upgrade the control planes": "control_planes",
     "Upgrade the masters": "masters_in_turn",
     "Maintain the masters": "masters_in_turn",
+    "Upgrade the canaries": "canaries",
     "Upgrade the workers": "workers_in_turn",
     "Maintain the workers": "workers_in_turn",
 }
@@ -134,6 +135,8 @@ class Estate:
     operation: str = "site"
     backup: object = None
     etcd: tuple = ()
+    # The artifacts of the releases that an upgrade passes through.
+    ways: tuple = ()
 
     def but(self, **fields):
         return replace(self, **fields)
@@ -171,7 +174,10 @@ class Estate:
         asked = [host for host in spec.roster.all_hosts if host in spec.in_play or host in spec.roster.control_plane]
         states = {host: self.states[host] for host in asked if host not in self.unreachable}
         unreachable = dict.fromkeys(self.unreachable, "timed out")
-        return Inputs(spec, states, unreachable, self.artifacts, self.now, self.password, self.backup)
+        gathered = (list(self.ways), []) if self.ways else None
+        return Inputs(
+            spec, states, unreachable, self.artifacts, self.now, self.password, self.backup, gathered=gathered
+        )
 
     def observed(self):
         return self.inputs().observed.as_recorded()
@@ -362,6 +368,7 @@ def with_changes(context, host_plan, changes, state=None):
         tools=tools,
         owned=sorted(files),
         binaries=programs,
+        kubeadm_images=context.kubeadm_images,
         sysctls=sysctls,
         units=units,
         modules=modules,

@@ -9,7 +9,7 @@ from ..host.ledger import Host
 from ..shared import calls, k8s, layout
 from ..shared.errors import HostError, NotYet
 from ..shared.state import Budget, FragilePods
-from . import kube
+from . import kube, preference
 
 # On a node that Slipway cordoned, so that even a later run knows whose cordon it is.
 _CORDONED = "slipway.kubernetes/cordoned"
@@ -20,6 +20,8 @@ def drain(host: Host, api: kube.Api, request: calls.Drain) -> list[str]:
     names = request["names"]
     emptied = []
     try:
+        if request["later"]:
+            preference.avoid_only(api, request["later"])
         for name in names:
             if not _node(api, name)["spec"].get("unschedulable"):
                 _cordon(api, name, True)
@@ -37,6 +39,7 @@ def drain(host: Host, api: kube.Api, request: calls.Drain) -> list[str]:
                 emptied.append(name)
     except HostError as error:
         uncordon(api, names)
+        preference.avoid_only(api, ())
         raise HostError(
             f"{error}\nSlipway's cordons are undone, and these nodes are otherwise as they were. Give the workload room"
             " or replicas elsewhere, raise slipway_drain_timeout, or set slipway_force_drain to delete its pods all"
@@ -91,7 +94,9 @@ def is_cordoned_by_slipway(node: k8s.Object) -> bool:
 
 def uncordon(api: kube.Api, names: Sequence[str]) -> list[str]:
     """Return the nodes that had a cordon of ours. One that the user set stays."""
-    cordoned = [name for name in names if is_cordoned_by_slipway(_node(api, name))]
+    nodes = {name: _node(api, name) for name in names}
+    preference.stop_avoiding(api, nodes.values())
+    cordoned = [name for name, node in nodes.items() if is_cordoned_by_slipway(node)]
     for name in cordoned:
         _cordon(api, name, False)
     return cordoned

@@ -241,6 +241,7 @@ class Reconfigure(Timed):
     # The components to start anew, with the fingerprint of what each is made from.
     inputs: Mapping[str, str]
     restart_later: Sequence[str]
+    drops_checkpoints: bool
     # The kubelet's first `identity` and its `kubeconfig`, or nothing.
     kubelet: Mapping[str, str]
     upgrading: str
@@ -483,6 +484,8 @@ class Uncordon(Nodes):
 # --- Draining a node, and taking it out of the cluster.
 class Drain(Timed):
     names: Sequence[str]
+    # The nodes that this run drains afterwards.
+    later: Sequence[str]
     # The nodes that the plan saw Ready, with a running kubelet. One that stops being Ready is not taken for dead.
     alive: Sequence[str]
     drain_timeout: int

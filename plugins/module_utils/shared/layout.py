@@ -87,6 +87,19 @@ AUDIT_POLICY = f"{KUBERNETES_DIR}/audit/policy.yaml"
 AUDIT_LOG_DIR = "/var/log/kubernetes/audit"
 KUBELET_DIR = "/var/lib/kubelet"
 KUBELET_CONFIG = f"{KUBELET_DIR}/config.yaml"
+# The kubelet makes each anew, and exits on one that it cannot read with the advice to drain the node and delete it.
+KUBELET_CHECKPOINTS = tuple(
+    f"{KUBELET_DIR}/{name}_state"
+    for name in (
+        "cpu_manager",
+        "memory_manager",
+        "dra_manager",
+        "pod_status_manager",
+        "allocated_pods",
+        "actuated_pods",
+    )
+)
+KUBELET_CHECKPOINTS_NAME = "the kubelet's checkpoints"
 KUBELET_FLAGS = f"{KUBELET_DIR}/kubeadm-flags.env"
 KUBELET_IDENTITY = f"{KUBELET_DIR}/pki/kubelet-client-current.pem"
 KUBELET_REQUESTED = f"{KUBELET_DIR}/pki/kubelet-server-current.pem"

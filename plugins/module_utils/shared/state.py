@@ -269,6 +269,7 @@ class LiveCluster:
     proxy_mode: str = ""
     # The rest only with their `Detail`. The version and the APIs are those of this master's API server.
     version: str = ""
+    is_emulating: bool = False
     budgets: Sequence[Budget] = ()
     removed_apis: Mapping[str, str] = field(default_factory=dict)
     network_errors: Sequence[str] = ()

@@ -34,7 +34,10 @@ def read(ip: str, details: Container[Detail], fixed: Mapping[str, str], client: 
         live = replace(live, unreached_kubelets=kubelet_access.unreached(api, ready, patience=0))
     if Detail.VERSION_AND_NETWORK in details:
         troubles = _network_errors(api, fixed, ready)
-        live = replace(live, version=api.once("GET", "/version")["gitVersion"], network_errors=troubles)
+        version = api.once("GET", "/version")
+        emulated = version.get("emulationMinor")
+        is_emulating = bool(emulated) and emulated != version["gitVersion"].split(".")[1]
+        live = replace(live, version=version["gitVersion"], is_emulating=is_emulating, network_errors=troubles)
     if Detail.FRAGILE_PODS in details:
         live = replace(live, fragile_pods=drain.fragile_pods(api))
     if Detail.BUDGETS_AND_APIS in details:

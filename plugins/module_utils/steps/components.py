@@ -252,6 +252,8 @@ def reconfigure(host: Host, request: calls.Reconfigure) -> None:
         if request["kubelet"]:
             give_kubelet_identity(request["kubelet"])
             host.did("write", layout.KUBELET_IDENTITY)
+        if request["drops_checkpoints"]:
+            _drop_checkpoints(host)
         start(names, ip, timeout, can_roll_back=True)
         if request["upgrading"] and "kubelet" in names and host.ledger["node"]["master"]:
             _wait_until_steady(own_pods(host.ledger), ip, timeout)
@@ -265,6 +267,14 @@ def reconfigure(host: Host, request: calls.Reconfigure) -> None:
         adopted["endpoint"] = ""
     record(host, request["inputs"], "restart")
     os.unlink(layout.ROLLBACK)
+
+
+def _drop_checkpoints(host: Host) -> None:
+    """The old kubelet would write them again."""
+    run("systemctl", "stop", layout.KUBELET_UNIT)
+    for path in layout.KUBELET_CHECKPOINTS:
+        disk.remove(path)
+    host.did("remove", layout.KUBELET_CHECKPOINTS_NAME)
 
 
 def _wait_until_steady(pods: Sequence[str], ip: str, timeout: float) -> None:

@@ -111,16 +111,16 @@ def _spread(api: kube.Api, timeout: float) -> bool:
         if not is_dns_crowded(nodes, 2) or not is_dns_crowded(nodes, sum(map(can_host_dns, api.items(kube.NODES)))):
             break
         wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
-        path = f"{kube.SYSTEM}/pods/{pods[0]['metadata']['name']}"
-        api.delete(path)
-        wait_for("a CoreDNS pod to move", partial(_check_gone, api, path), timeout)
+        api.delete(kube.pod_path(pods[0]))
+        wait_for("a CoreDNS pod to move", partial(_check_gone, api, pods[0]), timeout)
         wait_for("CoreDNS", lambda: _check_pods(api, all_of_them=True), timeout)
         moved = True
     return moved
 
 
-def _check_gone(api: kube.Api, path: str) -> None:
-    if api.get(path):
+def _check_gone(api: kube.Api, pod: k8s.Object) -> None:
+    found = api.get(kube.pod_path(pod))
+    if found and found["metadata"]["uid"] == pod["metadata"]["uid"]:
         raise NotYet("the old one is still stopping")
 
 

@@ -59,6 +59,7 @@ _OTHER_UNITS = (
     *(layout.NETWORK_MANAGER_UNIT, layout.NETWORKD_UNIT, "wicked.service"),
     *("nm-cloud-setup.service", "nm-cloud-setup.timer", "fapolicyd.service"),
 )
+_NOTABLE_WAIT = 0.2
 _RESOLVERS = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 
 
@@ -73,7 +74,9 @@ def observe(request: calls.Observe) -> dict[str, Any]:
     require_root()
     if request["claim"] and (holder := lock.claim(request["claim"])):
         return {"holder": holder}
+    began = time.monotonic()
     wait_for_other_runs(exclusive=False)
+    has_waited = time.monotonic() - began > _NOTABLE_WAIT
     ledger = read_ledger()
     state = _machine(request["sysctls"])
     state = replace(state, volume_dir=selinux.volume_dir(request["volume_dir"]))
@@ -81,7 +84,7 @@ def observe(request: calls.Observe) -> dict[str, Any]:
     state = _with_membership(state, ledger)
     state = _with_backups(state, request["details"])
     state = _with_cluster(state, ledger, request["details"])
-    answer = {**asdict(state), "time": time.time()}
+    answer = {**asdict(state), "time": time.time(), "has_waited": has_waited}
     config = state.files.get(layout.CONTAINERD_CONFIG)
     if config and config["content"] is None:
         # A host's Python may have no reader of TOML.

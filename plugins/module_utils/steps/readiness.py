@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ..cluster import kube, kubelet_access, network_health, own_pods, tokens
+from ..cluster import kube, kubelet_access, network_health, own_pods, preference, tokens
 from ..host.ledger import Host
 from ..host.process import wait_for
 from ..shared import k8s, layout, networks, node_marks
@@ -44,6 +44,8 @@ def finish(host: Host, request: Ready) -> Readiness:
     except HostError as error:
         # A node is not Ready until an init container of the network's agent has written its file.
         raise HostError(f"{error}{network_health.log_tail(api, network.agent, names)}") from None
+    # An upgrade that was interrupted may have left some.
+    preference.stop_avoiding(api, nodes.values())
     not_ready = [name for name, node in nodes.items() if not k8s.is_ready(node)]
     if request["late_nodes"]:
         own_pods.restart(api, request, request["late_nodes"])

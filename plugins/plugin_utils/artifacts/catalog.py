@@ -13,6 +13,7 @@ from ..settings.table import Settings
 HAPROXY_IMAGE = "docker.io/library/haproxy:3.2.19-alpine"
 REGISTRY_IMAGE = "docker.io/library/registry:2.8.3"
 _MASTERS_ONLY = (*layout.STATIC_PODS, "kubectl", "registry")
+KUBERNETES_BINARIES = ("kubeadm", "kubelet", "kubectl")
 OPTIONAL_BINARIES = ("crictl",)
 _PUBLIC_IMAGES = (
     *("registry.k8s.io/", "docker.io/library/", "docker.io/karmada/", "quay.io/cilium/"),
@@ -117,6 +118,8 @@ class Artifacts:
     network_images: tuple[str, ...] = ()
     # In the order in which they are applied.
     addons: tuple[Part, ...] = ()
+    # If so, the version is one that hosts keep, and the settings give no binaries of it.
+    is_of_hosts: bool = False
     # The SHA-256 of a bundle's manifest.
     checksum: str = field(default="", compare=False)
     is_signed: bool = field(default=False, compare=False)

@@ -56,14 +56,14 @@ def key(name: str, version: str, arch: str) -> str:
     return "/".join(filter(None, (name, version, arch)))
 
 
-def _pinned_versions(name: str, table: Mapping[str, str]) -> list[Version]:
+def pinned_versions(name: str, table: Mapping[str, str]) -> list[Version]:
     return sorted({kinds.release(entry.split("/")[1]) for entry in table if entry.startswith(f"{name}/")})
 
 
 def _version(name: str, kubernetes: Version, settings: Settings, table: Mapping[str, str]) -> str:
     if name.startswith("kube"):
         return str(kubernetes)
-    pinned = _pinned_versions(name, table)
+    pinned = pinned_versions(name, table)
     if name == "cri-o":
         fitting = [pin for pin in pinned if pin.minor == kubernetes.minor]
         return settings.program_versions.get(name, str(max(fitting, default=f"1.{kubernetes.minor}.0")))
@@ -109,7 +109,7 @@ def tools(kubernetes: Version, settings: Settings, table: Mapping[str, str]) -> 
 
 
 def manifest(name: str, settings: Settings, table: Mapping[str, str]) -> Artifact:
-    return artifact(name, str(_pinned_versions(name, table)[-1]), "", {**table, **settings.checksums})
+    return artifact(name, str(pinned_versions(name, table)[-1]), "", {**table, **settings.checksums})
 
 
 def files_for(kubernetes: Version, cni: str, settings: Settings, table: Mapping[str, str]) -> Iterable[Artifact]:

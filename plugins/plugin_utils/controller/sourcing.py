@@ -56,19 +56,27 @@ def find(settings: Settings, invalid: Collection[str] = ()) -> tuple[Artifacts |
         return None, [Finding(None, text)]
     if _SOURCE_SETTINGS & set(invalid):
         return None, []
-    artifacts, findings = _from_bundle(settings, settings.bundle) if settings.bundle else from_upstream(settings)
+    artifacts, findings = without_network(settings)
     if artifacts is None:
         return None, findings
     artifacts, more = with_network(artifacts, settings)
     return artifacts, findings + more
 
 
+def without_network(settings: Settings) -> tuple[Artifacts | None, list[Finding]]:
+    return _from_bundle(settings, settings.bundle) if settings.bundle else from_upstream(settings)
+
+
 def from_upstream(settings: Settings) -> tuple[Artifacts | None, list[Finding]]:
     if settings.version is None:
         return None, [Finding(None, "slipway_version is not set. Give a Kubernetes release, such as 1.36.4.")]
+    return upstreams(settings.version, settings), []
+
+
+def upstreams(version: Version, settings: Settings) -> Artifacts:
     cni = settings.cni or DEFAULT_CNI
-    files = releases.files_for(settings.version, cni, settings, pinned())
-    return Artifacts(settings.version, cni, tuple(files), kubeadm_images=(), offline=False), []
+    files = releases.files_for(version, cni, settings, pinned())
+    return Artifacts(version, cni, tuple(files), kubeadm_images=(), offline=False)
 
 
 def _from_bundle(settings: Settings, location: str) -> tuple[Artifacts | None, list[Finding]]:

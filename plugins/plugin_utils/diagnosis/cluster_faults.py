@@ -135,10 +135,3 @@ def of_api(examined: Examined) -> Iterable[Fault]:
         yield from _of_system_pods(examined, live)
         yield from _of_kubelet_access(examined)
     yield from map(_of_extension, examined.cluster["extensions"] if examined.cluster else ())
-
-
-def behind(observed: Observed) -> dict[str, str]:
-    """By host, the version of each node that an upgrade has left out."""
-    versions = {host: state.record.fixed.get("version", "") for host, state in observed.states.items() if state.record}
-    of_masters = {versions[host] for host in observed.joined_masters}
-    return {host: version for host, version in versions.items() if len(of_masters) == 1 and version not in of_masters}

@@ -5,8 +5,9 @@ from datetime import datetime, timezone
 
 from ...module_utils.shared import etcd_members
 from ..base.problems import sentences
+from ..kubeadm import trial
 from ..model.observed import Observed
-from ..planning import plan_summary
+from ..planning import own_versions, plan_summary
 from ..planning.plan import Plan
 from . import all_faults, cluster_faults, faults, host_faults
 from .faults import Fault, Kind
@@ -35,6 +36,7 @@ def _node(observed: Observed, host: str, drift: Plan | None, is_stopped: bool) -
         "cordoned": bool(seen.marks["spec"].get("unschedulable")) if seen else None,
         "kubelet": seen.version if seen else None,
         "api_server": state.cluster.version if state and state.cluster else None,
+        "on_trial": bool(trial.held_by(state)) if state else None,
         "certificates_expire": stamp(min(host_faults.expiries(state).values(), default=None)) if state else None,
         "drift": None if pending is None else [change.words for change in pending],
     }
@@ -93,8 +95,11 @@ def _rotation(observed: Observed) -> Report | None:
 
 
 def _notes(observed: Observed) -> Iterable[str]:
-    if behind := cluster_faults.behind(observed):
-        yield plan_summary.of_kubelets_behind(behind)
+    if behind := own_versions.behind(observed):
+        yield plan_summary.of_kubelets_behind({host: str(version) for host, version in behind.items()})
+    on_trial = filter(None, map(trial.held_by, observed.states.values()))
+    if (version := next(on_trial, None)) and (emulated := own_versions.of_masters(observed)):
+        yield plan_summary.of_trial(version, emulated)
     if rotation := _rotation(observed):
         where = "has done" if rotation["done"] else "is in"
         keys = ", ".join(rotation["keys"])

@@ -43,7 +43,7 @@ def _node(node: Report, report: Report, now: datetime) -> list[str]:
         node["role"],
         _state(node),
         node["kubelet"] or "-",
-        node["api_server"] or "-",
+        (node["api_server"] or "-") + (" on trial" if node["on_trial"] else ""),
         "-" if not end else "EXPIRED" if end <= report["time"] else _span(end, now),
     ]
 

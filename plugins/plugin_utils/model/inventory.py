@@ -71,6 +71,8 @@ class Spec:
     given: frozenset[str] = frozenset()
     # The add-ons that kubespray's variables turn on.
     switched_on: tuple[addon_entries.Addon, ...] = ()
+    # The workers that slipway_upgrade_canaries names.
+    canaries: tuple[str, ...] = ()
 
     def addresses_of(self, host: str) -> list[str]:
         """What the inventory gives beside `slipway_node_ip`, best first. The host may own any or none."""
@@ -217,6 +219,21 @@ def choose_load_balancers(spec: Spec, groups: Groups) -> tuple[tuple[str, ...], 
         )
         return (), [Finding(None, text)]
     return host_ranges.expanded(groups[group]), []
+
+
+def with_canaries(spec: Spec, groups: Groups) -> Spec:
+    """A group may hold masters too, which go first anyway."""
+    workers = [host for host in spec.roster.nodes if host not in spec.roster.masters]
+    chosen: set[str] = set()
+    findings = []
+    for name in spec.common.upgrade_canaries:
+        named = set(host_ranges.expanded(groups[name]) if name in groups else [name]).intersection(workers)
+        if not named:
+            hint = did_you_mean(name, [*workers, *groups]) if name not in (*groups, *spec.roster.hosts) else ""
+            text = f"slipway_upgrade_canaries holds {name}, which is no worker and no group with one.{hint}"
+            findings.append(Finding(None, f"{text} Name workers of this cluster.", setting="upgrade_canaries"))
+        chosen |= named
+    return replace(spec.with_findings(findings), canaries=tuple(host for host in workers if host in chosen))
 
 
 def with_other_hosts(spec: Spec, hosts: Iterable[str], given: Mapping[str, Mapping[str, Any]]) -> Spec:

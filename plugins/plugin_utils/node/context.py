@@ -9,11 +9,12 @@ from typing import Any
 from ...module_utils.shared import etcd_members, k8s, layout, runtimes
 from ...module_utils.shared.etcd_members import EtcdTopology
 from ...module_utils.shared.state import HostRuntime, HostState
+from ...module_utils.shared.version import Version
 from ..artifacts import catalog
 from ..base.files import fingerprint
 from ..formats import kinds
 from ..formats.pod_patches import PodPatch
-from ..kubeadm import configuration, reservation
+from ..kubeadm import configuration, reservation, trial
 from ..model.identity import Node
 from ..model.scope import Scope
 from ..pki import authorities, certificates
@@ -79,6 +80,15 @@ class _Lagging:
     stale_for_workers: bool = False
     # Some nodes outside this run may lack the new images, so what runs on every node stays as it is.
     is_partial: bool = False
+    # For a release that an upgrade only passes through: the static pods that run it.
+    passing: tuple[str, ...] = ()
+    # The release that the masters are to have on trial. With neither, each master keeps the one that it has.
+    trial: Version | None = None
+    ends_trial: bool = False
+    # Some workers go back to the artifacts' release, and the rest of the cluster stays as it is.
+    takes_workers_back: bool = False
+    # For a worker that keeps an earlier release: kubeadm's images of the cluster's own, which its pods may run.
+    images_of_cluster: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -251,6 +261,8 @@ class NodeContext:
         pulled = ("extra", *on_demand) if self.settings.embedded_registry else () if artifacts.offline else on_demand
         images = catalog.images(self.settings, artifacts, self.kubeadm_images, self.node.master)
         images = [image for image in images if image.name not in pulled]
+        images += self.trial_images.values()
+        images += self._images_of_cluster(images) if self.cluster.images_of_cluster else ()
         if self.cluster.etcd_hosts is not None:
             # Karmada's etcd may run on a master.
             needs_etcd = self.runs_own_member or (self.settings.karmada and self.node.master)
@@ -259,7 +271,27 @@ class NodeContext:
         sandbox = self.host_runtime.get("sandbox_image")
         if sandbox and self.node.is_node and kinds.image(sandbox) != self.image("pause"):
             images.append(catalog.Image("sandbox", self.image("pause"), kinds.image(sandbox)))
+        if self.cluster.passing and self.node.is_node:
+            return [image for image in images if image.name in self.cluster.passing]
         return images
+
+    def _images_of_cluster(self, own: Sequence[catalog.Image]) -> list[catalog.Image]:
+        wanted = catalog.images(self.settings, self.cluster.artifacts, self.cluster.images_of_cluster, master=False)
+        others = (image for image in wanted if image.name in ("kube-proxy", "coredns") and image not in own)
+        return [replace(image, name="cluster") for image in others]
+
+    @cached_property
+    def trial_images(self) -> dict[str, catalog.Image]:
+        """By static pod, while the master has a release on trial."""
+        is_over = self.cluster.ends_trial or self.cluster.is_restored or not (self.node.master and self.state.joined)
+        version = None if is_over else self.cluster.trial or trial.held_by(self.state)
+        return {
+            image.name: catalog.Image(
+                "trial", *(trial.with_tag(name, version) for name in (image.upstream, image.reference))
+            )
+            for image in self.all_images
+            if version and image.name in trial.PODS
+        }
 
     def image(self, name: str) -> str:
         return next(

@@ -10,7 +10,7 @@ from ..base.changes import Change
 from ..base.files import NOTICE, File, fingerprint, to_json
 from ..base.yaml_text import to_yaml
 from ..formats import patches, pod_patches, x509
-from ..kubeadm import api_server, components, profiles
+from ..kubeadm import api_server, components, profiles, trial
 from ..pki import certificates
 from ..settings import etcd_place
 from . import etcd_service, registry, software, system
@@ -124,6 +124,7 @@ def files(context: NodeContext) -> list[File]:
     ]
     if not context.node.master:
         return common
+    version = context.cluster.artifacts.version
     return [
         *common,
         File(layout.SHARED_KUBEADM_CONFIG, NOTICE + to_yaml(_init(context), *context.shared_documents.for_init()[1:])),
@@ -135,6 +136,7 @@ def files(context: NodeContext) -> list[File]:
             for path, text in context.settings.master_files.items()
         ),
         *pod_patches.files(context.pod_patches),
+        *(trial.patch(pod, image.reference, version) for pod, image in context.trial_images.items()),
     ]
 
 

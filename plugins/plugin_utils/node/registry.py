@@ -66,8 +66,12 @@ def service(context: NodeContext) -> Service | None:
 def served_images(context: NodeContext) -> dict[str, list[Artifact]]:
     """Each image of the bundle under the name that nodes ask for, with its archive for every architecture."""
     artifacts = context.cluster.artifacts
-    served: list[Image] = context.all_images if is_here(context) else []
-    return {image.reference: [file for file in artifacts.files if file.reference == image.upstream] for image in served}
+    images: list[Image] = context.all_images if is_here(context) and not context.cluster.passing else []
+    served = {
+        image.reference: [file for file in artifacts.files if file.reference == image.upstream] for image in images
+    }
+    # What it has of a release that the bundle does not hold stays as it is.
+    return {reference: archives for reference, archives in served.items() if archives or not artifacts.is_of_hosts}
 
 
 def missing(context: NodeContext) -> dict[str, list[Artifact]]:

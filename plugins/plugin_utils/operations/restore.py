@@ -25,7 +25,7 @@ from ..node.context import Cluster, NodeContext
 from ..pki import authorities
 from ..planning import cluster_wide, etcd_hosts, firewall_plan, host_plan, module_requests, plan, probes
 from ..planning.adopted_endpoint import kept_endpoint
-from ..planning.checks import etcd_checks, membership, restore_checks, upgrade_checks
+from ..planning.checks import etcd_checks, membership, restore_checks
 from ..planning.plan import Backup, Inputs, Plan
 from ..planning.turn import CONTROLLER, Step, Turn
 from ..running.operation import Operation, Unfinished
@@ -75,7 +75,7 @@ def make(inputs: Inputs) -> Plan:
     findings += plan.check_nodes(observed, contexts)
     wrote = Version.find(backup.facts["etcd"]["version"])
     reads = Version.find(leader.image("etcd").rpartition(":")[2])
-    if wrote and reads and not upgrade_checks.is_one_step(wrote, reads):
+    if wrote and reads and reads.minor - wrote.minor not in (0, 1):
         text = f"etcd {wrote} wrote the backup, and {reads} cannot read it. Set slipway_etcd_version to {wrote}."
         findings.append(Finding(None, text))
     if any(finding.fatal for finding in findings):

@@ -1,10 +1,8 @@
 """`status`: report on the cluster, and fail if it is not healthy. Nothing changes."""
 
-from dataclasses import replace
-
 from ..base.problems import Refusal
 from ..controller import sourcing
-from ..diagnosis import all_faults, cluster_faults, status_metrics, status_report, status_table
+from ..diagnosis import all_faults, status_metrics, status_report, status_table
 from ..diagnosis.faults import Kind
 from ..model.observed import Observed
 from ..planning.plan import Inputs, Plan
@@ -29,13 +27,9 @@ def make(inputs: Inputs) -> Plan:
 
 
 def _drift(inputs: Inputs, observed: Observed) -> Plan | None:
-    """`site` would refuse a node that an upgrade has left out, and then tell nothing of the others."""
-    spec = inputs.spec
-    if not (inputs.artifacts and observed.joined_masters) or spec.set_aside:
+    if not (inputs.artifacts and observed.joined_masters) or inputs.spec.set_aside:
         return None
-    behind = cluster_faults.behind(observed)
-    states = {host: state for host, state in inputs.states.items() if host not in behind}
-    return site.OPERATION.plan(replace(inputs, spec=replace(spec, in_play=spec.in_play - set(behind)), states=states))
+    return site.OPERATION.plan(inputs)
 
 
 def _report(task: Task) -> Result:

@@ -1,202 +1,173 @@
-"""`upgrade`: what `site` would do for the new version, in an order that keeps the skew policy.
+"""`upgrade`: bring the cluster to another release of Kubernetes, or as far towards it as the user asks."""
 
-Images come first, everywhere. Then each master's control plane, and only then the kubelets, since a kubelet reaches all
-API servers and may be newer than none.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from ...module_utils.shared import calls, layout
+from ...module_utils.shared import calls
 from ...module_utils.shared.state import Detail
 from ...module_utils.shared.version import Version
 from ...module_utils.steps import upgrade as on_host
-from ..base.changes import Change
+from ..artifacts.catalog import Artifacts
 from ..base.invariants import present
-from ..base.problems import refuse_if_any, warning
-from ..controller import sourcing
+from ..base.problems import Finding, refuse_if_any, warning
+from ..controller import sourcing, waypoints
+from ..kubeadm import trial
 from ..model.observed import Observed
 from ..model.scope import Scope
-from ..node.context import Cluster
-from ..planning import draining, fixed_settings, grounds, host_plan, node_plans, plan
+from ..planning import draining, own_versions, plan, plan_summary, upgrade_legs, upgrade_route, upgrade_shares
 from ..planning.checks import network_checks, upgrade_checks
-from ..planning.draft import Draft
 from ..planning.turn import Step, Turn
+from ..planning.upgrade_legs import Leg
+from ..planning.upgrade_route import Direction
 from ..running.operation import Operation, Unfinished
-from ..settings.table import Settings
 from ..tasks import run_store
 from ..tasks.task import Task
-from ..turns import backing_up, finishing, preparing, proving, rollout, storing, transitions
-from ..turns import draining as out_of_service
+from ..turns import backing_up, finishing, upgrading
+from . import site
 
-_CONTROL_BINARIES = ("kubeadm ", "kubectl ")
-
-
-class _Shares(NamedTuple):
-    """One node's turns."""
-
-    images: host_plan.HostPlan
-    control_plane: host_plan.HostPlan
-    kubelet: host_plan.HostPlan
+# The artifacts of the releases before the target, and what is wrong with the way.
+Way = tuple[list[Artifacts], list[Finding]]
+_WAY = run_store.Key[Way]("way")
 
 
 def make(inputs: plan.Inputs) -> plan.Plan:
-    artifacts = inputs.artifacts
-    spec = inputs.spec
-    if artifacts is None:
-        return plan.Plan(list(spec.findings))
+    if inputs.artifacts is None:
+        return plan.Plan(list(inputs.spec.findings))
     observed = inputs.observed
-    findings = [
-        *upgrade_checks.check_versions(observed, artifacts.version),
-        *upgrade_checks.check_etcd(observed, plan.with_kubeadm_images(artifacts, inputs.states).kubeadm_images),
-        *upgrade_checks.check_health(observed),
-        *upgrade_checks.check_apis(observed, artifacts.version),
-        *network_checks.check_before_upgrade(observed),
-    ]
-    draft = node_plans.make(inputs)
-    if not draft.plan.hosts:
+    target = inputs.artifacts.version
+    planner = {Direction.ONWARD: _onward, Direction.ON_TRIAL: _on_trial, Direction.WORKERS_BACK: _workers_back}
+    made = planner[upgrade_route.direction(observed, target)](inputs, target)
+    findings = [*upgrade_checks.check_health(observed), *network_checks.check_before_upgrade(observed)]
+    return replace(made, findings=[*findings, *made.findings])
+
+
+def _onward(inputs: plan.Inputs, target: Version) -> plan.Plan:
+    observed = inputs.observed
+    ways, of_way = inputs.gathered or ([], [])
+    findings = [*upgrade_checks.check_versions(observed, target), *upgrade_checks.check_apis(observed, target), *of_way]
+    if [way.version.minor for way in ways] != upgrade_route.minors(observed, target):
+        return plan.Plan([*inputs.spec.findings, *findings, *upgrade_checks.check_way(of_way, target)])
+    legs, of_legs = upgrade_legs.make(replace(inputs, ends_trial=True), ways)
+    made = _of_legs(legs, [*findings, *of_legs], observed)
+    if made.turns and _needs_backup(legs, observed, target):
+        made = _with_backup(made, observed)
+    return made
+
+
+def _on_trial(inputs: plan.Inputs, target: Version) -> plan.Plan:
+    """To the masters a trial is a changed setting."""
+    observed = inputs.observed
+    if findings := list(upgrade_checks.check_trial(observed, target)):
+        return plan.Plan([*inputs.spec.findings, *findings])
+    spec = replace(inputs.spec, in_play=inputs.spec.in_play & set(inputs.spec.roster.control_plane))
+    of_masters = replace(inputs, spec=spec, scope=Scope.CERTIFICATES | Scope.SETTINGS, trial=target)
+    made = site.make(own_versions.at_version_of_masters(of_masters))
+    has_begun = any(trial.held_by(observed.states[host]) for host in observed.joined_masters)
+    return _with_backup(made, observed) if made.hosts and spec.common.upgrade_backup and not has_begun else made
+
+
+def _workers_back(inputs: plan.Inputs, target: Version) -> plan.Plan:
+    observed = inputs.observed
+    findings = list(upgrade_checks.check_way_back(observed, target))
+    held = upgrade_route.kubelets(observed)
+    workers = [host for host in observed.in_play if not observed.nodes[host].master]
+    # One that is further behind is brought up to that release.
+    going = [host for host in workers if own_versions.recorded(observed.states[host]) != target]
+    going += [host for host in workers if host not in going and upgrade_shares.is_half_done(observed, host)]
+    if any(finding.fatal for finding in findings) or not going:
+        return plan.Plan([*inputs.spec.findings, *findings], summary=[f"No worker needs to go back to {target}."])
+    of_workers = replace(inputs, spec=replace(inputs.spec, in_play=frozenset(going)), takes_workers_back=True)
+    leg = upgrade_legs.to_target(of_workers, held, going)
+    return _of_legs([leg], [*findings, *leg.draft.plan.findings], of_workers.observed)
+
+
+def _of_legs(legs: Sequence[Leg], findings: list[Finding], observed: Observed) -> plan.Plan:
+    made = replace(legs[-1].draft.plan, findings=findings)
+    if not all(leg.draft.plan.hosts for leg in legs):
         # With no plan, because something else is wrong, every node in the run counts.
-        names = [observed.nodes[host].name for host in observed.in_play if _drains(observed)]
-        return replace(draft.plan, findings=[*findings, *draining.check(observed, names), *draft.plan.findings])
-
-    shares = {host: _split(draft, host, observed) for host in observed.in_play}
-    draft = draft.with_hosts({host: own.kubelet for host, own in shares.items()})
-    hosts = draft.plan.hosts
-    findings += draining.check(observed, [own.node.name for own in hosts.values() if own.changes.get("drain")])
-    if _has_hooks(spec.common) and all(own.verb == "keep" for own in hosts.values()):
+        names = [observed.nodes[host].name for host in observed.in_play if upgrade_shares.drains(observed)]
+        return plan.Plan([*findings, *draining.check(observed, names)], made.probes)
+    kubelets = [own for leg in legs for own in leg.draft.plan.hosts.values()]
+    drained = list(dict.fromkeys(own.node.name for own in kubelets if own.changes.get("drain")))
+    made = made.with_findings(draining.check(observed, drained))
+    if upgrade_shares.has_hooks(observed.spec.common) and not any(leg.moving for leg in legs):
         text = "No node changes, so your tasks do not run. maintain.yml runs tasks on every host."
-        findings.append(warning(None, text))
-    turns = _turns(draft, shares, observed)
-    if _needs_backup(draft, observed, artifacts.version):
-        masters, of_backup = backing_up.sources(observed)
-        findings += of_backup
-        turns.insert(0, backing_up.turn(masters, spec.common))
-    return replace(draft.plan, findings=findings + draft.plan.findings, turns=turns, conclusion=finishing.conclusion)
-
-
-def _turns(draft: Draft, shares: Mapping[str, _Shares], observed: Observed) -> list[Turn]:
-    made = draft.plan
-    cluster = present(made.cluster)
-    hosts = made.hosts
-    settings = observed.spec.common
-    # What an interrupted run left half done is finished before anything else is touched.
-    order = [host for host in shares if hosts[host].verb != "keep"]
-    order.sort(
-        key=lambda host: (not draining.is_cordoned(observed, hosts[host].node.name), not hosts[host].state.upgrading)
+        made = made.with_findings([warning(None, text)])
+    return replace(
+        made,
+        turns=[*upgrading.turns(legs, observed), finishing.turn(made, observed.spec.common)],
+        other_clusters={str(leg.version): present(leg.draft.plan.cluster) for leg in legs[:-1]},
+        notes=[*plan_summary.of_way([leg.version for leg in legs]), *made.notes],
+        conclusion=finishing.conclusion,
     )
-    images = {host: shares[host].images for host in order if shares[host].images.all_changes}
-    control = {host: shares[host].control_plane for host in order if shares[host].control_plane.all_changes}
-    control_order = rollout.most_urgent_first(list(control), control)
-    expected = {
-        host: own.work.inputs[layout.API_SERVER]
-        for host, own in control.items()
-        if layout.API_SERVER in own.work.inputs
-    }
-    turns = [
-        transitions.opening("Run the balancers that an adopted cluster moves to", cluster, draft.opening),
-        Turn("Add the images, before anything is replaced", list(images), [preparing.IMAGES], images),
-        *rollout.members_one_at_a_time("Upgrade etcd on its dedicated hosts, one at a time", cluster, draft.members),
-        *rollout.one_at_a_time("Upgrade the control planes, one at a time", cluster, control_order, control),
-        proving.turn(grounds.Ground.API_IS_UPGRADED, expected, cluster.leader),
-        Turn.once("Upgrade the stored configuration, kube-proxy and the network", [storing.store(made)]),
-    ]
-    alone, batches = out_of_service.groups(observed, order)
-    for group in alone:
-        turns += _node_turns("Upgrade the masters' kubelets, one at a time", group, hosts, cluster, settings)
-    for group in batches:
-        turns += _node_turns("Upgrade the workers, in batches", group, hosts, cluster, settings)
-    return [*turns, finishing.turn(made, settings)]
 
 
-def _node_turns(
-    title: str, group: Sequence[str], hosts: Mapping[str, host_plan.HostPlan], cluster: Cluster, settings: Settings
-) -> list[Turn]:
-    """The user's own tasks may do anything to a node, such as reboot it."""
-    before = out_of_service.users_tasks(
-        "Run your tasks before the node", "upgrade_before_node", settings.upgrade_before_node
-    )
-    after = out_of_service.users_tasks(
-        "Run your tasks after the node", "upgrade_after_node", settings.upgrade_after_node
-    )
-    return [
-        Turn(title, group, before, hosts, may_stop_anything=True),
-        Turn(title, group, [out_of_service.drain(cluster.leader)], hosts),
-        rollout.together(title, cluster, group, hosts),
-        Turn(title, group, after, hosts, may_stop_anything=True),
-        Turn(title, group, [out_of_service.uncordon(cluster.leader), out_of_service.RECORD_VERSION], hosts),
-    ]
+def _with_backup(made: plan.Plan, observed: Observed) -> plan.Plan:
+    masters, findings = backing_up.sources(observed)
+    turns: list[Turn] = [backing_up.turn(masters, observed.spec.common), *made.turns]
+    return replace(made.with_findings(findings), turns=turns)
 
 
-def _has_hooks(settings: Settings) -> bool:
-    return bool(settings.upgrade_before_node or settings.upgrade_after_node)
-
-
-def _drains(observed: Observed) -> bool:
-    return observed.spec.common.upgrade_drain and draining.is_possible(observed)
-
-
-def _split(draft: Draft, host: str, observed: Observed) -> _Shares:
-    whole = draft.plan.hosts[host]
-    context = draft.contexts[host]
-    images, rest = host_plan.split(whole, context, {"images": whole.changes["images"]})
-    control_plane = whole.only(())
-    if context.node.master:
-        binaries = [change for change in whole.changes["programs"] if change.subject.startswith(_CONTROL_BINARIES)]
-        pods = {pod: digest for pod, digest in whole.work.inputs.items() if pod in layout.STATIC_PODS}
-        files = [file for file in whole.work.files if not file.path.startswith(layout.UNIT_DIR)]
-        work = replace(whole.work, files=files, inputs=pods, kubelet="")
-        control_plane, rest = host_plan.split(rest, context, {"programs": binaries}, work)
-
-    state = context.state
-    fixed = fixed_settings.of(context.settings, context.cluster.artifacts)
-    is_behind = state.record and any(state.record.fixed[key] != fixed[key] for key in ("version", "etcd_version"))
-    is_half_done = state.upgrading or draining.is_cordoned(observed, context.node.name)
-    is_due = bool(whole.verb != "keep" or is_behind or is_half_done)
-    replaced = {change.subject.split()[0] for change in rest.changes["programs"]}
-    disturbs_pods = replaced & {"kubelet", "containerd", "cri-o"} or (is_due and _has_hooks(context.settings))
-    changes = {
-        **rest.changes,
-        **draining.changes(observed, context.node.name, drains=_drains(observed) and bool(disturbs_pods)),
-    }
-    if is_due:
-        changes["record"] = [Change("record", f"version {fixed['version']}")]
-    return _Shares(images, control_plane, replace(rest, verb="upgrade" if is_due else "keep", changes=changes))
-
-
-def _needs_backup(draft: Draft, observed: Observed, version: Version) -> bool:
+def _needs_backup(legs: Sequence[Leg], observed: Observed, version: Version) -> bool:
     """The backup is the way back, so it is taken once, while all is as it was."""
+    draft = legs[-1].draft
     is_marked = any(state.upgrading for state in observed.states.values())
-    arrived = {host for host in observed.states if set(upgrade_checks.versions(observed, host)) == {version}}
+    arrived = {host for host, state in observed.states.items() if own_versions.recorded(state) == version}
     has_begun = is_marked or (arrived & set(observed.joined_masters) and set(observed.in_play) - arrived)
     changes_masters = any(own.node.master and own.verb != "keep" for own in draft.plan.hosts.values())
     is_at_stake = changes_masters or draft.members or any(draft.plan.cluster_changes.values())
     return bool(is_at_stake and observed.spec.common.upgrade_backup and not has_begun)
 
 
-def _listing_images(inputs: plan.Inputs) -> list[Step]:
-    """A bundle lists the new version's images. Otherwise the new kubeadm does, on the first node that has answered."""
+def _finding_the_way(inputs: plan.Inputs) -> list[Step]:
+    """A bundle lists its release's images. Otherwise that kubeadm does, on the first master that has answered."""
+    observed = inputs.observed
     artifacts = inputs.artifacts
-    for host in (*inputs.spec.roster.masters, *inputs.spec.roster.nodes):
-        state = inputs.states.get(host)
-        if not (artifacts and state and state.record and artifacts.binary("kubeadm", state.arch)):
-            continue
-        is_known = plan.with_kubeadm_images(artifacts, inputs.states).kubeadm_images
-        # The plan refuses a larger step, so nothing is downloaded for it.
-        if not is_known and upgrade_checks.is_one_step(Version.of(state.record.fixed["version"]), artifacts.version):
-            return [Step("Ask the new kubeadm for its images", _list_images, on=host, runs_in_check=True)]
-    return []
+    if not (artifacts and observed.joined_masters):
+        return []
+    if upgrade_route.direction(observed, artifacts.version) is Direction.ON_TRIAL:
+        return []
+    is_known = plan.with_kubeadm_images(artifacts, inputs.states).kubeadm_images
+    if is_known and not upgrade_route.minors(observed, artifacts.version):
+        return []
+    return [
+        Step(
+            "Find the releases on the way, and their images",
+            _find_way,
+            on=observed.joined_masters[0],
+            runs_in_check=True,
+        )
+    ]
 
 
-def _list_images(task: Task) -> None:
-    artifacts = task.stored(run_store.ARTIFACTS)
-    kubeadm = present(artifacts.binary("kubeadm", task.stored(run_store.STATE, task.host).arch))
+def _find_way(task: Task) -> None:
+    inputs = task.inputs()
+    observed = inputs.observed
+    target = plan.with_kubeadm_images(present(inputs.artifacts), inputs.states)
+    minors = upgrade_route.minors(observed, target.version)
+    running = [upgrade_route.control_plane(observed.states[host]) for host in observed.joined_masters]
+    arches = {state.arch for state in inputs.states.values() if state.arch}
+    ways, findings = waypoints.find(minors, target, task.settings, running, arches) if minors else ([], [])
+    # Nothing is downloaded for a way that the plan refuses.
+    if not any(finding.fatal for finding in findings):
+        ways = [_with_images(task, way) for way in ways]
+        task.store.put(run_store.ARTIFACTS, _with_images(task, target))
+    task.store.put(_WAY, (ways, findings))
+
+
+def _with_images(task: Task, artifacts: Artifacts) -> Artifacts:
+    kubeadm = artifacts.binary("kubeadm", task.stored(run_store.STATE, task.host).arch)
+    if artifacts.kubeadm_images or not kubeadm:
+        return artifacts
     ready, findings = sourcing.fetch([kubeadm], artifacts, task.settings)
     refuse_if_any(findings)
     source = task.send(ready[0].path, "kubeadm")
     request = calls.NewKubeadm(name=str(kubeadm), version=kubeadm.version, sha256=ready[0].sha256, source=source)
-    images = task.call(on_host.list_images, request)
-    task.store.put(run_store.ARTIFACTS, replace(artifacts, kubeadm_images=tuple(images)))
+    return replace(artifacts, kubeadm_images=tuple(task.call(on_host.list_images, request)))
+
+
+def _with_way(task: Task, inputs: plan.Inputs) -> plan.Inputs:
+    return replace(inputs, gathered=task.store.get(_WAY))
 
 
 OPERATION = Operation(
@@ -207,6 +178,7 @@ OPERATION = Operation(
     reports_problems_together=True,
     warns_of_end_of_life=True,
     observes=(Detail.ETCD, Detail.VERSION_AND_NETWORK, Detail.BUDGETS_AND_APIS, Detail.FRAGILE_PODS),
-    reading_steps=_listing_images,
+    reading_steps=_finding_the_way,
+    gather=_with_way,
     is_for_joined_hosts=True,
 )

@@ -1,5 +1,6 @@
 """Who is drained, who may be out of service together, and what a drain would wait for in vain or destroy."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from ..base.changes import Change
@@ -32,16 +33,19 @@ def changes(observed: Observed, name: str, *, drains: bool) -> dict[str, list[Ch
 
 
 def batches(observed: Observed, workers: Sequence[str]) -> list[list[str]]:
-    """The workers in batches of slipway_batch. No batch spans two zones."""
+    """The workers in batches of their slipway_batch. No batch spans two zones, or two values of that setting."""
     live = observed.live.nodes if observed.live else {}
-    by_zone: dict[str, list[str]] = {}
+    alike: dict[tuple[str, str], list[str]] = {}
     for host in workers:
         node = live.get(observed.nodes[host].name)
         labels = node.marks["metadata"].get("labels", {}) if node else {}
-        by_zone.setdefault(labels.get(_ZONE, ""), []).append(host)
-    batch = observed.spec.common.batch
-    size = max(1, len(workers) * int(batch[:-1]) // 100) if batch.endswith("%") else int(batch)
-    return [hosts[first : first + size] for hosts in by_zone.values() for first in range(0, len(hosts), size)]
+        alike.setdefault((observed.spec.settings[host].batch, labels.get(_ZONE, "")), []).append(host)
+    counts = Counter(observed.spec.settings[host].batch for host in workers)
+    made = []
+    for (batch, _), hosts in alike.items():
+        size = max(1, counts[batch] * int(batch[:-1]) // 100) if batch.endswith("%") else int(batch)
+        made += [hosts[first : first + size] for first in range(0, len(hosts), size)]
+    return made
 
 
 def check_pods(observed: Observed, draining: Collection[str]) -> Iterable[Finding]:

@@ -155,8 +155,8 @@ def check(
             yield Finding(host, f"{etcd_change(wanted[name], actual)} etcd cannot move on a live cluster.")
         elif name.endswith("version") and wanted.get(name, actual) != actual and is_behind:
             if name == "version":
-                advice = "Run upgrade.yml to upgrade it, or leave it out with --limit"
-                yield Finding(host, f"it still runs Kubernetes {actual}, and the masters run {wanted[name]}. {advice}.")
+                advice = "Run upgrade.yml to bring it to that, or leave it out with --limit"
+                yield Finding(host, f"it runs Kubernetes {actual}, and the masters run {wanted[name]}. {advice}.")
         elif wanted.get(name, actual) != actual and name not in still_open(state):
             advice = (
                 "site.yml never changes the version: set it back, or run upgrade.yml"

@@ -47,6 +47,7 @@ class HostPlan:
     blank_masters: tuple[str, ...] = ()
     # The components whose restart this turn leaves to a later one.
     restart_later: tuple[str, ...] = ()
+    drops_checkpoints: bool = False
     waiver: Waiver | None = None
     # What happens to the host's etcd service, in the turn that is about that.
     member_step: MemberStep = "update"

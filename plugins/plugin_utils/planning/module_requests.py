@@ -68,6 +68,7 @@ def reconfigure(context: NodeContext, plan: HostPlan, config: Configuration, iss
         "kubelet": issued.kubelet,
         "upgrading": context.upgrades_to,
         "restart_later": plan.restart_later,
+        "drops_checkpoints": plan.drops_checkpoints,
         "files": [file.spec for file in (*config.files, *issued.files)],
         "obsolete": plan.work.obsolete,
         "inputs": plan.work.inputs,
@@ -176,12 +177,15 @@ def nodes(cluster: Cluster, names: Sequence[str], timeout: int) -> calls.Nodes:
     return {"names": names, "version": cluster.new_version, "cni": cni, "has_network": has_network, "timeout": timeout}
 
 
-def drain(states: Mapping[str, HostState | None], live: LiveCluster | None, settings: Settings) -> calls.Drain:
+def drain(
+    states: Mapping[str, HostState | None], live: LiveCluster | None, settings: Settings, later: Sequence[str] = ()
+) -> calls.Drain:
     """`states` are by node name, with None for a host that did not answer."""
     ready = {name for name, node in live.nodes.items() if node.ready} if live else set()
     running = [name for name, state in states.items() if state and state.unit(layout.KUBELET_UNIT).active]
     return {
         "names": list(states),
+        "later": later,
         "alive": [name for name in running if name in ready],
         "drain_timeout": settings.drain_timeout,
         "force": settings.force_drain,

@@ -23,6 +23,7 @@ from . import (
     firewall_plan,
     host_plan,
     kubelet_requests,
+    own_versions,
     plan,
     probes,
     transitions,
@@ -33,6 +34,8 @@ from .draft import Draft
 
 def make(inputs: plan.Inputs) -> Draft:
     """With no artifacts, the reason is among the spec's findings, and only the checks that do without them run."""
+    given = inputs.artifacts
+    inputs = own_versions.settled(inputs)
     observed = inputs.observed
     artifacts = inputs.artifacts
     now = inputs.now
@@ -48,12 +51,13 @@ def make(inputs: plan.Inputs) -> Draft:
     spec = observed.spec
     nodes = observed.nodes
     states = observed.states
+    kept = own_versions.kept(observed, artifacts, scope)
     findings = [
         *spec.findings,
         *observed.naming,
         *membership.check(observed),
         *etcd_checks.check(observed),
-        *plan.check(observed, artifacts, now, scope),
+        *plan.check(observed, artifacts, now, scope, keep_version=kept),
     ]
     # Of the playbooks that plan the settings, `karmada` alone writes none.
     if scope & (Scope.ETCD_MEMBERS | Scope.KUBERNETES_VERSION) and "backup_recipients" not in spec.invalid:
@@ -63,7 +67,7 @@ def make(inputs: plan.Inputs) -> Draft:
     leader = next(iter(observed.joined_masters), observed.first_master)
     ca_holder = observed.ca_holder
     is_named = all(node.ips and node.name for host, node in observed.everyone.nodes.items() if host in inputs.states)
-    if not (artifacts and leader and ca_holder and is_named):
+    if not (artifacts and given and leader and ca_holder and is_named):
         return Draft(plan.Plan(findings, early))
     cluster = Cluster(
         plan.with_kubeadm_images(artifacts, states),
@@ -73,7 +77,11 @@ def make(inputs: plan.Inputs) -> Draft:
         observed.first_master is not None,
         registry_password=plan.registry_password(states, observed.joined_masters) or inputs.new_password,
         scope=scope,
-        is_partial=_is_partial(observed, artifacts, scope),
+        is_partial=inputs.takes_workers_back or _is_partial(observed, artifacts, scope),
+        passing=inputs.passing,
+        trial=inputs.trial,
+        ends_trial=inputs.ends_trial,
+        takes_workers_back=inputs.takes_workers_back,
         completed=completed,
         etcd_hosts=etcd_hosts.addresses(observed),
         present_masters=() if observed.is_stacked else observed.present_masters(),
@@ -87,7 +95,16 @@ def make(inputs: plan.Inputs) -> Draft:
             NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in observed.joined_masters
         )
         cluster = replace(cluster, left_endpoints=transitions.left_endpoints(masters))
-    contexts = {host: NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in states}
+    others = {
+        str(version): own_versions.cluster_at(version, cluster, given, observed) for version in set(kept.values())
+    }
+    kept_versions = {host: str(version) for host, version in kept.items()}
+    contexts = {
+        host: NodeContext(
+            spec.settings[host], nodes[host], states[host], others.get(kept_versions.get(host, ""), cluster)
+        )
+        for host in states
+    }
     findings += [*plan.check_nodes(observed, contexts), *adopted_endpoint.check(observed, contexts)]
     findings += addon_plan.check(observed, artifacts, scope)
     members = etcd_hosts.contexts(observed, cluster)
@@ -97,7 +114,7 @@ def make(inputs: plan.Inputs) -> Draft:
         findings += firewall_plan.check(observed, contexts | members)
     if any(finding.fatal for finding in findings) or not observed.everyone.in_play:
         return Draft(plan.Plan(findings, early))
-    draft = Draft(plan.Plan(findings, early, cluster), contexts)
+    draft = Draft(plan.Plan(findings, early, cluster, other_clusters=others, kept_versions=kept_versions), contexts)
     # --limit may leave only hosts of etcd.
     if observed.in_play:
         draft = _with_nodes(draft, observed, all_probes, now)
@@ -153,11 +170,17 @@ def _with_cluster_changes(made: plan.Plan, observed: Observed, contexts: Mapping
     live = observed.live
     cluster = present(made.cluster)
     leader = contexts[cluster.leader]
-    storing, findings = _to_store(leader, live)
+    storing, findings = ([], []) if cluster.takes_workers_back else _to_store(leader, live)
     adding = [change for change in storing if addons.is_addon(change.subject)]
     of_addons, notes = addon_plan.differences(leader, live, adding)
     if Scope.SETTINGS in cluster.scope:
         findings += notes
+    if cluster.takes_workers_back:
+        of_addons = []
+    elif of_addons and cluster.artifacts.is_of_hosts:
+        # Add-ons may be chosen by the version.
+        of_addons = []
+        findings.append(warning(None, "The add-ons wait for a run whose settings give the version of the masters."))
     stale = not cluster.is_new_cluster and any(change.subject.startswith("kube") for change in storing)
     # The stored configuration is what later nodes start from, so it follows the masters and never leads them.
     held_back = stale and bool(live and live.stored) and not set(spec.roster.masters) <= spec.in_play

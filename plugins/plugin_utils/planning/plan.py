@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -31,7 +31,7 @@ from .turn import Step, Turn
 
 # The plan may settle these where the inventory does not, so the steps take them from the plan.
 _COMPLETED = (
-    *("api_endpoint", "cni_encapsulation", "cni_mtu", "etcd_group"),
+    *("api_endpoint", "cni_encapsulation", "cni_mtu", "etcd_group", "etcd_version"),
     *("profile", "kubelet_serving_certs", "graceful_shutdown", "encrypt_secrets"),
 )
 _SHARED_CIDRS = {"pod_cidr", "service_cidr", "node_prefix", "node_prefix_ipv6"}
@@ -54,6 +54,11 @@ class Inputs:
     surveys: Mapping[str, Survey] = field(default_factory=dict)
     # The masters whose encryption keys differ, as they were observed.
     split_key: Mapping[str, HostState] = field(default_factory=dict)
+    # For an upgrade: as the `Cluster` has them.
+    passing: tuple[str, ...] = ()
+    trial: Version | None = None
+    ends_trial: bool = False
+    takes_workers_back: bool = False
     # Whatever else an operation has read for its own planner.
     gathered: Any = None
 
@@ -112,6 +117,9 @@ class Plan:
     balancer_changes: Mapping[str, list[Change]] = field(default_factory=dict)
     # It only takes away nodes that have failed.
     is_repair: bool = False
+    # By version, the cluster as it is in the turns of an earlier leg, or for the workers that keep that version.
+    other_clusters: Mapping[str, Cluster] = field(default_factory=dict)
+    kept_versions: Mapping[str, str] = field(default_factory=dict)
 
     # Steps that report, and that even a plan which is refused takes.
     preface: Sequence[Step] = ()
@@ -221,7 +229,13 @@ def check_nodes(observed: Observed, contexts: Mapping[str, NodeContext]) -> Iter
 
 
 def check(
-    observed: Observed, artifacts: Artifacts | None, now: datetime, scope: Scope, *, takes_backups_keys: bool = False
+    observed: Observed,
+    artifacts: Artifacts | None,
+    now: datetime,
+    scope: Scope,
+    *,
+    takes_backups_keys: bool = False,
+    keep_version: Collection[str] = (),
 ) -> Iterable[Finding]:
     """Only what the scope needs: a renewal may be an emergency, and must not wait for the rest."""
     spec = observed.spec
@@ -236,6 +250,7 @@ def check(
         fixed = fixed_settings.of(spec.settings[host], artifacts) if artifacts else {}
         # A join that was interrupted ends with the settings that it began with.
         free = {*unchecked, *(fixed_settings.IN_TRANSITION if Scope.TRANSITIONS in scope and state.joined else ())}
+        free |= {"version", "etcd_version"} if host in keep_version else set()
         yield from fixed_settings.check(
             host, state, {name: fixed[name] for name in fixed if name not in free}, of_masters
         )

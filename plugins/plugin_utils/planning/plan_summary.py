@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
+from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Readiness
 from ...module_utils.shared.version import Version
 from ..base.changes import Change
 from ..base.problems import some
 from ..node.context import NodeContext
-from . import kubelet_requests, traffic_check
+from . import fixed_settings, kubelet_requests, traffic_check
 from .plan import Plan
 from .turn import Turn
 
@@ -85,17 +86,37 @@ def of_kubelets_behind(versions: Mapping[str, str]) -> str:
     return f"The kubelet of {some(versions, 10)} still runs Kubernetes {named}. upgrade.yml upgrades it."
 
 
+def of_way(versions: Sequence[Version]) -> list[str]:
+    *passed, target = map(str, versions)
+    return [f"The way to {target} leads through {' and '.join(passed)}."] if passed else []
+
+
+def of_trial(version: Version, emulated: Version) -> str:
+    return (
+        f"The control plane has {version} on trial, and behaves as 1.{emulated.minor}. upgrade.yml finishes the"
+        f" upgrade, or with {emulated} goes back."
+    )
+
+
+def version_of_masters(leader: NodeContext) -> Version:
+    """As it is once the run has ended."""
+    if leader.cluster.takes_workers_back:
+        return Version.of(fixed_settings.held_by(leader.state)["version"])
+    return leader.cluster.artifacts.version
+
+
 def outcome(leader: NodeContext, reply: Readiness, proof: traffic_check.Outcome | None = None) -> list[str]:
     settings = leader.settings
     artifacts = leader.cluster.artifacts
     dns = "answers" if proof and proof.dns_answers else reply["dns"]
     up = reply["nodes"] - len(reply["not_ready"]) - len(reply["silent"])
     ready = f"{up} of {reply['nodes']} nodes are Ready"
-    behind = {
-        name: version for name, version in reply["versions"].items() if Version.find(version) != artifacts.version
-    }
+    running = version_of_masters(leader)
+    behind = {name: version for name, version in reply["versions"].items() if Version.find(version) != running}
     subject = f"The control plane of cluster {settings.cluster_name}" if behind else f"Cluster {settings.cluster_name}"
-    lines = [f"{subject} runs Kubernetes {artifacts.version}. {ready}{_DNS[dns]}."]
+    lines = [f"{subject} runs Kubernetes {running}. {ready}{_DNS[dns]}."]
+    if on_trial := leader.trial_images.get(layout.API_SERVER):
+        lines.append(of_trial(Version.of(on_trial.reference.rpartition(":")[2]), running))
     if behind:
         lines.append(of_kubelets_behind(behind))
     lines += of_conditions(reply)

@@ -82,6 +82,8 @@ class Turn:
     # A step may stop all that runs on its host, as a reboot does. Otherwise the planned restarts tell what it stops.
     may_stop_anything: bool = False
     stage: Stage | None = None
+    # For a turn of an upgrade that comes before the last leg: the release that it brings.
+    version: str = ""
 
     @classmethod
     def once(cls, title: str, steps: Sequence[Step]) -> Turn:

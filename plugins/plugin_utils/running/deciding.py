@@ -15,6 +15,7 @@ from ..node import software
 from ..node.context import NodeContext
 from ..planning import plan_summary, turn
 from ..planning.checks import support
+from ..planning.host_plan import HostPlan
 from ..planning.plan import Inputs, Plan
 from ..planning.turn import CONTROLLER, FINISH, Stage, Step, Turn
 from ..tasks import journal, lock_keeper, run_store
@@ -70,8 +71,22 @@ def _with_checks(task: Task, operation: Operation, inputs: Inputs, plan: Plan) -
 def _getting_software(plan: Plan, inputs: Inputs) -> dict[str, NodeContext]:
     if plan.is_refused or not (plan.cluster and inputs.artifacts):
         return {}
-    settings = inputs.spec.with_settings(**plan.cluster.completed).settings
-    return {host: NodeContext(settings[host], own.node, own.state, plan.cluster) for host, own in plan.hosts.items()}
+    return {host: _context(plan, inputs, own, plan.kept_versions.get(host, "")) for host, own in plan.hosts.items()}
+
+
+def _context(plan: Plan, inputs: Inputs, own: HostPlan, version: str) -> NodeContext:
+    cluster = plan.other_clusters[version] if version else present(plan.cluster)
+    return NodeContext(replace(inputs.spec.settings[own.node.host], **cluster.completed), own.node, own.state, cluster)
+
+
+def _files_of_earlier_legs(plan: Plan, inputs: Inputs) -> Counter[catalog.Artifact]:
+    wanted = set()
+    for each in (each for each in plan.turns if each.version):
+        for host, own in each.plans.items():
+            context = _context(plan, inputs, own, each.version)
+            for concern in (concern for concern, planned in own.changes.items() if planned):
+                wanted |= {(host, file) for file in software.files_for(concern, context, own.changes[concern])}
+    return Counter(file for _, file in wanted)
 
 
 def _with_files(task: Task, plan: Plan, inputs: Inputs, contexts: Mapping[str, NodeContext]) -> Plan:
@@ -79,6 +94,7 @@ def _with_files(task: Task, plan: Plan, inputs: Inputs, contexts: Mapping[str, N
     cluster = present(plan.cluster)
     settings = inputs.spec.common
     to_send = Counter(file for context in contexts.values() for file in set(software.to_send(context)))
+    to_send |= _files_of_earlier_legs(plan, inputs)
     to_pull = Counter(file for context in contexts.values() for file in software.from_docker_hub(context).values())
     task.store.put(pulling.WANTED_BY_SEVERAL, {bundle.label(file) for file, count in to_pull.items() if count > 1})
     if settings.share_files:
@@ -91,14 +107,21 @@ def _with_files(task: Task, plan: Plan, inputs: Inputs, contexts: Mapping[str, N
     ready, findings = sourcing.fetch(to_send, cluster.artifacts, settings)
     ca = task.store.get(run_store.NEW_CA) or inputs.states[cluster.ca_holder].ca
     findings = [*findings, *kubeconfig_file.check(settings.kubeconfig_file, ca, former=cluster.known_cas)]
-    cluster = replace(cluster, artifacts=sourcing.with_files(cluster.artifacts, ready))
-    return replace(plan.with_findings(findings), cluster=cluster)
+    clusters = {
+        version: replace(each, artifacts=sourcing.with_files(each.artifacts, ready))
+        for version, each in {"": cluster, **plan.other_clusters}.items()
+    }
+    return replace(plan.with_findings(findings), cluster=clusters.pop(""), other_clusters=clusters)
 
 
 def _keep(task: Task, plan: Plan, inputs: Inputs) -> None:
     task.store.put(run_store.PLAN, plan)
     if plan.cluster:
         task.store.put(run_store.CLUSTER, plan.cluster)
+    for version, cluster in plan.other_clusters.items():
+        task.store.put(run_store.CLUSTER, cluster, version)
+    for host, version in plan.kept_versions.items():
+        task.store.put(run_store.KEPT_VERSION, version, host)
     for host, node in plan.nodes.items():
         task.store.put(run_store.NODE, node, host)
     for host, own in plan.hosts.items():

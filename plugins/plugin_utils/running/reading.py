@@ -18,6 +18,8 @@ from .operation import OPERATION, Operation, Reads
 
 _READERS = run_store.Key[list[str]]("readers")
 _OUTSIDE_LIMIT = run_store.Key[list[str]]("outside the limit")
+# A host was still at a step of a killed run, so what the others said of the cluster meanwhile is out of date.
+_IS_STALE = run_store.Key[bool]("stale")
 _TO_LOCK = run_store.Key[list[str]]("to lock")
 
 
@@ -47,6 +49,9 @@ def deciding_steps(store: run_store.RunStore) -> list[plays.Item]:
         Step(f"Read {host}, which is outside the limit", _observe, on=host, runs_in_check=True)
         for host in store.get(_OUTSIDE_LIMIT) or ()
     ]
+    if store.has(_IS_STALE) and (spec := store.get(run_store.SPEC)):
+        read = [host for host in spec.roster.control_plane if host in spec.in_play and store.has(run_store.STATE, host)]
+        steps += (Step(f"Read {host} again", _observe, on=host, runs_in_check=True) for host in read)
     if operation and operation.reading_steps and (inputs := store.inputs(datetime.now(timezone.utc))):
         steps += operation.reading_steps(inputs)
     steps.append(
@@ -83,6 +88,8 @@ def _observe(task: Task) -> Result:
             observed = task.call_without_lock(observation.observe, request)
     except calling.UNANSWERED as error:
         return _note_unreachable(task, error)
+    if observed.get("has_waited"):
+        task.store.put(_IS_STALE, True)
     task.store.put(run_store.STATE, proving.state_of(task, observed), task.host)
     return {}
 

@@ -86,6 +86,7 @@ class InventoryReader:
             balancers, of_balancers = inventory.choose_load_balancers(spec, self.groups)
             etcd, of_etcd = etcd_group.choose(spec, self.groups)
             spec = spec.with_findings([*of_balancers, *of_etcd, *self._unread_settings(roster)])
+            spec = inventory.with_canaries(spec, self.groups)
         for host in (host for host in (*balancers, *etcd) if host not in given):
             given[host], unreadable[host] = self._variables.given_settings(host)
             if host in etcd:

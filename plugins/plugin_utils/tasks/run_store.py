@@ -57,6 +57,7 @@ STAGES = Key[dict[Stage, list[str]]]("stages")
 
 # The plan. Its turns are kept by their names, and the hosts' plans by turn and host, so that no task reads all.
 PLAN = Key[Plan]("plan")
+# With a version, one of the plan's other clusters.
 CLUSTER = Key[Cluster]("cluster")
 TURN = Key[Turn]("turn")
 HOST_PLAN = Key[HostPlan]("host plan")
@@ -66,6 +67,7 @@ NEW_CA = Key[str]("ca")
 STATE = Key[HostState]("state")
 UNREACHABLE = Key[Silence]("unreachable")
 NODE = Key[Node]("node")
+KEPT_VERSION = Key[str]("kept version")
 
 
 class RunStore:

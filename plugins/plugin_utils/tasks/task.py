@@ -71,7 +71,7 @@ class Task(action.Action):
 
     @cached_property
     def cluster(self) -> Cluster:
-        return self.stored(run_store.CLUSTER)
+        return self.stored(run_store.CLUSTER, self.turn.version if self.turn else "")
 
     @cached_property
     def plan(self) -> HostPlan:
@@ -98,7 +98,9 @@ class Task(action.Action):
         else:
             settings = table.with_secrets_of(self.stored(run_store.SPEC).settings[self.host], self.common)
         state = self.stored(run_store.STATE, self.host)
-        return NodeContext(replace(settings, **self.cluster.completed), node, state, self.cluster)
+        kept = self.store.get(run_store.KEPT_VERSION, self.host)
+        cluster = self.stored(run_store.CLUSTER, kept) if kept else self.cluster
+        return NodeContext(replace(settings, **cluster.completed), node, state, cluster)
 
     @property
     def ca(self) -> str:

@@ -30,19 +30,20 @@ def groups(observed: Observed, order: Sequence[str]) -> tuple[list[list[str]], l
     return [[host] for host in alone], draining.batches(observed, workers)
 
 
-def drain(leader: str) -> Step:
-    return Step("Drain", _drain, on=leader, concerns=("drain",))
+def drain(leader: str, later: Sequence[str] = ()) -> Step:
+    """`later` names the nodes that pods are to avoid, until each has had its own turn."""
+    return Step("Drain", partial(_drain, later), on=leader, concerns=("drain",))
 
 
-def _drain(task: Task) -> calls.Done:
-    return drain_nodes(task, {own.node.name: own.node.host for own in task.plans if own.changes["drain"]})
+def _drain(later: Sequence[str], task: Task) -> calls.Done:
+    return drain_nodes(task, {own.node.name: own.node.host for own in task.plans if own.changes["drain"]}, later)
 
 
-def drain_nodes(task: Task, hosts: Mapping[str, str | None]) -> calls.Done:
+def drain_nodes(task: Task, hosts: Mapping[str, str | None], later: Sequence[str] = ()) -> calls.Done:
     """`hosts` has the inventory's host for each node's name, if there is one."""
     states = {name: task.store.get(run_store.STATE, host) if host else None for name, host in hosts.items()}
     live = task.stored(run_store.STATE, task.host).cluster
-    reply = task.change(departure.drain_nodes, module_requests.drain(states, live, task.settings))
+    reply = task.change(departure.drain_nodes, module_requests.drain(states, live, task.settings, later))
     for name in hosts:
         task.store.put(WAS_EMPTIED, name in reply["emptied"], name)
     return reply
@@ -66,6 +67,9 @@ def _record_version(task: Task) -> calls.Done:
     context = task.context
     fixed = fixed_settings.of(context.settings, task.cluster.artifacts)
     images = [image.reference for image in context.images]
+    if task.cluster.takes_workers_back:
+        # kube-proxy and CoreDNS stay at the later release.
+        images += context.state.images.get(context.settings.runtime) or ()
     return task.change(upgrade.record, calls.RecordVersion(fixed=fixed, runtime=context.host_runtime, images=images))
 
 

@@ -78,7 +78,7 @@ def _facts(task: Task) -> Result:
     settings = task.context.settings
     return {
         "cluster_name": settings.cluster_name,
-        "version": str(task.cluster.artifacts.version),
+        "version": str(plan_summary.version_of_masters(task.context)),
         "endpoint": endpoint.for_clients(settings, task.context.node.ip),
         "ca": task.ca,
         "kubeconfig": settings.kubeconfig_file and str(kubeconfig_file.path_of(settings.kubeconfig_file)),

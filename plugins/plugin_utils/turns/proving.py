@@ -64,6 +64,7 @@ def rewrite_request(task: Task, *, may_lack_key: bool = False) -> calls.Rewrite:
 def state_of(task: Task, observed: Mapping[str, Any]) -> HostState:
     """Of containerd's configuration, which may hold logins, only a fingerprint is then kept."""
     answer = dict(observed)
+    answer.pop("has_waited", None)
     secret_config = answer.pop("secret_containerd_config", None)
     state = from_observation(answer, task.called_at, time.time())
     if secret_config:

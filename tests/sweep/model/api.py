@@ -79,6 +79,8 @@ class Server:
         flags = process.flags if process else {}
         self.keys = keys_of(process and process.files.get(flags.get("encryption-provider-config")))
         self.version = "".join(re.findall(r"image: \S+:(v\S+)", process.definition if process else ""))
+        # The minor version as which it behaves.
+        self.minor = (flags.get("emulated-version") or self.version or "0.0").split(".")[1]
 
     def read(self, path):
         if path in self.store.seals and self.store.seals[path] not in self.keys:
@@ -132,7 +134,7 @@ class Server:
 
     def _get(self, path, query):
         if path == "/version":
-            return 200, {"gitVersion": self.version}
+            return 200, {"gitVersion": self.version, "emulationMinor": self.minor}
         if path == "/apis":
             return 200, {"groups": []}
         if path == "/metrics" or path.endswith("/proxy/healthz"):

@@ -71,7 +71,7 @@ def _keep_replicas(server, deployment, nodes):
     fit = [
         name
         for name, node in nodes.items()
-        if k8s.is_ready(node) and not node["spec"].get("unschedulable") and (is_dns or not node["spec"].get("taints"))
+        if k8s.is_ready(node) and not node["spec"].get("unschedulable") and (is_dns or not _repels(node))
     ]
     for number in range(deployment["spec"]["replicas"]):
         taken = [
@@ -79,6 +79,10 @@ def _keep_replicas(server, deployment, nodes):
             for pod in server.items("/api/v1/pods", k8s.selector(deployment["spec"]["selector"]))
         ]
         _keep_pod(server, deployment, "ReplicaSet", number, sorted(fit, key=taken.count))
+
+
+def _repels(node):
+    return any(taint["effect"] != "PreferNoSchedule" for taint in node["spec"].get("taints", ()))
 
 
 def _keep_pod(server, workload, owner, suffix, candidates):

@@ -134,7 +134,10 @@ class Kubeadm:
             mounts.append({"name": extra["name"], "mountPath": extra["mountPath"]})
             volumes.append({"name": extra["name"], "hostPath": {"path": extra["hostPath"]}})
         container = {"name": pod, "image": image, "command": command, "volumeMounts": mounts}
-        # Of the patches, only the two that the hosts' code writes for itself are applied.
+        # Of the patches, only Slipway's own are applied.
+        if on_trial := self._disk.text(f"{layout.PATCHES_DIR}/{pod}-custom999-trial+json.json"):
+            container["image"], flag = (step["value"] for step in json.loads(on_trial))
+            command.append(flag)
         if revision := self._disk.text(f"{layout.PATCHES_DIR}/{pod}-revision+strategic.json"):
             container["env"] = json.loads(revision)["spec"]["containers"][0]["env"]
         command += (

@@ -57,6 +57,7 @@ class Invariants(Watcher):
             self._is_exposed = False
         self._check_members()
         self._check_api_clients()
+        self._check_skew()
         self._check_backup()
         self._write_and_read()
 
@@ -104,6 +105,17 @@ class Invariants(Watcher):
             if layout.API_SERVER in (before.keys() & after.keys()) - kept:
                 for pod in kept & {layout.CONTROLLER_MANAGER, layout.SCHEDULER}:
                     self._break(f"{pod} outlived the API server of {host}")
+
+    def _check_skew(self):
+        servers = [int(server.minor) for server in network.ready_api_servers(self.world).values()]
+        if not servers:
+            return
+        if max(servers) - min(servers) > 1:
+            self._break("the API servers are more than one minor version apart")
+        for machine in filter(network.runs_kubelet, self.world.machines.values()):
+            minor = int(machine.services[layout.KUBELET_UNIT].version.split(".")[1])
+            if not max(servers) - 3 <= minor <= min(servers):
+                self._break(f"the kubelet of {machine.name} is outside the skew policy")
 
     def _check_backup(self):
         machines = self.world.machines.values()

@@ -28,6 +28,8 @@ class Request:
     workers: tuple = ("w1",)
     etcd: tuple = ()
     version: str = "1.33.4"
+    # The versions of the bundles that an upgrade passes through.
+    via: tuple = ()
     settings: str = "{}"
     limit: str = ""
 
@@ -149,6 +151,9 @@ class Runner:
             **builders.QUICK,
             **({"reconnect_timeout": 0} if self.can_reconnect else {}),
             "bundle": str(self._supplies.bundle(request.version)),
+            **(
+                {"upgrade_via": [str(self._supplies.bundle(version)) for version in request.via]} if request.via else {}
+            ),
             "cache_dir": str(self._scratch / "cache"),
             "share_files": False,
             **json.loads(request.settings.replace("{supplies}", str(self._supplies.folder))),

@@ -81,7 +81,10 @@ def _answer(host, name, message):
         claim = message["request"]["claim"]
         if holder := claim and _lock(host, {"function": "claim", "request": claim}):
             return {"holder": holder}
-        return json.loads(Path("states", host).read_text()) | {"time": time.time()}
+        return json.loads(Path("states", host).read_text()) | {
+            "time": time.time(),
+            "has_waited": Path(f"busy-{host}").exists(),
+        }
     if name == "lock":
         return _lock(host, message)
     if name == "sharing":

@@ -54,14 +54,9 @@ def test_the_plan_says_that_calico_follows_kube_proxy(blank, running, wanted, sa
     assert " ".join(lines).count("Calico follows kube-proxy") == said
 
 
-def test_site_sends_a_node_that_an_upgrade_left_out_to_upgrade(sound):
+def test_a_node_that_an_upgrade_left_out_is_named(sound):
     record = sound.states["w2"].record
     estate = sound.having("w2", record=replace(record, fixed=record.fixed | {"version": "1.31.4"}))
-    [refusal] = (finding for finding in estate.attempt().findings if finding.fatal)
-    assert (refusal.host, refusal.text.partition(". Run ")[2]) == (
-        "w2",
-        "upgrade.yml to upgrade it, or leave it out with --limit.",
-    )
     assert reports.status(estate)["notes"] == [
         "The kubelet of w2 still runs Kubernetes 1.31.4. upgrade.yml upgrades it."
     ]

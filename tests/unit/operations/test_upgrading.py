@@ -63,24 +63,11 @@ def test_the_kubelets_wait_for_the_masters_to_show_their_new_api_servers(old):
     assert [host for host in MASTERS if any(obstacles(ground, upgraded.states[host], expected[host]))] == ["m2", "m3"]
 
 
-@pytest.mark.parametrize(
-    ("version", "words"),
-    [
-        ("1.35.0", "1.35.0 skips a minor version, for the cluster runs 1.33.4. Upgrade to 1.34 first."),
-        ("1.33.3", "cannot be downgraded"),
-        ("1.32.9", "cannot be downgraded"),
-    ],
-)
-def test_a_skipped_minor_and_a_downgrade_are_refused(old, version, words):
-    assert words in old.but(artifacts=artifacts(version)).problem()
-
-
-def test_a_half_upgraded_cluster_goes_on_to_the_same_minor_and_no_other(old):
+def test_a_half_upgraded_cluster_goes_on_and_not_back(old):
     half = old.having("m2", upgrading="1.34.3", cluster=None, api_error="starting", components={})
     made = half.plan()
     assert (order(made)["control_planes"], order(made)["backing_up"]) == (["m2", "m1", "m3"], [])
     assert "cannot be downgraded" in half.but(artifacts=artifacts("1.33.4")).problem()
-    assert "skips a minor" in half.but(artifacts=artifacts("1.35.0")).problem()
     assert (
         "m2: its upgrade to 1.34.3 is not finished"
         in half.but(artifacts=artifacts("1.33.4"), operation="site").problem()

@@ -75,7 +75,10 @@ def test_every_pinned_minor_has_its_date_its_crictl_and_its_cri_o():
     def minors(name):
         return {kinds.release(key.split("/")[1]).minor for key in TABLE if key.startswith(f"{name}/")}
 
-    assert {35, 36} <= minors("kubeadm") <= minors("crictl") & minors("cri-o") & set(support.END_OF_LIFE)
+    # The earlier ones are pinned for an upgrade to pass through.
+    installed = {minor for minor in minors("kubeadm") if minor >= 34}
+    assert {35, 36} <= installed <= minors("crictl") & minors("cri-o")
+    assert minors("kubeadm") <= set(support.END_OF_LIFE)
 
 
 @pytest.mark.parametrize("version", ["1.37.4", "1.38.0"])

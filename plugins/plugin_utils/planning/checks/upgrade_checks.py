@@ -1,59 +1,87 @@
 """All that speaks against an upgrade, found before any change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ....module_utils.shared.state import Record
 from ....module_utils.shared.version import Version
 from ...artifacts import etcd_releases
-from ...base.problems import Finding, some
+from ...base.problems import Finding, some, warning
+from ...kubeadm import trial
 from ...model.observed import Observed
+from .. import own_versions, upgrade_route
+from ..upgrade_route import KUBELET_SKEW
 from . import membership
-
-# How many minor versions a kubelet may be behind the API server.
-_KUBELET_SKEW = 3
-
-
-def versions(observed: Observed, host: str) -> list[Version]:
-    """The versions that a host may run. A master whose new control plane was rolled back still runs only the old."""
-    state = observed.states[host]
-    recorded = state.record.fixed["version"] if state.record else ""
-    running = state.cluster.version if state.cluster else state.upgrading
-    return list(filter(None, map(Version.find, (recorded, running))))
-
-
-def is_one_step(current: Version, target: Version) -> bool:
-    """Kubernetes and etcd both go to the same minor version or the next, and no further."""
-    return 0 <= target.minor - current.minor <= 1
 
 
 def check_versions(observed: Observed, target: Version) -> Iterable[Finding]:
-    masters = {host: versions(observed, host) for host in observed.joined_masters}
-    kubelets = {name: Version.find(node.version) for name, node in observed.live.nodes.items()} if observed.live else {}
-    # A worker that is ahead of the masters, as after a restore that missed it, is brought back to them.
-    oldest = min(map(min, masters.values()))
-    newest = max(map(max, masters.values()))
-    if target < newest:
+    """The nodes of this run are upgraded as often as the skew policy demands. The others must stay within it."""
+    inside = {observed.nodes[host].name for host in observed.in_play}
+    nodes = observed.live.nodes if observed.live else {}
+    kubelets = {name: Version.find(node.version) for name, node in nodes.items() if name not in inside}
+    if behind := [f"{name} ({v})" for name, v in kubelets.items() if v and v.minor < target.minor - KUBELET_SKEW]:
         yield Finding(
             None,
-            f"slipway_version {target} is older than the cluster's {newest}, and Kubernetes cannot be downgraded. To go"
-            " back, restore the backup from before the upgrade.",
+            f"The kubelets of {some(behind)} would be more than {KUBELET_SKEW} minor versions behind {target}."
+            " Include them in this run, or remove them.",
         )
-    elif not is_one_step(oldest, target):
-        yield Finding(
-            None,
-            f"slipway_version {target} skips a minor version, for the cluster runs {oldest}. Upgrade to"
-            f" 1.{oldest.minor + 1} first.",
-        )
-    elif behind := [f"{name} ({v})" for name, v in kubelets.items() if v and v.minor < target.minor - _KUBELET_SKEW]:
-        yield Finding(
-            None,
-            f"The kubelets of {some(behind)} would be more than {_KUBELET_SKEW} minor versions behind {target}."
-            f" Upgrade them to {oldest} first, or remove them.",
-        )
-    outside = [host for host in masters if host not in observed.spec.in_play and set(masters[host]) != {target}]
-    if outside and target >= newest:
+    masters = {host: observed.states[host] for host in observed.joined_masters if host not in observed.spec.in_play}
+    outside = [
+        host
+        for host, state in masters.items()
+        if {own_versions.recorded(state), upgrade_route.control_plane(state)} != {target} or trial.held_by(state)
+    ]
+    if outside:
         text = f"--limit leaves out {some(outside)}, but all masters must reach {target} first. Include them."
         yield Finding(None, text)
+
+
+def check_way(said: Sequence[Finding], target: Version) -> Iterable[Finding]:
+    """No plan is made with a release missing, whatever the reason."""
+    if not any(finding.fatal for finding in said):
+        yield Finding(None, f"The releases on the way to {target} are not known. Run upgrade.yml again.")
+
+
+def check_trial(observed: Observed, target: Version) -> Iterable[Finding]:
+    present = own_versions.of_masters(observed)
+    about = "slipway_upgrade_until is trial"
+    is_under_way = any(state.upgrading for state in observed.states.values())
+    if present is None or is_under_way or upgrade_route.newest(observed) != present:
+        yield Finding(None, f"{about}, and an upgrade has gone beyond that. Finish it with a later stage.")
+    elif target.minor == present.minor:
+        yield Finding(None, f"{about}, and a patch release can go back without one. Choose a later stage.")
+    elif target.minor != present.minor + 1:
+        text = f"{about}, which is for the next minor version, and the cluster runs {present}."
+        yield Finding(None, f"{text} Upgrade to 1.{target.minor - 1} first, or choose a later stage.")
+    elif outside := [host for host in observed.joined_masters if host not in observed.spec.in_play]:
+        yield Finding(None, f"--limit leaves out {some(outside)}, and a trial is for all masters. Include them.")
+
+
+def check_way_back(observed: Observed, target: Version) -> Iterable[Finding]:
+    """Without --limit, the earlier version may just be an old inventory. So workers then go back only in a pause."""
+    newest = upgrade_route.newest(observed)
+    about = f"slipway_version {target} is older than the cluster's {newest}"
+    has_masters = any(observed.nodes[host].master for host in observed.in_play)
+    is_under_way = any(observed.states[host].upgrading for host in observed.joined_masters)
+    if is_under_way or (has_masters and target not in own_versions.behind(observed).values()):
+        workers = "" if is_under_way else " Workers alone can go back, with --limit."
+        yield Finding(None, f"{about}, and Kubernetes cannot be downgraded.{workers} {_restoring(observed)}")
+    elif target.minor < newest.minor - KUBELET_SKEW:
+        text = f"{about}, and a kubelet may be only {KUBELET_SKEW} minor versions behind. {_restoring(observed)}"
+        yield Finding(None, text)
+    elif has_masters:
+        yield warning(None, f"{about}. Only the workers go back, for the control plane cannot. {_restoring(observed)}")
+
+
+def _restoring(observed: Observed) -> str:
+    backups = [(file["time"], host, file["path"]) for host, state in observed.states.items() for file in state.backups]
+    taken = [backup for backup in backups if "-upgrade." in backup[2]]
+    if not taken:
+        return "To take all back, restore the backup from before the upgrade, which loses every later write."
+    _, host, path = max(taken)
+    return (
+        f"To take all back, and lose every later write, run restore.yml with the backup from before the upgrade. The"
+        f" last upgrade took {host}:{path}."
+    )
 
 
 def has_network(observed: Observed, record: Record) -> bool:
@@ -80,11 +108,15 @@ def check_health(observed: Observed) -> Iterable[Finding]:
             yield Finding(host, "it is not Ready. Repair it first, or leave it out with --limit.")
 
 
-def check_etcd(observed: Observed, kubeadm_images: Iterable[str]) -> Iterable[Finding]:
-    stock = next((image for image in kubeadm_images if "/etcd:" in image), "")
-    wanted = etcd_releases.version_of(observed.spec.common.etcd_version or stock)
+def etcd_of_members(observed: Observed) -> dict[str, Version]:
     states = observed.everyone.states
     reported = {host: Version.find(states[host].etcd.get("version", "")) for host in observed.member_hosts}
+    return {host: version for host, version in reported.items() if version}
+
+
+def check_etcd(observed: Observed, steps: Sequence[Version]) -> Iterable[Finding]:
+    """`steps` are the releases of etcd that the run installs, in order."""
+    states = observed.everyone.states
     if observed.spec.in_play & set(observed.joined_masters):
         for host in (
             host for host in observed.spec.roster.etcd if host not in observed.spec.in_play or host not in states
@@ -94,9 +126,11 @@ def check_etcd(observed: Observed, kubeadm_images: Iterable[str]) -> Iterable[Fi
                 "this dedicated etcd host is unreachable or outside --limit, and goes with the masters. Include it, or"
                 " remove it.",
             )
-    if wanted:
-        running = min(min(versions(observed, host)) for host in observed.joined_masters)
-        yield from etcd_releases.check_step({host: etcd for host, etcd in reported.items() if etcd}, wanted, running)
+    running = min(upgrade_route.control_plane(states[host]) for host in observed.joined_masters)
+    members = etcd_of_members(observed)
+    for wanted in steps:
+        yield from etcd_releases.check_step(members, wanted, running)
+        members = dict.fromkeys(members, wanted)
 
 
 def check_apis(observed: Observed, target: Version) -> Iterable[Finding]:

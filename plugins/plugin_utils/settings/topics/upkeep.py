@@ -5,7 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from ....module_utils.shared.operations import rotation
-from ...formats import backups, values
+from ....module_utils.shared.version import Version
+from ...formats import backups, values, waypoints
 from .. import node_kinds
 from .entry import setting
 
@@ -14,6 +15,25 @@ from .entry import setting
 class Upgrades:
     """Upgrades and maintenance"""
 
+    upgrade_via: tuple[Version | str, ...] = setting(
+        waypoints.VIA,
+        [],
+        "The versions or the bundles through which an upgrade [across several minor"
+        " versions](../operate/upgrade.md#several-minor-versions) passes, one for each.",
+        otherwise="the newest pinned patch release of each minor version; required with a bundle",
+        secret=True,
+    )
+    upgrade_until: str = setting(
+        values.one_of("trial", "control-plane", "canary", "finish"),
+        "finish",
+        "The [stage](../operate/upgrade.md#stages) after which the `upgrade` playbook pauses.",
+    )
+    upgrade_canaries: tuple[str, ...] = setting(
+        values.WORDS,
+        [],
+        "The workers, as hosts or groups of the inventory, that are upgraded before the others.",
+        otherwise="with `slipway_upgrade_until: canary`, the first worker",
+    )
     upgrade_before_node: str | None = setting(
         values.PATH,
         None,
@@ -250,7 +270,8 @@ class Run:
         values.BATCH,
         "20%",
         "How many workers at a time are upgraded, are maintained or restart a component. Give a number or a"
-        " percentage.",
+        " percentage. Only workers with the same value share a batch, and a percentage is of those.",
+        per_host=True,
     )
     pipelining: bool = setting(
         values.BOOLEAN,
