@@ -23,6 +23,10 @@ LAST_OUTPUT = ROOT / ".lab/last-run.log"
 BUSYBOX = "lab.test/busybox:1"
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _FILES = "find /etc /usr/local /opt /var/lib /root/.kube/config -type f -o -type l"
+_FIREWALLD_RULES = (
+    "systemctl -q is-active firewalld || exit 0; for when in '' --permanent; do for what in zones policies;"
+    " do firewall-cmd --list-all-$what $when | awk -v w=$when '/^[^ ]/ {name=$1} {print w, name, $0}'; done; done"
+)
 # The system's own services write there as they like.
 _NOT_OF_SYSTEM = "grep -vE '^/var/lib/(systemd|NetworkManager|cloud)/'"
 _ETCD_FILES = {"cacert": "ca.crt", "cert": "healthcheck-client.crt", "key": "healthcheck-client.key"}
@@ -199,7 +203,10 @@ class Lab:
 
     def files(self, host):
         """What a reset must bring back to that of a blank host."""
-        return set(self.ssh(host, f"{_FILES} | {_NOT_OF_SYSTEM}").splitlines())
+        files = self.ssh(host, f"{_FILES} | {_NOT_OF_SYSTEM}").splitlines()
+        # firewalld writes a zone's file at the first change, and keeps copies. So its rules stand for its files.
+        rules = self.ssh(host, _FIREWALLD_RULES).splitlines()
+        return {file for file in files if not file.startswith("/etc/firewalld/")} | set(rules)
 
     def cordoned(self, on="m1"):
         return [
