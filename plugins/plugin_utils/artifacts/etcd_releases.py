@@ -36,6 +36,11 @@ def version_of(text: str) -> Version | None:
     return Version.find(text.rpartition(":")[2])
 
 
+def can_read(reader: Version, writer: Version) -> bool:
+    """etcd opens the data of its own minor version, and of the one before."""
+    return reader.minor - writer.minor in (0, 1)
+
+
 def pin_complaints(pin: str | None, kubernetes: Version) -> Iterable[str]:
     wanted = version_of(pin or "")
     if wanted and wanted.minor < 6 and kubernetes.minor > _LAST_KUBEADM_FOR_3_5:

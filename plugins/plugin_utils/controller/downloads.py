@@ -124,7 +124,7 @@ class Downloader:
                 is_refused = isinstance(cause, _Refused) and cause.status < 500 and not _is_limited(cause)
                 if is_refused or isinstance(cause, ssl.SSLCertVerificationError) or not tries_left:
                     raise Invalid(f"{sources.public(url)} cannot be downloaded: {_explain(cause)}") from None
-                time.sleep(0 if isinstance(error, _CutOff) else _LIMITED_PAUSE if _is_limited(cause) else 1)
+                time.sleep(_pause_after(error))
                 continue
             if not sha256 or disk.file_digest(str(draft)) == sha256:
                 draft.replace(target)
@@ -196,6 +196,12 @@ def _first_cause(error: BaseException) -> BaseException:
     """The libraries' own messages quote the address, which may hold a signature."""
     earlier = error.__cause__ or error.__context__
     return _first_cause(earlier) if earlier else error
+
+
+def _pause_after(error: OSError) -> int:
+    if isinstance(error, _CutOff):
+        return 0
+    return _LIMITED_PAUSE if _is_limited(_first_cause(error)) else 1
 
 
 def _is_limited(cause: BaseException) -> bool:

@@ -97,9 +97,8 @@ def _rotation(observed: Observed) -> Report | None:
 def _notes(observed: Observed) -> Iterable[str]:
     if behind := own_versions.behind(observed):
         yield plan_summary.of_kubelets_behind({host: str(version) for host, version in behind.items()})
-    on_trial = filter(None, map(trial.held_by, observed.states.values()))
-    if (version := next(on_trial, None)) and (emulated := own_versions.of_masters(observed)):
-        yield plan_summary.of_trial(version, emulated)
+    if (on_trial := own_versions.on_trial(observed)) and (emulated := own_versions.of_masters(observed)):
+        yield plan_summary.of_trial(on_trial[0], emulated)
     if rotation := _rotation(observed):
         where = "has done" if rotation["done"] else "is in"
         keys = ", ".join(rotation["keys"])

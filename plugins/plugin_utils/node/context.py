@@ -17,6 +17,7 @@ from ..formats.pod_patches import PodPatch
 from ..kubeadm import configuration, reservation, trial
 from ..model.identity import Node
 from ..model.scope import Scope
+from ..model.upgrade_aim import UpgradeAim
 from ..pki import authorities, certificates
 from ..settings import endpoint, etcd_place
 from ..settings.table import TABLE, Settings
@@ -80,13 +81,7 @@ class _Lagging:
     stale_for_workers: bool = False
     # Some nodes outside this run may lack the new images, so what runs on every node stays as it is.
     is_partial: bool = False
-    # For a release that an upgrade only passes through: the static pods that run it.
-    passing: tuple[str, ...] = ()
-    # The release that the masters are to have on trial. With neither, each master keeps the one that it has.
-    trial: Version | None = None
-    ends_trial: bool = False
-    # Some workers go back to the artifacts' release, and the rest of the cluster stays as it is.
-    takes_workers_back: bool = False
+    upgrade: UpgradeAim = field(default_factory=UpgradeAim)
     # For a worker that keeps an earlier release: kubeadm's images of the cluster's own, which its pods may run.
     images_of_cluster: tuple[str, ...] = ()
 
@@ -271,8 +266,8 @@ class NodeContext:
         sandbox = self.host_runtime.get("sandbox_image")
         if sandbox and self.node.is_node and kinds.image(sandbox) != self.image("pause"):
             images.append(catalog.Image("sandbox", self.image("pause"), kinds.image(sandbox)))
-        if self.cluster.passing and self.node.is_node:
-            return [image for image in images if image.name in self.cluster.passing]
+        if self.cluster.upgrade.passing and self.node.is_node:
+            return [image for image in images if image.name in self.cluster.upgrade.passing]
         return images
 
     def _images_of_cluster(self, own: Sequence[catalog.Image]) -> list[catalog.Image]:
@@ -281,10 +276,18 @@ class NodeContext:
         return [replace(image, name="cluster") for image in others]
 
     @cached_property
+    def release_on_trial(self) -> Version | None:
+        """As it is once the run has ended."""
+        upgrade = self.cluster.upgrade
+        is_joined_master = self.node.master and self.state.joined
+        if upgrade.ends_trial or self.cluster.is_restored or not is_joined_master:
+            return None
+        return upgrade.trial or trial.held_by(self.state)
+
+    @cached_property
     def trial_images(self) -> dict[str, catalog.Image]:
         """By static pod, while the master has a release on trial."""
-        is_over = self.cluster.ends_trial or self.cluster.is_restored or not (self.node.master and self.state.joined)
-        version = None if is_over else self.cluster.trial or trial.held_by(self.state)
+        version = self.release_on_trial
         return {
             image.name: catalog.Image(
                 "trial", *(trial.with_tag(name, version) for name in (image.upstream, image.reference))

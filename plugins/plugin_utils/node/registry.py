@@ -66,7 +66,7 @@ def service(context: NodeContext) -> Service | None:
 def served_images(context: NodeContext) -> dict[str, list[Artifact]]:
     """Each image of the bundle under the name that nodes ask for, with its archive for every architecture."""
     artifacts = context.cluster.artifacts
-    images: list[Image] = context.all_images if is_here(context) and not context.cluster.passing else []
+    images: list[Image] = context.all_images if is_here(context) and not context.cluster.upgrade.passing else []
     served = {
         image.reference: [file for file in artifacts.files if file.reference == image.upstream] for image in images
     }

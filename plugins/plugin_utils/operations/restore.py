@@ -14,6 +14,7 @@ from ...module_utils.shared.state import Detail
 from ...module_utils.shared.version import Version
 from ...module_utils.steps import backup as backups_on_host
 from ...module_utils.steps import etcd_service, recovery
+from ..artifacts import etcd_releases
 from ..base.changes import Change
 from ..base.invariants import present
 from ..base.problems import Finding, Invalid, refuse_if_any, warning
@@ -74,8 +75,8 @@ def make(inputs: Inputs) -> Plan:
     findings += (finding for context in members.values() for finding in etcd_checks.check_member(context))
     findings += plan.check_nodes(observed, contexts)
     wrote = Version.find(backup.facts["etcd"]["version"])
-    reads = Version.find(leader.image("etcd").rpartition(":")[2])
-    if wrote and reads and reads.minor - wrote.minor not in (0, 1):
+    reads = etcd_releases.version_of(leader.image("etcd"))
+    if wrote and reads and not etcd_releases.can_read(reads, wrote):
         text = f"etcd {wrote} wrote the backup, and {reads} cannot read it. Set slipway_etcd_version to {wrote}."
         findings.append(Finding(None, text))
     if any(finding.fatal for finding in findings):

@@ -11,9 +11,9 @@ from ..artifacts.catalog import Artifacts
 from ..base.invariants import present
 from ..base.problems import Finding, refuse_if_any, warning
 from ..controller import sourcing, waypoints
-from ..kubeadm import trial
 from ..model.observed import Observed
 from ..model.scope import Scope
+from ..model.upgrade_aim import UpgradeAim
 from ..planning import draining, own_versions, plan, plan_summary, upgrade_legs, upgrade_route, upgrade_shares
 from ..planning.checks import network_checks, upgrade_checks
 from ..planning.turn import Step, Turn
@@ -44,10 +44,15 @@ def make(inputs: plan.Inputs) -> plan.Plan:
 def _onward(inputs: plan.Inputs, target: Version) -> plan.Plan:
     observed = inputs.observed
     ways, of_way = inputs.gathered or ([], [])
-    findings = [*upgrade_checks.check_versions(observed, target), *upgrade_checks.check_apis(observed, target), *of_way]
+    findings = [
+        *upgrade_checks.check_versions(observed, target),
+        *upgrade_checks.check_earlier_patch(observed, target),
+        *upgrade_checks.check_apis(observed, target),
+        *of_way,
+    ]
     if [way.version.minor for way in ways] != upgrade_route.minors(observed, target):
         return plan.Plan([*inputs.spec.findings, *findings, *upgrade_checks.check_way(of_way, target)])
-    legs, of_legs = upgrade_legs.make(replace(inputs, ends_trial=True), ways)
+    legs, of_legs = upgrade_legs.make(replace(inputs, upgrade=UpgradeAim(ends_trial=True)), ways)
     made = _of_legs(legs, [*findings, *of_legs], observed)
     if made.turns and _needs_backup(legs, observed, target):
         made = _with_backup(made, observed)
@@ -60,9 +65,9 @@ def _on_trial(inputs: plan.Inputs, target: Version) -> plan.Plan:
     if findings := list(upgrade_checks.check_trial(observed, target)):
         return plan.Plan([*inputs.spec.findings, *findings])
     spec = replace(inputs.spec, in_play=inputs.spec.in_play & set(inputs.spec.roster.control_plane))
-    of_masters = replace(inputs, spec=spec, scope=Scope.CERTIFICATES | Scope.SETTINGS, trial=target)
+    of_masters = replace(inputs, spec=spec, scope=Scope.CERTIFICATES | Scope.SETTINGS, upgrade=UpgradeAim(trial=target))
     made = site.make(own_versions.at_version_of_masters(of_masters))
-    has_begun = any(trial.held_by(observed.states[host]) for host in observed.joined_masters)
+    has_begun = own_versions.on_trial(observed)
     return _with_backup(made, observed) if made.hosts and spec.common.upgrade_backup and not has_begun else made
 
 
@@ -76,7 +81,8 @@ def _workers_back(inputs: plan.Inputs, target: Version) -> plan.Plan:
     going += [host for host in workers if host not in going and upgrade_shares.is_half_done(observed, host)]
     if any(finding.fatal for finding in findings) or not going:
         return plan.Plan([*inputs.spec.findings, *findings], summary=[f"No worker needs to go back to {target}."])
-    of_workers = replace(inputs, spec=replace(inputs.spec, in_play=frozenset(going)), takes_workers_back=True)
+    spec = replace(inputs.spec, in_play=frozenset(going))
+    of_workers = replace(inputs, spec=spec, upgrade=UpgradeAim(takes_workers_back=True))
     leg = upgrade_legs.to_target(of_workers, held, going)
     return _of_legs([leg], [*findings, *leg.draft.plan.findings], of_workers.observed)
 

@@ -77,11 +77,8 @@ def make(inputs: plan.Inputs) -> Draft:
         observed.first_master is not None,
         registry_password=plan.registry_password(states, observed.joined_masters) or inputs.new_password,
         scope=scope,
-        is_partial=inputs.takes_workers_back or _is_partial(observed, artifacts, scope),
-        passing=inputs.passing,
-        trial=inputs.trial,
-        ends_trial=inputs.ends_trial,
-        takes_workers_back=inputs.takes_workers_back,
+        is_partial=inputs.upgrade.takes_workers_back or _is_partial(observed, artifacts, scope),
+        upgrade=inputs.upgrade,
         completed=completed,
         etcd_hosts=etcd_hosts.addresses(observed),
         present_masters=() if observed.is_stacked else observed.present_masters(),
@@ -170,12 +167,12 @@ def _with_cluster_changes(made: plan.Plan, observed: Observed, contexts: Mapping
     live = observed.live
     cluster = present(made.cluster)
     leader = contexts[cluster.leader]
-    storing, findings = ([], []) if cluster.takes_workers_back else _to_store(leader, live)
+    storing, findings = ([], []) if cluster.upgrade.takes_workers_back else _to_store(leader, live)
     adding = [change for change in storing if addons.is_addon(change.subject)]
     of_addons, notes = addon_plan.differences(leader, live, adding)
     if Scope.SETTINGS in cluster.scope:
         findings += notes
-    if cluster.takes_workers_back:
+    if cluster.upgrade.takes_workers_back:
         of_addons = []
     elif of_addons and cluster.artifacts.is_of_hosts:
         # Add-ons may be chosen by the version.

@@ -23,6 +23,12 @@ def of_masters(observed: Observed) -> Version | None:
     return versions.pop() if len(versions) == 1 else None
 
 
+def on_trial(observed: Observed) -> list[Version]:
+    """The release that each master has on trial, if any."""
+    held = (trial.held_by(observed.states[host]) for host in observed.joined_masters)
+    return list(filter(None, held))
+
+
 def behind(observed: Observed) -> dict[str, Version]:
     """The workers that an upgrade has left out, or that have gone back."""
     newest = of_masters(observed)
@@ -59,8 +65,7 @@ def settled(inputs: plan.Inputs) -> plan.Inputs:
     observed = inputs.observed
     if not (inputs.artifacts and _keeps_versions(inputs.scope)):
         return inputs
-    on_trial = (trial.held_by(observed.states[host]) for host in observed.joined_masters)
-    is_paused_at = inputs.artifacts.version in {*on_trial, *behind(observed).values()}
+    is_paused_at = inputs.artifacts.version in {*on_trial(observed), *behind(observed).values()}
     return at_version_of_masters(inputs) if is_paused_at else inputs
 
 

@@ -21,6 +21,7 @@ from ..model import cidrs, etcd_group, inventory
 from ..model.identity import Node
 from ..model.observed import Observed
 from ..model.scope import Scope
+from ..model.upgrade_aim import UpgradeAim
 from ..node.balancers import load_balancers
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities
@@ -54,11 +55,7 @@ class Inputs:
     surveys: Mapping[str, Survey] = field(default_factory=dict)
     # The masters whose encryption keys differ, as they were observed.
     split_key: Mapping[str, HostState] = field(default_factory=dict)
-    # For an upgrade: as the `Cluster` has them.
-    passing: tuple[str, ...] = ()
-    trial: Version | None = None
-    ends_trial: bool = False
-    takes_workers_back: bool = False
+    upgrade: UpgradeAim = field(default_factory=UpgradeAim)
     # Whatever else an operation has read for its own planner.
     gathered: Any = None
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-from ...module_utils.shared import layout
 from ...module_utils.shared.calls import Readiness
 from ...module_utils.shared.version import Version
 from ..base.changes import Change
+from ..base.invariants import present
 from ..base.problems import some
 from ..node.context import NodeContext
-from . import fixed_settings, kubelet_requests, traffic_check
+from . import kubelet_requests, own_versions, traffic_check
 from .plan import Plan
 from .turn import Turn
 
@@ -100,8 +100,8 @@ def of_trial(version: Version, emulated: Version) -> str:
 
 def version_of_masters(leader: NodeContext) -> Version:
     """As it is once the run has ended."""
-    if leader.cluster.takes_workers_back:
-        return Version.of(fixed_settings.held_by(leader.state)["version"])
+    if leader.cluster.upgrade.takes_workers_back:
+        return present(own_versions.recorded(leader.state))
     return leader.cluster.artifacts.version
 
 
@@ -115,8 +115,8 @@ def outcome(leader: NodeContext, reply: Readiness, proof: traffic_check.Outcome 
     behind = {name: version for name, version in reply["versions"].items() if Version.find(version) != running}
     subject = f"The control plane of cluster {settings.cluster_name}" if behind else f"Cluster {settings.cluster_name}"
     lines = [f"{subject} runs Kubernetes {running}. {ready}{_DNS[dns]}."]
-    if on_trial := leader.trial_images.get(layout.API_SERVER):
-        lines.append(of_trial(Version.of(on_trial.reference.rpartition(":")[2]), running))
+    if leader.release_on_trial:
+        lines.append(of_trial(leader.release_on_trial, running))
     if behind:
         lines.append(of_kubelets_behind(behind))
     lines += of_conditions(reply)

@@ -103,7 +103,7 @@ def _on_the_way(
         spec = replace(spec, in_play=spec.in_play & set(spec.roster.control_plane))
     target = present(inputs.artifacts)
     way = replace(way, network=target.network, addons=target.addons)
-    inputs = replace(inputs, spec=spec, artifacts=way, passing=passing)
+    inputs = replace(inputs, spec=spec, artifacts=way, upgrade=replace(inputs.upgrade, passing=passing))
     draft = node_plans.make(inputs)
     hosts = {}
     for host in (host for host in inputs.observed.in_play if host in draft.plan.hosts):

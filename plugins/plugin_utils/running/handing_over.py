@@ -39,7 +39,7 @@ def _joined_masters(inputs: Inputs) -> Sequence[str]:
 
 
 def _version(plan: Plan, inputs: Inputs) -> str | None:
-    if plan.cluster and inputs.artifacts and not plan.cluster.takes_workers_back:
+    if plan.cluster and inputs.artifacts and not plan.cluster.upgrade.takes_workers_back:
         return str(plan.cluster.artifacts.version)
     records = [record for host in _joined_masters(inputs) if (record := inputs.states[host].record)]
     if records:

@@ -67,7 +67,7 @@ def _record_version(task: Task) -> calls.Done:
     context = task.context
     fixed = fixed_settings.of(context.settings, task.cluster.artifacts)
     images = [image.reference for image in context.images]
-    if task.cluster.takes_workers_back:
+    if task.cluster.upgrade.takes_workers_back:
         # kube-proxy and CoreDNS stay at the later release.
         images += context.state.images.get(context.settings.runtime) or ()
     return task.change(upgrade.record, calls.RecordVersion(fixed=fixed, runtime=context.host_runtime, images=images))

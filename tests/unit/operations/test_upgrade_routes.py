@@ -260,7 +260,10 @@ def test_after_the_end_only_a_limit_takes_workers_back_and_only_within_the_skew(
 
 
 def test_a_patch_release_goes_back(old):
-    made = old.but(artifacts=artifacts("1.33.2")).plan()
+    estate = old.but(artifacts=artifacts("1.33.2"))
+    made = estate.plan()
+    assert estate.warnings()[0] == "slipway_version 1.33.2 is older than the cluster's 1.33.4. The cluster goes back."
+    assert not any("goes back" in text for text in old.warnings())
     assert (order(made)["control_planes"], installed(made, "w1")) == (MASTERS, ["kubeadm 1.33.2", "kubelet 1.33.2"])
 
 

@@ -16,7 +16,7 @@ from ...node.context import NodeContext
 from ...node.runtimes import runtime
 from ...settings import etcd_place
 from ...settings.table import Settings
-from . import component_checks, file_owners, network_checks, safeguards, support
+from . import artifact_checks, component_checks, file_owners, network_checks, safeguards, support
 
 _NOTABLE_SKEW = 10
 
@@ -206,38 +206,6 @@ def check_documents(context: NodeContext, kubesprays: Mapping[str, Any]) -> Iter
         yield Finding(host, f"slipway_ipvs_address {settings.ipvs_address} is its own address. Choose a free one.")
 
 
-def _check_artifacts(context: NodeContext) -> Iterable[Finding]:
-    artifacts = context.cluster.artifacts
-    state = context.state
-    binaries = ["kubeadm"] if context.cluster.passing else node_binaries.names(context)
-    is_served = context.settings.embedded_registry and not (context.cluster.passing or artifacts.is_of_hosts)
-    images = context.all_images if is_served else context.images
-    # What the host has needs no file where the settings cannot be expected to give one.
-    held = state.images.get(context.settings.runtime) or ()
-    images = [
-        image
-        for image in images
-        if image.reference not in held or not (artifacts.is_of_hosts or image.name in ("trial", "cluster"))
-    ]
-    if artifacts.is_of_hosts:
-        # Only a kubeadm of that very release has named its images.
-        installed = set(state.binaries) - (set() if artifacts.kubeadm_images else {"kubeadm"})
-        binaries = [name for name in binaries if name not in installed]
-    absent = ", ".join(artifacts.lacks(binaries, images, state.arch))
-    if not absent:
-        return
-    if artifacts.is_of_hosts and not context.cluster.trial:
-        text = (
-            f"it lacks {absent}, and needs Kubernetes {artifacts.version} while the upgrade pauses. Run with the"
-            " settings of that release, or finish the upgrade."
-        )
-    else:
-        is_on_the_way = context.settings.upgrade_via and context.cluster.ends_trial
-        bundle = f"The bundle of {artifacts.version}" if is_on_the_way else "slipway_bundle"
-        text = f"{bundle} lacks {absent} for {state.arch}. Build it again with this inventory's settings."
-    yield Finding(context.node.host, text)
-
-
 def check_node(context: NodeContext) -> Iterable[Finding]:
     host = context.node.host
     state = context.state
@@ -257,7 +225,7 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
     yield from (Finding(host, text) for text in data_dirs.complaints(context))
     yield from (Finding(host, text) for text in volume_dir.complaints(context))
     # The kubelet never runs a release that is only passed through.
-    yield from () if context.cluster.passing else runtime.check(context)
+    yield from () if context.cluster.upgrade.passing else runtime.check(context)
     yield from network_checks.check(context)
     if unapplied := runtime.unapplied(context):
         yield warning(
@@ -272,7 +240,7 @@ def check_node(context: NodeContext) -> Iterable[Finding]:
             f" {state.arch} in slipway_bundle_architectures.",
         )
         return
-    yield from _check_artifacts(context)
+    yield from artifact_checks.check(context)
     yield from (Finding(host, text) for text in file_owners.complaints(context))
     for name in node_binaries.names(context):
         binary = artifacts.binary(name, state.arch)

@@ -35,6 +35,13 @@ def check_versions(observed: Observed, target: Version) -> Iterable[Finding]:
         yield Finding(None, text)
 
 
+def check_earlier_patch(observed: Observed, target: Version) -> Iterable[Finding]:
+    """It is a way back that loses nothing, but may also be an old inventory."""
+    newest = upgrade_route.newest(observed)
+    if target < newest:
+        yield warning(None, f"slipway_version {target} is older than the cluster's {newest}. The cluster goes back.")
+
+
 def check_way(said: Sequence[Finding], target: Version) -> Iterable[Finding]:
     """No plan is made with a release missing, whatever the reason."""
     if not any(finding.fatal for finding in said):
