@@ -8,6 +8,7 @@ import tarfile
 import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -94,9 +95,12 @@ def _remote_folder(url: str, downloader: Downloader, settings: Settings) -> Arti
     folder = _cache_folder(downloader, sources.public(url))
     with locked(folder):
         shutil.rmtree(folder, ignore_errors=True)
-        is_signed = settings.bundle_signers or settings.bundle_signing_key
-        for name in (bundle.MANIFEST, bundle.MANIFEST_SUM, *([bundle.SIGNATURE] if is_signed else [])):
+        for name in (bundle.MANIFEST, bundle.MANIFEST_SUM, *([bundle.SIGNATURE] if settings.bundle_signers else [])):
             downloader.fetch(sources.below(url, name), folder / name)
+        if settings.bundle_signing_key and not settings.bundle_signers:
+            # Only the playbook bundle asks for it then, and says so if it is missing.
+            with suppress(Invalid):
+                downloader.fetch(sources.below(url, bundle.SIGNATURE), folder / bundle.SIGNATURE)
         artifacts = read_folder(folder, settings)
     files = tuple(replace(file, path="", url=str(Path(file.path).relative_to(folder))) for file in artifacts.files)
     return replace(artifacts, files=files)

@@ -71,7 +71,9 @@ def _chosen(folder: Path, cache: Path, obtain_helm: Callable[[], Artifact]) -> l
     for path in (path for path in paths if path.parts[0] in ("values.yaml", "templates")):
         if (disk.read(str(folder / path)) or "").startswith("$ANSIBLE_VAULT;"):
             raise Invalid(f"has a chart whose {path} is encrypted with Ansible Vault. Only a file in `values` may be.")
-    key = fingerprint(list(map(str, paths)), disk.read(str(folder / ".helmignore")))
+    # Of two subcharts with one name, helm keeps one.
+    subcharts = [disk.read(str(folder / path)) for path in paths if path.match("charts/*/Chart.yaml")]
+    key = fingerprint(list(map(str, paths)), disk.read(str(folder / ".helmignore")), subcharts)
     cached = cache / "charts" / f"{key}.json"
     with downloads.locked(cached):
         if not cached.exists():

@@ -20,7 +20,7 @@ from ..planning.checks import network_checks
 from ..planning.plan import Inputs
 from ..settings import endpoint
 from ..settings.table import TABLE, Settings
-from . import bundle_files, chart_archive, helm
+from . import bundle_files, chart_archive, chart_switches, helm
 from .downloads import Downloader
 
 CHECKSUMS = Path(__file__).with_name("checksums.json")
@@ -186,8 +186,11 @@ def _local_copy(artifacts: Artifacts, settings: Settings) -> Artifact:
 def _objects(source: Artifact, artifacts: Artifacts, settings: Settings, api: Endpoint | None) -> list[Object]:
     if source.name not in releases.CHARTS:
         return manifest.load(Path(source.path).read_bytes())
+    values = cilium.values(settings, api)
+    if settings.cilium_values:
+        chart_switches.refuse_false_texts(source.path, values, "slipway_cilium_values")
     return helm.render(
-        helm.Release(source, cilium.NAMESPACE, artifacts.version, cilium.values(settings, api)),
+        helm.Release(source, cilium.NAMESPACE, artifacts.version, values),
         Downloader(settings).cache,
         obtain_helm=lambda: helm_for(artifacts, settings),
         validate=cilium.refuse_keys,

@@ -8,6 +8,7 @@ import pytest
 from scenarios import charts
 
 from plugins.plugin_utils.artifacts import bundle
+from plugins.plugin_utils.base.problems import Invalid
 from plugins.plugin_utils.controller import chart_archive
 from plugins.plugin_utils.controller.addons import chart_files, loading
 from plugins.plugin_utils.formats import addon_images, addons
@@ -130,6 +131,30 @@ def test_a_chart_that_would_come_without_tls_needs_a_checksum(tmp_path, site):
             assert "would come without TLS" in load(entry | {"repo": repo}, trusted_cas=site.ca)[1]
         assert "and not its `checksum`" in load(entry | {"repo": url, "checksum": "0" * 63 + "a"})[1]
         assert load(entry | {"repo": url, "checksum": sha256((tmp_path / "shop-1.0.0.tgz").read_bytes())})[1] == ""
+
+
+def test_a_bundles_chart_is_held_against_its_checksum_too(tmp_path):
+    subprocess.run(["helm", "package", chart(tmp_path / "c")], check=True, capture_output=True)
+    archive = tmp_path / "c-1.0.0.tgz"
+    digest = sha256(archive.read_bytes())
+    settings = builders.settings(addons=[{"chart": str(archive), "checksum": digest}], cache_dir="cache")
+    wanted = settings.addons[0].chart
+    file = replace(chart_files.find(wanted, ONLINE, settings), path=str(archive.rename("bundled.tgz").absolute()))
+    bundled = replace(ONLINE, offline=True, files=(file,))
+    assert chart_files.find(wanted, bundled, settings).sha256 == digest
+    with pytest.raises(Invalid, match=f"in slipway_bundle whose SHA-256 is {digest}, and not its `checksum`"):
+        chart_files.find(replace(wanted, checksum="a" * 64), bundled, settings)
+
+
+def test_the_files_of_a_folder_are_chosen_again_when_a_subchart_gets_another_name(tmp_path):
+    folder = chart(tmp_path / "c")
+    chart(folder / "charts/one")
+    chart(folder / "charts/two", "other")
+    (folder / "charts/one/Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "other", "version": "2.0.0"}))
+    chart_archive.pack(folder, tmp_path / "cache", None)
+    chart(folder / "charts/one", "own")
+    packed = chart_archive.files(chart_archive.pack(folder, tmp_path / "cache", None))
+    assert {"charts/one/Chart.yaml", "charts/two/Chart.yaml"} <= set(packed)
 
 
 @pytest.mark.parametrize("host", ["docker.io", "registry-1.docker.io"])

@@ -96,6 +96,17 @@ def test_a_key_that_cannot_sign_is_refused_before_the_build(tmp_path, key):
         bundle_builder.verify(builders.alone(bundles.local(bundles.build(tmp_path / "k8s"), bundle_signing_key=key[0])))
 
 
+def test_a_signing_key_alone_does_not_ask_a_remote_folder_for_a_signature(site, signed, key):
+    settings = site.settings(bundle=f"{site.url}/k8s", bundle_signing_key=key[0])
+    for name in signed.keys() - {bundle.SIGNATURE}:
+        site.put(f"k8s/{name}", signed[name])
+    assert bundles.opened(settings) == bundles.expected()
+    assert not sourcing.find(settings)[0].is_signed
+    assert bundles.attempt(site.settings(bundle=f"{site.url}/k8s", bundle_signers=key[1]))[0] is None
+    site.put(f"k8s/{bundle.SIGNATURE}", signed[bundle.SIGNATURE])
+    assert sourcing.find(settings)[0].is_signed
+
+
 def test_signers_may_be_pasted_in_any_way_and_no_slip_turns_the_check_off(tmp_path, key):
     texts = [key[1], new_key(tmp_path / "other", "ecdsa")[1]]
     wanted = tuple(" ".join(text.split()[:2]) for text in texts)

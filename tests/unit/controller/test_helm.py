@@ -104,6 +104,13 @@ def test_helm_is_needed_again_only_when_the_chart_or_the_values_change(attempt, 
     assert attempt()[1][0].startswith("needs helm")
 
 
+def test_text_that_would_turn_a_switch_on_is_refused(attempt, chart):
+    (chart / "values.yaml").write_text("tls: false")
+    [refusal] = attempt(cilium_values={"tls": "false"})[1]
+    assert refusal.startswith("has text for the switch tls in slipway_cilium_values, and any text turns that on.")
+    assert attempt(cilium_values={"tls": False, "kubeProxyReplacement": "false"})[1] == []
+
+
 def test_a_key_is_refused_and_is_neither_printed_nor_kept(attempt, tmp_path):
     [refusal] = attempt(cilium_values={"tls": True})[1]
     assert refusal.startswith("renders keys with these slipway_cilium_values, in ConfigMap cilium-config.")

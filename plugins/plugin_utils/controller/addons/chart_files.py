@@ -37,7 +37,7 @@ def find(chart: Chart, artifacts: Artifacts, settings: Settings) -> Artifact:
     if artifacts.offline and (chart.is_remote or not path.exists()):
         for file in artifacts.files:
             if (file.kind, file.name) == ("chart", name) and wanted in ("", file.version.lstrip("v")):
-                return sourcing.obtain(file, artifacts, settings)
+                return _of_bundle(file, chart, artifacts, settings)
         if chart.is_remote:
             text = f"needs the chart {chart.source} {chart.version}, and slipway_bundle lacks it. Build it again."
             raise Invalid(text)
@@ -61,6 +61,15 @@ def find(chart: Chart, artifacts: Artifacts, settings: Settings) -> Artifact:
     if wanted not in ("", version.lstrip("v")):
         raise Invalid(f"has the version {chart.version}, and its chart is {version}. Make them agree.")
     return Artifact("chart", name, "", str(path), digest, path.stat().st_size, version)
+
+
+def _of_bundle(file: Artifact, chart: Chart, artifacts: Artifacts, settings: Settings) -> Artifact:
+    if chart.checksum not in ("", file.sha256):
+        raise Invalid(
+            f"has a chart in slipway_bundle whose SHA-256 is {file.sha256}, and not its `checksum`. Build the bundle"
+            " again."
+        )
+    return sourcing.obtain(file, artifacts, settings)
 
 
 def _has_no_tls(chart: Chart, settings: Settings) -> bool:

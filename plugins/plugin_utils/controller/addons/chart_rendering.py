@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,16 @@ from typing import Any
 from ....module_utils.host import disk
 from ....module_utils.shared.k8s import Object
 from ...artifacts.catalog import Artifact, Artifacts
-from ...base import files, yaml_text
-from ...base.problems import Invalid, prefixed, some
+from ...base import files
+from ...base.problems import Invalid, prefixed
 from ...formats import addon_images, addons, api_kinds, kubeadm_fields, manifest, values
 from ...settings.addon_entries import Chart
 from ...settings.table import Settings
-from .. import chart_archive, helm, sourcing, user_files
+from .. import chart_archive, chart_switches, helm, sourcing, user_files
 from ..downloads import Downloader, locked
 
 _SURVEY_FORMAT = 1
 _UNRENDERED = "cannot be rendered. Check its values, and name in `api_versions` any API that it asks the cluster for."
-_OF_TEXTS = re.compile(r"(?i)labels|annotations|selector|env")
 _CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/.*\.(ya?ml|json)")
 
 
@@ -104,32 +103,8 @@ class Release:
         cached = Downloader(settings).cache / "charts" / f"{key}.json"
         with locked(cached):
             if not cached.exists():
-                self._require_switches()
+                chart_switches.refuse_false_texts(self.file.path, values_of(chart), "its values")
                 crds = self._crds()
                 survey = Survey.of([*crds, *self._render(crds, artifacts, settings)])
                 disk.write(str(cached), json.dumps(asdict(survey)), 0o600)
             return Survey(**json.loads(cached.read_text()))
-
-    def _require_switches(self) -> None:
-        """Ansible reads `n`, and a template gives `false`, as text. To a chart all text is true."""
-        text = chart_archive.files(self.file.path, "values.yaml").get("values.yaml", b"")
-        try:
-            defaults, *_ = yaml_text.as_helm_accepts(text, addons.SCALE) or [{}]
-        except Invalid:
-            defaults = {}  # The chart's own file is for helm to judge.
-        if paths := list(_false_texts(values_of(self.chart), defaults, ())):
-            raise Invalid(
-                f"has text for the switch {some(paths)} in its values, and any text turns that on. Write false, with"
-                " no quotes."
-            )
-
-
-def _false_texts(given: Any, defaults: Any, path: tuple[str, ...]) -> Iterator[str]:
-    for key, value in given.items() if isinstance(given, dict) else ():
-        default = defaults.get(key) if isinstance(defaults, dict) else None
-        is_switch = isinstance(default, bool) or (
-            key == "enabled" and default is None and not _OF_TEXTS.search(str(path))
-        )
-        if is_switch and isinstance(value, str) and value.lower() in ("n", "no", "off", "false"):
-            yield ".".join((*path, key))
-        yield from _false_texts(value, default, (*path, key))
