@@ -8,7 +8,7 @@ from scenarios.harness import Lab
 from scenarios.writes import Writes
 
 UPGRADE = "playbooks/upgrade.yml"
-OLD, NEW = "1.33.4", "1.34.3"
+OLD, NEW, EARLIER_PATCH = "1.33.4", "1.34.3", "1.34.0"
 MASTERS, WORKERS = ["m1", "m2", "m3"], ["w1", "w2"]
 PODS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
@@ -75,14 +75,17 @@ def test_another_trial_goes_on_to_a_canary(lab):
     assert (report["drift"]["hosts"], f"w1 still runs Kubernetes {OLD}" in " ".join(report["notes"])) == ([], True)
 
 
-def test_in_the_pause_site_maintain_and_the_timers_work(lab):
+def test_in_the_pause_site_maintain_and_the_timers_work(lab, tmp_path):
     lab.set(slipway_node_kubelet_config={"maxPods": 99})
     assert lab.predicted().restarts == {(host, "kubelet") for host in MASTERS + WORKERS}
     assert {node["status"]["capacity"]["pods"] for node in lab.get("nodes")["items"]} == {"99"}
-    assert kubelets(lab) == [NEW, NEW, NEW, OLD, NEW]
     lab.ssh("m1", "systemctl start slipway-backup.service slipway-renew.service")
     lab.ssh("w1", "rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*")
-    lab.play("--check", "--limit", "w1", playbook="playbooks/maintain.yml", slipway_maintain_reboot="always")
+    patch = tmp_path / "patch.yml"
+    patch.write_text(json.dumps([{"name": "Patch", "ansible.builtin.command": "touch /root/patched"}]))
+    run = lab.play("--limit", "w1", playbook="playbooks/maintain.yml", slipway_maintain_tasks=str(patch))
+    assert ("drain w1" in run.text, lab.ssh("w1", "ls /root/patched"), lab.cordoned()) == (True, "/root/patched", [])
+    assert kubelets(lab) == [NEW, NEW, NEW, OLD, NEW]
 
 
 def test_the_canary_goes_back(lab):
@@ -99,3 +102,12 @@ def test_the_upgrade_is_finished_and_then_names_the_backup_as_the_way_back(lab):
     assert lab.play().changed == 0
     refused = lab.play(playbook=UPGRADE, fails=True, **lab.of_version(OLD))
     assert ("cannot be downgraded" in refused.text, "-upgrade.backup" in refused.text) == (True, True)
+
+
+def test_the_cluster_goes_back_by_a_patch_release(lab):
+    lab.set(**lab.of_version(EARLIER_PATCH))
+    run = lab.predicted(playbook=UPGRADE)
+    assert "The cluster goes back" in run.text
+    assert (api_servers(lab), kubelets(lab)) == ({(EARLIER_PATCH, "34")}, [EARLIER_PATCH] * 5)
+    assert lab.play(playbook=UPGRADE).changed == 0
+    assert lab.play().changed == 0
