@@ -94,7 +94,7 @@ def _prepare(lab, name, payload, pause, files):
     )
 
 
-def build(lab, masters, workers, cluster, files=None, workers_version=None):
+def build(lab, masters, workers, cluster, files=None, workers_version=None, before_init=None):
     """`cluster` has fields of v1beta3's ClusterConfiguration, and `files` are put on each master."""
     settings, first = lab.settings(), masters[0]
     with tempfile.NamedTemporaryFile() as archive, ThreadPoolExecutor() as pool:
@@ -103,6 +103,8 @@ def build(lab, masters, workers, cluster, files=None, workers_version=None):
         list(pool.map(lambda name: _prepare(lab, name, payload, pause, own.get(name, {})), [*masters, *workers]))
     for worker in workers if workers_version else ():
         lab.ssh(worker, "cat >/usr/bin/kubelet", (conda.kubernetes(workers_version) / "kubelet").read_bytes())
+    if before_init:
+        before_init()
     documents = reference.documents(settings, "v1beta3", {"networking": {"podSubnet": POD_CIDR}, **cluster})
     init = f"cat >/root/init.yaml && kubeadm init --config /root/init.yaml --upload-certs {reference.IGNORE}"
     key = re.search(r"--certificate-key \w+", lab.ssh(first, init, yaml.safe_dump_all(documents)))

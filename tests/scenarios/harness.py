@@ -153,6 +153,9 @@ class Lab:
             return subprocess.run([LAB, "run", *connect], capture_output=True, text=True).stdout.strip() == "yes"
         return self.ssh(origin, shlex.join(connect), check=False) == "yes"
 
+    def holders(self, address, hosts):
+        return [host for host in hosts if self.ssh(host, f"ip -brief address show to {address}")]
+
     def backends(self, host):
         return re.findall(r"server (\S+) \S+:6443", self.ssh(host, "cat /etc/slipway/haproxy/haproxy.cfg"))
 

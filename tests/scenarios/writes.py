@@ -40,13 +40,17 @@ class Writes:
         """A restore undoes what was written between its backup and its own end."""
         self._undone |= {name for name, moment in self._acknowledged().items() if began <= moment <= ended}
 
+    def assert_none_lost(self, during, on="m1"):
+        acknowledged = self._acknowledged()
+        listed = self._lab.kubectl(f"-n {self.namespace} get configmaps -o name", on)
+        lost = set(acknowledged) - self._undone - set(listed.replace("configmap/", "").split())
+        assert not lost, f"{during}: {len(lost)} acknowledged writes are lost, such as {min(lost)}"
+
     def check(self, during, on="m1", longest=10):
         """No acknowledged write is lost, and since the last check no gap reached `longest` seconds."""
         now = time.time()
         acknowledged = eventually(lambda: max((found := self._acknowledged()).values()) > now and found, 30)
-        listed = self._lab.kubectl(f"-n {self.namespace} get configmaps -o name", on)
-        lost = set(acknowledged) - self._undone - set(listed.replace("configmap/", "").split())
-        assert not lost, f"{during}: {len(lost)} acknowledged writes are lost, such as {min(lost)}"
+        self.assert_none_lost(during, on)
         gap = max(
             later - earlier for earlier, later in itertools.pairwise(acknowledged.values()) if later > self._since
         )
@@ -92,3 +96,14 @@ class PodWrites(Writes):
 
     def stop(self):
         self._lab.kubectl(f"-n caller delete pod {self.pod}")
+
+
+class OutsideWrites(Writes):
+    """The same from a host that is in no cluster, through the address that it is given."""
+
+    def __init__(self, lab, address, host="client"):
+        lab.do("add", host)
+        lab.unlist(host)
+        lab.put(host, "/etc/kubernetes/pki/ca.crt", lab.ssh("m1", "cat /etc/kubernetes/pki/ca.crt"))
+        lab.put(host, "/etc/kubernetes/kubelet.conf", f"server: https://{address}:6443")
+        super().__init__(lab, host)

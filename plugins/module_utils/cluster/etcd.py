@@ -8,7 +8,7 @@ import os
 import re
 import ssl
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -170,6 +170,12 @@ class Etcd:
                 self.disarm(alarm)
         if member_at(members, ip) is None:
             self.call("cluster/member/add", {"peerURLs": [peer_url(ip)], "isLearner": True})
+
+    def move(self, moves: Mapping[str, str]) -> None:
+        """Give each member that is listed at one of the keys its new address. It keeps its ID and its data."""
+        for member in self.call("cluster/member/list", {"linearizable": True})["members"]:
+            for old in (old for old in moves if peer_url(old) in member.get("peerURLs", ())):
+                self.call("cluster/member/update", {"ID": member["ID"], "peerURLs": [peer_url(moves[old])]})
 
     def promote(self, ip: str) -> None:
         """etcd refuses until the learner has caught up."""

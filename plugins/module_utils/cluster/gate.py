@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ..host import process, web
 from ..shared import etcd_members
 from ..shared.errors import NotYet
-from . import etcd, kube
+from . import api_address, etcd, kube
 
 
 def wait_until_safe(
@@ -20,9 +20,11 @@ def wait_until_safe(
     stops_api: bool = True,
     joins: bool = False,
     excused: Collection[str] = (),
+    former: Collection[str] = (),
 ) -> None:
-    """`excused` are blank masters whose turn is still to come.
+    """Once it is safe, the floating address moves to another master.
 
+    `excused` are blank masters whose turn is still to come. `former` are the addresses that this host leaves.
     `masters` is given where etcd is apart. Its members then count only if one of them is to stop.
     """
 
@@ -34,10 +36,13 @@ def wait_until_safe(
             if joins or any(web.is_healthy(kube.ready_url(master)) for master in masters or etcd_addresses):
                 raise
             return
+        listed = etcd_members.as_moved(listed, dict.fromkeys(former, ip))
         members = [member for member in listed if etcd_members.address(member) not in excused]
         apis = _ready_apis(members, masters) if stops_api else {}
         if reasons := etcd_members.obstacles(members, ip, apis, stops_etcd=stops_etcd, joins=joins):
             raise NotYet(f"{'; '.join(reasons)}. Repair or remove that host first.")
+        if any(is_ready for other, is_ready in apis.items() if other != ip):
+            api_address.hand_over()
 
     process.wait_for("the other masters to be healthy", check, timeout, interval=1)
 

@@ -35,7 +35,7 @@ def read_ledger() -> Ledger:
 def settled_ledger(*also_unfinished: str) -> Ledger:
     """The ledger for a timer, which leaves a host alone while a playbook's work on it is not finished."""
     ledger = read_ledger()
-    unfinished = ("restoring", "resetting", "replacing_member", *also_unfinished)
+    unfinished = ("restoring", "resetting", "replacing_member", "moving", *also_unfinished)
     if any(map(ledger.get, unfinished)) or not (ledger["node"] or ledger.get("member") or {}).get("joined"):
         raise HostError("A playbook has not finished on this host. If none is running, run it again.")
     return ledger

@@ -133,6 +133,16 @@ def check_health(url: str) -> None:
         raise NotYet(f"{parts.netloc} does not answer ({error})") from None
 
 
+def shakes_hands(endpoint: str, context: ssl.SSLContext) -> bool:
+    """Whether a server with a trusted certificate is there. In TLS 1.3 it judges its client only afterwards."""
+    try:
+        with closing(http.client.HTTPSConnection(endpoint, timeout=4, context=context)) as connection:
+            connection.connect()
+    except OSError:
+        return False
+    return True
+
+
 def is_healthy(url: str) -> bool:
     try:
         check_health(url)

@@ -7,15 +7,18 @@ from fnmatch import fnmatchcase
 
 from ..host import mounts
 from ..host.process import attempt, run
+from ..shared import layout
 from ..shared.networks import NETWORKS, Network
 from . import cilium_cleanup
 
 _PROXY = Network(
-    links=("kube-ipvs0", "nodelocaldns"),
+    links=(layout.IPVS_DEVICE, "nodelocaldns"),
     chains=("KUBE-",),
     ipsets=("KUBE-",),
     nft_tables=("ip kube-proxy", "ip6 kube-proxy"),
 )
+# The chains that only its IPVS mode has.
+_IPVS_CHAINS = ("KUBE-IPVS-", "KUBE-LOAD-BALANCER", "KUBE-NODE-PORT", "KUBE-SOURCE-RANGES-FIREWALL")
 _HOST_PORT_CHAINS = ("CNI-HOSTPORT-", "CNI-DN-")
 
 
@@ -54,14 +57,11 @@ def host_port_chains(saved: str, cni_name: str) -> tuple[str, ...]:
 
 def clean(cni: str, pod_cidrs: Iterable[str]) -> None:
     network = NETWORKS[cni]
-    _remove_chains(network)
+    _remove_chains(_PROXY.chains + network.chains, network.cni_name)
     _remove_virtual_servers()
     for table in _PROXY.nft_tables + network.nft_tables:
         attempt("nft", "delete", "table", *table.split())
-    # After the rules, which hold them.
-    for name in attempt("ipset", "list", "-name").stdout.split():
-        if name.startswith(_PROXY.ipsets + network.ipsets):
-            attempt("ipset", "destroy", name)
+    _remove_ipsets(_PROXY.ipsets + network.ipsets)
     if cni == "cilium":
         cilium_cleanup.clean()
     for link in re.findall(r"^\d+: ([^:@]+)", attempt("ip", "-oneline", "link").stdout, re.MULTILINE):
@@ -81,17 +81,32 @@ def clean(cni: str, pod_cidrs: Iterable[str]) -> None:
         mounts.unmount_below(folder)
 
 
-def _remove_chains(network: Network) -> None:
+def clean_ipvs_mode() -> None:
+    """The device goes last, for its addresses tell the virtual servers of Services, and that this is still to do."""
+    _remove_virtual_servers()
+    _remove_chains(_IPVS_CHAINS)
+    _remove_ipsets(_PROXY.ipsets)
+    attempt("ip", "link", "delete", layout.IPVS_DEVICE)
+
+
+def _remove_ipsets(prefixes: tuple[str, ...]) -> None:
+    """After the rules, which hold them."""
+    for name in attempt("ipset", "list", "-name").stdout.split():
+        if name.startswith(prefixes):
+            attempt("ipset", "destroy", name)
+
+
+def _remove_chains(prefixes: tuple[str, ...], cni_name: str = "") -> None:
     # kube-proxy brings its own iptables, and may have chosen the other backend.
     for tool in (f"{family}{backend}" for family in ("iptables", "ip6tables") for backend in ("", "-nft", "-legacy")):
         saved = attempt(f"{tool}-save").stdout
-        if script := removal_script(saved, _PROXY.chains + network.chains + host_port_chains(saved, network.cni_name)):
+        if script := removal_script(saved, prefixes + host_port_chains(saved, cni_name)):
             run(f"{tool}-restore", "--wait", "--noflush", stdin=script)
 
 
 def _remove_virtual_servers() -> None:
     """Remove IPVS's servers at Services' addresses, which kube-proxy keeps on its device, and at node ports."""
-    service_ips = re.findall(r"inet6? ([^/]+)/", attempt("ip", "address", "show", "dev", "kube-ipvs0").stdout)
+    service_ips = re.findall(r"inet6? ([^/]+)/", attempt("ip", "address", "show", "dev", layout.IPVS_DEVICE).stdout)
     listed = attempt("ipvsadm", "--save", "--numeric").stdout if service_ips else ""
     for protocol, address, port in re.findall(r"^-A (\S+) (\S+):(\d+) ", listed, re.MULTILINE):
         if str(ipaddress.ip_address(address.strip("[]"))) in service_ips or 30000 <= int(port) <= 32767:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Union
 
 from .k8s import Object
-from .state import Changing, Credential, Detail, HostRuntime
+from .state import Changing, Credential, Detail, HostRuntime, KubeVip, Moving
 
 
 # --- Every call, and the parts that many share.
@@ -280,6 +280,46 @@ class Reach(Timed):
     masters: Sequence[str]
 
 
+class FloatingAddress(Timed):
+    address: str
+    # The master's own.
+    ip: str
+
+
+class TakeOver(Timed):
+    kube_vip: KubeVip
+    service: ServiceSpec
+
+
+class Move(TypedDict):
+    ips: Sequence[str]
+    former_ips: Sequence[str]
+    moving: Moving
+
+
+class MoveMembers(Timed):
+    etcd: Sequence[str]
+    # By the address that a member leaves, its new one.
+    moves: Mapping[str, str]
+
+
+class Redirect(TypedDict):
+    ip: str
+    device: str
+    moves: Mapping[str, str]
+
+
+class FollowNodes(OwnPods):
+    # Each node's new address, by name.
+    addresses: Mapping[str, str]
+
+
+class ProxyMode(Timed):
+    # Where this node's kube-proxy serves each.
+    metrics: str
+    health: str
+
+
 class Rewrite(Timed):
     # As an EncryptionConfiguration names them.
     resources: Sequence[str]
@@ -294,6 +334,8 @@ class Gate(Timed):
     masters: Sequence[str] | None
     stops_etcd: bool
     stops_api: bool
+    # The addresses that this host leaves.
+    former: Sequence[str]
 
 
 class OwnMember(Timed):

@@ -92,6 +92,16 @@ def address(member: Member) -> str:
     return str(urlsplit(member["peers"][0]).hostname)
 
 
+def as_moved(members: Iterable[Member], moves: Mapping[str, str]) -> list[Member]:
+    """The members under their new addresses. `moves` has those by the old."""
+
+    def moved(member: Member) -> Member:
+        ip = moves.get(address(member))
+        return {**member, "peers": [peer_url(ip)]} if ip else member
+
+    return list(map(moved, members))
+
+
 def label(member: Member) -> str:
     return f"{member['name'] or 'an unstarted member'} ({', '.join(member['peers'])})"
 

@@ -40,6 +40,9 @@ IPVS_CONFIG = f"{CONFIG_DIR}/ipvs.conf"
 HOSTS_ENTRY_SCRIPT = f"{LIBRARY_DIR}/hosts_entry.py"
 LOAD_BALANCER_CONFIG = f"{CONFIG_DIR}/load-balancer.cfg"
 FLOATING_CONFIG = f"{CONFIG_DIR}/floating.conf"
+API_ADDRESS_CONFIG = f"{CONFIG_DIR}/api-address.conf"
+# Where kube-vip's manifest is put once its address is Slipway's.
+KUBE_VIP_MANIFEST = f"{STATE_DIR}/kube-vip.yaml"
 ROUTED_CONFIG = f"{CONFIG_DIR}/routed.json"
 ROUTED_AGENT = f"{LIBRARY_DIR}/routed.py"
 FIREWALL_CONFIG = f"{CONFIG_DIR}/firewall.json"
@@ -117,6 +120,8 @@ ETCD_PEER_PORT = 2380
 KUBELET_PORT = 10250
 PROXY_HEALTH_PORT = 10256
 BALANCER_ENDPOINT = f"127.0.0.1:{BALANCER_PORT}"
+# kube-proxy's IPVS mode keeps the addresses of Services on it.
+IPVS_DEVICE = "kube-ipvs0"
 BGP_PORT = 179
 REGISTRY_PORT = 5000
 REGISTRY_RELAY_PORT = 7444
@@ -140,6 +145,7 @@ REGISTRY_UNIT = "slipway-registry.service"
 IPVS_UNIT = "slipway-ipvs.service"
 LOAD_BALANCER_UNIT = "slipway-load-balancer.service"
 FLOATING_UNIT = "slipway-floating.service"
+API_ADDRESS_UNIT = "slipway-api-address.service"
 NETWORK_MANAGER_UNIT = "NetworkManager.service"
 NETWORKD_UNIT = "systemd-networkd.service"
 FIREWALL_UNIT = "slipway-firewall.service"
@@ -148,7 +154,7 @@ RENEW_TIMER = "slipway-renew.timer"
 UNITS = (
     *(BACKUP_TIMER, RENEW_TIMER, FIREWALL_UNIT),
     *(CONTAINERD_UNIT, CRIO_UNIT, KUBELET_UNIT, BALANCER_UNIT, ROUTED_UNIT, REGISTRY_UNIT),
-    *(IPVS_UNIT, FLOATING_UNIT, LOAD_BALANCER_UNIT, ETCD_UNIT),
+    *(IPVS_UNIT, FLOATING_UNIT, LOAD_BALANCER_UNIT, API_ADDRESS_UNIT, ETCD_UNIT),
 )
 
 API_SERVER = "kube-apiserver"

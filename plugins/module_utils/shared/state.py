@@ -132,6 +132,23 @@ class Changing(TypedDict, total=False):
     encryption: bool
 
 
+class Moving(TypedDict):
+    """A host's move to a new address, which `site` has begun and not yet ended."""
+
+    # The addresses at which its etcd member may still be listed.
+    leaving: list[str]
+    # etcd had no quorum, so the whole control plane moves at once.
+    is_together: bool
+
+
+class KubeVip(TypedDict):
+    """A master's static pod of kube-vip."""
+
+    manifest: str
+    pod: str
+    variables: dict[str, str]
+
+
 class Progress(TypedDict):
     """How far a rotation has come. It is the same on all masters, unless a run was interrupted while it noted this."""
 
@@ -324,6 +341,9 @@ class _Network:
     listeners: Mapping[str, str] = field(default_factory=dict)
     # Until it has Slipway's firewall: by port, the addresses that are connected to it.
     clients: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Those that were the node's before a move, and that the host still has.
+    former_ips: Sequence[str] = ()
+    kube_vip: KubeVip | None = None
 
     def address(self, ip: str) -> Address | None:
         return next((address for address in self.addresses if address.ip == ip), None)
@@ -388,6 +408,10 @@ class _Membership:
     has_other_ca: bool = False
     # It is a worker that joins the masters, and keeps its Node and its pods.
     is_promoted: bool = False
+    # The addresses that the host has on record, where the plan has already put the inventory's in `record`.
+    recorded_ips: Sequence[str] = ()
+    # The plan brings it to its new address together with the rest of the control plane.
+    moves_together: bool = False
 
     @property
     def joined(self) -> bool:
@@ -440,6 +464,7 @@ class _Unfinished:
     restoring: bool = False
     replacing_member: bool = False
     changing: Changing = field(default_factory=Changing)
+    moving: Moving | None = None
     # When a run of `maintain` that has not ended was done with it.
     maintained: float = 0
 

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from ..cluster import drain, etcd, kube
+from ..cluster import api_address, drain, etcd, kube
 from ..host import disk, last_call, process, systemd
 from ..host.ledger import Host, Ledger, read_ledger, wait_for_other_runs
 from ..network import reach
@@ -62,6 +62,7 @@ def stop_api(request: calls.TearDown) -> calls.TornDown:
     actions = [*(f"remove {path}" for path in manifests if os.path.exists(path)), "stop kube-apiserver"]
     if not request["check"]:
         wait_for_other_runs(exclusive=True)
+        api_address.hand_over()
         for path in filter(os.path.exists, manifests):
             disk.remove(path)
         if systemd.is_active(layout.KUBELET_UNIT):

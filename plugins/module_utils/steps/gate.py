@@ -14,6 +14,7 @@ def wait(request: calls.Gate) -> None:
         masters=request["masters"],
         stops_etcd=request["stops_etcd"],
         stops_api=request["stops_api"],
+        former=request["former"],
     )
 
 

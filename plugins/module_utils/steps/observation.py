@@ -14,7 +14,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from ..cluster import etcd, lock, static_pods
+from ..cluster import etcd, kube_vip, lock, static_pods
 from ..host import (
     backup_folder,
     binaries,
@@ -206,6 +206,9 @@ def _with_membership(state: HostState, ledger: Ledger) -> HostState:
         known_cas=ledger.get("known_cas", {}),
         rotation=rotation_record.view(),
         changing=ledger.get("changing", {}),
+        moving=ledger.get("moving"),
+        former_ips=[ip for ip in ledger.get("former_ips", ()) if state.address(ip)],
+        kube_vip=kube_vip.find(),
         is_promoted="promoted_from" in ledger,
         encryption_providers=credentials.encryption_providers(f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"),
         is_restricted=ledger.get("restricted", False),
@@ -247,6 +250,11 @@ def _with_cluster(state: HostState, ledger: Ledger, details: Container[Detail]) 
     record = state.record
     if state.resetting:
         return state
+    own = record or state.member
+    if own and own.joined and not state.address(own.ips[0]):
+        # Whatever answers at that address is another machine, such as the one that this was cloned from.
+        trouble = f"it no longer has the address {own.ips[0]}"
+        return replace(state, api_error=trouble, etcd={"trouble": trouble}) if own.master or state.member else state
     if not (record and record.master and record.joined):
         return _with_etcd(state, ledger) if state.has_member_service else state
     ip = record.ips[0]

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from ..cluster import etcd
 from ..host import capacity, data_dirs, disk, web
@@ -44,6 +45,26 @@ def fitness(request: calls.Fitness) -> Fit:
 
 def data_folders(folders: Sequence[str]) -> list[str]:
     return list(data_dirs.obstacles(folders))
+
+
+def vacated(endpoints: Sequence[str]) -> list[str]:
+    """Another machine may have been given such an address. Only this cluster's have a certificate from its CAs."""
+    cas = "".join(disk.read(f"{layout.KUBERNETES_DIR}/{name}") or "" for name in (layout.CA, layout.ETCD_CA))
+    if not cas:
+        return []
+    context = web.tls(cas)
+
+    def answers(endpoint: str) -> bool:
+        return web.shakes_hands(endpoint, context)
+
+    with ThreadPoolExecutor(len(endpoints)) as pool:
+        answering = [endpoint for endpoint, is_up in zip(endpoints, pool.map(answers, endpoints)) if is_up]
+    if not answering:
+        return []
+    return [
+        f"still reaches this cluster at {', '.join(answering)}, which its hosts have left. If these hosts are clones,"
+        " shut the originals down, or cut every way between the two."
+    ]
 
 
 def floating_address(address: str) -> list[str]:

@@ -13,7 +13,7 @@ from ..cluster import etcd
 from ..host import backup_folder, data_dirs, disk, mounts, prior_files, swap, systemd
 from ..host.ledger import Host, Ledger
 from ..host.process import attempt, run
-from ..network import firewall, hosts_entry, net_cleanup
+from ..network import firewall, hosts_entry, net_cleanup, redirect
 from ..runtime import cri
 from ..shared import calls, layout, networks
 from ..shared.errors import HostError
@@ -27,7 +27,10 @@ _PARENTS = (
 )
 _RUNTIMES = (layout.CONTAINERD_UNIT, layout.CRIO_UNIT)
 # Pods are taken down while these still lead to the API.
-_BALANCERS = (layout.BALANCER_UNIT, layout.IPVS_UNIT, layout.FLOATING_UNIT, layout.LOAD_BALANCER_UNIT)
+_BALANCERS = (
+    *(layout.BALANCER_UNIT, layout.IPVS_UNIT),
+    *(layout.FLOATING_UNIT, layout.LOAD_BALANCER_UNIT, layout.API_ADDRESS_UNIT),
+)
 # Short, because with a broken network plugin every pod takes this long.
 _POD_REMOVAL_SECONDS = 10
 _OF_KUBELET = re.compile(
@@ -61,6 +64,8 @@ def steps(ledger: Ledger, *, deletes_backups: bool) -> list[Step]:
         todo += [*_stops([layout.CRIO_UNIT]), *_deletions(["/run/crio", *prior_files.CRIO_DATA], prior)]
     for usual, folder in ledger.get("data_dirs", {}).items():
         todo.append(("unmount", usual, partial(data_dirs.unmount, usual, folder)))
+    if ledger.get("moving"):
+        todo.append(("remove", "the redirection of etcd's peers", redirect.stop))
     for opening, kind in ledger.get("firewall", {}).items():
         todo.append(("close", opening, partial(firewall.close, kind, opening)))
     if ledger.get("swap_units") or swap.MARK in (disk.read(swap.FSTAB) or ""):

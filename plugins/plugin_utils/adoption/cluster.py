@@ -2,15 +2,16 @@
 
 import ipaddress
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ...module_utils.shared import etcd_members, k8s, layout
 from ...module_utils.shared.state import LiveCluster, live_cluster
 from ...module_utils.shared.version import Version
+from ..base.invariants import present
 from ..formats import kinds, x509
-from ..model import cidrs
+from ..model import cidrs, kube_vip
 from ..settings.table import Settings
 from . import found, nodes
 from .derived import Derived
@@ -84,12 +85,39 @@ class FoundCluster:
         given = server[1] if server else of_kubelet or self.stored.get("controlPlaneEndpoint")
         return kinds.endpoint(given or self.first.flag(layout.API_SERVER, "advertise-address"))
 
+    @cached_property
+    def why_kube_vip_stays(self) -> str:
+        """Empty where there is none, and where Slipway can take its address over."""
+        states = [master.state for master in self.masters if master.state.kube_vip]
+        addresses = set(map(kube_vip.address, states))
+        reasons = [kube_vip.other_work(present(state.kube_vip)) for state in states]
+        if None in addresses or len(addresses) > 1:
+            reasons.append("its manifests do not give one IP address")
+        elif states and not self._is_endpoint_local and not self._may_lead_to(addresses):
+            reasons.append(f"the nodes reach the API at {self.endpoint}")
+        return next(filter(None, reasons), "")
+
+    def _may_lead_to(self, addresses: Container[str | None]) -> bool:
+        ip = kinds.as_ip(self.endpoint.host)
+        return self.endpoint.port == layout.API_PORT and (ip is None or ip in addresses)
+
+    @property
+    def floating_address(self) -> str | None:
+        """kube-vip's, if Slipway takes it over."""
+        addresses = (kube_vip.address(master.state) for master in self.masters)
+        return None if self.why_kube_vip_stays else next(filter(None, addresses), None)
+
     @property
     def has_own_balancer(self) -> bool:
+        return not (self._is_endpoint_local or self.floating_address)
+
+    @property
+    def _is_endpoint_local(self) -> bool:
+        """Whether it is a proxy on each node, or one master."""
         host = self.endpoint.host
         of_masters = {word for master in self.masters for word in (master.name, master.host, *self.ips(master))}
         is_local = host == "localhost" or bool(kinds.as_ip(host) and ipaddress.ip_address(host).is_loopback)
-        return not (is_local or host in of_masters)
+        return is_local or host in of_masters
 
 
 def derive(settings: Derived, cluster: FoundCluster, given: Settings) -> None:
@@ -114,7 +142,7 @@ def derive(settings: Derived, cluster: FoundCluster, given: Settings) -> None:
     elif given.corefile:
         settings.set(None, "corefile", cluster.live.dns["corefile"])
     settings.patch(None, "ClusterConfiguration", "featureGates", cluster.stored.get("featureGates"))
-    for part in (_images, _endpoint, _etcd, _certificates, _kube_proxy):
+    for part in (_images, _endpoint, _kube_vip, _etcd, _certificates, _kube_proxy):
         part(settings, cluster)
     if settings.common["encrypt_secrets"]:
         own = f"{layout.KUBERNETES_DIR}/{layout.ENCRYPTION}"
@@ -167,10 +195,18 @@ def _endpoint(settings: Derived, cluster: FoundCluster) -> None:
     settings.common["api_balancer"] = "haproxy"
     settings.note(
         None,
-        f"The nodes reach the API at {cluster.endpoint}, which Slipway cannot keep up. They move to"
-        " slipway_api_balancer when a node first joins, or in the first upgrade, and that restarts the control planes"
-        " in turn, the kubelets and kube-proxy.",
+        f"The nodes reach the API at {cluster.endpoint}. They move to slipway_api_balancer when a node first joins, or"
+        " in the first upgrade, and that restarts the control planes in turn, the kubelets and kube-proxy.",
     )
+
+
+def _kube_vip(settings: Derived, cluster: FoundCluster) -> None:
+    if address := cluster.floating_address:
+        settings.set(None, "floating_address", address)
+        text = f"site.yml takes {address} over from kube-vip, with a gap of a few seconds. That needs multicast VRRP."
+        settings.note(None, text)
+    elif why := cluster.why_kube_vip_stays:
+        settings.note(None, f"kube-vip stays yours, for {why}. Put its manifest on each new master yourself.")
 
 
 def _etcd(settings: Derived, cluster: FoundCluster) -> None:
@@ -219,6 +255,7 @@ def _certificates(settings: Derived, cluster: FoundCluster) -> None:
     service = ["kubernetes", "default", "svc", settings.common["dns_domain"]]
     usual = {*(".".join(service[:count]) for count in range(1, 5)), str(cluster.service_cidrs[0][1])}
     usual |= {cluster.endpoint.host} if cluster.has_own_balancer else set()
+    usual |= set(filter(None, [cluster.floating_address]))
     names = {
         san
         for master in cluster.masters
@@ -237,7 +274,14 @@ def _certificates(settings: Derived, cluster: FoundCluster) -> None:
 def _kube_proxy(settings: Derived, cluster: FoundCluster) -> None:
     data = cluster.first.answers["kube_proxy"]
     config = nodes.pruned(found.document(data.get("config.conf", "")), drops_zeros=True)
-    settings.set(None, "kube_proxy_mode", config.pop("mode", None) if data else "none")
+    mode = config.pop("mode", None) if data else "none"
+    settings.set(None, "kube_proxy_mode", mode)
+    if mode == "ipvs":
+        settings.note(
+            None,
+            "kube-proxy's IPVS mode is deprecated upstream since Kubernetes 1.35. To leave it, set"
+            " slipway_kube_proxy_mode to nftables after the adoption, and run site.yml.",
+        )
     # Its command line names each node.
     config.pop("hostnameOverride", None)
     if config.get("clusterCIDR") == settings.common["pod_cidr"]:

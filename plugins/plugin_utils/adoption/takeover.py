@@ -111,7 +111,9 @@ def of_host(host: Found, context: NodeContext) -> Takeover:
             if node.has_member
         },
         "certificates": {
-            leaf.name: certificates.as_found(leaf, held[leaf.name], settings) for leaf in leaves if leaf.name in held
+            leaf.name: certificates.as_found(leaf, held[leaf.name], settings)
+            for leaf in leaves
+            if leaf.name in held and not _lacks_floating_address(host, leaf, settings)
         },
     }
     programs = _programs(host, context) if node.is_node else {}
@@ -135,6 +137,12 @@ def of_host(host: Found, context: NodeContext) -> Takeover:
         [leaf for leaf in leaves if leaf.name not in held],
         {name: path for name, path in _copies(host, context).items() if name[:-4] not in context.state.credentials},
     )
+
+
+def _lacks_floating_address(host: Found, leaf: certificates.Leaf, settings: Settings) -> bool:
+    """Clients may have known kube-vip's address only by a name."""
+    address = settings.floating_address
+    return leaf.name == certificates.API_SERVING and bool(address) and address not in host.profile(leaf.name).sans
 
 
 def _programs(host: Found, context: NodeContext) -> dict[str, Program]:

@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from ..base.files import File
 from ..base.problems import Finding, Invalid, some
 from ..base.yaml_text import to_yaml
 from ..formats import patches, values
+from . import master_contexts
+from .master_contexts import Config
 from .user_files import read_text
 
 _LISTS = ("clusters", "users", "contexts")
-Config = dict[str, Any]
 
 
 def path_of(setting: str) -> Path:
@@ -32,6 +33,10 @@ def _parse(text: str) -> Config:
         return config | {name: {entry["name"]: entry for entry in config.get(name) or ()} for name in _LISTS}
     except (KeyError, TypeError):
         raise Invalid("is not a kubeconfig.") from None
+
+
+def _as_text(config: Config) -> str:
+    return to_yaml(config | {name: list(config[name].values()) for name in _LISTS})
 
 
 def _of_cluster(path: Path, ca: str, former: Iterable[str] = ()) -> Config | None:
@@ -60,15 +65,18 @@ def check(
         yield Finding(None, f"{name} {setting} also logs in {some(others)}, which {user} is not to get. {advice}")
 
 
-def updated(setting: str, content: str) -> File | None:
-    """The file with Slipway's entries from `content`, or None if it has them."""
+def updated(setting: str, content: str, masters: Mapping[str, str] | None = None) -> File | None:
+    """The file with Slipway's entries from `content`, or None if it has them. `masters` each get a context."""
     path = path_of(setting)
     text = disk.read(str(path))
     ours = _parse(content)
+    if masters:
+        ours = master_contexts.added(ours, masters)
+        content = _as_text(ours)
     held = _parse(text) if text else ours
-    merged = patches.merge(held, {name: ours[name] for name in _LISTS})
+    merged = patches.merge(master_contexts.without_former(held, ours), {name: ours[name] for name in _LISTS})
     if merged != held:
-        text = content if merged == ours else to_yaml(merged | {name: list(merged[name].values()) for name in _LISTS})
+        text = content if merged == ours else _as_text(merged)
     file = File(str(path), text or content, 0o600)
     return file if disk.differs(file.spec) else None
 

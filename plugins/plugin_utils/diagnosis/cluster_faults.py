@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 
-from ...module_utils.shared import etcd_members, k8s
+from ...module_utils.shared import etcd_members, k8s, layout
 from ...module_utils.shared.operations.examination import Extension
 from ...module_utils.shared.state import LiveCluster
+from ..base.problems import some
 from ..model.observed import Observed
+from ..node.balancers import api_address
 from ..planning import kubelet_requests
+from ..settings import endpoint
 from .examined import Examined
 from .faults import Fault, Kind
 
@@ -116,6 +119,20 @@ def _of_kubelet_access(examined: Examined) -> Iterable[Fault]:
             yield Fault(Kind.KUBELET_ACCESS, host, cause, kubelet_requests.ADVICE, why)
 
 
+def _of_floating_address(observed: Observed) -> Iterable[Fault]:
+    masters = {host: observed.states[host] for host in observed.joined_masters}
+    address = endpoint.floating_on_masters(observed.spec.common)
+    if not (address and masters and all(api_address.is_set_up(address, state) for state in masters.values())):
+        return
+    holders = [host for host, state in masters.items() if state.address(address)]
+    if len(holders) > 1:
+        cause = f"{some(holders)} all hold the floating address {address}"
+        yield Fault(Kind.FLOATING_ADDRESS, None, cause, "Let multicast VRRP pass between them.", peers=tuple(holders))
+    elif not holders and len(masters) == len(observed.spec.roster.masters):
+        fix = f"Read `journalctl -u {layout.API_ADDRESS_UNIT}` on the masters."
+        yield Fault(Kind.FLOATING_ADDRESS, None, f"No master holds the floating address {address}", fix)
+
+
 def _of_extension(broken: Extension) -> Fault:
     named = f"{broken['kind']} {broken['name']}"
     deletion = f"kubectl delete {broken['kind'].lower()} {broken['name']}"
@@ -134,4 +151,5 @@ def of_api(examined: Examined) -> Iterable[Fault]:
         yield from _of_nodes(examined, live)
         yield from _of_system_pods(examined, live)
         yield from _of_kubelet_access(examined)
+        yield from _of_floating_address(examined.observed)
     yield from map(_of_extension, examined.cluster["extensions"] if examined.cluster else ())

@@ -13,6 +13,7 @@ class Kind(Enum):
     FAILED_CALL = auto()
     BLANK_HOST = auto()
     UNFIT_HOST = auto()
+    LOST_ADDRESS = auto()
     UNFINISHED_RUN = auto()
     CLOCK = auto()
     DISK = auto()
@@ -32,6 +33,7 @@ class Kind(Enum):
     ETCD_HEALTH = auto()
     API_SERVER = auto()
     API_ENDPOINT = auto()
+    FLOATING_ADDRESS = auto()
     CONTROLLER = auto()
     NODE_CONDITION = auto()
     SERVICE = auto()
@@ -102,6 +104,7 @@ _OF_CONTROL_PLANE = _between(Kind.ETCD, Kind.CONTROLLER)
 _EXPLAINS = {
     Kind.UNREACHABLE: _between(Kind.BLOCKED_PORT, Kind.AGGREGATED_API),
     Kind.BLANK_HOST: _between(Kind.BLOCKED_PORT, Kind.AGGREGATED_API),
+    Kind.LOST_ADDRESS: _between(Kind.BLOCKED_PORT, Kind.AGGREGATED_API),
     Kind.UNFINISHED_RUN: _ALL_THAT_RUNS,
     Kind.CLOCK: {Kind.EXPIRED_CERTIFICATE, Kind.KUBELET_ACCESS, Kind.NOT_READY},
     Kind.DISK: _ALL_THAT_RUNS | {Kind.BACKUP},

@@ -59,6 +59,12 @@ def of_earlier_runs(host: str, state: HostState) -> Iterable[Fault]:
     if state.changing:
         cause = "a change of the endpoint or of encryption was interrupted"
         yield Fault(Kind.UNFINISHED_RUN, host, cause, "site.yml finishes it.")
+    if state.moving:
+        yield Fault(Kind.UNFINISHED_RUN, host, "its move to a new address was interrupted", "site.yml finishes it.")
+    record = state.record or state.member
+    if record and (lost := [ip for ip in record.ips if not state.address(ip)]):
+        fix = "Give it back, or run site.yml to move the host to its new address."
+        yield Fault(Kind.LOST_ADDRESS, host, f"it no longer has the address {lost[0]}, with which it joined", fix)
     if state.has_lost_ledger:
         cause, _, fix = membership.LOST_LEDGER.partition(". ")
         yield Fault(Kind.MEMBERSHIP, host, cause, fix)

@@ -260,7 +260,9 @@ def _cluster(settings: Settings, environment: Environment) -> Document:
     masks = {f"node-cidr-mask-size-ipv{pods.version}": cidrs.node_prefix(settings, pods) for pods in settings.pod_cidr}
     repository = settings.image_repository
     virtual = [endpoint.virtual_address(settings)] if settings.api_balancer == "ipvs" else []
-    virtual += [settings.floating_address] if settings.floating_address else []
+    # The masters' own is only in their certificates, so that it changes with no restart.
+    if settings.floating_address and not endpoint.floating_on_masters(settings):
+        virtual.append(settings.floating_address)
     lifetimes = {
         "caCertificateValidityPeriod": max(settings.ca_lifetime, settings.cert_lifetime),
         "certificateValidityPeriod": settings.cert_lifetime,

@@ -11,7 +11,7 @@ from ..base.problems import Finding
 from ..formats import kinds
 from ..model import cidrs
 from ..model.identity import Node
-from ..settings import etcd_place
+from ..settings import endpoint, etcd_place
 from ..settings.table import Settings
 from . import api_server
 from .components import Component
@@ -71,7 +71,11 @@ def _api_server(facts: Facts, pod: Component) -> dict[str, Rule]:
         "service-cluster-ip-range": Rule("Set slipway_service_cidr instead."),
         "advertise-address": Rule("Set slipway_node_ip instead."),
         "secure-port": Rule(f"The balancers rely on {layout.API_PORT}: leave it out."),
-        "bind-address": _needed("The balancers reach it at slipway_node_ip", facts.node.ip, *_ANY_ADDRESS),
+        "bind-address": (
+            _needed("Clients reach it at slipway_floating_address", *_ANY_ADDRESS)
+            if endpoint.floating_on_masters(facts.settings)
+            else _needed("The balancers reach it at slipway_node_ip", facts.node.ip, *_ANY_ADDRESS)
+        ),
         "etcd-servers": Rule(
             "Name other hosts in slipway_etcd_group or slipway_etcd_endpoints, and leave the flag out.",
             lambda value: (

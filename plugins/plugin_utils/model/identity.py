@@ -1,4 +1,4 @@
-"""A node's one name and its addresses. Neither is the SSH target, and neither changes once it has joined."""
+"""A node's one name and its addresses. Neither is the SSH target, and the name lasts for the node's life."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
@@ -98,19 +98,25 @@ def _addresses(listed: list[str], settings: Settings, state: HostState | None) -
     given = settings.node_ip or ()
     if state is None:
         return given or tuple(listed[:1])
-    if record := state.record or state.member:
-        joined = tuple(record.ips)
-        if not set(given) <= set(joined):
-            raise Invalid(
-                f"slipway_node_ip {','.join(given)} differs from {','.join(joined)}, with which it joined."
-                " A node's address cannot change: keep it, or remove the node and add it again."
-            )
-        if lost := [ip for ip in joined if not state.address(ip)]:
-            raise Invalid(
-                f"it joined with the address {lost[0]}, which it no longer has. Give it back, or remove the node and"
-                " add it again."
-            )
-        return joined
+    wanted = wanted_addresses(listed, settings, state)
+    record = state.record or state.member
+    if record and wanted != tuple(record.ips):
+        old = ",".join(record.ips)
+        cause = f"slipway_node_ip {','.join(given)} differs from {old}, with which it joined"
+        if lost := [ip for ip in record.ips if not state.address(ip)]:
+            cause = f"it joined with the address {lost[0]}, which it no longer has"
+        way_out = f"run site.yml to move it to {','.join(wanted)}" if record.joined else "reset the host"
+        raise Invalid(f"{cause}. Go back to that address, or {way_out}.")
+    return wanted
+
+
+def wanted_addresses(listed: list[str], settings: Settings, state: HostState) -> tuple[str, ...]:
+    """A node keeps an address for as long as the host has it and slipway_node_ip names no other."""
+    given = settings.node_ip or ()
+    record = state.record or state.member
+    kept = [ip for ip in record.ips if state.address(ip)] if record else []
+    if record and kept == list(record.ips) and set(given) <= set(kept):
+        return tuple(kept)
     families = [cidr.version for cidr in settings.service_cidr]
     for ip in given:
         if not state.address(ip):
@@ -123,7 +129,7 @@ def _addresses(listed: list[str], settings: Settings, state: HostState | None) -
                 f"slipway_node_ip {ip} is IPv{kinds.family(ip)}, but slipway_service_cidr has no such CIDR. Make them"
                 " agree."
             )
-    owned = [*given, *(ip for ip in listed if state.address(ip))]
+    owned = [*given, *kept, *(ip for ip in listed if state.address(ip))]
     return tuple(
         next((ip for ip in owned if kinds.family(ip) == family), None) or _by_default_route(state, family)
         for family in families

@@ -175,6 +175,13 @@ class Observed:
         masters += [host for host in self.new_nodes if self.nodes[host].master]
         return tuple(sorted({*EtcdTopology.of(members).masters, *(self.nodes[host].ip for host in masters)}))
 
+    def master_addresses(self) -> dict[str, str]:
+        """By node name: the masters that are there, whatever --limit says, and those that join now."""
+        listed = self.live.nodes if self.live else {}
+        addresses = {name: node.ips[0] for name, node in listed.items() if node.master and node.ips}
+        own = (self.nodes[host] for host in (*self.joined_masters, *self.new_nodes))
+        return addresses | {node.name: node.ip for node in own if node.master and node.ips}
+
     def present_masters(self) -> tuple[str, ...]:
         """The masters' addresses where etcd is apart. A master that came back blank is not among them."""
         listed = self.live.nodes if self.live else {}

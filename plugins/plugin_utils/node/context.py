@@ -50,6 +50,8 @@ class _Reach:
     # Where etcd is apart: its members that Slipway keeps, present and joining, and the masters that are there already.
     etcd_hosts: tuple[str, ...] | None = None
     present_masters: tuple[str, ...] = ()
+    # Each master's address, by its node's name.
+    masters: Mapping[str, str] = field(default_factory=dict)
     # Where an adopted cluster's clients still reach the API. Empty once they move to the settings' endpoint.
     former_endpoint: str = ""
     # The endpoints that the masters leave.
@@ -58,6 +60,11 @@ class _Reach:
     peers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Some host has Slipway's firewall.
     has_firewall: bool = False
+    # kube-vip holds the floating address, and this run cannot take that over.
+    keeps_kube_vip: bool = False
+    # By each address that a master or a host of etcd leaves, its new one.
+    moves: Mapping[str, str] = field(default_factory=dict)
+    moves_together: bool = False
 
 
 @dataclass(frozen=True)
@@ -180,7 +187,7 @@ class NodeContext:
             state.adopted
             and state.keeps_unit(layout.ETCD_UNIT)
             and state.adopted["member_inputs"] == self.member_inputs
-            and not (state.member_damage or state.replacing_member or self.cluster.is_restored)
+            and not (state.member_damage or state.replacing_member or state.moving or self.cluster.is_restored)
         )
         return self.node.has_member and not is_kept
 
@@ -189,7 +196,8 @@ class NodeContext:
         """Whether the kubelet is yet to move to the settings' endpoint."""
         server = self.state.credentials.get("kubelet.conf", {}).get("server")
         has_former = (self.has_adopted_endpoint and not self.cluster.former_endpoint) or self.left_endpoints
-        return bool(has_former) and server != f"https://{self.endpoint}"
+        # kubeadm may have pointed an adopted master's kubelet at that master's own address.
+        return bool(has_former or self.state.moving) and server != f"https://{self.endpoint}"
 
     @property
     def leaves_adopted_endpoint(self) -> bool:
@@ -213,6 +221,12 @@ class NodeContext:
         held = self.state.ca
         wanted = self.cluster.issuers.get("pki/ca", "")
         return bool(self.state.record and held and wanted) and held.split() != wanted.split()
+
+    def with_source_addresses(self, leaves: Iterable[certificates.Leaf]) -> list[certificates.Leaf]:
+        """etcd refuses a peer whose certificate lacks the address that its connection comes from."""
+        sources = filter(None, map(kinds.as_ip, self.cluster.peers.get(self.node.ip, ())))
+        names = [ip for ip in sources if kinds.family(ip) == kinds.family(self.node.ip)]
+        return [leaf.with_names(names) if leaf.name == certificates.PEER else leaf for leaf in leaves]
 
     def due(self, leaves: Iterable[certificates.Leaf], now: datetime) -> dict[certificates.Leaf, str]:
         """The leaves to issue, each with the reason."""

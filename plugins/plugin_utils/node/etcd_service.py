@@ -77,4 +77,5 @@ def wanted(context: NodeContext) -> Service:
 
 
 def leaves(context: NodeContext) -> list[certificates.Leaf]:
-    return certificates.member_leaves(context.local_etcd, context.node.name, context.node.ip)
+    own = certificates.member_leaves(context.local_etcd, context.node.name, context.node.ip)
+    return context.with_source_addresses(own)

@@ -177,6 +177,7 @@ def leaves(context: NodeContext) -> list[certificates.Leaf]:
         context.documents.cluster, node.name, node.ip, context.settings, version, is_running=is_running
     )
     of_member = {leaf.name for leaf in etcd_service.leaves(context)} if node.has_member else set()
+    own = context.with_source_addresses(own)
     return [leaf for leaf in own if leaf.name not in of_member] + registry.leaves(context) + of_kubelet
 
 
@@ -239,7 +240,7 @@ def work(context: NodeContext, now: datetime, *, restart: Collection[str], api_i
             path for path in state.owned if path.startswith(f"{layout.KUBERNETES_DIR}/{layout.KUBELET_SERVING}.")
         ]
     obsolete = sorted(set(optional) - {file.path for file in wanted}) + spare_rotation_files(context)
-    touched = {*(file.needs for file in stale_files), *(leaf.user for leaf in due), *restart}
+    touched = {*(file.needs for file in stale_files), *(leaf.to_restart(why) for leaf, why in due.items()), *restart}
     identity = state.credentials.get("kubelet.conf")
     why = certificates.kubelet_reason(identity, now, api_is_down=api_is_down) if state.joined else ""
     why = "the cluster has another CA" if context.has_former_ca and state.joined else why

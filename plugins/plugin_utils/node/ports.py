@@ -5,6 +5,7 @@ from ..addons import built_in
 from ..cni import upstream_cni
 from .context import NodeContext
 
+API = f"{layout.API_PORT}/tcp"
 _NODE_PORTS = ("30000-32767/tcp", "30000-32767/udp")
 _PROXY_HEALTH = f"{layout.PROXY_HEALTH_PORT}/tcp"
 
@@ -12,7 +13,7 @@ _PROXY_HEALTH = f"{layout.PROXY_HEALTH_PORT}/tcp"
 def public(context: NodeContext) -> list[str]:
     if not context.node.is_node:
         return []
-    ports = [f"{layout.API_PORT}/tcp"] if context.node.master else []
+    ports = [API] if context.node.master else []
     # A cloud's load balancers ask kube-proxy whether a node serves.
     ports += [_PROXY_HEALTH] if context.settings.cloud_provider else []
     return [*ports, *_NODE_PORTS]

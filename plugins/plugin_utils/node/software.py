@@ -15,7 +15,7 @@ from ..base.invariants import present
 from ..base.problems import some
 from ..kubeadm import profiles
 from . import data_dirs, firewall, node_binaries, registry, routed, system, timers
-from .balancers import balancer, ipvs
+from .balancers import api_address, balancer, ipvs
 from .context import NodeContext
 from .runtimes import runtime
 
@@ -70,6 +70,7 @@ SERVICES: dict[str, Callable[[NodeContext], Service | None]] = {
     "runtime": runtime.service,
     "balancer": balancer.service,
     "ipvs": ipvs.service,
+    "api_address": api_address.service,
     "network": routed.service,
     "kubelet": _kubelet,
     "registry": registry.service,

@@ -16,7 +16,7 @@ from ..base.files import NOTICE, File
 from ..formats import kinds
 from ..settings.table import Settings
 from . import data_dirs, ports, volume_dir
-from .balancers import ipvs
+from .balancers import api_address, ipvs, vrrp
 from .context import NodeContext
 
 # networkd reads its own settings only when it starts.
@@ -30,7 +30,7 @@ def _interface_patterns(context: NodeContext) -> list[str]:
     """The links to leave alone. None matches a link by which the host is reached, as a container's own veth may."""
     network = networks.NETWORKS[context.cluster.artifacts.cni]
     own = {context.device, *(route["device"] for route in context.state.default_routes)}
-    patterns = [*network.links, *network.shared_links, "kube-ipvs0"]
+    patterns = [*network.links, *network.shared_links, layout.IPVS_DEVICE]
     return [pattern for pattern in patterns if not any(fnmatchcase(device, pattern) for device in own)]
 
 
@@ -150,7 +150,7 @@ def wanted(context: NodeContext) -> System:
     if not context.node.is_node:
         system = System(state.firewall, closed, tuple(tools), data_dirs=data_dirs.new(context))
         return with_own_sysctls(system, settings, state)
-    tools += ["keepalived"] if settings.api_balancer == "ipvs" else []
+    tools += ["keepalived"] if settings.api_balancer == "ipvs" or api_address.wanted(context) else []
     tools += ["age"] if context.node.master and settings.backup_schedule and settings.backup_recipients else []
     of_kubelet = layout.KUBELET_SYSCTLS if context.documents.kubelet.get("protectKernelDefaults") else {}
     own = needed_sysctls(context) | of_kubelet | settings.sysctls
@@ -209,7 +209,11 @@ def closed_openings(context: NodeContext) -> tuple[str, ...]:
     """What ufw or firewalld must still open. Which sources may use it is for Slipway's own table to say."""
     cidrs = context.settings.pod_cidr if context.node.is_node else ()
     pods = [f"{side} {cidr}" for cidr in cidrs for side in ("to", "from")]
-    return closed(context.state, context.device, [*ports.public(context), *ports.needed_by_cluster(context)], pods)
+    shut = closed(context.state, context.device, [*ports.public(context), *ports.needed_by_cluster(context)], pods)
+    if address := api_address.wanted(context):
+        of_zone, everywhere = vrrp.openings(address, context.state)
+        shut += closed(context.state, api_address.device(address, context), [*of_zone, ports.API], everywhere)
+    return tuple(dict.fromkeys(shut))
 
 
 def differences(system: System, state: HostState) -> list[Change]:

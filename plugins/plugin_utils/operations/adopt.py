@@ -25,7 +25,7 @@ from ..model import inventory
 from ..model.scope import Scope
 from ..node.context import Cluster, NodeContext
 from ..pki import certificates
-from ..planning import etcd_hosts, plan, plan_summary
+from ..planning import etcd_hosts, firewall_plan, plan, plan_summary
 from ..planning.checks import membership
 from ..planning.host_plan import HostPlan
 from ..planning.turn import CONTROLLER, Step, Turn
@@ -113,6 +113,7 @@ def _contexts(reading: Reading, recorded: plan.Inputs, artifacts: Artifacts) -> 
         etcd_hosts=etcd_hosts.addresses(observed),
         former_endpoint="" if is_kept else str(found.endpoint),
     )
+    cluster = firewall_plan.with_peers(cluster, observed)
     everyone = observed.everyone
     return {
         host: NodeContext(observed.spec.settings[host], everyone.nodes[host], everyone.states[host], cluster)

@@ -1,6 +1,6 @@
 """`kubeconfig`: a short-lived kubeconfig for a user. The CA's key stays in the controller's memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -34,9 +34,10 @@ def make(inputs: Inputs) -> Plan:
         text = "slipway_user_groups has system:masters, whose rights RBAC cannot take away."
         plan = plan.with_findings([warning(None, text)])
     master = observed.ca_holders[0]
+    known = observed.as_recorded()
     issue = Step(
         "Sign it, and write it on the controller",
-        partial(_issue, observed.nodes[master].ip),
+        partial(_issue, known.nodes[master].ip, endpoint.of_each_master(settings, known.master_addresses())),
         on=master,
         runs_in_check=True,
         check=partial(_check_file, master),
@@ -55,7 +56,7 @@ def _check_file(master: str, _task: Task, inputs: Inputs) -> Iterable[Finding]:
     return kubeconfig_file.check(_file_name(settings), state.ca, "slipway_user_file", str(settings.user), state.cas())
 
 
-def _issue(master_ip: str, task: Task) -> Result:
+def _issue(master_ip: str, masters: Mapping[str, str], task: Task) -> Result:
     settings = task.inputs().spec.common
     path = kubeconfig_file.path_of(_file_name(settings))
     if not task.checking:
@@ -63,7 +64,7 @@ def _issue(master_ip: str, task: Task) -> Result:
         leaf = certificates.Leaf("user", authorities.CLUSTER, profile, server=endpoint.for_clients(settings, master_ip))
         short_lived = replace(settings, cert_lifetime=settings.user_lifetime)
         issued = certificates.issue([leaf], keys.read(task), short_lived, task.now)
-        if file := kubeconfig_file.updated(str(path), issued[leaf.name]):
+        if file := kubeconfig_file.updated(str(path), issued[leaf.name], masters):
             disk.write(file.path, file.content, file.mode)
     until = f"{task.now + settings.user_lifetime:%Y-%m-%d %H:%M} UTC"
     summary = [f"{path} {'would log' if task.checking else 'logs'} {settings.user} in until {until}."]

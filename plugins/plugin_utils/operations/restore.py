@@ -1,14 +1,12 @@
 """`restore`: every master gets the backup's snapshot and keys, whatever it held before."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
-from functools import partial
 from pathlib import Path
 
 from ...module_utils.cluster import snapshots
-from ...module_utils.host.ledger import Host
 from ...module_utils.shared import calls, convergence, layout
 from ...module_utils.shared.state import Detail
 from ...module_utils.shared.version import Version
@@ -24,7 +22,16 @@ from ..model.observed import Observed
 from ..model.scope import Scope
 from ..node.context import Cluster, NodeContext
 from ..pki import authorities
-from ..planning import cluster_wide, etcd_hosts, firewall_plan, host_plan, module_requests, plan, probes
+from ..planning import (
+    api_address_plan,
+    cluster_wide,
+    etcd_hosts,
+    firewall_plan,
+    host_plan,
+    module_requests,
+    plan,
+    probes,
+)
 from ..planning.adopted_endpoint import kept_endpoint
 from ..planning.checks import etcd_checks, membership, restore_checks
 from ..planning.plan import Backup, Inputs, Plan
@@ -35,7 +42,7 @@ from ..settings.topics import karmada, upkeep
 from ..tasks import run_store
 from ..tasks.results import Result
 from ..tasks.task import Task
-from ..turns import draining, finishing, load_balancers, preparing, rollout, storing
+from ..turns import draining, finishing, load_balancers, preparing, restarting, rollout, storing
 
 _BACKUP = run_store.Key[Backup]("backup")
 _BACKUPS_KEYS = run_store.Key[dict[str, str]]("backup's keys")
@@ -113,13 +120,8 @@ def _turns(made: Plan, services: Mapping[str, host_plan.HostPlan], inputs: Input
     ]
     member = Step("Start etcd on its dedicated hosts", _start_member, concerns=("member",))
     starting = [
-        Step(
-            "Issue certificates, and start the control plane",
-            partial(_as_if_joining, recovery.launch),
-            concerns=("launch",),
-            is_always_due=True,
-        ),
-        Step("Wait for the control plane", partial(_as_if_joining, recovery.wait), concerns=("wait",)),
+        restarting.launch(_issue),
+        restarting.WAIT,
         Step(
             "Replace the old masters' Node objects",
             _reconcile,
@@ -171,6 +173,7 @@ def _cluster(inputs: Inputs, backup: Backup) -> Cluster:
     cluster = Cluster(
         plan.with_kubeadm_images(present(inputs.artifacts), inputs.states),
         backends=tuple(sorted(nodes[host].ip for host in roster.masters)),
+        masters={nodes[host].name: nodes[host].ip for host in roster.masters},
         leader=roster.masters[0],
         ca_holder=roster.masters[0],
         is_new_cluster=False,
@@ -179,6 +182,7 @@ def _cluster(inputs: Inputs, backup: Backup) -> Cluster:
         completed=plan.completed_settings(inputs.spec),
         etcd_hosts=None if observed.is_stacked else tuple(sorted(nodes[host].ip for host in roster.etcd)),
         former_endpoint=kept_endpoint(observed, inputs.scope),
+        keeps_kube_vip=api_address_plan.keeps_kube_vip(observed, inputs.scope),
         is_restored=True,
         shared={name: digest for name, digest in backup.facts.get("sha256", {}).items() if name in layout.SHARED_FILES},
         issuers=backup.issuers,
@@ -207,13 +211,7 @@ def _of_node(context: NodeContext, backup: Backup, now: datetime) -> host_plan.H
         changes["stop"] = [Change("stop", "the control plane")]
         if etcd_place.is_stacked(context.settings):
             changes |= _new_data(context, backup)
-        # The components count as started once they are healthy.
-        generated = [path for name in base.work.inputs for path in layout.generated_files(name)]
-        of_node = changes.pop("node")
-        changes["launch"] = [
-            each for each in of_node if each.verb in ("write", "remove") and each.subject not in generated
-        ]
-        changes["wait"] = [each for each in of_node if each not in changes["launch"]]
+        changes = restarting.in_two_steps(replace(base, changes=changes))
     return replace(base, verb="restore", changes=changes, waiver=host_plan.Waiver.RESTORE)
 
 
@@ -321,11 +319,6 @@ def _issue(task: Task) -> module_requests.Issued:
 
 def _start_member(task: Task) -> calls.Done:
     return task.change(etcd_service.converge, module_requests.member(task.context, task.plan, _issue(task)))
-
-
-def _as_if_joining(function: Callable[[Host, calls.Join], None], task: Task) -> calls.Done:
-    config = module_requests.configure(task.context, task.plan)
-    return task.change(function, module_requests.join(task.context, task.plan, config, _issue(task), task.ca))
 
 
 def _reconcile(task: Task) -> calls.Done:

@@ -9,16 +9,30 @@ from ..base.invariants import present
 from ..model.observed import Observed
 from ..model.scope import Scope
 from ..node.context import Cluster
-from ..planning import firewall_plan, node_plans, plan, split_key
+from ..planning import api_address_plan, firewall_plan, move_shares, new_addresses, node_plans, plan, split_key
 from ..planning import transitions as changing
 from ..planning.draft import Draft
 from ..planning.grounds import Ground
 from ..planning.turn import Stage, Turn
 from ..running.operation import Operation, Unfinished
-from ..turns import finishing, joining, load_balancers, preparing, proving, rollout, storing, transitions
+from ..turns import (
+    api_address,
+    finishing,
+    joining,
+    load_balancers,
+    moving,
+    preparing,
+    proving,
+    proxy_mode,
+    rollout,
+    storing,
+    transitions,
+)
+from ..turns import new_addresses as moves
 
 # Few, for a node keeps its connections to the API server that it found first.
 _EARLY_WORKERS = 10
+_BEFORE_MOVES = "Give etcd's members certificates for both addresses"
 
 
 class _Order(NamedTuple):
@@ -33,6 +47,7 @@ class _Order(NamedTuple):
     joining_masters: list[str]
     masters: list[str]
     joining_workers: list[str]
+    moving_workers: list[str]
     workers: list[str]
 
 
@@ -45,8 +60,14 @@ def make(inputs: plan.Inputs) -> plan.Plan:
     made = plan.with_load_balancers(draft.plan, inputs, backends, is_new_cluster=not observed.joined_masters)
     turns = load_balancers.one_at_a_time("Set up the load balancers, one at a time", made, inputs)
     if made.hosts:
-        turns += _turns(draft, inputs)
-    return replace(made, turns=turns, conclusion=finishing.conclusion)
+        turns += _turns_together(draft, observed) if present(made.cluster).moves_together else _turns(draft, inputs)
+    return replace(
+        made.with_findings(proxy_mode.check(draft)),
+        unclaimed=api_address_plan.unclaimed(observed),
+        vacated=new_addresses.vacated(observed),
+        turns=turns,
+        conclusion=finishing.conclusion,
+    )
 
 
 def _turns(draft: Draft, inputs: plan.Inputs) -> list[Turn]:
@@ -63,8 +84,10 @@ def _turns(draft: Draft, inputs: plan.Inputs) -> list[Turn]:
     early_kubelets = "Give the workers' kubelets their first serving certificates, in batches"
     early_masters = "Reconfigure masters ahead of the rest, one at a time"
     return [
+        api_address.taking_over(draft.taking_over),
         preparing.turn("Prepare the hosts", order.preparing, hosts),
         _admitting(cluster, observed, order),
+        moves.peer_certificates(_BEFORE_MOVES, cluster, draft.before_moves),
         transitions.opening("Open the way to a new endpoint, or to other encryption", cluster, draft.opening),
         *rollout.members_one_at_a_time("Run etcd on its dedicated hosts, one at a time", cluster, draft.members),
         joining.first_master(made, order.founder),
@@ -82,10 +105,47 @@ def _turns(draft: Draft, inputs: plan.Inputs) -> list[Turn]:
         *rollout.one_at_a_time("Reconfigure masters, one at a time", cluster, order.masters, hosts),
         _storing(made, cluster, observed, order),
         joining.workers("Join workers", made, order.joining_workers, Stage.JOINING_WORKERS),
+        *rollout.one_at_a_time("Move workers, one at a time", cluster, order.moving_workers, hosts),
         *rollout.in_batches("Reconfigure workers, in batches", cluster, order.workers, hosts, observed),
         proof(Ground.ENDPOINT_IS_LEFT),
         transitions.settling(cluster, draft.settling),
-        finishing.turn(made, observed.spec.common),
+        *_last_turns(draft, observed),
+    ]
+
+
+def _turns_together(draft: Draft, observed: Observed) -> list[Turn]:
+    """The cluster is down, and comes back at its new addresses."""
+    made = draft.plan
+    cluster = present(made.cluster)
+    central = [host for host, own in made.hosts.items() if own.state.moves_together]
+    restarted = moves.restarted_together(draft)
+    # Each host records its settings last, so that a run which is interrupted still finds the former endpoint.
+    early = {host: own.without(["settings"]) for host, own in made.hosts.items()}
+    rest = {host: own.without([move_shares.FOLLOWING]) for host, own in early.items()}
+    rest |= {host: rest[host].without([*preparing.CONCERNS, move_shares.BEGINNING]) for host in central}
+    masters = [host for host in central if host not in restarted and rest[host].node.master]
+    workers = [host for host, own in rest.items() if own.node.is_node and not own.node.master]
+    recording = preparing.step("Record the settings", "settings")
+    return [
+        api_address.taking_over(draft.taking_over),
+        preparing.turn("Prepare the masters and the dedicated etcd hosts", central, moves.waived(early)),
+        transitions.opening("Open the way to a new endpoint", cluster, draft.opening),
+        moves.peer_certificates(_BEFORE_MOVES, cluster, draft.before_moves),
+        *moves.together(draft),
+        *rollout.one_at_a_time("Reconfigure masters, one at a time", cluster, masters, rest),
+        rollout.together("Reconnect the workers", cluster, workers, rest),
+        Turn.once("Store the configuration", [storing.store(made)]),
+        Turn("Move the pod network", list(made.hosts), [moving.follow(cluster.leader), recording], made.hosts),
+        *_last_turns(draft, observed),
+    ]
+
+
+def _last_turns(draft: Draft, observed: Observed) -> list[Turn]:
+    return [
+        *moves.ending(draft),
+        proxy_mode.leaving_ipvs(draft),
+        api_address.checking(draft),
+        finishing.turn(draft.plan, observed.spec.common),
     ]
 
 
@@ -100,7 +160,8 @@ def _order(draft: Draft, cluster: Cluster, observed: Observed) -> _Order:
     masters = rollout.most_urgent_first([host for host in rolling if hosts[host].node.master], hosts)
     unhealthy = [host for host in masters if hosts[host].state.cluster is None]
     healthy = [host for host in draft.encrypting or masters if host in masters and host not in unhealthy]
-    workers = [host for host in rolling if not hosts[host].node.master]
+    moving_workers = [host for host in rolling if not hosts[host].node.master and hosts[host].state.moving]
+    workers = [host for host in rolling if not (hosts[host].node.master or hosts[host].state.moving)]
     # An API server that verifies kubelets reaches none that lacks its certificate.
     early_kubelets = dict.fromkeys(host for host in workers if masters and _gets_first_serving_certificate(draft, host))
     are_masters_early = _are_masters_early(draft)
@@ -114,6 +175,7 @@ def _order(draft: Draft, cluster: Cluster, observed: Observed) -> _Order:
         joining_masters=joining_masters,
         masters=[] if are_masters_early else healthy,
         joining_workers=joining_workers[early:],
+        moving_workers=moving_workers,
         workers=[host for host in workers if host not in early_kubelets],
     )
 

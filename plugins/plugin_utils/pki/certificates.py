@@ -17,6 +17,8 @@ from .authorities import CLUSTER, ETCD, FRONT_PROXY
 
 View = Mapping[str, Credential]
 API_SERVING = "pki/apiserver"
+PEER = "pki/etcd/peer"
+_OTHER_NAMES = "its names change"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,13 @@ class Leaf:
     @property
     def files(self) -> tuple[str, ...]:
         return (self.name,) if self.server else (f"{self.name}.key", f"{self.name}.crt")
+
+    def with_names(self, names: Iterable[str]) -> "Leaf":
+        return replace(self, profile=replace(self.profile, sans=self.profile.sans | set(names)))
+
+    def to_restart(self, why: str) -> str | None:
+        """The API server and etcd read these two as they run, so other names alone restart nothing."""
+        return None if self.name in (API_SERVING, PEER) and why.startswith(_OTHER_NAMES) else self.user
 
 
 def client(common_name: str, *organisations: str) -> x509.Profile:
@@ -74,6 +83,7 @@ def leaves(
         str(settings.service_cidr[0][1]),
         endpoint.rpartition(":")[0].strip("[]"),
         *cluster.get("apiServer", {}).get("certSANs", []),
+        *filter(None, [settings.floating_address]),
     }
 
     serving = x509.Profile(layout.API_SERVER, usages=frozenset(["server"]), sans=frozenset(api_names))
@@ -170,7 +180,7 @@ def _reason(leaf: Leaf, old: Credential | None, issuer_pem: str, settings: Setti
     if profile.sans != leaf.profile.sans:
         changes = [f"+{san}" for san in leaf.profile.sans - profile.sans]
         changes += [f"-{san}" for san in profile.sans - leaf.profile.sans]
-        return f"its names change: {' '.join(sorted(changes))}"
+        return f"{_OTHER_NAMES}: {' '.join(sorted(changes))}"
     if profile not in (leaf.profile, leaf.tolerated):
         return "its subject or usage is wrong"
     if x509.algorithm_of(chain[0]) != settings.key_algorithm:

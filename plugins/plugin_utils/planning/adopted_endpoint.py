@@ -27,10 +27,18 @@ def master_behind(former: str) -> str | None:
     return ip if ip and kinds.is_node_address(ip) else None
 
 
+def may_float(former: str, observed: Observed) -> bool:
+    """Whether it may be a floating address: it is neither a proxy on each node nor a master's own address."""
+    host = kinds.endpoint(former).host
+    ip = kinds.as_ip(host)
+    return host != "localhost" and not (ip and (master_behind(former) is None or ip in observed.backends()))
+
+
 def kept_endpoint(observed: Observed, scope: Scope) -> str:
     """A node that joins needs the new one, and an upgrade restarts everything anyway."""
     former = in_use(observed)
-    has_lost_it = Scope.SETTINGS in scope and master_behind(former) not in (None, *observed.backends())
+    served = (None, observed.spec.common.floating_address, *observed.backends())
+    has_lost_it = Scope.SETTINGS in scope and master_behind(former) not in served
     return "" if observed.new_nodes or Scope.OTHER_VERSIONS in scope or has_lost_it else former
 
 

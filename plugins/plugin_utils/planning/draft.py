@@ -18,6 +18,11 @@ Shares = Mapping[str, HostPlan]
 class Draft:
     plan: Plan
     contexts: Mapping[str, NodeContext] = field(default_factory=dict)
+    # Taking the floating address over from kube-vip.
+    taking_over: Shares = field(default_factory=dict)
+    # The peer certificates that etcd's members need while hosts move, and those that they keep afterwards.
+    before_moves: Shares = field(default_factory=dict)
+    after_moves: Shares = field(default_factory=dict)
     # The way to a new endpoint, and the note that a change of the endpoint or of encryption has begun.
     opening: Shares = field(default_factory=dict)
     # The etcd services of hosts that run etcd apart from the masters.

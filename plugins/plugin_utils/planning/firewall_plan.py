@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ...module_utils.shared import layout, source_addresses
+from ...module_utils.shared.state import HostState
 from ..base import changes
 from ..base.problems import Finding, some
+from ..model import cidrs
 from ..model.observed import Observed
 from ..node import firewall
 from ..node.context import Cluster, NodeContext
@@ -16,12 +18,24 @@ _VITAL_PORTS = (layout.BGP_PORT, layout.ETCD_CLIENT_PORT, layout.ETCD_PEER_PORT)
 
 
 def _sources(observed: Observed) -> dict[str, list[str]]:
-    """By the address of each host that answered."""
-    return {
-        node.ip: source_addresses.of_host(node.ips, state.addresses, state.default_routes)
-        for host, state in observed.everyone.states.items()
-        if (node := observed.everyone.nodes[host]).ips
-    }
+    """By the address of each master and host of etcd that answered."""
+    everyone = observed.everyone
+    nodes = [everyone.nodes[host] for host in observed.spec.roster.control_plane if host in everyone.states]
+    nodes = [node for node in nodes if node.ips]
+    sources = {}
+    for node in nodes:
+        state = everyone.states[node.host]
+        own = [*node.ips, *state.former_ips, *_beside(state, node.ip, [other.ip for other in nodes])]
+        sources[node.ip] = source_addresses.of_host(own, state.addresses, state.default_routes)
+    return sources
+
+
+def _beside(state: HostState, ip: str, peers: Iterable[str]) -> list[str]:
+    """The host's first address on each other network on which one of its peers is."""
+    by_network = {cidrs.segment(state, own.ip): own.ip for own in reversed(state.addresses)}
+    by_network.pop(cidrs.segment(state, ip), None)
+    addresses = list(map(ipaddress.ip_address, peers))
+    return [own for network, own in by_network.items() if any(address in network for address in addresses)]
 
 
 def peers(observed: Observed, ips: Iterable[str]) -> firewall.Peers:

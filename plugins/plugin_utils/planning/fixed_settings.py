@@ -23,7 +23,8 @@ NOT_IN_CERTIFICATES = {
 }
 
 
-OF_ENDPOINT = ("api_balancer", "api_endpoint", "floating_address", "floating_router_id", "ipvs_address", "ipvs_name")
+OF_NODES_ENDPOINT = ("api_balancer", "api_endpoint", "ipvs_address", "ipvs_name")
+OF_ENDPOINT = (*OF_NODES_ENDPOINT, "floating_address", "floating_router_id")
 # `site` changes these in several turns.
 IN_TRANSITION = (*OF_ENDPOINT, "encrypt_secrets")
 # Recorded only so that a cluster keeps them while they are not set.

@@ -32,6 +32,10 @@ class Waiver(Enum):
     ETCD_IS_FULL = auto()
     # What restarts serves nobody: a member that has yet to join, or a balancer that no client uses.
     NOT_IN_SERVICE = auto()
+    # No component stops, and kube-vip must leave all masters at once.
+    KUBE_VIP = auto()
+    # etcd has no quorum until most members run at their new addresses.
+    MOVED_TOGETHER = auto()
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,8 @@ class HostPlan:
     @property
     def rolls(self) -> bool:
         """Whether a node changes in a rollout, and not beside all others. The registry needs its certificate first."""
-        return self.verb == "update" and bool(self.restarts or self.changes.get("node") or self.changes.get("registry"))
+        in_turn = self.restarts or self.changes.get("node") or self.changes.get("registry") or self.state.moving
+        return self.verb == "update" and bool(in_turn)
 
     @property
     def joins_as(self) -> str | None:

@@ -18,17 +18,20 @@ from ..node.context import Cluster, NodeContext
 from . import (
     addon_plan,
     adopted_endpoint,
+    api_address_plan,
     cluster_wide,
     etcd_hosts,
     firewall_plan,
     host_plan,
     kubelet_requests,
+    move_shares,
+    new_addresses,
     own_versions,
     plan,
     probes,
     transitions,
 )
-from .checks import etcd_checks, membership
+from .checks import etcd_checks, membership, move_checks
 from .draft import Draft
 
 
@@ -64,6 +67,7 @@ def make(inputs: plan.Inputs) -> Draft:
         findings += (Finding(None, text) for text in timers.complaints(spec.common))
     all_probes = probes.wanted(observed)
     early = {host: probes.before_any_change(host, wanted, observed) for host, wanted in all_probes.items()}
+    early |= probes.of_moves(observed)
     leader = next(iter(observed.joined_masters), observed.first_master)
     ca_holder = observed.ca_holder
     is_named = all(node.ips and node.name for host, node in observed.everyone.nodes.items() if host in inputs.states)
@@ -84,10 +88,16 @@ def make(inputs: plan.Inputs) -> Draft:
         present_masters=() if observed.is_stacked else observed.present_masters(),
         former_endpoint=adopted_endpoint.kept_endpoint(observed, scope),
         has_own_network=observed.has_ready_node,
+        masters=observed.master_addresses(),
+        keeps_kube_vip=api_address_plan.keeps_kube_vip(observed, scope),
+        moves=new_addresses.of_control_plane(observed.everyone.states.values()),
+        moves_together=any(state.moves_together for state in observed.everyone.states.values()),
     )
     cluster = plan.with_keys_of_holder(cluster, observed)
     cluster = firewall_plan.with_peers(cluster, observed)
-    if Scope.TRANSITIONS in scope:
+    # A cluster that is down changes its endpoint in one go.
+    has_transitions = Scope.TRANSITIONS in scope and not cluster.moves_together
+    if has_transitions:
         masters = (
             NodeContext(spec.settings[host], nodes[host], states[host], cluster) for host in observed.joined_masters
         )
@@ -109,6 +119,9 @@ def make(inputs: plan.Inputs) -> Draft:
         findings += etcd_checks.check_member(context)
     if Scope.SETTINGS in scope:
         findings += firewall_plan.check(observed, contexts | members)
+        findings += api_address_plan.check(observed, contexts)
+    if Scope.TRANSITIONS in scope:
+        findings += move_checks.check(observed, cluster, contexts)
     if any(finding.fatal for finding in findings) or not observed.everyone.in_play:
         return Draft(plan.Plan(findings, early))
     draft = Draft(plan.Plan(findings, early, cluster, other_clusters=others, kept_versions=kept_versions), contexts)
@@ -116,9 +129,10 @@ def make(inputs: plan.Inputs) -> Draft:
     if observed.in_play:
         draft = _with_nodes(draft, observed, all_probes, now)
         draft = replace(draft, plan=_with_cluster_changes(draft.plan, observed, contexts))
-    if observed.in_play and Scope.TRANSITIONS in scope:
+    if observed.in_play and has_transitions:
         draft = transitions.with_transitions(draft, inputs, observed)
-    return etcd_hosts.with_members(draft, observed, now)
+    draft = etcd_hosts.with_members(draft, observed, now)
+    return move_shares.with_moves(draft, contexts | members, now) if Scope.TRANSITIONS in scope else draft
 
 
 def _is_partial(observed: Observed, artifacts: Artifacts, scope: Scope) -> bool:
@@ -135,6 +149,7 @@ def _with_nodes(draft: Draft, observed: Observed, all_probes: Mapping[str, list[
     live = observed.live
     scope = draft.contexts[observed.in_play[0]].cluster.scope
     hosts = {}
+    taking_over: dict[str, host_plan.HostPlan] = {}
     opening = {}
     expired = {}
     for host in observed.in_play:
@@ -142,10 +157,13 @@ def _with_nodes(draft: Draft, observed: Observed, all_probes: Mapping[str, list[
         # A restart of the kubelet brings a deleted Node object back.
         restart = ["kubelet"] if live and context.node.name not in live.nodes else []
         own = host_plan.make(context, now, restart=restart, api_is_down=live is None)
+        takeover, own = api_address_plan.taken_over_first(own, context)
+        taking_over |= {host: takeover} if takeover else {}
         if context.leaves_adopted_endpoint and Scope.SETTINGS in scope:
             opening[host], own = host_plan.balancer_first(own, context)
         # An upgrade begins only on a healthy cluster, whose masters take their turns.
-        if context.state.joined and node_config.has_expired(context, now) and Scope.KUBERNETES_VERSION not in scope:
+        is_renewed_first = Scope.KUBERNETES_VERSION not in scope and not context.cluster.moves_together
+        if context.state.joined and node_config.has_expired(context, now) and is_renewed_first:
             expired[host], own = host_plan.certificates_first(own, context)
         hosts[host] = own
     findings: list[Finding] = []
@@ -159,7 +177,7 @@ def _with_nodes(draft: Draft, observed: Observed, all_probes: Mapping[str, list[
         hosts[host] = replace(hosts[host], probes=probes.before_joining(all_probes.get(host, [])))
     nodes = {host: observed.nodes[host] for host in observed.states}
     made = replace(draft.plan.with_findings(findings), nodes=nodes, hosts=hosts)
-    return replace(draft, plan=made, opening=opening, expired=expired)
+    return replace(draft, plan=made, taking_over=taking_over, opening=opening, expired=expired)
 
 
 def _with_cluster_changes(made: plan.Plan, observed: Observed, contexts: Mapping[str, NodeContext]) -> plan.Plan:

@@ -112,6 +112,9 @@ class Plan:
     balancers: Mapping[str, load_balancers.LoadBalancer] = field(default_factory=dict)
     # What changes on each of those.
     balancer_changes: Mapping[str, list[Change]] = field(default_factory=dict)
+    # By host: a new floating address that it asks its segment for, and the places where this cluster must not answer.
+    unclaimed: Mapping[str, str] = field(default_factory=dict)
+    vacated: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # It only takes away nodes that have failed.
     is_repair: bool = False
     # By version, the cluster as it is in the turns of an earlier leg, or for the workers that keep that version.

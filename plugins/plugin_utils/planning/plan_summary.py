@@ -10,6 +10,7 @@ from ..base.changes import Change
 from ..base.invariants import present
 from ..base.problems import some
 from ..node.context import NodeContext
+from ..settings import endpoint
 from . import kubelet_requests, own_versions, traffic_check
 from .plan import Plan
 from .turn import Turn
@@ -136,6 +137,13 @@ def outcome(leader: NodeContext, reply: Readiness, proof: traffic_check.Outcome 
         return lines
     on_masters = f"kubectl works as root on every master, such as {leader.node.host}."
     if settings.kubeconfig_file:
-        return [*lines, f"{on_masters} From here, use kubectl --kubeconfig {settings.kubeconfig_file}"]
-    option = f"-e slipway_kubeconfig_file=~/.kube/{settings.cluster_name}.conf"
-    return [*lines, f"{on_masters} For a kubeconfig on this machine, run again with {option}"]
+        lines.append(f"{on_masters} From here, use kubectl --kubeconfig {settings.kubeconfig_file}")
+    else:
+        option = f"-e slipway_kubeconfig_file=~/.kube/{settings.cluster_name}.conf"
+        lines.append(f"{on_masters} For a kubeconfig on this machine, run again with {option}")
+    if endpoint.of_each_master(settings, leader.cluster.masters):
+        lines.append(
+            "A kubeconfig names one master, and has a context for each. slipway_floating_address gives clients one"
+            " address that outlives any master."
+        )
+    return lines

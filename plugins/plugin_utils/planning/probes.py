@@ -75,6 +75,24 @@ def wanted(observed: Observed) -> dict[str, list[Probe]]:
     return probes
 
 
+def of_moves(observed: Observed) -> dict[str, list[Probe]]:
+    """Between each node that moves and the masters, at every address that they have while they move."""
+    everyone = observed.everyone
+    moving = [host for host in observed.in_play if everyone.states[host].recorded_ips]
+    masters = [everyone.nodes[host] for host in observed.joined_masters]
+    origins = dict.fromkeys([*moving, *(observed.joined_masters if moving else ())])
+    return {
+        origin: [
+            Probe(host=master.host, ip=ip, ports=[layout.API_PORT])
+            for master in masters
+            for ip in (*master.ips[:1], *everyone.states[master.host].former_ips[:1])
+            if master.host != origin
+        ]
+        for origin in origins
+        if origin in observed.spec.in_play
+    }
+
+
 def before_any_change(origin: str, probes: list[Probe], observed: Observed) -> list[Probe]:
     """A way that Slipway has yet to open can only be tried afterwards."""
     everyone = observed.everyone

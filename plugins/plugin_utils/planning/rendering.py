@@ -121,9 +121,9 @@ def render(
     cluster = replace(cluster, peers={nodes[host].ip: sorted(nodes[host].ips) for host in spec.roster.control_plane})
     files = {}
     for host in (host for host in nodes if host in spec.in_play):
-        context = NodeContext(
-            _without_secrets(spec.settings[host]), nodes[host], assumed_hosts.plain(list(nodes[host].ips)), cluster
-        )
+        # The size of its network is not known.
+        state = assumed_hosts.plain(list(nodes[host].ips), prefix=0 if spec.common.floating_address else None)
+        context = NodeContext(_without_secrets(spec.settings[host]), nodes[host], state, cluster)
         problems = list(host_checks.check_documents(context, spec.safeguards.get(host, {})))
         findings += problems
         files.update({} if any(finding.fatal for finding in problems) else _of_node(context))

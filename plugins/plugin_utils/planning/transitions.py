@@ -86,8 +86,7 @@ def _names(context: NodeContext, endpoints: Iterable[str], why: str) -> node_con
     if not (context.node.master and context.cluster.left_endpoints):
         return NO_WORK
     [leaf] = (leaf for leaf in node_config.leaves(context) if leaf.name == certificates.API_SERVING)
-    names = leaf.profile.sans | {kinds.endpoint(each).host for each in endpoints}
-    return replace(NO_WORK, leaves={replace(leaf, profile=replace(leaf.profile, sans=names)): why})
+    return replace(NO_WORK, leaves={leaf.with_names(kinds.endpoint(each).host for each in endpoints): why})
 
 
 def _in_three_turns(
@@ -163,7 +162,8 @@ def _check_balancer(context: NodeContext, *, is_served: bool) -> Iterable[Findin
     """A balancer of Slipway's serves one address, so it cannot serve the old and the new."""
     held = fixed_settings.held_by(context.state)
     wanted = fixed_settings.of(context.settings, context.cluster.artifacts)
-    differing = [name for name in fixed_settings.OF_ENDPOINT if held.get(name, wanted[name]) != wanted[name]]
+    names = fixed_settings.OF_ENDPOINT if wanted["api_balancer"] == "external" else fixed_settings.OF_NODES_ENDPOINT
+    differing = [name for name in names if held.get(name, wanted[name]) != wanted[name]]
     if not differing or "api_balancer" in differing or context.has_adopted_endpoint:
         return
     if wanted["api_balancer"] == "external":

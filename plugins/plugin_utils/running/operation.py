@@ -8,7 +8,7 @@ from ...module_utils.shared.state import Detail
 from ..base.problems import Finding
 from ..model.inventory import Spec
 from ..model.scope import Scope
-from ..planning import split_key
+from ..planning import new_addresses, split_key
 from ..planning.checks import membership, shared_files
 from ..planning.plan import Inputs, Plan
 from ..planning.turn import Step
@@ -29,7 +29,7 @@ class Unfinished(Flag):
     MEMBER_REPLACEMENT = auto()
     # A stage of it. Between two, the cluster is whole.
     ROTATION = auto()
-    # Of the endpoint, or of encryption at rest.
+    # Of the endpoint, of encryption at rest, or of a host's address.
     TRANSITION = auto()
     ANY = UPGRADE | RESTORE | RESET | MEMBER_REPLACEMENT | ROTATION | TRANSITION
 
@@ -53,6 +53,9 @@ def _unfinished(inputs: Inputs) -> Iterator[tuple[Unfinished, Finding]]:
         if state.changing and state.record and state.record.master:
             what = "encryption at rest" if state.changing.get("encryption") else "the endpoint"
             text = f"the change of {what} was interrupted. Run site.yml to finish it."
+            yield Unfinished.TRANSITION, Finding(host, text)
+        if state.moving:
+            text = "its move to a new address was interrupted. Run site.yml to finish it."
             yield Unfinished.TRANSITION, Finding(host, text)
     if any(state.rotation for state in inputs.states.values()) and (rotation := inputs.observed.rotation):
         progress = rotation["progress"]
@@ -120,6 +123,8 @@ class Operation:
         """The guards are here, so that no planner can forget them."""
         inputs = inputs.with_etcd_settled().with_defaults_settled()
         inputs = replace(inputs, spec=inputs.spec.using(self.uses))
+        if Scope.TRANSITIONS in self.scope:
+            inputs = new_addresses.as_moved(inputs)
         if self.merges_split_key:
             inputs = split_key.as_merged(inputs, shared_files.with_split_key(inputs.states))
         blocking = [(work, finding) for work, finding in _unfinished(inputs) if work not in self.may_follow]

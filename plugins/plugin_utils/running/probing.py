@@ -26,6 +26,7 @@ class _Trials:
     ports: Sequence[calls.Probe] = ()
     folders: Sequence[str] = ()
     floating_address: str = ""
+    vacated: Sequence[str] = ()
     # The user's own balancer must work before a live cluster begins to move there.
     new_endpoint: str = ""
     uses_external_etcd: bool = False
@@ -46,6 +47,10 @@ def arrange(task: Task, plan: Plan, spec: Spec, contexts: Mapping[str, NodeConte
     for host in plan.balancer_changes:
         if address := plan.balancers[host].unclaimed_address:
             trials[host].floating_address = address
+    for host, address in plan.unclaimed.items():
+        trials[host].floating_address = address
+    for host, endpoints in plan.vacated.items():
+        trials[host].vacated = endpoints
     for host, context in contexts.items():
         if folders := data_dirs.new(context):
             trials[host].folders = list(folders.values())
@@ -105,6 +110,8 @@ def try_all(task: Task) -> None:
         obstacles += _of_new_endpoint(task, trials.new_endpoint)
     if trials.floating_address:
         obstacles += task.call(probe.floating_address, trials.floating_address)
+    if trials.vacated:
+        obstacles += task.call(probe.vacated, trials.vacated)
     if trials.fitness:
         task.store.put(_FIT, task.call(probe.fitness, trials.fitness), task.host)
     task.store.put(_OBSTACLES, obstacles, task.host)

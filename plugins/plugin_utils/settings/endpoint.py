@@ -28,6 +28,24 @@ def of_record(fixed: Mapping[str, str]) -> str:
     return fixed["api_endpoint"] if fixed.get("api_balancer") == "external" else layout.BALANCER_ENDPOINT
 
 
+def floating_on_masters(settings: Settings) -> str | None:
+    return None if settings.api_balancer == "external" else settings.floating_address
+
+
+def lasting(settings: Settings) -> Endpoint | None:
+    """The endpoint for clients outside the cluster that outlives any master, if there is one."""
+    if settings.api_balancer == "external":
+        return of(settings)
+    return Endpoint(settings.floating_address, layout.API_PORT) if settings.floating_address else None
+
+
+def of_each_master(settings: Settings, masters: Mapping[str, str]) -> dict[str, str]:
+    """The URLs between which clients must choose themselves. `masters` has their addresses by name."""
+    if lasting(settings) or len(masters) < 2:
+        return {}
+    return {name: for_clients(settings, ip) for name, ip in sorted(masters.items())}
+
+
 def for_clients(settings: Settings, master_ip: str) -> str:
     """The URL at which clients outside the cluster reach the API."""
-    return f"https://{of(settings) if settings.api_balancer == 'external' else Endpoint(master_ip, layout.API_PORT)}"
+    return f"https://{lasting(settings) or Endpoint(master_ip, layout.API_PORT)}"

@@ -11,7 +11,7 @@ from .table import PREFIX, TABLE, Settings, name_of
 _DEFAULTS = Settings()
 # A setting, the one that it depends on, and the value that this must have (None: any).
 _REQUIRES = {
-    **dict.fromkeys(("api_endpoint", "floating_address", "floating_router_id"), ("api_balancer", "external")),
+    "api_endpoint": ("api_balancer", "external"),
     **dict.fromkeys(("ipvs_address", "ipvs_name"), ("api_balancer", "ipvs")),
     **dict.fromkeys(("cloud_config", "cloud_manifest"), ("cloud_provider", None)),
     **{name: ("oidc_issuer_url", None) for name in TABLE if name.startswith("oidc_")},
@@ -35,6 +35,8 @@ def _complaints(settings: Settings, skipped: set[str]) -> Iterable[str]:
         unmet = actual != wanted if wanted else not actual
         if getattr(settings, name) != getattr(_DEFAULTS, name) and unmet and other not in skipped:
             yield f"{PREFIX}{name} has no effect unless {PREFIX}{other} is {wanted or 'set'}. Set that, or remove it."
+    if settings.floating_router_id and not (settings.floating_address or settings.api_endpoint or skipped):
+        yield "slipway_floating_router_id has no effect unless slipway_floating_address is set. Set that, or remove it."
     if settings.pod_security_exempt and not (settings.pod_security or settings.pod_security_warn or skipped):
         yield "slipway_pod_security_exempt has no effect unless slipway_pod_security is set. Set that, or remove it."
     if settings.etcd_cert and not (settings.etcd_endpoints or skipped):

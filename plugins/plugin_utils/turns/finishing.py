@@ -145,7 +145,8 @@ def _write_kubeconfig(task: Task) -> Result:
     if admin is None:
         raise Refusal(f"{task.host} has no {layout.ADMIN_CONF}. Run site.yml, which issues it.")
     server = endpoint.for_clients(task.context.settings, task.context.node.ip)
-    file = kubeconfig_file.updated(path, re.sub(r"(?m)^( *server: ).*", lambda line: line[1] + server, admin))
+    content = re.sub(r"(?m)^( *server: ).*", lambda line: line[1] + server, admin)
+    file = kubeconfig_file.updated(path, content, endpoint.of_each_master(task.context.settings, task.cluster.masters))
     if file is None:
         return task.report([])
     if not task.checking:

@@ -44,7 +44,8 @@ def wait_for_the_others(task: Task) -> None:
     if stops := _stops(task):
         request: calls.Gate = {
             "ip": task.plan.node.ip,
-            "etcd": task.cluster.etcd.addresses,
+            "etcd": [*task.cluster.etcd.addresses, *task.cluster.moves],
+            "former": [old for old, new in task.cluster.moves.items() if new == task.plan.node.ip],
             "masters": task.cluster.etcd.masters_apart,
             "stops_etcd": stops.etcd,
             "stops_api": stops.api_server,

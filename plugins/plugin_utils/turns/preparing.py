@@ -66,7 +66,7 @@ def _request(concern: str, context: NodeContext, plan: HostPlan, sources: softwa
 BINARIES = step("Set up the kernel, swap and ufw or firewalld, and install the binaries", "system", "programs")
 SERVICES = step(
     "Run the container runtime, add the images, and set up the node's services",
-    *("firewall", "runtime", "images", "balancer", "ipvs", "network", "kubelet"),
+    *("firewall", "runtime", "images", "balancer", "ipvs", "api_address", "network", "kubelet"),
     *("backup_timer", "renew_timer", "permissions", "settings"),
 )
 REGISTRY = step("Run the embedded registry", "registry")

@@ -11,7 +11,7 @@ from ..planning import draining, etcd_hosts, module_requests
 from ..planning.host_plan import HostPlan
 from ..planning.turn import Step, Turn
 from ..tasks.task import Task
-from . import keys, preparing
+from . import keys, moving, preparing
 
 Plans = Mapping[str, HostPlan]
 
@@ -21,9 +21,11 @@ def together(title: str, cluster: Cluster, hosts: Sequence[str], plans: Plans) -
     steps = [
         preparing.BINARIES,
         preparing.SERVICES,
+        moving.BEGIN,
         Step("Replace the damaged etcd member", _replace_member, concerns=(etcd_hosts.REPLACING,)),
         *components_steps("Reconfigure the components", cluster, [plans[host] for host in hosts]),
         preparing.REGISTRY,
+        moving.follow(next((host for host in hosts if plans[host].node.master), cluster.leader)),
     ]
     return Turn(title, hosts, steps, plans)
 
@@ -74,8 +76,9 @@ def members_one_at_a_time(title: str, cluster: Cluster, members: Mapping[str, Ho
             preparing.BINARIES,
             preparing.SERVICES,
             Step("Make etcd's CA on the first master", _make_ca, on=cluster.ca_holder, concerns=("ca",)),
+            moving.BEGIN,
             *keys.steps(cluster, [own]),
-            Step("Write the certificates, and run the member", _run_member, concerns=("member",)),
+            RUN_MEMBER,
         ]
         turns.append(Turn(title, [host], steps, members))
     return turns
@@ -89,3 +92,6 @@ def _make_ca(task: Task) -> calls.Done:
 
 def _run_member(task: Task) -> calls.Done:
     return task.change(etcd_service.converge, module_requests.member(task.context, task.plan, keys.issue(task)))
+
+
+RUN_MEMBER = Step("Write the certificates, and run the member", _run_member, concerns=("member",))

@@ -55,7 +55,7 @@ def _request(task: Task, objects: dict[str, list[Object]]) -> calls.Store:
     inputs = cluster_wide.stored_inputs(task.context)
     workers = [own for own in task.stored(run_store.PLAN).hosts.values() if own.state.joined and not own.node.master]
     forced = []
-    if cluster.left_endpoints or cluster.is_restored:
+    if cluster.left_endpoints or task.context.left_endpoints or cluster.is_restored:
         forced += ["kubeadm-config", "kube-proxy"]
     if cluster.is_restored:
         forced.append(layout.FIREWALL_RECORD)

@@ -13,7 +13,17 @@ from .cache import cached
 from .paths import PACKAGE
 from .system import run
 
-STABLE = ["busybox-static", "catatonit", "conntrack", "docker-registry", "haproxy", "iptables", "nftables", "runc"]
+STABLE = [
+    "busybox-static",
+    "catatonit",
+    "conntrack",
+    "docker-registry",
+    "haproxy",
+    "ipset",
+    "iptables",
+    "nftables",
+    "runc",
+]
 # Debian 13 has containerd 1.7, but users get 2.x. These programs run on Debian 13's libc.
 TESTING = ["containerd", "containernetworking-plugins", "etcd-client", "etcd-server"]
 CNI_PLUGINS = ("bandwidth", "bridge", "host-local", "loopback", "portmap", "ptp")

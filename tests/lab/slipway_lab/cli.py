@@ -57,6 +57,9 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("words", nargs=argparse.REMAINDER, metavar="CMD")
     for name, description in _HOST_COMMANDS.items():
         commands.add_parser(name, help=description).add_argument("host", metavar="HOST")
+    move = commands.add_parser("move", help="cut a host's power, and boot it with another address")
+    move.add_argument("host", metavar="HOST")
+    move.add_argument("address", metavar="ADDRESS")
     for name, description in _SAVING_COMMANDS.items():
         commands.add_parser(name, help=description).add_argument("name", metavar="NAME")
     commands.add_parser("down", help="remove the lab")
@@ -116,7 +119,7 @@ def _change(options: argparse.Namespace, arguments: list[str]) -> None:
         if platform.machine() != "x86_64":
             raise LabError(f"the lab needs an x86_64 machine, and this one is {platform.machine()}.")
         bootstrap.install_packages(bootstrap.missing_packages(vm.NEEDS if options.vm else {}))
-    if options.command in ("up", "add"):  # the others, `down` above all, work without a venv
+    if options.command in ("up", "add", "move"):  # the others, `down` above all, work without a venv
         bootstrap.enter_venv(arguments)
     with locked(PACKAGE):  # one change at a time in a clone
         if options.command == "up":
@@ -124,6 +127,8 @@ def _change(options: argparse.Namespace, arguments: list[str]) -> None:
             lifecycle.up(options.masters, options.nodes, options.version, kind)
         elif options.command == "down":
             lifecycle.down()
+        elif options.command == "move":
+            lifecycle.move(options.host, options.address)
         elif options.command in _SAVING_COMMANDS:
             getattr(lifecycle, options.command)(options.name)
         else:

@@ -9,6 +9,8 @@ from .system import LabError
 
 SUBNET = "10.77.0"
 GATEWAY = f"{SUBNET}.1"
+# `lab move` can also put a host here. Nothing routes between the two.
+OTHER_SUBNET = "10.78.0"
 SUBNET6 = "fd00:77::"
 GATEWAY6 = f"{SUBNET6}1"
 _HOSTS = STATE / "hosts"
@@ -23,7 +25,12 @@ class Host:
 
     @property
     def address(self) -> str:
-        return f"{SUBNET}.{self.number}"
+        moved = self.folder / "address"
+        return moved.read_text() if moved.exists() else f"{SUBNET}.{self.number}"
+
+    @property
+    def gateway(self) -> str:
+        return f"{self.address.rpartition('.')[0]}.1"
 
     @property
     def address6(self) -> str:

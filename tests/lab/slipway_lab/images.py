@@ -58,7 +58,7 @@ def kubernetes_images(version: str, kube: Path, coredns: Path, stable: Tree, tes
 
 
 def packet_filter_tools(tree: Tree) -> Files:
-    programs = {f"usr/sbin/{name}": tree.find(name) for name in ("xtables-nft-multi", "nft", "conntrack")}
+    programs = {f"usr/sbin/{name}": tree.find(name) for name in ("xtables-nft-multi", "nft", "conntrack", "ipset")}
     extensions = {f"{LIBRARIES}/xtables/{x.name}": x for x in (tree.root / LIBRARIES / "xtables").glob("*.so")}
     links = {
         f"usr/sbin/{family}{verb}": Link("xtables-nft-multi")

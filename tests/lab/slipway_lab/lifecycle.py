@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import brought, bundle, container, derived, disk, flavour, hardening, network, saved, ssh, vm
 from .flavour import Flavour
-from .host import BASTION, Host, all_hosts, allocate, find
+from .host import BASTION, OTHER_SUBNET, SUBNET, Host, all_hosts, allocate, find
 from .paths import INVENTORY, STATE
 from .system import LabError, say
 
@@ -72,6 +72,20 @@ def start(name: str) -> None:
 
 def stop(name: str) -> None:
     _power_off(find(name))
+
+
+def move(name: str, address: str) -> None:
+    from . import inventory
+
+    host, kind = find(name), flavour.current()
+    if kind.is_guest(host) or kind.ways(host).has_network_manager:
+        raise LabError(f"{name} sets its own addresses. Only a plain container can be moved.")
+    if address.rpartition(".")[0] not in (SUBNET, OTHER_SUBNET):
+        raise LabError(f"{address} is on neither {SUBNET}.0/24 nor {OTHER_SUBNET}.0/24.")
+    _power_off(host)
+    (host.folder / "address").write_text(address)
+    inventory.add(host, kind)
+    start(name)
 
 
 def wipe(name: str) -> None:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from .host import GATEWAY, GATEWAY6, Host
+from .host import GATEWAY, GATEWAY6, OTHER_SUBNET, Host
 from .paths import LAB_ID
 from .system import run, succeeds
 
@@ -30,6 +30,7 @@ def create() -> None:
     # A fixed MAC, or the bridge would borrow a port's and change it whenever that host stops.
     _ip(LAB, "link", "add", "br0", "address", mac(1), "type", "bridge")
     _ip(LAB, "address", "add", f"{GATEWAY}/24", "dev", "br0")
+    _ip(LAB, "address", "add", f"{OTHER_SUBNET}.1/24", "dev", "br0")
     _ip(LAB, "link", "set", "br0", "up")
     if _HAS_IPV6:
         _ip(LAB, "address", "add", f"{GATEWAY6}/64", "dev", "br0", "nodad")
@@ -46,7 +47,7 @@ def connect(host: Host) -> None:
 def assign_addresses(host: Host) -> None:
     _ip(host.id, "address", "add", f"{host.address}/24", "dev", "eth0")
     _ip(host.id, "link", "set", "eth0", "up")
-    _ip(host.id, "route", "add", "default", "via", GATEWAY)
+    _ip(host.id, "route", "add", "default", "via", host.gateway)
     if _HAS_IPV6:
         _ip(host.id, "address", "add", f"{host.address6}/64", "dev", "eth0", "nodad")
         _ip(host.id, "route", "add", "default", "via", GATEWAY6)

@@ -32,7 +32,10 @@ _CONFIGURATION = {
     layout.BALANCER_UNIT: layout.BALANCER_CONFIG,
     layout.LOAD_BALANCER_UNIT: layout.LOAD_BALANCER_CONFIG,
 }
-_OF_SLIPWAY = (layout.BALANCER_UNIT, layout.IPVS_UNIT, layout.LOAD_BALANCER_UNIT, layout.FLOATING_UNIT)
+_OF_SLIPWAY = (
+    *(layout.BALANCER_UNIT, layout.IPVS_UNIT),
+    *(layout.LOAD_BALANCER_UNIT, layout.FLOATING_UNIT, layout.API_ADDRESS_UNIT),
+)
 
 
 def error_of(check: _Check) -> str:

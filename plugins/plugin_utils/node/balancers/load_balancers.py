@@ -1,6 +1,5 @@
 """The hosts in `load_balancers`: HAProxy in front of the masters, and an address that floats between them."""
 
-import ipaddress
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,9 +13,8 @@ from ...model.inventory import Spec
 from ...settings import endpoint
 from ...settings.table import Settings
 from .. import system
-from . import balancer, ipvs, keepalived
+from . import balancer, ipvs, keepalived, vrrp
 
-_VRRP_GROUPS = {4: "224.0.0.18", 6: "ff02::12"}
 # Apart from the list of masters, which other playbooks rewrite under whatever unit the host has.
 _USER_CONFIG = f"{layout.CONFIG_DIR}/load-balancer-user.cfg"
 # systemd keeps this folder below /run for just as long as HAProxy runs.
@@ -82,16 +80,7 @@ def _floating(address: str, device: str, settings: Settings) -> Service:
             "timeout": 5,
             "fall": 2,
         },
-        "vrrp_instance api": {
-            # All are equal, and one that comes back does not cut connections to take the address again.
-            "state": "BACKUP",
-            "nopreempt": None,
-            "interface": device,
-            "virtual_router_id": settings.floating_router_id or ipaddress.ip_address(address).packed[-1] or 255,
-            "advert_int": 1,
-            "virtual_ipaddress": {str(ipaddress.ip_network(address)): None},
-            "track_script": {"serving": None},
-        },
+        "vrrp_instance api": {**vrrp.instance(address, device, settings), "track_script": {"serving": None}},
     }
     unit = keepalived.unit(layout.FLOATING_UNIT, "The API's floating address", "vrrp", layout.FLOATING_CONFIG)
     return Service(layout.FLOATING_UNIT, (unit, keepalived.config_file(layout.FLOATING_CONFIG, blocks)))
@@ -101,38 +90,20 @@ def address_to_float(settings: Settings) -> str | None:
     return settings.floating_address or kinds.as_ip(endpoint.of(settings).host)
 
 
-def _device_for(address: str | None, state: HostState, *, needed: bool) -> str | None:
-    """The interface on which the address floats, or None where a lone balancer has it for good, or by NAT."""
-    # A floating address comes as a single one.
-    lasting = [own for own in state.addresses if own.prefix != (128 if ":" in own.ip else 32)]
-    near = [
-        own
-        for own in lasting
-        if address and ipaddress.ip_address(address) in ipaddress.ip_network(f"{own.ip}/{own.prefix}", strict=False)
-    ]
-    if near and address not in [own.ip for own in near]:
-        return near[0].device
-    if needed:
-        networks = [f"{own.ip}/{own.prefix}" for own in lasting]
-        trouble = "is its own" if near else f"is on none of its networks ({some(networks)})"
-        raise Invalid(f"the floating address {address} {trouble}. Choose a free one on the balancers' segment.")
-    return None
-
-
 def load_balancer(
     spec: Spec, host: str, state: HostState, backends: Sequence[str], *, unclaimed: bool = False
 ) -> LoadBalancer:
     settings = spec.settings[host]
     address = address_to_float(spec.common)
     needed = len(spec.roster.load_balancers) > 1 or bool(settings.floating_address)
-    device = _device_for(address, state, needed=needed)
+    device = vrrp.device_for(address, state.addresses, needed=needed)
     ports = [f"{endpoint.of(settings).port}/tcp"]
-    groups = []
+    groups: list[str] = []
     services = {"haproxy": _haproxy(backends, settings, state)}
     if address and device:
         services["floating"] = _floating(address, device, settings)
-        ports += ["vrrp"] if state.firewall == "firewalld" else []
-        groups += [f"group {_VRRP_GROUPS[kinds.family(address)]}"] if state.firewall == "ufw" else []
+        of_zone, groups = vrrp.openings(address, state)
+        ports += of_zone
     elif old := retired(layout.FLOATING_UNIT, state.owned, layout.FLOATING_CONFIG):
         services["floating"] = old
     inbound = device or next((route["device"] for route in state.default_routes), "")

@@ -12,6 +12,7 @@ from ...formats import x509
 from ...kubeadm import reservation
 from ...model.scope import Scope
 from ...node import data_dirs, node_binaries, system, volume_dir
+from ...node.balancers import api_address
 from ...node.context import NodeContext
 from ...node.runtimes import runtime
 from ...settings import etcd_place
@@ -202,6 +203,7 @@ def check_documents(context: NodeContext, kubesprays: Mapping[str, Any]) -> Iter
             "A patch of InitConfiguration's nodeRegistration reaches only the first master. For all, give it as"
             " JoinConfiguration too.",
         )
+    yield from (Finding(host, text) for text in api_address.complaints(context))
     if settings.ipvs_address in context.node.ips:
         yield Finding(host, f"slipway_ipvs_address {settings.ipvs_address} is its own address. Choose a free one.")
 

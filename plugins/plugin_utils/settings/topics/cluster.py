@@ -156,9 +156,10 @@ class Endpoint:
     floating_address: str | None = setting(
         kinds.ADDRESS,
         None,
-        "The floating address (VIP) that moves between the hosts in `load_balancers`. Set it when"
-        " `slipway_api_endpoint` is a DNS name.",
-        otherwise="the address in `slipway_api_endpoint`",
+        "A [floating address](../configure/floating-address.md) (VIP) for clients, which moves between the masters."
+        " With `external`, it moves between the hosts in `load_balancers`; set it there when `slipway_api_endpoint`"
+        " is a DNS name.",
+        otherwise="none, or with `external` the address in `slipway_api_endpoint`",
     )
     floating_router_id: int | None = setting(
         values.whole_number(1, 255),

@@ -146,7 +146,8 @@ class Nodes:
     node_ip: tuple[str, ...] | None = setting(
         kinds.NODE_ADDRESSES,
         None,
-        "The IP address that the node's kubelet, API server and etcd member use.",
+        "The IP address that the node's kubelet, API server and etcd member use. Change it to"
+        " [move the node](../operate/new-addresses.md).",
         otherwise="an address from the inventory that the host owns, or else the address of the host's default route",
         per_host=True,
     )

@@ -232,7 +232,8 @@ class Removals:
         values.TEXT,
         None,
         "Confirms a destructive run. Give the cluster's name for `remove_node`, `reset`, `restore`, `rotate` and"
-        " `adopt`, and to let `site` delete an add-on's data. Give the Karmada instance's name for `karmada_remove`.",
+        " `adopt`, and to let `site` move a host to a new address or delete an add-on's data. Give the Karmada"
+        " instance's name for `karmada_remove`.",
     )
     drain_timeout: int = setting(values.SECONDS, 120, "How long the drain of one node may take.")
     force_drain: bool = setting(
