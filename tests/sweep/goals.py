@@ -3,12 +3,12 @@
 from plugins.module_utils.shared import k8s, layout
 
 from . import starts
-from .model import api, controllers, etcd, network
-from .model.machine import API, CA
+from .model import api, controllers, etcd, floating, network
+from .model.machine import API, CA, second_ip_of
 from .running.faults import USERS_TASK
 from .running.invariants import ledger_of
 
-_UNFINISHED = ("upgrading", "restoring", "resetting", "replacing_member", "maintained", "adopting")
+_UNFINISHED = ("upgrading", "restoring", "resetting", "replacing_member", "maintained", "adopting", "moving")
 
 
 def whole_cluster(world, inventory):
@@ -169,3 +169,39 @@ def karmada_runs(_, world):
 
 def karmada_is_gone(_, world):
     return (f"{path} is left" for path in starts.any_api_server(world).store.objects if "/karmada-system/" in path)
+
+
+def floats(address):
+    """With None, no master holds one."""
+
+    def goal(_, world):
+        held = [machine.holds for machine in world.machines.values() if machine.holds]
+        if held != list(filter(None, [address])):
+            yield f"the masters hold {held}"
+        for host in network.ready_api_servers(world):
+            machine = world.machines[host]
+            if (layout.API_ADDRESS_UNIT in machine.services) != bool(address) or machine.disk.is_file(
+                floating.KUBE_VIP
+            ):
+                yield f"{host} floats as before"
+
+    return goal
+
+
+def have_moved(*hosts):
+    """Each keeps its Node and its member of etcd."""
+
+    def goal(before, world):
+        server = starts.any_api_server(world)
+        if server.store.members_ever != max(store.members_ever for store in before.stores.values()):
+            yield "a member of etcd was replaced"
+        listed = {member.name: member.ip for member in server.store.members.values()}
+        listed |= {node["metadata"]["name"]: k8s.node_ips(node)[0] for node in server.items(controllers.NODES)}
+        yield from (f"{host} is at {listed[host]}" for host in hosts if listed[host] != second_ip_of(host))
+        yield from (f"{name} still redirects" for name, machine in world.machines.items() if machine.redirects)
+
+    return goal
+
+
+def no_ipvs_rules(_, world):
+    return (f"{name} has IPVS rules" for name, machine in world.machines.items() if machine.has_ipvs_rules)

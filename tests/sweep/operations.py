@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from plugins.module_utils.shared import layout
 
 from . import goals, starts
+from .model import floating
 from .model.network import USERS_BALANCER
 from .running.invariants import Promise
 from .running.runner import Request
@@ -39,6 +40,11 @@ def _playbook(name, inventory, *history, goal, settings=None, **fields):
     return Operation(_built(inventory, *history), request, goal, **{"afterwards": inventory} | fields)
 
 
+def _move(inventory, hosts, start):
+    moved = inventory.but(moved=hosts)
+    return Operation(_built(inventory, start), moved.setting(confirm="kubernetes"), goals.have_moved(*hosts), moved)
+
+
 _THREE = Request()
 # Where a worker would only be read.
 _MASTERS = Request(workers=())
@@ -57,6 +63,9 @@ _MOVED = {"api_balancer": "external", "api_endpoint": f"{USERS_BALANCER}:6443"}
 _CONFIRMED = {"confirm": "kubernetes"}
 _NEW_KEY = _CONFIRMED | {"rotate": ["encryption-key"]}
 _BACKUP = {"backup_file": "~/taken.backup"}
+_FLOATING = _MASTERS.setting(floating_address=floating.ADDRESS)
+_OTHER_ADDRESS = "192.0.2.251"
+_ADOPTING = _MASTERS.but(playbook="adopt")
 _KARMADA = _ONE.setting(karmada=True, karmada_crds="{supplies}/crds")
 
 OPERATIONS = {
@@ -113,6 +122,36 @@ OPERATIONS = {
     "encryption_on": _site(_PLAIN, _MASTERS.setting(encrypt_secrets=True), goal=goals.secrets_are(encrypted=True)),
     "encryption_off": _site(_MASTERS, _PLAIN, goal=goals.secrets_are(encrypted=False)),
     "move_endpoint": _site(_THREE, _THREE.setting(**_MOVED), goal=goals.kubelets_use_the_users_balancer),
+    "add_floating_address": _site(_MASTERS, _FLOATING, goal=goals.floats(floating.ADDRESS)),
+    "change_floating_address": _site(
+        _FLOATING, _MASTERS.setting(floating_address=_OTHER_ADDRESS), goal=goals.floats(_OTHER_ADDRESS)
+    ),
+    "remove_floating_address": _site(_FLOATING, _MASTERS, goal=goals.floats(None)),
+    "hand_floating_address_over": _site(
+        _FLOATING, _FLOATING.setting(api_server_args={"v": 2}), goal=goals.floats(floating.ADDRESS)
+    ),
+    "take_over_from_kube_vip": Operation(
+        _built(
+            _MASTERS.setting(**_MOVED),
+            starts.make_it_anothers,
+            starts.run_kube_vip,
+            _ADOPTING,
+            _ADOPTING.setting(**_CONFIRMED),
+        ),
+        _MASTERS,
+        goals.floats(USERS_BALANCER),
+        _MASTERS,
+    ),
+    "leave_ipvs": _site(
+        _ONE, _ONE.setting(kube_proxy_mode="nftables"), starts.leave_ipvs_rules, goal=goals.no_ipvs_rules
+    ),
+    "move_hosts": _move(_THREE, ("m1", "m2", "w1"), starts.add_second_addresses),
+    "move_lost_master": _move(_MASTERS, ("m2",), starts.boot_with_other_addresses("m2")),
+    "move_etcd_host": _move(_ETCD_APART, ("e2",), starts.add_second_addresses),
+    "move_all_hosts": _move(_THREE, _THREE.hosts, starts.boot_with_other_addresses(*_THREE.hosts)),
+    "move_all_with_etcd_apart": _move(
+        _ETCD_APART, _ETCD_APART.hosts, starts.boot_with_other_addresses(*_ETCD_APART.hosts)
+    ),
     "external_etcd": _site(_ETCD_APART, _ETCD_APART, starts.wipe_host_of_etcd),
     "upgrade": Operation(
         _built(_THREE),

@@ -3,10 +3,12 @@
 import json
 import re
 
+import yaml
+
 from plugins.module_utils.shared import layout
 
-from .model import etcd, network
-from .model.machine import API, Machine
+from .model import etcd, floating, network
+from .model.machine import API, Machine, second_ip_of
 
 WORKLOAD = "/apis/apps/v1/namespaces/default/deployments/shop"
 _BUDGET = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/shop"
@@ -95,3 +97,32 @@ def make_it_anothers(world):
         for path in filter(machine.disk.is_file, map(layout.manifest_path, layout.STATIC_PODS)):
             machine.disk.put(path, re.sub(_REVISION, "", machine.disk.text(path)), 0o600)
     any_api_server(world).delete("/api/v1/namespaces/kube-system/configmaps/slipway")
+
+
+def add_second_addresses(world):
+    for machine in world.machines.values():
+        machine.ips.append(second_ip_of(machine.name))
+
+
+def boot_with_other_addresses(*hosts):
+    def change(world):
+        for machine in map(world.machines.get, hosts):
+            machine.power_off()
+            machine.ips = [second_ip_of(machine.name)]
+            machine.boot()
+
+    return change
+
+
+def run_kube_vip(world):
+    """It stands for the user's own load balancer, which answers whatever becomes of it."""
+    variables = {"address": network.USERS_BALANCER, "cp_enable": "true", "vip_arp": "true"}
+    container = {"image": "kube-vip:1", "env": [{"name": name, "value": value} for name, value in variables.items()]}
+    for host in network.ready_api_servers(world):
+        manifest = yaml.safe_dump({"metadata": {"name": "kube-vip"}, "spec": {"containers": [container]}})
+        world.machines[host].disk.put(floating.KUBE_VIP, manifest)
+
+
+def leave_ipvs_rules(world):
+    for machine in filter(network.runs_kubelet, world.machines.values()):
+        machine.has_ipvs_rules = True

@@ -251,7 +251,7 @@ def with_load_balancers(spec: Spec, hosts: tuple[str, ...], given: Mapping[str, 
     spec = replace(with_other_hosts(spec, hosts, given), roster=replace(spec.roster, load_balancers=hosts))
     lone = [*(spec.settings[hosts[0]].node_ip or ()), *spec.addresses_of(hosts[0])] if len(hosts) == 1 else []
     address = spec.common.floating_address or next(iter(lone), None)
-    if address and not spec.common.api_endpoint:
+    if address and spec.common.api_balancer == "external" and not spec.common.api_endpoint:
         return spec.with_settings(api_endpoint=kinds.endpoint(address))
     return spec
 

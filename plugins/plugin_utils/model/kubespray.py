@@ -24,7 +24,7 @@ _LASTING = {
     "ipv6_stack": "pod_cidr",
     "container_manager": "runtime",
     "loadbalancer_apiserver": "api_endpoint",
-    "kube_vip_address": "api_endpoint",
+    "kube_vip_address": "floating_address",
     "cloud_provider": "cloud_provider",
     "external_cloud_provider": "cloud_provider",
 }
@@ -133,6 +133,8 @@ def ignored(variables: Mapping[str, Any], given: Iterable[str], settings: Settin
     for variable, value in variables.items():
         name = (_LASTING | _OTHERS)[variable]
         overridden = variable == "cluster_name" and "dns_domain" in variables
+        # That address may float on the hosts of load_balancers, or be the user's own.
+        overridden |= variable == "kube_vip_address" and settings.api_endpoint is not None
         if PREFIX + name not in given and not overridden and not _agrees(variable, name, value, settings):
             shown = "" if isinstance(value, (dict, list)) or TABLE[name].secret else f" {value}"
             yield f"kubespray's {variable}{shown} has no effect here. Set {PREFIX}{name}.", variable in _LASTING

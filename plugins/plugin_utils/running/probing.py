@@ -56,7 +56,8 @@ def arrange(task: Task, plan: Plan, spec: Spec, contexts: Mapping[str, NodeConte
             trials[host].folders = list(folders.values())
     for host, request in _of_new_cluster(plan, contexts).items():
         trials[host].fitness = request
-    wanted = "" if spec.roster.load_balancers else str(spec.common.api_endpoint or "")
+    is_down = plan.cluster and plan.cluster.moves_together
+    wanted = "" if spec.roster.load_balancers or is_down else str(spec.common.api_endpoint or "")
     for own in (plan.hosts[host] for host in plan.changing_hosts):
         record = own.state.record
         if wanted and record and record.joined and endpoint.of_record(record.fixed) != wanted:

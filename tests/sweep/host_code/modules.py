@@ -46,6 +46,7 @@ _HARMLESS = {
         "urllib.parse",
     ),
 }
+_NEWER_THAN_RELEASED = ("clean_ipvs_mode",)
 
 
 class _Absent:
@@ -79,7 +80,7 @@ class Modules:
             # A released commit lacks the newer files.
             if not (self._plugins / "module_utils" / f"{module.replace('.', '/')}.py").exists():
                 continue
-            if not hasattr(self.load(module), function):
+            if not hasattr(self.load(module), function) and function not in _NEWER_THAN_RELEASED:
                 raise NotImplementedError(f"The hosts' code no longer has {name}, for which the model stands in")
             setattr(self.load(module), function, stand_in)
 

@@ -47,6 +47,23 @@ def stand_ins(seat, load):
             raise FileNotFoundError(f"there is no image {reference}")
         seat.disk.put(f"{folder}/image", reference)
 
+    def addresses():
+        seat.world.start_processes()
+        machine = seat.machine
+        held = [(ip, 24, "eth0") for ip in machine.ips]
+        held += [(machine.holds, 32, "eth0")] if machine.holds else []
+        held += [("10.96.0.1", 32, layout.IPVS_DEVICE)] if machine.has_ipvs_rules else []
+        return [load("shared.state").Address(*each, 1500) for each in held]
+
+    def holder(address):
+        others = (each for each in seat.world.machines.values() if each is not seat.machine)
+        near = (each for each in others if seat.world.reaches(seat.machine, each))
+        return next((each.name for each in near if address in (*each.ips, each.holds)), "")
+
+    def clean_ipvs_mode():
+        seat.act()
+        seat.machine.has_ipvs_rules = False
+
     def command(unit):
         process = seat.machine.services.get(unit)
         flags = [f"--{name}={value}" for name, value in process.flags.items()] if process else []
@@ -56,7 +73,9 @@ def stand_ins(seat, load):
         "host.web.tls": _tls,
         "host.systemd.command": command,
         "host.haproxy_reload.reload": lambda unit, _timeout: load("host.process").run("systemctl", "reload", unit),
-        "network.netlink.addresses": lambda: [load("shared.state").Address(seat.machine.ip, 24, "eth0", 1500)],
+        "network.netlink.addresses": addresses,
+        "network.neighbours.holder": holder,
+        "network.net_cleanup.clean_ipvs_mode": clean_ipvs_mode,
         "network.netlink.default_routes": lambda: [{"family": 4, "device": "eth0", "source": None}],
         "network.pod_links.with_old_mtu": lambda _cni: None,
         "network.packets.measure": lambda *_: {},

@@ -49,6 +49,10 @@ class _Connection:
         self._answer = network.request(seat.world, seat.machine, url, self._client, method, body, kind)
         seat.is_settled &= method == "GET" or target.endswith(("/status", "/list", "/range"))
 
+    def connect(self):
+        address, _, port = self._address.rpartition(":")
+        network.connect(self._seat.world, self._seat.machine, address, int(port))
+
     def getresponse(self):
         return _Response(*self._answer)
 
@@ -92,13 +96,15 @@ class System:
             ),
         }
 
-    def _run(self, command, env, **_):
+    def _run(self, command, env, input, **_):
         seat = self._seat
         seat.settle() if "join" in command else seat.world.start_processes()
         if set(command).isdisjoint(_READING):
             seat.act()
         try:
-            return subprocess.CompletedProcess(command, 0, commands.run(seat.world, seat.machine, command, env), "")
+            return subprocess.CompletedProcess(
+                command, 0, commands.run(seat.world, seat.machine, command, env, input), ""
+            )
         except OSError as error:
             return subprocess.CompletedProcess(command, 1, "", str(error))
 

@@ -1,16 +1,17 @@
 """The programs that the hosts' code runs. Each returns what it prints, and raises OSError where it fails."""
 
 import posixpath
+import re
 
 from plugins.module_utils.shared import layout
 
-from . import etcd
+from . import etcd, floating
 from .kubeadm import Kubeadm
 
 RESTORE_TOOL = "/usr/local/bin/etcdutl"
 
 
-def run(world, machine, command, environment):
+def run(world, machine, command, environment, stdin):
     program, *arguments = command
     words = [word for word in arguments if not word.startswith("-")]
     flags = dict(word.lstrip("-").partition("=")[::2] for word in arguments if word.startswith("-"))
@@ -32,6 +33,12 @@ def run(world, machine, command, environment):
                 machine.disk.make_folders("/proc/sys/net/bridge")
         case "haproxy", _:
             raise FileNotFoundError("haproxy is not installed")
+        case "nft", []:
+            machine.redirects = dict(re.findall(r"daddr (\S+) .*? dnat to ([\d.]+)", stdin))
+        case "nft", ["delete", "table", *_]:
+            machine.redirects = {}
+        case "ip", ["route", *_]:
+            pass
         case "mv", [source, target]:
             machine.disk.move(source, target)
         case "cp", [source, target]:
@@ -51,6 +58,8 @@ def _systemctl(world, machine, verb, units, flags):
     if verb in ("daemon-reload", "reset-failed", "list-unit-files"):
         return ""
     [unit] = units
+    if verb == "try-restart":
+        verb = "restart" if unit in machine.services else "stop"
     if unit == "kubepods.slice":
         end_pods(world, machine, [*machine.static_pods, *machine.workloads])
     elif verb == "enable":
@@ -61,6 +70,7 @@ def _systemctl(world, machine, verb, units, flags):
         raise NotImplementedError(f"The model has no systemctl {verb}")
     if verb in ("stop", "kill", "restart", "reload") or (verb == "disable" and "now" in flags):
         machine.stop(unit)
+        floating.elect(world)
         world.watch_restart()
     if verb in ("start", "restart", "reload") and unit not in machine.services:
         if not machine.has_unit(unit):

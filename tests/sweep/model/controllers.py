@@ -51,7 +51,7 @@ def _report(world, server, machine):
     kubelet.has_registered = True
     if node := server.read(path):
         node["status"] = {
-            "addresses": [{"type": "InternalIP", "address": machine.ip}],
+            "addresses": [{"type": "InternalIP", "address": machine.node_ip}],
             "nodeInfo": {"kubeletVersion": f"v{kubelet.version}", "bootID": machine.boot_id},
         }
         server.write(f"{_LEASES}/{machine.name}", {"spec": {"renewTime": _stamp(world.clock)}})

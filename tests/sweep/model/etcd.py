@@ -25,6 +25,8 @@ class Member:
     # Empty until it has started.
     name: str = ""
     is_learner: bool = False
+    # It tells that itself, as it starts.
+    client_ip: str = ""
 
 
 @dataclass
@@ -57,6 +59,8 @@ class Refusal(Exception):
 def open_data(world, machine):
     """What a process of etcd does as it starts. One that fails is started again, so this is tried again."""
     process, text = machine.etcd, machine.disk.text(DATA)
+    if machine.etcd_ip not in machine.ips:
+        return _crash(machine, '{"level":"fatal","error":"listen tcp: cannot assign requested address"}')
     if text == CORRUPT:
         return _crash(machine, "panic: freepages: failed to get all reachable pages")
     if not (data := json.loads(text) if text else _new_data(world, machine)):
@@ -67,6 +71,7 @@ def open_data(world, machine):
     machine.disk.put(DATA, json.dumps(data), 0o600)
     machine.disk.delete(_LOGS)
     process.cluster, process.member, member.name = data["cluster"], data["member"], machine.name
+    member.client_ip = machine.etcd_ip
     return None
 
 
@@ -80,11 +85,11 @@ def _new_data(world, machine):
     if flags.get("initial-cluster-state", "new") == "new":
         name = f"cluster-{len(world.stores) + 1}"
         world.stores[name] = Store()
-        return {"cluster": name, "member": world.stores[name].add(Member(machine.ip))}
+        return {"cluster": name, "member": world.stores[name].add(Member(machine.etcd_ip))}
     for peer in flags.get("initial-cluster", "").split(","):
         other = world.at(urlsplit(peer.partition("=")[2]).hostname)
         store = other and world.reaches(machine, other) and store_of(world, other)
-        if store and (number := store.id_at(machine.ip)) and not store.members[number].name:
+        if store and (number := store.id_at(machine.etcd_ip)) and not store.members[number].name:
             return {"cluster": other.etcd.cluster, "member": number}
     return None
 
@@ -95,8 +100,12 @@ def store_of(world, machine):
     return store if store and machine.etcd.member in store.members else None
 
 
-def _accepts_peer(machine, other):
-    return trust.vouches(machine.etcd.files[ETCD_CA], other.disk.text(f"{layout.PKI_DIR}/etcd/peer.crt"))
+def _accepts_peer(world, machine, other):
+    """The other's certificate must name the address that is asked for, and the one that it calls from."""
+    listed = store_of(world, other).members[other.etcd.member].ip
+    client, certificate = trust.Client(machine.etcd.files[ETCD_CA]), other.disk.text(f"{layout.PKI_DIR}/etcd/peer.crt")
+    is_there = machine.redirects.get(listed, listed) == other.etcd_ip
+    return is_there and all(client.accepts(certificate, ip) for ip in {listed, other.ip})
 
 
 def _voters_in_touch(world, machine):
@@ -106,7 +115,11 @@ def _voters_in_touch(world, machine):
         for other in world.machines.values()
         if store and store_of(world, other) is store and other.etcd.member in store.voters
         if other is machine
-        or (world.reaches(machine, other) and _accepts_peer(machine, other) and _accepts_peer(other, machine))
+        or (
+            world.reaches(machine, other)
+            and _accepts_peer(world, machine, other)
+            and _accepts_peer(world, other, machine)
+        )
     )
 
 
@@ -121,7 +134,7 @@ def serves(world, machine):
 
 def shakes_hands(machine, client):
     certificate = machine.disk.text(f"{layout.PKI_DIR}/etcd/server.crt")
-    return client.accepts(certificate, machine.ip) and trust.vouches(machine.etcd.files[ETCD_CA], client.identity)
+    return client.accepts(certificate, machine.etcd_ip) and trust.vouches(machine.etcd.files[ETCD_CA], client.identity)
 
 
 def snapshot(store):
@@ -156,6 +169,7 @@ class Gateway:
             return (200, "ok") if serves(self._world, self._machine) else (503, "RAFT NO LEADER")
         name = path.removeprefix("/v3/").replace("/", "_").replace("-", "_")
         is_local = name in ("maintenance_status", "maintenance_snapshot", "cluster_member_list")
+        is_local = is_local and not body.get("linearizable")
         if not (is_local or body.get("serializable") or serves(self._world, self._machine)):
             return 503, "etcdserver: no leader"
         try:
@@ -190,7 +204,11 @@ class Gateway:
 
     def cluster_member_list(self, _):
         def listed(number, member):
-            started = {"name": member.name, "clientURLs": [etcd_members.client_url(member.ip)]} if member.name else {}
+            started = (
+                {"name": member.name, "clientURLs": [etcd_members.client_url(member.client_ip or member.ip)]}
+                if member.name
+                else {}
+            )
             return {
                 "ID": number,
                 "peerURLs": [etcd_members.peer_url(member.ip)],
@@ -212,6 +230,10 @@ class Gateway:
         if not has_quorum(self._world, self._world.at(member.ip)):
             raise Refusal("can only promote a learner member which is in sync with leader")
         member.is_learner = False
+        return {}
+
+    def cluster_member_update(self, body):
+        self._store.members[body["ID"]].ip = urlsplit(body["peerURLs"][0]).hostname
         return {}
 
     def cluster_member_remove(self, body):

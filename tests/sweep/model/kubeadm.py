@@ -67,7 +67,7 @@ class Kubeadm:
             case ["kubelet-start"]:
                 self._start_kubelet(self._documents.get("KubeletConfiguration", {}))
             case ["etcd", "local"]:
-                self._write_etcd({"initial-cluster": f"{self._machine.name}={etcd_members.peer_url(self._machine.ip)}"})
+                self._write_etcd({"initial-cluster": f"{self._machine.name}={etcd_members.peer_url(self._ip)}"})
             case ["control-plane", name]:
                 for pod in _SECTIONS if name == "all" else [f"kube-{name}"]:
                     self._write_component(pod)
@@ -85,6 +85,12 @@ class Kubeadm:
                 raise NotImplementedError(f"kubeadm init phase {phase}")
 
     @property
+    def _ip(self):
+        document = self._documents.get("InitConfiguration") or self._documents["JoinConfiguration"]
+        flags = {each["name"]: each["value"] for each in document["nodeRegistration"].get("kubeletExtraArgs", ())}
+        return flags.get("node-ip", self._machine.ip)
+
+    @property
     def _admin(self):
         access = trust.from_kubeconfig(self._disk.text(layout.ADMIN_CONF), self._disk.text)
         return network.log_in(self._world, self._machine, *access)
@@ -98,12 +104,12 @@ class Kubeadm:
 
     def _start_kubelet(self, configuration):
         self._disk.put(layout.KUBELET_CONFIG, json.dumps(configuration))
-        self._disk.put(layout.KUBELET_FLAGS, f'KUBELET_KUBEADM_ARGS="--node-ip={self._machine.ip}"\n')
+        self._disk.put(layout.KUBELET_FLAGS, f'KUBELET_KUBEADM_ARGS="--node-ip={self._ip}"\n')
         self._machine.start(layout.KUBELET_UNIT)
         self._world.settle()
 
     def _write_etcd(self, peers):
-        own = {"name": self._machine.name, "advertise-client-urls": etcd_members.client_url(self._machine.ip)}
+        own = {"name": self._machine.name, "advertise-client-urls": etcd_members.client_url(self._ip)}
         section = self._cluster.get("etcd", {}).get("local", {})
         self._write_pod("etcd", images("")[-1], own | {"data-dir": layout.ETCD_DIR} | peers, section)
 
@@ -111,7 +117,7 @@ class Kubeadm:
         external, networking = self._cluster.get("etcd", {}).get("external"), self._cluster.get("networking", {})
         flags = {
             API: {
-                "advertise-address": self._machine.ip,
+                "advertise-address": self._ip,
                 "etcd-servers": ",".join(external["endpoints"]) if external else etcd_members.client_url("127.0.0.1"),
                 "etcd-cafile": f"{layout.KUBERNETES_DIR}/{layout.ETCD_CA}",
                 "etcd-certfile": f"{layout.KUBERNETES_DIR}/{layout.ETCD_CLIENT}.crt",
@@ -226,10 +232,10 @@ class Kubeadm:
             if status != 200:
                 raise ConnectionError(text)
 
-        ask("add", {"peerURLs": [etcd_members.peer_url(self._machine.ip)], "isLearner": True})
+        ask("add", {"peerURLs": [etcd_members.peer_url(self._ip)], "isLearner": True})
         peers = [
             f"{each.name or self._machine.name}={etcd_members.peer_url(each.ip)}" for each in store.members.values()
         ]
         self._write_etcd({"initial-cluster": ",".join(peers), "initial-cluster-state": "existing"})
         self._world.settle()
-        ask("promote", {"ID": store.id_at(self._machine.ip)})
+        ask("promote", {"ID": store.id_at(self._ip)})

@@ -3,6 +3,7 @@
 import re
 import time
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from plugins.module_utils.shared import layout
 
@@ -12,6 +13,7 @@ API = "kube-apiserver"
 ETCD_CA = f"{layout.KUBERNETES_DIR}/{layout.ETCD_CA}"
 CA = f"{layout.KUBERNETES_DIR}/{layout.CA}"
 _TOOLS = ("ip", "iptables", "mount", "losetup", "nsenter", "conntrack", "ipset", "ipvsadm", "nft", "apt-get")
+_TOOLS += ("keepalived",)
 _BLANK = {
     "/etc/os-release": "ID=debian\n",
     "/etc/resolv.conf": "nameserver 192.0.2.53\n",
@@ -24,7 +26,7 @@ _READ_AT_START = {
     API: (ETCD_CA,),
     "etcd": (ETCD_CA,),
     layout.ETCD_UNIT: (ETCD_CA,),
-    layout.KUBELET_UNIT: (layout.KUBELET_CONF, layout.KUBELET_IDENTITY, layout.KUBELET_CONFIG),
+    layout.KUBELET_UNIT: (layout.KUBELET_CONF, layout.KUBELET_IDENTITY, layout.KUBELET_CONFIG, layout.KUBELET_FLAGS),
     layout.BALANCER_UNIT: (layout.BALANCER_CONFIG,),
 }
 
@@ -46,6 +48,8 @@ class Process:
 @dataclass
 class Machine:
     name: str
+    # Its connections come from the first.
+    ips: list
     disk: Disk = field(default_factory=Disk)
     is_on: bool = True
     # From the other hosts. The controller still reaches it.
@@ -60,10 +64,15 @@ class Machine:
     # Whether each is pinned.
     images: dict = field(default_factory=dict)
     pending_updates: list = field(default_factory=list)
+    # The floating address, while it holds that.
+    holds: str = ""
+    # Where its connections to etcd's peers are led, by the address that they ask for.
+    redirects: dict = field(default_factory=dict)
+    has_ipvs_rules: bool = False
 
     @classmethod
     def blank(cls, name):
-        machine = cls(name)
+        machine = cls(name, [ip_of(name)])
         for path, content in _BLANK.items():
             machine.disk.put(path, content)
         for tool in _TOOLS:
@@ -73,7 +82,15 @@ class Machine:
 
     @property
     def ip(self):
-        return ip_of(self.name)
+        return self.ips[0]
+
+    @property
+    def etcd_ip(self):
+        return urlsplit(self.etcd.flags["advertise-client-urls"]).hostname
+
+    @property
+    def node_ip(self):
+        return re.search(r"--node-ip=([\d.]+)", self.services[layout.KUBELET_UNIT].files[layout.KUBELET_FLAGS])[1]
 
     @property
     def boot_id(self):
@@ -105,12 +122,15 @@ class Machine:
 
     def stop(self, unit):
         self.services.pop(unit, None)
+        if unit == layout.API_ADDRESS_UNIT:
+            self.holds = ""
         if unit == layout.CONTAINERD_UNIT:
             self.disk.delete(layout.CONTAINERD_SOCKET)
 
     def power_off(self):
         self.is_on = False
         self.services, self.static_pods, self.workloads = {}, {}, set()
+        self.holds, self.redirects, self.has_ipvs_rules = "", {}, False
         self.disk.delete("/run")
 
     def boot(self):
@@ -124,6 +144,11 @@ class Machine:
 def ip_of(host):
     """Masters are m1, m2 and so on, workers w1, and hosts of etcd e1."""
     return f"192.0.2.{10 * (1 + 'mwe'.index(host[0])) + int(host[1:])}"
+
+
+def second_ip_of(host):
+    network, _, last = ip_of(host).rpartition(".")
+    return f"{network}.{int(last) + 100}"
 
 
 def _flags_in_environment(text):

@@ -34,7 +34,7 @@ def listeners(world, machine):
     """The program at each port."""
     running = {*machine.static_pods} - {"etcd"} | ({"etcd"} if etcd.store_of(world, machine) else set())
     ports = {port: name for port, name in _POD_PORTS.items() if name in running}
-    ports |= dict.fromkeys((10248, layout.KUBELET_PORT), "kubelet") if runs_kubelet(machine) else {}
+    ports |= dict.fromkeys(layout.NODE_LISTENS, "kubelet") if runs_kubelet(machine) else {}
     return ports | ({layout.BALANCER_PORT: "haproxy"} if layout.BALANCER_UNIT in machine.services else {})
 
 
@@ -47,7 +47,7 @@ def api_server(world, machine):
     )
     for url in process.flags["etcd-servers"].split(","):
         with suppress(OSError):
-            other = _host_at(world, machine, urlsplit(url).hostname)
+            other = connect(world, machine, urlsplit(url).hostname, layout.ETCD_CLIENT_PORT)
             if etcd.serves(world, other) and etcd.shakes_hands(other, client):
                 return api.Server(etcd.store_of(world, other), process)
     return None
@@ -69,7 +69,8 @@ def connect(world, origin, address, port):
     if address == USERS_BALANCER:
         return _first_ready(world, origin, world.machines.values())
     machine = _host_at(world, origin, address)
-    if port not in listeners(world, machine):
+    is_elsewhere = port in layout.ETCD_LISTENS and machine.etcd and address not in ("127.0.0.1", machine.etcd_ip)
+    if is_elsewhere or port not in listeners(world, machine):
         raise ConnectionRefusedError("Connection refused")
     return machine
 

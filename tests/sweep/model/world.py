@@ -2,8 +2,8 @@
 
 from plugins.module_utils.shared import layout
 
-from . import api, controllers, etcd, network
-from .machine import Machine
+from . import api, controllers, etcd, floating, network
+from .machine import Machine, ip_of
 
 
 class Watcher:
@@ -11,6 +11,9 @@ class Watcher:
 
     def restarting(self):
         """A component is between two processes."""
+
+    def losing_api_server(self, machine):
+        """It is about to stop, as was planned."""
 
     def losing_pods(self, machine):
         """The pods that run there are about to end, and not through the API."""
@@ -32,7 +35,11 @@ class World:
         return vars(self) | {"watcher": Watcher()}
 
     def at(self, ip):
-        return next((machine for machine in self.machines.values() if machine.ip == ip), None)
+        return next((machine for machine in self.machines.values() if ip in (*machine.ips, machine.holds)), None)
+
+    def managed_at(self, ip):
+        """The controller has a network of its own to the hosts, on which no address changes."""
+        return next(machine for name, machine in self.machines.items() if ip_of(name) == ip)
 
     def reaches(self, origin, other):
         return other.is_on and (origin is other or not (origin.is_cut_off or other.is_cut_off))
@@ -45,6 +52,7 @@ class World:
 
     def reboot(self, machine):
         self.watcher.losing_pods(machine)
+        self.watcher.losing_api_server(machine)
         machine.power_off()
         self.watch_restart()
         machine.boot()
@@ -62,11 +70,14 @@ class World:
         for machine in self.machines.values():
             if machine.etcd and not etcd.store_of(self, machine):
                 etcd.open_data(self, machine)
+        floating.elect(self)
 
     def _follow_manifests(self, machine):
         for pod in layout.STATIC_PODS:
             manifest = machine.disk.text(layout.manifest_path(pod))
             if pod in machine.static_pods and machine.static_pods[pod].definition != manifest:
+                if pod == layout.API_SERVER:
+                    self.watcher.losing_api_server(machine)
                 del machine.static_pods[pod]
                 self.watch_restart()
             if manifest and pod not in machine.static_pods:

@@ -75,6 +75,12 @@ class Invariants(Watcher):
             self._check_quorum()
         self._write_and_read()
 
+    def losing_api_server(self, machine):
+        others = set(network.ready_api_servers(self.world)) - {machine.name}
+        offering = [host for host in others if layout.API_ADDRESS_UNIT in self.world.machines[host].services]
+        if machine.holds and offering and not self._is_exposed:
+            self._break(f"the API server of {machine.name} stopped while it held the floating address")
+
     def losing_pods(self, machine):
         if machine.workloads and Promise.DRAINING in self._promises:
             self._break(f"{machine.name} was not drained, and lost the pod {min(machine.workloads)}")

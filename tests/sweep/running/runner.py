@@ -11,7 +11,7 @@ import yaml
 from unit import builders, bundles
 
 from ..host_code.modules import Modules
-from ..model.machine import ip_of
+from ..model.machine import ip_of, second_ip_of
 from . import playbook_process
 from .invariants import Invariants, Promise
 from .launcher import Launcher
@@ -32,6 +32,8 @@ class Request:
     via: tuple = ()
     settings: str = "{}"
     limit: str = ""
+    # The hosts whose slipway_node_ip is their second address.
+    moved: tuple = ()
 
     def but(self, **fields):
         return replace(self, **fields)
@@ -68,6 +70,11 @@ class Outcome(NamedTuple):
     @property
     def has_changed(self):
         return bool(re.search(r"changed=[1-9]", self.output))
+
+
+def _variables(host, request):
+    own = {"slipway_node_ip": second_ip_of(host)} if host in request.moved else {}
+    return {"ansible_host": ip_of(host), **own}
 
 
 class Runner:
@@ -164,7 +171,7 @@ class Runner:
             "ansible_python_interpreter": "/usr/bin/python3",
         }
         groups = {
-            name: {"hosts": {host: {"ansible_host": ip_of(host)} for host in hosts}}
+            name: {"hosts": {host: _variables(host, request) for host in hosts}}
             for name, hosts in {"masters": request.masters, "nodes": request.workers, "etcd": request.etcd}.items()
             if hosts
         }

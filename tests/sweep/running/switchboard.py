@@ -80,7 +80,7 @@ class Switchboard:
 
     def __call__(self, processes, address, module, step, request):
         try:
-            reply = self._answer(self.world.at(address.decode()), module, step, request)
+            reply = self._answer(self.world.managed_at(address.decode()), module, step, request)
         except Exception:
             self.invariants.broken.append(f"The model or the hosts' code crashed:\n{traceback.format_exc()}")
             reply = _LOST

@@ -55,3 +55,25 @@ def test_any_other_file_is_refused(path, text):
 def test_a_user_s_file_never_carries_another_s_credential(path):
     [finding] = kubeconfig_file.check(str(path), CA, "slipway_user_file", "dev")
     assert "also logs in admin, oidc, which dev is not to get" in finding.text
+
+
+def test_each_master_has_a_context_until_it_leaves(tmp_path):
+    path = tmp_path / "admin.conf"
+    content = certificates.kubeconfig("shop", "https://192.0.2.11:6443", "ca", "admin", {})
+
+    def written(*masters):
+        file = kubeconfig_file.updated(str(path), content, {name: f"https://{name}:6443" for name in masters})
+        path.write_text(file.content)
+        path.chmod(file.mode)
+        return yaml.safe_load(file.content)
+
+    config = written("m1", "m2", "m3")
+    assert config["current-context"] == "admin@shop"
+    assert config["contexts"][2] == {"name": "admin@shop/m2", "context": {"cluster": "shop/m2", "user": "admin"}}
+    config["contexts"].append({"name": "mine", "context": {"cluster": "shop/m3", "user": "admin"}})
+    path.write_text(yaml.safe_dump(config | {"current-context": "admin@shop/m2"}))
+    config = written()
+    assert [each["name"] for each in config["contexts"]] == ["admin@shop", "mine"]
+    assert [each["name"] for each in config["clusters"]] == ["shop", "shop/m3"]
+    assert config["current-context"] == "admin@shop"
+    assert kubeconfig_file.updated(str(path), content) is None

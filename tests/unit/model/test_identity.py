@@ -118,10 +118,15 @@ def test_an_address_that_the_host_lacks_is_refused(blank):
     )
 
 
-def test_a_joined_nodes_address_cannot_change(built):
-    assert "192.0.2.99 differs from 192.0.2.21" in built.setting("w1", node_ip="192.0.2.99").problem()
-    moved = built.having("m2", addresses=[builders.address("192.0.2.99")])
-    assert moved.problem().startswith("m2: it joined with the address 192.0.2.12, which it no longer has.")
+def test_only_site_changes_a_joined_nodes_address(built):
+    renewing = built.but(operation="renew_certs")
+    both = renewing.having("w1", addresses=list(map(builders.address, ["192.0.2.21", "192.0.2.99"])))
+    assert "192.0.2.99 differs from 192.0.2.21" in both.setting("w1", node_ip="192.0.2.99").problem()
+    moved = renewing.having("m2", addresses=[builders.address("192.0.2.99")])
+    assert moved.problem() == (
+        "m2: it joined with the address 192.0.2.12, which it no longer has. Go back to that address, or run site.yml to"
+        " move it to 192.0.2.99."
+    )
 
 
 @pytest.mark.parametrize(

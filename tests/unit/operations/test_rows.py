@@ -112,6 +112,8 @@ def test_only_these_files_waive_the_gate():
     assert waiving == {
         ("restore", "RESTORE"),
         ("defrag", "ETCD_IS_FULL"),
+        ("api_address_plan", "KUBE_VIP"),
+        ("new_addresses", "MOVED_TOGETHER"),
         ("host_plan", "EXPIRED_CERTIFICATES"),
         ("rotation_rollout", "EXPIRED_CERTIFICATES"),
         *((file, "NOT_IN_SERVICE") for file in ("host_plan", "etcd_hosts", "transitions")),
