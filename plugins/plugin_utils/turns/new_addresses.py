@@ -25,9 +25,10 @@ def peer_certificates(title: str, cluster: Cluster, plans: Plans) -> Turn:
 
 
 def restarted_together(draft: Draft) -> list[str]:
-    """The masters that have started nothing at their new addresses."""
+    """A master that an interrupted run has brought back serves clients, so it passes the gate instead."""
     masters = {host: own.state for host, own in draft.plan.hosts.items() if own.node.master}
-    return [host for host, state in masters.items() if state.moves_together and not state.components]
+    unstarted = [host for host, state in masters.items() if state.moves_together and not state.components]
+    return [host for host in unstarted if masters[host].cluster is None]
 
 
 def together(draft: Draft) -> list[Turn]:

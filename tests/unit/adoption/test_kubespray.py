@@ -94,3 +94,24 @@ def test_ipvs_and_node_local_dns_are_kept(recorded):
     assert settings["slipway_kube_proxy_mode"] == "ipvs"
     assert settings["slipway_kubelet_config"]["clusterDNS"] == ["169.254.25.10"]
     assert "It would restart nothing." in plan.report
+    assert "IPVS mode is deprecated upstream" in " ".join(plan.report)
+
+
+def with_kube_vip(recorded, **variables):
+    variables = {"address": "10.77.0.250", "cp_enable": "true", "vip_arp": "true"} | variables
+    for master in MASTERS:
+        found = {"manifest": f"{layout.MANIFESTS_DIR}/kube-vip.yml", "pod": "kube-vip", "variables": variables}
+        recorded["hosts"][master]["state"]["kube_vip"] = found
+    return recorded
+
+
+def test_the_address_of_kube_vip_becomes_the_floating_address(recorded):
+    plan, settings = adoption(with_kube_vip(recorded))
+    assert settings["slipway_floating_address"] == "10.77.0.250"
+    assert "site.yml takes 10.77.0.250 over from kube-vip" in " ".join(plan.report)
+
+
+def test_a_kube_vip_that_serves_services_stays(recorded):
+    plan, settings = adoption(with_kube_vip(recorded, svc_enable="true"))
+    assert "slipway_floating_address" not in settings
+    assert "kube-vip stays yours, for it also gives Services their addresses" in " ".join(plan.report)

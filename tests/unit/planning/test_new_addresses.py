@@ -123,3 +123,14 @@ def test_members_that_still_meet_by_their_old_addresses_stay_together(built):
         moving = {"leaving": [IPS[host]], "is_together": True}
         estate = estate.having(host, record=record, moving=moving, addresses=[builders.address(NEW[host])])
     assert rebooted(estate, {host: NEW[host] for host in ("w1", "w2")}).plan().cluster.moves_together
+
+
+def test_a_master_that_an_interrupted_run_brought_back_is_not_stopped_with_the_rest(built):
+    estate = rebooted(built, NEW)
+    for host in ("m1", "m2"):
+        record = replace(built.states[host].record, ips=[NEW[host]])
+        serving = {"cluster": built.states[host].cluster, "etcd": built.states[host].etcd, "components": {}}
+        estate = estate.having(host, record=record, moving={"leaving": [IPS[host]], "is_together": True}, **serving)
+    plan = estate.plan()
+    assert [host for host in MASTERS if "stop the control plane" in map(str, plan.host_changes[host])] == ["m3"]
+    assert [host for _, host in gated(plan)] == ["m1", "m2"]
