@@ -1,5 +1,7 @@
 """An address for clients that floats between the masters. The tests share one cluster, and run in order."""
 
+from functools import partial
+
 import pytest
 import yaml
 from scenarios.harness import Lab, eventually
@@ -8,6 +10,16 @@ from slipway_lab import bundle
 
 MASTERS = ["m1", "m2", "m3"]
 FIRST, ADDRESS = "10.77.0.251", "10.77.0.250"
+# Like a watch, it sends nothing while it waits. Its ports tell it from the writer.
+LISTENER = f"""
+import contextlib, itertools, socket, ssl
+trust = ssl.create_default_context(cafile="/etc/kubernetes/pki/ca.crt")
+for port in itertools.cycle(range(61000, 65000)):
+    with contextlib.suppress(OSError), socket.create_connection(("{ADDRESS}", 6443), 1, ("", port)) as plain:
+        with trust.wrap_socket(plain, server_hostname="{ADDRESS}") as connection:
+            connection.settimeout(None)
+            connection.recv(1)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +46,14 @@ def servers(kubeconfig):
 
 def control_plane(lab):
     return [lab.ssh(host, "pgrep -l '^(etcd|kube.*)$'") for host in MASTERS]
+
+
+def is_listened_to(lab, master):
+    return bool(lab.ssh(master, f"ss -Htn state established src {ADDRESS} and dport ge 61000"))
+
+
+def assert_listener_follows(lab, former):
+    assert [is_listened_to(lab, host) for host in sorted(MASTERS, key=former.__eq__)] in ([1, 0, 0], [0, 1, 0])
 
 
 def test_without_one_the_kubeconfig_has_a_context_for_each_master(lab, kubeconfig):
@@ -80,6 +100,18 @@ def test_it_leaves_a_master_whose_api_server_hangs(lab, writes):
     lab.ssh(holder, "kill -CONT $(pidof kube-apiserver)")
     eventually(lambda: lab.status(fails=None)["healthy"], 240)
     writes.check("a frozen API server", longest=15)
+
+
+def test_a_client_that_reconnects_at_once_is_not_left_waiting(lab, writes):
+    lab.put("client", "/root/listener.py", LISTENER)
+    lab.ssh("client", "systemd-run --unit=listener python3 /root/listener.py")
+    for _ in range(5):
+        eventually(lambda: any(map(partial(is_listened_to, lab), MASTERS)), 3)
+        [holder] = lab.holders(ADDRESS, MASTERS)
+        lab.ssh(holder, "systemctl restart slipway-api-address")
+        eventually(partial(assert_listener_follows, lab, holder), 3, 0.2)
+    lab.ssh("client", "systemctl stop listener")
+    writes.check("five handovers", longest=2)
 
 
 def test_it_moves_ahead_of_an_upgrade(lab, writes):

@@ -51,12 +51,11 @@ class Writes:
         now = time.time()
         acknowledged = eventually(lambda: max((found := self._acknowledged()).values()) > now and found, 30)
         self.assert_none_lost(during, on)
-        gap = max(
-            later - earlier for earlier, later in itertools.pairwise(acknowledged.values()) if later > self._since
-        )
+        moments = itertools.pairwise(acknowledged.values())
+        gap, began = max((later - earlier, earlier) for earlier, later in moments if later > self._since)
         self._since = now
         print(f"--- {during}: longest gap {gap:.1f} s; {len(acknowledged)} acknowledged writes so far, none lost")
-        assert gap < longest, f"{during}: no write was acknowledged for {gap:.0f} s"
+        assert gap < longest, f"{during}: no write was acknowledged for {gap:.1f} s from {time.ctime(began)}"
 
     def stop(self):
         self._lab.ssh(self._worker, "systemctl stop writer")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from ..host import process, web
 from ..shared import etcd_members
@@ -22,7 +23,7 @@ def wait_until_safe(
     excused: Collection[str] = (),
     former: Collection[str] = (),
 ) -> None:
-    """Once it is safe, the floating address moves to another master.
+    """Once it is safe, the floating address and etcd's leadership move to another host.
 
     `excused` are blank masters whose turn is still to come. `former` are the addresses that this host leaves.
     `masters` is given where etcd is apart. Its members then count only if one of them is to stop.
@@ -43,8 +44,17 @@ def wait_until_safe(
             raise NotYet(f"{'; '.join(reasons)}. Repair or remove that host first.")
         if any(is_ready for other, is_ready in apis.items() if other != ip):
             api_address.hand_over()
+        if stops_etcd and not joins:
+            _give_up_leadership(etcd_addresses, ip, members)
 
     process.wait_for("the other masters to be healthy", check, timeout, interval=1)
+
+
+def _give_up_leadership(etcd_addresses: Sequence[str], ip: str, members: list[etcd_members.Member]) -> None:
+    """A leader that is killed holds all writes up until an election. That is no reason to keep the gate shut."""
+    if own := etcd_members.member_at(members, ip):
+        with suppress(NotYet):
+            etcd.Etcd(etcd_addresses).hand_over(own, members)
 
 
 def wait_until_may_leave(

@@ -17,6 +17,8 @@ _API = f"127.0.0.1:{layout.API_PORT}"
 _CHECK_SECONDS = 1
 # An election in etcd makes every API server unready for a moment, and the address would only go round.
 _PATIENCE_SECONDS = 5
+# By then another master has told the clients that it has the address.
+_TAKEOVER_SECONDS = 0.5
 _RUN_DIR = f"/run/{layout.API_ADDRESS_UNIT.removesuffix('.service')}"
 _KEEPALIVED = (
     *("/usr/sbin/keepalived", "--dont-fork", "--vrrp", f"--use-file={layout.API_ADDRESS_CONFIG}"),
@@ -48,16 +50,30 @@ def _drop(address: str) -> None:
             process.attempt("ip", "address", "delete", f"{own.ip}/{own.prefix}", "dev", own.device)
 
 
+def _connections(address: str, *options: str) -> str:
+    own = ("state", "established", "src", layout.host_port(address, layout.API_PORT))
+    return process.attempt("ss", "--no-header", "--tcp", *options, *own).stdout
+
+
+def _reset_latecomers(address: str) -> None:
+    """Clients that came straight back would wait for an answer. A reset reaches them only from an address of ours."""
+    if _connections(address):
+        time.sleep(_TAKEOVER_SECONDS)
+        process.attempt("ip", "address", "add", address, "dev", "lo")
+        _connections(address, "--kill")
+        _drop(address)
+
+
 def _offer(address: str) -> None:
     keepalived = subprocess.Popen(_KEEPALIVED)
     try:
         _wait_until_unready(keepalived)
     finally:
-        # Once the address has gone, nothing can tell a client that its connection has ended.
-        process.attempt("ss", "--kill", "--tcp", "src", layout.host_port(address, layout.API_PORT))
+        _connections(address, "--kill")
         keepalived.terminate()
         keepalived.wait()
         _drop(address)
+        _reset_latecomers(address)
 
 
 def main(address: str) -> None:

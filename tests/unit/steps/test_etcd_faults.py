@@ -66,6 +66,14 @@ def test_a_frozen_member_closes_the_gate_for_the_others_and_is_not_taken_for_dam
     assert member_repair.cause_of_crash([members.log(FIRST)]) == ""
 
 
+def test_a_leader_that_passes_the_gate_leads_no_more(members):
+    [leader] = (ip for ip in IPS if cluster_view.of_etcd(ip)["leads"])
+    gate.wait_until_safe(leader, IPS, 10, stops_etcd=False, stops_api=False)
+    assert cluster_view.of_etcd(leader)["leads"]
+    gate.wait_until_safe(leader, IPS, 10, stops_api=False)
+    assert not cluster_view.of_etcd(leader)["leads"]
+
+
 def overwrite(path, start):
     with path.open("r+b") as file:
         file.seek(start)
