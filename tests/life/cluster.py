@@ -3,7 +3,7 @@
 from scenarios import shop
 from scenarios.credentials import assert_all_readable, write_secret
 from scenarios.cuts import SshCut
-from scenarios.harness import Lab
+from scenarios.harness import Lab, eventually
 from scenarios.writes import Writes
 from slipway_lab import bundle
 
@@ -12,7 +12,12 @@ OLD, NEW = "1.33.4", "1.34.3"
 OUTAGE = 30
 # Well within slipway_reconnect_timeout.
 BLIP = 12
-CHANGED_SETTINGS = {"slipway_api_server_args": {"event-ttl": "2h"}, "slipway_cert_sans": "API.example.com, 192.0.2.9"}
+FLOATING = "10.77.0.250"
+CHANGED_SETTINGS = {
+    "slipway_api_server_args": {"event-ttl": "2h"},
+    "slipway_cert_sans": "API.example.com, 192.0.2.9",
+    "slipway_floating_address": FLOATING,
+}
 
 
 class Cluster:
@@ -58,6 +63,10 @@ class Cluster:
         assert self.lab.cordoned() == []
         assert_all_readable(self.lab, self.masters, ["before"])
         self.writes.check(after, longest=longest)
+        if "slipway_floating_address" in self.lab.settings():
+            eventually(lambda: len(self.lab.holders(FLOATING, self.masters)) == 1, OUTAGE)
+            ready = f"kubectl --server=https://{FLOATING}:6443 get --raw=/readyz"
+            assert eventually(lambda: self.lab.ssh("m1", ready), OUTAGE) == "ok"
 
     def predicted_despite_blip(self, host, when, **options):
         """As `Lab.predicted`, while `host` loses SSH for some seconds."""

@@ -77,7 +77,7 @@ def test_changed_flag(cluster, lab):
     run = lab.predicted()
     assert run.restarts == {(master, pod) for master in cluster.masters for pod in CONTROL_PLANE}
     assert "+  - name: event-ttl" in run.diff
-    assert "its names change: +192.0.2.9 +api.example.com" in run.diff
+    assert "its names change: +10.77.0.250 +192.0.2.9 +api.example.com" in run.diff
     for master in cluster.masters:
         assert "--event-ttl=2h" in lab.ssh(master, "pgrep -a kube-apiserver")
         assert {"DNS:api.example.com", "Address:192.0.2.9"} <= set(re.split(r"[,\s]", lab.ssh(master, SERVED_NAMES)))

@@ -8,7 +8,7 @@ from scenarios.harness import eventually
 BACKUP, REMOVE, RESET, RESTORE = (f"playbooks/{name}.yml" for name in ("backup", "remove_node", "reset", "restore"))
 STATUS = "playbooks/status.yml"
 REMAINS = (
-    "pgrep -l 'containerd|kube|etcd|haproxy|coredns|pause'; iptables-save | grep -E 'KUBE|SLIPWAY';"
+    "pgrep -l 'containerd|kube|etcd|haproxy|keepalived|coredns|pause'; iptables-save | grep -E 'KUBE|SLIPWAY';"
     " ip route show proto 83; nft list tables | grep slipway"
 )
 
