@@ -74,12 +74,24 @@ def crash_watch(pod: str, old_log_folders: set[str], *, excuse_slowness: bool = 
     return watch
 
 
+def is_backing_off(pod: str, old_log_folders: set[str]) -> bool:
+    """The kubelet starts a container again at once after its first crash, and waits after each later one."""
+    starts = {folder: _latest_start(folder) for folder in log_folders(pod) - old_log_folders}
+    # A start's log is there, and empty, a moment before its process is.
+    has_run_again = any(start and disk.read(f"{folder}/{start}.log") for folder, start in starts.items())
+    return has_run_again and _lacks_process(pod)
+
+
+def _lacks_process(pod: str) -> bool:
+    """An adopted manifest has no revision to tell by."""
+    revision = re.search(rf"name: {_VARIABLE}\s+value: (\w+)", disk.read(layout.manifest_path(pod)) or "")
+    return revision is not None and not _has_process_with(f"{_VARIABLE}={revision[1]}")
+
+
 def check(pod: str, ip: str, watch: Callable[[], None] | None = None) -> None:
     """Pass when the process of the present manifest is healthy."""
-    manifest = disk.read(layout.manifest_path(pod)) or ""
     try:
-        revision = re.search(rf"name: {_VARIABLE}\s+value: (\w+)", manifest)
-        if revision and not _has_process_with(f"{_VARIABLE}={revision.group(1)}"):
+        if _lacks_process(pod):
             raise NotYet("its process is not running")
         web.check_health(_health_url(pod, ip))
     except NotYet:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -19,7 +19,7 @@ from ..network import reach
 from ..runtime import cri
 from ..shared import calls, etcd_members, layout
 from ..shared.errors import HostError, NotYet
-from . import kubelet_trial
+from . import kubelet_trial, new_kubelet
 
 _PHASES = {
     "kubelet": ("kubelet-start",),
@@ -28,7 +28,7 @@ _PHASES = {
     "kube-controller-manager": ("control-plane", "controller-manager"),
     "kube-scheduler": ("control-plane", "scheduler"),
 }
-_STEADY_SECONDS = 10
+_STOP_SECONDS = 10
 _GRANT_SECONDS = 15
 _MEMBER_PATCH = f"{layout.PATCHES_DIR}/etcd-member+json.json"
 
@@ -140,7 +140,7 @@ def _launch_api_server_first(names: list[str], ip: str) -> None:
 
     launch([layout.API_SERVER])
     with suppress(HostError):
-        wait_for("the API server to stop", has_stopped, _STEADY_SECONDS, interval=0.1)
+        wait_for("the API server to stop", has_stopped, _STOP_SECONDS, interval=0.1)
     launch([name for name in names if name != layout.API_SERVER])
 
 
@@ -254,9 +254,10 @@ def reconfigure(host: Host, request: calls.Reconfigure) -> None:
             host.did("write", layout.KUBELET_IDENTITY)
         if request["drops_checkpoints"]:
             _drop_checkpoints(host)
+        old_logs = {pod: static_pods.log_folders(pod) for pod in own_pods(host.ledger)}
         start(names, ip, timeout, can_roll_back=True)
-        if request["upgrading"] and "kubelet" in names and host.ledger["node"]["master"]:
-            _wait_until_steady(own_pods(host.ledger), ip, timeout)
+        if request["upgrading"] and "kubelet" in names and old_logs:
+            new_kubelet.wait_for_control_plane(host.ledger, old_logs, ip, timeout)
     except (HostError, OSError) as error:
         outcome = _roll_back(host, saved, touched, request)
         raise HostError(f"{error}\n{outcome}") from None
@@ -275,24 +276,6 @@ def _drop_checkpoints(host: Host) -> None:
     for path in layout.KUBELET_CHECKPOINTS:
         disk.remove(path)
     host.did("remove", layout.KUBELET_CHECKPOINTS_NAME)
-
-
-def _wait_until_steady(pods: Sequence[str], ip: str, timeout: float) -> None:
-    """A kubelet of another version may start the static pods anew, some seconds after it is healthy itself."""
-    since = time.monotonic()
-
-    def check() -> None:
-        nonlocal since
-        try:
-            for pod in pods:
-                static_pods.check(pod, ip)
-        except NotYet:
-            since = time.monotonic()
-            raise
-        if time.monotonic() - since < _STEADY_SECONDS:
-            raise NotYet("it has not stayed healthy")
-
-    wait_for("the control plane under the new kubelet", check, timeout + _STEADY_SECONDS, interval=0.5)
 
 
 def _is_etcd_upgraded(saved: dict[str, Any], ip: str) -> bool:
