@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from unit import recorded
+from unit.operations.test_upgrading import artifacts, with_nodes
 
 
 def _memory(pid):
@@ -47,6 +48,16 @@ def check(folder):
     """All of `site.yml --check`, with each host's answer read from a file."""
     seconds, peak = _measure(folder, "site.yml", "--check")
     assert re.search(r"(\d+) of \1 hosts need no change", (folder / "log").read_text())
+    return seconds, peak
+
+
+def upgrade(folder, count):
+    """All of upgrade.yml. Each host answers at once, so this is the controller's own share."""
+    estate = recorded.estate(count - 3).but(artifacts=artifacts("1.33.4")).applied()
+    estate = with_nodes(estate.with_live(version="v1.33.4"), version="v1.33.4")
+    recorded.write(folder, estate.but(artifacts=artifacts("1.34.3")))
+    seconds, peak = _measure(folder, "playbooks/upgrade.yml")
+    assert len({line for line in (folder / "calls").read_text().splitlines() if "reconfigure" in line}) == count
     return seconds, peak
 
 

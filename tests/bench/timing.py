@@ -9,10 +9,12 @@ from pathlib import Path
 from scenarios.harness import LAB
 from slipway_lab import ssh
 
+from . import load
+
 
 def _busy_seconds():
     user, nice, system, _idle, _iowait, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
-    return (user + nice + system + irq + softirq) / 100
+    return (user + nice + system + irq + softirq - load.ticks()) / 100
 
 
 def sent_bytes():
@@ -38,8 +40,18 @@ class Timed:
     def seconds(self):
         return sum(passed for passed, _ in self.phases.values())
 
+    @property
+    def cpu_seconds(self):
+        return sum(busy for _, busy in self.phases.values())
+
+    def __add__(self, other):
+        both = {
+            name: (self.phases.get(name, (0, 0)), other.phases.get(name, (0, 0))) for name in self.phases | other.phases
+        }
+        return Timed({name: tuple(map(sum, zip(*pair, strict=True))) for name, pair in both.items()})
+
     def shown(self, title):
-        print(f"\n{title}: {self.seconds:.1f} s, with {sum(busy for _, busy in self.phases.values()):.1f} s of CPU")
+        print(f"\n{title}: {self.seconds:.1f} s, with {self.cpu_seconds:.1f} s of CPU")
         rows = [f"  {passed:6.1f} s  {busy:6.1f} s of CPU  {name}" for name, (passed, busy) in self.phases.items()]
         print(*rows, sep="\n", flush=True)
         return self

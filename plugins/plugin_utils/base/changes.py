@@ -1,5 +1,6 @@
 """The difference between what a host should have and what it has. `--check` prints it, and the real run follows it."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -55,10 +56,14 @@ class Change:
         )
 
 
+# Each of thousands of hosts has the same agents.
+_digest = functools.lru_cache(maxsize=64)(convergence.digest)
+
+
 def stale(files: Iterable[File], state: HostState) -> list[File]:
     def differs(file: File) -> bool:
         current = state.files.get(file.path)
-        return not current or (current["sha256"], current["mode"]) != (convergence.digest(file.content), file.mode)
+        return not current or (current["sha256"], current["mode"]) != (_digest(file.content), file.mode)
 
     return list(filter(differs, files))
 

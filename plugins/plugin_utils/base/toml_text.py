@@ -1,5 +1,6 @@
 """TOML for the container runtimes. A runtime restarts for what its file says, and not for how that is spelt."""
 
+import functools
 import json
 import sys
 from collections.abc import Mapping
@@ -30,8 +31,9 @@ def from_toml(text: str) -> dict[str, Any]:
         raise Invalid(f"is not valid TOML: {error}.") from None
 
 
+@functools.lru_cache(maxsize=64)
 def meaning(text: str) -> str:
-    """A fingerprint of what the text says. Empty if it is no TOML."""
+    """A fingerprint of what the text says. Empty if it is no TOML. Most hosts have the same text."""
     try:
         return fingerprint(from_toml(text))
     except ValueError:

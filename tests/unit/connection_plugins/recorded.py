@@ -47,6 +47,7 @@ OF_CALL = {
     },
     "collecting": {"logs/kubelet.service.log": "It started.\n"},
     "probe": [],
+    "backup": {"path": "/var/backups/slipway/recorded.backup", "size": 0, "warning": ""},
     "token": "abcdef.0123456789abcdef",
     "maintain": {"updates": [], "trouble": "", "must_reboot": False, "boot_id": "first", "time": ""},
 }
@@ -76,7 +77,16 @@ def _lock(host, message):
     return getattr(lock, message["function"].removesuffix("_lock"))(message["request"])
 
 
+def _note_components(host, inputs):
+    """An upgrade reads the masters again, to see what they run."""
+    state = json.loads(Path("states", host).read_text())
+    state["components"] |= {name: {"inputs": digest, "edits": {}} for name, digest in inputs.items()}
+    Path("states", host).write_text(json.dumps(state))
+
+
 def _answer(host, name, message):
+    if name == "reconfigure" and message["request"]["upgrading"]:
+        _note_components(host, message["request"]["inputs"])
     if name == "observe":
         claim = message["request"]["claim"]
         if holder := claim and _lock(host, {"function": "claim", "request": claim}):
