@@ -1,4 +1,7 @@
-"""kube-proxy leaves its IPVS mode, in a guest whose kernel has IPVS."""
+"""kube-proxy leaves its IPVS mode, in a guest whose kernel has IPVS.
+
+The lab's image of kube-proxy has no modprobe, so kube-proxy leaves all the cleaning to Slipway.
+"""
 
 import pytest
 from scenarios.harness import ROOT, Lab, eventually
@@ -10,6 +13,7 @@ LEFTOVERS = "ipvsadm --save; ip -brief link | grep kube-ipvs; ipset list -name; 
 def lab():
     made = Lab(1, 0, "1.34.3", "--vm")
     made.include(ROOT / "tests/lab/emulation.yml")
+    made.set(slipway_timeout=900)
     made.offer_packages("m1", "ipvsadm")
     made.ssh("m1", "apt-get update -qq && apt-get install -qy --no-install-recommends ipvsadm")
     return made

@@ -19,6 +19,8 @@ _PROXY = Network(
 )
 # The chains that only its IPVS mode has.
 _IPVS_CHAINS = ("KUBE-IPVS-", "KUBE-LOAD-BALANCER", "KUBE-NODE-PORT", "KUBE-SOURCE-RANGES-FIREWALL")
+# Those that it shares with the mode iptables. The kubelet's stay, and so does the one that portmap may jump to.
+_SHARED_CHAINS = ("KUBE-SERVICES", "KUBE-POSTROUTING", "KUBE-FORWARD", "KUBE-PROXY-FIREWALL")
 _HOST_PORT_CHAINS = ("CNI-HOSTPORT-", "CNI-DN-")
 
 
@@ -81,10 +83,10 @@ def clean(cni: str, pod_cidrs: Iterable[str]) -> None:
         mounts.unmount_below(folder)
 
 
-def clean_ipvs_mode() -> None:
+def clean_ipvs_mode(new_mode: str) -> None:
     """The device goes last, for its addresses tell the virtual servers of Services, and that this is still to do."""
     _remove_virtual_servers()
-    _remove_chains(_IPVS_CHAINS)
+    _remove_chains(_IPVS_CHAINS + _SHARED_CHAINS if new_mode == "nftables" else _IPVS_CHAINS)
     _remove_ipsets(_PROXY.ipsets)
     attempt("ip", "link", "delete", layout.IPVS_DEVICE)
 

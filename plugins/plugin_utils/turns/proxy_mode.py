@@ -28,14 +28,14 @@ def _leaving(draft: Draft) -> list[NodeContext]:
 
 
 def _can_clean(context: NodeContext) -> bool:
-    """In the mode nftables, kube-proxy empties the IPVS table as it starts."""
-    return context.documents.proxy.get("mode") == "nftables" or "ipvsadm" in context.state.tools
+    """In the mode nftables kube-proxy cleans up itself, but only if modprobe works in its container."""
+    return "ipvsadm" in context.state.tools
 
 
 def check(draft: Draft) -> Iterable[Finding]:
     for context in _leaving(draft):
         if not _can_clean(context):
-            text = "it keeps kube-proxy's IPVS rules. Install ipvsadm and run again, or reboot it."
+            text = "it may keep kube-proxy's IPVS rules. Install ipvsadm and run again, or reboot it."
             yield warning(context.node.host, text)
 
 

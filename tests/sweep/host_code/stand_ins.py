@@ -60,7 +60,7 @@ def stand_ins(seat, load):
         near = (each for each in others if seat.world.reaches(seat.machine, each))
         return next((each.name for each in near if address in (*each.ips, each.holds)), "")
 
-    def clean_ipvs_mode():
+    def clean_ipvs_mode(_new_mode):
         seat.act()
         seat.machine.has_ipvs_rules = False
 
