@@ -27,8 +27,8 @@ _FIREWALLD_RULES = (
     "systemctl -q is-active firewalld || exit 0; for when in '' --permanent; do for what in zones policies;"
     " do firewall-cmd --list-all-$what $when | awk -v w=$when '/^[^ ]/ {name=$1} {print w, name, $0}'; done; done"
 )
-# The system's own services write there as they like.
-_NOT_OF_SYSTEM = "grep -vE '^/var/lib/(systemd|NetworkManager|cloud)/'"
+# The system's own services write there as they like. keepalived, whose package stays, notes its number for iproute2.
+_NOT_OF_SYSTEM = "grep -vE '^/var/lib/(systemd|NetworkManager|cloud)/|^/etc/iproute2/rt_addrprotos.d/keepalived.conf'"
 _ETCD_FILES = {"cacert": "ca.crt", "cert": "healthcheck-client.crt", "key": "healthcheck-client.key"}
 
 
