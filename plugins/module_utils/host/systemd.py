@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from ..shared import layout
 from . import disk
-from .process import attempt, last_lines
+from .process import attempt, last_lines, run
 
 _OWED = f"{layout.RUN_DIR}/owed"
+_MANAGER = "systemd"
 
 
 def show(*units: str) -> dict[str, dict[str, str]]:
@@ -47,3 +48,13 @@ def owe(unit: str, step: str) -> None:
 
 def settle(unit: str) -> None:
     disk.remove(f"{_OWED}/{unit}")
+
+
+def owe_daemon_reload() -> None:
+    owe(_MANAGER, "reload")
+
+
+def daemon_reload_if_owed() -> None:
+    if owed(_MANAGER):
+        run("systemctl", "daemon-reload")
+        settle(_MANAGER)

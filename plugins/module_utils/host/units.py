@@ -47,7 +47,13 @@ def for_this_host(service: ServiceSpec) -> ServiceSpec:
     return {**service, "files": files}
 
 
-def converge(host: Host, service: ServiceSpec, timeout: float, checks: Checks = _NO_CHECKS) -> None:
+def converge(host: Host, service: ServiceSpec, timeout: float) -> None:
+    converge_one_of_many(host, service, timeout, _NO_CHECKS)
+    systemd.daemon_reload_if_owed()
+
+
+def converge_one_of_many(host: Host, service: ServiceSpec, timeout: float, checks: Checks) -> None:
+    """The daemon-reload for a new unit stays owed, since each costs as much as starting several services."""
     unit = service["unit"]
     service = for_this_host(service)
     if service["retired"]:
@@ -57,14 +63,17 @@ def converge(host: Host, service: ServiceSpec, timeout: float, checks: Checks = 
         return
     stale = [file for file in service["files"] if disk.differs(file)]
     before = disk.snapshot([*(file["path"] for file in stale), *service["obsolete"]])
-    was_active = systemd.is_active(unit)
+    shown = systemd.show(unit)[unit]
+    was_active = shown.get("ActiveState") == "active"
+    was_unknown = shown.get("LoadState") == "not-found" and not was_active
     was_owed = bool(systemd.owed(unit))
     for file in stale:
         is_deleted = file["path"] in host.ledger["files"] and before[file["path"]] is None
         if need := convergence.need_of(file["needs"], is_deleted=is_deleted):
             systemd.owe(unit, need)
     try:
-        _change(host, service, timeout, checks)
+        _install(host, service, was_unknown=was_unknown)
+        _start(host, service, timeout, checks)
     except (HostError, OSError) as error:
         if not was_active:
             raise
@@ -76,7 +85,7 @@ def converge(host: Host, service: ServiceSpec, timeout: float, checks: Checks = 
         systemd.settle(unit)
 
 
-def _change(host: Host, service: ServiceSpec, timeout: float, checks: Checks) -> None:
+def _install(host: Host, service: ServiceSpec, *, was_unknown: bool) -> None:
     unit = service["unit"]
     host.write(service["files"])
     host.remove(service["obsolete"])
@@ -86,9 +95,17 @@ def _change(host: Host, service: ServiceSpec, timeout: float, checks: Checks) ->
         run("systemctl", "enable", "--no-reload", unit)
         host.did("enable", unit)
     if is_new or systemd.owed(unit) == "restart" or state["NeedDaemonReload"] == "yes":
-        run("systemctl", "daemon-reload")
-    step = convergence.next_step(state["ActiveState"] == "active", [systemd.owed(unit)]) if service["running"] else None
-    if step and state["ActiveState"] == "active":
+        systemd.owe_daemon_reload()
+        # A unit that systemd has just loaded for the first time is as its files are now.
+        if not (was_unknown and state["LoadState"] == "loaded"):
+            systemd.daemon_reload_if_owed()
+
+
+def _start(host: Host, service: ServiceSpec, timeout: float, checks: Checks) -> None:
+    unit = service["unit"]
+    is_active = systemd.is_active(unit)
+    step = convergence.next_step(is_active, [systemd.owed(unit)]) if service["running"] else None
+    if step and is_active:
         checks.accepts()
     if step:
         host.did(step, unit)

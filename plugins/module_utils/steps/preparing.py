@@ -24,6 +24,7 @@ def take_steps(host: Host, steps: Sequence[PrepareStep]) -> Prepared:
         if not unfetched:
             for step in steps:
                 _take(host, step)
+    systemd.daemon_reload_if_owed()
     installed = binaries.intact(host.ledger)
     kubeadm_images = host.ledger.get("kubeadm_images", [])
     return {"actions": host.actions, "binaries": installed, "kubeadm_images": kubeadm_images, "unfetched": unfetched}
@@ -141,7 +142,7 @@ def _service(host: Host, step: ServiceStep) -> None:
     for file in step["service"]["files"]:
         if file["path"] == layout.REGISTRY_PASSWORD:
             registry_store.write_htpasswd(host, file["content"])
-    units.converge(host, step["service"], step["timeout"], _checks(step))
+    units.converge_one_of_many(host, step["service"], step["timeout"], _checks(step))
 
 
 def _checks(step: ServiceStep) -> units.Checks:
