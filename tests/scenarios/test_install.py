@@ -53,6 +53,12 @@ def test_it_installs_once_those_problems_are_gone(lab):
     assert sorted(pod["spec"]["nodeName"] for pod in dns_pods) == WORKERS
 
 
+def test_systemd_has_read_every_unit_and_no_credential_of_a_join_stays(lab):
+    for host in HOSTS:
+        assert "=yes" not in lab.ssh(host, "systemctl show -p NeedDaemonReload kubelet containerd 'slipway-*'")
+        assert "bootstrap" not in lab.ssh(host, "ls /etc/kubernetes")
+
+
 def test_the_audit_log_has_who_changed_a_secret_but_not_its_content(lab):
     lab.kubectl("create secret generic audited --from-literal=word=hunter2")
     lines = [

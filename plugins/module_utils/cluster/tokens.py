@@ -34,7 +34,7 @@ def create(api: kube.Api, lifetime: float, timeout: float) -> str:
         if f"jws-kubeconfig-{public}" not in info.get("data", {}):
             raise NotYet("kube-controller-manager has not signed cluster-info")
 
-    wait_for("the join token", signed, timeout, interval=0.2)
+    wait_for("the join token", signed, timeout)
     return f"{public}.{private}"
 
 
@@ -42,10 +42,6 @@ def revoke_all(api: kube.Api) -> None:
     """Revoke Slipway's tokens, also those that a killed run left. Tokens that others made carry no label, and stay."""
     for secret in api.items(f"{kube.SYSTEM}/secrets", labelSelector=_LABEL):
         api.delete(f"{kube.SYSTEM}/secrets/{secret['metadata']['name']}")
-
-
-def revoke(api: kube.Api, token: str) -> None:
-    api.delete(f"{kube.SYSTEM}/secrets/bootstrap-token-{token.split('.')[0]}")
 
 
 def names(api: kube.Api) -> list[str]:

@@ -256,7 +256,6 @@ class Join(Reconfigure):
     node: NodeRecord
     join: Object
     token: str
-    token_lifetime: int
     ignored_checks: Sequence[str]
     etcd: Sequence[str]
     # Where etcd is apart: the masters that were there before this run.

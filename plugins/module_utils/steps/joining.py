@@ -12,7 +12,7 @@ from ..host import credentials, disk, prior_files, systemd, web
 from ..host.ledger import Host, rollback_outcome
 from ..host.process import attempt, run, wait_for
 from ..network import reach
-from ..shared import layout, networks
+from ..shared import k8s, layout, networks
 from ..shared.calls import Join, JoinToken, Timed
 from ..shared.errors import HostError, NotYet
 from ..shared.version import Version
@@ -90,6 +90,7 @@ def _join_master(host: Host, request: Join) -> None:
     api = kube.Api(patience=timeout)
     cluster = etcd.Etcd(_other_members(request)) if request["masters"] is None else None
     if cluster and member_repair.has_voting_member(cluster, ip):
+        disk.remove(layout.BOOTSTRAP_CONF)
         components.start(list(request["inputs"]), ip, timeout)
         note_socket(request)
     else:
@@ -97,7 +98,7 @@ def _join_master(host: Host, request: Join) -> None:
             # etcd takes no new member while an old one is missing.
             cluster.remove_all([ip, *request["blank_masters"]], timeout)
         _clear_earlier_attempt(host, api, request["node"]["name"])
-        _kubeadm_join_master(api, request)
+        _kubeadm_join_master(request)
         if cluster:
             # An API server that starts before its etcd member votes only crashes and backs off.
             components.wait_until_healthy(["etcd"], ip, timeout)
@@ -129,7 +130,8 @@ def _join_worker(host: Host, request: Join) -> None:
     if not resumed:
         _forget_kubelet()
         disk.remove(f"{layout.PKI_DIR}/ca.crt")
-        with _join_config(request, request["token"]) as config:
+        by_token = {**request["join"]["discovery"]["bootstrapToken"], "token": request["token"]}
+        with _join_config(request, {"bootstrapToken": by_token}) as config:
             _kubeadm_join(config)
     disk.remove(layout.BOOTSTRAP_CONF)
     if resumed or request["stored_config_is_stale"]:
@@ -253,9 +255,8 @@ def _clear_earlier_attempt(host: Host, api: kube.Api, name: str) -> None:
 
 
 @contextmanager
-def _join_config(request: Join, token: str) -> Iterator[str]:
-    request["join"]["discovery"]["bootstrapToken"]["token"] = token
-    disk.write(_JOIN_CONFIG, json.dumps(request["join"]), 0o600)
+def _join_config(request: Join, discovery: k8s.Object) -> Iterator[str]:
+    disk.write(_JOIN_CONFIG, json.dumps({**request["join"], "discovery": discovery}), 0o600)
     try:
         components.validate(_JOIN_CONFIG)
         yield f"--config={_JOIN_CONFIG}"
@@ -264,11 +265,11 @@ def _join_config(request: Join, token: str) -> Iterator[str]:
         disk.remove(layout.BOOTSTRAP_CONF)
 
 
-def _kubeadm_join_master(api: kube.Api, request: Join) -> None:
+def _kubeadm_join_master(request: Join) -> None:
+    """A master has its admin.conf already. A token would wait for the controller manager of a new cluster."""
     is_stacked = "etcd" in request["inputs"]
-    token = tokens.create(api, request["token_lifetime"], request["timeout"])
     try:
-        with _join_config(request, token) as config:
+        with _join_config(request, {"file": {"kubeConfigPath": layout.ADMIN_CONF}}) as config:
             _kubeadm_join("phase", "preflight", config, *_preflight_flags(request))
             components.give_kubelet_identity(request["kubelet"])
             if is_stacked:
@@ -279,8 +280,6 @@ def _kubeadm_join_master(api: kube.Api, request: Join) -> None:
         if not (is_stacked and os.path.exists(layout.manifest_path("etcd"))):
             raise
         raise HostError(f"{error}\netcd said:\n{static_pods.log_tail('etcd')}") from None
-    finally:
-        tokens.revoke(api, token)
 
 
 def _kubeadm_join(*arguments: str) -> None:

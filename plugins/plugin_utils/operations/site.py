@@ -80,7 +80,7 @@ def _turns(draft: Draft, inputs: plan.Inputs) -> list[Turn]:
     def proof(ground: Ground) -> Turn:
         return proving.turn(ground, draft.proofs.get(ground, {}), cluster.leader)
 
-    early_workers = "Join a new cluster's first workers, which get Ready while the masters join"
+    early_workers = "Join a new cluster's first workers, which get Ready while more masters join"
     early_kubelets = "Give the workers' kubelets their first serving certificates, in batches"
     early_masters = "Reconfigure masters ahead of the rest, one at a time"
     return [
@@ -91,7 +91,6 @@ def _turns(draft: Draft, inputs: plan.Inputs) -> list[Turn]:
         transitions.opening("Open the way to a new endpoint, or to other encryption", cluster, draft.opening),
         *rollout.members_one_at_a_time("Run etcd on its dedicated hosts, one at a time", cluster, draft.members),
         joining.first_master(made, order.founder),
-        joining.workers(early_workers, made, order.early_workers, Stage.EARLY_WORKERS),
         rollout.together("Replace certificates that have expired", cluster, list(draft.expired), draft.expired),
         *transitions.merging_keys(split_key.shares(inputs, draft.contexts)),
         *rollout.one_at_a_time("Repair unhealthy masters", cluster, order.unhealthy_masters, hosts),
@@ -101,7 +100,10 @@ def _turns(draft: Draft, inputs: plan.Inputs) -> list[Turn]:
         *transitions.encrypting(cluster, draft.encrypting),
         proof(Ground.KEY_IS_UNUSED),
         *_storing_for_masters(made, cluster, observed, order),
-        *joining.masters(made, order.joining_masters),
+        # Workers need the controller manager, which in a new cluster starts while the second master joins.
+        *joining.masters(made, order.joining_masters[:1]),
+        joining.workers(early_workers, made, order.early_workers, Stage.EARLY_WORKERS),
+        *joining.masters(made, order.joining_masters[1:]),
         *rollout.one_at_a_time("Reconfigure masters, one at a time", cluster, order.masters, hosts),
         _storing(made, cluster, observed, order),
         joining.workers("Join workers", made, order.joining_workers, Stage.JOINING_WORKERS),
@@ -154,7 +156,7 @@ def _order(draft: Draft, cluster: Cluster, observed: Observed) -> _Order:
     joining_masters = [host for host in observed.new_nodes if hosts[host].joins_as == "master"]
     joining_workers = [host for host in observed.new_nodes if hosts[host].joins_as == "node"]
     # In a new cluster, the network and the first workers come up while the other masters join.
-    early = _EARLY_WORKERS if cluster.is_new_cluster and joining_masters else 0
+    early = _EARLY_WORKERS if cluster.is_new_cluster and joining_masters[1:] else 0
 
     rolling = list(filter(draft.rolls, hosts))
     masters = rollout.most_urgent_first([host for host in rolling if hosts[host].node.master], hosts)

@@ -33,10 +33,6 @@ class Configuration(NamedTuple):
     join: patches.Document
 
 
-def token_lifetime(timeout: int) -> int:
-    return max(900, 3 * timeout)
-
-
 def issue(context: NodeContext, plan: HostPlan, shared: Mapping[str, str], now: datetime) -> Issued:
     """`shared` has the CAs with their keys, and is empty where nothing is signed."""
     work = plan.work
@@ -106,7 +102,6 @@ def join(
             config.join, {"discovery": {"bootstrapToken": {"caCertHashes": pins}}, "timeouts": waits}
         ),
         "token": token,
-        "token_lifetime": token_lifetime(context.settings.timeout),
         "ignored_checks": support.ignored_checks(context),
         "etcd": cluster.etcd.addresses,
         "masters": cluster.etcd.masters_apart,

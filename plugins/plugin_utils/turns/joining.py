@@ -42,7 +42,7 @@ def create_token(task: Task) -> None:
     timeout = task.settings.timeout
     # With few forks, the last of many workers joins long after the first.
     rounds = math.ceil(len(task.variables.own["ansible_play_batch"]) / task.forks)
-    lifetime = module_requests.token_lifetime(timeout) + 30 * rounds
+    lifetime = max(900, 3 * timeout) + 30 * rounds
     if profiles.has_kubelet_certificates(task.context.settings):
         keys.fetch(task)
     request = calls.JoinToken(replaced=task.stored(run_store.PLAN).replaced, lifetime=lifetime, timeout=timeout)

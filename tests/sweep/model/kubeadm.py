@@ -195,13 +195,7 @@ class Kubeadm:
 
     def _join(self):
         document = self._documents["JoinConfiguration"]
-        discovery = document["discovery"]["bootstrapToken"]
-        master = network.master_at(
-            self._world, self._machine, f"https://{discovery['apiServerEndpoint']}", trust.Client()
-        )
-        server = network.api_server(self._world, master)
-        if not (server and server.read(f"{_SYSTEM}/secrets/bootstrap-token-{discovery['token'][:6]}")):
-            raise PermissionError("the token is not valid")
+        master, server = self._discover(document["discovery"])
         node = server.read(f"{controllers.NODES}/{self._machine.name}")
         if node and node["status"]["conditions"][0]["status"] == "True":
             raise FileExistsError("a Node with this name and the status Ready already exists")
@@ -215,6 +209,18 @@ class Kubeadm:
             if "external" not in self._cluster.get("etcd", {}):
                 self._join_etcd(etcd.Gateway(self._world, master), server.store)
             self._mark_master(server, document)
+
+    def _discover(self, discovery):
+        if "file" in discovery:
+            access = trust.from_kubeconfig(self._disk.text(discovery["file"]["kubeConfigPath"]), self._disk.text)
+            master = network.master_at(self._world, self._machine, *access)
+            return master, network.log_in(self._world, self._machine, *access)
+        token = discovery["bootstrapToken"]
+        master = network.master_at(self._world, self._machine, f"https://{token['apiServerEndpoint']}", trust.Client())
+        server = network.api_server(self._world, master)
+        if not (server and server.read(f"{_SYSTEM}/secrets/bootstrap-token-{token['token'][:6]}")):
+            raise PermissionError("the token is not valid")
+        return master, server
 
     def _bootstrap(self, server, master):
         published = server.read(_CLUSTER_INFO)["data"]["kubeconfig"]

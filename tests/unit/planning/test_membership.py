@@ -21,6 +21,11 @@ def test_the_first_master_founds_and_the_others_join(blank):
     }
 
 
+def test_workers_wait_for_the_controller_manager_behind_the_second_master(blank):
+    joins = [turn.hosts for turn in blank.plan().turns if turn.title.startswith("Join")]
+    assert joins == [["m2"], ["w1", "w2"], ["m3"]]
+
+
 def test_only_a_new_cluster_s_network_and_first_workers_go_ahead_of_the_masters(blank):
     large = recorded.estate(12)
     stages = order(large.plan())

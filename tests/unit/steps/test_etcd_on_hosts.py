@@ -49,11 +49,10 @@ def preflight_of(estate, host, monkeypatch):
     monkeypatch.setattr(joining.components, "run", stop)
     monkeypatch.setattr(joining, "run", stop)
     monkeypatch.setattr(joining, "_join_config", lambda *_: nullcontext("--config=c"))
-    monkeypatch.setattr(joining, "tokens", SimpleNamespace(create=lambda *_: "", revoke=lambda *_: None))
     shared = estate.applied().shared
     request = builders.join_request(estate.context(host), estate.plan().hosts[host], shared, "")
     with pytest.raises(SystemExit) as stopped:
-        joining.init_cluster(None, request) if host == "m1" else joining._kubeadm_join_master(None, request)
+        joining.init_cluster(None, request) if host == "m1" else joining._kubeadm_join_master(request)
     assert "preflight" in stopped.value.args
     return [word for word in stopped.value.args if word.startswith("--ignore")]
 
