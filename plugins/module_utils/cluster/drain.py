@@ -28,6 +28,8 @@ def drain(host: Host, api: kube.Api, request: calls.Drain) -> list[str]:
         if not request["force"]:
             for name in names:
                 _require_controllers(api, name)
+        if names[1:]:
+            _evict_ahead(api, names)
         for name in names:
             # A pod that tolerates the cordon may come back, so only those that are there now count.
             uids = {pod["metadata"]["uid"] for pod in _evictable_pods(api, name)}
@@ -46,6 +48,18 @@ def drain(host: Host, api: kube.Api, request: calls.Drain) -> list[str]:
             " the same."
         ) from None
     return emptied
+
+
+def _evict_ahead(api: kube.Api, names: Sequence[str]) -> None:
+    """Different workloads leave all nodes at once. Each leaves one node after another, as it may lack a budget."""
+    on_earlier_nodes: set[str] = set()
+    for name in names:
+        pods = _evictable_pods(api, name)
+        if k8s.is_ready(_node(api, name)):
+            for pod in filter(_has_controller, pods):
+                if _controller(pod) not in on_earlier_nodes:
+                    _evict(api, pod, force=False)
+        on_earlier_nodes.update(map(_controller, pods))
 
 
 def _require_controllers(api: kube.Api, name: str) -> None:
@@ -80,8 +94,13 @@ def _is_at_work(pod: k8s.Object) -> bool:
     return bool(pod["spec"].get("nodeName")) and not (is_over or is_probe)
 
 
+def _controller(pod: k8s.Object) -> str:
+    """Its UID, or nothing."""
+    return next((owner["uid"] for owner in pod["metadata"].get("ownerReferences", ()) if owner.get("controller")), "")
+
+
 def _has_controller(pod: k8s.Object) -> bool:
-    return any(owner.get("controller") for owner in pod["metadata"].get("ownerReferences", ()))
+    return bool(_controller(pod))
 
 
 def pods_to_evict(api: kube.Api, name: str) -> list[str]:

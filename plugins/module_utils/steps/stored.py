@@ -1,15 +1,13 @@
 """What the cluster itself stores: kubeadm's and kube-proxy's configuration, the network and the cloud's objects."""
 
 import json
-from collections.abc import Sequence
 
 from ..cluster import kube, manifests, tokens
 from ..host.ledger import Host
-from ..host.process import wait_for
 from ..shared import convergence, k8s, layout, networks
 from ..shared.calls import Compare, Comparison, Store
-from ..shared.errors import HostError, NotYet
-from . import components
+from ..shared.errors import HostError
+from . import components, kube_proxy
 from .addons import record
 
 # Each part that kubeadm stores, under the name of its ConfigMap, with the phase that writes it.
@@ -47,7 +45,7 @@ def converge(host: Host, request: Store) -> None:
         if name not in _PHASES:
             part.update(_apply(api, name, request["objects"][name], request["timeout"]))
         elif name == "kube-proxy" and not request["is_new_cluster"]:
-            _change_kube_proxy(api, request)
+            kube_proxy.change(api, request)
         elif not request["is_new_cluster"]:
             components.api_phase(*_PHASES[name], timeout=request["timeout"])
         if name == "kubeadm-config" and (request["upgrading"] or not _tells_joining_nodes(api, request["endpoint"])):
@@ -113,62 +111,3 @@ def _apply(api: kube.Api, name: str, objects: list[k8s.Object], timeout: float) 
     except HostError as error:
         raise HostError(f"{name}: {error}\nThe objects before that one stay applied.") from None
     return {"objects": list(stamps), "stamps": stamps}
-
-
-def _change_kube_proxy(api: kube.Api, request: Store) -> None:
-    """Try the new configuration on one node before the others get it."""
-    before = api.config_map("kube-proxy")
-    components.api_phase(*_PHASES["kube-proxy"], timeout=request["timeout"])
-    nodes = [node["metadata"]["name"] for node in api.items(kube.NODES) if k8s.is_ready(node)]
-    # Such a node looks Ready for a while, and gets its new pod when its kubelet is started.
-    _delete_proxies(api, request["stopped_kubelets"])
-    nodes = [name for name in nodes if name not in request["stopped_kubelets"]]
-    size = max(1, len(nodes) // 5)
-    batches = [nodes[:1], *(nodes[first : first + size] for first in range(1, len(nodes), size))]
-    for count, batch in enumerate(batches, 1):
-        try:
-            _replace_proxies(api, batch, request["timeout"])
-        except HostError as error:
-            raise HostError(f"{error}\n{_roll_back_kube_proxy(api, before, batches[:count], request)}") from None
-
-
-def _roll_back_kube_proxy(api: kube.Api, before: dict[str, str], batches: list[list[str]], request: Store) -> str:
-    if not before:
-        return "kube-proxy's new configuration stays, for there was none before."
-    api.put_config_map("kube-proxy", before)
-    outcome = "kube-proxy's old configuration is back" + (", but not its old image." if request["upgrading"] else ".")
-    try:
-        for batch in reversed(batches):
-            _replace_proxies(api, batch, request["timeout"])
-    except HostError as error:
-        return f"{outcome} That did not help. {error}"
-    return outcome
-
-
-def _proxies(api: kube.Api, nodes: Sequence[str]) -> list[k8s.Object]:
-    return [pod for pod in api.system_pods("kube-proxy") if pod["spec"].get("nodeName") in nodes]
-
-
-def _delete_proxies(api: kube.Api, nodes: Sequence[str]) -> None:
-    for pod in _proxies(api, nodes):
-        api.delete(f"{kube.SYSTEM}/pods/{pod['metadata']['name']}")
-
-
-def _replace_proxies(api: kube.Api, nodes: list[str], timeout: float) -> None:
-    """The DaemonSet's own rolling update would stall at a node that is down."""
-    _delete_proxies(api, nodes)
-    healthy_polls = 0
-
-    def check() -> None:
-        # kube-proxy has no readiness probe: it counts as up when it has stayed so for some seconds.
-        nonlocal healthy_polls
-        current = _proxies(api, nodes)
-        for pod in current:
-            if log := kube.crash_log(pod):
-                raise HostError(f"kube-proxy keeps exiting on {pod['spec']['nodeName']}. It said:\n{log}")
-        healthy_polls = healthy_polls + 1 if len(current) == len(nodes) and all(map(k8s.is_ready, current)) else 0
-        if healthy_polls < 4:
-            reasons = [k8s.why_not_ready(pod) for pod in current if not k8s.is_ready(pod)]
-            raise NotYet("; ".join(reasons) or "it is starting")
-
-    wait_for("kube-proxy", check, timeout, interval=1)

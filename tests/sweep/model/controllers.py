@@ -91,7 +91,7 @@ def _keep_pod(server, workload, owner, suffix, candidates):
     if candidates and not server.read(path):
         own = {
             "labels": workload["spec"]["selector"]["matchLabels"],
-            "ownerReferences": [{"kind": owner, "controller": True}],
+            "ownerReferences": [{"kind": owner, "uid": metadata["name"], "controller": True}],
         }
         spec = {"nodeName": candidates[0], "hostNetwork": owner == "DaemonSet"}
         server.write(path, {"metadata": own | {"uid": f"{path} on {candidates[0]}"}, "spec": spec})
