@@ -37,11 +37,13 @@
     any_errors_fatal: true
     max_fail_percentage: 0
     strategy: "{{ slipway_strategy | default('linear', true) }}"
+  # The tasks obey slipway_pipelining themselves. A template here would cost each of them a quarter of its time.
   vars: &connection
-    ansible_pipelining: "{{ slipway_pipelining | default('') in ['', none] or slipway_pipelining }}"
+    ansible_pipelining: true
   tasks:
+    # After import_role, Ansible would gather each host's variables once more, only to note that the role is complete.
     - name: Make the plan
-      ansible.builtin.import_role: {name: slipway.kubernetes.plan, tasks_from: decide, rolespec_validate: false}
+      ansible.builtin.import_tasks: ../roles/plan/tasks/decide.yml
 
 # A host comes only once in a play, so the turns are shared out among these eight. Those that are left over come first.
 - vars: {<<: *connection, turn_play: 1}
@@ -73,4 +75,4 @@
   vars: *connection
   tasks:
     - name: Finish
-      ansible.builtin.import_role: {name: slipway.kubernetes.ready, rolespec_validate: false}
+      ansible.builtin.import_tasks: ../roles/ready/tasks/main.yml

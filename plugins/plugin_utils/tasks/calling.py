@@ -154,6 +154,11 @@ class CallingAction(ActionBase):  # type: ignore[misc]
         """Kept here too, for a process that outlives the run's folder."""
         return _digest_of_code(self.store)
 
+    @cached_property
+    def _may_pipeline(self) -> bool:
+        """Asking for the variable first spares reading every setting of each of a thousand hosts."""
+        return "slipway_pipelining" not in self.variables.of(self.host) or self.settings.pipelining
+
     def _activity(self) -> str:
         if self.activity:
             return self.activity
@@ -219,6 +224,8 @@ class CallingAction(ActionBase):  # type: ignore[misc]
         seed = secrets.token_hex(16)
         encoded = base64.b64encode(json.dumps({**message, "seed": seed}).encode()).decode()
         arguments = {"message": encoded, "digest": self._code_digest, "code": ""}
+        if not self._may_pipeline and self._connection.has_option("pipelining"):
+            self._connection.set_option("pipelining", False)
         activity = self.activity
         self.activity = ""
         self.called_at = time.time()

@@ -57,3 +57,12 @@ def test_a_blank_strategy_or_pipelining_is_the_default(tmp_path, blank):
     done = subprocess.run(**recorded.invocation(tmp_path, "site.yml", "--check", "-e", given), capture_output=True)
     # Recorded hosts answer only modules that are pipelined.
     assert b"3 of 3 hosts need no change" in done.stdout
+
+
+def test_a_host_without_pipelining_gets_its_modules_as_files(tmp_path):
+    recorded.write(tmp_path, recorded.estate(1).applied())
+    (tmp_path / "host_vars").mkdir()
+    (tmp_path / "host_vars/w1.yml").write_text("slipway_pipelining: 'No'")
+    subprocess.run(**recorded.invocation(tmp_path, "site.yml", "--check"), capture_output=True)
+    assert (tmp_path / "calls").read_text().count("observe") == 3
+    assert (tmp_path / "sent").exists()
