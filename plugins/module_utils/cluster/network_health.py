@@ -71,7 +71,7 @@ def wait_for_daemons(api: kube.Api, selector: str, nodes: Collection[str], timeo
 
     while fewest:
         try:
-            wait_for("kube-proxy" if selector == PROXY else "the pod network", check, timeout, 0.5 + len(nodes) / 200)
+            wait_for("kube-proxy" if selector == PROXY else "the pod network", check, timeout, 0.2 + len(nodes) / 200)
         except HostError as error:
             raise HostError(f"{error}{log_tail(api, selector, waiting)}") from None
         fewest = len(waiting)

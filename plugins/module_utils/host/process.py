@@ -77,14 +77,20 @@ def last_lines(text: str, count: int = 15) -> str:
     return "\n".join(line[:800] for line in text.strip().splitlines()[-count:])
 
 
-def wait_for(what: str, check: Callable[[], _Result], timeout: float, interval: float = 0.3) -> _Result:
+def _pause_after(seconds: float) -> float:
+    """Most waits are short, and would otherwise spend much of their time asleep after the event."""
+    return min(0.3, 0.05 + seconds / 25)
+
+
+def wait_for(what: str, check: Callable[[], _Result], timeout: float, interval: float | None = None) -> _Result:
     """Call `check` until it stops raising NotYet, and return its result."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
+    deadline = began + timeout
     why = ""
     while True:
         with doing(f"waiting up to {timeout:.0f} s for {what}{why}"):
             if why:
-                time.sleep(interval)
+                time.sleep(_pause_after(time.monotonic() - began) if interval is None else interval)
             try:
                 return check()
             except NotYet as reason:

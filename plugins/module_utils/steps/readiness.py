@@ -40,7 +40,7 @@ def finish(host: Host, request: Ready) -> Readiness:
     names = set(request["marks"])
     timeout = request["timeout"]
     try:
-        wait_for("the nodes to be Ready", check, timeout, interval=0.5 + len(names) / 200)
+        wait_for("the nodes to be Ready", check, timeout, interval=0.2 + len(names) / 200)
     except HostError as error:
         # A node is not Ready until an init container of the network's agent has written its file.
         raise HostError(f"{error}{network_health.log_tail(api, network.agent, names)}") from None

@@ -16,9 +16,13 @@ _READER = "tomllib" if sys.version_info >= (3, 11) else "tomli"
 
 def to_toml(table: Mapping[str, Any]) -> str:
     # TOML has only text for keys, which YAML may have read as numbers.
-    with_text_keys = json.loads(json.dumps(table, default=str))
+    return _json_as_toml(json.dumps(table, default=str))
+
+
+@functools.lru_cache(maxsize=64)
+def _json_as_toml(text: str) -> str:
     try:
-        return NOTICE + str(libraries.load("tomli_w").dumps(with_text_keys))
+        return NOTICE + str(libraries.load("tomli_w").dumps(json.loads(text)))
     except Invalid as error:
         raise Refusal(f"The container runtime's configuration {error}") from None
 

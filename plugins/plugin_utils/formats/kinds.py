@@ -1,5 +1,6 @@
 """Parsers for the values that are particular to Kubernetes: versions, CIDRs, names, labels, taints and images."""
 
+import functools
 import ipaddress
 import posixpath
 import re
@@ -57,6 +58,7 @@ def kubernetes_version(value: Any) -> Version:
     return version
 
 
+@functools.cache
 def as_ip(value: str) -> str | None:
     """The address in its one canonical spelling, or None if `value` is not an address."""
     if "%" in value:  # A zone means nothing to another host, and a certificate cannot hold one.

@@ -1,6 +1,7 @@
 """A master's certificates and kubeconfigs as a table. Deciding what to issue is apart from issuing it."""
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -258,8 +259,10 @@ def issue(wanted: Iterable[Leaf], shared: Mapping[str, str], settings: Settings,
     files = {}
     signers = {name: authorities.signer(shared, name, now) for name in {leaf.issuer for leaf in leaves}}
     bridges = x509.load_certificates(shared.get(layout.CROSS_SIGNED, ""))
-    for leaf in leaves:
-        key, certificate = _key_and_certificate(leaf, signers[leaf.issuer], settings, now)
+    # A master waits for ten RSA keys.
+    with ThreadPoolExecutor(4) as pool:
+        issued = pool.map(lambda leaf: _key_and_certificate(leaf, signers[leaf.issuer], settings, now), leaves)
+    for leaf, (key, certificate) in zip(leaves, issued, strict=True):
         if leaf.server:
             user = {"client-certificate-data": to_base64(certificate), "client-key-data": to_base64(key)}
             ca = shared[f"{leaf.issuer}.crt"]
