@@ -1,5 +1,6 @@
 """A steady load beside the lab, which makes the machine a slower one."""
 
+import os
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -10,7 +11,9 @@ _SPINNING = []
 
 @contextmanager
 def steady(count):
-    _SPINNING.extend(subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count))
+    command = [sys.executable, "-c", f"import os\nwhile os.getppid() == {os.getpid()}: pass"]
+    # Linux shares the cores out by session. In the benchmark's own, the load would slow the controller alone.
+    _SPINNING.extend(subprocess.Popen(command, start_new_session=True) for _ in range(count))
     try:
         yield
     finally:
