@@ -12,16 +12,15 @@ from unit import recorded
 from unit.operations.test_upgrading import artifacts, with_nodes
 
 
-def _memory(pid):
-    """Of a process and all below it, with shared pages counted once."""
-    try:
-        rows = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-        children = [
-            child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
-        ]
-    except OSError:
-        return 0
-    return sum(int(row.split()[1]) << 10 for row in rows if row.startswith("Pss:")) + sum(map(_memory, children))
+def _memory(folder):
+    """Of all processes that work in the folder, for the lock's keepers leave their parent. Shared pages count once."""
+    kibibytes = 0
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cwd").samefile(folder):
+                rows = (process / "smaps_rollup").read_text().splitlines()
+                kibibytes += sum(int(row.split()[1]) for row in rows if row.startswith("Pss:"))
+    return kibibytes << 10
 
 
 def _measure(folder, *arguments):
@@ -29,7 +28,7 @@ def _measure(folder, *arguments):
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(**recorded.invocation(folder, *arguments), stdout=log, stderr=log)
         while process.poll() is None:
-            peak = max(peak, _memory(process.pid))
+            peak = max(peak, _memory(folder))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)
     assert process.returncode == 0, (folder / "log").read_text()[-3000:]

@@ -14,7 +14,7 @@ from plugins.plugin_utils.pki import authorities
 from . import builders, bundles, programs
 from .estate import MASTERS, Estate
 
-_RANGES = {"pod_cidr": "10.128.0.0/12"}
+_RANGES = {"pod_cidr": "10.128.0.0/11"}
 
 
 def estate(workers):
