@@ -1,5 +1,6 @@
 """Getting large files to a host. The first that needs one gets it from the controller, and serves the others."""
 
+import math
 import random
 from collections.abc import Mapping, Sequence
 
@@ -13,6 +14,8 @@ from ..tasks.task import Task
 
 # For each so many hosts that need a file, one more hands it on.
 _HOSTS_PER_SEED = 25
+# Each costs the controller a process until the run ends, and only as many hosts fetch at a time as Ansible has forks.
+_MOST_SEEDS = 8
 # Serving more would take the network from a live member of etcd.
 _HOSTS_PER_MEMBER = 5
 
@@ -55,9 +58,13 @@ def _seed(task: Task, offered: Sequence[Artifact], demand: Mapping[str, int]) ->
         if new := [file for file in offered if label(file) not in seeds]:
             _announce(task, new, _share(task, send_all(task, new)))
         counts = {file: relays.get(label(file), 1) for file in offered if seeds.get(label(file))}
-        relayed = [file for file, count in counts.items() if count * _HOSTS_PER_SEED < demand[label(file)]]
+        relayed = [file for file, count in counts.items() if count < _seeds_for(demand[label(file)])]
         task.store.put(_RELAYS, relays | {label(file): counts[file] + 1 for file in relayed})
     return relayed
+
+
+def _seeds_for(hosts: int) -> int:
+    return min(math.ceil(hosts / _HOSTS_PER_SEED), _MOST_SEEDS)
 
 
 def _addresses(task: Task, files: Sequence[Artifact]) -> dict[Artifact, str]:
