@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -42,22 +42,31 @@ _OF_CONTAINERD = re.compile(r"io\.containerd\..+|tmpmounts")
 _IDLE_PLUGIN = "#!/bin/sh\nexit 0\n"
 
 
-def steps(ledger: Ledger, *, deletes_backups: bool) -> list[Step]:
+def steps(ledger: Ledger, *, deletes_backups: bool) -> Iterator[Step]:
     """What a reset does, in order. `--check` prints the same list."""
     if not ledger["files"]:
-        return []
+        return
     adopted_units = ledger.get("adopted", {}).get("units", ())
     own_units = [
         unit for unit in layout.UNITS if f"{layout.UNIT_DIR}/{unit}" in ledger["files"] or unit in adopted_units
     ]
+    yield from _stopping_steps(ledger, own_units)
+    # The files are listed only now, for services and pods write new ones until they have stopped.
+    yield from _clearing_steps(ledger, own_units, deletes_backups)
+
+
+def _stopping_steps(ledger: Ledger, own_units: Sequence[str]) -> list[Step]:
     node = ledger["node"]
     socket = ledger.get("socket", layout.CONTAINERD_SOCKET)
     todo = _stops(unit for unit in own_units if unit not in _RUNTIMES + _BALANCERS)
     if node:
         todo.append(("remove", "all pods", partial(_remove_pods, socket, networks.NETWORKS[node["fixed"]["cni"]])))
-    todo += _stops(unit for unit in own_units if unit in _BALANCERS)
+    return todo + _stops(unit for unit in own_units if unit in _BALANCERS)
+
+
+def _clearing_steps(ledger: Ledger, own_units: Sequence[str], deletes_backups: bool) -> list[Step]:
     prior = set(ledger.get("prior_files", ()))
-    todo += _node_steps(node, prior) if node else ()
+    todo = list(_node_steps(ledger["node"], prior)) if ledger["node"] else []
     todo += _deletions([f"{layout.ETCD_DIR}/member"]) if etcd.own_member(ledger) else ()
     todo += _own_containerd_steps(ledger) if layout.CONTAINERD_UNIT in own_units else _image_steps(ledger)
     if layout.CRIO_UNIT in own_units:
@@ -211,12 +220,11 @@ def tear_down(host: Host, *, deletes_backups: bool) -> calls.TornDown:
         attempt("systemctl", "start", layout.CONTAINERD_UNIT)
         # Noted, because a reset that is interrupted cannot ask containerd again.
         host.ledger["containerd_namespaces"] = left["namespaces"] = other_namespaces(host.ledger)
-    todo = steps(host.ledger, deletes_backups=deletes_backups)
-    if not todo:
+    if not host.ledger["files"]:
         return left
     host.ledger["resetting"] = True
     host.save()
-    for verb, subject, work in todo:
+    for verb, subject, work in steps(host.ledger, deletes_backups=deletes_backups):
         if isinstance(outcome := work(), list):
             (left["spared"] if verb == "delete" else left["pods"]).extend(outcome)
         host.did(verb, subject)

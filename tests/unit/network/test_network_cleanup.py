@@ -115,7 +115,7 @@ def test_pods_go_before_the_balancer_stops():
     steps = teardown.steps(
         {"files": [f"{layout.UNIT_DIR}/{unit}" for unit in units], "node": node}, deletes_backups=False
     )
-    assert [subject for _, subject, _ in steps[:3]] == [layout.KUBELET_UNIT, "all pods", layout.BALANCER_UNIT]
+    assert [subject for _, subject, _ in steps][:3] == [layout.KUBELET_UNIT, "all pods", layout.BALANCER_UNIT]
 
 
 def test_a_pod_that_cannot_go_does_not_keep_the_others(monkeypatch):

@@ -91,7 +91,20 @@ def test_with_no_chain_of_ours_there_is_nothing_to_undo(saved):
 
 def test_a_host_with_no_ledger_has_nothing_to_take_away(tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "LEDGER", str(tmp_path / "ledger.json"))
-    assert teardown.steps(ledger.read_ledger(), deletes_backups=True) == []
+    assert list(teardown.steps(ledger.read_ledger(), deletes_backups=True)) == []
+
+
+def test_a_file_that_a_service_writes_just_before_it_stops_is_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "CNI_CONFIG_DIR", str(tmp_path))
+    late = tmp_path / "10-slipway-routed.conflist"
+    node = {"master": False, "fixed": {"cni": "routed", "pod_cidr": "10.7.0.0/16"}}
+    held = {"files": [f"{layout.UNIT_DIR}/{layout.ROUTED_UNIT}"], "node": node}
+    listed = []
+    for verb, subject, _ in teardown.steps(held, deletes_backups=False):
+        listed.append((verb, subject))
+        if (verb, subject) == ("stop", layout.ROUTED_UNIT):
+            late.touch()
+    assert ("remove", str(late)) in listed
 
 
 def test_the_users_data_beside_the_kubelets_stays(tmp_path, monkeypatch):
