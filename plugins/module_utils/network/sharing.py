@@ -78,12 +78,13 @@ def _listen(ip: str, files: Mapping[str, IO[bytes]]) -> ThreadingHTTPServer:
 
 
 def _opened(file: calls.Sent) -> IO[bytes]:
-    """The open file has no name any more, so it is gone with the server, however that ends."""
-    path = file["source"]
+    """A file that is fetched has no name any more, so it is gone with the server, however that ends."""
+    if not is_address(file["source"]):
+        # The host goes on to install this file itself.
+        return open(file["source"], "rb")
+    path = f"/var/tmp/slipway-{secrets.token_hex(8)}"
     try:
-        if is_address(path):
-            path = f"/var/tmp/slipway-{secrets.token_hex(8)}"
-            fetch(file, path)
+        fetch(file, path)
         return open(path, "rb")
     finally:
         disk.remove(path)

@@ -8,6 +8,7 @@ import re
 import shutil
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -119,11 +120,18 @@ def kept(runtime: HostRuntime) -> list[str] | None:
 def add_all(
     store: Containerd | Crio, images: Sequence[ImageSpec], archives: Mapping[str, Sent], timeout: float
 ) -> Iterator[str]:
-    """Add several images at a time. Yield the reference of each that was added, also when another fails."""
+    """Add several images at a time. Yield the reference of each that was added, also when another fails.
+
+    An archive is removed once it is imported, which leaves its room, on the disk and in memory, to the next image.
+    """
+    users = Counter(image["archive"] for image in images)
 
     def add(image: ImageSpec) -> None:
+        archive = archives[image["archive"]]["source"] if image["archive"] else ""
         with doing(f"adding {image['reference']}, image {images.index(image) + 1} of {len(images)}"):
-            _add(store, image, archives[image["archive"]]["source"] if image["archive"] else "", timeout)
+            _add(store, image, archive, timeout)
+        if archive and users[image["archive"]] == 1:
+            disk.remove(archive)
 
     # The sandbox's image may be our pause image under another name, so it comes last.
     for batch in ([image for image in images if (image["name"] == "sandbox") == last] for last in (False, True)):

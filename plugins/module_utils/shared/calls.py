@@ -220,7 +220,7 @@ PrepareStep = Union[SystemStep, BinariesStep, ImagesStep, ServiceStep, SettingsS
 class Prepared(Done):
     binaries: Mapping[str, str]
     kubeadm_images: Sequence[str]
-    # Why a file could not be had from another host. Nothing was done then.
+    # Why a file was not to be had. Nothing was done then.
     unfetched: str
 
 

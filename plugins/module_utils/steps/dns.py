@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 import socket
 import struct
+import time
 from functools import partial
 
 from ..cluster import kube
@@ -17,6 +18,7 @@ from ..shared.state import DnsState
 from . import components
 
 _DEPLOYMENT = f"{kube.SYSTEM_APPS}/deployments/coredns"
+_PROBED = "slipway.kubernetes/probed"
 
 
 def view(api: kube.Api) -> DnsState:
@@ -133,6 +135,8 @@ def _check_pods(api: kube.Api, *, all_of_them: bool) -> None:
     waiting = [pod for pod in pods if not k8s.is_ready(pod)]
     if len(waiting) < len(pods) and not all_of_them:
         return
+    for pod in waiting if all_of_them else ():
+        _hasten_probe(api, pod)
     for pod in waiting:
         node = pod["spec"].get("nodeName")
         if len(waiting) == len(pods) or not node or k8s.is_ready(api.get(f"{kube.NODES}/{node}") or {}):
@@ -140,6 +144,13 @@ def _check_pods(api: kube.Api, *, all_of_them: bool) -> None:
     current = status.get("observedGeneration") == deployment["metadata"]["generation"]
     if not current or len(pods) != wanted or status.get("updatedReplicas", 0) < wanted:
         raise NotYet(f"{len(pods)} of {wanted} pods exist")
+
+
+def _hasten_probe(api: kube.Api, pod: k8s.Object) -> None:
+    """A pod that fails its first readiness probe gets the next in 10 s, or as soon as its annotations change."""
+    second = str(int(time.time()))
+    if pod["status"].get("phase") == "Running" and pod["metadata"].get("annotations", {}).get(_PROBED) != second:
+        api.merge(kube.pod_path(pod), {"metadata": {"annotations": {_PROBED: second}}})
 
 
 def ask(server: str, name: str) -> None:

@@ -31,7 +31,7 @@ def take_steps(host: Host, steps: Sequence[PrepareStep]) -> Prepared:
 
 
 def _receive(steps: Sequence[PrepareStep], drafts: ExitStack) -> str:
-    """Give each file a path, and check its sum. Return why another host did not give one."""
+    """Give each file a path, and check its sum. Return why one is not to be had."""
     placed: list[tuple[Sent, str]] = []
     for step in steps:
         if step["kind"] == "binaries":
@@ -42,6 +42,9 @@ def _receive(steps: Sequence[PrepareStep], drafts: ExitStack) -> str:
     for count, (file, folder) in enumerate(placed, 1):
         with process.doing(f"receiving {file['name']}, {count} of {len(placed)}"):
             if not sharing.is_address(file["source"]):
+                # An earlier try of this call, which a reboot ended, may have used it up.
+                if not os.path.exists(file["source"]):
+                    return f"{file['name']} was sent, and is gone from {file['source']}"
                 binaries.verify(file)
                 continue
             path = f"{folder}/.slipway-{count}"
@@ -114,11 +117,11 @@ def _images(host: Host, step: ImagesStep) -> None:
     new = {image["reference"] for image in step["images"]} - set(cri.image_names(store.socket))
     host.ledger.update(socket=store.socket, images=sorted({*host.ledger.get("images", ()), *new}))
     host.save()
-    for reference in images.add_all(store, step["images"], archives, step["timeout"]):
-        host.did("add image", reference)
     for reference, listed in step["served"].items():
         registry_store.fill(host, reference, [archives[archive["sha256"]] for archive in listed])
         host.did("serve", reference)
+    for reference in images.add_all(store, step["images"], archives, step["timeout"]):
+        host.did("add image", reference)
     # Or the sync that follows an unpacking would write them all to the disk.
     for archive in step["archives"]:
         disk.remove(archive["source"])

@@ -10,7 +10,7 @@ import secrets
 import time
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
@@ -254,6 +254,17 @@ class CallingAction(ActionBase):  # type: ignore[misc]
     def remote_scratch(self, name: str) -> str:
         shell = self._connection._shell
         return str(shell.join_path(shell.tmpdir or self._persist(self._make_tmp_path), name))
+
+    @contextmanager
+    def remote_scratch_hidden(self) -> Iterator[None]:
+        """A process that is forked meanwhile does not take this task's folder for its own, and so leaves it there."""
+        shell = self._connection._shell
+        folder = shell.tmpdir
+        shell.tmpdir = None
+        try:
+            yield
+        finally:
+            shell.tmpdir = folder
 
     def remove_remote_scratch(self) -> None:
         shell = self._connection._shell

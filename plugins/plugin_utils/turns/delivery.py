@@ -41,26 +41,30 @@ def deliver(task: Task, files: Sequence[Artifact]) -> dict[Artifact, str]:
     shared = [file for file in files if label(file) in demand and task.store.has(lock_keeper.LOCK)]
     is_member = task.plan.state.has_member_service or (task.plan.state.joined and task.plan.node.master)
     offered = [file for file in shared if not is_member or demand[label(file)] <= _HOSTS_PER_MEMBER]
-    if shared and (relayed := _seed(task, offered, demand)):
+    sent, relayed = _seed(task, offered, demand) if shared else ({}, [])
+    if relayed:
         url = _share(task, _addresses(task, relayed))
         with task.store.exclusive("seeds"):
             _announce(task, relayed, url)
-    addresses = _addresses(task, shared)
-    return addresses | send_all(task, [file for file in files if file not in addresses])
+    sources = _addresses(task, shared) | sent
+    return sources | send_all(task, [file for file in files if file not in sources])
 
 
-def _seed(task: Task, offered: Sequence[Artifact], demand: Mapping[str, int]) -> list[Artifact]:
-    """Serve the files that no host has yet. Return those that this host is to hand on."""
+def _seed(
+    task: Task, offered: Sequence[Artifact], demand: Mapping[str, int]
+) -> tuple[dict[Artifact, str], list[Artifact]]:
+    """Serve the files that no host has yet. Return their paths on this host, and the files that it is to hand on."""
     task.activity = "waiting for the host that gets the files first"
     with task.store.exclusive("seeds"):
         seeds = task.store.get(_SEEDS) or {}
         relays = task.store.get(_RELAYS) or {}
-        if new := [file for file in offered if label(file) not in seeds]:
-            _announce(task, new, _share(task, send_all(task, new)))
+        sent = send_all(task, [file for file in offered if label(file) not in seeds])
+        if sent:
+            _announce(task, list(sent), _share(task, sent))
         counts = {file: relays.get(label(file), 1) for file in offered if seeds.get(label(file))}
         relayed = [file for file, count in counts.items() if count < _seeds_for(demand[label(file)])]
         task.store.put(_RELAYS, relays | {label(file): counts[file] + 1 for file in relayed})
-    return relayed
+    return sent, relayed
 
 
 def _seeds_for(hosts: int) -> int:
@@ -87,12 +91,11 @@ def _share(task: Task, sources: Mapping[Artifact, str]) -> str:
     url = task.call(sharing.share, calls.Share(ip=task.plan.node.ip, files=files))
     if url and not task.store.has(_IS_SHARING, task.host):
         task.store.put(_IS_SHARING, True, task.host)
-        # Or the new process would take this task's folder for its own.
-        task.remove_remote_scratch()
-        lock_keeper.while_locked(
-            task.store,
-            task.stored(lock_keeper.LOCK)[0],
-            lambda: task.call_alone(sharing.keep_sharing, True),
-            lambda: task.call_alone(sharing.keep_sharing, False),
-        )
+        with task.remote_scratch_hidden():
+            lock_keeper.while_locked(
+                task.store,
+                task.stored(lock_keeper.LOCK)[0],
+                lambda: task.call_alone(sharing.keep_sharing, True),
+                lambda: task.call_alone(sharing.keep_sharing, False),
+            )
     return url

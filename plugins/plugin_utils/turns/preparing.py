@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...module_utils.shared import calls
+from ...module_utils.shared.errors import HostError
 from ...module_utils.steps import preparing
 from ..artifacts.catalog import Image
 from ..node import software
@@ -49,6 +50,8 @@ def _take(task: Task, context: NodeContext, concerns: Sequence[str]) -> calls.Do
         reply = task.change(preparing.take_steps, steps)
         if not reply["unfetched"]:
             break
+    else:
+        raise HostError(f"{reply['unfetched']}. Run again.")
     if "programs" in concerns:
         # Online, this is where the later tasks learn the names of kubeadm's images.
         state = replace(task.context.state, binaries=reply["binaries"], kubeadm_images=reply["kubeadm_images"])

@@ -36,7 +36,8 @@ def serve(tmp_path, monkeypatch):
 
 def test_a_file_is_handed_on_and_nothing_is_left_listening(serve, tmp_path):
     first = serve()
-    assert not (tmp_path / "sent").exists()
+    # As the host installs it.
+    (tmp_path / "sent").unlink()
     relayed = serve(source=first["source"])
     sharing.fetch(relayed, str(tmp_path / "got"))
     assert (tmp_path / "got").read_bytes() == CONTENT
@@ -58,7 +59,15 @@ def test_a_damaged_copy_changes_nothing_and_is_not_kept(serve, tmp_path, monkeyp
     step = {"kind": "binaries", "upgrading": "", "binaries": [serve(CONTENT[:-1])]}
     reply = preparing.take_steps(SimpleNamespace(actions=[], ledger={"programs": {}}), [step])
     assert reply["unfetched"].endswith("gave a damaged kubelet")
-    assert os.listdir(tmp_path) == ["lease"]
+    assert sorted(os.listdir(tmp_path)) == ["lease", "sent"]
+
+
+def test_a_sent_file_that_is_gone_is_asked_for_again(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr(binaries, "install", pytest.fail)
+    file = {"name": "kubelet", "sha256": SUM, "source": str(tmp_path / "sent")}
+    step = {"kind": "binaries", "upgrading": "", "binaries": [file]}
+    reply = preparing.take_steps(SimpleNamespace(actions=[], ledger={"programs": {}}), [step])
+    assert reply["unfetched"] == f"kubelet was sent, and is gone from {tmp_path}/sent"
 
 
 def test_the_server_of_a_killed_run_ends_by_itself(serve, tmp_path):

@@ -44,3 +44,16 @@ def test_images_are_added_together_and_a_failure_hides_none_that_was_added(monke
         added.extend(images.add_all(None, wanted, {}, 1))
     assert added == ["pause", "etcd"]
     assert "sandbox" not in tried
+
+
+def test_an_archive_is_removed_before_the_next_image_unless_another_needs_it(tmp_path, monkeypatch):
+    held = {}
+    monkeypatch.setattr(images, "_AT_ONCE", 1)
+    monkeypatch.setattr(images, "_add", lambda _, image, *__: held.update({image["name"]: os.listdir(tmp_path)}))
+    archives = {name: {"source": str(tmp_path / name)} for name in ("own", "common")}
+    for name in archives:
+        (tmp_path / name).touch()
+    uses = {"etcd": "own", "pause": "common", "mirrored pause": "common"}
+    wanted = [{"name": name, "reference": name, "archive": archive} for name, archive in uses.items()]
+    assert list(images.add_all(None, wanted, archives, 1)) == list(uses)
+    assert (held["pause"], held["mirrored pause"]) == (["common"], ["common"])

@@ -22,10 +22,14 @@ def test_one_host_in_25_serves_a_file_and_at_most_eight_do(tmp_path, monkeypatch
     monkeypatch.setattr(delivery, "_share", lambda task, _: serving.append(task.host) or f"http://{task.host}")
     blank = SimpleNamespace(state=builders.host("192.0.2.1"))
 
-    for number in range(hosts):
-        task = SimpleNamespace(host=f"w{number}", store=store, plan=blank, send=lambda path, _: sent.append(path))
-        source = delivery.deliver(task, [KUBELET])[KUBELET]
-        assert source.split("/")[2] in serving
+    def send(path, _):
+        sent.append(path)
+        return "/sent"
 
+    tasks = (SimpleNamespace(host=f"w{number}", store=store, plan=blank, send=send) for number in range(hosts))
+    first, *others = (delivery.deliver(task, [KUBELET])[KUBELET] for task in tasks)
+
+    assert first == "/sent", "the first host installs the copy that it serves"
+    assert {source.split("/")[2] for source in others} <= set(serving)
     assert len(serving) == seeds
     assert len(sent) == 1
