@@ -20,6 +20,7 @@ _raw:
   type: list
 """
 
+import gc
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -35,6 +36,8 @@ from ..plugin_utils.tasks.plain import plain
 def _begin(store: run_store.RunStore, name: str, is_limited: bool) -> str:
     """Return the hosts that read the inventory. This runs in Ansible's own process, of which every task is a fork."""
     operations.named(name)
+    # What is loaded by now stays. The garbage collector would touch it, and so cost each long-lived fork a copy.
+    gc.freeze()
     stop_report.print_at_exit()
     return "all" if is_limited else "localhost"
 

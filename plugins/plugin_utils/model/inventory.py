@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from ..base.interning import Interner
 from ..base.problems import Finding, Refusal, did_you_mean, sentences, some, warning
 from ..formats import kinds, x509
 from ..settings import addon_entries, reader, setting_checks, table
@@ -259,11 +260,12 @@ def with_load_balancers(spec: Spec, hosts: tuple[str, ...], given: Mapping[str, 
 def without_secrets(spec: Spec, more_findings: Iterable[Finding]) -> Spec:
     """The spec as it may be stored."""
     blank = Settings()
-    # A CA often comes as one file with its key, given for both settings.
-    settings = {
-        host: replace(table.with_secrets_of(own, blank), ca_cert=own.ca_cert and x509.without_keys(own.ca_cert))
-        for host, own in spec.settings.items()
-    }
+    intern = Interner()
+    settings = {}
+    for host, own in spec.settings.items():
+        # A CA often comes as one file with its key, given for both settings.
+        ca_cert = own.ca_cert and x509.without_keys(own.ca_cert)
+        settings[host] = intern(replace(table.with_secrets_of(own, blank), ca_cert=ca_cert))
     return replace(spec, settings=settings, findings=(*spec.findings, *more_findings))
 
 

@@ -17,6 +17,8 @@ class Batch(NamedTuple):
 
 
 Play = list[Batch]
+# To include a step, Ansible holds the variables of all hosts of the batch, and each has lists of the whole inventory.
+_MOST_HOSTS = 250
 
 
 def plays(turns: Sequence[Turn], most: int) -> list[Play]:
@@ -27,7 +29,16 @@ def plays(turns: Sequence[Turn], most: int) -> list[Play]:
         costs = [_skipped_tasks(play, turns) for play in joined]
         place = costs.index(min(costs))
         laid_out[place : place + 2] = [joined[place]]
-    return laid_out
+    return [[part for batch in play for part in _parts(batch, turns)] for play in laid_out]
+
+
+def _parts(batch: Batch, turns: Sequence[Turn]) -> list[Batch]:
+    """With only one step, no host waits for another. Ansible's own tasks may, and so they stay in one batch."""
+    first, *others = (step for number in batch.turns for step in turns[number].steps)
+    if others or first.is_once or first.tasks:
+        return [batch]
+    starts = range(0, len(batch.hosts), _MOST_HOSTS)
+    return [Batch(batch.hosts[start : start + _MOST_HOSTS], batch.turns) for start in starts]
 
 
 def hosts_of(play: Play) -> list[str]:

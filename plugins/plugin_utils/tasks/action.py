@@ -1,5 +1,6 @@
 """The base of every action: variables in, a result out."""
 
+import gc
 import json
 import os
 import re
@@ -62,6 +63,8 @@ class Action(calling.CallingAction):
         raise NotImplementedError
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> results.Result:
+        # Each task is a fork, in which the garbage collector would touch, and so copy, all of Ansible's memory.
+        gc.freeze()
         self.variables = variables.Variables(self._task, self._templar, task_vars or {})
         user_files.VAULT.set(partial(private_api.decrypt, self._task))
         self.now = datetime.now(timezone.utc)

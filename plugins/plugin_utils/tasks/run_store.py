@@ -19,6 +19,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from ...module_utils.shared.state import HostState
 from ..artifacts.catalog import Artifacts
+from ..base.interning import Interner
 from ..model.identity import Node
 from ..model.inventory import Spec
 from ..model.observed import Silence
@@ -122,13 +123,21 @@ class RunStore:
         spec = self.get(SPEC)
         if spec is None:
             return None
-        states = {host: state for host in spec.roster.all_hosts if (state := self.get(STATE, host))}
+        intern = Interner()
+        states = {host: _interned(state, intern) for host in spec.roster.all_hosts if (state := self.get(STATE, host))}
         unreachable = {
             host: self.silence(host).reason
             for host in spec.roster.all_hosts
             if host not in states and (host in spec.in_play or host in spec.roster.control_plane)
         }
         return Inputs(spec, states, unreachable, self.get(ARTIFACTS), now)
+
+
+def _interned(state: HostState, intern: Interner) -> HostState:
+    """Most of a host's state is the same on all hosts, of which there may be thousands."""
+    values = {name: intern(value) for name, value in vars(state).items() if name != "files"}
+    files = {intern(path): intern(file) for path, file in state.files.items()}
+    return HostState(**values, files=files)
 
 
 def current() -> RunStore:

@@ -9,6 +9,7 @@ from functools import cached_property
 from cryptography.fernet import Fernet
 
 from ..base.changes import Change
+from ..base.interning import Interner
 from ..base.invariants import present
 from ..base.problems import Refusal
 from ..node.context import Cluster, NodeContext
@@ -61,7 +62,8 @@ class Task(action.Action):
         inputs = self.store.inputs(self.now)
         if inputs is None:
             raise Refusal(f"There is no inventory to plan for. {run_store.NO_PLAN}")
-        settings = {host: table.with_secrets_of(own, self.common) for host, own in inputs.spec.settings.items()}
+        intern = Interner()
+        settings = {host: intern(table.with_secrets_of(own, self.common)) for host, own in inputs.spec.settings.items()}
         return replace(inputs, spec=replace(inputs.spec, settings=settings))
 
     @cached_property

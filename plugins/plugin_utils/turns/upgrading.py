@@ -91,8 +91,9 @@ def _nodes(leg: Leg, observed: Observed) -> Iterator[Turn]:
     batches = [("Upgrade the canaries, in batches", batch) for batch in draining.batches(observed, canaries)]
     batches += [("Upgrade the workers, in batches", batch) for batch in draining.batches(observed, others)]
     for number, (title, batch) in enumerate(batches):
-        later = [hosts[host].node.name for host in workers if host not in batch and hosts[host].changes["drain"]]
-        yield from _node_turns(_titled(title, leg), batch, hosts, cluster, observed, later if number == 0 else ())
+        waiting = [host for host in workers if host not in batch] if number == 0 else []
+        later = [hosts[host].node.name for host in waiting if hosts[host].changes["drain"]]
+        yield from _node_turns(_titled(title, leg), batch, hosts, cluster, observed, later)
 
 
 def _node_turns(

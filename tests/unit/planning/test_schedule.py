@@ -32,3 +32,19 @@ def test_the_batches_of_many_workers_never_share_a_play_s_tasks():
     of_stage += [*(turn("Workers", batch) for batch in batches), turn("Close", HOSTS[:3])]
     turns = [turn(f"{each.title} {stage}", each.hosts) for stage in range(3) for each in of_stage]
     assert max(len(batch.hosts) for play in schedule.plays(turns, 8) for batch in play) == 20
+
+
+@pytest.mark.parametrize(
+    ("steps", "sizes"),
+    [
+        ([Step("Add the images")], [250, 250, 100]),
+        ([Step("Try"), Step("Judge", on="")], [600]),
+        ([Step("Drain", on="m1")], [600]),
+        ([Step("Run your tasks", tasks="your_tasks")], [600]),
+    ],
+)
+def test_many_hosts_take_a_turn_in_parts_if_none_waits_for_another(steps, sizes):
+    hosts = [f"w{number}" for number in range(600)]
+    (play,) = schedule.plays([Turn("Work", hosts, steps)], 8)
+    assert [len(batch.hosts) for batch in play] == sizes
+    assert schedule.hosts_of(play) == hosts
