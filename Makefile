@@ -28,7 +28,7 @@ help:
 	@echo 'make list-scenarios  what became of each scenario file on this code'
 	@echo 'make test-vm         the molecule scenario in QEMU guests, or on the VMs of SLIPWAY_INVENTORY'
 	@echo 'make test-all        test, test-life, test-sweep and test-scenarios'
-	@echo 'make bench           the benchmark; PARTS=install, single, upgrade, minors, scale, limit or wide runs some parts'
+	@echo 'make bench           the benchmark; PARTS=install, calico, single, upgrade, minors, scale, limit or wide runs some parts'
 
 setup:
 	$(LAB) setup

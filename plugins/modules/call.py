@@ -19,6 +19,7 @@ EXAMPLES = r"""
 """
 
 import base64
+import gc
 import importlib
 import io
 import json
@@ -33,7 +34,10 @@ CACHE = "/run/slipway"
 
 def run(folder: str, message: bytes) -> None:
     sys.path[0] = folder
+    # Collecting garbage among the imports, and again at the exit, would take a sixth of a short call.
+    gc.set_threshold(100_000)
     importlib.import_module("slipway.module_utils.steps.entry").serve(message.decode())
+    gc.freeze()
 
 
 def unpack_and_run(code: bytes, kept: str | None, message: bytes) -> None:

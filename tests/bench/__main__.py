@@ -1,4 +1,4 @@
-"""The benchmark: python -m bench [install] [single] [upgrade] [minors] [scale] [limit] [wide], or all.
+"""The benchmark: python -m bench [install] [calico] [single] [upgrade] [minors] [scale] [limit] [wide], or all.
 
 PAIRS is the number of repeats, and 3 unless set. LOAD is the number of busy processes that run beside it.
 """
@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from scenarios.harness import LAB, Lab
+from slipway_lab import brought
 
 from . import figures, load, reference, scale, timing
 from .figures import compare, note
@@ -21,7 +22,7 @@ WIDE, MANY, MOST = 20, 1000, 5000
 OLD, NEW = "1.33.4", "1.34.3"
 MINORS = ("1.31.4", "1.32.3", OLD, NEW)
 SIMULATED = {"scale", "limit"}
-PARTS = {"install", "single", "upgrade", "minors", "wide", *SIMULATED}
+PARTS = {"install", "calico", "single", "upgrade", "minors", "wide", *SIMULATED}
 FLOOR = Path(__file__).with_name("floor.yml")
 DELAYED = {"ansible_ssh_common_args": f"-o 'ProxyCommand={sys.executable} -IS {FLOOR.with_name('delay.py')} %h %p'"}
 
@@ -59,6 +60,20 @@ def pair(folder, upgrades):
     lab.do("add", "w3")
     grown = timing.play(lab).shown("site.yml with one new worker")
     compare("Add a worker / plain kubeadm's install", grown, install, 0.15)
+
+
+def with_calico(folder):
+    """The reference has no network's pods to start, so this also shows what Calico itself costs."""
+    if lacking := brought.lacking("calico"):
+        print(f"Calico is not measured: {brought.VARIABLE} lacks {', '.join(lacking)}.", flush=True)
+        return
+    install = install_by_hand(Lab(3, 2, OLD), folder)
+    lab = Lab(3, 2, OLD, "--cni", "calico")
+    fresh = timing.play(lab).shown("site.yml on blank hosts, with Calico")
+    compare("Install with Calico / plain kubeadm without it", fresh, install)
+    floor = timing.play(lab, playbook=FLOOR).shown("The floor")
+    again = timing.play(lab).shown("site.yml with nothing to change, with Calico")
+    compare("Nothing to change, with Calico / the floor", again, floor)
 
 
 def single(folder):
@@ -124,6 +139,8 @@ def on_the_lab(parts, folder):
         for _ in range(PAIRS):
             if parts & {"install", "upgrade"}:
                 pair(folder, "upgrade" in parts)
+            if "calico" in parts:
+                with_calico(folder)
             if "single" in parts:
                 single(folder)
             if "minors" in parts:
