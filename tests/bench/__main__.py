@@ -111,6 +111,8 @@ def at_limit(folder):
     for count in (MANY, MOST):
         scale.write(folder / f"built-{count}", count)
     for number in range(PAIRS):
+        of_many, of_most = (scale.floor(folder / f"built-{count}") for count in (MANY, MOST))
+        note(f"The floor, {MOST} hosts / {MANY} hosts", of_most / of_many)
         runs = {
             "--check": [scale.check(folder / f"built-{count}") for count in (MANY, MOST)],
             "Upgrade": [scale.upgrade(folder / f"upgrade-{number}-{count}", count) for count in (MANY, MOST)],
