@@ -4,6 +4,7 @@ The lock is the real one, in a folder for each host. Each line of the file `loss
 """
 
 import base64
+import fcntl
 import json
 import re
 import time
@@ -115,11 +116,16 @@ def _answer(host, name, message):
 
 
 def _lose(call):
-    losses = Path("losses").read_text().splitlines() if Path("losses").exists() else []
-    if call in losses:
-        losses.remove(call)
-        Path("losses").write_text("\n".join(losses))
-        raise AnsibleConnectionFailure("Connection refused")
+    if not Path("losses").exists():
+        return
+    with open("losses") as file:
+        # Another host's task may be writing it.
+        fcntl.flock(file, fcntl.LOCK_EX)
+        losses = file.read().splitlines()
+        if call in losses:
+            losses.remove(call)
+            Path("losses").write_text("\n".join(losses))
+            raise AnsibleConnectionFailure("Connection refused")
 
 
 class Connection(ConnectionBase):

@@ -210,7 +210,7 @@ def test_pods_avoid_only_the_workers_that_this_run_drains_later(old):
     def later(estate):
         return [step.run.args[0] for turn in estate.plan().turns for step in turn.steps if step.title == "Drain"][3:]
 
-    assert (later(old), later(old.setting(upgrade_until="canary"))) == ([["w2"], ()], [[]])
+    assert (later(old), later(old.setting(upgrade_until="canary"))) == ([["w2"], []], [[]])
 
 
 @pytest.mark.parametrize("version", ["1.34.3", "1.33.4"])
