@@ -10,7 +10,7 @@ import secrets
 import time
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
@@ -213,12 +213,16 @@ class CallingAction(ActionBase):  # type: ignore[misc]
         return cast("Reply", self._persist(partial(self._send, _message(function, request))))
 
     def call_alone(self, function: Callable[[Request], Reply], request: Request) -> Reply:
-        """The call is tried once and leaves no folder behind, and so serves a process that outlives this task."""
+        """Tried once, in a folder of its own that it removes. It so serves a process that outlives this task."""
+        shell = self._connection._shell
+        folder_of_task = shell.tmpdir
+        shell.tmpdir = None
         try:
             attempt = partial(self._send, _message(function, request))
             return cast("Reply", persisting(self._connection, attempt, patience=lambda: 0))
         finally:
             self.remove_remote_scratch()
+            shell.tmpdir = folder_of_task
 
     def _send(self, message: calls.Message) -> Any:
         seed = secrets.token_hex(16)
@@ -254,17 +258,6 @@ class CallingAction(ActionBase):  # type: ignore[misc]
     def remote_scratch(self, name: str) -> str:
         shell = self._connection._shell
         return str(shell.join_path(shell.tmpdir or self._persist(self._make_tmp_path), name))
-
-    @contextmanager
-    def remote_scratch_hidden(self) -> Iterator[None]:
-        """A process that is forked meanwhile does not take this task's folder for its own, and so leaves it there."""
-        shell = self._connection._shell
-        folder = shell.tmpdir
-        shell.tmpdir = None
-        try:
-            yield
-        finally:
-            shell.tmpdir = folder
 
     def remove_remote_scratch(self) -> None:
         shell = self._connection._shell

@@ -91,11 +91,10 @@ def _share(task: Task, sources: Mapping[Artifact, str]) -> str:
     url = task.call(sharing.share, calls.Share(ip=task.plan.node.ip, files=files))
     if url and not task.store.has(_IS_SHARING, task.host):
         task.store.put(_IS_SHARING, True, task.host)
-        with task.remote_scratch_hidden():
-            lock_keeper.while_locked(
-                task.store,
-                task.stored(lock_keeper.LOCK)[0],
-                lambda: task.call_alone(sharing.keep_sharing, True),
-                lambda: task.call_alone(sharing.keep_sharing, False),
-            )
+        lock_keeper.while_locked(
+            task.store,
+            task.stored(lock_keeper.LOCK)[0],
+            lambda: task.call_alone(sharing.keep_sharing, True),
+            lambda: task.call_alone(sharing.keep_sharing, False),
+        )
     return url
