@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from ...module_utils.shared import calls
-from ...module_utils.steps import departure, upgrade
+from ...module_utils.steps import departure, gate, upgrade
 from ..base.problems import Finding, Invalid
 from ..controller import user_files
 from ..model.observed import Observed
@@ -82,13 +82,14 @@ def users_tasks(title: str, setting: str, file: str | None, concerns: tuple[str,
         return []
     path = Path(file).expanduser().absolute()
     check = partial(_check_file, f"slipway_{setting} {file}", path)
-    step = Step(
-        title, _announce, concerns=concerns, runs_in_check=True, check=check, tasks="your_tasks", target=str(path)
-    )
+    step = Step(title, _begin, concerns=concerns, runs_in_check=True, check=check, tasks="your_tasks", target=str(path))
     return [step]
 
 
-def _announce(task: Task) -> Result:
+def _begin(task: Task) -> Result:
+    """Slipway's own requests are retried, but a kubectl in the user's tasks fails on its first try."""
+    if task.plan.state.cluster and not task.checking:
+        task.call(gate.wait_for_endpoint, calls.Timed(timeout=task.settings.timeout))
     return task.report(task.planned)
 
 

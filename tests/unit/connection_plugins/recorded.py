@@ -61,6 +61,7 @@ NAMES = {
     "take_steps": "prepare",
     "reconfigure": "reconfigure",
     "finish": "ready",
+    "wait_for_endpoint": "endpoint",
     "create_token": "token",
     "revoke_tokens": "token",
 }

@@ -60,6 +60,12 @@ def test_nothing_follows_a_task_of_the_user_s_that_lost_its_host(tmp_path, clust
     assert "- Maintain the masters, one at a time: m1\nNot done:\n- Maintain the masters" in done.stderr
 
 
+def test_the_user_s_tasks_wait_until_a_master_reaches_the_api_through_its_load_balancer(tmp_path, cluster):
+    done, _ = maintain(tmp_path, cluster, [{"debug": {"msg": "after {{ lookup('file', 'calls').split()[-1] }}"}}])
+    assert done.returncode == 0
+    assert done.stdout.count("after endpoint") == 3
+
+
 def test_nothing_follows_a_turn_that_the_user_s_tasks_cut_short(tmp_path, cluster):
     done, calls = maintain(tmp_path, cluster, [{"ansible.builtin.meta": "end_host"}])
     assert (done.returncode, "gate" in calls["m2"]) == (2, False)
