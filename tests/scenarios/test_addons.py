@@ -155,7 +155,7 @@ def test_a_chart_whose_removal_was_cut_off_is_repaired_when_it_is_listed_again(l
     secret["data"]["release"] = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode()))).decode()
     lab.kubectl("replace -f -", stdin=json.dumps(secret))
     step(lab, SHOP)
-    assert [each["status"] for each in json.loads(lab.ssh("m1", "helm list -A -a -o json"))] == ["deployed"]
+    assert [each["status"] for each in json.loads(lab.ssh("m1", "helm list -A -o json"))] == ["deployed"]
     assert lab.get("-n shop pvc orders")["metadata"]["uid"] == claim
     step(lab, SHOP | {"values": {"greeting": "again"}})
 

@@ -10,6 +10,7 @@ import pytest
 from scenarios.harness import BUSYBOX, LAB, Lab, eventually
 from scenarios.upstream import Upstream
 from slipway_lab import bundle, debian, karmada
+from unit import builders
 
 from plugins.plugin_utils.controller import bundle_files
 
@@ -103,7 +104,15 @@ def test_with_stock_images_the_api_runs_with_all_crds(lab, folder, before):
 def test_with_no_storage_set_its_data_outlasts_all_pods_of_etcd(lab, folder):
     config = folder / "karmada.conf"
     kubectl(config, "create", "configmap", "kept")
-    lab.kubectl("-n karmada-system delete pod karmada-etcd-0 karmada-etcd-1 karmada-etcd-2 --grace-period=1")
+    pods = "-n karmada-system pod karmada-etcd-0 karmada-etcd-1 karmada-etcd-2"
+
+    def uids():
+        return {pod["metadata"]["uid"] for pod in lab.get(pods)["items"]}
+
+    old = uids()
+    # kubectl 1.34 can wait for ever on a pod that its StatefulSet has already made again.
+    lab.kubectl(f"delete {pods} --grace-period=1 --wait=false")
+    eventually(lambda: uids().isdisjoint(old))
     lab.kubectl("-n karmada-system rollout status statefulset karmada-etcd --timeout=120s")
     # A write, which the API server's cache cannot answer.
     eventually(lambda: kubectl(config, "delete", "configmap", "kept", "--request-timeout=10s"))
@@ -214,6 +223,6 @@ def test_the_bundle_playbook_packs_the_crds_and_images(tmp_path, request):
     crds = f"{os.environ['SLIPWAY_UPSTREAM_DIR']}/karmada-v{karmada.VERSION}/crds"
     lab.play(playbook="playbooks/bundle.yml", slipway_karmada_crds=crds)
     assert "is intact, and fits the settings" in lab.play(playbook="playbooks/bundle.yml").text
-    held = bundle_files.read_folder(tmp_path / "new")
+    held = bundle_files.read_folder(tmp_path / "new", builders.settings())
     assert len(held.references("karmada")) == 4
     assert [len(json.loads(Path(each.path).read_text())) for each in held.files if each.kind == "crds"] == [19]
