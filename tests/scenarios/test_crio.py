@@ -20,6 +20,8 @@ def lab(tmp_path_factory):
     pod_network.needs("crio", "calico")
     if not (brought.of_minor("crio", "1.33") and brought.of_minor("crio", "1.34")):
         pytest.skip(f"{brought.VARIABLE} lacks CRI-O 1.33 or 1.34")
+    if not brought.find("crictl"):
+        pytest.skip(f"{brought.VARIABLE} lacks crictl")
     made = Lab(1, 1, "1.33", "--runtime", "crio", "--cni", "calico")
     made.set(slipway_backup_file=f"{tmp_path_factory.mktemp('backups')}/")
     # As Debian 12's podman brings it.
