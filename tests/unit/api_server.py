@@ -67,7 +67,7 @@ def _write_credentials(folder, port):
 
 
 @contextmanager
-def running(folder, version=VERSIONS[-1]):
+def running(folder, version=VERSIONS[-1], quota=2**31):
     """Yields the path of an admin kubeconfig."""
     etcd, server = conda.programs("etcd", ["etcd"]) / "etcd", conda.kubernetes(version) / "kube-apiserver"
     *etcd_ports, port = free_ports(3)
@@ -75,6 +75,7 @@ def running(folder, version=VERSIONS[-1]):
     kubeconfig, log = _write_credentials(folder, port), folder / "log"
     etcd_flags = {
         "data-dir": folder / "etcd",
+        "quota-backend-bytes": quota,
         **dict.fromkeys(("listen-client-urls", "advertise-client-urls"), clients),
         **dict.fromkeys(("listen-peer-urls", "initial-advertise-peer-urls"), peers),
         "initial-cluster": f"default={peers}",

@@ -18,6 +18,7 @@ NODES = "/api/v1/nodes"
 SYSTEM = "/api/v1/namespaces/kube-system"
 SYSTEM_APPS = "/apis/apps/v1/namespaces/kube-system"
 KUBECTL = (layout.KUBECTL, f"--kubeconfig={layout.ADMIN_CONF}", f"--cache-dir={layout.RUN_DIR}/kubectl")
+_NO_SPACE = "etcdserver: mvcc: database space exceeded"
 
 
 class Api:
@@ -82,6 +83,8 @@ class Api:
                     return Conflict(str(error))
                 if error.status in (400, 422):
                     raise HostError(str(error)) from None
+                if _NO_SPACE in error.body:
+                    raise EtcdFull from None
                 raise
 
         reply = process.wait_for("the Kubernetes API", ask, self._patience, interval=0.5)
@@ -120,6 +123,15 @@ class Api:
         with suppress(Conflict):
             self.call("POST", collection, item)
 
+    def require_room(self) -> None:
+        """Raise EtcdFull if etcd is. It refuses a write for its quota before it sees that the object exists."""
+        try:
+            self.create("/api/v1/namespaces", {"metadata": {"name": "kube-system"}})
+        except EtcdFull:
+            raise
+        except HostError:
+            return
+
     def merge(self, path: str, patch: Object) -> Object | None:
         return self.call("PATCH", path, patch, "application/merge-patch+json")
 
@@ -146,6 +158,16 @@ class Api:
 
 class Conflict(NotYet):
     """The object changed first. Repeating the same call cannot help, but reading it again can."""
+
+
+class EtcdFull(HostError):
+    """etcd keeps its alarm until someone clears it, so waiting cannot help."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            f"The API takes no writes: {_NO_SPACE}. Delete objects that are no longer needed, or raise etcd's quota."
+            " Then clear the alarm NOSPACE, as defrag.yml does."
+        )
 
 
 def pod_path(pod: Object) -> str:

@@ -30,6 +30,8 @@ _PHASES = {
 }
 _STOP_SECONDS = 10
 _GRANT_SECONDS = 15
+# As the last line of an error, this would be all that a line of progress shows of it.
+_KUBEADM_HINT = "\nTo see the stack trace of this error execute with --v=5 or higher"
 _MEMBER_PATCH = f"{layout.PATCHES_DIR}/etcd-member+json.json"
 
 
@@ -44,7 +46,9 @@ def api_phase(*phase: str, timeout: float, config: str = layout.SHARED_KUBEADM_C
         try:
             init_phase(*phase, config=config)
         except HostError as error:
-            raise NotYet(str(error)) from None
+            # kubeadm may report only that its time ran out, and not why each of its tries failed.
+            kube.Api(patience=0).require_room()
+            raise NotYet(str(error).replace(_KUBEADM_HINT, "")) from None
 
     wait_for("the API to take kubeadm's objects", run_once, timeout, interval=2)
 
