@@ -38,11 +38,18 @@ class Answered(NamedTuple):
     changed_the_world: bool
 
 
+def _is_lock_upkeep(module, step, request):
+    """The lock is renewed and freed by the clock, beside the run. A released commit renews it in the module `lock`."""
+    if (module, step) == ("lock", "release"):
+        return True
+    return (module == "lock" or step == "claim_lock") and request["request"]["is_renewal"]
+
+
 def _step_of(module, step, request):
-    """None for what is no step of a run: the shell's errands, and the lock's upkeep, which goes by the clock."""
+    """None for what is no step of a run: the shell's errands, and the lock's upkeep."""
     if module == "shell":
         return USERS_TASK if USERS_TASK.encode() in request else REBOOT if b"/sbin/shutdown" in request else None
-    if module == "ansible" or (module == "lock" and (step == "release" or request["request"]["is_renewal"])):
+    if module == "ansible" or _is_lock_upkeep(module, step, request):
         return None
     return f"{module}.{step}".rstrip(".").replace(" ", "-")
 
@@ -84,7 +91,7 @@ class Switchboard:
         except Exception:
             self.invariants.broken.append(f"The model or the hosts' code crashed:\n{traceback.format_exc()}")
             reply = _LOST
-        if self._is_killed and module != "lock":
+        if self._is_killed and not _is_lock_upkeep(module, step, request):
             for process in processes:
                 with suppress(ProcessLookupError):
                     os.kill(process, signal.SIGKILL)

@@ -7,7 +7,9 @@ import sys
 
 import pytest
 from sweep.operations import OPERATIONS
+from sweep.running import switchboard
 
+from plugins.module_utils.steps import observation
 from plugins.plugin_utils import operations
 from unit.programs import ROOT
 
@@ -28,6 +30,13 @@ def test_every_playbook_that_changes_a_cluster_is_swept():
     reading = {name for name in operations.names() if not operations.named(name).changes_cluster}
     changing = {path.stem for path in ROOT.glob("playbooks/[!_]*.yml")} - reading
     assert {operation.request.playbook for operation in OPERATIONS.values()} >= changing
+
+
+@pytest.mark.parametrize("is_renewal, step", [(False, "observation.claim_lock"), (True, None)])
+def test_taking_the_lock_is_swept_but_not_renewing_it_which_only_a_slow_run_does(is_renewal, step):
+    module = observation.claim_lock.__module__.rpartition(".")[2]
+    message = {"request": {"is_renewal": is_renewal}}
+    assert switchboard._step_of(module, observation.claim_lock.__name__, message) == step
 
 
 def test_a_sample_of_lost_calls_breaks_nothing_and_the_next_run_converges():
